@@ -1,0 +1,1 @@
+"""The built-in plugins: host adapters, contexts, scene sources, metrics and baselines."""

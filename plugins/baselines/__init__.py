@@ -1,0 +1,1 @@
+"""Models that need no weights or keys."""

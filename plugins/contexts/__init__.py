@@ -1,0 +1,1 @@
+"""Contexts: the forms in which a scene reaches the model."""

@@ -1,0 +1,1 @@
+"""Thin adapters between an evaluation and lm-eval or Inspect."""

@@ -1,0 +1,1 @@
+"""Metrics that can be added to any benchmark."""

@@ -1,0 +1,1 @@
+"""Scene sources: readers that turn files or seeds into scenes."""

@@ -1,0 +1,1 @@
+"""Pure functions from answers to statistics, and from statistics to scores."""

@@ -1,0 +1,66 @@
+"""Tables for people and JSON for programs, both on standard output."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spatial_evals.files.writing import to_json
+
+if TYPE_CHECKING:
+    from spatial_evals.report import Report
+    from spatial_evals.scorers.resampling import Estimate
+
+
+def print_json(document: Any) -> None:
+    click.echo(to_json(document, indent=2))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    """The first ``text_columns`` are aligned left and the rest right. Cells are never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, header in enumerate(headers):
+        table.add_column(Text(header), justify="left" if index < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=None if sys.stdout.isatty() else 250).print(table)
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    return "-" if value is None else f"{value:+.2f}" if signed else f"{value:.2f}"
+
+
+def interval(score: Estimate, signed: bool = False) -> str:
+    return "-" if score.low is None else f"{number(score.low, signed)} to {number(score.high, signed)}"
+
+
+def print_report(report: Report) -> None:
+    if report.metrics:
+        print_table(
+            ["metric", "value", "stderr", "95% interval", "n"],
+            [
+                [name, number(s.value), number(s.stderr), interval(s), f"{s.n:,}"]
+                for name, s in report.metrics.items()
+            ],
+        )
+    for tag, parts in report.breakdown.items():
+        sizes = [f"{max((score.n for score in part.values()), default=0):,}" for part in parts.values()]
+        rows = [
+            [name, *(number(part[name].value if name in part else None) for part in parts.values())]
+            for name in report.metrics
+            if any(name in part for part in parts.values())
+        ]
+        click.echo()
+        print_table([f"by {tag}", *parts], [*rows, ["n", *sizes]])
+    click.echo(
+        "\n" + ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
+    )
+    click.echo(f"Signature: {report.signature}")

@@ -1,0 +1,101 @@
+"""Reading text, JSON and YAML as people really save them, within stated limits."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import json
+import re
+import zlib
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from spatial_evals.errors import InputError
+
+MAX_BYTES = 1 << 30  # of one text file, after unpacking
+MAX_YAML_BYTES = 1 << 20
+MAX_DEPTH = 100  # of nested lists and objects
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NOT_A_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^\[\]{}"]+', re.DOTALL)
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """The file's content, unpacked if it is gzip."""
+    too_large = InputError(f"{path} holds more than the limit of {limit >> 20:,} MiB. Split it.")
+    try:
+        if path.stat().st_size > limit:
+            raise too_large
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            blocks, size = [], 0
+            while block := stream.read(1 << 22):
+                blocks.append(block)
+                if (size := size + len(block)) > limit:
+                    raise too_large
+            return b"".join(blocks)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is a damaged or truncated gzip file ({error}). Get it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """UTF-8 text, or UTF-16 or UTF-32 with a byte-order mark."""
+    content = read_bytes(path, limit)
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    merged = dict(pairs)
+    if len(merged) < len(pairs):
+        for key, value in pairs:
+            if merged[key] is not value and merged[key] != value:
+                raise ValueError(f"the key {key!r} occurs twice with different values")
+    return merged
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts)
+
+
+def _refuse_deep_nesting(text: str) -> None:
+    if text.count("[") + text.count("{") > MAX_DEPTH:
+        steps = (1 if bracket in "[{" else -1 for bracket in _NOT_A_BRACKET.sub("", text))
+        if max(accumulate(steps), default=0) > MAX_DEPTH:
+            raise ValueError(f"lists and objects are nested more than {MAX_DEPTH} deep")
+
+
+def parse_json(text: str) -> Any:
+    """Like ``json.loads``, but raises ValueError for conflicting keys and deep nesting."""
+    _refuse_deep_nesting(text)
+    return _DECODER.decode(text)
+
+
+def read_json(path: Path) -> Any:
+    text = read_text(path)
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. If it is truncated, get it again.") from None
+
+
+def read_yaml(path: Path) -> Any:
+    text = read_text(path, MAX_YAML_BYTES)
+    try:
+        _refuse_deep_nesting(text)
+        return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None

@@ -1,0 +1,69 @@
+"""Atomic writes: a file appears whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from spatial_evals.errors import SpatialEvalsError
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[BinaryIO]:
+    """A file to write to, which takes the place of ``path`` if the block ends without an error."""
+    if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name[:80]}.{uuid.uuid4().hex[:12]}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(target)
+    except OSError as error:
+        if error.errno is None:  # not the file system's: requests' errors are OSErrors too
+            raise
+        raise SpatialEvalsError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as file:
+        file.write(text.encode("utf-8", "backslashreplace"))
+
+
+def to_json(document: Any, indent: int | None = None) -> str:
+    """Strict ASCII JSON: NaN and infinities become null, arrays become lists, records become objects."""
+    try:
+        return json.dumps(document, indent=indent, allow_nan=False)
+    except (TypeError, ValueError):
+        return json.dumps(_plain(document), indent=indent, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def write_json(path: Path, document: Any, indent: int | None = None) -> None:
+    write_text(path, to_json(document, indent) + "\n")

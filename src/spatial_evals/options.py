@@ -1,0 +1,96 @@
+"""Options: one flat namespace, validated by the component that owns each name."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from spatial_evals.errors import OptionError
+
+EXTERNAL = "external"  # the context of predictions that were made outside the hosts
+
+
+def _as_list(value: Any) -> Any:
+    # Inspect turns "a,b" into a list; the other front ends leave it as text.
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value if isinstance(value, list | tuple | set) else [value]
+
+
+def _from_home(value: Any) -> Any:
+    # Absolute, so that a log's options still hold in another working folder.
+    return Path(str(value)).expanduser().absolute()
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+UserPath = Annotated[Path, BeforeValidator(_from_home)]
+
+
+class Options(BaseModel):
+    """Base of every component's options. Give each field a default and a description."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class Settings(Options):
+    """The options of every benchmark."""
+
+    context: str = Field(description="How the scene reaches the model.")
+    split: str = Field(description="Which questions to ask.")
+    protocol: str = Field(description="Whose scoring rules to follow.")
+    extract: Literal["answer", "none"] = Field(
+        default="answer", description="Take the answer out of the reply, or score the reply as it is."
+    )
+    subset: Names = Field(default=(), description="A file of item ids, or the ids themselves.")
+    seed: int = Field(default=0, ge=0, description="Seed of generated scenes and of other random choices.")
+    shard: str | None = Field(default=None, description="One part of the scenes, such as 0/4.")
+    data_dir: UserPath | None = Field(default=None, description="The data folder.")
+    metrics: Names = Field(default=(), description="Further metrics from plugins.")
+
+    @field_validator("shard")
+    @classmethod
+    def _index_of_count(cls, value: str | None) -> str | None:
+        found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", value or "0/1")
+        if not found or int(found[1]) >= int(found[2]):
+            raise ValueError("write INDEX/COUNT with the index counted from 0, as in 0/4 to 3/4")
+        return value
+
+    @field_validator("subset", mode="before")
+    @classmethod
+    def _file_or_ids(cls, value: Any) -> Any:
+        if isinstance(value, str | Path) and len(str(value)) < 255 and _from_home(value).is_file():
+            return [str(_from_home(value))]
+        return str(value) if isinstance(value, Path) else value
+
+
+_Model = TypeVar("_Model", bound=Options)
+
+
+def take(model: type[_Model], given: Mapping[str, Any]) -> _Model:
+    """Validate those of the given options that belong to this model."""
+    try:
+        return model.model_validate({name: given[name] for name in model.model_fields if name in given})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ")
+        if not problem["loc"]:
+            raise OptionError(f"Invalid options: {reason}.") from None
+        raise OptionError(f"Invalid value {problem['input']!r} for {problem['loc'][0]}: {reason}.") from None
+
+
+def choose(what: str, value: str, valid: Iterable[str], owner: str) -> None:
+    """Refuse a value that is not among the valid ones, and list those."""
+    valid = list(valid)
+    if value not in valid:
+        close = difflib.get_close_matches(value, valid, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise OptionError(f"{owner} has no {what} {value!r}.{hint} Choose from: {', '.join(valid)}.")

@@ -1,0 +1,156 @@
+"""The immutable records that flow through an evaluation.
+
+Item + Scene -> context -> Prompt -> the host's model -> Reply -> Prediction -> statistics.
+Geometry is in metres, right-handed, with z up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Vector = tuple[float, float, float]
+Status = Literal["ok", "unparsed", "truncated", "failed", "missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """Where a viewer stands. The heading is anticlockwise from +x.
+
+    ``scene`` is the frame of the scene's boxes. ``scan`` is SQA3D's frame: the unaligned scan,
+    centred on its bounding box.
+    """
+
+    x: float
+    y: float
+    heading_deg: float
+    frame: Literal["scene", "scan"] = "scene"
+
+
+@dataclass(frozen=True, slots=True)
+class SceneObject:
+    """An object's axis-aligned box. ``facing_deg`` is the heading of its front, where known."""
+
+    id: int
+    label: str
+    center: Vector
+    size: Vector
+    rgb: Vector | None = None  # 0 to 255
+    facing_deg: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    id: str
+    objects: tuple[SceneObject, ...]
+    alignment: tuple[float, ...] | None = None  # raw scan to scene frame: 4 x 4, row by row
+    scan_center: Vector | None = None  # middle of the raw scan's bounding box, in the raw frame
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Geometry:
+    """A coloured mesh, or a point cloud when there are no faces."""
+
+    vertices: np.ndarray  # (N, 3) float
+    colors: np.ndarray | None = None  # (N, 3) uint8
+    faces: np.ndarray | None = None  # (M, 3) int, anticlockwise seen from the front
+
+
+@dataclass(frozen=True, slots=True)
+class Asset:
+    """A file that is rendered or downloaded when first needed. Equal keys mean equal content."""
+
+    key: str
+    path: Callable[[], Path] = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """All that a context or a prompt may see of an item."""
+
+    id: str
+    scene_id: str
+    text: str
+    situation: str = ""
+    pose: Pose | None = None
+    choices: tuple[str, ...] = ()
+    assets: Mapping[str, Asset] = field(default_factory=dict)  # "image", "points" or "video"
+    details: Mapping[str, Any] = field(default_factory=dict)  # for the benchmark's own prompt
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """What gives an answer away. Only a privileged context gets these."""
+
+    target_ids: tuple[int, ...] = ()
+    captions: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    question: Question
+    references: tuple[str, ...] = ()
+    truth: Any = None  # ground truth that is not text: boxes, a layout
+    hints: Hints = field(default_factory=Hints)
+    group: str | None = None  # items that are scored together, such as four rotations
+    tags: Mapping[str, str] = field(default_factory=dict)  # breakdowns, such as {"type": "what"}
+
+    @property
+    def id(self) -> str:
+        return self.question.id
+
+    @property
+    def scene_id(self) -> str:
+        return self.question.scene_id
+
+
+@dataclass(frozen=True, slots=True)
+class Presentation:
+    """A scene as a context gives it to the model. The text also says what the images show."""
+
+    text: str = ""
+    images: tuple[Asset, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """One user message, images first, after an optional system message."""
+
+    text: str
+    images: tuple[Asset, ...] = ()
+    system: str = ""
+
+    @property
+    def full_text(self) -> str:
+        return f"{self.system}\n\n{self.text}" if self.system else self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What came back for an item: text, or a JSON value from a file. None means the call failed."""
+
+    id: str
+    content: Any
+    truncated: bool = False  # the host saw the token limit cut it off
+    judgement: Mapping[str, Any] | None = None  # a judge's stored verdict on it
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """A reply with its answer taken out. Unless the status is ``ok`` there is none, and it is wrong."""
+
+    id: str
+    status: Status
+    reply: Any = None
+    answer: Any = None
+    ranked: tuple[str, ...] = ()  # every candidate, best first, when the reply was a list of texts
+    judgement: Mapping[str, Any] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"

@@ -1,0 +1,157 @@
+"""The report: every score of a run with its interval, and the per-item statistics behind them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.metric import Scorer, Statistics
+from spatial_evals.scorers.resampling import Estimate, estimate
+from spatial_evals.signature import format_signature
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredItem:
+    scene_id: str
+    prediction: Prediction
+    statistics: Statistics
+    group: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return self.prediction.id
+
+
+@dataclass(frozen=True)
+class Report:
+    benchmark: str
+    options: Mapping[str, Any]
+    signature_fields: Mapping[str, str]
+    counts: Mapping[str, int]
+    metrics: Mapping[str, Estimate]
+    breakdown: Mapping[str, Mapping[str, Mapping[str, Estimate]]]  # tag, its value, metric
+    warnings: Sequence[str] = ()
+    items: Sequence[ScoredItem] = field(default=(), repr=False)
+    model: str | None = None
+
+    @property
+    def signature(self) -> str:
+        return format_signature(self.signature_fields)
+
+    def __getitem__(self, key: str) -> Any:
+        """A metric's value by its name, or a part of ``to_dict()`` by its key."""
+        return self.metrics[key].value if key in self.metrics else self.to_dict()[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that ``--json`` prints."""
+        return {
+            "benchmark": self.benchmark,
+            "split": self.options["split"],
+            "protocol": self.options["protocol"],
+            "signature": self.signature,
+            "counts": dict(self.counts),
+            "metrics": _plain(self.metrics),
+            "breakdown": {
+                tag: {value: _plain(metrics) for value, metrics in parts.items()}
+                for tag, parts in self.breakdown.items()
+            },
+            "warnings": list(self.warnings),
+        }
+
+
+def _plain(metrics: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {name: asdict(score) for name, score in metrics.items()}
+
+
+def build_report(
+    benchmark: str,
+    options: Mapping[str, Any],
+    signature_fields: Mapping[str, str],
+    scorers: Sequence[Scorer],
+    items: Sequence[Item],
+    predictions: Sequence[Prediction],
+) -> Report:
+    rows = measure(scorers, items, predictions)
+    metrics = _estimates(scorers, items, rows)
+    counts = _count_statuses(predictions)
+    warnings = _status_warnings(counts)
+    for scorer in scorers:
+        counts |= scorer.counts(items, rows)
+        warnings += scorer.warnings(items, rows)
+    scored = [
+        ScoredItem(item.scene_id, prediction, row, item.group, item.tags)
+        for item, prediction, row in zip(items, predictions, rows, strict=True)
+    ]
+    breakdown = _breakdown(scorers, items, predictions, rows) if scorers else {}
+    return Report(benchmark, options, signature_fields, counts, metrics, breakdown, warnings, scored)
+
+
+def measure(
+    scorers: Sequence[Scorer], items: Sequence[Item], predictions: Sequence[Prediction]
+) -> list[Statistics]:
+    """Each item's statistics from all the scorers."""
+    rows: list[Statistics] = [{} for _ in items]
+    for scorer in scorers if items else ():
+        for row, statistics in zip(rows, scorer.statistics(items, predictions), strict=True):
+            row.update(statistics)
+    return rows
+
+
+def _estimates(
+    scorers: Sequence[Scorer], items: Sequence[Item], rows: Sequence[Statistics]
+) -> dict[str, Estimate]:
+    metrics = [metric for scorer in scorers for metric in scorer.metrics]
+    return estimate(metrics, rows, [item.scene_id for item in items])
+
+
+def _breakdown(
+    scorers: Sequence[Scorer],
+    items: Sequence[Item],
+    predictions: Sequence[Prediction],
+    rows: Sequence[Statistics],
+) -> dict[str, dict[str, dict[str, Estimate]]]:
+    members: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, item in enumerate(items):
+        for tag in item.tags.items():
+            members[tag].append(index)
+    breakdown: dict[str, dict[str, dict[str, Estimate]]] = {}
+    for (tag, value), indices in sorted(members.items()):
+        part_items = [items[index] for index in indices]
+        part_predictions = [predictions[index] for index in indices]
+        part_rows: Sequence[Statistics] = [rows[index] for index in indices]
+        for scorer in scorers:
+            part_rows = scorer.within(part_items, part_predictions, part_rows)
+        scores = _estimates(scorers, part_items, part_rows)
+        breakdown.setdefault(tag, {})[value] = {name: score for name, score in scores.items() if score.n}
+    return breakdown
+
+
+def _count_statuses(predictions: Sequence[Prediction]) -> dict[str, int]:
+    statuses = Counter(prediction.status for prediction in predictions)
+    missing = statuses["missing"] + statuses["failed"]
+    counts = {
+        "items": len(predictions),
+        "predicted": len(predictions) - missing,
+        "missing": missing,
+        "unparsed": statuses["unparsed"] + statuses["truncated"],
+    }
+    return counts | {status: statuses[status] for status in ("failed", "truncated") if statuses[status]}
+
+
+def _status_warnings(counts: Mapping[str, int]) -> list[str]:
+    total, failed, truncated = counts["items"], counts.get("failed", 0), counts.get("truncated", 0)
+    causes = [
+        (counts["missing"] - failed, "have no prediction", " To score only the items given, use --partial."),
+        (failed, "got no reply from the model", ""),
+        (counts["unparsed"] - truncated, "have a reply with no answer in it", ""),
+        (truncated, "have a reply that was cut off", " Allow the model more tokens."),
+    ]
+    return [
+        f"{count:,} of {total:,} items {cause} and count as wrong.{remedy}"
+        for count, cause, remedy in causes
+        if count
+    ]

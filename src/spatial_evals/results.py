@@ -1,0 +1,105 @@
+"""Result files: a report with its options and every item, as one JSON document."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from spatial_evals import __version__
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import read_json
+from spatial_evals.files.writing import write_json
+from spatial_evals.records import Prediction
+from spatial_evals.report import Report, ScoredItem
+from spatial_evals.scorers.resampling import Estimate
+
+FORMAT_VERSION = 1
+
+
+def save_result(report: Report, path: Path | str) -> None:
+    document = {
+        "format_version": FORMAT_VERSION,
+        "spatial_evals_version": __version__,
+        **report.to_dict(),
+        "model": report.model,
+        "options": dict(report.options),
+        "signature_fields": list(report.signature_fields.items()),
+        "items": [_item_document(item) for item in report.items],
+    }
+    write_json(Path(path), document)
+
+
+def _item_document(item: ScoredItem) -> dict[str, Any]:
+    prediction = item.prediction
+    optional = {
+        "ranked": prediction.ranked,
+        "judgement": prediction.judgement,
+        "group": item.group,
+        "tags": dict(item.tags),
+    }
+    return {
+        "id": item.id,
+        "scene_id": item.scene_id,
+        "status": prediction.status,
+        "reply": prediction.reply,
+        "answer": prediction.answer,
+        "statistics": item.statistics,
+        **{key: value for key, value in optional.items() if value},
+    }
+
+
+def is_result(document: Any) -> bool:
+    return isinstance(document, dict) and {"format_version", "benchmark", "signature"} <= document.keys()
+
+
+def load_result(path: Path | str) -> Report:
+    """Read a file that ``score -o`` wrote."""
+    return parse_result(read_json(Path(path)), Path(path))
+
+
+def parse_result(document: Any, path: Path) -> Report:
+    remedy = "Write one with `spatial-evals score NAME FILE -o RESULT`."
+    if not is_result(document):
+        raise InputError(f"{path} is not a result file. {remedy}")
+    if document["format_version"] != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {document['format_version']!r}, and this release reads "
+            f"{FORMAT_VERSION}. Upgrade spatial-evals."
+        )
+    try:
+        return Report(
+            benchmark=document["benchmark"],
+            options={"split": document["split"], "protocol": document["protocol"], **document["options"]},
+            signature_fields=dict(document["signature_fields"]),
+            counts=dict(document["counts"]),
+            metrics=_estimates(document["metrics"]),
+            breakdown={
+                tag: {value: _estimates(metrics) for value, metrics in parts.items()}
+                for tag, parts in document["breakdown"].items()
+            },
+            warnings=list(document.get("warnings", ())),
+            items=[_scored_item(item) for item in document["items"]],
+            model=document.get("model"),
+        )
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{path} is a damaged result file ({type(error).__name__}: {error}). {remedy}"
+        ) from None
+
+
+def _estimates(metrics: dict[str, Any]) -> dict[str, Estimate]:
+    return {name: Estimate(**fields) for name, fields in metrics.items()}
+
+
+def _scored_item(item: dict[str, Any]) -> ScoredItem:
+    prediction = Prediction(
+        str(item["id"]),
+        item["status"],
+        item["reply"],
+        item["answer"],
+        tuple(item.get("ranked", ())),
+        item.get("judgement"),
+    )
+    return ScoredItem(
+        item["scene_id"], prediction, dict(item["statistics"]), item.get("group"), item.get("tags", {})
+    )

@@ -1,0 +1,39 @@
+"""The signature: one line that names all that decides a score."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+
+def short_hash(parts: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.encode("utf-8", "surrogatepass") + b"\0")
+    return digest.hexdigest()[:8]
+
+
+def file_hash(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def with_options(name: str, options: Mapping[str, Any]) -> str:
+    """``graph(relations=no,viewer=pose)``, or the bare name when there are no options."""
+    listed = ",".join(f"{key}={_spell(value)}" for key, value in sorted(options.items()))
+    return f"{name}({listed})" if listed else name
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "+".join(map(_spell, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def format_signature(fields: Mapping[str, str]) -> str:
+    return "|".join(f"{key}:{value}" for key, value in fields.items())

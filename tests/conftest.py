@@ -1,0 +1,87 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from spatial_evals.cli.main import cli
+from spatial_evals.errors import warn_once
+from support.servers import ChatServer, FileServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+REFERENCE_DATA = Path(
+    os.environ.get("SPATIAL_EVALS_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data"
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """No test sees the user's data or cache, or downloads a data set."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("SPATIAL_EVALS_")]:
+            patch.delenv(name)
+        patch.setenv("SPATIAL_EVALS_DATA", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("SPATIAL_EVALS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SPATIAL_EVALS_OFFLINE", "1")
+        patch.setenv("INSPECT_LOG_DIR", str(tmp_path_factory.mktemp("logs")))
+        patch.setenv("INSPECT_DISPLAY", "none")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _fresh_warnings():
+    warn_once.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Real annotations, model outputs and upstream scores, which may not be redistributed."""
+    if not (REFERENCE_DATA / "golden").is_dir():
+        reason = "needs the reference data; set SPATIAL_EVALS_TEST_DATA"
+        pytest.fail(reason) if os.environ.get("REQUIRE_REFERENCE_DATA") else pytest.skip(reason)
+    return REFERENCE_DATA
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.stderr
+        return json.loads(self.stdout)
+
+
+@pytest.fixture
+def run():
+    """Runs `spatial-evals` in this process."""
+
+    def invoke(*arguments):
+        warn_once.cache_clear()
+        result = CliRunner().invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False)
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    return invoke
+
+
+@pytest.fixture
+def chat_server():
+    with ChatServer() as server:
+        yield server
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    """A loopback server that stands in for every download host."""
+    with FileServer() as server:
+        monkeypatch.delenv("SPATIAL_EVALS_OFFLINE")
+        monkeypatch.delenv("HF_ENDPOINT", raising=False)
+        monkeypatch.setenv("SPATIAL_EVALS_MIRROR", server.url)
+        yield server

@@ -1,0 +1,126 @@
+"""Loopback stand-ins for a chat API and for download hosts."""
+
+import base64
+import io
+import json
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+
+@dataclass
+class Response:
+    body: bytes = b""
+    status: int = 200
+    content_type: str = "application/octet-stream"
+    claimed_length: int | None = None  # more than the body: a transfer that is cut short
+
+
+class _Server:
+    def __enter__(self):
+        owner = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                response = owner.respond(unquote(self.path), body)
+                self.send_response(response.status)
+                self.send_header("Content-Type", response.content_type)
+                self.send_header("Content-Length", str(response.claimed_length or len(response.body)))
+                self.end_headers()
+                self.wfile.write(response.body)
+
+            do_POST = do_GET
+
+            def log_message(self, *args):
+                pass
+
+        class Listener(ThreadingHTTPServer):
+            request_queue_size = 256
+
+            def handle_error(self, *args):  # a client that gave up
+                pass
+
+        self._http = Listener(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._http.shutdown()
+        self._http.server_close()
+
+
+class FileServer(_Server):
+    """Serves ``files``: by path, bytes, a Response, or a list of those to give in turn (the last repeats)."""
+
+    def __init__(self):
+        self.files = {}
+        self.requests = []
+
+    def respond(self, path, body):
+        self.requests.append(path)
+        answer = self.files.get(path, Response(status=404))
+        if isinstance(answer, list):
+            answer = answer.pop(0) if len(answer) > 1 else answer[0]
+        return answer if isinstance(answer, Response) else Response(answer)
+
+
+@dataclass
+class ChatRequest:
+    payload: dict
+
+    def _parts(self, roles):
+        for message in self.payload["messages"]:
+            if message["role"] in roles:
+                content = message["content"]
+                yield from [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+    @property
+    def system(self):
+        return "".join(part["text"] for part in self._parts({"system", "developer"}))
+
+    @property
+    def text(self):
+        return "".join(part["text"] for part in self._parts({"user"}) if part["type"] == "text")
+
+    @property
+    def images(self):
+        from PIL import Image
+
+        urls = [part["image_url"]["url"] for part in self._parts({"user"}) if part["type"] == "image_url"]
+        return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls]
+
+
+class ChatServer(_Server):
+    """An OpenAI-style API. ``reply`` maps a ChatRequest to text, (text, finish reason) or a Response."""
+
+    def __init__(self, reply=lambda request: "yes", keep_requests=True):
+        self.reply = reply
+        self.keep_requests = keep_requests
+        self.requests = []
+
+    def respond(self, path, body):
+        request = ChatRequest(json.loads(body))
+        if self.keep_requests:
+            self.requests.append(request)
+        answer = self.reply(request)
+        if isinstance(answer, Response):
+            return answer
+        text, finish_reason = answer if isinstance(answer, tuple) else (answer, "stop")
+        completion = {
+            "id": "loopback",
+            "object": "chat.completion",
+            "created": 0,
+            "model": request.payload["model"],
+            "choices": [
+                {
+                    "index": 0,
+                    "message": {"role": "assistant", "content": text},
+                    "finish_reason": finish_reason,
+                }
+            ],
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        }
+        return Response(json.dumps(completion).encode(), content_type="application/json")
