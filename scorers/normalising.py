@@ -1,0 +1,66 @@
+"""The answer normalisers of LEO and its descendants, quirks included. Cost is linear in the text."""
+
+from __future__ import annotations
+
+import re
+
+from spatial_evals.scorers.memo import memoised
+
+NUMBER_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty"
+).split()  # fmt: skip
+_REPLACEMENTS = {
+    "letf": "left",
+    "let": "left",
+    "tehre": "there",
+    "rigth": "right",
+    "rght": "right",
+    "behine": "behind",
+    "tv": "TV",
+    "chai": "chair",
+    "wasing": "washing",
+    "waslked": "walked",
+    "oclock": "o'clock",
+    "none": "zero",
+    "23": "twenty-three",
+} | {str(number): word for number, word in enumerate(NUMBER_WORDS)}
+
+_SPACES = re.compile(" {2,}")
+_DELETED = re.compile(r"[^a-z0-9,'\-:\s]+")
+_REPLACED = re.compile(rf"\b(?:{'|'.join(_REPLACEMENTS)})\b")
+_SPACED_OCLOCK = re.compile(r"\bo' +clock\b")
+_NUMBERED = re.compile(r"\b([a-z]+)[0-9]\b")
+_ARTICLES = [re.compile(rf"\b{article} ([a-zA-Z]+)") for article in ("a", "an", "the")]
+_BACKWARDS = re.compile(r"\bbackwards\b")
+
+
+def unchanged(text: str) -> str:
+    return text
+
+
+@memoised
+def normalise_leo(text: str) -> str:
+    """Lower case, no punctuation or articles, small numbers as words. Deletions leave their spaces."""
+    text = text.lower()
+    text = text[:-1].rstrip(" ") + "\n" if text.endswith("\n") else text.rstrip(" ")
+    text = _DELETED.sub("", _SPACES.sub(" ", text.lstrip(" ")))
+    text = _REPLACED.sub(lambda word: _REPLACEMENTS[word[0]], text)
+    text = _NUMBERED.sub(_first_group, _SPACED_OCLOCK.sub("o'clock", text))
+    for article in _ARTICLES:
+        text = article.sub(_first_group, text)
+    return _BACKWARDS.sub("backward", text)
+
+
+def _first_group(match: re.Match[str]) -> str:
+    return match[1]  # faster than a template, which is parsed on every call
+
+
+def normalise_scanreqa(text: str) -> str:
+    """LEO's, after cutting full stops from both ends."""
+    return normalise_leo(text.strip("."))
+
+
+def normalise_chatscene(text: str) -> str:
+    """LEO's, after cutting one final full stop."""
+    return normalise_leo(text.removesuffix(".") if len(text) > 1 else text)
