@@ -1,0 +1,123 @@
+"""PLY headers, and the body of plain binary files such as ScanNet's.
+
+Importing trimesh takes longer than drawing five views, so it is left for the other kinds of PLY.
+Problems raise ValueError; `geometry_files` adds the file's name.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+MAX_HEADER_BYTES = 1 << 20
+
+_BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": ""}
+_TYPES = {
+    **dict.fromkeys(["char", "int8"], "i1"),
+    **dict.fromkeys(["uchar", "uint8"], "u1"),
+    **dict.fromkeys(["short", "int16"], "i2"),
+    **dict.fromkeys(["ushort", "uint16"], "u2"),
+    **dict.fromkeys(["int", "int32"], "i4"),
+    **dict.fromkeys(["uint", "uint32"], "u4"),
+    **dict.fromkeys(["float", "float32"], "f4"),
+    **dict.fromkeys(["double", "float64"], "f8"),
+    "int64": "i8",
+    "uint64": "u8",
+}
+_COLOR_NAMES = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+
+
+@dataclass
+class Element:
+    count: int
+    properties: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a list has two types
+
+
+@dataclass
+class Header:
+    byte_order: str  # empty for text
+    elements: dict[str, Element]
+    length: int
+
+    def count(self, name: str) -> int:
+        return self.elements[name].count if name in self.elements else 0
+
+
+def read_header(content: bytes) -> Header:
+    if not content.startswith(b"ply"):
+        raise ValueError("it does not begin with 'ply'")
+    end = re.search(rb"^end_header[ \t]*\r?\n", content[:MAX_HEADER_BYTES], re.MULTILINE)
+    if end is None:
+        raise ValueError("it is truncated: the header has no end")
+    byte_order, elements = None, {}
+    for number, line in enumerate(content[: end.start()].decode("latin-1").splitlines(), 1):
+        try:
+            match line.split():
+                case ["format", name, *_]:
+                    byte_order = _BYTE_ORDERS[name]
+                case ["element", name, count] if count.isdecimal():
+                    element = elements[name] = Element(int(count))
+                case ["property", "list", length, entry, name] if elements:
+                    element.properties[name] = (_TYPES[length], _TYPES[entry])
+                case ["property", kind, name] if elements:
+                    element.properties[name] = (_TYPES[kind],)
+                case ["element" | "property", *_]:
+                    raise KeyError(line)
+        except KeyError:
+            raise ValueError(f"line {number} of the header makes no sense: {line[:60]!r}") from None
+    if byte_order is None:
+        raise ValueError("the header names no format")
+    if "vertex" in elements and not {"x", "y", "z"} <= elements["vertex"].properties.keys():
+        raise ValueError("its vertices lack x, y or z")
+    return Header(byte_order, elements, end.end())
+
+
+def check_length(header: Header, content: bytes) -> None:
+    """Refuse a body that is too short for what the header promises."""
+    if header.byte_order:
+        unit, found = "bytes", len(content) - header.length
+        needed = sum(element.count * _least_bytes(name, element) for name, element in header.elements.items())
+    else:
+        unit, found = "lines", content.count(b"\n", header.length) + (not content.endswith(b"\n"))
+        needed = sum(element.count for element in header.elements.values())
+    if found < needed:
+        raise ValueError(f"it is truncated: the header promises {needed:,} {unit} of data, not {found:,}")
+
+
+def _least_bytes(name: str, element: Element) -> int:
+    sizes = [[int(kind[1:]) for kind in kinds] for kinds in element.properties.values()]
+    corners = next((size[1] * 3 for size in sizes if len(size) == 2 and name == "face"), 0)
+    return sum(size[0] for size in sizes) + corners
+
+
+def read_plain_body(
+    header: Header, content: bytes
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None] | None:
+    """Vertices, colours and faces. None unless the file is binary: vertices, then bare triangles."""
+    order = header.byte_order
+    names = [name for name, element in header.elements.items() if element.count]
+    if not order or names not in (["vertex"], ["vertex", "face"]):
+        return None
+    properties = header.elements["vertex"].properties
+    if any(len(kinds) > 1 for kinds in properties.values()):
+        return None
+    layout = [(name, order + kinds[0]) for name, kinds in properties.items()]
+    table = np.frombuffer(content, layout, header.count("vertex"), header.length)
+
+    faces = None
+    if "face" in names:
+        match list(header.elements["face"].properties.values()):
+            case [(length, entry)] if entry[0] != "f":
+                row = np.dtype([("length", order + length), ("corners", order + entry, (3,))])
+            case _:
+                return None
+        rows = np.frombuffer(content, row, header.count("face"), header.length + table.nbytes)
+        if (rows["length"] != 3).any():
+            return None
+        faces = rows["corners"]
+
+    channels = next((names for names in _COLOR_NAMES if set(names) <= properties.keys()), ())
+    colors = np.stack([table[name] for name in channels], axis=1) if channels else None
+    return np.stack([table[axis] for axis in "xyz"], axis=1), colors, faces
