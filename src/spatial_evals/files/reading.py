@@ -25,6 +25,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 _NOT_A_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^\[\]{}"]+', re.DOTALL)
 
 
@@ -49,11 +50,16 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """UTF-8 text, or UTF-16 or UTF-32 with a byte-order mark."""
-    content = read_bytes(path, limit)
+    """UTF-8, UTF-16 or UTF-32 text."""
+    return decode(read_bytes(path, limit), path)
+
+
+def decode(content: bytes, path: Path, errors: str = "strict") -> str:
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and re.match(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}", content):
+        encoding = "utf-16-le" if content[0] else "utf-16-be"
     try:
-        return content.decode(encoding)
+        return content.decode(encoding, errors)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -82,6 +88,16 @@ def parse_json(text: str) -> Any:
     """Like ``json.loads``, but raises ValueError for conflicting keys and deep nesting."""
     _refuse_deep_nesting(text)
     return _DECODER.decode(text)
+
+
+def parse_json_values(text: str) -> list[Any]:
+    """One JSON value, or several in a row, as joining files or ``jq`` leaves them."""
+    _refuse_deep_nesting(text)
+    values, position = [], 0
+    while found := _NEXT_VALUE.search(text, position):
+        value, position = _DECODER.raw_decode(text, found.start())
+        values.append(value)
+    return values
 
 
 def read_json(path: Path) -> Any:

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import parse_json, read_text
+from spatial_evals.files.reading import parse_json, parse_json_values, read_text
+
+# Called with the place and the fault of a line that cannot be read. If it returns, the line is skipped.
+OnDamage = Callable[[str, str], None]
+
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_UNDECODED = re.compile("[\udc80-\udcff]")  # what the error handler surrogateescape makes of a stray byte
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,37 +87,79 @@ class Row:
 
 def read_rows(path: Path, under: str | None = None) -> list[Row]:
     """The records of a JSON list, of the list ``under`` a key of a JSON object, or of JSON Lines."""
-    text = read_text(path)
-    try:
-        document = parse_json(text)
-    except ValueError as error:
-        return _lines(path, text, error)
-    if isinstance(document, dict):
-        document = document.get(under, [document]) if under else [document]
-    if not isinstance(document, list) or not document:
-        raise InputError(f"{path} holds no records. Check that this is the right file.")
-    return [_row(record, path, f"record {number}") for number, record in enumerate(document, 1)]
-
-
-def _lines(path: Path, text: str, whole_file_error: ValueError) -> list[Row]:
-    rows: list[Row] = []
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            record = parse_json(line)
-        except ValueError as error:
-            where, cause = (f"{path}, line {number}", error) if rows else (path, whole_file_error)
-            raise InputError(
-                f"{where} is not valid JSON: {cause}. If it is truncated, get it again."
-            ) from None
-        rows.append(_row(record, path, f"line {number}"))
+    rows = []
+    for place, value in json_values(read_text(path), path):
+        if isinstance(value, dict) and under in value:
+            value = value[under]
+        rows += rows_of(value, path, place)
     if not rows:
-        raise InputError(f"{path} is empty. Get it again.")
+        raise InputError(f"{path} holds no records. Check that this is the right file.")
     return rows
 
 
+def rows_of(value: Any, path: Path, place: str = "") -> list[Row]:
+    """The rows of a list of records, or of a single record."""
+    if not isinstance(value, list):
+        return [_row(value, path, place or "record 1")]
+    within = f"{place}, " if place else ""
+    return [_row(record, path, f"{within}record {number}") for number, record in enumerate(value, 1)]
+
+
+def json_values(text: str, path: Path, on_damage: OnDamage | None = None) -> list[tuple[str, Any]]:
+    """Each line of JSON Lines with its place, or a whole JSON document with the place ""."""
+    if not text.strip():
+        raise InputError(f"{path} is empty. Check that this is the right file.")
+    if _is_json_lines(text):
+        return list(_lines(text, path, on_damage))
+    try:
+        values = parse_json_values(_decoded(text))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. If it is truncated, get it again.") from None
+    return [(f"part {number}" if len(values) > 1 else "", value) for number, value in enumerate(values, 1)]
+
+
+def _is_json_lines(text: str) -> bool:
+    """Whether one of the first lines is a whole value. The very first may be the damaged one."""
+    lines = [found[0] for found in islice(re.finditer(r"\S[^\r\n]*", text), 5)]
+    if len(lines) < 2:
+        return False
+    if _holds_records(lines[0]):
+        return True
+    opens_document = lines[0].startswith("[") or lines[0].rstrip().endswith(("{", "[", ",", ":"))
+    return not opens_document and any(map(_holds_records, lines[1:]))
+
+
+def _holds_records(line: str) -> bool:
+    try:
+        return isinstance(parse_json(line), dict | list)
+    except ValueError:
+        return False
+
+
+def _decoded(text: str) -> str:
+    if not text.isascii() and _UNDECODED.search(text):
+        raise ValueError("it is not UTF-8 text")
+    return text
+
+
+def _lines(text: str, path: Path, on_damage: OnDamage | None) -> Iterator[tuple[str, Any]]:
+    for number, line in enumerate(_LINE_BREAK.split(text), 1):
+        try:
+            values = parse_json_values(_decoded(line))
+            if not all(isinstance(value, dict | list) for value in values):
+                raise ValueError("expected an object with named fields")
+        except ValueError as error:
+            cause = str(error).replace("line 1 column", "column").partition(" (char ")[0]
+            if on_damage is None:
+                raise InputError(
+                    f"{path}, line {number} is not valid JSON: {cause}. If it is truncated, get it again."
+                ) from None
+            on_damage(f"line {number}", f"not valid JSON ({cause})")
+        else:
+            yield from ((f"line {number}", value) for value in values)
+
+
 def _row(record: Any, path: Path, place: str) -> Row:
-    if not isinstance(record, dict):
+    if not isinstance(record, Mapping):
         raise InputError(f"{path}, {place}: expected an object with named fields, found {str(record)[:60]}.")
     return Row(record, path, place)

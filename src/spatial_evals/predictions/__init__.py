@@ -1,0 +1,1 @@
+"""Reading predictions: plain files in the field's formats, both hosts' logs, and result files."""

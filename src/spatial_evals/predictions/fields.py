@@ -1,0 +1,43 @@
+"""The names under which the field's tools save an id, a prediction and what they echo of the question."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from spatial_evals.files.tables import field_key
+
+IDS = ("id", "question_id", "sample_id", "qid", "item_id", "source")
+
+RANKED = ("answer_top10", "pred_answers_at10")
+# Names that can only mean a prediction.
+PREDICTED = (
+    "prediction",
+    "response_pred",
+    "pred_response",
+    "pred",
+    "pred_answer",
+    "predicted_answer",
+    "model_answer",
+    *RANKED,
+)
+REPLIES = ("response", "reply", "output", "model_output", "completion")
+# Some tools keep the prediction under these, and others the reference or the question.
+VAGUE = ("answer", "text")
+ANSWERS = (*PREDICTED, *REPLIES, *VAGUE)
+
+REFERENCES = ("response_gt", "gt_response", "ref_captions")
+QUESTIONS = ("question", "instruction", "prompt")
+SCENES = ("scene_id", "scan_id")
+
+KNOWN = (*IDS, *ANSWERS, *REFERENCES, *QUESTIONS, *SCENES, "situation", "model_id")
+_SPELLINGS = {field_key(name): name for name in KNOWN}
+
+
+def spelling(name: Any) -> str:
+    """The usual spelling of a known field's name, and any other name as it is."""
+    return _SPELLINGS.get(field_key(str(name)), str(name))
+
+
+def names_any(record: Mapping[Any, Any], names: Iterable[str]) -> bool:
+    return not set(map(spelling, record)).isdisjoint(names)

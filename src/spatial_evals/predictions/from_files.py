@@ -1,0 +1,153 @@
+"""A scoring job from plain prediction files or Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from spatial_evals.errors import InputError, OptionError, examples
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.options import EXTERNAL
+from spatial_evals.predictions import fields, inline, plain, rotation
+from spatial_evals.predictions.identify import assign_ids, join_on_text
+from spatial_evals.predictions.job import Job, Reading, label, selected_items
+from spatial_evals.predictions.merging import merge
+from spatial_evals.predictions.records import Record, answer_fields, cell_value, settle
+from spatial_evals.predictions.sources import Source
+from spatial_evals.records import Item, Reply
+
+
+def job_from_files(name: str, sources: Sequence[Source], reading: Reading, flags: Mapping[str, Any]) -> Job:
+    if reading.epoch not in (None, 1):
+        raise OptionError("Only a host's log has epochs. Leave out --epoch.")
+    evaluation = Evaluation(name, **{"context": EXTERNAL, "extract": "none", **flags})
+    notes: list[str] = []
+    located: list[tuple[str, Reply]] = []
+    files: list[list[Record]] = []
+    for source in sources:
+        is_usual = source.value is not None or reading.inline_references or _named_fields(reading)
+        own = None if is_usual else evaluation.benchmark.read_predictions(source.path)
+        if own is None:
+            files.append(_records(source, reading, notes))
+        else:
+            located += [(str(source.path), reply) for reply in own]
+    records = [record for file in files for record in file]
+
+    recorded = _identify(evaluation, files, reading, notes)
+    for file in files:
+        _read_answers(evaluation, file, reading, notes)
+    located += [(record.where, Reply(record.id or "", record.content)) for record in records]
+    if not reading.inline_references:
+        _refuse_strangers(evaluation, located)
+        notes += _mismatches(records, evaluation)
+
+    evaluation.items = selected_items(evaluation)
+    replies = [reply for reply in merge(located) if reply.id in evaluation.items_by_id]
+    if {reply.id for reply in replies}.isdisjoint(item.id for item in evaluation.items):
+        raise InputError(
+            f"No prediction in {examples(source.path for source in sources)} is for an item being scored. "
+            "Check the benchmark, and any subset or shard."
+        )
+    return Job(evaluation, replies, reading.partial, reading.model or _model(records), recorded, notes=notes)
+
+
+def _named_fields(reading: Reading) -> list[str]:
+    return [name for name in (reading.id_field, reading.prediction_field) if name]
+
+
+def _records(source: Source, reading: Reading, notes: list[str]) -> list[Record]:
+    path, named = source.path, _named_fields(reading)
+    if source.value is not None:
+        return [Record(row) for row in plain.value_rows(source.value, path, named)]
+    if source.content is None:
+        raise InputError(f"{path} is a folder with no spatial-evals log in it. Name the prediction files.")
+    skipped = []
+
+    def on_damage(place: str, fault: str) -> None:
+        if not reading.skip_damaged:
+            raise InputError(f"{path}, {place} is damaged: {fault}. Mend it, or skip it with --skip-damaged.")
+        skipped.append(place)
+
+    rows = plain.file_rows(source.content, path, named, on_damage)
+    if skipped:
+        notes.append(f"Skipped as damaged in {path}: {examples(skipped)}.")
+    from_table = not plain.is_json(source.content, path)
+    return [Record(row, from_table) for row in rows]
+
+
+def _identify(
+    evaluation: Evaluation, files: Sequence[Sequence[Record]], reading: Reading, notes: list[str]
+) -> dict[str, str]:
+    """Give every record its id. Returns the signature fields that this changes."""
+    known = {} if reading.inline_references else evaluation.items_by_id
+    nameless = [record for file in files if not assign_ids(file, known, reading.id_field) for record in file]
+    if evaluation.entry.name == rotation.BENCHMARK:
+        rotation.name_turns(files)
+    if reading.inline_references:
+        records = [record for file in files for record in file]
+        return {"data": inline.use_own_references(evaluation, records, notes)}
+    if nameless:
+        join_on_text(nameless, list(known.values()), label(evaluation))
+    return {}
+
+
+def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]) -> None:
+    chosen, protocol = reading.prediction_field, evaluation.settings.protocol
+    names = [chosen] if chosen else answer_fields(file, evaluation.items_by_id, notes)
+    present = list(dict.fromkeys(name for record in file for name in record.row.fields))
+    unchecked = reading.inline_references and protocol == inline.UNCHECKED_PROTOCOL
+    if set(present).isdisjoint(names) and (chosen or not unchecked or set(present) - set(fields.KNOWN)):
+        raise InputError(
+            f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
+            f"{', '.join(present[:12])}). Name the right one with --prediction-field."
+        )
+    textual = evaluation.entry.extractor not in ("layout", "boxes")
+    for record in file:
+        values = {name: record.row.fields[name] for name in names if record.row.has(name)}
+        if record.from_table:
+            filled = {name: cell for name, cell in values.items() if cell} or values
+            values = {name: cell_value(cell, textual) for name, cell in filled.items()}
+        # Real-3DQA's scorer would take a ranked list for candidates, any of which may be right.
+        record.content = settle(record.row, values, prefer_ranked=protocol != "real3dqa")
+
+
+def _refuse_strangers(evaluation: Evaluation, located: Sequence[tuple[str, Reply]]) -> None:
+    items, ignores = evaluation.items_by_id, getattr(evaluation.benchmark, "ignores", lambda _: False)
+    strangers = [(where, r.id) for where, r in located if r.id not in items and not ignores(r.id)]
+    if strangers:
+        others = [split for split in evaluation.entry.splits if split != evaluation.settings.split]
+        remedy = (
+            f"Check the benchmark and --split (others: {', '.join(others)})"
+            if others
+            else "Check the benchmark"
+        )
+        raise InputError(
+            f"{strangers[0][0]}: {label(evaluation)} has no item {examples(i for _, i in strangers)}. "
+            f"Its ids look like {next(iter(items))}. {remedy}."
+        )
+
+
+def _mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
+    """Ids recur across benchmarks and splits, so see whether the records describe these items."""
+
+    def differs(record: Record, item: Item) -> bool:
+        if record.scene_id and record.scene_id != item.scene_id:
+            return True
+        own, official = (
+            {text.strip().lower() for text in side} for side in (record.references, item.references)
+        )
+        return bool(own and official) and own.isdisjoint(official)
+
+    items = evaluation.items_by_id
+    odd = [record for record in records if record.id in items and differs(record, items[record.id])]
+    if not odd:
+        return []
+    return [
+        f"{len(odd):,} of {len(records):,} records name another scene or reference for their id than "
+        f"{label(evaluation)}, first {odd[0].where}. The data set's are used. Check the benchmark and split."
+    ]
+
+
+def _model(records: Sequence[Record]) -> str | None:
+    names = {str(record.row.fields["model_id"]) for record in records if record.row.has("model_id")}
+    return names.pop() if len(names) == 1 else None

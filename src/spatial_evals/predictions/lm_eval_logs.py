@@ -1,0 +1,77 @@
+"""lm-eval's output: results_DATE.json, and beside it samples_TASK_DATE.jsonl."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import parse_json, read_json, read_text
+from spatial_evals.files.rows import json_values
+from spatial_evals.predictions.merging import merge
+from spatial_evals.predictions.runs import Run, reading_log, stored_run
+from spatial_evals.records import Reply
+
+# Names what lm-eval logs for a reply without content; by default that is an empty string.
+_PLACEHOLDER_VARIABLE = "LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER"
+
+
+def is_results(document: Mapping[str, Any]) -> bool:
+    return "results" in document and isinstance(document.get("configs"), dict)
+
+
+def is_sample(record: Mapping[str, Any]) -> bool:
+    return "resps" in record and isinstance(record.get("doc"), dict) and "spatial_evals" in record["doc"]
+
+
+def read_results(document: Mapping[str, Any], path: Path) -> list[Run]:
+    with reading_log(path):
+        return [
+            stored_run(stored, path, _model(document), partial(_sibling_epochs, path, task))
+            for task, config in document["configs"].items()
+            if (stored := (config.get("metadata") or {}).get("spatial_evals"))
+        ]
+
+
+def read_samples(lines: Sequence[tuple[str, Any]], path: Path) -> list[Run]:
+    """Samples files that were joined into one give a run for each set of options."""
+    results = path.with_name(f"results_{path.name.rpartition('_')[2].partition('.json')[0]}.json")
+    with reading_log(path):
+        model = _model(read_json(results)) if results.is_file() else None
+        by_run: dict[str, list[tuple[str, Any]]] = {}
+        for line in lines:
+            by_run.setdefault(line[1]["doc"]["spatial_evals"], []).append(line)
+        return [
+            stored_run(parse_json(stored), path, model, partial(_epochs, part, path))
+            for stored, part in by_run.items()
+        ]
+
+
+def _model(results: Mapping[str, Any]) -> str | None:
+    return results.get("model_name") or results.get("config", {}).get("model")
+
+
+def _sibling_epochs(results: Path, task: str) -> list[list[Reply]]:
+    date = results.name.rpartition("_")[2].partition(".json")[0]
+    samples = results.with_name(f"samples_{task}_{date}.jsonl")
+    for path in (samples, samples.with_suffix(".jsonl.gz")):
+        if path.is_file():
+            return _epochs(json_values(read_text(path), path), path)
+    raise InputError(
+        f"{results} holds no replies, and {samples.name} is not beside it. "
+        "Run lm-eval with --log_samples, or give the samples file itself."
+    )
+
+
+def _epochs(lines: Sequence[tuple[str, Any]], path: Path) -> list[list[Reply]]:
+    placeholder = os.environ.get(_PLACEHOLDER_VARIABLE, "")
+    epochs: dict[int, list[tuple[str, Reply]]] = {}
+    for place, sample in lines:
+        (repeats,) = sample["resps"]
+        for index, content in enumerate(repeats):
+            reply = Reply(str(sample["doc"]["id"]), "" if content == placeholder else content)
+            epochs.setdefault(index, []).append((f"{path}, {place}", reply))
+    return [merge(replies) for replies in epochs.values()]

@@ -1,0 +1,121 @@
+"""What a row of a prediction file says: its prediction, and what it echoes of the question."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import parse_json
+from spatial_evals.files.rows import Row
+from spatial_evals.predictions import fields
+from spatial_evals.records import Item
+
+_CHAT_FRAME = re.compile(r"^.*?USER:|ASSISTANT:\s*$|<image>|<video>", re.DOTALL)
+_REQUEST = re.compile(r"Answer the question using (?:a single|one) word or (?:one )?phrase\.?\s*$")
+_QUOTED = r"""'[^'\\]*'|"[^"\\]*\""""
+_PYTHON_LIST = re.compile(rf"\[(?:{_QUOTED})(?:, (?:{_QUOTED}))*\]")
+_ECHO_SHARE = 0.9  # a vague field that repeats the data set this often is not a model's
+
+
+@dataclass(slots=True)
+class Record:
+    row: Row
+    from_table: bool = False
+    id: str | None = None
+    content: Any = None
+
+    @property
+    def where(self) -> str:
+        return f"{self.row.path}, {self.row.place}"
+
+    def _first_text(self, names: Sequence[str]) -> str:
+        values = (self.row.fields.get(name) for name in names)
+        return next((value for value in values if isinstance(value, str)), "")
+
+    @property
+    def scene_id(self) -> str:
+        return self._first_text(fields.SCENES).strip()
+
+    @property
+    def situation(self) -> str:
+        return self._first_text(["situation"]).strip()
+
+    @property
+    def question(self) -> str:
+        return _REQUEST.sub("", _CHAT_FRAME.sub("", self._first_text(fields.QUESTIONS))).strip()
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """The file's own references, or nothing if it has none that are text."""
+        value = next((self.row.fields[name] for name in fields.REFERENCES if self.row.has(name)), [])
+        if isinstance(value, str):
+            value = cell_value(value, textual=True) if value else []
+        parts = value if isinstance(value, list | tuple) else [value]
+        return tuple(map(str, parts)) if all(isinstance(part, str | int | float) for part in parts) else ()
+
+
+def cell_value(cell: str, textual: bool) -> Any:
+    """A table cell's JSON value. Where answers are text, only a list of texts is more than text."""
+    text = cell.strip()
+    if not text.startswith(("[", "{")) and (textual or text != "null"):
+        return cell
+    try:
+        value = parse_json(text)
+    except ValueError:
+        if not _PYTHON_LIST.fullmatch(text):  # as pandas writes a list
+            return cell
+        value = [quoted[1:-1] for quoted in re.findall(_QUOTED, text)]
+    is_ranked = isinstance(value, list) and all(isinstance(part, str) for part in value)
+    return value if is_ranked or not textual else cell
+
+
+def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: list[str]) -> list[str]:
+    """The fields of one file that may hold its predictions. None of them is a reference or the question."""
+    present = {name for record in records for name in record.row.fields}
+    found = [name for name in fields.ANSWERS if name in present]
+    if present.intersection(fields.PREDICTED):
+        return [name for name in found if name not in fields.VAGUE]
+    if {"text", "prompt", "answer_id"} <= present:  # LLaVA's answer files
+        return ["text"]
+    if {"answer", "agent_pos"} <= present and len(found) == 1:  # SQA3D's script for language models
+        return found
+    echoes = [name for name in found if name in fields.VAGUE and _echoes_data(name, records, items)]
+    if not echoes or len(echoes) < len(found):
+        return [name for name in found if name not in echoes]
+    path, name = records[0].row.path, echoes[0]
+    if others := sorted(present.difference(fields.IDS, fields.SCENES, fields.REFERENCES, [name])):
+        raise InputError(
+            f"{path}: the field {name} repeats the data set, so it does not look like a prediction. "
+            f"The other fields are {', '.join(others[:12])}. "
+            f"Name the right one with --prediction-field, even if it is {name}."
+        )
+    notes.append(f"{path}: the field {name} repeats the data set. Check that it holds a model's answers.")
+    return found
+
+
+def _echoes_data(name: str, records: Sequence[Record], items: Mapping[str, Item]) -> bool:
+    echoes = []
+    for record in records:
+        if record.id in items and record.row.has(name):
+            item, value = items[record.id], record.row.fields[name]
+            value = cell_value(value, textual=True) if isinstance(value, str) else value
+            first = value[0] if isinstance(value, list) and value else value
+            known = item.references if name == "answer" else (item.question.text,)
+            echoes.append(str(first).strip().lower() in [text.strip().lower() for text in known])
+    return bool(echoes) and sum(echoes) >= _ECHO_SHARE * len(echoes)
+
+
+def settle(row: Row, candidates: Mapping[str, Any], prefer_ranked: bool) -> Any:
+    """The prediction that the fields agree on. An answer agrees with a ranked list that it heads."""
+    if len(candidates) < 2:
+        return next(iter(candidates.values()), None)
+    ranked = [value for value in candidates.values() if isinstance(value, list)]
+    single = [value for value in candidates.values() if not isinstance(value, list)]
+    alike = all(value == group[0] for group in (ranked, single) for value in group)
+    if alike and not (ranked and single and ranked[0][:1] != single[:1]):
+        return (ranked or single)[0] if prefer_ranked else (single or ranked)[0]
+    flags = " or ".join(f"--prediction-field {name}" for name in candidates)
+    raise row.error(f"the fields {' and '.join(candidates)} hold different answers. Choose with {flags}.")
