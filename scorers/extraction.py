@@ -35,7 +35,7 @@ def extract(kind: str, reply: str, choices: Sequence[str] = ()) -> str | None:
 
 
 def without_reasoning(reply: str) -> str:
-    """What follows the last reasoning trace. Its opening tag may be absent; an unclosed one leaves nothing."""
+    """What follows the last reasoning trace, whose opening tag may be absent. An open one leaves nothing."""
     rest = _after_last_trace(reply)
     return "" if _OPENING.search(rest) else rest.strip()
 

@@ -75,12 +75,13 @@ class Metric:
     combine: Callable[[Totals], np.ndarray]  # one value per weighting; dividing by zero is silent
     statistic: str  # the items that define this statistic are the metric's n
     higher_is_better: bool = True
+    scale: float | None = None  # set where the metric is just this times the statistic's mean
 
     @classmethod
     def mean(cls, name: str, statistic: str | None = None, scale: float = 100.0) -> Metric:
         """The mean of a statistic, by default the one of the same name, times 100."""
         key = statistic or name
-        return cls(name, lambda totals: scale * totals.mean(key), key)
+        return cls(name, lambda totals: scale * totals.mean(key), key, scale=scale)
 
 
 class Scorer(ABC):
@@ -108,6 +109,10 @@ class Scorer(ABC):
         return []
 
     def signature(self) -> dict[str, str]:
+        return {}
+
+    def signature_of(self, predictions: Sequence[Prediction]) -> dict[str, str]:
+        """Signature fields that only the predictions tell, such as the judge behind stored verdicts."""
         return {}
 
     def check(self) -> None:  # noqa: B027

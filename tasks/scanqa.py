@@ -51,7 +51,7 @@ class ScanQA(QuestionAnswering):
             {
                 "scene_id": item.scene_id,
                 "question_id": item.id,
-                # The server's token F divides by zero on a blank, so a lost answer is a word that is never right.
+                # The server's token F divides by zero on a blank, so a lost answer becomes a wrong word.
                 "answer_top10": list(prediction.ranked[:10]) or [prediction.answer or "unanswered"],
                 "bbox": [[0.0, 0.0, 0.0]] * 8,
             }

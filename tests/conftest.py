@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from spatial_evals.cli.main import cli
 from spatial_evals.errors import warn_once
+from support.judges import judge_server  # noqa: F401
 from support.servers import ChatServer, FileServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -39,6 +39,7 @@ _HOMES = {
     "Prediction": "records",
 }
 __all__ = sorted(_HOMES)
+_HOMES["SpatialMetric"] = "plugins.hosts.torchmetrics"  # not in __all__, as it needs torch
 
 
 def __getattr__(name: str) -> Any:

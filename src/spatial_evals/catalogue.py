@@ -29,17 +29,19 @@ class _Strict(BaseModel):
 
 
 class Origin(_Strict):
-    """A place to download a file from: a URL, a member of a zip at a URL, or a hub data set's file."""
+    """Where to download a file: a URL, a member of a zip at a URL, or a hub data set's file or table."""
 
     url: str | None = None
     member: str | None = None
     hub: str | None = None
     path: str | None = None
+    split: str | None = None
+    config: str | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Origin:
-        if (self.url is None) == (self.hub is None) or (self.hub is None) != (self.path is None):
-            raise ValueError("give either url, or hub and path")
+        if (self.url is None) == (self.hub is None) or (self.hub is None) == bool(self.path or self.split):
+            raise ValueError("give either url, or hub and path, or hub and split")
         return self
 
 

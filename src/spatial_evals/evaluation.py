@@ -15,7 +15,7 @@ from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.files.folder import DataFolder
 from spatial_evals.judging import judge_all
 from spatial_evals.options import EXTERNAL, Options, Settings, choose, take
-from spatial_evals.records import Hints, Item, Prediction, Prompt, Reply
+from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Reply
 from spatial_evals.report import Report, build_report
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.metric import Metric, Scorer
@@ -35,7 +35,7 @@ class Evaluation:
             "protocol": entry.protocols[0],
         }
         self._given = defaults | {name: value for name, value in options.items() if value is not None}
-        self._validated: list[Options] = []
+        self.option_sets: list[Options] = []
 
         self.settings = settings = self._take(Settings)
         choose("split", settings.split, entry.splits, entry.name)
@@ -44,10 +44,10 @@ class Evaluation:
             choose("context", settings.context, entry.contexts or [EXTERNAL], entry.name)
         self.data = DataFolder(settings.data_dir, catalogue.files)
 
-        sources = {}
-        for name in entry.scene_sources:
-            source = extensions.component("scene_sources", name)
-            sources[name] = source(entry, self._take(source.options_model), self.data)
+        sources = {
+            name: source(entry, self._take(source.options_model), self.data)
+            for name, source in extensions.working("scene_sources", entry.scene_sources).items()
+        }
         self.scenes = Scenes(sources, entry, lambda: [item.question for item in self.benchmark.items])
 
         loader = extensions.load_object(entry.loader, f"the benchmark {entry.name}")
@@ -67,8 +67,8 @@ class Evaluation:
         self._refuse_unknown_options()
 
     def _take(self, model: Any) -> Any:
-        self._validated.append(take(model, self._given))
-        return self._validated[-1]
+        self.option_sets.append(take(model, self._given))
+        return self.option_sets[-1]
 
     def _refuse_unknown_options(self) -> None:
         known = self.option_fields
@@ -76,11 +76,8 @@ class Evaluation:
             if name in known:
                 continue
             # lm-eval gives every task of a run the same options, so another context's are no error.
-            owners = [
-                context
-                for context in self.entry.contexts
-                if name in extensions.component("contexts", context).options_model.model_fields
-            ]
+            contexts = extensions.working("contexts", self.entry.contexts)
+            owners = [key for key, context in contexts.items() if name in context.options_model.model_fields]
             if not owners:
                 choose("option", name, known, f"{self.entry.name} with the context {self.settings.context}")
             warn_once(
@@ -91,20 +88,25 @@ class Evaluation:
     @property
     def option_fields(self) -> dict[str, Any]:
         """Every option that applies, with its pydantic description."""
-        return {name: field for part in self._validated for name, field in type(part).model_fields.items()}
+        return {name: field for part in self.option_sets for name, field in type(part).model_fields.items()}
 
     @property
     def options(self) -> dict[str, Any]:
         """The JSON options that rebuild this evaluation: the main settings and all that was given."""
         main = ("context", "split", "protocol", "extract")
         values = {
-            name: value for part in self._validated for name, value in part.model_dump(mode="json").items()
+            name: value for part in self.option_sets for name, value in part.model_dump(mode="json").items()
         }
         return {name: value for name, value in values.items() if name in main or name in self._given}
 
     @property
     def has_answers(self) -> bool:
         return self.entry.splits[self.settings.split].answers
+
+    @property
+    def missing_files(self) -> list[str]:
+        """The split's files that would have to be downloaded or supplied."""
+        return [name for name in self.entry.splits[self.settings.split].files if not self.data.find(name)]
 
     @property
     def _label(self) -> str:
@@ -147,7 +149,8 @@ class Evaluation:
         names = [metric.name for metric in self.metrics]
         return self.entry.headline if self.entry.headline in names else next(iter(names), None)
 
-    def _asking_context(self) -> Context:
+    @property
+    def asking_context(self) -> Context:
         if self.context is None:
             choices = ", ".join(self.entry.contexts)
             remedy = f"Choose a context from: {choices}" if choices else "Use `spatial-evals score`"
@@ -155,22 +158,24 @@ class Evaluation:
         return self.context
 
     def _hints(self, item: Item) -> Hints:
-        return item.hints if self._asking_context().privileged else Hints()
+        return item.hints if self.asking_context.privileged else Hints()
 
     def check(self, items: Sequence[Item] | None = None) -> None:
         """Raise now, before any model call, if the run would lack anything."""
-        self._asking_context().check([item.question for item in items or self.items])
+        self.asking_context.check([item.question for item in items or self.items])
         for scorer in self.scorers:
             scorer.check()
 
     def prepare(self, items: Sequence[Item]) -> None:
         """Download and render in bulk what these items' prompts need. Optional: prompts do it one by one."""
         self.benchmark.prepare(items)
-        self._asking_context().prepare([(item.question, self._hints(item)) for item in items])
+        self.asking_context.prepare([(item.question, self._hints(item)) for item in items])
+
+    def presentation(self, item: Item) -> Presentation:
+        return self.asking_context.present(item.question, self._hints(item))
 
     def prompt(self, item: Item) -> Prompt:
-        scene = self._asking_context().present(item.question, self._hints(item))
-        return self.benchmark.prompt(item.question, scene)
+        return self.benchmark.prompt(item.question, self.presentation(item))
 
     def predict(self, reply: Reply) -> Prediction:
         return self.benchmark.predict(reply, self.items_by_id[reply.id])
@@ -234,4 +239,6 @@ class Evaluation:
         items, predictions = self.predictions(replies, partial)
         predictions = judge_all(self.scorers, items, predictions)
         fields = self.signature_fields(items) | dict(recorded or {})
+        for scorer in self.scorers:
+            fields |= scorer.signature() | scorer.signature_of(predictions)
         return build_report(self.entry.name, self.options, fields, self.scorers, items, predictions)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -79,6 +80,28 @@ def component(kind: Kind, name: str) -> Any:
         raise OptionError(f"{name!r} is not among the {kind.replace('_', ' ')}: {', '.join(found)}.")
     plugin, target = found[name]
     return load_object(target, f"{name!r} of plugin {plugin}") if isinstance(target, str) else target
+
+
+def working(kind: Kind, names: Iterable[str]) -> dict[str, Any]:
+    """Those of the named classes that load. Each other one is named in a warning."""
+    classes = {}
+    for name in names:
+        try:
+            classes[name] = component(kind, name)
+        except SpatialEvalsError as error:
+            warn_once(f"{error} (skipped)")
+    return classes
+
+
+def baseline(name: str, arguments: Mapping[str, Any]) -> Callable[[str], str]:
+    """The model ``spatial/NAME``, as a function from a prompt's text to a reply."""
+    model = component("baselines", name)
+    try:
+        inspect.signature(model).bind(**arguments)
+    except TypeError as error:
+        valid = ", ".join(inspect.signature(model).parameters) or "none"
+        raise OptionError(f"spatial/{name}: {error}. Its arguments: {valid}.") from None
+    return model(**arguments)
 
 
 def load_object(target: str, description: str) -> Any:

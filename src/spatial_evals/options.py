@@ -54,6 +54,9 @@ class Settings(Options):
     seed: int = Field(default=0, ge=0, description="Seed of generated scenes and of other random choices.")
     shard: str | None = Field(default=None, description="One part of the scenes, such as 0/4.")
     data_dir: UserPath | None = Field(default=None, description="The data folder.")
+    submission: UserPath | None = Field(
+        default=None, description="Where a host writes the submission file of a split without answers."
+    )
     metrics: Names = Field(default=(), description="Further metrics from plugins.")
 
     @field_validator("shard")

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 
-def short_hash(parts: Iterable[str]) -> str:
+def short_hash(parts: Iterable[str], length: int = 8) -> str:
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part.encode("utf-8", "surrogatepass") + b"\0")
-    return digest.hexdigest()[:8]
+    return digest.hexdigest()[:length]
 
 
 def file_hash(path: Path) -> str:

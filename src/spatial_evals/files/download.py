@@ -18,7 +18,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from spatial_evals.catalogue import Origin
 from spatial_evals.errors import MissingDataError
-from spatial_evals.files.folder import cache_folder
+from spatial_evals.files.folder import cache_folder, is_offline
 from spatial_evals.files.writing import atomic
 from spatial_evals.progress import progress
 from spatial_evals.signature import short_hash
@@ -31,10 +31,6 @@ _BLOCK = 1 << 16
 
 class _Refused(Exception):
     """This origin does not have the right file, so asking again would not help."""
-
-
-def is_offline() -> bool:
-    return os.environ.get("SPATIAL_EVALS_OFFLINE", "") not in ("", "0")
 
 
 def download(
@@ -50,8 +46,8 @@ def download(
         return
     if is_offline():
         raise MissingDataError(
-            f"{target} is missing, and SPATIAL_EVALS_OFFLINE forbids downloads. Unset it and run "
-            f"`spatial-evals fetch`, or get the file by hand. {by_hand}"
+            f"{target} is missing. Run `spatial-evals fetch` with SPATIAL_EVALS_OFFLINE unset, "
+            f"or get the file by hand. {by_hand}"
         )
     with FileLock(cache_folder("locks") / f"{short_hash([str(target.absolute())])}.lock"):
         if target.is_file():  # another process fetched it while this one waited
@@ -79,7 +75,8 @@ def download(
 def address(origin: Origin) -> str:
     """The origin's URL. A mirror serves ``https://HOST/PATH`` as ``MIRROR/HOST/PATH``."""
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    url = origin.url or f"{hub}/datasets/{origin.hub}/resolve/main/{quote(origin.path or '')}"
+    within = f"/resolve/main/{quote(origin.path)}" if origin.path else ""
+    url = origin.url or f"{hub}/datasets/{origin.hub}{within}"
     mirror = os.environ.get("SPATIAL_EVALS_MIRROR", "").rstrip("/")
     return f"{mirror}/{url.removeprefix('https://')}" if mirror and url.startswith("https://") else url
 
@@ -104,6 +101,11 @@ def _cause(error: BaseException) -> str:
 
 
 def _fetch(origin: Origin, target: Path, sha256: str | None, quiet: bool) -> None:
+    if origin.split:
+        from spatial_evals.files.hub_tables import fetch_table
+
+        fetch_table(origin, target)
+        return
     with _request(origin) as response, atomic(target) as file:
         blocks = response.iter_content(_BLOCK)
         size = response.headers.get("Content-Length", "")

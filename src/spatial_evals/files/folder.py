@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,26 @@ from spatial_evals.signature import file_hash
 
 if TYPE_CHECKING:
     from spatial_evals.catalogue import DataFile
+
+
+_OFFLINE = "SPATIAL_EVALS_OFFLINE"
+
+
+def is_offline() -> bool:
+    return os.environ.get(_OFFLINE, "") not in ("", "0")
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    before = os.environ.get(_OFFLINE)
+    os.environ[_OFFLINE] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_OFFLINE]
+        else:
+            os.environ[_OFFLINE] = before
 
 
 def cache_folder(name: str) -> Path:
@@ -44,7 +65,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 class DataFolder:
     """Benchmark files by their catalogue names. One that is present is used without any network call."""
 
-    def __init__(self, root: Path | None = None, files: Mapping[str, DataFile] | None = None):
+    def __init__(self, root: Path | str | None = None, files: Mapping[str, DataFile] | None = None):
         chosen = root or os.environ.get("SPATIAL_EVALS_DATA") or platformdirs.user_data_dir("spatial-evals")
         self.root = Path(chosen).expanduser().absolute()
         self.files = files or {}
@@ -75,7 +96,7 @@ class DataFolder:
             official = self.files[name].sha256 if name in self.files else None
             if official and official != self._digests[name]:
                 warn_once(
-                    f"{path} differs from the official file. It is used as it is, and the signature shows that. "
+                    f"{path} differs from the official file. It is used, and the signature shows that. "
                     "To get the official one, move it away and run `spatial-evals fetch`."
                 )
         return self._digests[name]

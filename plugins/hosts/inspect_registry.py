@@ -1,0 +1,34 @@
+"""Inspect's entry point: a task for each benchmark, their scorer, and the baseline models."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.model import ModelAPI, modelapi
+
+from spatial_evals.catalogue import Entry, load_catalogue
+from spatial_evals.plugins.hosts import inspect_scoring  # noqa: F401 (registers the scorer and its metric)
+
+
+def _register(entry: Entry) -> None:
+    # **options, so that a misspelt one reaches us as an error; Inspect itself would only warn.
+    def create(**options: Any) -> Task:
+        from spatial_evals.plugins.hosts.inspect_task import build_task
+
+        return build_task(entry.name, options)
+
+    create.__name__, create.__doc__ = entry.name, entry.title
+    globals()[entry.name] = task(name=entry.name)(create)
+
+
+for _entry in load_catalogue().benchmarks.values():
+    if _entry.contexts:
+        _register(_entry)
+
+
+@modelapi(name="spatial")
+def _baselines() -> type[ModelAPI]:
+    from spatial_evals.plugins.hosts.inspect_baseline import BaselineAPI
+
+    return BaselineAPI

@@ -1,0 +1,168 @@
+"""Inspect's scorer and metric. Both rebuild the evaluation from what the log holds."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.solver import TaskState
+
+from spatial_evals.records import Item, Prediction, Question, Reply
+
+if TYPE_CHECKING:
+    from spatial_evals.evaluation import Evaluation
+
+
+@dataclass
+class Run:
+    """An evaluation, and the items that Inspect chose to ask when that is known."""
+
+    evaluation: Evaluation
+    asked: list[Item] = field(default_factory=list)
+    concluded: bool = False
+    # Inspect recomputes the metrics all through a run; this spares reading each reply again.
+    predictions: dict[tuple[str, int], Prediction] = field(default_factory=dict)
+
+
+_runs: dict[str, Run] = {}
+
+
+def start_run(evaluation: Evaluation) -> tuple[str, Run]:
+    """The run, after the text by which samples' metadata refers to it."""
+    key = json.dumps([evaluation.entry.name, evaluation.options])
+    _runs[key] = Run(evaluation, list(evaluation.items))
+    return key, _runs[key]
+
+
+def _run_of(metadata: Mapping[str, Any]) -> Run:
+    key = metadata["evaluation"]
+    if key not in _runs:  # `inspect score` on a log
+        from spatial_evals.evaluation import Evaluation
+
+        benchmark, options = json.loads(key)
+        _runs[key] = Run(Evaluation(benchmark, **options))
+    return _runs[key]
+
+
+def sample_metadata(key: str, index: int, item: Item) -> dict[str, Any]:
+    """With the reply, enough to score a text answer where the data folder is absent."""
+    question = item.question
+    metadata = {
+        "evaluation": key,
+        "index": index,
+        "scene_id": item.scene_id,
+        "group": item.group,
+        "tags": item.tags,
+    }
+    if item.truth is None:
+        metadata["question"] = {
+            "text": question.text,
+            "situation": question.situation,
+            "choices": question.choices,
+        }
+        metadata["references"] = item.references
+    return metadata
+
+
+def _item(run: Run, item_id: str, metadata: Mapping[str, Any]) -> Item:
+    if run.asked or "references" not in metadata or not run.evaluation.missing_files:
+        return run.evaluation.items_by_id[item_id]
+    logged = metadata["question"]
+    question = Question(
+        item_id, metadata["scene_id"], logged["text"], logged["situation"], choices=tuple(logged["choices"])
+    )
+    return Item(question, tuple(metadata["references"]), group=metadata["group"], tags=metadata["tags"])
+
+
+@metric(name="report", scores="unreduced")  # a reduced score keeps only the first epoch's metadata
+def report_metric(headline: str = "items") -> Metric:
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        if not scores:  # Inspect looks for the headline before any sample is done
+            return {headline: math.nan}
+        by_epoch = defaultdict(list)
+        for score in sorted(scores, key=lambda score: (score.sample_metadata or {})["index"]):
+            by_epoch[(score.score.metadata or {})["epoch"]].append(score)
+        tables = [_table(by_epoch[epoch]) for epoch in sorted(by_epoch)]
+        names = dict.fromkeys(name for table in tables for name in table)
+        return {name: fmean(table.get(name, math.nan) for table in tables) for name in names}
+
+    return compute
+
+
+def _table(scores: list[SampleScore]) -> dict[str, float]:
+    from spatial_evals.plugins.hosts import shared
+    from spatial_evals.report import build_report
+
+    run = _run_of(scores[0].sample_metadata or {})
+    evaluation = run.evaluation
+    items = [_item(run, str(score.sample_id), score.sample_metadata or {}) for score in scores]
+    predictions = [
+        _prediction(run, item, score.score.metadata or {}) for item, score in zip(items, scores, strict=True)
+    ]
+    is_whole = len(items) == len(run.asked)  # as opposed to a pass for the progress display
+    fields = evaluation.signature_fields(items) if is_whole else {}
+    report = build_report(evaluation.entry.name, {}, fields, evaluation.scorers, items, predictions)
+    if is_whole and not run.concluded:
+        shared.conclude(evaluation, report)
+        run.concluded = True
+    return shared.table(evaluation, run.asked or items, report)
+
+
+def _prediction(run: Run, item: Item, logged: Mapping[str, Any]) -> Prediction:
+    known = run.predictions.get((item.id, logged["epoch"]))
+    if known and (known.reply, known.judgement, known.status) == (
+        logged["content"],
+        logged["judgement"],
+        logged["status"],
+    ):
+        return known
+    reply = Reply(item.id, logged["content"], logged["truncated"], logged["judgement"])
+    return run.evaluation.benchmark.predict(reply, item)
+
+
+def _create_scorer() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        from spatial_evals.judging import judge_one
+        from spatial_evals.plugins.hosts import shared
+
+        run = _run_of(state.metadata)
+        evaluation = run.evaluation
+        item = _item(run, str(state.sample_id), state.metadata)
+        answered = bool(state.output.choices)
+        content = shared.loggable(state.output.completion) if answered else None
+        truncated = answered and state.output.stop_reason in ("max_tokens", "model_length")
+        prediction = evaluation.benchmark.predict(Reply(item.id, content, truncated), item)
+        prediction = run.predictions[item.id, state.epoch] = await judge_one(
+            evaluation.scorers, item, prediction
+        )
+        return Score(
+            value=shared.item_scores(evaluation, item, prediction) or {"answered": 100.0 * prediction.ok},
+            answer=prediction.answer if isinstance(prediction.answer, str) else None,
+            metadata={
+                "id": item.id,
+                "epoch": state.epoch,
+                "content": content,
+                "truncated": truncated,
+                "judgement": prediction.judgement,
+                "status": prediction.status,
+            },
+        )
+
+    return score
+
+
+# A log records a scorer's name without its first prefix. Plain `inspect score LOG` then finds the short one.
+@scorer(metrics=[report_metric()], name="answers")
+def _short_named() -> Scorer:
+    return _create_scorer()
+
+
+@scorer(metrics=[report_metric()], name="spatial_evals/answers")
+def answers() -> Scorer:
+    return _create_scorer()

@@ -1,0 +1,83 @@
+"""Pictures for lm-eval, which builds every request before it sends one."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+_REQUESTS_PER_CALL = 128
+_ADAPTED = "_spatial_evals_adapted"
+
+
+@lru_cache(maxsize=16)
+def _decoded(path: Path) -> Image.Image:
+    with Image.open(path) as image:
+        return image.convert("RGB")
+
+
+class LazyImage(Image.Image):
+    """A picture file that holds no pixels until they are read. Recent pictures share theirs."""
+
+    def __init__(self, path: Path):
+        super().__init__()
+        self._path = path
+        self._own_pixels = None
+        with Image.open(path) as header:
+            self._size, self._mode = header.size, "RGB"
+            self._is_png = header.format == "PNG"
+        self._readonly = 1  # so that Pillow copies the shared pixels before changing them
+
+    @property
+    def im(self) -> Any:
+        return _decoded(self._path).im if self._own_pixels is None else self._own_pixels
+
+    @im.setter
+    def im(self, pixels: Any) -> None:
+        self._own_pixels = pixels
+
+    def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
+        # lm-eval encodes a picture for each request, and again to hash it for the sample log.
+        if (
+            self._is_png
+            and format == "PNG"
+            and not params
+            and self._own_pixels is None
+            and hasattr(fp, "write")
+        ):
+            fp.write(self._path.read_bytes())
+        else:
+            self.copy().save(fp, format, **params)
+
+    def __reduce__(self) -> Any:
+        return (LazyImage, (self._path,)) if self._own_pixels is None else self.copy().__reduce_ex__(2)
+
+
+def send_images_apart(backend: Any) -> None:
+    """Have the back end take requests with images apart from the others, and a few at a time.
+
+    Back ends look only at their first request to decide whether there are images, and the API ones
+    hold every encoded image in memory at once. Text requests still go through in one call.
+    """
+    original = backend.generate_until
+    if getattr(original, _ADAPTED, False):
+        return
+
+    def generate_until(requests: list[Any], *args: Any, **kwargs: Any) -> list[Any]:
+        plain = [index for index, request in enumerate(requests) if len(request.args) < 3]
+        visual = [index for index, request in enumerate(requests) if len(request.args) >= 3]
+        calls = [
+            plain,
+            *(visual[at : at + _REQUESTS_PER_CALL] for at in range(0, len(visual), _REQUESTS_PER_CALL)),
+        ]
+        replies: dict[int, Any] = {}
+        for indices in filter(None, calls):
+            replies.update(
+                zip(indices, original([requests[i] for i in indices], *args, **kwargs), strict=True)
+            )
+        return [replies[index] for index in range(len(requests))]
+
+    setattr(generate_until, _ADAPTED, True)
+    backend.generate_until = generate_until

@@ -1,0 +1,109 @@
+"""`fetch`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from spatial_evals.catalogue import load_catalogue
+from spatial_evals.cli.arguments import evaluation_command, json_flag
+from spatial_evals.cli.output import print_json
+from spatial_evals.errors import OptionError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.folder import DataFolder
+from spatial_evals.options import EXTERNAL, choose
+
+_SCENES = "scenes"
+_SCENE_BENCHMARKS = ("sqa3d", "scanqa")  # whose scenes are fetched when no benchmark is named or present
+
+
+@evaluation_command()
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@click.option("--accept-scannet-terms", is_flag=True, help="State that you accept ScanNet's Terms of Use.")
+@click.option("--scene", "scene_ids", multiple=True, help="With `scenes`: fetch just this scene. Repeats.")
+@json_flag
+def fetch(
+    names: tuple[str, ...],
+    accept_scannet_terms: bool,
+    scene_ids: tuple[str, ...],
+    as_json: bool,
+    options: dict[str, Any],
+) -> None:
+    """Download benchmarks' annotations. The name `scenes` builds the table of ScanNet's objects.
+
+    `fetch sqa3d scenes` gets SQA3D and its scenes. `fetch scenes` alone gets the scenes of all the
+    annotations in the data folder.
+    """
+    for name in names:
+        choose("benchmark", name, [*load_catalogue().benchmarks, _SCENES], "fetch")
+    evaluations = [Evaluation(name, **options) for name in names if name != _SCENES]
+    if not evaluations:
+        for option in options:
+            choose("option", option, ["data_dir"], "fetch scenes")
+    if _SCENES in names:
+        _require_consent(accept_scannet_terms)
+    done = {evaluation.entry.name: _fetch_benchmark(evaluation) for evaluation in evaluations}
+    if _SCENES in names:
+        done[_SCENES] = _fetch_scenes(evaluations, scene_ids, options.get("data_dir"))
+    if as_json:
+        print_json(done)
+    else:
+        click.echo("\n".join(f"{name}: {outcome}" for name, outcome in done.items()))
+
+
+def _fetch_benchmark(evaluation: Evaluation) -> str:
+    evaluation.benchmark.files()
+    items = (
+        evaluation.benchmark.items
+        if not evaluation.settings.subset and not evaluation.settings.shard
+        else evaluation.items
+    )
+    evaluation.benchmark.prepare(items)
+    evaluation.benchmark.data_hash()  # warns of a file that is not the official one
+    return f"{len(items):,} items of the split {evaluation.settings.split} are under {evaluation.data.root}"
+
+
+def _require_consent(stated: bool) -> None:
+    from spatial_evals.scene.table_builder import TERMS_NOTICE
+
+    if stated:
+        return
+    if sys.stdin.isatty() and click.confirm(f"{TERMS_NOTICE}\nDo you accept them?", err=True):
+        return
+    raise OptionError(f"{TERMS_NOTICE}\nIf you accept them, add --accept-scannet-terms.")
+
+
+def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], data_dir: str | None) -> str:
+    from spatial_evals.scene.table_builder import build_table
+
+    wanted = set(scene_ids)
+    if not wanted:
+        evaluations = (
+            evaluations
+            or _present(data_dir)
+            or [Evaluation(name, data_dir=data_dir) for name in _SCENE_BENCHMARKS]
+        )
+        wanted = {
+            item.scene_id
+            for evaluation in evaluations
+            if "table" in evaluation.entry.scene_sources
+            for item in evaluation.benchmark.items
+            if item.scene_id.startswith("scene")  # ViGiL3D also has ScanNet++ scenes
+        }
+    if not wanted:
+        raise OptionError("None of these benchmarks uses ScanNet scenes. Leave out `scenes`.")
+    return f"{len(wanted):,} scenes are in {build_table(DataFolder(data_dir), sorted(wanted))}"
+
+
+def _present(data_dir: str | None) -> list[Evaluation]:
+    """Every split of ScanNet questions that is in the data folder."""
+    candidates = (
+        Evaluation(entry.name, split=split, context=EXTERNAL, data_dir=data_dir)
+        for entry in load_catalogue().benchmarks.values()
+        if "table" in entry.scene_sources
+        for split, details in entry.splits.items()
+        if details.files
+    )
+    return [evaluation for evaluation in candidates if not evaluation.missing_files]

@@ -1,0 +1,100 @@
+"""`show` and `export`."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
+from spatial_evals.cli.output import print_json
+from spatial_evals.errors import OptionError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.writing import atomic, to_json
+from spatial_evals.progress import progress
+from spatial_evals.records import Asset, Item
+from spatial_evals.signature import short_hash
+
+
+@evaluation_command()
+@click.argument("name")
+@click.argument("item_id", metavar="[ID]", required=False)
+@json_flag
+def show(name: str, item_id: str | None, as_json: bool, options: dict[str, Any]) -> None:
+    """Print the prompt of the item ID, by default the first, exactly as the model gets it."""
+    evaluation = Evaluation(name, **options)
+    item = evaluation.items[0] if item_id is None else evaluation.items_by_id.get(item_id)
+    if item is None:
+        split, example = evaluation.settings.split, evaluation.items[0].id
+        raise OptionError(f"{name} {split} has no item {item_id!r}. Its ids look like {example}.")
+    evaluation.asking_context.check([item.question])
+    record = _record(evaluation, item, lambda asset: asset.path())
+    if as_json:
+        print_json(record)
+        return
+    for path in record["images"]:
+        click.echo(f"Image: {path}", err=True)
+    click.echo(record["prompt"])
+
+
+@evaluation_command()
+@click.argument("name")
+@click.option("-o", "--output", type=PATH, required=True, help="The JSON Lines file to write.")
+@click.option("--limit", type=click.IntRange(1), help="Only the first so many items.")
+@json_flag
+def export(name: str, output: Path, limit: int | None, as_json: bool, options: dict[str, Any]) -> None:
+    """Write the prompts of the benchmark NAME as JSON Lines. Pictures go in a folder beside the file."""
+    evaluation = Evaluation(name, **options)
+    items = evaluation.items[:limit]
+    evaluation.asking_context.check([item.question for item in items])
+    pictures = _PictureFolder(output.absolute().with_name(f"{output.stem}_images"))
+    with atomic(output) as file:
+        evaluation.prepare(items)
+        with progress("Exporting", len(items)) as advance:
+            for item in items:
+                file.write(to_json(_record(evaluation, item, pictures.copy)).encode() + b"\n")
+                advance(1)
+    if as_json:
+        print_json(
+            {"benchmark": name, "items": len(items), "output": str(output), "options": evaluation.options}
+        )
+    else:
+        click.echo(f"Wrote {len(items):,} prompts to {output}.", err=True)
+
+
+class _PictureFolder:
+    """Copies of the pictures, so that an export outlives the cache."""
+
+    def __init__(self, folder: Path):
+        self._folder = folder
+        self._copies: dict[str, Path] = {}
+
+    def copy(self, asset: Asset) -> Path:
+        if asset.key not in self._copies:
+            source = asset.path()
+            target = self._folder / f"{short_hash([asset.key], 16)}{source.suffix}"
+            with source.open("rb") as original, atomic(target) as file:
+                shutil.copyfileobj(original, file)
+            self._copies[asset.key] = target
+        return self._copies[asset.key]
+
+
+def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path]) -> dict[str, Any]:
+    prompt = evaluation.prompt(item)
+    record: dict[str, Any] = {
+        "id": item.id,
+        "scene_id": item.scene_id,
+        "prompt": prompt.full_text,
+        "images": [str(locate(asset)) for asset in prompt.images],
+    }
+    if prompt.system:
+        record |= {"system": prompt.system, "user": prompt.text}
+    scenes = evaluation.scenes
+    if item.question.pose and scenes.has(item.scene_id) and (pose := scenes.pose(item.question)):
+        record["pose"] = {"x": pose.x, "y": pose.y, "heading_deg": pose.heading_deg}
+    if item.group is not None:
+        record["group"] = item.group
+    return record

@@ -1,0 +1,99 @@
+"""What a run would lack, found out without downloading anything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from spatial_evals.errors import MissingDataError, SpatialEvalsError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.folder import without_downloads
+
+
+@dataclass
+class Readiness:
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def attempt(self, step: Callable[[], object]) -> None:
+        try:
+            step()
+        except SpatialEvalsError as error:
+            if str(error) not in self.problems:
+                self.problems.append(str(error))
+
+
+def examine(evaluation: Evaluation) -> Readiness:
+    """Every problem that would stop the run, and what else its user should know."""
+    found = Readiness()
+    with without_downloads():
+        for name in evaluation.missing_files:
+            found.problems.append(_missing_file(evaluation, name))
+        if not found.problems:
+            found.attempt(lambda: found.notes.extend(_counts(evaluation)))
+        if found.problems:
+            if evaluation.context and evaluation.context.uses_scenes:
+                found.notes.append(
+                    "Scenes can be checked once the questions are there. " + _scene_ways(evaluation)
+                )
+            return found
+        if context := evaluation.context:
+            found.attempt(lambda: context.check([item.question for item in evaluation.items]))
+            if not found.problems:
+                found.attempt(lambda: [evaluation.prompt(item) for item in evaluation.items])
+            if not found.problems and context.uses_scenes:
+                found.notes += evaluation.scenes.notes()
+        found.attempt(lambda: [found.attempt(scorer.check) for scorer in evaluation.scorers])
+        if not found.problems:
+            found.attempt(lambda: found.notes.append(f"Signature: {evaluation.signature}"))
+    return found
+
+
+def _missing_file(evaluation: Evaluation, name: str) -> str:
+    file = evaluation.data.files.get(name)
+    if file and file.origins:
+        remedy = (
+            f"`spatial-evals fetch {evaluation.entry.name} --split {evaluation.settings.split}` downloads it."
+        )
+    else:
+        remedy = file.instructions if file else "Put it there."
+    return f"{evaluation.data.root / name} is missing. {remedy}"
+
+
+def _scene_ways(evaluation: Evaluation) -> str:
+    return " ".join(source.remedy() for source in evaluation.scenes.sources.values())
+
+
+def _counts(evaluation: Evaluation) -> list[str]:
+    items = evaluation.items
+    notes = [f"{len(items):,} items in {len({item.scene_id for item in items}):,} scenes."]
+    published = evaluation.entry.splits[evaluation.settings.split].items
+    if published and published != len(evaluation.items_by_id):
+        notes.append(
+            f"The split here has {len(evaluation.items_by_id):,} items; the published one has {published:,}."
+        )
+    return notes
+
+
+def summary(benchmark: str, data_dir: str | None) -> str:
+    """A few words on whether the benchmark can run with its defaults."""
+    try:
+        with without_downloads():
+            evaluation = Evaluation(benchmark, data_dir=data_dir)
+            if missing := evaluation.missing_files:
+                files = evaluation.data.files
+                return (
+                    "fetch it"
+                    if all(name in files and files[name].origins for name in missing)
+                    else "supply it"
+                )
+            scene_ids = {item.scene_id for item in evaluation.benchmark.items}
+            if evaluation.context and evaluation.context.uses_scenes:
+                held = sum(map(evaluation.scenes.has, scene_ids))
+                if held < len(scene_ids):
+                    return f"has {held} of {len(scene_ids)} scenes"
+    except MissingDataError:
+        return "fetch it"
+    except SpatialEvalsError:
+        return "faulty: see check"
+    return "ready"
