@@ -6,10 +6,11 @@ import re
 
 from spatial_evals.scorers.memo import memoised
 
-NUMBER_WORDS = (
+_NUMBERS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty"
-).split()  # fmt: skip
+)
+NUMBER_WORDS = _NUMBERS.split()
 _REPLACEMENTS = {
     "letf": "left",
     "let": "left",

@@ -1,0 +1,20 @@
+"""The forms in which the protocols hand text to the caption metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from spatial_evals.scorers.normalising import unchanged
+
+
+@dataclass(frozen=True, slots=True)
+class TextForm:
+    answer: Callable[[str], str] = unchanged
+    reference: Callable[[str], str] = unchanged
+    ptb: bool = False  # both sides are then tokenised
+    meteor_single_spaces: bool = False  # LEO's METEOR wrapper turns each run of whitespace into a space
+
+
+RAW = TextForm()
+PTB = TextForm(ptb=True)

@@ -1,0 +1,161 @@
+"""METEOR 1.5 for English, with normalisation (Denkowski and Lavie 2014).
+
+An alignment is summed up in the 23 counts that METEOR prints. In each pair the answer comes first: lengths;
+function words; per stage, matched content words and matched function words; chunks (one number); matched words.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from snowballstemmer.english_stemmer import EnglishStemmer
+
+from spatial_evals.scorers.captions.meteor_alignment import (
+    EXACT,
+    PARAPHRASE,
+    STEM,
+    SYNONYM,
+    Link,
+    align,
+    count_chunks,
+)
+from spatial_evals.scorers.captions.meteor_data import fingerprint, lexicon
+from spatial_evals.scorers.captions.meteor_words import meteor_words
+from spatial_evals.scorers.memo import memoised
+
+_ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
+_STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)
+_LONGEST_PHRASE = 7
+_SUFFIXES = [
+    rule.split(">")
+    for rule in (
+        *("s>", "ses>s", "xes>x", "zes>z", "ches>ch", "shes>sh", "men>man", "ies>y"),
+        *("es>e", "es>", "ed>e", "ed>", "ing>e", "ing>", "er>", "est>", "er>e", "est>e"),
+    )
+]
+
+
+@memoised
+def _stem(word: str) -> str:
+    return EnglishStemmer().stemWord(word)
+
+
+@memoised
+def _synsets(word: str) -> frozenset[int]:
+    """The word's own senses and those of its base forms."""
+    table = lexicon().synsets
+    bases = lexicon().irregular_bases.get(word, [])
+    if not bases and len(word) > 2 and not word.endswith("ss"):
+        guesses = (word[: -len(suffix)] + ending for suffix, ending in _SUFFIXES if word.endswith(suffix))
+        bases = [base for base in guesses if table.get(fingerprint(base))][:1]
+    return frozenset(sense for form in (word, *bases) for sense in table.get(fingerprint(form)))
+
+
+@memoised
+def _phrase(text: str) -> tuple[int, list[int]]:
+    """A phrase's fingerprint and those of its paraphrases."""
+    key = fingerprint(text)
+    return key, lexicon().paraphrases.get(key)
+
+
+class _Sentence:
+    """What can be worked out about one side before the other is known."""
+
+    __slots__ = ("is_function", "phrases", "sources", "stems", "synsets", "words")
+
+    def __init__(self, text: str):
+        self.words = words = meteor_words(text)
+        function_words = lexicon().function_words
+        self.is_function = [word in function_words for word in words]
+        self.stems = list(map(_stem, words))
+        self.synsets = list(map(_synsets, words))
+        self.phrases: dict[int, list[tuple[int, int]]] = {}  # fingerprint: each start and length
+        self.sources: list[tuple[int, int, list[int]]] = []  # start, length, paraphrases
+        for start in range(len(words)):
+            for length in range(1, min(_LONGEST_PHRASE, len(words) - start) + 1):
+                key, paraphrases = _phrase(" ".join(words[start : start + length]))
+                self.phrases.setdefault(key, []).append((start, length))
+                if paraphrases:
+                    self.sources.append((start, length, paraphrases))
+
+    def paraphrased_in(self, other: _Sentence) -> Iterator[tuple[int, int, int, int]]:
+        for start, length, paraphrases in self.sources:
+            for key in filter(other.phrases.__contains__, paraphrases):
+                for span in other.phrases[key]:
+                    yield start, length, *span
+
+
+_sentence = memoised(_Sentence)
+
+
+def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:
+    """Every possible match, in the order in which METEOR finds those of one reference position."""
+    links = []
+    identical = answer.words == reference.words
+    for j, (word, stem, senses) in enumerate(
+        zip(reference.words, reference.stems, reference.synsets, strict=True)
+    ):
+        if stem in answer.stems:
+            same_stem = [i for i, other in enumerate(answer.stems) if other == stem]
+            links += [Link(j, 1, i, 1, EXACT) for i in same_stem if answer.words[i] == word]
+            if not identical:
+                links += [Link(j, 1, i, 1, STEM) for i in same_stem if answer.words[i] != word]
+        if senses and not identical:
+            for i, others in enumerate(answer.synsets):
+                if not senses.isdisjoint(others) and answer.words[i] != word:
+                    links.append(Link(j, 1, i, 1, SYNONYM))
+    if not identical:
+        links += [Link(*spans, PARAPHRASE) for spans in reference.paraphrased_in(answer)]
+        links += [Link(*spans[2:], *spans[:2], PARAPHRASE) for spans in answer.paraphrased_in(reference)]
+    return links
+
+
+def _counts(answer: _Sentence, reference: _Sentence) -> list[int]:
+    counts = [len(answer.words), len(reference.words), sum(answer.is_function), sum(reference.is_function)]
+    counts += [0] * 19
+    if links := align(_links(answer, reference), len(reference.words)):
+        for reference_start, reference_length, start, length, stage in links:
+            for is_function in answer.is_function[start : start + length]:
+                counts[4 + 4 * stage + 2 * is_function] += 1
+            for is_function in reference.is_function[reference_start : reference_start + reference_length]:
+                counts[5 + 4 * stage + 2 * is_function] += 1
+        counts[20:] = count_chunks(links), sum(counts[4:20:2]), sum(counts[5:20:2])
+    return counts
+
+
+def meteor_counts(answer: str, references: Sequence[str]) -> list[int]:
+    """The counts against the best reference, the first on ties.
+
+    ``|||`` separates fields on the way to the Java program, so it vanishes from an answer and splits a reference.
+    """
+    sentence = _sentence(answer.replace("|||", ""))
+    options = [
+        _counts(sentence, _sentence(part)) for text in references or [""] for part in text.split("|||")
+    ]
+    matching = [counts for counts in options if counts[20]] or options[:1]
+    return (
+        matching[0]
+        if len(matching) == 1
+        else max(matching, key=lambda counts: meteor(*meteor_totals(counts)))
+    )
+
+
+def meteor_totals(counts: Sequence[float]) -> list[float]:
+    """What adds up over a corpus: each side's weighted matches and length, chunks, and mean matched words."""
+    totals = []
+    for side in (0, 1):
+        matched = 0.0
+        if counts[20]:  # summed in METEOR's order, since rounding decides between equally good references
+            for first, share in ((4 + side, _DELTA), (6 + side, 1 - _DELTA)):
+                for number, weight in zip(counts[first:20:4], _STAGE_WEIGHTS, strict=True):
+                    matched += number * weight * share
+        totals += [matched, _DELTA * (counts[side] - counts[2 + side]) + (1 - _DELTA) * counts[2 + side]]
+    is_whole = counts[20] == 1 and counts[21] == counts[0] and counts[22] == counts[1]
+    return [*totals, 0 if is_whole else counts[20], (counts[21] + counts[22]) / 2]
+
+
+def meteor(found: Any, length: Any, recalled: Any, reference_length: Any, chunks: Any, matched: Any) -> Any:
+    """The score from ``meteor_totals``, as numbers or arrays. Something must have matched."""
+    mean = 1 / ((1 - _ALPHA) / (found / length) + _ALPHA / (recalled / reference_length))
+    return mean * (1 - _GAMMA * (chunks / matched) ** _BETA)

@@ -1,0 +1,34 @@
+"""ROUGE-L as the COCO scorer has it. Only U+0020 splits words, and two in a row enclose an empty word."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+_RECALL_WEIGHT = 1.2**2
+
+
+def rouge_l(answer: str, references: Sequence[str]) -> float:
+    """The best precision and the best recall may come from different references."""
+    words = answer.split(" ")
+    precision = recall = 0.0
+    for reference in references:
+        others = reference.split(" ")
+        if common := _longest_common_subsequence(words, others):
+            precision = max(precision, common / len(words))
+            recall = max(recall, common / len(others))
+    if not precision:
+        return 0.0
+    return (1 + _RECALL_WEIGHT) * precision * recall / (recall + _RECALL_WEIGHT * precision)
+
+
+def _longest_common_subsequence(words: Sequence[str], others: Sequence[str]) -> int:
+    """Its length, with a row of the usual table held as bits (Hyyrö 2004)."""
+    places: dict[str, int] = {}
+    for index, word in enumerate(others):
+        places[word] = places.get(word, 0) | 1 << index
+    row = full = (1 << len(others)) - 1
+    for word in words:
+        if word in places:
+            matched = row & places[word]
+            row = ((row + matched) | (row - matched)) & full
+    return len(others) - row.bit_count()

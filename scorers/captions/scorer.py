@@ -1,0 +1,110 @@
+"""BLEU-1 to 4, METEOR, ROUGE-L and CIDEr.
+
+Each item's own scores are the statistics ``meteor``, ``rouge_l`` and ``cider``, unscaled. Corpus BLEU and
+METEOR are not means of item scores: they come from the sums of ``bleu_counts`` and ``meteor_totals``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.captions.engine import Engine
+from spatial_evals.scorers.captions.forms import RAW, TextForm
+from spatial_evals.scorers.captions.meteor import meteor, meteor_totals
+from spatial_evals.scorers.captions.ngrams import ORDERS, bleu
+from spatial_evals.scorers.memo import memoised
+from spatial_evals.scorers.metric import Metric, Scorer, Statistics, Totals
+
+LONGEST_ANSWER = 20_000  # characters; the caption metrics ignore the rest
+
+
+def _corpus_bleu(totals: Totals, order: int) -> np.ndarray:
+    return 100 * bleu(totals.sum("bleu_counts"), order)
+
+
+def _corpus_meteor(totals: Totals) -> np.ndarray:
+    sums = totals.sum("meteor_totals")
+    return np.where(sums[:, -1] > 0, 100 * meteor(*sums.T), 0.0)
+
+
+class CaptionScorer(Scorer):
+    """Scores raw strings unless given another form. An item without an answer has no words and scores 0."""
+
+    metrics: Sequence[Metric] = (
+        *(Metric(f"bleu{n}", partial(_corpus_bleu, order=n), "bleu_counts") for n in range(1, ORDERS + 1)),
+        Metric("meteor", _corpus_meteor, "meteor_totals"),
+        Metric.mean("rouge_l"),
+        Metric.mean("cider"),
+    )
+
+    def __init__(self, form: TextForm = RAW, engine: str = "builtin"):
+        self.form = form
+        self._engine_name = engine
+        self._engine = Engine()
+        if engine == "pycocoevalcap":
+            from spatial_evals.scorers.captions.coco_engine import CocoEngine
+
+            self._engine = CocoEngine()
+        self._measure = memoised(self._measure_afresh)
+
+    def check(self) -> None:
+        self._engine.check()
+
+    def signature(self) -> dict[str, str]:
+        return {} if self._engine_name == "builtin" else {"captions": self._engine_name}
+
+    def texts(
+        self, items: Sequence[Item], predictions: Sequence[Prediction]
+    ) -> tuple[list[str], list[tuple[str, ...]]]:
+        """The answers and the references as the metrics see them."""
+        answers = [self.form.answer(p.answer[:LONGEST_ANSWER]) if p.ok else "" for p in predictions]
+        references = [self.form.reference(text) for item in items for text in item.references]
+        if self.form.ptb:
+            answers, references = self._engine.tokenise(answers), self._engine.tokenise(references)
+        remaining = iter(references)
+        return answers, [tuple(islice(remaining, len(item.references))) or ("",) for item in items]
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        self.check()
+        answers, references = self.texts(items, predictions)
+        ciders = self._engine.cider(answers, references)
+        rows = []
+        for prediction, answer, texts, cider in zip(predictions, answers, references, ciders, strict=True):
+            row = {**self._measure(answer, texts), "cider": cider}
+            if not prediction.ok:
+                row["rouge_l"] = 0.0  # upstream's blank is one empty word, which a reference can hold too
+            elif len(prediction.answer) > LONGEST_ANSWER:
+                row["shortened"] = 1
+            rows.append(row)
+        return rows
+
+    def _measure_afresh(self, answer: str, references: tuple[str, ...]) -> Statistics:
+        sides: Sequence[str] = (answer, *references)
+        if self.form.meteor_single_spaces:
+            sides = [" ".join(text.split()) for text in sides]
+        totals = meteor_totals(self._engine.meteor_counts(sides[0], sides[1:]))
+        return {
+            "bleu_counts": self._engine.bleu_counts(answer, references),
+            "meteor_totals": totals,
+            "meteor": meteor(*totals) if totals[-1] else 0.0,
+            "rouge_l": self._engine.rouge_l(answer, references),
+        }
+
+    def within(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
+    ) -> list[Statistics]:
+        """Upstream scores each question type as a corpus of its own, which changes CIDEr's weights."""
+        return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        if count := sum("shortened" in row for row in rows):
+            return [
+                f"The caption metrics read the first {LONGEST_ANSWER:,} characters of an answer. "
+                f"Answers that are longer: {count:,}."
+            ]
+        return []
