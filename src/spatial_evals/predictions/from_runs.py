@@ -81,7 +81,7 @@ def _epoch_index(run: Run, epoch: int | None, notes: list[str]) -> int:
         raise OptionError(f"{run.path} has no epoch {epoch}. Choose from 1 to {count}.")
     if epoch is None and count > 1:
         notes.append(
-            f"{run.path} has {count} epochs, and only the first is scored here; the host reports their mean. "
+            f"{run.path} has {count} epochs, and only the first is scored here; Inspect reports their mean. "
             "Choose another with --epoch."
         )
     return (epoch or 1) - 1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,9 +13,6 @@ from spatial_evals.files.rows import json_values
 from spatial_evals.predictions.merging import merge
 from spatial_evals.predictions.runs import Run, reading_log, stored_run
 from spatial_evals.records import Reply
-
-# Names what lm-eval logs for a reply without content; by default that is an empty string.
-_PLACEHOLDER_VARIABLE = "LMEVAL_MODEL_NONE_ANSWER_PLACEHOLDER"
 
 
 def is_results(document: Mapping[str, Any]) -> bool:
@@ -67,11 +63,10 @@ def _sibling_epochs(results: Path, task: str) -> list[list[Reply]]:
 
 
 def _epochs(lines: Sequence[tuple[str, Any]], path: Path) -> list[list[Reply]]:
-    placeholder = os.environ.get(_PLACEHOLDER_VARIABLE, "")
     epochs: dict[int, list[tuple[str, Reply]]] = {}
     for place, sample in lines:
         (repeats,) = sample["resps"]
         for index, content in enumerate(repeats):
-            reply = Reply(str(sample["doc"]["id"]), "" if content == placeholder else content)
+            reply = Reply(str(sample["doc"]["id"]), content or "")  # as the adapter does for null content
             epochs.setdefault(index, []).append((f"{path}, {place}", reply))
     return [merge(replies) for replies in epochs.values()]

@@ -121,7 +121,7 @@ def _differences(first: Run, other: Run, flags: Mapping[str, Any], model: str | 
             pairs.setdefault(name, values)  # paths may differ from machine to machine
     if model is None and first.model and other.model:
         pairs["model"] = (first.model, other.model)
-    settled = {*SELECTION, *flags.keys() & {"protocol", "extract"}}
+    settled = {*SELECTION, "data_dir", "submission", *flags.keys() & {"protocol", "extract"}}
     return [
         f"{name} is {one} in one and {two} in the other"
         for name, (one, two) in pairs.items()
