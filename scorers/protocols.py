@@ -8,6 +8,7 @@ from typing import Literal
 from spatial_evals.errors import OptionError
 from spatial_evals.scorers.captions.forms import PTB, TextForm
 from spatial_evals.scorers.captions.nltk_words import nltk_words
+from spatial_evals.scorers.guarded import GuardedScorer
 from spatial_evals.scorers.matching import (
     LEO,
     REAL3DQA,
@@ -73,7 +74,7 @@ def qa_scorers(protocol: str, family: Family, caption_engine: str = "builtin") -
             f"Unknown protocol {protocol} for {family}. Choose from: {', '.join(PROTOCOLS[family])}."
         )
     parts = PROTOCOLS[family][protocol]
-    scorers: list[Scorer] = [MatchScorer(parts.matcher)]
+    scorers: list[Scorer] = [MatchScorer(parts.matcher), GuardedScorer()]
     if parts.ranks:
         scorers.append(RankedScorer())
     if parts.captions:
