@@ -1,0 +1,106 @@
+"""Axis-aligned boxes: checking them, their overlap, and matching two sets of them.
+
+A box is its minimum corner, then its maximum corner, in metres. Overlap is computed in float64 with
+nothing added to the divisor, so an IoU of exactly a half is a half whatever the size of the boxes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+Box = tuple[tuple[float, float, float], tuple[float, float, float]]
+
+THRESHOLDS = (0.25, 0.5)
+BOX_FORMAT = "[[xmin, ymin, zmin], [xmax, ymax, zmax]]"
+MAX_COORDINATE = 1e9  # keeps every volume finite
+_PAIRS_PER_BLOCK = 1 << 18  # bounds memory
+
+
+def as_box(value: Any) -> Box:
+    """The box that two corners give. Raises ValueError with what is wrong, worded to follow "the box"."""
+    try:
+        (x0, y0, z0), (x1, y1, z1) = value
+        limit = MAX_COORDINATE
+        sound = -limit < x0 < x1 < limit and -limit < y0 < y1 < limit and -limit < z0 < z1 < limit
+    except (TypeError, ValueError):
+        raise ValueError("is not two corners of three numbers each") from None
+    numbers = (x0, y0, z0, x1, y1, z1)
+    if sound and bool not in map(type, numbers):
+        return numbers[:3], numbers[3:]
+    raise ValueError(_fault(numbers))
+
+
+def _fault(numbers: Sequence[Any]) -> str:
+    if any(isinstance(number, bool) or not isinstance(number, int | float | np.number) for number in numbers):
+        return "is not two corners of three numbers each"
+    if not all(abs(number) < MAX_COORDINATE for number in numbers):
+        return f"has a coordinate that is NaN, infinite or beyond {MAX_COORDINATE:.0e}"
+    for axis, low, high in zip("xyz", numbers[:3], numbers[3:], strict=True):
+        if low > high:
+            return f"has swapped corners (its minimum {axis} is above its maximum)"
+    return "is flat (it has no volume)"
+
+
+def stack(box_lists: Sequence[Sequence[Box]]) -> tuple[np.ndarray, np.ndarray]:
+    """All the boxes as one (6, N) array of coordinates, and how many each list gave."""
+    counts = np.fromiter(map(len, box_lists), np.intp, len(box_lists))
+    numbers = chain.from_iterable(chain.from_iterable(chain.from_iterable(box_lists)))
+    return np.fromiter(numbers, float, 6 * int(counts.sum())).reshape(-1, 6).T.copy(), counts
+
+
+def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union of boxes paired column by column. It is 0 where the union is empty."""
+    shared = (np.minimum(first[3:], second[3:]) - np.maximum(first[:3], second[:3])).clip(min=0).prod(axis=0)
+    union = (first[3:] - first[:3]).prod(axis=0) + (second[3:] - second[:3]).prod(axis=0) - shared
+    return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+
+
+def iou_with_runs(
+    boxes: np.ndarray, others: np.ndarray, starts: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The IoU of each box with its own run of ``others``, all end to end, and each pair's index in ``others``."""
+    own = np.repeat(np.arange(len(lengths)), lengths)
+    other = np.arange(len(own)) + np.repeat(starts - offsets(lengths), lengths)
+    overlaps = np.empty(len(own))
+    for start in range(0, len(own), _PAIRS_PER_BLOCK):
+        block = slice(start, start + _PAIRS_PER_BLOCK)
+        overlaps[block] = iou(boxes.take(own[block], axis=1), others.take(other[block], axis=1))
+    return overlaps, other
+
+
+def offsets(lengths: np.ndarray) -> np.ndarray:
+    """Where each run starts when runs of these lengths lie end to end."""
+    return np.cumsum(lengths) - lengths
+
+
+def matched_ious(
+    targets: Sequence[Sequence[Box]], predictions: Sequence[Sequence[Box]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each item's targets and predictions one to one, for the largest sum of IoU.
+
+    Returns the IoU of each target with its partner, 0 without one, and each target's item.
+    """
+    target_boxes, target_counts = stack(targets)
+    predicted_boxes, predicted_counts = stack(predictions)
+    item_of = np.repeat(np.arange(len(targets)), target_counts)
+    lengths = predicted_counts[item_of]
+    overlaps, _ = iou_with_runs(target_boxes, predicted_boxes, offsets(predicted_counts)[item_of], lengths)
+
+    matched, run_starts = np.zeros(len(item_of)), offsets(lengths)
+    matched[lengths > 0] = np.maximum.reduceat(overlaps, run_starts[lengths > 0])
+    # Each target keeps its best prediction, unless another target of the item overlaps one too.
+    contested = np.flatnonzero(np.bincount(item_of[matched > 0], minlength=len(targets)) > 1)
+    first_targets = offsets(target_counts)[contested]
+    blocks = (first_targets, run_starts[first_targets], target_counts[contested], predicted_counts[contested])
+    if len(contested):
+        from scipy.optimize import linear_sum_assignment
+    for first, start, rows, columns in zip(*(part.tolist() for part in blocks), strict=True):
+        # Square, with targets as rows, as upstream has it: that decides between equal sums.
+        square = np.zeros((max(rows, columns),) * 2)
+        square[:rows, :columns] = overlaps[start : start + rows * columns].reshape(rows, columns)
+        matched[first : first + rows] = square[linear_sum_assignment(square, maximize=True)][:rows]
+    return matched, item_of

@@ -1,0 +1,166 @@
+"""VSI-Bench's and ReVSI's scores: a letter for a choice, mean relative accuracy for a number.
+
+Items are averaged within each question type, a group is the mean of its types, and ``overall_acc`` is
+the mean of the groups. A group without items is undefined and stays out of it.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
+
+# 1 - linspace(0.5, 0.95, 10), spelled out: the last digits decide an error of exactly 20% or 45%.
+NUMPY_TOLERANCES = (
+    *(0.5, 0.44999999999999996, 0.4, 0.35, 0.30000000000000004, 0.25),
+    *(0.19999999999999996, 0.15000000000000002, 0.10000000000000009, 0.050000000000000044),
+)
+TORCH_TOLERANCES = (*NUMPY_TOLERANCES[:6], 0.20000000000000007, *NUMPY_TOLERANCES[7:])
+NUMERIC_GROUPS = ("object_counting", "object_abs_distance", "object_size_estimation", "room_size_estimation")
+
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
+    word: 10 * value for value, word in enumerate(_TENS.split(), 2)
+}
+_TOKEN = re.compile(r"(-?\d+(?:\.\d+)?)|[a-z]+")
+
+
+def first_word(reply: str) -> str:
+    """Up to the first space, without final full stops. A line break does not end the word."""
+    return untrimmed_first_word(reply.strip())
+
+
+def untrimmed_first_word(reply: str) -> str:
+    """lmms-eval's rule for VSI-Bench: a leading space leaves no word."""
+    return reply.partition(" ")[0].rstrip(".").strip()
+
+
+def first_word_number(reply: str) -> float | None:
+    try:
+        return float(first_word(reply))
+    except ValueError:
+        return None
+
+
+def first_number(reply: str) -> float | None:
+    """lmms-eval's rule for VSI-Bench: the first digits or run of number words, anywhere in the reply."""
+    closed, running, started = 0.0, 0.0, False
+    for token in _TOKEN.finditer(reply.lower()):
+        word = token[0]
+        if word in _NUMBER_WORDS:
+            running += _NUMBER_WORDS[word]
+        elif word == "hundred":
+            running = (running or 1) * 100
+        elif word == "thousand":
+            closed, running = closed + (running or 1) * 1000, 0.0
+        elif started and word != "and":
+            break
+        elif token[1]:
+            return float(word)
+        else:
+            continue
+        started = True
+    return closed + running if started else None
+
+
+def relative_accuracy(number: float, truth: float, tolerances: Sequence[float] = NUMPY_TOLERANCES) -> float:
+    """The share of tolerances that the relative error does not exceed. A truth of 0 scores 0."""
+    error = abs(number - truth) / truth if truth else math.inf
+    return sum(error <= tolerance for tolerance in tolerances) / len(tolerances)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    letter: Callable[[str], str] = first_word
+    number: Callable[[str], float | None] = first_word_number
+    tolerances: Sequence[float] = NUMPY_TOLERANCES
+    needs_every_type: bool = False  # a group that lacks one of its types is undefined
+
+
+AUTHORS = Rules()
+TORCHMETRICS_EXT = Rules(tolerances=TORCH_TOLERANCES, needs_every_type=True)
+LMMS_EVAL_VSIBENCH = Rules(letter=untrimmed_first_word, number=first_number)
+
+
+class VideoQAScorer(ItemScorer):
+    """``groups`` maps each reported group to its question types. An item's type is its ``type`` tag."""
+
+    count_names = ("off_format",)
+
+    def __init__(self, groups: Mapping[str, Sequence[str]], rules: Rules):
+        self.groups = groups
+        self.rules = rules
+        self._group_of = {kind: group for group, kinds in groups.items() for kind in kinds}
+        self.metrics = [
+            Metric("overall_acc", self._overall, "score"),
+            *(Metric(f"{group}_acc", partial(self._group, group), f"{group}_acc") for group in groups),
+        ]
+
+    def measure(self, item: Item, prediction: Prediction) -> Statistics:
+        kind, (truth,) = item.tags["type"], item.references
+        group, reply = self._group_of[kind], prediction.answer or ""
+        if group in NUMERIC_GROUPS:
+            number = self.rules.number(reply)
+            readable = number is not None
+            score = 0.0 if number is None else relative_accuracy(number, float(truth), self.rules.tolerances)
+        else:
+            word = self.rules.letter(reply)
+            readable = len(word) == 1 and word.isalpha()
+            score = float(word.lower() == truth.lower())
+        return dict.fromkeys(("score", f"{group}_acc", kind), score) | {
+            "off_format": int(prediction.ok and not readable)
+        }
+
+    def within(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
+    ) -> Sequence[Statistics]:
+        # A part is one type, and reports overall_acc alone. The type stands for all those of its group,
+        # which would otherwise be undefined under `needs_every_type`.
+        return [
+            dict.fromkeys(("score", *self.groups[self._group_of[item.tags["type"]]]), row["score"])
+            for item, row in zip(items, rows, strict=True)
+        ]
+
+    def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
+        return {"off_format": sum(row["off_format"] for row in rows)}
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        warnings = []
+        if count := self.counts(items, rows)["off_format"]:
+            warnings.append(
+                f"{count:,} of {len(rows):,} replies have no letter or number where this protocol looks "
+                "for one, and count as wrong."
+            )
+        present = {item.tags["type"] for item in items}
+        for group, kinds in self.groups.items():
+            absent = [kind for kind in kinds if kind not in present]
+            if 0 < len(absent) < len(kinds):
+                outcome = (
+                    f"this protocol leaves all of {group} out of overall_acc"
+                    if self.rules.needs_every_type
+                    else f"{group}_acc is the mean of its other types"
+                )
+                warnings.append(f"No item is of the type {' or '.join(absent)}, so {outcome}.")
+        return warnings
+
+    def _group(self, group: str, totals: Totals) -> np.ndarray:
+        means = np.array([totals.mean(kind) for kind in self.groups[group]])
+        return 100 * (means.mean(axis=0) if self.rules.needs_every_type else _mean_of_defined(means))
+
+    def _overall(self, totals: Totals) -> np.ndarray:
+        return _mean_of_defined(np.array([self._group(group, totals) for group in self.groups]))
+
+
+def _mean_of_defined(values: np.ndarray) -> np.ndarray:
+    return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)

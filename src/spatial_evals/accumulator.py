@@ -1,0 +1,207 @@
+"""Scoring inside a training loop: collect predictions batch by batch, then compute."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+from spatial_evals.errors import InputError, OptionError, examples, warn_once
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.judging import judge_all
+from spatial_evals.options import EXTERNAL, choose
+from spatial_evals.records import Item, Prediction, Reply
+from spatial_evals.report import Report, build_report, measure
+from spatial_evals.scorers.metric import SceneTable
+from spatial_evals.scorers.resampling import combine
+
+
+class Accumulator:
+    """Predictions for one benchmark, by item id. ``options`` are those of ``spatial-evals score``.
+
+    Scores cover the items given, each once. With ``strict``, every item must be given, and an item may
+    not get two different answers. ``malformed="wrong"`` counts a value that is no answer, such as a box
+    with a NaN, as unparsed instead of raising.
+    """
+
+    def __init__(
+        self,
+        benchmark: str,
+        /,
+        *,
+        strict: bool = False,
+        malformed: Literal["raise", "wrong"] = "raise",
+        **options: Any,
+    ):
+        choose("value of malformed", malformed, ("raise", "wrong"), "Accumulator")
+        self.strict = strict
+        self.malformed = malformed
+        self.evaluation = Evaluation(benchmark, **{"context": EXTERNAL, "extract": "none", **options})
+        if not self.evaluation.has_answers:
+            raise OptionError(f"{self._label} has no public answers. Choose another split.")
+        self._items = self.evaluation.items  # read now: missing data should stop a run before it trains
+        self._predictions: dict[str, Prediction] = {}
+
+    @property
+    def _label(self) -> str:
+        return f"{self.evaluation.entry.name} {self.evaluation.settings.split}"
+
+    @property
+    def ids(self) -> list[str]:
+        """The id of every item to predict, in the benchmark's order."""
+        return [item.id for item in self._items]
+
+    @property
+    def missing_ids(self) -> list[str]:
+        """The ids that have no prediction yet."""
+        return [item.id for item in self._items if item.id not in self._predictions]
+
+    def update(self, ids: Any, predictions: Any = None) -> None:
+        """Add a batch: a mapping from id to prediction, or the ids and then the predictions.
+
+        Lists, arrays and tensors all do. If this raises, nothing of the batch is kept.
+        """
+        self._add([self._predict(reply) for reply in replies_of(ids, predictions)])
+
+    def merge(self, *others: Accumulator) -> Accumulator:
+        """Add the predictions of other accumulators with the same options. Returns this one."""
+        whole = self.evaluation.benchmark.items
+        own = self.evaluation.signature_fields(whole)
+        for other in others:
+            theirs = other.evaluation.signature_fields(other.evaluation.benchmark.items)
+            if differing := [name for name in own | theirs if own.get(name) != theirs.get(name)]:
+                name = differing[0]
+                raise OptionError(
+                    f"Cannot merge accumulators that differ in {name}: {own.get(name)} and {theirs.get(name)}."
+                )
+        self._add([prediction for other in others for prediction in other._predictions.values()])
+        # Shards of a split add up to more than any one of them.
+        covered = {item.id for part in (self, *others) for item in part._items}
+        self._items = [item for item in whole if item.id in covered]
+        return self
+
+    def reset(self) -> None:
+        self._predictions = {}
+
+    def compute(self) -> dict[str, float]:
+        """Each metric from 0 to 100, NaN where it is undefined. ``report`` adds intervals and counts."""
+        items, predictions = self._scored()
+        metrics = self.evaluation.metrics
+        if not items:
+            return {metric.name: math.nan for metric in metrics}
+        rows = measure(self.evaluation.scorers, items, predictions)
+        values = combine(metrics, SceneTable(rows, [item.scene_id for item in items]))
+        return {metric.name: float(value) for metric, (value,) in zip(metrics, values, strict=True)}
+
+    def report(self) -> Report:
+        """The full report, as ``spatial-evals score --partial`` gives it."""
+        items, predictions = self._scored()
+        evaluation = self.evaluation
+        fields = evaluation.signature_fields(items)
+        return build_report(
+            evaluation.entry.name, evaluation.options, fields, evaluation.scorers, items, predictions
+        )
+
+    def _predict(self, reply: Reply) -> Prediction:
+        items = self.evaluation.items_by_id
+        if reply.id not in items:
+            raise InputError(
+                f"{self._label} has no item {reply.id[:60]!r}. Its ids look like {next(iter(items))}, "
+                "and the property ids lists them."
+            )
+        try:
+            return self.evaluation.benchmark.predict(reply, items[reply.id])
+        except InputError as error:
+            if self.malformed == "raise":
+                raise InputError(
+                    f'{error} To count such predictions as wrong, pass malformed="wrong".'
+                ) from None
+            return Prediction(reply.id, "unparsed", reply.content)
+
+    def _add(self, batch: Iterable[Prediction]) -> None:
+        new: dict[str, Prediction] = {}
+        for prediction in batch:
+            first = self._predictions.get(prediction.id) or new.setdefault(prediction.id, prediction)
+            if first is not prediction and replace(first, reply=None) != replace(prediction, reply=None):
+                remedy = "Call reset() between evaluations."
+                if self.strict:
+                    raise InputError(f"{prediction.id} already has a different prediction. {remedy}")
+                warn_once(
+                    f"Items of {self._label} got a second, different prediction. The first counts. {remedy}"
+                )
+        self._predictions |= new
+
+    def _scored(self) -> tuple[list[Item], list[Prediction]]:
+        if self.strict and (missing := self.missing_ids):
+            raise InputError(
+                f"{len(missing):,} of {len(self._items):,} items of {self._label} have no prediction: "
+                f"{examples(missing)}. Strict mode needs them all."
+            )
+        items = [item for item in self._items if item.id in self._predictions]
+        predictions = judge_all(
+            self.evaluation.scorers, items, [self._predictions[item.id] for item in items]
+        )
+        return items, predictions
+
+    def __copy__(self) -> Accumulator:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _predictions=dict(self._predictions))
+        return twin
+
+    def __deepcopy__(self, memo: Any) -> Accumulator:
+        return copy.copy(self)  # ground truth and predictions never change, so copies share them
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Without the ground truth, which the other process reads for itself.
+        evaluation = self.evaluation
+        return vars(self) | {"evaluation": (evaluation.entry.name, evaluation.options), "_items": self.ids}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        name, options = state["evaluation"]
+        evaluation = Evaluation(name, **options)
+        items = [evaluation.items_by_id[item_id] for item_id in state["_items"]]
+        vars(self).update(state, evaluation=evaluation, _items=items)
+
+
+def replies_of(ids: Any, predictions: Any = None) -> list[Reply]:
+    """A batch as replies that hold plain Python values, and so keep no tensor or its graph alive."""
+    if predictions is None and isinstance(ids, Mapping):
+        ids, predictions = list(ids), list(ids.values())
+    ids, predictions = (
+        _plain(column) if hasattr(column, "tolist") else column for column in (ids, predictions)
+    )
+    if any(
+        isinstance(column, str | Mapping) or not isinstance(column, Iterable) for column in (ids, predictions)
+    ):
+        raise InputError("Give a mapping from id to prediction, or a list of ids and a list of predictions.")
+    ids, predictions = list(ids), list(predictions)
+    if len(ids) != len(predictions):
+        raise InputError(
+            f"There are {len(ids):,} ids but {len(predictions):,} predictions. Give one for each id."
+        )
+    return [Reply(_id(item_id), _plain(value)) for item_id, value in zip(ids, predictions, strict=True)]
+
+
+def _id(value: Any) -> str:
+    value = _plain(value)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+_SCALARS = frozenset((str, float, int, bool, type(None)))
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in _SCALARS:
+        return value
+    if isinstance(value, list | tuple):
+        return list(value) if _SCALARS.issuperset(map(type, value)) else [_plain(part) for part in value]
+    if hasattr(value, "tolist"):
+        # An array of objects may hold further arrays.
+        return (
+            _plain(value.tolist())
+            if getattr(getattr(value, "dtype", None), "kind", "") == "O"
+            else value.tolist()
+        )
+    return {key: _plain(part) for key, part in value.items()} if isinstance(value, Mapping) else value
