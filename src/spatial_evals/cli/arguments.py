@@ -51,6 +51,11 @@ def evaluation_command(name: str | None = None) -> Callable[[Callable[..., None]
     return click.command(name, cls=EvaluationCommand)
 
 
+def refuse_overwriting(output: Path | None, inputs: Sequence[Path]) -> None:
+    if output and output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise OptionError(f"-o would overwrite {output}, which is an input. Choose another name.")
+
+
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 

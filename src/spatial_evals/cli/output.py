@@ -12,6 +12,7 @@ from spatial_evals.files.writing import to_json
 
 if TYPE_CHECKING:
     from spatial_evals.report import Report
+    from spatial_evals.scorers.differences import Difference
     from spatial_evals.scorers.resampling import Estimate
 
 
@@ -38,8 +39,12 @@ def number(value: float | None, signed: bool = False) -> str:
     return "-" if value is None else f"{value:+.2f}" if signed else f"{value:.2f}"
 
 
-def interval(score: Estimate, signed: bool = False) -> str:
+def interval(score: Estimate | Difference, signed: bool = False) -> str:
     return "-" if score.low is None else f"{number(score.low, signed)} to {number(score.high, signed)}"
+
+
+def p_value(value: float | None) -> str:
+    return "-" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def print_report(report: Report) -> None:

@@ -1,0 +1,151 @@
+"""Lining finished results up item by item, so that they can be compared."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, examples, warn_once
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.folder import without_downloads
+from spatial_evals.options import choose
+from spatial_evals.predictions.runs import run_of_result
+from spatial_evals.report import Report, ScoredItem, measure
+from spatial_evals.scorers.differences import Resampled, resampled
+from spatial_evals.scorers.metric import Metric
+from spatial_evals.scoring import evaluation_of
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """One result, cut to the items that it shares with the others."""
+
+    label: str
+    report: Report
+    evaluation: Evaluation
+    items: Sequence[ScoredItem]
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return {
+            metric.name: metric for metric in self.evaluation.metrics if metric.name in self.report.metrics
+        }
+
+    @cached_property
+    def scores(self) -> dict[str, Resampled]:
+        rows = [item.statistics for item in self.items]
+        return resampled(list(self.metrics.values()), rows, [item.scene_id for item in self.items])
+
+    def item_values(self, name: str) -> list[float] | None:
+        """Each item's own score from 0 to 100, if the metric is a mean over all the items."""
+        metric = self.metrics.get(name)
+        if metric is None or metric.scale is None:
+            return None
+        values = [item.statistics.get(metric.statistic) for item in self.items]
+        return None if None in values else [metric.scale * value for value in values if value is not None]
+
+
+def align(
+    reports: Mapping[str, Report], intersect: bool = False, data_dir: Path | str | None = None
+) -> list[Aligned]:
+    """The reports on the same items in the same order. They are labelled by the mapping's keys."""
+    (first_label, first), *others = reports.items()
+    shared = {item.id for item in first.items}
+    for label, report in others:
+        if _subject(report) != _subject(first):
+            raise InputError(
+                f"{first_label} is a result on {_subject(first)} and {label} on {_subject(report)}. "
+                "Only results on one benchmark and split can be set side by side."
+            )
+        ids = {item.id for item in report.items}
+        if ids != shared and not intersect:
+            raise InputError(
+                f"{first_label} has {len(shared):,} items and {label} has {len(ids):,}, and they differ in "
+                f"{examples(sorted(ids ^ shared))}. To use only the items they share, add --intersect."
+            )
+        if report.signature_fields.get("data") != first.signature_fields.get("data"):
+            warn_once(f"{first_label} and {label} were scored against different data files.")
+        shared &= ids
+    if not shared:
+        raise InputError(f"{examples(reports)} share no items. Check their seeds, subsets and shards.")
+    order = [item.id for item in first.items if item.id in shared]
+    scene_of = {item.id: item.scene_id for item in first.items}
+    aligned = []
+    for label, report in reports.items():
+        evaluation = evaluation_of(run_of_result(report, Path(label)), data_dir)
+        by_id = {item.id: item for item in report.items}
+        items = [by_id[item_id] for item_id in order]
+        if strangers := [item.id for item in items if item.scene_id != scene_of[item.id]]:
+            raise InputError(
+                f"{first_label} and {label} give the ids {examples(strangers)} to different scenes. "
+                "Compare results on the same data and seed."
+            )
+        if len(items) < len(by_id):
+            items = _measured_again(label, report, evaluation, items)
+        aligned.append(Aligned(label, report, evaluation, items))
+    return aligned
+
+
+def _subject(report: Report) -> str:
+    return f"{report.benchmark} {report.options['split']}"
+
+
+def _measured_again(
+    label: str, report: Report, evaluation: Evaluation, items: list[ScoredItem]
+) -> list[ScoredItem]:
+    """CIDEr and group scores depend on which other items there are."""
+    if all(scorer.standalone for scorer in evaluation.scorers):
+        return items
+    try:
+        with without_downloads():
+            if evaluation.benchmark.data_hash() != report.signature_fields.get("data"):
+                raise InputError("the data folder holds other files than it was scored against")
+            truth = [evaluation.items_by_id[item.id] for item in items]
+            rows = measure(evaluation.scorers, truth, [item.prediction for item in items])
+    except SpatialEvalsError:
+        warn_once(
+            f"Without its data (see --data-dir), {label} cannot be scored again on the shared items. Its CIDEr "
+            "weights and group scores stay those of all its items."
+        )
+        return items
+    return [
+        ScoredItem(item.scene_id, item.prediction, row, item.group, item.tags)
+        for item, row in zip(items, rows, strict=True)
+    ]
+
+
+def shared_metrics(results: Sequence[Aligned]) -> list[str]:
+    names = [name for name in results[0].metrics if all(name in result.metrics for result in results)]
+    if not names:
+        raise InputError(f"{examples(result.label for result in results)} have no metric in common.")
+    return names
+
+
+def main_metric(results: Sequence[Aligned], wanted: str | None = None) -> str:
+    """The metric to rank or judge by: the one asked for, else the benchmark's headline where it is defined."""
+    names = shared_metrics(results)
+    if wanted is not None:
+        choose("metric", wanted, names, "This set of results")
+        return wanted
+    defined = [name for name in names if all(math.isfinite(result.scores[name].value) for result in results)]
+    headline = results[0].evaluation.headline
+    return headline if headline in defined else (defined or names)[0]
+
+
+def item_metric(results: Sequence[Aligned], wanted: str | None = None) -> str | None:
+    """A metric that every item has by itself, by preference the main one."""
+    candidates = [main_metric(results, wanted), *shared_metrics(results)]
+    return next((name for name in candidates if all(r.item_values(name) is not None for r in results)), None)
+
+
+def require_item_metric(results: Sequence[Aligned], wanted: str | None = None) -> str:
+    name = item_metric(results, wanted)
+    if name is None or wanted not in (None, name):
+        valid = [other for other in shared_metrics(results) if item_metric(results, other) == other]
+        raise OptionError(
+            f"Items have no {wanted or 'score'} of their own. Choose from: {', '.join(valid) or 'none'}."
+        )
+    return name

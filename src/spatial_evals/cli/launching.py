@@ -1,0 +1,50 @@
+"""The flags of commands that ask a model through Inspect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import yaml
+
+from spatial_evals.analysis.running import Launch
+from spatial_evals.cli.arguments import PATH
+from spatial_evals.errors import OptionError
+
+_Function = TypeVar("_Function", bound=Callable[..., None])
+_FLAGS = (
+    click.option("--model", help="An Inspect model, such as openai/gpt-4o or spatial/geometry."),
+    click.option("--model-base-url", "base_url", metavar="URL", help="The model's server."),
+    click.option("-M", "model_args", metavar="KEY=VALUE", multiple=True, help="A model argument. Repeats."),
+    click.option("--limit", type=click.IntRange(1), help="Ask only the first so many items."),
+    click.option("--max-tokens", type=click.IntRange(1), help="The most tokens in a reply."),
+    click.option("--max-connections", type=click.IntRange(1), help="The most requests at a time."),
+    click.option(
+        "--log-dir", type=PATH, default=Path("logs"), show_default=True, help="Where logs go and resume from."
+    ),
+)
+
+
+def launch_flags(command: _Function) -> _Function:
+    """Adds the flags that ``launch_from`` takes. Collect them with ``**flags``."""
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command
+
+
+def launch_from(model: str | None, model_args: tuple[str, ...], **flags: Any) -> Launch | None:
+    if model is None:
+        return None
+    return Launch(model, model_args=dict(map(_model_argument, model_args)), **flags)
+
+
+def _model_argument(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise OptionError(f"-M takes KEY=VALUE, not {text!r}.")
+    try:
+        return name.replace("-", "_"), yaml.safe_load(value)  # as Inspect reads it
+    except yaml.YAMLError:
+        return name.replace("-", "_"), value
