@@ -21,6 +21,7 @@ _MARKER = re.compile(
     r"\banswer[*_ ]{0,4}[:：]|\b(?:the|my) (?:\w{1,12} )?answer (?:is|would be)\b[*_]{0,2}:?", re.I
 )
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*(:?)")
+_SENTENCE_END = re.compile(r"(?<=[\w)*\"”])[.!] (?=[A-Z])")
 _PAIRS = {'"': '"', "'": "'", "“": "”", "‘": "’", "$": "$"}
 
 
@@ -70,7 +71,7 @@ def _marked(text: str) -> str | None:
         line = next(lines, "")
         if line.count("**") % 2:  # the bold began before the marker, as in **Answer:** chair
             line = line.replace("**", " ", 1)
-        candidates.append((found.end(), line))
+        candidates.append((found.end(), _SENTENCE_END.split(line, maxsplit=1)[0]))
     return max(candidates)[1] if candidates else None
 
 

@@ -32,6 +32,8 @@ _HOMES = {
     "Item": "records",
     "Question": "records",
     "Pose": "records",
+    "Hints": "records",
+    "Geometry": "records",
     "Scene": "records",
     "SceneObject": "records",
     "Presentation": "records",

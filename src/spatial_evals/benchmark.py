@@ -115,6 +115,14 @@ class Benchmark(ABC):
         """Read a file or folder in a format of this benchmark's own. None leaves it to the usual readers."""
         return None
 
+    def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Give items that were built from a prediction file's own references their tags and groups."""
+        return items
+
+    def ignores(self, item_id: str) -> bool:
+        """Whether a prediction for this id, which is no item's, is dropped instead of refused."""
+        return False
+
     def submission(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Any:
         """The JSON document that the benchmark's server takes for a split without answers."""
         raise SpatialEvalsError(f"{self.entry.name} has no submission format.")

@@ -67,3 +67,19 @@ def assert_same_scores(first, second, names):
         for key in (name, f"{name}_stderr", f"{name}_low", f"{name}_high"):
             one, other = first.metrics[key], second.metrics[key]
             assert one == other or (one != one and other != other), (key, one, other)
+
+
+def plain_lm_eval_task(prompts=("Is ice cold?", "Is fire cold?")):
+    """The config of an ordinary text task that has nothing to do with this project."""
+    import datasets
+
+    table = datasets.Dataset.from_dict({"text": list(prompts), "answer": ["yes"] * len(prompts)})
+    return {
+        "task": "plain",
+        "custom_dataset": lambda **_: {"test": table},
+        "test_split": "test",
+        "doc_to_text": "text",
+        "doc_to_target": "answer",
+        "generation_kwargs": {"until": ["\n"], "max_gen_toks": 5},
+        "metric_list": [{"metric": "exact_match", "aggregation": "mean", "higher_is_better": True}],
+    }

@@ -1,0 +1,95 @@
+import hashlib
+import io
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from spatial_evals.catalogue import DataFile, Origin
+from spatial_evals.errors import MissingDataError
+from spatial_evals.files.download import ATTEMPTS, download
+from spatial_evals.files.folder import DataFolder, cache_folder
+from support.servers import Response
+
+CONTENT = b'[{"id": 1}]' * 1000
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+ORIGIN = Origin(url="https://data.example/file.json")
+PATH = "/data.example/file.json"
+
+
+def test_server_errors_and_cut_transfers_are_retried(mirror, tmp_path):
+    mirror.files[PATH] = [Response(status=503), Response(CONTENT[:99], claimed_length=len(CONTENT)), CONTENT]
+    download([ORIGIN], tmp_path / "file.json", SHA256)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
+    assert len(mirror.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("response", "cause", "requests"),
+    [
+        (b"something else", "wrong content", 1),
+        (Response(status=404), "HTTP 404", 1),
+        (Response(b"<html>", content_type="text/html"), "web page", 1),
+        (Response(CONTENT[:99], claimed_length=len(CONTENT)), "cut short", ATTEMPTS),
+    ],
+)
+def test_a_failed_download_leaves_nothing_and_says_what_to_do(mirror, tmp_path, response, cause, requests):
+    mirror.files[PATH] = response
+    with pytest.raises(MissingDataError, match=cause) as caught:
+        download([ORIGIN], tmp_path / "file.json", SHA256, "Ask the authors.")
+    assert f"Ask the authors. Put the file at {tmp_path / 'file.json'}" in str(caught.value)
+    assert list(tmp_path.iterdir()) == []
+    assert len(mirror.requests) == requests
+
+
+def test_the_next_origin_is_tried_and_may_be_an_archive(mirror, tmp_path):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("task/file.json", CONTENT)
+    mirror.files["/data.example/all.zip"] = packed.getvalue()
+    origins = [ORIGIN, Origin(url="https://data.example/all.zip", member="task/file.json")]
+    download(origins, tmp_path / "file.json", SHA256)
+    assert (tmp_path / "file.json").read_bytes() == CONTENT
+
+
+def test_a_hub_file_comes_from_the_hub_endpoint(mirror, monkeypatch, tmp_path):
+    monkeypatch.delenv("SPATIAL_EVALS_MIRROR")
+    monkeypatch.setenv("HF_ENDPOINT", mirror.url)
+    mirror.files["/datasets/lab/set/resolve/main/data/a b.jsonl"] = CONTENT
+    download([Origin(hub="lab/set", path="data/a b.jsonl")], tmp_path / "file.json")
+    assert (tmp_path / "file.json").read_bytes() == CONTENT
+
+
+def test_processes_that_start_together_download_once(mirror, tmp_path):
+    mirror.files[PATH] = [Response(status=503), CONTENT]  # the wait keeps the lock held for a while
+    script = (
+        "import sys, pathlib; from spatial_evals.files.download import Origin, download;"
+        f"download([Origin(url={ORIGIN.url!r})], pathlib.Path(sys.argv[1]), {SHA256!r})"
+    )
+    processes = [subprocess.Popen([sys.executable, "-c", script, tmp_path / "file.json"]) for _ in range(3)]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
+    assert len(mirror.requests) == 2
+
+
+def test_a_present_file_is_used_without_the_network_even_if_it_differs(mirror, tmp_path, caplog):
+    (tmp_path / "file.json").write_bytes(b"mine")
+    folder = DataFolder(tmp_path, {"file.json": DataFile(sha256=SHA256, origins=[ORIGIN])})
+    assert folder.digest("file.json") == hashlib.sha256(b"mine").hexdigest()
+    assert "differs from the official file" in caplog.text
+    assert mirror.requests == []
+
+
+def test_offline_refuses_to_download(mirror, monkeypatch, tmp_path):
+    monkeypatch.setenv("SPATIAL_EVALS_OFFLINE", "1")
+    with pytest.raises(MissingDataError, match="SPATIAL_EVALS_OFFLINE"):
+        download([ORIGIN], tmp_path / "file.json")
+    assert mirror.requests == []
+
+
+def test_an_unusable_cache_folder_gives_way_to_a_temporary_one(monkeypatch, tmp_path, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SPATIAL_EVALS_CACHE", str(tmp_path / "file"))
+    assert cache_folder("pictures").is_dir()
+    assert "SPATIAL_EVALS_CACHE" in caplog.text
