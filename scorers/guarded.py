@@ -30,7 +30,7 @@ LONGEST_ANSWER = 5_000  # characters; anything longer is no answer to a short qu
 _MOST_OTHER_KINDS = 1
 _MOST_OTHER_OBJECTS = 6
 _LONGEST_RUN = 4  # new words with no grammar between them
-_MOST_OBJECTS_IN_RUN = 2
+_MOST_OBJECTS_IN_RUN = 1
 _LONGEST_AFTERTHOUGHT = 7  # words
 _WARNING_SHARE = 0.1
 
@@ -116,7 +116,7 @@ class _Reading:
             if span := _find(truth, sentence):
                 before, after = sentence[: span[0]][::-1], sentence[span[1] :]
                 if before[:1] == ("not",) or self._is_one_of_several(before, after):
-                    return False
+                    continue
                 statement = tuple(word for earlier in self.sentences[: index + 1] for word in earlier)
                 afterthoughts = [s for s in self.sentences[index + 1 :] if len(s) <= _LONGEST_AFTERTHOUGHT]
                 has_rival = any(self._has_rival(words, truth) for words in (statement, *afterthoughts))

@@ -29,10 +29,10 @@ _REPLACEMENTS = {
 
 _SPACES = re.compile(" {2,}")
 _DELETED = re.compile(r"[^a-z0-9,'\-:\s]+")
-_REPLACED = re.compile(rf"\b(?:{'|'.join(_REPLACEMENTS)})\b")
+_WORD = re.compile("[a-z0-9]+")
 _SPACED_OCLOCK = re.compile(r"\bo' +clock\b")
 _NUMBERED = re.compile(r"\b([a-z]+)[0-9]\b")
-_ARTICLES = [re.compile(rf"\b{article} ([a-zA-Z]+)") for article in ("a", "an", "the")]
+_ARTICLES = {article: re.compile(rf"\b{article}([a-zA-Z]+)") for article in ("a ", "an ", "the ")}
 _BACKWARDS = re.compile(r"\bbackwards\b")
 
 
@@ -46,11 +46,17 @@ def normalise_leo(text: str) -> str:
     text = text.lower()
     text = text[:-1].rstrip(" ") + "\n" if text.endswith("\n") else text.rstrip(" ")
     text = _DELETED.sub("", _SPACES.sub(" ", text.lstrip(" ")))
-    text = _REPLACED.sub(lambda word: _REPLACEMENTS[word[0]], text)
-    text = _NUMBERED.sub(_first_group, _SPACED_OCLOCK.sub("o'clock", text))
-    for article in _ARTICLES:
-        text = article.sub(_first_group, text)
-    return _BACKWARDS.sub("backward", text)
+    words = set(_WORD.findall(text))  # most texts need few of the steps, and this tells which
+    if not words.isdisjoint(_REPLACEMENTS):
+        text = _WORD.sub(lambda word: _REPLACEMENTS.get(word[0], word[0]), text)
+    if "o" in words:
+        text = _SPACED_OCLOCK.sub("o'clock", text)
+    if not "".join(words).isalpha():
+        text = _NUMBERED.sub(_first_group, text)
+    for article, pattern in _ARTICLES.items():
+        if article in text:
+            text = pattern.sub(_first_group, text)
+    return _BACKWARDS.sub("backward", text) if "backwards" in text else text
 
 
 def _first_group(match: re.Match[str]) -> str:

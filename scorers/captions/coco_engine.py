@@ -20,6 +20,7 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS
 
 from spatial_evals.errors import MissingDataError, SpatialEvalsError
 from spatial_evals.scorers.captions.engine import Engine
+from spatial_evals.scorers.captions.meteor import Counts
 from spatial_evals.scorers.captions.meteor_data import JAR, installed
 from spatial_evals.scorers.captions.ptb import one_line
 
@@ -39,7 +40,7 @@ class _MeteorProgram:
         self._lock = threading.Lock()
         weakref.finalize(self, self._process.communicate)
 
-    def ask(self, line: str) -> list[int]:
+    def ask(self, line: str) -> Counts:
         assert self._process.stdin and self._process.stdout
         with self._lock:
             try:
@@ -50,7 +51,7 @@ class _MeteorProgram:
                 counts = []
         if len(counts) != 23:
             raise SpatialEvalsError(f"pycocoevalcap's METEOR stopped without an answer. {_REMEDY}")
-        return [int(float(count)) for count in counts]
+        return tuple(int(float(count)) for count in counts)
 
 
 _meteor_program = cache(_MeteorProgram)
@@ -81,7 +82,7 @@ class CocoEngine(Engine):
         return [*counts["correct"], *counts["guess"], counts["testlen"], counts["reflen"]]
 
     @staticmethod
-    def meteor_counts(answer: str, references: Sequence[str]) -> list[int]:
+    def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
         return _meteor_program().ask(
             one_line(" ||| ".join(["SCORE", *references, answer.replace("|||", "")]))
         )

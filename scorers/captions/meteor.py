@@ -1,15 +1,13 @@
 """METEOR 1.5 for English, with normalisation (Denkowski and Lavie 2014).
 
 An alignment is summed up in the 23 counts that METEOR prints. In each pair the answer comes first: lengths;
-function words; per stage, matched content words and matched function words; chunks (one number); matched words.
+function words; per stage, matched content and matched function words; chunks (one number); matched words.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-from snowballstemmer.english_stemmer import EnglishStemmer
 
 from spatial_evals.scorers.captions.meteor_alignment import (
     EXACT,
@@ -20,9 +18,13 @@ from spatial_evals.scorers.captions.meteor_alignment import (
     align,
     count_chunks,
 )
-from spatial_evals.scorers.captions.meteor_data import fingerprint, lexicon
+from spatial_evals.scorers.captions.meteor_data import lexicon
+from spatial_evals.scorers.captions.meteor_tables import fingerprint
 from spatial_evals.scorers.captions.meteor_words import meteor_words
+from spatial_evals.scorers.captions.stemming import stem
 from spatial_evals.scorers.memo import memoised
+
+Counts = tuple[int, ...]
 
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)
@@ -37,11 +39,6 @@ _SUFFIXES = [
 
 
 @memoised
-def _stem(word: str) -> str:
-    return EnglishStemmer().stemWord(word)
-
-
-@memoised
 def _synsets(word: str) -> frozenset[int]:
     """The word's own senses and those of its base forms."""
     table = lexicon().synsets
@@ -53,37 +50,41 @@ def _synsets(word: str) -> frozenset[int]:
 
 
 @memoised
-def _phrase(text: str) -> tuple[int, list[int]]:
-    """A phrase's fingerprint and those of its paraphrases."""
-    key = fingerprint(text)
-    return key, lexicon().paraphrases.get(key)
+def _phrases(words: tuple[str, ...]) -> tuple[tuple[int, ...], tuple[tuple[int, Sequence[int]], ...]]:
+    """The fingerprint of each beginning of the words; and the length and paraphrases of those that have any."""
+    if not words:
+        return (), ()
+    keys, sources = _phrases(words[:-1])
+    key = fingerprint(" ".join(words))
+    if paraphrases := lexicon().paraphrases.get(key):
+        sources += ((len(words), paraphrases),)
+    return (*keys, key), sources
 
 
 class _Sentence:
     """What can be worked out about one side before the other is known."""
 
-    __slots__ = ("is_function", "phrases", "sources", "stems", "synsets", "words")
+    __slots__ = ("is_function", "keys", "phrases", "stems", "synsets", "words")
 
     def __init__(self, text: str):
-        self.words = words = meteor_words(text)
-        function_words = lexicon().function_words
-        self.is_function = [word in function_words for word in words]
-        self.stems = list(map(_stem, words))
-        self.synsets = list(map(_synsets, words))
-        self.phrases: dict[int, list[tuple[int, int]]] = {}  # fingerprint: each start and length
-        self.sources: list[tuple[int, int, list[int]]] = []  # start, length, paraphrases
-        for start in range(len(words)):
-            for length in range(1, min(_LONGEST_PHRASE, len(words) - start) + 1):
-                key, paraphrases = _phrase(" ".join(words[start : start + length]))
-                self.phrases.setdefault(key, []).append((start, length))
-                if paraphrases:
-                    self.sources.append((start, length, paraphrases))
+        self.words = words = tuple(meteor_words(text))
+        self.is_function = tuple(map(lexicon().function_words.__contains__, words))
+        self.stems = tuple(map(stem, words))
+        self.synsets = tuple(map(_synsets, words))
+        self.phrases = [_phrases(words[start : start + _LONGEST_PHRASE]) for start in range(len(words))]
+        self.keys = {key for keys, _ in self.phrases for key in keys}
 
-    def paraphrased_in(self, other: _Sentence) -> Iterator[tuple[int, int, int, int]]:
-        for start, length, paraphrases in self.sources:
-            for key in filter(other.phrases.__contains__, paraphrases):
-                for span in other.phrases[key]:
-                    yield start, length, *span
+    def paraphrased_in(self, other: _Sentence) -> list[tuple[int, int, int, int]]:
+        """The start and length of a phrase here, and of a paraphrase of it there."""
+        return [
+            (start, length, other_start, keys.index(key) + 1)
+            for start, (_, sources) in enumerate(self.phrases)
+            for length, paraphrases in sources
+            if not other.keys.isdisjoint(paraphrases)
+            for key in filter(other.keys.__contains__, paraphrases)
+            for other_start, (keys, _) in enumerate(other.phrases)
+            if key in keys
+        ]
 
 
 _sentence = memoised(_Sentence)
@@ -93,15 +94,14 @@ def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:
     """Every possible match, in the order in which METEOR finds those of one reference position."""
     links = []
     identical = answer.words == reference.words
-    for j, (word, stem, senses) in enumerate(
-        zip(reference.words, reference.stems, reference.synsets, strict=True)
-    ):
-        if stem in answer.stems:
-            same_stem = [i for i, other in enumerate(answer.stems) if other == stem]
+    for j, word in enumerate(reference.words):
+        root, senses = reference.stems[j], reference.synsets[j]
+        if root in answer.stems:
+            same_stem = [i for i, other in enumerate(answer.stems) if other == root]
             links += [Link(j, 1, i, 1, EXACT) for i in same_stem if answer.words[i] == word]
             if not identical:
                 links += [Link(j, 1, i, 1, STEM) for i in same_stem if answer.words[i] != word]
-        if senses and not identical:
+        if not identical and not all(map(senses.isdisjoint, answer.synsets)):
             for i, others in enumerate(answer.synsets):
                 if not senses.isdisjoint(others) and answer.words[i] != word:
                     links.append(Link(j, 1, i, 1, SYNONYM))
@@ -111,7 +111,7 @@ def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:
     return links
 
 
-def _counts(answer: _Sentence, reference: _Sentence) -> list[int]:
+def _counts(answer: _Sentence, reference: _Sentence) -> Counts:
     counts = [len(answer.words), len(reference.words), sum(answer.is_function), sum(reference.is_function)]
     counts += [0] * 19
     if links := align(_links(answer, reference), len(reference.words)):
@@ -121,27 +121,26 @@ def _counts(answer: _Sentence, reference: _Sentence) -> list[int]:
             for is_function in reference.is_function[reference_start : reference_start + reference_length]:
                 counts[5 + 4 * stage + 2 * is_function] += 1
         counts[20:] = count_chunks(links), sum(counts[4:20:2]), sum(counts[5:20:2])
-    return counts
+    return tuple(counts)
 
 
-def meteor_counts(answer: str, references: Sequence[str]) -> list[int]:
+def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
     """The counts against the best reference, the first on ties.
 
-    ``|||`` separates fields on the way to the Java program, so it vanishes from an answer and splits a reference.
+    Upstream separates fields with ``|||``, so that vanishes from an answer and splits a reference.
     """
     sentence = _sentence(answer.replace("|||", ""))
-    options = [
-        _counts(sentence, _sentence(part)) for text in references or [""] for part in text.split("|||")
-    ]
-    matching = [counts for counts in options if counts[20]] or options[:1]
-    return (
-        matching[0]
-        if len(matching) == 1
-        else max(matching, key=lambda counts: meteor(*meteor_totals(counts)))
-    )
+    parts = [part for text in references or [""] for part in text.split("|||")]
+    return max([_counts(sentence, _sentence(part)) for part in parts], key=meteor_of_item)
 
 
-def meteor_totals(counts: Sequence[float]) -> list[float]:
+@memoised
+def meteor_of_item(counts: Counts) -> float:
+    return meteor(*meteor_totals(counts)) if counts[20] else 0.0
+
+
+@memoised
+def meteor_totals(counts: Counts) -> tuple[float, ...]:
     """What adds up over a corpus: each side's weighted matches and length, chunks, and mean matched words."""
     totals = []
     for side in (0, 1):
@@ -152,7 +151,7 @@ def meteor_totals(counts: Sequence[float]) -> list[float]:
                     matched += number * weight * share
         totals += [matched, _DELTA * (counts[side] - counts[2 + side]) + (1 - _DELTA) * counts[2 + side]]
     is_whole = counts[20] == 1 and counts[21] == counts[0] and counts[22] == counts[1]
-    return [*totals, 0 if is_whole else counts[20], (counts[21] + counts[22]) / 2]
+    return (*totals, 0 if is_whole else counts[20], (counts[21] + counts[22]) / 2)
 
 
 def meteor(found: Any, length: Any, recalled: Any, reference_length: Any, chunks: Any, matched: Any) -> Any:

@@ -15,7 +15,7 @@ import numpy as np
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.captions.engine import Engine
 from spatial_evals.scorers.captions.forms import RAW, TextForm
-from spatial_evals.scorers.captions.meteor import meteor, meteor_totals
+from spatial_evals.scorers.captions.meteor import meteor, meteor_of_item, meteor_totals
 from spatial_evals.scorers.captions.ngrams import ORDERS, bleu
 from spatial_evals.scorers.memo import memoised
 from spatial_evals.scorers.metric import Metric, Scorer, Statistics, Totals
@@ -87,11 +87,11 @@ class CaptionScorer(Scorer):
         sides: Sequence[str] = (answer, *references)
         if self.form.meteor_single_spaces:
             sides = [" ".join(text.split()) for text in sides]
-        totals = meteor_totals(self._engine.meteor_counts(sides[0], sides[1:]))
+        counts = self._engine.meteor_counts(sides[0], sides[1:])
         return {
             "bleu_counts": self._engine.bleu_counts(answer, references),
-            "meteor_totals": totals,
-            "meteor": meteor(*totals) if totals[-1] else 0.0,
+            "meteor_totals": list(meteor_totals(counts)),
+            "meteor": meteor_of_item(counts),
             "rouge_l": self._engine.rouge_l(answer, references),
         }
 
