@@ -1,0 +1,33 @@
+"""A headless, deterministic renderer on NumPy. Metres, right-handed, z up; nothing is mirrored.
+
+camera = Camera.look_at((4, -4, 3), (0, 0, 0.5), size=(1280, 720), fov_deg=60)
+frame = draw(geometry, camera)  # frame.image, frame.depth, frame.ids
+draw_wireframes(frame, [Box(center, size, color=(0, 160, 0), yaw_deg=30)])
+asset = cached_picture(["my view", geometry_hash], lambda: frame.image)
+"""
+
+from spatial_evals.scene.render.boxes import Box, box_mesh, draw_boxes, draw_wireframes, label_color
+from spatial_evals.scene.render.cache import RENDERER_VERSION, cached_picture, draw_all
+from spatial_evals.scene.render.camera import Camera
+from spatial_evals.scene.render.drawing import Frame, draw
+from spatial_evals.scene.render.objects import draw_object, object_picture
+from spatial_evals.scene.render.overlay import Label, draw_labels, tile
+
+__all__ = [
+    "RENDERER_VERSION",
+    "Box",
+    "Camera",
+    "Frame",
+    "Label",
+    "box_mesh",
+    "cached_picture",
+    "draw",
+    "draw_all",
+    "draw_boxes",
+    "draw_labels",
+    "draw_object",
+    "draw_wireframes",
+    "label_color",
+    "object_picture",
+    "tile",
+]

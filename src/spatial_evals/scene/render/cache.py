@@ -1,0 +1,105 @@
+"""The render cache: pictures as PNG files, each drawn once however many threads and processes ask."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, PngImagePlugin
+
+from spatial_evals.files.folder import cache_folder
+from spatial_evals.files.writing import atomic
+from spatial_evals.progress import progress
+from spatial_evals.records import Asset
+
+RENDERER_VERSION = 1  # raise it whenever the same input gives other pixels
+NOTE = "spatial_evals"  # text under this key of an image's `info` is kept in its file
+
+_MAX_THREADS = 4  # each holds a scene and a depth buffer
+_PNG_END = b"IEND\xaeB`\x82"
+
+
+def cached_picture(key: Any, draw: Callable[[], Image.Image]) -> Asset:
+    """An Asset that calls ``draw`` when its path is first needed, unless the cache has the picture.
+
+    ``key`` is any JSON value that names all that decides the pixels. The renderer's version is added.
+    """
+    name = hashlib.sha256(json.dumps([RENDERER_VERSION, key], sort_keys=True).encode()).hexdigest()[:32]
+
+    def path() -> Path:
+        file = cache_folder("renders") / name[:2] / f"{name}.png"
+        if not _is_whole(file):
+            _draw_once(file, draw)
+        return file
+
+    return Asset(name, path)
+
+
+def _is_whole(file: Path) -> bool:
+    try:
+        with file.open("rb") as stream:
+            stream.seek(-len(_PNG_END), os.SEEK_END)
+            return stream.read() == _PNG_END
+    except OSError:
+        return False
+
+
+def _draw_once(file: Path, draw: Callable[[], Image.Image]) -> None:
+    from filelock import FileLock
+
+    # The lock only saves work. The write is atomic, so a file system without locks is safe too.
+    lock = FileLock(file.with_suffix(".lock"))
+    with suppress(OSError, NotImplementedError):
+        file.parent.mkdir(exist_ok=True)
+        lock.acquire()
+    try:
+        if not _is_whole(file):
+            save_png(draw(), file)
+    finally:
+        lock.release()
+        with suppress(OSError):
+            file.with_suffix(".lock").unlink()
+
+
+def save_png(image: Image.Image, file: Path) -> None:
+    notes = PngImagePlugin.PngInfo()
+    if NOTE in image.info:
+        notes.add_text(NOTE, image.info[NOTE])
+    with atomic(file) as stream:
+        # Run-length coding is several times faster than the default, for files of much the same size.
+        image.save(stream, "PNG", pnginfo=notes, compress_level=1, compress_type=zlib.Z_RLE)
+
+
+def draw_all(groups: Iterable[Sequence[Asset]], description: str = "Rendering") -> None:
+    """Draw pictures ahead of need, with progress. One thread takes a whole group, such as a scene's.
+
+    Threads, not processes: NumPy and Pillow release the interpreter's lock, and threads neither import
+    the host's main module again nor fail inside its worker processes.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+    from threading import Event
+
+    distinct = [list(dict.fromkeys(group)) for group in groups]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    stopped = Event()
+    with (
+        progress(description, sum(map(len, distinct))) as advance,
+        ThreadPoolExecutor(min(cores, _MAX_THREADS)) as pool,
+    ):
+
+        def draw_group(assets: list[Asset]) -> None:
+            for asset in assets:
+                if not stopped.is_set():
+                    asset.path()
+                    advance(1)
+
+        try:
+            list(pool.map(draw_group, distinct))
+        finally:
+            stopped.set()  # after an error or Ctrl-C, do not wait for the rest
