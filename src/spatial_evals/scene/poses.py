@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from spatial_evals.records import Pose, Scene
 
@@ -22,7 +23,7 @@ def place(pose: Pose, scene: Scene) -> Pose:
     if scene.scan_center is None:
         # Without the mesh, the middle of all boxes stands in for the middle of the scan.
         x, y = pose.x, pose.y
-        shift_x, shift_y = (_middle(scene, axis) for axis in (0, 1))
+        shift_x, shift_y = (sum(_extent(scene, axis)) / 2 for axis in (0, 1))
     else:
         x, y = pose.x + scene.scan_center[0], pose.y + scene.scan_center[1]
         shift_x, shift_y = matrix[3], matrix[7]
@@ -33,7 +34,24 @@ def place(pose: Pose, scene: Scene) -> Pose:
     )
 
 
-def _middle(scene: Scene, axis: int) -> float:
+def offset_from(pose: Pose, point: Sequence[float]) -> tuple[float, float]:
+    """How far a point lies ahead of the viewer, and how far to the left."""
+    x, y, heading = point[0] - pose.x, point[1] - pose.y, math.radians(pose.heading_deg)
+    cosine, sine = math.cos(heading), math.sin(heading)
+    return x * cosine + y * sine, y * cosine - x * sine
+
+
+def transplant(pose: Pose, scene: Scene, other: Scene) -> Pose:
+    """The pose at the same fraction of another scene's width and depth, so that it stays indoors."""
+    position = []
+    for axis, value in enumerate((pose.x, pose.y)):
+        (low, high), (other_low, other_high) = _extent(scene, axis), _extent(other, axis)
+        fraction = (value - low) / (high - low) if high > low else 0.5
+        position.append(other_low + fraction * (other_high - other_low))
+    return Pose(position[0], position[1], pose.heading_deg)
+
+
+def _extent(scene: Scene, axis: int) -> tuple[float, float]:
     low = min((box.center[axis] - box.size[axis] / 2 for box in scene.objects), default=0.0)
     high = max((box.center[axis] + box.size[axis] / 2 for box in scene.objects), default=0.0)
-    return (low + high) / 2
+    return low, high

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from spatial_evals.catalogue import Entry
-from spatial_evals.errors import MissingDataError, examples
+from spatial_evals.errors import MissingDataError, SpatialEvalsError, examples, warn_once
 from spatial_evals.records import Pose, Question, Scene
 from spatial_evals.scene.poses import place
 from spatial_evals.scene.source import SceneSource
+from spatial_evals.scene.statements import MIN_AGREEMENT, Agreement, measure_agreement
 
 
 class Scenes:
@@ -45,7 +46,7 @@ class Scenes:
         return self.source_name(scene_id) is not None
 
     def source(self, scene_id: str) -> SceneSource:
-        self.require([scene_id])
+        self._refuse_missing([scene_id])
         return self.sources[self.source_name(scene_id) or ""]
 
     def get(self, scene_id: str) -> Scene:
@@ -54,7 +55,14 @@ class Scenes:
         return self._loaded[scene_id]
 
     def require(self, scene_ids: Iterable[str]) -> None:
-        missing = sorted(scene_id for scene_id in set(scene_ids) if not self.has(scene_id))
+        """Raise unless each of these scenes is there and can be read."""
+        wanted = sorted(set(scene_ids))
+        self._refuse_missing(wanted)
+        for scene_id in wanted:
+            self.get(scene_id)
+
+    def _refuse_missing(self, scene_ids: Sequence[str]) -> None:
+        missing = [scene_id for scene_id in scene_ids if not self.has(scene_id)]
         if not missing:
             return
         ways = [remedy for source in self.sources.values() if (remedy := source.remedy())]
@@ -66,18 +74,93 @@ class Scenes:
             f"No source has {scenes} {examples(missing)}.{' Ways on:' if ways else ''}{listed}"
         )
 
+    def _readable(self, scene_id: str) -> bool:
+        # Scoring needs no scenes, and a run needs only its own: `require` is what reports the damage.
+        try:
+            self.get(scene_id)
+        except SpatialEvalsError:
+            return False
+        return True
+
+    @cached_property
+    def _readable_ids(self) -> list[str]:
+        return list(filter(self._readable, self.ids))
+
     def origin(self) -> str:
         """Where the split's objects come from, for the signature."""
         parts = []
         for name, source in self.sources.items():
-            if held := [scene_id for scene_id in self.ids if self.source_name(scene_id) == name]:
+            if held := [scene_id for scene_id in self._readable_ids if self.source_name(scene_id) == name]:
                 parts.append("-".join(filter(None, [name, source.fingerprint(held)])))
         return "+".join(parts) or "unknown"
 
     def pose(self, question: Question) -> Pose | None:
         """The viewer's pose in the frame of the boxes, or None if there is none to trust."""
-        return question.pose and place(question.pose, self.get(question.scene_id))
+        if self._pose_warning:
+            warn_once(self._pose_warning)
+        if question.pose is None or not self.poses_trusted:
+            return None
+        return place(question.pose, self.get(question.scene_id))
+
+    @cached_property
+    def situated(self) -> bool:
+        """Whether the questions are asked from a place in the scene."""
+        return (self.entry is not None and self.entry.poses != "none") or bool(self._posed)
+
+    @cached_property
+    def without_pose(self) -> int:
+        """How many of the split's questions come without a pose."""
+        return len(self.questions) - len(self._posed)
+
+    @cached_property
+    def poses_trusted(self) -> bool:
+        """False where poses are unconfirmed and the situations do not bear them out."""
+        if not self._unconfirmed or not self._readable_ids:
+            return True
+        return self.agreement.is_enough
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        """How well the whole split's poses fit its situations' statements, such as "a desk on my left"."""
+        readable = set(self._readable_ids)
+        return measure_agreement((q, self.get(q.scene_id)) for q in self._posed if q.scene_id in readable)
+
+    @cached_property
+    def _posed(self) -> list[Question]:
+        return [question for question in self.questions if question.pose]
+
+    @property
+    def _unconfirmed(self) -> bool:
+        return self.entry is not None and self.entry.poses == "unconfirmed"
+
+    @cached_property
+    def _pose_warning(self) -> str:
+        if not self.situated or not self.questions:
+            return ""
+        name = self.entry.name if self.entry else "the benchmark"
+        fallback = "so prompts give only the situation text (viewer=none)."
+        if not self._posed:
+            return f"The questions of {name} have no poses, {fallback}"
+        problems = []
+        if not self.poses_trusted:
+            problems.append(
+                f"The poses of {name} are unconfirmed, and {self.agreement}. "
+                f"They need {MIN_AGREEMENT:.0%}, {fallback}"
+            )
+        elif self.without_pose:
+            problems.append(f"{self.without_pose:,} questions of {name} have no pose, {fallback}")
+        if self._lacks_alignment() and self.agreement.total and not self.agreement.is_enough:
+            problems.append(
+                f"Scenes of {name} have no axis_alignment, and {self.agreement}: the viewer is probably "
+                "misplaced. Add each scan's axis_alignment, or set viewer=none."
+            )
+        return " ".join(problems)
+
+    def _lacks_alignment(self) -> bool:
+        in_scan_frame = {q.scene_id for q in self._posed if q.pose and q.pose.frame == "scan"}
+        return any(self.get(key).alignment is None for key in self._readable_ids if key in in_scan_frame)
 
     def notes(self) -> list[str]:
         """Findings for `check`, such as how well the poses agree with the situations."""
-        return []
+        notes = [f"Poses: {self.agreement}."] if self._posed and self.agreement.total else []
+        return [*notes, self._pose_warning] if self._pose_warning else notes

@@ -1,0 +1,188 @@
+"""The scene graph as text, and the control that gives another scene's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+from pydantic import Field, field_validator
+
+from spatial_evals.context import Context
+from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
+from spatial_evals.options import Options, UserPath
+from spatial_evals.records import Hints, Pose, Presentation, Question
+from spatial_evals.scene.captions import Captions, captions_hash, read_captions
+from spatial_evals.scene.graph import build_graph
+from spatial_evals.scene.graph_text import Format, GraphText, Viewer
+from spatial_evals.scene.poses import transplant
+from spatial_evals.scene.relations import KINDS
+from spatial_evals.signature import short_hash
+
+
+class SceneGraphOptions(Options):
+    viewer: Viewer = Field(
+        default="pose",
+        description="Give the viewer's position and heading, each object's direction as well, or neither.",
+    )
+    format: Format = Field(default="text", description="Compact text, or JSON.")
+    relations: tuple[str, ...] = Field(
+        default=KINDS, description=f"Which relations to state: all, none, or some of {', '.join(KINDS)}."
+    )
+    max_objects: int | None = Field(
+        default=None, ge=1, description="List only this many of the largest objects, and name the rest."
+    )
+    captions: UserPath | None = Field(default=None, description="A JSON file of descriptions of objects.")
+
+    @field_validator("relations", mode="before")
+    @classmethod
+    def _kinds(cls, value: Any) -> tuple[str, ...]:
+        parts = value if isinstance(value, list | tuple) else str(value).replace("+", ",").split(",")
+        names = {re.sub("[ -]", "_", str(part).strip().lower()) for part in parts}
+        if names <= {"none", "no", "false", "off", "0", ""}:
+            return ()
+        if names <= {"all", "yes", "true", "1"}:
+            return KINDS
+        if not names.issubset(KINDS):
+            raise ValueError(f"choose all, none, or some of {', '.join(KINDS)}")
+        return tuple(kind for kind in KINDS if kind in names)
+
+    @field_validator("max_objects", mode="before")
+    @classmethod
+    def _not_a_switch(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("give a number of objects")
+        return value
+
+
+class GraphOptions(SceneGraphOptions):
+    item_captions: bool = Field(
+        default=False,
+        description="Add each item's own object captions. They point to the answer, so this is privileged.",
+    )
+
+
+class Graph(Context):
+    options_model: ClassVar[type[Options]] = GraphOptions
+
+    @property
+    def privileged(self) -> bool:
+        return bool(getattr(self.options, "item_captions", False))
+
+    def present(self, question: Question, hints: Hints) -> Presentation:
+        pose = None if self.options.viewer == "none" else self._pose(question)
+        return Presentation(self.graph_text(question, hints).text(pose, self.options.viewer))
+
+    def graph_text(self, question: Question, hints: Hints, order: Sequence[int] | None = None) -> GraphText:
+        """The graph that this question gets, if asked with its objects in another order."""
+        written = self._written(self._shown(question.scene_id))
+        graph = written.graph
+        if self.privileged and hints.captions:
+            graph = graph.with_captions({key: [text] for key, text in hints.captions.items()})
+        if order is not None:
+            graph = graph.in_order(order)
+        return written if graph is written.graph else GraphText(graph, self.options.format)
+
+    def _shown(self, scene_id: str) -> str:
+        return scene_id
+
+    def _pose(self, question: Question) -> Pose | None:
+        return self.scenes.pose(question)
+
+    @cached_property
+    def _captions(self) -> Captions:
+        return read_captions(self.options.captions) if self.options.captions else {}
+
+    @cached_property
+    def _texts(self) -> dict[str, GraphText]:
+        return {}
+
+    def _written(self, scene_id: str) -> GraphText:
+        if scene_id not in self._texts:
+            self._refuse_empty([scene_id])
+            graph = build_graph(self.scenes.get(scene_id), self.options.relations, self.options.max_objects)
+            graph = graph.with_captions(self._captions.get(scene_id, {}))
+            self._texts[scene_id] = GraphText(graph, self.options.format)
+        return self._texts[scene_id]
+
+    def _refuse_empty(self, scene_ids: Sequence[str]) -> None:
+        if empty := [scene_id for scene_id in scene_ids if not self.scenes.get(scene_id).objects]:
+            raise MissingDataError(
+                f"A scene graph needs labelled boxes, and there are none for {examples(empty)}. "
+                "Add the objects, or choose another context."
+            )
+
+    def check(self, questions: Sequence[Question]) -> None:
+        own = {question.scene_id for question in questions}
+        shown = sorted(set(map(self._shown, own)))
+        self.scenes.require([*own, *shown])
+        self._refuse_empty(shown)
+        if self.options.captions and not any(scene_id in self._captions for scene_id in shown):
+            warn_once(f"{self.options.captions} has no captions for these scenes: {examples(shown)}.")
+        if questions and self.options.viewer != "none":
+            self._pose(questions[0])  # any warning about poses comes before the run
+
+    def describe(self) -> dict[str, Any]:
+        described = self.options.changed()
+        described.pop("viewer", None)
+        if not self.options.relations:
+            described["relations"] = False
+        if self.options.captions:
+            described["captions"] = captions_hash(self._captions)
+        return described | self._viewer_given()
+
+    def _viewer_given(self) -> dict[str, Any]:
+        scenes = self.scenes
+        if not scenes.situated:
+            return {}
+        if (
+            self.options.viewer == "none"
+            or scenes.without_pose == len(scenes.questions)
+            or not scenes.poses_trusted
+        ):
+            return {"viewer": "none"}
+        return {"viewer": self.options.viewer} | (
+            {"without_pose": scenes.without_pose} if scenes.without_pose else {}
+        )
+
+
+class Swapped(Graph):
+    """Each room takes the graph of the next in a seeded ring of the whole split's rooms."""
+
+    options_model = SceneGraphOptions
+
+    @cached_property
+    def _partners(self) -> dict[str, str]:
+        def shuffled(name: str) -> tuple[str, str]:
+            return short_hash([str(self.settings.seed), name]), name
+
+        scans: dict[str, list[str]] = {}
+        for scene_id in sorted(self.scenes.ids, key=shuffled):
+            scans.setdefault(_room(scene_id), []).append(scene_id)
+        if len(scans) < 2:
+            raise OptionError(
+                f"The context swapped needs another room, but {self.entry.name} {self.settings.split} "
+                f"has just one room ({examples(self.scenes.ids)}). Use the context blind as the control."
+            )
+        ring = [scans[room] for room in sorted(scans, key=shuffled)]
+        return {
+            scene_id: others[index % len(others)]
+            for own, others in zip(ring, ring[1:] + ring[:1], strict=True)
+            for index, scene_id in enumerate(own)
+        }
+
+    def _shown(self, scene_id: str) -> str:
+        return self._partners[scene_id]
+
+    def _pose(self, question: Question) -> Pose | None:
+        pose, own = self.scenes.pose(question), question.scene_id
+        return pose and transplant(pose, self.scenes.get(own), self.scenes.get(self._shown(own)))
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"seed": self.settings.seed}
+
+
+def _room(scene_id: str) -> str:
+    """ScanNet numbers a scan by its room, then by the scan of that room."""
+    return scene_id[:-3] if re.fullmatch(r"scene\d{4}_\d\d", scene_id) else scene_id

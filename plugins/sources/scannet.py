@@ -1,0 +1,59 @@
+"""Scenes from the user's own ScanNet download."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from spatial_evals.errors import MissingDataError
+from spatial_evals.options import Options, UserPath
+from spatial_evals.records import Geometry, Scene
+from spatial_evals.scene.scan import Scan
+from spatial_evals.scene.scene_json import content_hash
+from spatial_evals.scene.source import SceneSource
+
+
+class ScanNetOptions(Options):
+    scannet_dir: UserPath | None = Field(
+        default=None, description="Your ScanNet download, if it is not scannet/ in the data folder."
+    )
+
+
+class ScanNetFolder(SceneSource):
+    options_model = ScanNetOptions
+
+    @property
+    def _root(self) -> Path:
+        chosen = self.options.scannet_dir
+        if chosen and not chosen.is_dir():
+            raise MissingDataError(f"scannet_dir {chosen} is not a folder. Check the path.")
+        return chosen or self.data.root / "scannet"
+
+    def _scan(self, scene_id: str) -> Scan:
+        scan = Scan.find(self._root, scene_id)
+        if scan is None:
+            raise MissingDataError(f"There is no scan {scene_id}. {self.remedy()}")
+        return scan
+
+    def has(self, scene_id: str) -> bool:
+        return Scan.find(self._root, scene_id) is not None
+
+    def load(self, scene_id: str) -> Scene:
+        return self._scan(scene_id).scene()
+
+    def geometry_key(self, scene_id: str) -> str:
+        return self._scan(scene_id).geometry_key()
+
+    def geometry(self, scene_id: str) -> Geometry:
+        return self._scan(scene_id).geometry()
+
+    def fingerprint(self, scene_ids: Sequence[str]) -> str:
+        return content_hash(map(self.load, scene_ids))
+
+    def remedy(self) -> str:
+        return (
+            f"Use your own ScanNet folder: put or link its scans at {self._root / 'scans'}, "
+            "or name it with the option scannet_dir."
+        )

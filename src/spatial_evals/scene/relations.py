@@ -1,0 +1,209 @@
+"""Spatial relations between boxes: few, and only those that the boxes bear out.
+
+A box cannot tell a seat from a backrest or a cupboard from a table, so the last word of a label
+settles what lying within a box means. Lengths are in metres.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from spatial_evals.records import SceneObject
+
+KINDS = ("on", "inside", "under", "above", "next_to", "against")
+Relations = dict[str, tuple[int, ...]]  # kind to the ids of the other objects
+
+_CONTACT = 0.1  # scanned boxes that touch may be this far apart
+_SINKING = 0.2  # or overlap this much, where a rim or backsplash raises the lower box
+_NEAR = 0.3
+_MAX_CLEARANCE = 1.5  # between an object and what it is above
+_MAX_WALL_THICKNESS = 0.6  # a thicker box holds a slanted or bent wall, which may be anywhere in it
+_NEIGHBOURS = 2
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word + ending for word in text.split() for ending in ("", "s", "es"))
+
+
+_WALLS = _words("wall")
+_STRUCTURE = _WALLS | _words("floor ceiling")
+_TABLES = _words("table desk counter countertop bench piano")
+_SEATS = _words("bed couch sofa chair armchair seat")
+_SHELVES = _words("shelf shelve bookshelf bookshelve bookcase rack cart stand")
+_CONTAINERS = _words(
+    "cabinet cupboard closet wardrobe dresser drawer nightstand vanity refrigerator fridge oven microwave "
+    "box bin can basket hamper bucket crate chest container case suitcase bag backpack bowl pot "
+    "sink bathtub tub shower stall crib"
+)
+# Fixed to the building: these rest on nothing and carry nothing.
+_FIXTURES = _words("door doorframe window curtain blind mirror whiteboard blackboard rail hood")
+
+
+def _noun(label: str) -> str:
+    return label.lower().replace("_", " ").split(" of ")[0].strip().rpartition(" ")[2]
+
+
+def is_structure(label: str) -> bool:
+    """Whether this is a wall, a floor or a ceiling."""
+    return _noun(label) in _STRUCTURE
+
+
+class _Box:
+    def __init__(self, source: SceneObject):
+        self.id, self.size, self.noun = source.id, source.size, _noun(source.label)
+        self.low = [middle - side / 2 for middle, side in zip(source.center, source.size, strict=True)]
+        self.high = [middle + side / 2 for middle, side in zip(source.center, source.size, strict=True)]
+        self.bottom, self.top = self.low[2], self.high[2]
+        self.area = self.size[0] * self.size[1]
+
+    def overlap(self, other: _Box, axis: int) -> float:
+        """The length that both share along an axis, or minus the gap between them."""
+        return min(self.high[axis], other.high[axis]) - max(self.low[axis], other.low[axis])
+
+    def share(self, other: _Box, axis: int, margin: float = 0.0) -> float:
+        """The part of this box's extent that the other, grown by a margin, covers."""
+        shared = min(self.high[axis], other.high[axis] + margin) - max(
+            self.low[axis], other.low[axis] - margin
+        )
+        return float(shared >= 0) if self.size[axis] < 1e-6 else max(shared, 0) / self.size[axis]
+
+    def cover(self, other: _Box, margin: float = 0.0) -> float:
+        return self.share(other, 0, margin) * self.share(other, 1, margin)
+
+    def gap(self, other: _Box) -> float:
+        """The distance between the two footprints."""
+        return (min(self.overlap(other, 0), 0) ** 2 + min(self.overlap(other, 1), 0) ** 2) ** 0.5
+
+
+def find_relations(objects: Sequence[SceneObject]) -> dict[int, Relations]:
+    """Each object's relations, by its id. Walls, floors and ceilings have none of their own."""
+    boxes = [_Box(source) for source in objects]
+    floors = [(box.bottom + box.top) / 2 for box in boxes if box.noun == "floor"]
+    ground = min(floors or [box.bottom for box in boxes], default=0.0)
+    nearby = dict(_nearby(boxes))
+    things = {box: [other for other in near if other.noun not in _STRUCTURE] for box, near in nearby.items()}
+    places = {box: _place(box, others, ground) for box, others in things.items()}
+    found: dict[int, Relations] = {box.id: {} for box in boxes}
+    for box, place in places.items():
+        related = {kind: [other] for kind, other in place.items()}
+        related["next_to"] = _next_to(box, things[box], places)
+        related["against"] = [] if _holder(place) else _walls_touched(box, nearby[box])
+        found[box.id] = {
+            kind: tuple(other.id for other in others) for kind, others in related.items() if others
+        }
+    return found
+
+
+def _nearby(boxes: list[_Box]) -> Iterator[tuple[_Box, list[_Box]]]:
+    low, high = np.array([box.low[:2] for box in boxes]), np.array([box.high[:2] for box in boxes])
+    for index, box in enumerate(boxes):
+        if box.noun not in _STRUCTURE:
+            close = ((low <= high[index] + _NEAR) & (high >= low[index] - _NEAR)).all(axis=1)
+            yield box, [boxes[other] for other in np.flatnonzero(close) if other != index]
+
+
+def _place(box: _Box, others: list[_Box], ground: float) -> dict[str, _Box]:
+    """At most one of on, inside, under and above, in that order of preference."""
+    raised = box.bottom > ground + _SINKING
+    if box.noun not in _FIXTURES:
+        larger = [other for other in others if other.noun not in _FIXTURES and other.area > 0.8 * box.area]
+        if raised and (supports := [other for other in larger if _rests_on(box, other)]):
+            return {"on": min(supports, key=lambda other: _misfit(box, other))}
+        if holders := [other for other in larger if _is_inside(box, other, raised)]:
+            return {"inside": min(holders, key=lambda other: (other.area, other.id))}
+        if covers := [other for other in larger if _is_under(box, other)]:
+            return {"under": min(covers, key=lambda other: (other.top, other.id))}
+    if raised and (below := [other for other in others if _is_above(box, other)]):
+        return {"above": max(below, key=lambda other: (other.area * other.cover(box, _NEAR), -other.id))}
+    return {}
+
+
+def _misfit(box: _Box, support: _Box) -> tuple[bool, float, int]:
+    # Books that stand side by side overlap, so furniture comes before whatever fits best.
+    is_furniture = support.noun in _TABLES | _SEATS | _SHELVES
+    return not is_furniture, abs(box.bottom - support.top) + (1 - box.cover(support)) * _NEAR, support.id
+
+
+def _rests_on(box: _Box, other: _Box) -> bool:
+    cover, rise = box.cover(other), box.bottom - other.top
+    if cover < 0.5 or rise > _CONTACT or box.bottom <= other.bottom:
+        return False
+    if other.noun in _SHELVES:
+        return box.noun not in _SEATS
+    if other.noun in _SEATS:  # the backrest or headboard sets the top of the box
+        return (
+            box.noun not in _TABLES | _SEATS
+            and cover > 0.7
+            and box.bottom > other.bottom + 0.3 * other.size[2]
+        )
+    if box.noun in _SEATS and rise < -_CONTACT / 2:  # a chair that is pushed in, scanned without its legs
+        return False
+    if box.noun == "sink" and box.top < other.top + _SINKING:
+        return False
+    if other.noun in _TABLES and box.bottom > other.bottom + 0.65 and cover > 0.7:  # a desk with a hutch
+        return True
+    return rise > -min(_SINKING, 0.6 * other.size[2]) and box.top > other.top - (
+        _CONTACT if other.noun in _TABLES else 0.02
+    )
+
+
+def _is_inside(box: _Box, other: _Box, raised: bool) -> bool:
+    if box.noun == "sink" and other.noun in _TABLES | _CONTAINERS:
+        return box.cover(other) > 0.7 and abs(box.top - other.top) < _SINKING
+    if other.noun not in _CONTAINERS or box.noun == other.noun or box.area > 0.7 * other.area:
+        return False
+    # The box of an L-shaped run of cabinets also holds the floor in front of them.
+    if min(other.size[:2]) > 1.2 and not raised:
+        return False
+    return box.cover(other) * box.share(other, 2) > 0.85
+
+
+def _is_under(box: _Box, other: _Box) -> bool:
+    has_room_below = other.noun in _TABLES or other.noun in ("bed", "sink")
+    return has_room_below and box.cover(other) > 0.7 and box.top < other.top - _CONTACT / 2
+
+
+def _is_above(box: _Box, other: _Box) -> bool:
+    if not -_CONTACT / 2 <= box.bottom - other.top <= _MAX_CLEARANCE or box.top <= other.top:
+        return False
+    # The margin lets a picture hang above a couch that stands a little off the wall.
+    return max(box.cover(other, _CONTACT), other.cover(box, _CONTACT)) > 0.5
+
+
+def _holder(place: dict[str, _Box]) -> _Box | None:
+    return place.get("on") or place.get("inside")
+
+
+def _next_to(box: _Box, others: list[_Box], places: dict[_Box, dict[str, _Box]]) -> list[_Box]:
+    """The nearest objects at the same height that stand on the same thing."""
+    beside = [
+        other
+        for other in others
+        if _holder(places[other]) is _holder(places[box])
+        and box.gap(other) <= _NEAR
+        and max(box.share(other, 2), other.share(box, 2)) > 0.5
+        and max(box.cover(other), other.cover(box)) < 0.7
+    ]
+    return sorted(beside, key=lambda other: (round(box.gap(other), 2), -other.area, other.id))[:_NEIGHBOURS]
+
+
+def _walls_touched(box: _Box, others: list[_Box]) -> list[_Box]:
+    """One wall, or two in a corner."""
+    touched = []
+    for across, along in ((0, 1), (1, 0)):
+        if box.size[along] < _NEAR and box.size[across] > 3 * box.size[along]:
+            continue  # a flat object meets this wall only with its edge
+        walls = [
+            wall
+            for wall in others
+            if wall.noun in _WALLS
+            and wall.size[across] < min(_MAX_WALL_THICKNESS, wall.size[along])
+            and box.overlap(wall, across) > -_CONTACT
+            and box.share(wall, along) > 0.5
+            and box.overlap(wall, 2) > -_NEAR
+        ]
+        if walls:
+            touched.append(max(walls, key=lambda wall: (box.overlap(wall, across), -wall.id)))
+    return touched
