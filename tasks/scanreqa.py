@@ -165,6 +165,6 @@ class Absolute(QuestionAnswering):
 
     def signature(self) -> dict[str, str]:
         if self.options.choices == "official":
-            return {}
+            return super().signature()
         origin = {"objects": self.scenes.origin(), "seed": self.settings.seed}
-        return {"choices": with_options("generated-not-comparable", origin)}
+        return super().signature() | {"choices": with_options("generated-not-comparable", origin)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +49,8 @@ def load_report(path: Path | str | Sequence[Path | str], **options: Any) -> Repo
     reading, flags = _split_options(options)
     run = _one_run(open_sources(path), flags.pop("benchmark", None), reading, flags)
     unchanged = all(name == "data_dir" or run.options.get(name) == value for name, value in flags.items())
-    if run.report and unchanged and reading == Reading():
-        return run.report
+    if run.report and unchanged and reading == Reading(model=reading.model):
+        return replace(run.report, model=reading.model or run.model)
     job = job_from_run(run, reading, flags)
     for note in job.notes:
         warn_once(note)
@@ -59,7 +59,10 @@ def load_report(path: Path | str | Sequence[Path | str], **options: Any) -> Repo
 
 def load_run(path: Path | str | Sequence[Path | str], benchmark: str | None = None) -> Run:
     """A log's or result file's ``benchmark``, ``options``, ``model`` and ``epochs`` of replies, unscored."""
-    return _one_run(open_sources(path), benchmark, Reading(), {})
+    run = _one_run(open_sources(path), benchmark, Reading(), {})
+    for warning in run.warnings():
+        warn_once(warning)
+    return run
 
 
 def _split_options(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from spatial_evals.catalogue import load_catalogue
-from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
+from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag, refuse_overwriting
 from spatial_evals.cli.output import number, print_json, print_report, print_table
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.files.writing import write_json
@@ -44,8 +44,7 @@ def score(
 ) -> None:
     """Score prediction files, host logs or result files. Several files are merged by id."""
     entry, options = load_catalogue().entry(name), options | flags
-    if output and output.exists() and any(file.exists() and output.samefile(file) for file in files):
-        raise OptionError(f"-o would overwrite {output}, which is being scored. Choose another name.")
+    refuse_overwriting(output, files)
     if output and options["protocol"] == "all":
         raise OptionError("A result file holds one protocol. Choose one, or keep them all with --json.")
     sources = open_sources(files)

@@ -25,6 +25,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_PREAMBLE = re.compile(r"(?:\s{0,20}(?:```|//|# )[^\r\n]{0,500}\r?\n){1,50}")
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 _NOT_A_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^\[\]{}"]+', re.DOTALL)
 
@@ -90,12 +91,28 @@ def parse_json(text: str) -> Any:
     return _DECODER.decode(text)
 
 
+def unwrapped(text: str) -> str:
+    """Without the code fence or the leading comments of a pasted file. Lines keep their numbers."""
+    preamble = _PREAMBLE.match(text)
+    if preamble is None:
+        return text
+    rest = text[preamble.end() :]
+    if "```" in preamble[0] and rest.rstrip().endswith("```"):
+        rest = rest.rstrip()[:-3]
+    return "\n" * preamble[0].count("\n") + rest
+
+
 def parse_json_values(text: str) -> list[Any]:
     """One JSON value, or several in a row, as joining files or ``jq`` leaves them."""
     _refuse_deep_nesting(text)
     values, position = [], 0
     while found := _NEXT_VALUE.search(text, position):
-        value, position = _DECODER.raw_decode(text, found.start())
+        try:
+            value, position = _DECODER.raw_decode(text, found.start())
+        except json.JSONDecodeError as error:
+            if text[error.pos : error.pos + 1] in ("]", "}") and text[: error.pos].rstrip().endswith(","):
+                raise json.JSONDecodeError("a comma follows the last item", text, error.pos) from None
+            raise
         values.append(value)
     return values
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import parse_json, parse_json_values, read_text
+from spatial_evals.files.reading import parse_json, parse_json_values, read_text, unwrapped
 
 # Called with the place and the fault of a line that cannot be read. If it returns, the line is skipped.
 OnDamage = Callable[[str, str], None]
@@ -107,6 +107,7 @@ def rows_of(value: Any, path: Path, place: str = "") -> list[Row]:
 
 def json_values(text: str, path: Path, on_damage: OnDamage | None = None) -> list[tuple[str, Any]]:
     """Each line of JSON Lines with its place, or a whole JSON document with the place ""."""
+    text = unwrapped(text)
     if not text.strip():
         raise InputError(f"{path} is empty. Check that this is the right file.")
     if _is_json_lines(text):
@@ -114,7 +115,7 @@ def json_values(text: str, path: Path, on_damage: OnDamage | None = None) -> lis
     try:
         values = parse_json_values(_decoded(text))
     except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}. If it is truncated, get it again.") from None
+        raise InputError(f"{path} is not valid JSON: {error}. Mend it, or get it again.") from None
     return [(f"part {number}" if len(values) > 1 else "", value) for number, value in enumerate(values, 1)]
 
 

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from spatial_evals.errors import InputError, warn_once
-from spatial_evals.files.reading import MAX_BYTES, decode, read_bytes
+from spatial_evals.files.reading import MAX_BYTES, decode, read_bytes, unwrapped
 from spatial_evals.files.rows import OnDamage, Row
 
 MAX_TITLE_ROWS = 50  # above the header, blank rows aside
@@ -58,6 +58,7 @@ def parse_table(
 ) -> list[Row]:
     """A row that is shorter than the header lacks its last fields; a longer one is damaged."""
     spellings = {field_key(name): name for name in columns}
+    text = unwrapped(text) if text.startswith("```") else text
     with _long_cells():
         layout = _find_layout(text, spellings)
         if layout is None:
@@ -74,7 +75,7 @@ def parse_table(
         elif [cell.lstrip("\ufeff") for cell in cells] != layout.header:  # joined files repeat their header
             fields = {name: cell for name, cell in zip(names, cells, strict=False) if name}
             rows.append(Row(fields, path, f"line {line}"))
-    if not rows:
+    if not body:
         raise InputError(f"{path} has a header but no rows. Check that this is the right file.")
     return rows
 

@@ -9,6 +9,7 @@ from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL
 from spatial_evals.predictions import fields, inline, plain, rotation
+from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.identify import assign_ids, join_on_text
 from spatial_evals.predictions.job import Job, Reading, label, selected_items
 from spatial_evals.predictions.merging import merge
@@ -48,7 +49,8 @@ def job_from_files(name: str, sources: Sequence[Source], reading: Reading, flags
             f"No prediction in {examples(source.path for source in sources)} is for an item being scored. "
             "Check the benchmark, and any subset or shard."
         )
-    return Job(evaluation, replies, reading.partial, reading.model or _model(records), recorded, notes=notes)
+    model, places = reading.model or _model(records), {reply.id: where for where, reply in located}
+    return Job(evaluation, replies, reading.partial, model, recorded, notes=notes, places=places)
 
 
 def _named_fields(reading: Reading) -> list[str]:
@@ -58,21 +60,16 @@ def _named_fields(reading: Reading) -> list[str]:
 def _records(source: Source, reading: Reading, notes: list[str]) -> list[Record]:
     path, named = source.path, _named_fields(reading)
     if source.value is not None:
-        return [Record(row) for row in plain.value_rows(source.value, path, named)]
-    if source.content is None:
+        records = [Record(row) for row in plain.value_rows(source.value, path, named)]
+    elif source.content is None:
         raise InputError(f"{path} is a folder with no spatial-evals log in it. Name the prediction files.")
-    skipped = []
-
-    def on_damage(place: str, fault: str) -> None:
-        if not reading.skip_damaged:
-            raise InputError(f"{path}, {place} is damaged: {fault}. Mend it, or skip it with --skip-damaged.")
-        skipped.append(place)
-
-    rows = plain.file_rows(source.content, path, named, on_damage)
-    if skipped:
-        notes.append(f"Skipped as damaged in {path}: {examples(skipped)}.")
-    from_table = not plain.is_json(source.content, path)
-    return [Record(row, from_table) for row in rows]
+    else:
+        damage, from_table = Damage(path), not plain.is_json(source.content)
+        records = [Record(row, from_table) for row in plain.file_rows(source.content, path, named, damage)]
+        notes += damage.notes(reading.skip_damaged)
+    if not records:
+        raise InputError(f"There are no records in {path}. Check that this is the right file.")
+    return records
 
 
 def _identify(
@@ -109,10 +106,26 @@ def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readi
             values = {name: cell_value(cell, textual) for name, cell in filled.items()}
         # Real-3DQA's scorer would take a ranked list for candidates, any of which may be right.
         record.content = settle(record.row, values, prefer_ranked=protocol != "real3dqa")
+    if textual and file[0].from_table and evaluation.settings.extract == "none":
+        notes += _doubtful_cells(file)
+
+
+def _doubtful_cells(file: Sequence[Record]) -> list[str]:
+    """A table cannot tell a blank reply from none, nor a model's spaces from a typist's."""
+    texts = [record for record in file if isinstance(record.content, str)]
+    doubts = {
+        "empty cells are scored as blank replies; delete the rows that have no prediction": [
+            record for record in texts if not record.content
+        ],
+        "cells begin or end with white space, which is scored as part of the answer": [
+            record for record in texts if record.content != record.content.strip()
+        ],
+    }
+    return [f"{len(found):,} {doubt} (first: {found[0].where})." for doubt, found in doubts.items() if found]
 
 
 def _refuse_strangers(evaluation: Evaluation, located: Sequence[tuple[str, Reply]]) -> None:
-    items, ignores = evaluation.items_by_id, getattr(evaluation.benchmark, "ignores", lambda _: False)
+    items, ignores = evaluation.items_by_id, evaluation.benchmark.ignores
     strangers = [(where, r.id) for where, r in located if r.id not in items and not ignores(r.id)]
     if strangers:
         others = [split for split in evaluation.entry.splits if split != evaluation.settings.split]

@@ -46,7 +46,7 @@ def use_own_references(evaluation: Evaluation, records: Sequence[Record], notes:
         scenes = {item.group: item.scene_id for item in reversed(items)}
         items = [replace(i, question=replace(i.question, scene_id=scenes[i.group])) for i in items]
 
-    benchmark.items = tuple(getattr(benchmark, "adopt", tuple)(items))
+    benchmark.items = tuple(benchmark.adopt(items))
     benchmark.entry = entry.model_copy(update={"splits": {evaluation.settings.split: Split()}})
     return "inline-" + short_hash(sorted(json.dumps([item.id, item.references]) for item in benchmark.items))
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from spatial_evals.errors import InputError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Item, Reply
 from spatial_evals.report import Report
@@ -36,15 +37,33 @@ class Job:
     )  # signature fields that are not ours to work out
     stored_options: Mapping[str, Any] = field(default_factory=dict)  # kept in the report, but not applied
     notes: Sequence[str] = ()
+    places: Mapping[str, str] = field(default_factory=dict)  # by id, the file and line of a reply
+    field_order: Sequence[str] = ()  # of the run's own signature
 
     def report(self) -> Report:
-        report = self.evaluation.report(self.replies, self.partial, self.recorded)
+        try:
+            report = self.evaluation.report(self.replies, self.partial, self.recorded)
+        except InputError:
+            self._blame_reply()
+            raise
+        fields = dict(report.signature_fields)
+        if fields.keys() <= {*self.field_order, "subset"}:
+            fields = {name: fields[name] for name in self.field_order if name in fields} | fields
         return replace(
             report,
+            signature_fields=fields,
             options={**self.stored_options, **report.options},
             warnings=[*self.notes, *report.warnings],
             model=self.model,
         )
+
+    def _blame_reply(self) -> None:
+        """The benchmark refuses a malformed prediction by its id. Say where it stands, too."""
+        for reply in self.replies if self.places else ():
+            try:
+                self.evaluation.predict(reply)
+            except InputError as error:
+                raise InputError(f"{self.places[reply.id]}: {error}") from None
 
     def submission(self) -> Any:
         return self.evaluation.benchmark.submission(*self.evaluation.predictions(self.replies, self.partial))
@@ -55,6 +74,7 @@ def selected_items(evaluation: Evaluation) -> list[Item]:
     settings, items = evaluation.settings, list(evaluation.items_by_id.values())
     if settings.subset:
         items = subset_of(items, settings.subset, label(evaluation))
+    items = list(getattr(evaluation.benchmark, "selected", list)(items))
     return shard_of(items, settings.shard) if settings.shard else items
 
 

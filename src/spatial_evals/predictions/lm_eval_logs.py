@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import parse_json, read_json, read_text
 from spatial_evals.files.rows import json_values
+from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.merging import merge
 from spatial_evals.predictions.runs import Run, reading_log, stored_run
 from spatial_evals.records import Reply
@@ -24,40 +26,47 @@ def is_sample(record: Mapping[str, Any]) -> bool:
 
 
 def read_results(document: Mapping[str, Any], path: Path) -> list[Run]:
+    runs = []
     with reading_log(path):
-        return [
-            stored_run(stored, path, _model(document), partial(_sibling_epochs, path, task))
-            for task, config in document["configs"].items()
-            if (stored := (config.get("metadata") or {}).get("spatial_evals"))
-        ]
+        for task, config in document["configs"].items():
+            if stored := (config.get("metadata") or {}).get("spatial_evals"):
+                damage = Damage(path.with_name(f"samples_{task}_{_date(path)}.jsonl"))
+                run = stored_run(stored, path, _model(document), partial(_sibling_epochs, path, damage))
+                runs.append(replace(run, damage=[damage]))
+    return runs
 
 
-def read_samples(lines: Sequence[tuple[str, Any]], path: Path) -> list[Run]:
+def read_samples(lines: Sequence[tuple[str, Any]], damage: Damage) -> list[Run]:
     """Samples files that were joined into one give a run for each set of options."""
-    results = path.with_name(f"results_{path.name.rpartition('_')[2].partition('.json')[0]}.json")
+    path = damage.path
+    results = path.with_name(f"results_{_date(path)}.json")
     with reading_log(path):
         model = _model(read_json(results)) if results.is_file() else None
         by_run: dict[str, list[tuple[str, Any]]] = {}
         for line in lines:
             by_run.setdefault(line[1]["doc"]["spatial_evals"], []).append(line)
         return [
-            stored_run(parse_json(stored), path, model, partial(_epochs, part, path))
+            replace(
+                stored_run(parse_json(stored), path, model, partial(_epochs, part, path)), damage=[damage]
+            )
             for stored, part in by_run.items()
         ]
+
+
+def _date(path: Path) -> str:
+    return path.name.rpartition("_")[2].partition(".json")[0]
 
 
 def _model(results: Mapping[str, Any]) -> str | None:
     return results.get("model_name") or results.get("config", {}).get("model")
 
 
-def _sibling_epochs(results: Path, task: str) -> list[list[Reply]]:
-    date = results.name.rpartition("_")[2].partition(".json")[0]
-    samples = results.with_name(f"samples_{task}_{date}.jsonl")
-    for path in (samples, samples.with_suffix(".jsonl.gz")):
+def _sibling_epochs(results: Path, damage: Damage) -> list[list[Reply]]:
+    for path in (damage.path, damage.path.with_suffix(".jsonl.gz")):
         if path.is_file():
-            return _epochs(json_values(read_text(path), path), path)
+            return _epochs(json_values(read_text(path), path, damage), path)
     raise InputError(
-        f"{results} holds no replies, and {samples.name} is not beside it. "
+        f"{results} holds no replies, and {damage.path.name} is not beside it. "
         "Run lm-eval with --log_samples, or give the samples file itself."
     )
 

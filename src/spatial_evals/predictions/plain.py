@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import decode
+from spatial_evals.files.reading import decode, unwrapped
 from spatial_evals.files.rows import OnDamage, Row, json_values, rows_of
 from spatial_evals.files.tables import decode_table, field_key, parse_table
 from spatial_evals.predictions import fields
@@ -23,8 +23,9 @@ _BINARY_FORMATS = {
 }
 
 
-def is_json(content: bytes, path: Path) -> bool:
-    head = content[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+def is_json(content: bytes) -> bool:
+    head = content[:65536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    head = unwrapped(head.decode("latin-1")).encode("latin-1").lstrip()
     # Any of the first lines will do, as the very first may be damaged.
     opens = re.match(rb'\{|\[\s*(?:[\[\]{"\d]|$)', head)
     return bool(opens or re.match(rb'(?:[^"\n]*\n|[^\n]*\}\s*\n){1,3}\{"[^"\n]+": ?', head))
@@ -35,14 +36,14 @@ def file_rows(content: bytes, path: Path, named: Sequence[str], on_damage: OnDam
     for magic, kind in _BINARY_FORMATS.items():
         if content.startswith(magic):
             raise InputError(f"{path} is {kind}. Save the predictions as JSON, JSON Lines or CSV.")
-    if content.strip() and not is_json(content, path):
+    if content.strip() and not is_json(content):
         return parse_table(decode_table(content, path), path, (*named, *fields.KNOWN), on_damage)
     values = json_values(decode(content, path, "surrogateescape"), path, on_damage)
     if len(values) > 1 and any(_is_record(value, named) for _, value in values):
         rows = [row for place, value in values for row in rows_of(value, path, place)]
     else:
         rows = [row for place, value in values for row in _document_rows(value, path, place, named)]
-    return _respelt(rows, path, named)
+    return _respelt(rows, named)
 
 
 def value_rows(predictions: Any, label: Path, named: Sequence[str]) -> list[Row]:
@@ -55,7 +56,7 @@ def value_rows(predictions: Any, label: Path, named: Sequence[str]) -> list[Row]
             "Give a mapping from id to answer, a list of records, or paths."
         )
     document = predictions if isinstance(predictions, Mapping) else list(predictions)
-    return _respelt(_document_rows(document, label, "", named), label, named)
+    return _respelt(_document_rows(document, label, "", named), named)
 
 
 def _is_record(value: Any, named: Sequence[str]) -> bool:
@@ -118,9 +119,7 @@ def _keyed_rows(key: Any, value: Any, path: Path, named: Sequence[str]) -> list[
     return [Row({"id": key, "prediction": value}, path, f"key {key}")]
 
 
-def _respelt(rows: list[Row], path: Path, named: Sequence[str]) -> list[Row]:
-    if not rows:
-        raise InputError(f"{path} holds no predictions. Check that this is the right file.")
+def _respelt(rows: list[Row], named: Sequence[str]) -> list[Row]:
     chosen = {field_key(name): name for name in named}
     names = {name for row in rows for name in row.fields}
     usual = {name: chosen.get(field_key(str(name))) or fields.spelling(name) for name in names}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, examples
+from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.merging import merge
 from spatial_evals.records import Reply
 from spatial_evals.report import Report
@@ -28,6 +29,7 @@ class Run:
     read_epochs: Callable[[], Sequence[Sequence[Reply]]] = field(repr=False)
     unanswered: Sequence[str] = ()  # ids that were scored without a reply
     notes: Sequence[str] = ()
+    damage: Sequence[Damage] = ()  # complete once the epochs are read
     report: Report | None = field(default=None, repr=False)  # a result file's own scores
 
     @cached_property
@@ -35,6 +37,14 @@ class Run:
         """The replies of each epoch or repeat, in order."""
         with reading_log(self.path):
             return self.read_epochs()
+
+    def warnings(self, skip_damaged: bool = False) -> list[str]:
+        """Reads the replies, and raises if some are damaged and may not be skipped."""
+        epochs = self.epochs
+        skipped = [note for damage in self.damage for note in damage.notes(skip_damaged)]
+        if not epochs:
+            raise InputError(f"{self.path} holds no replies. Check that this is the right file.")
+        return list(dict.fromkeys([*self.notes, *skipped]))
 
 
 @contextmanager
@@ -107,6 +117,7 @@ def one_run(runs: Sequence[Run], flags: Mapping[str, Any], model: str | None = N
         lambda: epochs,
         [item_id for run in runs for item_id in run.unanswered],
         [note for run in runs for note in run.notes],
+        [damage for run in runs for damage in run.damage],
     )
 
 

@@ -12,6 +12,7 @@ from spatial_evals.errors import InputError
 from spatial_evals.files.reading import decode, read_bytes
 from spatial_evals.files.rows import json_values
 from spatial_evals.predictions import inspect_logs, lm_eval_logs
+from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.plain import is_json
 from spatial_evals.predictions.runs import Run, run_of_result
 from spatial_evals.results import is_result, parse_result
@@ -46,7 +47,7 @@ def open_path(path: Path) -> Source:
     if inspect_logs.is_eval_file(path):
         return Source(path, inspect_logs.read_eval_file(path))
     content = read_bytes(path)
-    runs = _runs_in_json(content, path) if is_json(content, path) else []
+    runs = _runs_in_json(content, path) if is_json(content) else []
     return Source(path, runs) if runs else Source(path, content=content)
 
 
@@ -61,12 +62,13 @@ def _runs_in_json(content: bytes, path: Path) -> list[Run]:
     text = decode(content, path, "replace")
     if '"spatial_evals"' not in text and '"format_version"' not in text:
         return []
-    values = json_values(text, path)
-    first = values[0][1]
+    damage = Damage(path)
+    values = json_values(text, path, damage)
+    first = values[0][1] if values else None
     if not isinstance(first, Mapping):
         return []
     if lm_eval_logs.is_sample(first):
-        return lm_eval_logs.read_samples(values, path)
+        return lm_eval_logs.read_samples(values, damage)
     if len(values) > 1:
         return []
     if is_result(first):
