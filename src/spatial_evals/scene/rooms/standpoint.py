@@ -1,0 +1,110 @@
+"""Where a viewer can stand in a room, and which directions are beyond doubt from there."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from spatial_evals.scene.rooms.dice import Dice
+from spatial_evals.scene.rooms.model import Piece, Room
+
+# Written out, because the last digit of a sine differs between C libraries.
+_AHEAD = {0: (1.0, 0.0), 30: (0.8660254, 0.5), 45: (0.7071068, 0.7071068), 60: (0.5, 0.8660254)}
+_TURNS = (0, 0, 0, 30, 45, 60)
+_TAN_25, _TAN_40 = 0.4663077, 0.8390996
+_ELBOW_ROOM = 0.3  # between the viewer and any furniture
+_WALL_DISTANCE = 0.7
+_MIN_RANGE = 0.9  # nearer than this, rounding to 0.1 m could move a bearing by over 9 degrees
+_OFF_THE_LINE = 0.15
+
+
+def gap(piece: Piece, x: float, y: float) -> float:
+    """From a point on the floor to the piece's outline."""
+    width, depth, _ = piece.size
+    dx, dy = max(abs(piece.center[0] - x) - width / 2, 0), max(abs(piece.center[1] - y) - depth / 2, 0)
+    return math.sqrt(dx * dx + dy * dy)
+
+
+def reach(piece: Piece, x: float, y: float) -> float:
+    """From a point on the floor to below the piece's centre."""
+    dx, dy = piece.center[0] - x, piece.center[1] - y
+    return math.sqrt(dx * dx + dy * dy)
+
+
+def is_free(room: Room, furniture: Sequence[Piece], x: float, y: float, clearance: float) -> bool:
+    inside = abs(x) <= room.size[0] / 2 - _WALL_DISTANCE and abs(y) <= room.size[1] / 2 - _WALL_DISTANCE
+    return inside and all(gap(piece, x, y) >= clearance for piece in furniture)
+
+
+def _along(side: int, ahead: float, left: float) -> tuple[float, float]:
+    """An offset as the distance towards a side, and the distance off that side's axis."""
+    return (ahead, left, -ahead, -left)[side], abs(ahead if side % 2 else left)
+
+
+class Sighting(NamedTuple):
+    """A piece in the viewer's frame. Sides count anticlockwise: 0 ahead, 1 left, 2 behind, 3 right."""
+
+    piece: Piece
+    centre: tuple[float, float]  # ahead, left
+    nearest: tuple[float, float]  # the nearest point of its outline
+    extent: tuple[float, float]  # half of it, along the same axes
+    reach: float
+
+    def wholly_on(self, side: int) -> bool:
+        """Whether all of it is clearly in that half of the room."""
+        return _along(side, *self.centre)[0] - self.extent[side % 2] >= _OFF_THE_LINE
+
+    def side(self) -> int | None:
+        """The side that its centre is within 25 degrees of, and its nearest point within 40."""
+        ahead, left = self.centre
+        side = (0 if ahead > 0 else 2) if abs(ahead) > abs(left) else (1 if left > 0 else 3)
+        (forward, off), (near_forward, near_off) = _along(side, ahead, left), _along(side, *self.nearest)
+        clear = off <= _TAN_25 * forward and near_off <= _TAN_40 * near_forward
+        return side if clear and self.reach >= _MIN_RANGE and self.wholly_on(side) else None
+
+    def corner(self) -> int | None:
+        """The side after which, anticlockwise, it lies wholly in the quarter, within 20 degrees of its middle."""
+        ahead, left = map(abs, self.centre)
+        if self.reach < _MIN_RANGE or min(ahead, left) < _TAN_25 * max(ahead, left):
+            return None
+        return next(
+            (side for side in range(4) if self.wholly_on(side) and self.wholly_on((side + 1) % 4)), None
+        )
+
+
+class Standpoint:
+    """A place and the first of its four headings, with all that stands on the floor as seen from there."""
+
+    def __init__(self, room: Room, furniture: Sequence[Piece], x: float, y: float, heading_deg: int):
+        self.room, self.x, self.y, self.heading_deg = room, x, y, heading_deg
+        self._cos, self._sin = _AHEAD[heading_deg]
+        self.sightings = [self._sighting(piece) for piece in furniture]
+
+    def _sighting(self, piece: Piece) -> Sighting:
+        cos, sin = self._cos, self._sin
+        dx, dy = piece.center[0] - self.x, piece.center[1] - self.y
+        half_x, half_y = piece.size[0] / 2, piece.size[1] / 2
+        near_x, near_y = min(max(0, dx - half_x), dx + half_x), min(max(0, dy - half_y), dy + half_y)
+        return Sighting(
+            piece,
+            (cos * dx + sin * dy, cos * dy - sin * dx),
+            (cos * near_x + sin * near_y, cos * near_y - sin * near_x),
+            (cos * half_x + sin * half_y, sin * half_x + cos * half_y),
+            math.sqrt(dx * dx + dy * dy),
+        )
+
+    def moved(self, side: int, metres: float) -> tuple[float, float]:
+        cos, sin = self._cos, self._sin
+        dx, dy = ((cos, sin), (-sin, cos), (-cos, -sin), (sin, -cos))[side]
+        return self.x + metres * dx, self.y + metres * dy
+
+
+def standpoints(room: Room, dice: Dice, tries: int) -> Iterator[Standpoint]:
+    """Free places on a 0.1 m grid, which a scene graph states exactly."""
+    furniture = [piece for piece in room.pieces if piece.stands_on_floor]
+    limit_x, limit_y = (int(10 * (length / 2 - _WALL_DISTANCE)) for length in room.size[:2])
+    for _ in range(tries):
+        x, y = dice.between(-limit_x, limit_x) / 10, dice.between(-limit_y, limit_y) / 10
+        if is_free(room, furniture, x, y, _ELBOW_ROOM):
+            yield Standpoint(room, furniture, x, y, dice.pick(_TURNS))

@@ -1,0 +1,175 @@
+"""The question types of ``rooms``. Each gives one wording with four different answers, or nothing.
+
+Sides count anticlockwise from ahead. After ``turn`` quarter turns to the left, the viewer's side ``s`` is
+the standpoint's side ``s + turn``.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from spatial_evals.scene.rooms import Piece
+from spatial_evals.scene.rooms.dice import Dice
+from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, gap, is_free, reach
+
+_SIDES = ("front", "left", "back", "right")
+_CORNERS = ("front-left", "back-left", "back-right", "front-right")
+_PLACES = ("in front of me", "on my left", "behind me", "on my right")
+_HALVES = ("ahead of me", "to my left", "behind me", "to my right")
+_STEPS = ("forward", "to my left", "backward", "to my right")
+_TURNS = {1: "turn 90 degrees to my left", 2: "turn around", 3: "turn 90 degrees to my right"}
+_SIDE_FORM = "Answer with one word: front, back, left or right."
+_NAME_FORM = "Answer with the name of the object, as it is written in the question."
+_DISTANCE_MARGIN = 0.3  # metres, between centres and between outlines alike
+
+
+class Puzzle(NamedTuple):
+    text: str
+    answer_form: str
+    answers: Sequence[str]  # after 0, 1, 2 and 3 quarter turns to the left
+
+
+def _named(view: Standpoint, by_colour: bool = False) -> list[tuple[str, Sighting]]:
+    """The pieces that a label, or else a colour and a label, picks out alone."""
+    labels = [seen.piece.label for seen in view.sightings]
+    named = []
+    for seen in view.sightings:
+        label, colour = seen.piece.label, seen.piece.colour
+        # "The chair" would also fit an armchair, and "the table" a coffee table.
+        if sum(other.endswith(label) for other in labels) == 1:
+            named.append((label, seen))
+        elif by_colour:
+            rivals = (other.piece for other in view.sightings if other.piece.label.endswith(label))
+            if sum(rival.colour == colour for rival in rivals) == 1:
+                named.append((f"{colour} {label}", seen))
+    return named
+
+
+def _one_target(
+    view: Standpoint, dice: Dice, place: Callable[[Sighting], int | None]
+) -> tuple[str, int] | None:
+    clear = [(name, side) for name, seen in _named(view, by_colour=True) if (side := place(seen)) is not None]
+    return dice.pick(clear) if clear else None
+
+
+def _from_side(side: int, values: Sequence[str]) -> list[str]:
+    return [values[(side + turn) % 4] for turn in range(4)]
+
+
+def _words_for(side: int, words: Sequence[str]) -> list[str]:
+    return [words[(side - turn) % 4] for turn in range(4)]
+
+
+def _listed(names: Sequence[str]) -> str:
+    *others, last = (f"the {name}" for name in sorted(names))
+    return f"{', '.join(others)} or {last}"
+
+
+def _clearly_nearer(one: tuple[float, float], other: tuple[float, float]) -> bool:
+    return one[0] + _DISTANCE_MARGIN <= other[0] and one[1] + _DISTANCE_MARGIN <= other[1]
+
+
+def direction(view: Standpoint, dice: Dice) -> Puzzle | None:
+    if not (target := _one_target(view, dice, Sighting.side)):
+        return None
+    wording = dice.pick(["Where is the {} from where I stand?", "In which direction is the {} from me?"])
+    return Puzzle(wording.format(target[0]), _SIDE_FORM, _words_for(target[1], _SIDES))
+
+
+def diagonal(view: Standpoint, dice: Dice) -> Puzzle | None:
+    if not (target := _one_target(view, dice, Sighting.corner)):
+        return None
+    text = f"Is the {target[0]} to my front-left, front-right, back-left or back-right?"
+    return Puzzle(text, "Answer with one of these four directions.", _words_for(target[1], _CORNERS))
+
+
+def turning(view: Standpoint, dice: Dice) -> Puzzle | None:
+    if not (target := _one_target(view, dice, Sighting.side)):
+        return None
+    quarters = dice.between(1, 3)
+    text = f"If I {_TURNS[quarters]}, in which direction will the {target[0]} be?"
+    return Puzzle(text, _SIDE_FORM, _words_for(target[1] - quarters, _SIDES))
+
+
+def which_object(view: Standpoint, dice: Dice) -> Puzzle | None:
+    by_side = {seen.side(): name for name, seen in dice.shuffled(_named(view))}
+    if any(side not in by_side for side in range(4)):
+        return None
+    names, side = [by_side[side] for side in range(4)], dice.between(0, 3)
+    text = f"Which of these is most directly {_PLACES[side]}: {_listed(names)}?"
+    return Puzzle(text, _NAME_FORM, _from_side(side, names))
+
+
+def movement(view: Standpoint, dice: Dice) -> Puzzle | None:
+    furniture = [seen.piece for seen in view.sightings]
+    stops = [view.moved(side, 1.0) for side in range(4)]
+    if not all(is_free(view.room, furniture, *stop, clearance=0.1) for stop in stops):
+        return None
+    named = [seen.piece for _, seen in _named(view)]
+    chosen: list[Piece] = []
+
+    def distances(piece: Piece, side: int) -> tuple[float, float]:
+        return reach(piece, *stops[side]), gap(piece, *stops[side])
+
+    def fits(piece: Piece, side: int) -> bool:
+        return all(
+            _clearly_nearer(distances(piece, side), distances(other, side))
+            and _clearly_nearer(distances(other, at), distances(piece, at))
+            for at, other in enumerate(chosen)
+        )
+
+    def complete() -> bool:
+        for piece in named if len(chosen) < 4 else ():
+            if fits(piece, len(chosen)):
+                chosen.append(piece)
+                if complete():
+                    return True
+                chosen.pop()
+        return len(chosen) == 4
+
+    if not complete():
+        return None
+    names, side = [piece.label for piece in chosen], dice.between(0, 3)
+    text = f"If I move one metre {_STEPS[side]}, which of these will be closest to me: {_listed(names)}?"
+    return Puzzle(text, _NAME_FORM, _from_side(side, names))
+
+
+def colour(view: Standpoint, dice: Dice) -> Puzzle | None:
+    """One of four listed pieces is on the side in question, so its colour takes two steps."""
+    by_side = {seen.side(): seen.piece for _, seen in dice.shuffled(_named(view))}
+    pieces = [by_side[side] for side in range(4) if side in by_side]
+    if len({piece.colour for piece in pieces}) < 4:
+        return None
+    side, names = dice.between(0, 3), _listed([piece.label for piece in pieces])
+    text = f"What colour is the one of these that is most directly {_PLACES[side]}: {names}?"
+    return Puzzle(
+        text, "Answer with one basic colour word.", _from_side(side, [piece.colour for piece in pieces])
+    )
+
+
+def count(view: Standpoint, dice: Dice) -> Puzzle | None:
+    labels = Counter(seen.piece.label for seen in view.sightings)
+    for label in dice.shuffled(label for label, number in labels.items() if number >= 3):
+        if any(other != label and other.endswith(label) for other in labels):
+            continue
+        alike = [seen for seen in view.sightings if seen.piece.label == label]
+        counts = [sum(seen.wholly_on(side) for seen in alike) for side in range(4)]
+        if sum(counts) == 2 * len(alike) and len(set(counts)) == 4:
+            side, plural = dice.between(0, 3), "bookshelves" if label == "bookshelf" else f"{label}s"
+            text = f"How many {plural} are anywhere in the part of the room {_HALVES[side]}?"
+            return Puzzle(text, "Answer with a number.", _from_side(side, [str(number) for number in counts]))
+    return None
+
+
+# The first five list their four answers, so any fixed guess among those scores 25.
+TYPES: dict[str, Callable[[Standpoint, Dice], Puzzle | None]] = {
+    "direction": direction,
+    "diagonal": diagonal,
+    "turning": turning,
+    "object": which_object,
+    "movement": movement,
+    "colour": colour,
+    "count": count,
+}
