@@ -1,14 +1,105 @@
-"""The benchmark's own picture."""
+"""The benchmark's own picture, or its object drawn from a point cloud."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from spatial_evals.catalogue import Entry
 from spatial_evals.context import Context
-from spatial_evals.records import Hints, Presentation, Question
+from spatial_evals.errors import InputError, MissingDataError, OptionError
+from spatial_evals.options import Options, Settings
+from spatial_evals.records import Asset, Hints, Presentation, Question
+from spatial_evals.scene.store import Scenes
+from spatial_evals.signature import file_hash
+
+
+class ImageOptions(Options):
+    picture: Literal["rendered", "mirrored", "stored"] = Field(
+        default="rendered",
+        description="For objects: draw the cloud, draw it mirrored as in the study, or send the stored PNG.",
+    )
+    image_size: int = Field(default=768, ge=64, le=4096, description="The side of a drawn object, in pixels.")
 
 
 class OwnImage(Context):
+    """Passes on a question's ``image``. Where the catalogue says ``point_clouds``, draws its ``points``."""
+
+    options_model = ImageOptions
     uses_scenes = False
     sends_images = True
 
+    def __init__(self, entry: Entry, settings: Settings, options: Any, scenes: Scenes):
+        super().__init__(entry, settings, options, scenes)
+        self._has_clouds = bool(entry.settings.get("point_clouds"))
+        self._draws = self._has_clouds and options.picture != "stored"
+        self._drawings: dict[Asset, Asset] = {}
+        if not self._has_clouds and (given := options.changed()):
+            raise OptionError(f"{entry.name} sends its own pictures as they are. Leave out {min(given)}.")
+        if not self._draws and "image_size" in options.changed():
+            raise OptionError("Stored pictures are sent as they are. Leave out image_size.")
+
     def present(self, question: Question, hints: Hints) -> Presentation:
-        return Presentation(images=(question.assets["image"],))
+        picture = self._drawing(question.assets["points"]) if self._draws else question.assets["image"]
+        return Presentation(images=(picture,))
+
+    def _drawing(self, cloud: Asset) -> Asset:
+        if cloud not in self._drawings:
+            from spatial_evals.scene.geometry_files import read_geometry
+            from spatial_evals.scene.render import cached_picture, draw_object
+
+            path, size, mirrored = cloud.path(), self.options.image_size, self.options.picture == "mirrored"
+            self._drawings[cloud] = cached_picture(
+                ["object", file_hash(path), size, mirrored],
+                lambda: draw_object(read_geometry(path), size, paper=mirrored),
+            )
+        return self._drawings[cloud]
+
+    def check(self, questions: Sequence[Question]) -> None:
+        if not self._has_clouds:
+            return  # other benchmarks fetch their pictures on demand
+        kind, noun = ("points", "cloud") if self._draws else ("image", "picture")
+        assets = dict.fromkeys(question.assets[kind] for question in questions)
+        problems = []
+        for asset in assets:
+            try:
+                asset.path()
+            except MissingDataError as error:
+                problems.append(error)
+        if problems:
+            some = f" To ask about just the others, set only_present={noun}s." * (len(problems) < len(assets))
+            raise MissingDataError(
+                f"{len(problems):,} of {len(assets):,} objects of {self.entry.name} have no {noun}. "
+                f"{problems[0]} The files come from {self.entry.url}.{some}"
+            )
+        if not self._draws:
+            for asset in assets:
+                _check_png(asset)
+
+    def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:
+        if self._draws:
+            from spatial_evals.scene.render import draw_all
+
+            draw_all([asset] for asset in dict.fromkeys(self.present(*pair).images[0] for pair in questions))
+
+    def describe(self) -> dict[str, Any]:
+        if not self._has_clouds:
+            return {}
+        described = self.options.changed() | {"picture": self.options.picture}
+        if self._draws:
+            from spatial_evals.scene.render import RENDERER_VERSION
+
+            described["renderer"] = f"v{RENDERER_VERSION}"
+        return described
+
+
+def _check_png(picture: Asset) -> None:
+    from PIL import Image
+
+    try:
+        with Image.open(picture.path(), formats=["PNG"]) as image:
+            image.verify()
+    except (OSError, SyntaxError, Image.DecompressionBombError):
+        raise InputError(f"{picture.path()} is not a whole PNG file. Get it again.") from None

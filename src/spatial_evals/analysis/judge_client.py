@@ -11,6 +11,7 @@ import hashlib
 import json
 import math
 import mimetypes
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
@@ -95,23 +96,28 @@ class JudgeClient:
         """Raise if the judge cannot be set up, as when its API key is missing. Sends no request."""
         self._unused_model = self._new_model()
 
-    def key(self, prompt: Prompt, repeat: int = 0) -> str:
+    def _key(self, prompt: Prompt, repeat: int, labels: Sequence[str]) -> str:
         """Names a request: the judge and its settings, the text, the images' keys and the repeat."""
         arguments = {name: value for name, value in self.model_args.items() if name != "api_key"}
         judge = [self.model, self.base_url, arguments, self.temperature, self.max_tokens]
-        request = [judge, prompt.system, prompt.text, [image.key for image in prompt.images], repeat]
+        request = [judge, prompt.system, prompt.text, [image.key for image in prompt.images], labels, repeat]
         return hashlib.sha256(json.dumps(request, sort_keys=True, default=str).encode()).hexdigest()
 
-    async def ask(self, prompt: Prompt, validate: Validator[_Value], repeat: int = 0) -> Answer[_Value]:
-        """One valid answer. Give each independent sample of the same prompt its own ``repeat``."""
+    async def ask(
+        self, prompt: Prompt, validate: Validator[_Value], repeat: int = 0, labels: Sequence[str] = ()
+    ) -> Answer[_Value]:
+        """One valid answer. Give each independent sample of the same prompt its own ``repeat``.
+
+        Images come before the text or, given ``labels``, after it, each following its label.
+        """
         session = await self._session()
-        key = self.key(prompt, repeat)
+        key = self._key(prompt, repeat, labels)
         path = cache_folder("judge") / key[:2] / f"{key}.json"
         async with session.locks[key]:  # equal requests share one answer, as they will on a rerun
             if cached := _cached(path, validate):
                 return cached
             async with session.slots:
-                answer = await self._ask_with_retries(session, prompt, validate)
+                answer = await self._ask_with_retries(session, _messages(prompt, labels), validate)
             if not answer.ok:
                 return answer
             if cached := _cached(path, validate):  # another process was quicker
@@ -123,7 +129,7 @@ class JudgeClient:
             return answer
 
     async def _ask_with_retries(
-        self, session: _Session, prompt: Prompt, validate: Validator[_Value]
+        self, session: _Session, messages: list[ChatMessage], validate: Validator[_Value]
     ) -> Answer[_Value]:
         from inspect_ai.model import GenerateConfig
 
@@ -136,7 +142,6 @@ class JudgeClient:
             attempt_timeout=self.timeout,
             cache=False,
         )
-        messages = _messages(prompt)
         attempt = 0
         while True:
             attempt += 1
@@ -194,10 +199,11 @@ class JudgeClient:
 
 def quoted(fields: Mapping[str, str | Sequence[str]]) -> str:
     """Untrusted texts for a judge's prompt, as one line of JSON that none of them can break out of."""
-    return "".join(map(_escaped, json.dumps(fields, ensure_ascii=False)))
+    return re.sub(r"[^ -~]|[<>]", _escaped, json.dumps(fields, ensure_ascii=False))
 
 
-def _escaped(character: str) -> str:
+def _escaped(found: re.Match[str]) -> str:
+    character = found[0]
     if character in "<>\x7f":  # a server would read <|im_end|> and its like as the end of the message
         return f"\\u{ord(character):04x}"
     return character if character.isprintable() else json.dumps(character)[1:-1]
@@ -219,11 +225,16 @@ def _cached(path: Path, validate: Validator[_Value]) -> Answer[_Value] | None:
     return None if value is None else Answer(value, None, reply)
 
 
-def _messages(prompt: Prompt) -> list[ChatMessage]:
+def _messages(prompt: Prompt, labels: Sequence[str]) -> list[ChatMessage]:
     from inspect_ai.model import ChatMessageSystem, ChatMessageUser, Content, ContentImage, ContentText
 
-    parts: list[Content] = [ContentImage(image=_data_url(image.path())) for image in prompt.images]
-    user = ChatMessageUser(content=[*parts, ContentText(text=prompt.text)] if parts else prompt.text)
+    images = [ContentImage(image=_data_url(image.path())) for image in prompt.images]
+    parts: list[Content] = [*images, ContentText(text=prompt.text)]
+    if labels:
+        parts = parts[-1:]
+        for label, image in zip(labels, images, strict=True):
+            parts += [ContentText(text=label), image]
+    user = ChatMessageUser(content=parts if images else prompt.text)
     return [ChatMessageSystem(content=prompt.system), user] if prompt.system else [user]
 
 

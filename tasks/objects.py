@@ -1,0 +1,97 @@
+"""What the benchmarks on single objects share: each object has a point cloud and a stored picture."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from spatial_evals.benchmark import Benchmark
+from spatial_evals.errors import InputError, MissingDataError, warn_once
+from spatial_evals.files.rows import Row, read_rows
+from spatial_evals.options import Options
+from spatial_evals.records import Asset, Item, Reply
+
+_FILES = {"points": "points/{}.npy", "image": "images/{}.png"}
+
+
+class ObjectOptions(Options):
+    only_present: Literal["clouds", "pictures"] | None = Field(
+        default=None,
+        description="Ask only about objects whose cloud, or stored picture, is in the data folder.",
+    )
+
+
+class ObjectBenchmark(Benchmark):
+    """An item's scene is its object, so intervals are clustered by object."""
+
+    options_model: ClassVar[type[Options]] = ObjectOptions
+    folder: ClassVar[str]
+
+    def object_id(self, row: Row, field: str) -> str:
+        name = row.id(field).removesuffix(".npy")
+        if not re.fullmatch(r"\w[\w .-]{0,200}", name):
+            raise row.error(f"{field} must be a plain file name, but is {name[:60]!r}.")
+        return name
+
+    def assets(self, object_id: str) -> dict[str, Asset]:
+        return {kind: _asset(self._path(kind, object_id)) for kind in _FILES}
+
+    def _path(self, kind: str, object_id: str) -> Path:
+        return self.data.root / self.folder / _FILES[kind].format(object_id)
+
+    def askable(self, items: Sequence[Item]) -> Sequence[Item]:
+        wanted = self.options.only_present
+        if wanted is None:
+            return items
+        kind = "points" if wanted == "clouds" else "image"
+        present = [item for item in items if self._path(kind, item.scene_id).is_file()]
+        if 0 < len(present) < len(items):
+            warn_once(
+                f"{len(items) - len(present):,} of {len(items):,} items of {self.entry.name} are left out, "
+                f"as their {wanted} are absent. The score is not the whole benchmark's."
+            )
+        # With none present, a run stops at the context's check, while a finished log can still be scored.
+        return present or items
+
+
+def _asset(path: Path) -> Asset:
+    def find() -> Path:
+        if path.is_file():
+            return path
+        if path.suffix == ".npy" and path.with_suffix(".pkl").is_file():
+            raise MissingDataError(
+                f"{path} is missing. The .pkl file beside it is a pickle, which can run code and is never "
+                "opened. Save its N x 6 array with numpy.save."
+            )
+        raise MissingDataError(f"{path} is missing.")
+
+    # Size and time stand for the content: scoring must not read every cloud.
+    state = path.stat() if path.is_file() else None
+    return Asset(f"{path}:{state.st_size}:{state.st_mtime_ns}" if state else str(path), find)
+
+
+def rows_with(path: Path, *fields: str) -> list[Row] | None:
+    """The file's records if the first has these fields. Anything else is for the usual readers to explain."""
+    try:
+        rows = read_rows(path)
+    except InputError:
+        return None
+    return rows if all(field in rows[0].fields for field in fields) else None
+
+
+def one_reply_each(rows: Sequence[Row], read: Callable[[Row], Reply]) -> list[Reply]:
+    replies: dict[str, Reply] = {}
+    for row in rows:
+        reply = read(row)
+        if replies.setdefault(reply.id, reply) != reply:
+            raise row.error(f"{reply.id} already has a different prediction. Keep one for each id.")
+    return list(replies.values())
+
+
+def reply_text(row: Row, field: str) -> str | None:
+    """Null is a failed call. A record without the field is a mistake."""
+    return None if row.fields.get(field, "") is None else row.text(field)
