@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import count, tee
 
 from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import OptionError
@@ -73,17 +73,18 @@ class Rooms(Benchmark):
 
 @lru_cache(maxsize=4)
 def _generate(seed: int, first_room: int, groups: int) -> tuple[Item, ...]:
-    """One group a room, in equal shares of each type. The types take turns, so any first part is a fair mix."""
+    """One group a room, as many of each type. The types take turns, so that any limit gets a mix."""
     shares = {name: len(range(place, groups, len(TYPES))) for place, name in enumerate(TYPES)}
     found: dict[str, list[list[Item]]] = {name: [] for name in TYPES}
     indices = count(first_room)
     while wanted := [name for name in reversed(TYPES) if len(found[name]) < shares[name]]:
         index = next(indices)
         room, dice = generate_room(seed, index), Dice("questions", seed, index)
-        views = list(standpoints(room, dice, _TRIES))
+        views = standpoints(room, Dice("places", seed, index), _TRIES)
         # Few rooms suit the later types, so the type that lags most has first choice.
         for name in sorted(wanted, key=lambda name: len(found[name])):
-            asked = ((view, puzzle) for view in views if (puzzle := TYPES[name](view, dice)))
+            views, again = tee(views)  # places are found only as far as some type needs them
+            asked = ((view, puzzle) for view in again if (puzzle := TYPES[name](view, dice)))
             if first := next(asked, None):
                 found[name].append(_group(room, *first, name, dice))
                 break

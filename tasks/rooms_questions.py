@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
-from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, gap, is_free, reach
 
@@ -31,27 +31,13 @@ class Puzzle(NamedTuple):
     answers: Sequence[str]  # after 0, 1, 2 and 3 quarter turns to the left
 
 
-def _named(view: Standpoint, by_colour: bool = False) -> list[tuple[str, Sighting]]:
-    """The pieces that a label, or else a colour and a label, picks out alone."""
-    labels = [seen.piece.label for seen in view.sightings]
-    named = []
-    for seen in view.sightings:
-        label, colour = seen.piece.label, seen.piece.colour
-        # "The chair" would also fit an armchair, and "the table" a coffee table.
-        if sum(other.endswith(label) for other in labels) == 1:
-            named.append((label, seen))
-        elif by_colour:
-            rivals = (other.piece for other in view.sightings if other.piece.label.endswith(label))
-            if sum(rival.colour == colour for rival in rivals) == 1:
-                named.append((f"{colour} {label}", seen))
-    return named
-
-
 def _one_target(
     view: Standpoint, dice: Dice, place: Callable[[Sighting], int | None]
 ) -> tuple[str, int] | None:
-    clear = [(name, side) for name, seen in _named(view, by_colour=True) if (side := place(seen)) is not None]
-    return dice.pick(clear) if clear else None
+    for name in dice.shuffled(view.names):
+        if (side := place(view.sight(view.names[name]))) is not None:
+            return name, side
+    return None
 
 
 def _from_side(side: int, values: Sequence[str]) -> list[str]:
@@ -94,67 +80,59 @@ def turning(view: Standpoint, dice: Dice) -> Puzzle | None:
 
 
 def which_object(view: Standpoint, dice: Dice) -> Puzzle | None:
-    by_side = {seen.side(): name for name, seen in dice.shuffled(_named(view))}
-    if any(side not in by_side for side in range(4)):
+    if not all(view.by_side):
         return None
-    names, side = [by_side[side] for side in range(4)], dice.between(0, 3)
+    names, side = [dice.pick(pieces).label for pieces in view.by_side], dice.between(0, 3)
     text = f"Which of these is most directly {_PLACES[side]}: {_listed(names)}?"
     return Puzzle(text, _NAME_FORM, _from_side(side, names))
 
 
 def movement(view: Standpoint, dice: Dice) -> Puzzle | None:
-    furniture = [seen.piece for seen in view.sightings]
     stops = [view.moved(side, 1.0) for side in range(4)]
-    if not all(is_free(view.room, furniture, *stop, clearance=0.1) for stop in stops):
+    if not all(is_free(view.room, view.furniture, *stop, clearance=0.1) for stop in stops):
         return None
-    named = [seen.piece for _, seen in _named(view)]
-    chosen: list[Piece] = []
-
-    def distances(piece: Piece, side: int) -> tuple[float, float]:
-        return reach(piece, *stops[side]), gap(piece, *stops[side])
-
-    def fits(piece: Piece, side: int) -> bool:
-        return all(
-            _clearly_nearer(distances(piece, side), distances(other, side))
-            and _clearly_nearer(distances(other, at), distances(piece, at))
-            for at, other in enumerate(chosen)
-        )
-
-    def complete() -> bool:
-        for piece in named if len(chosen) < 4 else ():
-            if fits(piece, len(chosen)):
-                chosen.append(piece)
-                if complete():
-                    return True
-                chosen.pop()
-        return len(chosen) == 4
-
-    if not complete():
+    distances = {
+        name: [(reach(piece, *stop), gap(piece, *stop)) for stop in stops]
+        for name, piece in view.names.items()
+        if name == piece.label
+    }
+    # Lists in which each piece is clearly the nearest to its own stop, grown one stop at a time.
+    lists: list[list[str]] = [[]]
+    for side in range(4):
+        lists = [
+            [*chosen, name]
+            for chosen in lists
+            for name, own in distances.items()
+            if all(
+                _clearly_nearer(own[side], distances[other][side])
+                and _clearly_nearer(distances[other][at], own[at])
+                for at, other in enumerate(chosen)
+            )
+        ]
+    if not lists:
         return None
-    names, side = [piece.label for piece in chosen], dice.between(0, 3)
+    names, side = dice.pick(lists), dice.between(0, 3)
     text = f"If I move one metre {_STEPS[side]}, which of these will be closest to me: {_listed(names)}?"
     return Puzzle(text, _NAME_FORM, _from_side(side, names))
 
 
 def colour(view: Standpoint, dice: Dice) -> Puzzle | None:
-    """One of four listed pieces is on the side in question, so its colour takes two steps."""
-    by_side = {seen.side(): seen.piece for _, seen in dice.shuffled(_named(view))}
-    pieces = [by_side[side] for side in range(4) if side in by_side]
-    if len({piece.colour for piece in pieces}) < 4:
+    choices = [four for four in product(*view.by_side) if len({piece.colour for piece in four}) == 4]
+    if not choices:
         return None
-    side, names = dice.between(0, 3), _listed([piece.label for piece in pieces])
-    text = f"What colour is the one of these that is most directly {_PLACES[side]}: {names}?"
-    return Puzzle(
-        text, "Answer with one basic colour word.", _from_side(side, [piece.colour for piece in pieces])
-    )
+    pieces, side = dice.pick(choices), dice.between(0, 3)
+    names = _listed([piece.label for piece in pieces])
+    text = f"What colour is whichever of these is most directly {_PLACES[side]}: {names}?"
+    colours = [piece.colour for piece in pieces]
+    return Puzzle(text, "Answer with one basic colour word.", _from_side(side, colours))
 
 
 def count(view: Standpoint, dice: Dice) -> Puzzle | None:
-    labels = Counter(seen.piece.label for seen in view.sightings)
+    labels = Counter(piece.label for piece in view.furniture)
     for label in dice.shuffled(label for label, number in labels.items() if number >= 3):
         if any(other != label and other.endswith(label) for other in labels):
             continue
-        alike = [seen for seen in view.sightings if seen.piece.label == label]
+        alike = [view.sight(piece) for piece in view.furniture if piece.label == label]
         counts = [sum(seen.wholly_on(side) for seen in alike) for side in range(4)]
         if sum(counts) == 2 * len(alike) and len(set(counts)) == 4:
             side, plural = dice.between(0, 3), "bookshelves" if label == "bookshelf" else f"{label}s"

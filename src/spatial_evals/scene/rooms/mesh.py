@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def shell_mesh(size: Vector) -> Geometry:
     x, y, height = size[0] / 2, size[1] / 2, size[2]
     quads = [([(-x, -y, height), (-x, y, height), (x, y, height), (x, -y, height)], _painted(1.6, WALL_RGB))]
     edges = np.linspace(-y, y, max(1, round(size[1] / _BOARD_WIDTH)) + 1)
-    for board, (near, far) in enumerate(zip(edges, edges[1:], strict=False)):
+    for board, (near, far) in enumerate(pairwise(edges)):
         corners = [(-x, near, 0), (x, near, 0), (x, far, 0), (-x, far, 0)]
         quads.append((corners, _painted(1 - 0.03 * (board % 2), FLOOR_RGB)))
     outline = [(-x, -y), (-x, y), (x, y), (x, -y)]

@@ -83,7 +83,7 @@ class Plan:
     def along_wall(
         self, parts: Sequence[Part], wall: int | None = None, near: int | None = None, access: int = _ACCESS
     ) -> tuple[int, int] | None:
-        """Put an arrangement against a wall. Gives the wall and the offset along it, or None without space."""
+        """Put an arrangement against a wall. Gives the wall and the offset along it, if there is space."""
         solid = _bounds(parts)
         reserved = _Block(
             solid.x0 - _SIDE_GAP, 0, solid.x1 + _SIDE_GAP, solid.y1 + access, solid.z0, solid.z1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from spatial_evals.scene.rooms.dice import Dice
@@ -64,7 +65,7 @@ class Sighting(NamedTuple):
         return side if clear and self.reach >= _MIN_RANGE and self.wholly_on(side) else None
 
     def corner(self) -> int | None:
-        """The side after which, anticlockwise, it lies wholly in the quarter, within 20 degrees of its middle."""
+        """The quarter (0 is front-left) that holds all of it, within 20 degrees of the diagonal."""
         ahead, left = map(abs, self.centre)
         if self.reach < _MIN_RANGE or min(ahead, left) < _TAN_25 * max(ahead, left):
             return None
@@ -74,14 +75,17 @@ class Sighting(NamedTuple):
 
 
 class Standpoint:
-    """A place and the first of its four headings, with all that stands on the floor as seen from there."""
+    """A place and the first of its four headings, among the pieces that stand on the floor."""
 
-    def __init__(self, room: Room, furniture: Sequence[Piece], x: float, y: float, heading_deg: int):
-        self.room, self.x, self.y, self.heading_deg = room, x, y, heading_deg
-        self._cos, self._sin = _AHEAD[heading_deg]
-        self.sightings = [self._sighting(piece) for piece in furniture]
+    def __init__(
+        self, room: Room, furniture: Sequence[Piece], names: dict[str, Piece], pose: tuple[float, float, int]
+    ):
+        self.room, self.names = room, names
+        self.x, self.y, self.heading_deg = pose
+        self._cos, self._sin = _AHEAD[self.heading_deg]
+        self.furniture = furniture
 
-    def _sighting(self, piece: Piece) -> Sighting:
+    def sight(self, piece: Piece) -> Sighting:
         cos, sin = self._cos, self._sin
         dx, dy = piece.center[0] - self.x, piece.center[1] - self.y
         half_x, half_y = piece.size[0] / 2, piece.size[1] / 2
@@ -94,17 +98,38 @@ class Standpoint:
             math.sqrt(dx * dx + dy * dy),
         )
 
+    @cached_property
+    def by_side(self) -> list[list[Piece]]:
+        """On each side, the pieces that are clearly there and that their label names alone."""
+        sides: list[list[Piece]] = [[], [], [], []]
+        for name, piece in self.names.items():
+            if name == piece.label and (side := self.sight(piece).side()) is not None:
+                sides[side].append(piece)
+        return sides
+
     def moved(self, side: int, metres: float) -> tuple[float, float]:
         cos, sin = self._cos, self._sin
         dx, dy = ((cos, sin), (-sin, cos), (-cos, -sin), (sin, -cos))[side]
         return self.x + metres * dx, self.y + metres * dy
 
 
+def _names(furniture: Sequence[Piece]) -> dict[str, Piece]:
+    """The pieces that a label, or else a colour and a label, picks out alone."""
+    names = {}
+    for piece in furniture:
+        # "The chair" would also fit an armchair, and "the table" a coffee table.
+        rivals = [other.colour for other in furniture if other.label.endswith(piece.label)]
+        if rivals.count(piece.colour) == 1:
+            names[piece.label if len(rivals) == 1 else f"{piece.colour} {piece.label}"] = piece
+    return names
+
+
 def standpoints(room: Room, dice: Dice, tries: int) -> Iterator[Standpoint]:
     """Free places on a 0.1 m grid, which a scene graph states exactly."""
     furniture = [piece for piece in room.pieces if piece.stands_on_floor]
+    names = _names(furniture)
     limit_x, limit_y = (int(10 * (length / 2 - _WALL_DISTANCE)) for length in room.size[:2])
     for _ in range(tries):
         x, y = dice.between(-limit_x, limit_x) / 10, dice.between(-limit_y, limit_y) / 10
         if is_free(room, furniture, x, y, _ELBOW_ROOM):
-            yield Standpoint(room, furniture, x, y, dice.pick(_TURNS))
+            yield Standpoint(room, furniture, names, (x, y, dice.pick(_TURNS)))
