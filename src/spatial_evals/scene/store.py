@@ -66,6 +66,8 @@ class Scenes:
         if not missing:
             return
         ways = [remedy for source in self.sources.values() if (remedy := source.remedy())]
+        if self.entry and not self.entry.scene_sources:
+            ways.append("Name a source in the benchmark's catalogue entry, as in `scene_sources: [folder]`.")
         if self.entry and "blind" in self.entry.contexts:
             ways.append(f"Run without scenes: the task {self.entry.name}_blind, or the context blind.")
         listed = "".join(f"\n  {number}. {way}" for number, way in enumerate(ways, 1))

@@ -1,0 +1,120 @@
+"""A user's own scenes, named by ``settings.scenes`` of a catalogue entry."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import read_json
+from spatial_evals.options import Options, UserPath
+from spatial_evals.plugins.sources.object_table import ObjectTable, TableOptions
+from spatial_evals.plugins.sources.scannet import ScanNetFolder, ScanNetOptions
+from spatial_evals.records import Geometry, Scene
+from spatial_evals.scene.geometry_files import SUFFIXES, read_geometry
+from spatial_evals.scene.scan import file_stamp, is_file_name
+from spatial_evals.scene.scene_json import content_hash, read_scene
+from spatial_evals.scene.source import SceneSource
+from spatial_evals.signature import file_hash, short_hash
+
+
+class FolderOptions(Options):
+    scenes_dir: UserPath | None = Field(
+        default=None, description="The folder of scenes, in place of the one that the catalogue names."
+    )
+
+
+class SceneFolder(SceneSource):
+    """Per scene, a JSON file of objects, a mesh or cloud, or both. Or ScanNet scans, or an object table."""
+
+    options_model = FolderOptions
+
+    @cached_property
+    def _root(self) -> Path:
+        if self.options.scenes_dir:
+            return Path(self.options.scenes_dir)
+        name = Path(str(self.entry.settings.get("scenes", "scenes") if self.entry else "scenes")).expanduser()
+        bases = filter(None, [self.entry and self.entry.folder, self.data.root])
+        places = [base / name for base in bases]
+        return next(filter(os.path.exists, places), places[0])
+
+    @cached_property
+    def _standard(self) -> SceneSource | None:
+        """The source for a layout that is not the folder's own."""
+        if self._root.is_file():
+            return ObjectTable(self.entry, TableOptions(object_table=self._root), self.data)
+        if self._root.is_dir():
+            return ScanNetFolder(self.entry, ScanNetOptions(scannet_dir=self._root), self.data)
+        return None
+
+    def _delegate(self, scene_id: str) -> SceneSource | None:
+        if self._objects_file(scene_id):
+            return None
+        return self._standard if self._standard and self._standard.has(scene_id) else None
+
+    def _file(self, scene_id: str, own_name: str, suffixes: Sequence[str]) -> Path | None:
+        """``ID.json``, ``ID/ID.json`` or ``ID/objects.json``, and likewise for geometry."""
+        if not is_file_name(scene_id):
+            return None
+        stems = (scene_id, f"{scene_id}/{scene_id}", f"{scene_id}/{own_name}")
+        names = (f"{stem}{suffix}{packed}" for stem in stems for suffix in suffixes for packed in ("", ".gz"))
+        found = list(filter(os.path.isfile, (self._root / name for name in names)))
+        if len(found) > 1:
+            raise InputError(f"Both {found[0]} and {found[1]} describe the scene {scene_id}. Keep one.")
+        return found[0] if found else None
+
+    def _objects_file(self, scene_id: str) -> Path | None:
+        return self._file(scene_id, "objects", [".json"])
+
+    def _geometry_file(self, scene_id: str) -> Path | None:
+        return self._file(scene_id, "mesh", SUFFIXES)
+
+    def has(self, scene_id: str) -> bool:
+        return bool(self._objects_file(scene_id) or self._delegate(scene_id) or self._geometry_file(scene_id))
+
+    def load(self, scene_id: str) -> Scene:
+        if source := self._delegate(scene_id):
+            return source.load(scene_id)
+        path = self._objects_file(scene_id)
+        return read_scene(scene_id, read_json(path), path) if path else Scene(scene_id, ())
+
+    def geometry_key(self, scene_id: str) -> str | None:
+        if source := self._delegate(scene_id):
+            return source.geometry_key(scene_id)
+        path = self._geometry_file(scene_id)
+        if path is None:
+            return None
+        stamp = file_stamp(path)
+        if stamp not in self._keys:
+            # Only the content tells a mesh from a cloud. Reading it also finds damage before a run starts.
+            kind = "points" if read_geometry(path).faces is None else "mesh"
+            self._keys[stamp] = f"{kind}:{file_hash(path)[:16]}"
+        return self._keys[stamp]
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        return {}
+
+    def geometry(self, scene_id: str) -> Geometry | None:
+        if source := self._delegate(scene_id):
+            return source.geometry(scene_id)
+        path = self._geometry_file(scene_id)
+        return read_geometry(path) if path else None
+
+    def fingerprint(self, scene_ids: Sequence[str]) -> str:
+        objects = content_hash(map(self.load, scene_ids))
+        # Unlike a scan's boxes, these are not derived from the mesh, so they would not show a change in it.
+        files = [path for key in scene_ids if not self._delegate(key) and (path := self._geometry_file(key))]
+        return short_hash([objects, *map(file_hash, files)]) if files else objects
+
+    def remedy(self) -> str:
+        if self._root.is_file():
+            return f"Add the scenes to the object table {self._root}."
+        return (
+            f"Put each scene in {self._root} as SCENE_ID.json (its objects) or SCENE_ID.ply (a mesh or cloud), "
+            "or name another folder with `settings: {scenes: FOLDER}` in the catalogue entry."
+        )
