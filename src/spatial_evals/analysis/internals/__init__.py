@@ -1,0 +1,1 @@
+"""ScanReQA's looks inside a model: attention to scene tokens, and the logit lens."""

@@ -1,0 +1,97 @@
+"""The cases in a folder of cached tensors, read one file at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spatial_evals.errors import InputError
+from spatial_evals.files.tensors import read_tensors
+
+_SUFFIXES = (".pth", ".pt", ".npz")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One question of a cached batch."""
+
+    path: Path
+    batch: Mapping[str, Any]
+    index: int
+
+    @property
+    def id(self) -> str:
+        return str(self.field("qid"))
+
+    def field(self, name: str) -> Any:
+        """This question's part of a field that holds one value for each question."""
+        values = self._whole(name)
+        return values if isinstance(values, str) else values[self.index]
+
+    def integers(self, name: str) -> np.ndarray:
+        return np.asarray(self.field(name)).astype(int)
+
+    def layers(self, name: str) -> list[Any]:
+        """This question's part of each layer, not yet loaded."""
+        layers = self._whole(name)
+        return [layers[number][self.index] for number in range(len(layers))]
+
+    @property
+    def bounds(self) -> tuple[int, int, int]:
+        """Where the scene's tokens start and end, and where the response starts."""
+        start, end, response = map(int, self.integers("token_idxes")[-3:])
+        if not 0 <= start < end or response < 0:
+            raise ValueError(f"token_idxes ends in {start}, {end}, {response}")
+        return start, end, response
+
+    def _whole(self, name: str) -> Any:
+        if name not in self.batch:
+            raise InputError(
+                f"{self.path} has no {name} (it has: {', '.join(map(str, self.batch))}). Hidden states are in the "
+                "authors' caches named _full, and in those of `spatial-evals capture --hidden-states`."
+            )
+        return self.batch[name]
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns tensors of an unexpected shape into a message."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{self.path} does not have the layout of a cache: {error}. Check the file."
+            ) from None
+
+
+def read_cases(paths: Sequence[Path]) -> Iterator[Case]:
+    for path in _files(paths):
+        document = read_tensors(path)
+        if isinstance(document, dict) and "cases" in document:
+            document = document["cases"]
+        for batch in document if isinstance(document, list) else [document]:
+            if not isinstance(batch, dict) or "qid" not in batch:
+                raise InputError(
+                    f"{path} is not a cache: it has no qid. Give the authors' files, or those of `capture`."
+                )
+            with Case(path, batch, 0).explaining():
+                count = 1 if isinstance(batch["qid"], str) else len(batch["qid"])
+            yield from (Case(path, batch, index) for index in range(count))
+
+
+def _files(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        found = (
+            sorted(file for file in path.iterdir() if file.suffix in _SUFFIXES) if path.is_dir() else [path]
+        )
+        if not found:
+            raise InputError(f"{path} holds no {', '.join(_SUFFIXES)} files. Give the folder of one cache.")
+        files += found
+    return files
