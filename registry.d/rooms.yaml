@@ -11,5 +11,6 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego]
     protocols: [exact]
     headline: accuracy
+    metrics: [judge]
     scene_sources: [rooms]
     poses: confirmed

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import count, tee
 
-from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import OptionError
 from spatial_evals.records import Item, Pose, Prediction, Presentation, Prompt, Question
 from spatial_evals.scene.rooms import Room, generate_room
@@ -18,6 +18,7 @@ from spatial_evals.scorers.matching import Matcher, member
 from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
 from spatial_evals.scorers.normalising import NUMBER_WORDS
 from spatial_evals.scorers.rotation import HEADINGS, RotationScorer
+from spatial_evals.tasks.qa import QuestionAnswering
 from spatial_evals.tasks.rooms_questions import TYPES, Puzzle
 
 _FIRST_ROOM = {"test": 0, "train": 100_000}  # a split uses a few hundred indices
@@ -29,7 +30,7 @@ _PLACE_NAMES = {
     "meetingroom": "a meeting room",
     "office": "an office",
 }
-_SAME_WORD = {"gray": "grey", "behind": "back"} | {word: str(n) for n, word in enumerate(NUMBER_WORDS)}
+_SAME_WORD = {"grey": "gray", "behind": "back"} | {word: str(n) for n, word in enumerate(NUMBER_WORDS)}
 
 
 def normalise(text: str) -> str:
@@ -48,7 +49,7 @@ class _Accuracy(ItemScorer):
         return {"accuracy": int(_is_right(item, prediction))}
 
 
-class Rooms(Benchmark):
+class Rooms(QuestionAnswering):
     def load(self) -> Sequence[Item]:
         if self.settings.seed >= 10**MAX_DIGITS:
             raise OptionError(f"rooms takes a seed of at most {MAX_DIGITS} digits. Choose a smaller one.")
@@ -56,19 +57,15 @@ class Rooms(Benchmark):
         return _generate(self.settings.seed, _FIRST_ROOM[self.settings.split], groups)
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
-        opening = "Answer a question about an indoor scene."
-        if not scene.text and not scene.images:
-            opening += " The scene is not shown, so give the most likely answer."
-        ending = (
-            f"Situation: {question.situation}\nQuestion: {question.text}\n{question.details['answer_form']}"
-        )
-        return Prompt("\n\n".join(filter(None, [opening, scene.text, ending])), scene.images)
+        prompt = super().prompt(question, scene)
+        text = prompt.text.removesuffix(self.instruction) + question.details["answer_form"]
+        return replace(prompt, text=text)
 
     def scorers(self) -> Sequence[Scorer]:
         return [_Accuracy(), RotationScorer(_is_right)]
 
     def signature(self) -> dict[str, str]:
-        return {"seed": str(self.settings.seed)}
+        return super().signature() | {"seed": str(self.settings.seed)}
 
 
 @lru_cache(maxsize=4)

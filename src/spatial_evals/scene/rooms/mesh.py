@@ -42,7 +42,7 @@ def furniture_mesh(
     x, y, z = ((unit - 0.5) * dimensions).T
     vertices = np.column_stack([cos * x - sin * y, sin * x + cos * y, z]) + center
     colours = np.array(
-        [_painted(paint, COLOURS["grey"] if rgb is None else rgb) for paint in paints], np.uint8
+        [_painted(paint, COLOURS["gray"] if rgb is None else rgb) for paint in paints], np.uint8
     )
     return Geometry(vertices, np.repeat(colours, counts, axis=0), faces.copy())
 

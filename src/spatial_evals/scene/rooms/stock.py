@@ -7,10 +7,10 @@ from typing import NamedTuple
 from spatial_evals.scene.rooms.dice import Dice
 
 _BRIGHT = ("red", "orange", "yellow", "green", "blue", "purple", "pink")
-_FABRIC = (*_BRIGHT, "grey")
+_FABRIC = (*_BRIGHT, "gray")
 _SEAT = (*_BRIGHT, "black", "brown")
-_WOOD = ("brown", "brown", "white", "black", "grey", "blue", "green", "red", "yellow")
-_METAL = ("white", "grey", "black", "red")
+_WOOD = ("brown", "brown", "white", "black", "gray", "blue", "green", "red", "yellow")
+_METAL = ("white", "gray", "black", "red")
 
 
 class _Stock(NamedTuple):
@@ -38,29 +38,29 @@ _STOCK = {
     "stool": _Stock((34, 40), None, (46, 60), _SEAT),
     "piano": _Stock((140, 150), (58, 62), (116, 126), ("black", "brown")),
     "counter": _Stock((110, 170), (60, 60), (90, 90), _WOOD),
-    "sink": _Stock((64, 90), (50, 60), (104, 108), ("white", "grey", "blue", "green")),
-    "stove": _Stock((60, 70), (60, 60), (90, 90), ("white", "grey", "red")),
+    "sink": _Stock((64, 90), (50, 60), (104, 108), ("white", "gray", "blue", "green")),
+    "stove": _Stock((60, 70), (60, 60), (90, 90), ("white", "gray", "red")),
     "fridge": _Stock((66, 80), (66, 70), (170, 190), (*_METAL, "blue")),
-    "washing machine": _Stock((60, 60), (60, 60), (84, 86), ("white", "grey")),
+    "washing machine": _Stock((60, 60), (60, 60), (84, 86), ("white", "gray")),
     "toilet": _Stock((38, 42), (66, 72), (76, 82), ("white",)),
     "bathtub": _Stock((156, 176), (72, 80), (56, 60), ("white",)),
     "plant": _Stock((46, 64), None, (90, 140), ("green",)),
     "floor lamp": _Stock((38, 46), None, (150, 172), ("yellow", "orange", "white", "red")),
-    "trash can": _Stock((30, 36), None, (38, 52), ("grey", "black", "blue", "green", "red")),
+    "trash can": _Stock((30, 36), None, (38, 52), ("gray", "black", "blue", "green", "red")),
     "rug": _Stock((120, 190), (80, 130), (2, 2), _FABRIC),
     "table lamp": _Stock((22, 28), None, (36, 46), ("yellow", "orange", "white", "pink")),
     "vase": _Stock((14, 18), None, (26, 34), _BRIGHT),
     "bowl": _Stock((22, 28), None, (8, 10), _BRIGHT),
     "cup": _Stock((10, 10), None, (10, 12), _BRIGHT),
     "book": _Stock((16, 20), (22, 26), (4, 4), _BRIGHT),
-    "laptop": _Stock((32, 36), (24, 26), (22, 24), ("grey", "black")),
+    "laptop": _Stock((32, 36), (24, 26), (22, 24), ("gray", "black")),
     "monitor": _Stock((50, 60), (16, 18), (40, 46), ("black",)),
     "tv": _Stock((96, 124), (18, 22), (62, 76), ("black",)),
     "microwave": _Stock((46, 52), (34, 38), (28, 30), _METAL),
-    "door": _Stock((84, 92), (6, 6), (204, 204), ("brown", "brown", "grey", "green", "red")),
+    "door": _Stock((84, 92), (6, 6), (204, 204), ("brown", "brown", "gray", "green", "red")),
     "window": _Stock((100, 160), (6, 6), (110, 124), ("white",)),
     "picture": _Stock((56, 96), (4, 4), (44, 64), _BRIGHT),
-    "mirror": _Stock((50, 62), (4, 4), (66, 80), ("grey",)),
+    "mirror": _Stock((50, 62), (4, 4), (66, 80), ("gray",)),
     "clock": _Stock((34, 34), (4, 4), (34, 34), ("white",)),
     "towel": _Stock((44, 56), (6, 6), (64, 76), _BRIGHT),
     "whiteboard": _Stock((180, 240), (6, 6), (104, 116), ("white",)),
