@@ -21,6 +21,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego]
     protocols: [leo, chatscene, video3d, real3dqa, scanreqa, sqa3d_strict]
     headline: em
+    metrics: [judge]
     scene_sources: [scannet, table]
     poses: confirmed
 
@@ -36,6 +37,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego]
     protocols: [real3dqa, leo]
     headline: em
+    metrics: [judge]
     scene_sources: [scannet, table]
     poses: unconfirmed
 
@@ -53,6 +55,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego]
     protocols: [real3dqa, leo]
     headline: vrs
+    metrics: [judge]
     scene_sources: [scannet, table]
     poses: unconfirmed
 
@@ -71,6 +74,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, his]
     protocols: [leo, scanqa, chatscene, video3d, real3dqa, scanreqa, revisiting]
     headline: em
+    metrics: [judge]
     scene_sources: [scannet, table]
 
 files:

@@ -87,7 +87,7 @@ def summarise(value: float, draws: np.ndarray, scene_count: int, n: int) -> Esti
         return Estimate(value, n=n)
     widening = math.sqrt(scene_count / (scene_count - 1))
     tail = NormalDist().cdf(-widening * student_975(scene_count - 1))
-    low, high = np.quantile(draws, [tail, 1 - tail])
+    low, high = np.interp([tail, 1 - tail], np.linspace(0, 1, len(draws)), np.sort(draws))
     return Estimate(
         value, float(draws.std(ddof=1)) * widening, min(float(low), value), max(float(high), value), n
     )

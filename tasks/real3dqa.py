@@ -9,21 +9,20 @@ from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.rotation import RotationScorer
-from spatial_evals.tasks.qa import QuestionAnswering
-from spatial_evals.tasks.sqa3d import read_pose, situated_item
+from spatial_evals.tasks.sqa3d import Situated, read_pose, situated_item
 
 
 def _item(row: Row, item_id: str, group: str | None = None) -> Item:
     return situated_item(row, item_id, row.texts("answer"), read_pose(row), group)
 
 
-class Real3DQA(QuestionAnswering):
+class Real3DQA(Situated):
     def load(self) -> list[Item]:
         (path,) = self.files()
         return [_item(row, row.id("question_id")) for row in read_rows(path)]
 
 
-class Real3DQARotation(QuestionAnswering):
+class Real3DQARotation(Situated):
     """Four files, at 0, 90, 180 and 270 degrees. A turned id is the base id with 01, 02 or 03 appended."""
 
     def load(self) -> list[Item]:

@@ -3,27 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Hints, Item, Prediction, Question
 from spatial_evals.tasks.qa import QuestionAnswering
-
-_TYPES = (
-    ("Place", ("Where",)),
-    ("Number", ("How many",)),
-    ("Color", ("What color", "What is the color")),
-    ("Object nature", ("What shape", "What type", "What kind")),
-    ("Object", ("What is",)),
-)
-
-
-def question_type(question: str, ignore_case: bool = False) -> str:
-    """The first type with a phrase anywhere in the question. The official scorer minds case."""
-    fold = str.lower if ignore_case else str
-    return next(
-        (name for name, phrases in _TYPES if any(fold(p) in fold(question) for p in phrases)), "Other"
-    )
+from spatial_evals.tasks.question_types import scanqa_type, with_types
 
 
 def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> Item:
@@ -32,7 +18,7 @@ def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> 
     if has_answers and not references:
         raise row.error("answers is empty. Every question needs at least one.")
     hints = Hints(row.integers("object_ids") if row.has("object_ids") else ())
-    return Item(question, references, hints=hints, tags={"type": question_type(question.text, ignore_case)})
+    return Item(question, references, hints=hints, tags={"type": scanqa_type(question.text, ignore_case)})
 
 
 class ScanQA(QuestionAnswering):
@@ -44,6 +30,9 @@ class ScanQA(QuestionAnswering):
         return [
             read_item(row, has_answers, self.settings.protocol == "revisiting") for row in read_rows(path)
         ]
+
+    def adopt(self, items: Sequence[Item]) -> list[Item]:
+        return with_types(items, partial(scanqa_type, ignore_case=self.settings.protocol == "revisiting"))
 
     def submission(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[dict[str, Any]]:
         """The evaluation server's format. No box is predicted, so each is eight corners at the origin."""

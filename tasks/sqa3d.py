@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Pose, Question
 from spatial_evals.scene.poses import scan_pose
 from spatial_evals.tasks.qa import QuestionAnswering
-
-_TYPE_PREFIXES = ("what", "is", "how", "can", "which")
-
-
-def question_type(question: str) -> str:
-    """The published types go by prefix, so "What's" is a what. The files' own field is always N/A."""
-    return next(
-        (prefix for prefix in _TYPE_PREFIXES if question.lstrip().lower().startswith(prefix)), "others"
-    )
+from spatial_evals.tasks.question_types import sqa3d_type, with_types
 
 
 def read_pose(row: Row) -> Pose | None:
@@ -37,10 +31,15 @@ def situated_item(
     row: Row, item_id: str, references: tuple[str, ...], pose: Pose | None, group: str | None = None
 ) -> Item:
     question = Question(item_id, row.id("scene_id"), row.text("question"), row.text("situation"), pose)
-    return Item(question, references, group=group, tags={"type": question_type(question.text)})
+    return Item(question, references, group=group, tags={"type": sqa3d_type(question.text)})
 
 
-class SQA3D(QuestionAnswering):
+class Situated(QuestionAnswering):
+    def adopt(self, items: Sequence[Item]) -> list[Item]:
+        return with_types(items, sqa3d_type)
+
+
+class SQA3D(Situated):
     def load(self) -> list[Item]:
         questions_file, annotations_file = self.files()
         annotations: dict[str, Row] = {}

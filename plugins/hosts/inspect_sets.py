@@ -53,6 +53,6 @@ def _run(evaluation: Evaluation, launch: Launch) -> Path:
     if not finished:
         cause = next((log.error.message for log in logs if log.error), "it was interrupted")
         raise SpatialEvalsError(
-            f"The run in {folder} did not finish: {cause[:500]}\nRun the same command again to go on from there."
+            f"The run in {folder} did not finish: {cause[:500]}\nRun the command again to resume."
         )
     return Path(logs[0].location.removeprefix("file://"))

@@ -55,12 +55,24 @@ class Benchmark(ABC):
         """The split's files from the catalogue, downloaded if they are absent."""
         return [self.data.require(name) for name in self.entry.splits[self.settings.split].files]
 
+    @property
+    def missing_files(self) -> list[str]:
+        """The split's files that would have to be downloaded or supplied."""
+        return [name for name in self.entry.splits[self.settings.split].files if not self.data.find(name)]
+
+    def selected(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Those of the items that the benchmark's own options choose."""
+        return items
+
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
         """Those of the items that a model can be asked. Say why, if any are left out."""
         return items
 
     def prepare(self, items: Sequence[Item]) -> None:  # noqa: B027
         """Fetch in bulk what these items' prompts need."""
+
+    def prepare_scoring(self, items: Sequence[Item]) -> None:  # noqa: B027
+        """Fetch in bulk what scoring these items needs."""
 
     def parse(self, content: Any, item: Item) -> Any:
         """The answer in a reply, or None if it holds none.

@@ -105,11 +105,10 @@ class Evaluation:
 
     @property
     def missing_files(self) -> list[str]:
-        """The split's files that would have to be downloaded or supplied."""
-        return [name for name in self.entry.splits[self.settings.split].files if not self.data.find(name)]
+        return self.benchmark.missing_files
 
     @property
-    def _label(self) -> str:
+    def label(self) -> str:
         return f"{self.entry.name} {self.settings.split}"
 
     @cached_property
@@ -120,18 +119,22 @@ class Evaluation:
         if not items or len(by_id) < len(items):
             repeated = [key for key, count in Counter(item.id for item in items).items() if count > 1]
             problem = f"repeats the ids {examples(repeated)}" if items else "has no items"
-            raise InputError(f"{self._label} {problem}. Check its files under {self.data.root}.")
+            raise InputError(f"{self.label} {problem}. Check its files under {self.data.root}.")
         return by_id
 
     @cached_property
-    def items(self) -> Sequence[Item]:
-        """The items of this run: the split, cut down by ``subset`` and ``shard``."""
+    def selection(self) -> Sequence[Item]:
+        """The split, cut down by ``subset``, the benchmark's own options and ``shard``."""
         items: Sequence[Item] = list(self.items_by_id.values())
         if self.settings.subset:
-            items = subset_of(items, self.settings.subset, self._label)
-        if self.context is not None:
-            items = self.benchmark.askable(items)
+            items = subset_of(items, self.settings.subset, self.label)
+        items = self.benchmark.selected(items)
         return shard_of(items, self.settings.shard) if self.settings.shard else items
+
+    @cached_property
+    def items(self) -> Sequence[Item]:
+        """The items of this run: the selection, less any that cannot be asked in this context."""
+        return self.selection if self.context is None else self.benchmark.askable(self.selection)
 
     @cached_property
     def scorers(self) -> list[Scorer]:
@@ -221,10 +224,11 @@ class Evaluation:
         by_id = {reply.id: reply for reply in replies}
         if unknown := [item_id for item_id in by_id if item_id not in self.items_by_id]:
             raise InputError(
-                f"{len(unknown):,} predictions have ids that are not in {self._label}: {examples(unknown)}. "
+                f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "
                 f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
             )
         items = [item for item in self.items if item.id in by_id or not partial]
+        self.benchmark.prepare_scoring(items)
         return items, [
             self.benchmark.predict(by_id[item.id], item)
             if item.id in by_id

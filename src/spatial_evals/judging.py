@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from spatial_evals.records import Item, Prediction
@@ -23,6 +21,8 @@ def judge_all(
 ) -> list[Prediction]:
     if not any(scorer.wants_judgement(prediction) for scorer in scorers for prediction in predictions):
         return predictions
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
 
     async def gather() -> list[Prediction]:
         pairs = zip(items, predictions, strict=True)

@@ -111,16 +111,16 @@ def _rotation(run: Aligned) -> dict[str, Estimate] | None:
 def _conclude(
     metric: str, evidence: Mapping[str, Mapping[str, Difference]], sign: int
 ) -> tuple[bool | None, str]:
-    """An input shows use of the scene if it beats each of its controls. More inputs tried, stricter test."""
+    """An input shows use of the scene if it beats each of its controls. More inputs, stricter test."""
     if not evidence:
         return (
             None,
-            "There is no blind or swapped run to compare with, so nothing can be said about use of the scene.",
+            "There is no blind or swapped run, so nothing can be said about use of the scene.",
         )
     if any(gain.p_value is None for gains in evidence.values() for gain in gains.values()):
         return (
             None,
-            f"Too few scenes define {metric} for an interval, so nothing can be said about use of the scene.",
+            f"Too few scenes define {metric}, so nothing can be said about use of the scene.",
         )
     alpha = ALPHA / len(evidence)
 

@@ -107,8 +107,8 @@ def _measured_again(
             rows = measure(evaluation.scorers, truth, [item.prediction for item in items])
     except SpatialEvalsError:
         warn_once(
-            f"Without its data (see --data-dir), {label} cannot be scored again on the shared items. Its CIDEr "
-            "weights and group scores stay those of all its items."
+            f"Without its data (see --data-dir), {label} cannot be scored again on the shared items. Its "
+            "CIDEr weights and group scores stay those of all its items."
         )
         return items
     return [
@@ -125,7 +125,7 @@ def shared_metrics(results: Sequence[Aligned]) -> list[str]:
 
 
 def main_metric(results: Sequence[Aligned], wanted: str | None = None) -> str:
-    """The metric to rank or judge by: the one asked for, else the benchmark's headline where it is defined."""
+    """The metric to rank or judge by: the one asked for, else the headline if that is defined."""
     names = shared_metrics(results)
     if wanted is not None:
         choose("metric", wanted, names, "This set of results")

@@ -30,7 +30,7 @@ class Launch:
         return len(evaluation.items[: self.limit]) * (self.epochs or 1)
 
     def folder(self, evaluation: Evaluation) -> Path:
-        """Where a run's logs go. Inspect knows a task by its arguments alone, so the signature is in the name."""
+        """Where a run's logs go. Inspect knows a task only by its arguments; this adds the signature."""
         # Not the key, nor the server's address: after a restart those may change while the model does not.
         arguments = {name: value for name, value in self.model_args.items() if "key" not in name}
         asking = [arguments, self.limit, self.epochs, self.temperature, self.max_tokens, evaluation.options]

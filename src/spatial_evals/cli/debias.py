@@ -73,8 +73,8 @@ def debias(
         print_json({"benchmark": results[0].report.benchmark, "kept": len(found.ids), **asdict(found)})
         return
     click.echo(
-        f"Of {found.items:,} items, by {found.metric}: {found.removed_by_pairs:,} are right with and without the "
-        f"scene, and {found.removed_by_text_only:,} more from text alone.\n"
+        f"Of {found.items:,} items, by {found.metric}: {found.removed_by_pairs:,} are right with and "
+        f"without the scene, and {found.removed_by_text_only:,} more from text alone.\n"
         f"The other {len(found.ids):,} are in {output}. Run or score them with the option subset."
     )
 

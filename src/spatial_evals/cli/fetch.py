@@ -55,11 +55,7 @@ def fetch(
 
 def _fetch_benchmark(evaluation: Evaluation) -> str:
     evaluation.benchmark.files()
-    items = (
-        evaluation.benchmark.items
-        if not evaluation.settings.subset and not evaluation.settings.shard
-        else evaluation.items
-    )
+    items = evaluation.selection
     evaluation.benchmark.prepare(items)
     evaluation.benchmark.data_hash()  # warns of a file that is not the official one
     return f"{len(items):,} items of the split {evaluation.settings.split} are under {evaluation.data.root}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import sys
@@ -76,4 +77,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
-    cli(prog_name="spatial-evals")
+    # Commands build many small records and few cycles, so most collections would find nothing.
+    gc.set_threshold(200_000)
+    try:
+        cli(prog_name="spatial-evals")
+    finally:
+        gc.freeze()

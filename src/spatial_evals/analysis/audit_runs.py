@@ -1,0 +1,100 @@
+"""Which runs an audit needs, and what part each finished result plays in it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from spatial_evals import extensions
+from spatial_evals.analysis.audit import BLIND, POSE, RELATIVE, SCENE, SWAPPED
+from spatial_evals.analysis.prior import other_split, prior_replies
+from spatial_evals.catalogue import load_catalogue
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.folder import without_downloads
+from spatial_evals.options import choose
+from spatial_evals.report import Report
+
+RENDERED = ("bev", "multiview", "ego", "his")
+DEFAULT_RENDERED = ("bev", "multiview")
+
+
+def plan(benchmark: str, options: Mapping[str, Any], rendered: Sequence[str]) -> dict[str, Evaluation]:
+    """The evaluations to run, by role. Each context gets the options that are its own."""
+    entry = load_catalogue().entry(benchmark)
+    if BLIND not in entry.contexts:
+        raise OptionError(f"{benchmark} cannot be asked without its scene, so it cannot be audited.")
+    for context in rendered:
+        choose("rendered context", context, [name for name in RENDERED if name in entry.contexts], benchmark)
+    main = options.get("context", entry.contexts[0])
+    if main in (BLIND, SWAPPED):
+        raise OptionError(
+            f"The audit runs {main} as a control. Give --context the input to be tested, or leave it out."
+        )
+    fields = {
+        name: context.options_model.model_fields.keys()
+        for name, context in extensions.working("contexts", entry.contexts).items()
+    }
+
+    def evaluation(context: str, **changes: Any) -> Evaluation:
+        foreign = {name for names in fields.values() for name in names}.difference(fields.get(context, ()))
+        own = {name: value for name, value in options.items() if name not in foreign}
+        return Evaluation(benchmark, **own | {"context": context} | changes)
+
+    runs = {main if main in RENDERED else SCENE: evaluation(main), BLIND: evaluation(BLIND)}
+    if main == "graph" and SWAPPED in entry.contexts:
+        runs[SWAPPED] = evaluation(SWAPPED)
+    if main == "graph" and (viewer := _other_viewer(runs[SCENE])):
+        runs[viewer] = evaluation(main, viewer=viewer)
+    return runs | {context: evaluation(context) for context in rendered}
+
+
+def _other_viewer(graph: Evaluation) -> str | None:
+    graph.scenes.require(item.scene_id for item in graph.items)
+    if not any(graph.scenes.pose(item.question) for item in graph.items):
+        return None
+    return {POSE: RELATIVE, RELATIVE: POSE}.get(graph.asking_context.options.viewer)
+
+
+def assign_roles(reports: Mapping[str, Report], taken: Mapping[str, str]) -> dict[str, str]:
+    """Each role's label, going by the results' contexts. ``taken`` holds the roles that flags gave."""
+    roles = dict(taken)
+    unassigned = [label for label in reports if label not in roles.values()]
+    for label in sorted(unassigned, key=lambda label: reports[label].options.get("viewer") == RELATIVE):
+        options = reports[label].options
+        role = options["context"] if options["context"] in (BLIND, SWAPPED, *RENDERED) else SCENE
+        if (
+            role == SCENE
+            and role in roles
+            and _viewers(reports[roles[role]], reports[label]) == [POSE, RELATIVE]
+        ):
+            role = RELATIVE
+        if roles.setdefault(role, label) != label:
+            raise InputError(
+                f"{roles[role]} and {label} would both be the {role} run. Give one, or say which is a control "
+                "with --blind, --swapped or --rendered."
+            )
+    return roles
+
+
+def _viewers(*reports: Report) -> list[str | None]:
+    return [r.options.get("viewer", POSE) if r.options["context"] == "graph" else None for r in reports]
+
+
+def prior_report(like: Report, data_dir: str | None) -> Report | None:
+    """The text prior on the same items, under the same scoring, if there is another split to fit it on."""
+    options = {name: like.options.get(name) for name in ("split", "protocol", "seed")}
+    try:
+        with without_downloads():
+            evaluation = Evaluation(like.benchmark, context="external", data_dir=data_dir, **options)
+            split = other_split(evaluation)
+            if split is None:
+                return None
+            asked = {item.id for item in like.items}
+            replies = [reply for reply in prior_replies(evaluation, split) if reply.id in asked]
+            report = evaluation.report(replies, partial=True)
+    except SpatialEvalsError as error:
+        warn_once(f"The audit has no text-prior floor: {error}")
+        return None
+    return replace(report, model=f"spatial/prior, fitted on {split}") if len(replies) == len(asked) else None
