@@ -1,9 +1,12 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from spatial_evals.errors import InputError
 from spatial_evals.files.ids import read_ids
+from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import read_rows
 from support.predictions import save
 
@@ -56,3 +59,10 @@ def test_damage_is_named(tmp_path, text, message):
 )
 def test_lists_of_ids(tmp_path, text):
     assert read_ids(save(tmp_path / "ids", text)) == ["1", "2"]
+
+
+@given(st.text(st.sampled_from('[{}]"\\a\n')))
+def test_brackets_inside_texts_are_not_nesting(text):
+    assert parse_json(json.dumps([text, "[" * 200, text])) == [text, "[" * 200, text]
+    with pytest.raises(ValueError, match="nested more than"):
+        parse_json(f"[{json.dumps(text)}, {'[' * 200}{']' * 200}]")

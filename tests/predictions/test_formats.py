@@ -144,7 +144,7 @@ def test_missing_null_and_absent_predictions_are_wrong_and_not_blank():
 def test_doubtful_cells_are_scored_as_they_are_with_a_warning(tmp_path):
     report = score("sqa3d", save(tmp_path / "p.csv", f"id,pred\n{FIRST},\n{SECOND}, lamp\n"), partial=True)
     assert replies_of(report) == {FIRST: "", SECOND: " lamp"}
-    assert "empty cells" in report.warnings[0]
+    assert "Empty cells" in report.warnings[0]
     assert "white space" in report.warnings[1]
 
 

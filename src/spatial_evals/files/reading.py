@@ -27,7 +27,7 @@ _BYTE_ORDER_MARKS = (
 )
 _PREAMBLE = re.compile(r"(?:\s{0,20}(?:```|//|# )[^\r\n]{0,500}\r?\n){1,50}")
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
-_NOT_A_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^\[\]{}"]+', re.DOTALL)
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
@@ -80,7 +80,9 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts)
 
 def _refuse_deep_nesting(text: str) -> None:
     if text.count("[") + text.count("{") > MAX_DEPTH:
-        steps = (1 if bracket in "[{" else -1 for bracket in _NOT_A_BRACKET.sub("", text))
+        unescaped = text.encode("utf-8", "replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+        outside_strings = b"".join(unescaped.translate(None, _NOT_STRUCTURE).split(b'"')[::2])
+        steps = (1 if bracket in b"[{" else -1 for bracket in outside_strings)
         if max(accumulate(steps), default=0) > MAX_DEPTH:
             raise ValueError(f"lists and objects are nested more than {MAX_DEPTH} deep")
 

@@ -62,7 +62,8 @@ def _records(source: Source, reading: Reading, notes: list[str]) -> list[Record]
     if source.value is not None:
         records = [Record(row) for row in plain.value_rows(source.value, path, named)]
     elif source.content is None:
-        raise InputError(f"{path} is a folder with no spatial-evals log in it. Name the prediction files.")
+        kind = "a folder with no log of a spatial-evals task" if path.is_dir() else "the log of another task"
+        raise InputError(f"{path} is {kind}. Name the prediction files.")
     else:
         damage, from_table = Damage(path), not plain.is_json(source.content)
         records = [Record(row, from_table) for row in plain.file_rows(source.content, path, named, damage)]
@@ -114,14 +115,14 @@ def _doubtful_cells(file: Sequence[Record]) -> list[str]:
     """A table cannot tell a blank reply from none, nor a model's spaces from a typist's."""
     texts = [record for record in file if isinstance(record.content, str)]
     doubts = {
-        "empty cells are scored as blank replies; delete the rows that have no prediction": [
+        "Empty cells are scored as blank replies, so delete rows that have no prediction": [
             record for record in texts if not record.content
         ],
-        "cells begin or end with white space, which is scored as part of the answer": [
+        "In cells, white space around an answer is scored as part of it": [
             record for record in texts if record.content != record.content.strip()
         ],
     }
-    return [f"{len(found):,} {doubt} (first: {found[0].where})." for doubt, found in doubts.items() if found]
+    return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]
 
 
 def _refuse_strangers(evaluation: Evaluation, located: Sequence[tuple[str, Reply]]) -> None:
@@ -146,6 +147,8 @@ def _mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
     def differs(record: Record, item: Item) -> bool:
         if record.scene_id and record.scene_id != item.scene_id:
             return True
+        if record.row.fields.get("response_gt") == list(item.references):
+            return False
         own, official = (
             {text.strip().lower() for text in side} for side in (record.references, item.references)
         )

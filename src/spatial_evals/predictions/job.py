@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +13,17 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Item, Reply
 from spatial_evals.report import Report
 from spatial_evals.selection import shard_of, subset_of
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Scoring makes many small objects and no cycles, so the garbage collector would scan them in vain."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +53,7 @@ class Job:
     places: Mapping[str, str] = field(default_factory=dict)  # by id, the file and line of a reply
     field_order: Sequence[str] = ()  # of the run's own signature
 
+    @rare_collections()
     def report(self) -> Report:
         try:
             report = self.evaluation.report(self.replies, self.partial, self.recorded)

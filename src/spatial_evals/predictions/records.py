@@ -50,7 +50,7 @@ class Record:
     @property
     def references(self) -> tuple[str, ...]:
         """The file's own references, or nothing if it has none that are text."""
-        value = next((self.row.fields[name] for name in fields.REFERENCES if self.row.has(name)), [])
+        value: Any = next((self.row.fields[name] for name in fields.REFERENCES if self.row.has(name)), [])
         if isinstance(value, str):
             value = cell_value(value, textual=True) if value else []
         parts = value if isinstance(value, list | tuple) else [value]
@@ -99,7 +99,7 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
 def _echoes_data(name: str, records: Sequence[Record], items: Mapping[str, Item]) -> bool:
     echoes = []
     for record in records:
-        if record.id in items and record.row.has(name):
+        if record.id and record.id in items and record.row.has(name):
             item, value = items[record.id], record.row.fields[name]
             value = cell_value(value, textual=True) if isinstance(value, str) else value
             first = value[0] if isinstance(value, list) and value else value
