@@ -14,7 +14,7 @@ import numpy as np
 from spatial_evals.records import Geometry, Vector
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import Frame, draw
-from spatial_evals.scene.render.overlay import INK, Label, draw_labels, draw_lines
+from spatial_evals.scene.render.overlay import INK, Label, Spot, draw_labels, draw_lines
 from spatial_evals.scene.render.shading import Color
 
 FACES_PER_BOX = 12
@@ -79,24 +79,26 @@ def draw_boxes(boxes: Sequence[Box], camera: Camera) -> Frame:
     draw_wireframes(frame, boxes, hidden_opacity=0, color=INK)
     spots = visible_spots(frame.ids, len(boxes))
     labels = [
-        Label(box.label, *spot[:2], area=spot[2]) for box, spot in zip(boxes, spots, strict=True) if spot
+        Label(box.label, spot.x, spot.y, area=spot.area)
+        for box, spot in zip(boxes, spots, strict=True)
+        if spot
     ]
     draw_labels(frame.image, [label for label in labels if label.text])
     return frame
 
 
-def visible_spots(owners: np.ndarray, count: int) -> list[tuple[float, float, int] | None]:
-    """For each of ``count`` owners of pixels: a pixel in the middle of what it shows, and how many."""
+def visible_spots(owners: np.ndarray, count: int) -> list[Spot | None]:
+    """Where each of ``count`` owners of pixels shows, if it does."""
     step = 2 if min(owners.shape) >= 400 else 1
     coarse = owners[::step, ::step]
     order = np.argsort(coarse, axis=None, kind="stable")
     bounds = np.searchsorted(coarse.ravel()[order], np.arange(count + 1))
-    spots: list[tuple[float, float, int] | None] = []
+    spots: list[Spot | None] = []
     for start, end in pairwise(bounds):
         y, x = np.divmod(order[start:end], coarse.shape[1])
         if start == end:
             spots.append(None)
             continue
         best = np.argmin((x - np.median(x)) ** 2 + (y - np.median(y)) ** 2)
-        spots.append((float(x[best] * step), float(y[best] * step), len(x) * step**2))
+        spots.append(Spot(float(x[best] * step), float(y[best] * step), len(x) * step**2))
     return spots

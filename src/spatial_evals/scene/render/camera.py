@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,6 +49,14 @@ class Camera:
         """
         axes = np.asarray(rotation, float).T * [[1], [-1], [-1]]
         return cls(np.asarray(position, float), axes, focal, size)
+
+    def as_json(self) -> list[Any]:
+        return [self.position.tolist(), self.axes.tolist(), self.focal, self.size, self.near, self.shift]
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> Camera:
+        position, axes, focal, size, near, shift = values
+        return cls(np.array(position), np.array(axes), focal, tuple(size), near, tuple(shift))
 
     @property
     def principal(self) -> tuple[float, float]:

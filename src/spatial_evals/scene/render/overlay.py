@@ -1,4 +1,4 @@
-"""What is drawn over a picture: box edges, labels, the viewer's arrow and captions."""
+"""What is drawn over a picture: box edges, labels, and the viewer's arrow."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -21,6 +22,14 @@ ARROW_RED = (235, 20, 20)
 
 _SMOOTHING = 2  # lines are drawn this much larger and scaled down
 _MAX_LABEL_LENGTH = 32
+
+
+class Spot(NamedTuple):
+    """A pixel in the middle of what shows of an object, and how many pixels show."""
+
+    x: float
+    y: float
+    area: int
 
 
 @dataclass(frozen=True)
@@ -92,8 +101,11 @@ def _within_picture(
     return (start + low * (end - start), start + high * (end - start)) if low < high else None
 
 
-def draw_labels(image: Image.Image, labels: Sequence[Label]) -> None:
-    """Each label on or near its spot, never over another. Earlier ones get the better places."""
+def draw_labels(image: Image.Image, labels: Sequence[Label]) -> list[list[int]]:
+    """Each label on or near its spot, never over another. Earlier ones get the better places.
+
+    Returns their rectangles. A label with no free place near its spot is left out.
+    """
     height = text_height(image)
     font, pen = _font(height), ImageDraw.Draw(image)
     spots = np.array([(label.x, label.y) for label in labels]).reshape(-1, 2)
@@ -123,6 +135,7 @@ def draw_labels(image: Image.Image, labels: Sequence[Label]) -> None:
     for label, text, middle, box in placed:
         pen.rounded_rectangle(box, 3, WHITE, label.color)
         pen.text((middle[0] + 0.5, middle[1]), text, (0, 0, 0), font, anchor="mm")
+    return taken.astype(int).tolist()
 
 
 def _free_place(

@@ -14,7 +14,7 @@ from spatial_evals.scene.render.raster import FACE_BATCH, DepthBuffer, edge_func
 Color = tuple[int, int, int]
 
 _UNCOLOURED = 200
-_AMBIENT = 0.58
+_DIMMEST = 0.66
 _TO_LIGHT = np.array([-0.33, -0.52, -0.79])  # right, down, ahead: from over the viewer's left shoulder
 _STRIP_SAMPLES = 1 << 15
 
@@ -25,7 +25,7 @@ def _brightness(right: np.ndarray, down: np.ndarray, ahead: np.ndarray, camera: 
     light /= np.sqrt((light**2).sum())
     length = np.sqrt(right * right + down * down + ahead * ahead) + 1e-30
     facing = (float(light[0]) * right + float(light[1]) * down + float(light[2]) * ahead) / length
-    return np.minimum(_AMBIENT + 0.12 + 0.34 * facing, 1).clip(_AMBIENT - 0.06)
+    return (0.76 + 0.28 * facing).clip(_DIMMEST, 1)
 
 
 def _strips(buffer: DepthBuffer) -> Iterator[tuple[slice, slice]]:

@@ -1,0 +1,138 @@
+"""`spatial-evals render`: PNGs of a scene, a mesh or a point cloud."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spatial_evals.cli.arguments import PATH, EvaluationCommand, flag, json_flag
+from spatial_evals.cli.output import print_json
+from spatial_evals.errors import InputError, OptionError, warn_once
+from spatial_evals.files.writing import atomic
+from spatial_evals.options import choose, take
+from spatial_evals.records import Asset, Pose
+from spatial_evals.scene.geometry_files import geometry_format, read_geometry
+from spatial_evals.scene.render.cache import draw_all
+from spatial_evals.scene.render.pictures import CENTRAL_SHARE, ScenePictures, facing_view
+from spatial_evals.scene.render.style import Style
+from spatial_evals.scene.render.views import BIRD, SIDES
+
+_VIEWS = ("bev", "multiview", "ego", "his", BIRD, *SIDES, "object")
+
+
+class _RenderCommand(EvaluationCommand):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        click.Command.format_options(self, ctx, formatter)
+        with formatter.section("Drawing options"):
+            fields = Style.model_fields.items()
+            formatter.write_dl([(f"{flag(name)} VALUE", field.description or "") for name, field in fields])
+
+
+@click.command(cls=_RenderCommand, epilog="Scene sources' options are flags too, as in --scannet-dir PATH.")
+@click.argument("scene")
+@click.option(
+    "--view", "views", multiple=True, help=f"One of {', '.join(_VIEWS)}. May repeat. [default: bev]"
+)
+@click.option("-o", "--output", type=PATH, default=".", help="The folder for the pictures.")
+@click.option(
+    "--pose", metavar="X,Y,DEGREES", help="The viewer, for ego and the arrow; anticlockwise from +x."
+)
+@click.option("--target", "targets", type=int, multiple=True, help="An object id for his. May repeat.")
+@click.option("--separate", is_flag=True, help="Write multiview as four pictures.")
+@click.option("--data-dir", type=PATH, help="The data folder.")
+@json_flag
+def render(
+    scene: str,
+    views: tuple[str, ...],
+    output: Path,
+    pose: str | None,
+    targets: tuple[int, ...],
+    separate: bool,
+    data_dir: Path | None,
+    as_json: bool,
+    options: dict[str, Any],
+) -> None:
+    """Draw SCENE, which is a scene id or a PLY, OBJ, GLB or NPY file, as SCENE_VIEW.png."""
+    names = [name.strip() for view in views or ["bev"] for name in view.split(",")]
+    for name in names:
+        choose("view", name, _VIEWS, "render")
+    if separate:
+        names = [side for name in names for side in (SIDES if name == "multiview" else [name])]
+    style, viewer = take(Style, options), _read_pose(pose) if pose else None
+    if geometry_format(Path(scene)) or Path(scene).is_file():
+        pictures = _of_file(Path(scene), style, options)
+    else:
+        pictures = _of_scene(scene, style, options, data_dir)
+
+    assets = {name: _picture(pictures, name, viewer, targets) for name in names}
+    draw_all([list(assets.values())])
+    stem, written = re.sub(r"[^\w.+ -]", "_", pictures.scene.id), {}
+    for name, asset in assets.items():
+        written[name] = output / f"{stem}_{name}.png"
+        with atomic(written[name]) as file:
+            file.write(asset.path().read_bytes())
+    if as_json:
+        print_json({"scene": pictures.scene.id, "drawn": pictures.kind, "images": written})
+    else:
+        click.echo("\n".join(map(str, written.values())))
+
+
+def _read_pose(text: str) -> Pose:
+    try:
+        x, y, heading = map(float, re.split(r"[,\s]+", text.strip()))
+    except ValueError:
+        x = y = heading = math.nan
+    if not all(abs(value) < 1e9 for value in (x, y, heading)):
+        raise OptionError(f"Invalid pose {text!r}. Write X,Y,DEGREES, as in --pose 1.5,-0.5,90.")
+    return Pose(x, y, heading)
+
+
+def _of_file(path: Path, style: Style, options: Mapping[str, Any]) -> ScenePictures:
+    for name in options:
+        choose("option", name, Style.model_fields, "render of a file")
+    if style.marks or style.labels or style.geometry == "boxes":
+        raise OptionError(f"{path} has no labelled boxes. Drop --marks, --labels and --geometry.")
+    return ScenePictures.of_geometry(Path(path.name.removesuffix(".gz")).stem, read_geometry(path), style)
+
+
+def _of_scene(
+    scene_id: str, style: Style, options: Mapping[str, Any], data_dir: Path | None
+) -> ScenePictures:
+    from spatial_evals import extensions
+    from spatial_evals.files.folder import DataFolder
+    from spatial_evals.scene.store import Scenes
+
+    kinds = extensions.working("scene_sources", extensions.component_names("scene_sources"))
+    known = [
+        *Style.model_fields,
+        *(name for kind in kinds.values() for name in kind.options_model.model_fields),
+    ]
+    for name in options:
+        choose("option", name, known, "render")
+    data = DataFolder(data_dir)
+    scenes = Scenes(
+        {name: kind(None, take(kind.options_model, options), data) for name, kind in kinds.items()}
+    )
+    return ScenePictures.of_source(scenes.source(scene_id), scenes.get(scene_id), style)
+
+
+def _picture(pictures: ScenePictures, view: str, viewer: Pose | None, targets: tuple[int, ...]) -> Asset:
+    if view == "object":
+        return pictures.as_object()
+    if view == "ego":
+        if viewer is None:
+            warn_once("Without --pose, ego looks along +x from the middle of the scene.")
+        return pictures.ego(viewer or Pose(*pictures.middle(), 0.0))
+    if view == "his":
+        ids = [item.id for item in pictures.scene.objects]
+        if unknown := [target for target in targets if target not in ids]:
+            raise InputError(f"{pictures.scene.id} has no object {unknown[0]}. See the ids with --marks.")
+        if not targets:
+            warn_once("Without --target, his is the view from above.")
+        view = facing_view(pictures.scene, targets, CENTRAL_SHARE, pictures.style.preset == "paper")
+    return pictures.overview(SIDES if view == "multiview" else [BIRD if view == "bev" else view], viewer)

@@ -1,0 +1,153 @@
+"""A scene's named views as lazy, cached pictures."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageChops
+
+from spatial_evals.errors import MissingDataError
+from spatial_evals.records import Asset, Geometry, Pose, Scene
+from spatial_evals.scene.render.boxes import box_mesh
+from spatial_evals.scene.render.cache import NOTE, cached_picture
+from spatial_evals.scene.render.camera import Camera
+from spatial_evals.scene.render.objects import OBJECT_SIZE, draw_object
+from spatial_evals.scene.render.overlay import draw_viewer, grid_shape, tile
+from spatial_evals.scene.render.schematic import as_box
+from spatial_evals.scene.render.stage import Stage, unaligned
+from spatial_evals.scene.render.style import Style
+from spatial_evals.scene.render.views import BIRD, side_towards
+
+if TYPE_CHECKING:
+    from spatial_evals.scene.source import SceneSource
+
+CENTRAL_SHARE = 0.4
+
+
+def drawn_key(source: SceneSource, scene_id: str, style: Style) -> str:
+    """``boxes:``, or the key of the mesh or cloud that is drawn."""
+    return (style.geometry == "auto" and source.geometry_key(scene_id)) or "boxes:"
+
+
+class ScenePictures:
+    """Making an Asset is cheap. The geometry is read only when a picture is missing from the cache."""
+
+    def __init__(
+        self, scene: Scene, geometry_key: str, geometry: Callable[[], Geometry | None], style: Style
+    ):
+        self.scene, self.style = scene, style
+        self.kind = geometry_key.partition(":")[0]  # mesh, points or boxes
+        self._geometry = (lambda: None) if self.kind == "boxes" else geometry
+        if self.kind == "boxes" and not scene.objects:
+            raise MissingDataError(f"Scene {scene.id} has no boxes to draw. Add its objects.")
+        look = [style.pixels, style.preset, style.marks, self.has_names, style.cuts_away, style.cut_height]
+        content = repr([geometry_key, scene.objects, scene.alignment, look])
+        self._key = hashlib.sha256(content.encode()).hexdigest()
+
+    @classmethod
+    def of_source(cls, source: SceneSource, scene: Scene, style: Style) -> ScenePictures:
+        return cls(scene, drawn_key(source, scene.id, style), lambda: source.geometry(scene.id), style)
+
+    @classmethod
+    def of_geometry(cls, name: str, geometry: Geometry, style: Style) -> ScenePictures:
+        digest = hashlib.sha256()
+        for array in (geometry.vertices, geometry.colors, geometry.faces):
+            digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
+        key = f"{'points' if geometry.faces is None else 'mesh'}:{digest.hexdigest()}"
+        return cls(Scene(name, ()), key, lambda: geometry, style)
+
+    @property
+    def has_names(self) -> bool:
+        return self.style.names_objects(self.kind == "boxes")
+
+    def overview(self, views: Sequence[str], viewer: Pose | None = None) -> Asset:
+        """One view from outside, or several tiled in one picture, with an arrow at the viewer."""
+        base = cached_picture([self._key, list(views)], lambda: self._draw_overview(views))
+        if viewer is None:
+            return base
+        return cached_picture([base.key, _pose_key(viewer)], lambda: _with_viewer(base.path(), viewer))
+
+    def ego(self, viewer: Pose) -> Asset:
+        return cached_picture(
+            [self._key, "ego", _pose_key(viewer)], lambda: _stage(self).ego(viewer, self.style.pixels)
+        )
+
+    def as_object(self) -> Asset:
+        """The object view, in which nothing is cut away."""
+        size, paper = self.style.size or OBJECT_SIZE, self.style.preset == "paper"
+
+        def draw() -> Image.Image:
+            geometry = self._geometry() or box_mesh([as_box(item) for item in self.scene.objects])
+            return draw_object(geometry, size, paper)
+
+        return cached_picture([self._key, "object", size], draw)
+
+    def middle(self) -> tuple[float, float]:
+        return _stage(self).middle
+
+    def load(self) -> Stage:
+        return Stage(self.scene, self._geometry(), self.style)
+
+    def _draw_overview(self, views: Sequence[str]) -> Image.Image:
+        stage, (columns, _) = _stage(self), grid_shape(len(views))
+        width, height = (length // columns for length in self.style.pixels)
+        images, cameras, tags = zip(*(stage.overview(view, (width, height)) for view in views), strict=True)
+        sheet = tile(images)
+        # Kept in the file, so that an arrow can be added without reading the scene again.
+        sheet.info[NOTE] = json.dumps(
+            {"floor": stage.floor, "cameras": [c.as_json() for c in cameras], "tags": tags}
+        )
+        return sheet
+
+
+@lru_cache(maxsize=4)
+def _stage(pictures: ScenePictures) -> Stage:
+    return pictures.load()
+
+
+@lru_cache(maxsize=8)
+def _decoded(path: Path) -> Image.Image:
+    with Image.open(path) as image:
+        return image.convert("RGB")
+
+
+def _pose_key(pose: Pose) -> list[float]:
+    return [float(pose.x), float(pose.y), float(pose.heading_deg % 360)]
+
+
+def _with_viewer(base: Path, viewer: Pose) -> Image.Image:
+    sheet = _decoded(base).copy()
+    note = json.loads(sheet.info.pop(NOTE))
+    columns, _ = grid_shape(len(note["cameras"]))
+    for index, camera in enumerate(map(Camera.from_json, note["cameras"])):
+        (width, height), (row, column) = camera.size, divmod(index, columns)
+        window = (column * width, row * height, (column + 1) * width, (row + 1) * height)
+        view = sheet.crop(window)
+        tags = [(box, view.crop(box)) for box in note["tags"][index]]
+        draw_viewer(view, camera, viewer, note["floor"])
+        for box, tag in tags:  # their text stays readable on the arrow
+            view.paste(ImageChops.darker(tag, view.crop(box)), box)
+        sheet.paste(view, window)
+    return sheet
+
+
+def facing_view(scene: Scene, target_ids: Sequence[int], central: float, paper: bool) -> str:
+    """The side opposite the targets' mean position; the view from above if that is central or unknown.
+
+    The central region spans the share ``central`` of the room's width and of its depth.
+    """
+    targets = np.array([item.center for item in scene.objects if item.id in target_ids])
+    if not len(targets):
+        return BIRD
+    corners = box_mesh([as_box(item) for item in scene.objects]).vertices
+    if paper:
+        targets, corners = unaligned(targets, scene), unaligned(corners, scene)
+    low, high = corners.min(axis=0)[:2], corners.max(axis=0)[:2]
+    offset = targets.mean(axis=0)[:2] - (low + high) / 2
+    return BIRD if (np.abs(offset) < central * (high - low) / 2).all() else side_towards(*-offset)

@@ -1,0 +1,159 @@
+"""A scene made ready to draw: its geometry or boxes, its floor and walls, and its cameras."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from spatial_evals.records import Geometry, Pose, Scene
+from spatial_evals.scene.render.boxes import visible_spots
+from spatial_evals.scene.render.camera import Camera, weighted_columns
+from spatial_evals.scene.render.cutaway import Plane, Shell, find_shell, without_hangings
+from spatial_evals.scene.render.drawing import Frame, closing_radius, draw
+from spatial_evals.scene.render.overlay import Label, Spot, draw_labels
+from spatial_evals.scene.render.schematic import Schematic, is_structure, spot_at
+from spatial_evals.scene.render.style import Style
+from spatial_evals.scene.render.views import BIRD, ego_camera, fitted_camera, paper_camera
+
+_FRAMING_POINTS = 20_000
+_ROOM_FOR_ALL_LABELS = 700  # pixels; a smaller side view names only what shows
+
+
+class Overview(NamedTuple):
+    image: Image.Image
+    camera: Camera
+    tags: list[list[int]]  # the labels' rectangles
+
+
+class Stage:
+    """Without geometry, the scene's boxes are drawn."""
+
+    def __init__(self, scene: Scene, geometry: Geometry | None, style: Style):
+        self._scene, self._geometry, self._style = scene, geometry, style
+        self._things = [item for item in scene.objects if not is_structure(item)]
+
+    @cached_property
+    def _schematic(self) -> Schematic:
+        return Schematic(self._scene.objects)
+
+    @cached_property
+    def _shell(self) -> Shell:
+        return Shell(self._schematic.floor) if self._geometry is None else find_shell(self._geometry)
+
+    @cached_property
+    def _point_radius(self) -> float | None:
+        geometry = self._geometry
+        return closing_radius(geometry.vertices) if geometry and geometry.faces is None else None
+
+    @property
+    def floor(self) -> float:
+        return self._shell.floor
+
+    @property
+    def _points(self) -> np.ndarray:
+        return self._schematic.points if self._geometry is None else self._geometry.vertices
+
+    @cached_property
+    def _framing(self) -> np.ndarray:
+        points = self._points
+        if len(points) <= _FRAMING_POINTS:
+            return points
+        sample = points[:: len(points) // _FRAMING_POINTS]
+        # A few strays far from a scan, as seen through a window, must not shrink the room.
+        low, high = np.percentile(sample, [0.1, 99.9], axis=0)
+        slack = 0.25 * (high - low).max()
+        points = np.concatenate([sample, points[points.argmin(axis=0)], points[points.argmax(axis=0)]])
+        return points[((points >= low - slack) & (points <= high + slack)).all(axis=1)]
+
+    @property
+    def middle(self) -> tuple[float, float]:
+        x, y, _ = (self._framing.min(axis=0) + self._framing.max(axis=0)) / 2
+        return float(x), float(y)
+
+    def camera(self, view: str, size: tuple[int, int]) -> Camera:
+        if self._style.preset != "paper":
+            return fitted_camera(view, self._framing, size)
+        alignment = np.reshape(self._scene.alignment or np.eye(4), (4, 4))
+        raw = unaligned(self._points, self._scene)
+        return paper_camera(view, raw.min(axis=0), raw.max(axis=0), size).moved(alignment)
+
+    def overview(self, view: str, size: tuple[int, int]) -> Overview:
+        camera, style = self.camera(view, size), self._style
+        top = None if style.cut_height is None else self.floor + style.cut_height
+        cuts: list[Plane] = [] if top is None else [(0, 0, -1, top)]
+        if style.cuts_away:
+            cuts += self._shell.ceiling_cuts() + (
+                [] if view == BIRD else self._shell.wall_cuts(camera.position)
+            )
+        if self._geometry is None:
+            frame, spots = self._schematic.draw(camera, inside=False, top=top)
+        else:
+            walls = self._shell.near_walls(camera.position) if style.cuts_away else []
+            geometry = without_hangings(self._geometry, self._things, walls) if walls else self._geometry
+            frame, spots = self._draw_geometry(geometry, camera, cuts, style.cuts_away)
+        if view == BIRD or min(size) >= _ROOM_FOR_ALL_LABELS:
+            spots = [
+                spot or (spot_at(item.center, camera) if top is None or item.center[2] < top else None)
+                for item, spot in zip(self._things, spots, strict=True)
+            ]
+        return Overview(frame.image, camera, self._label(frame.image, spots))
+
+    def ego(self, pose: Pose, size: tuple[int, int]) -> Image.Image:
+        camera = ego_camera(pose, self.floor, size)
+        if self._geometry is None:
+            frame, spots = self._schematic.draw(camera, inside=True, top=None)
+        else:
+            frame, spots = self._draw_geometry(self._geometry, camera, [], True)
+        self._label(frame.image, spots)
+        return frame.image
+
+    def _draw_geometry(
+        self, geometry: Geometry, camera: Camera, cuts: list[Plane], cull: bool
+    ) -> tuple[Frame, list[Spot | None]]:
+        cull = cull and self._shell.can_cull
+        frame = draw(geometry, camera, cull=cull, cuts=cuts, point_radius=self._point_radius)
+        return frame, self._spots_in(frame) if self._style.marks or self._names else [None] * len(
+            self._things
+        )
+
+    def _spots_in(self, frame: Frame) -> list[Spot | None]:
+        """A pixel belongs to the smallest box that holds the surface it shows."""
+        camera, step = frame.camera, max(1, min(frame.camera.size) // 256)
+        nearness = frame.nearness[::step, ::step]
+        rows, columns = np.nonzero(nearness)
+        x, y = (
+            (pixels * step - at) / camera.focal
+            for pixels, at in zip((columns, rows), camera.principal, strict=True)
+        )
+        rays = np.stack([x, y, np.ones(len(x))], axis=1) / nearness[rows, columns, None]
+        points = weighted_columns(camera.axes.T, rays) + camera.position[:, None]
+        owners, above_floor = np.full(nearness.shape, -1), points[2] > self.floor + 0.04
+        for index in np.argsort([-np.prod(item.size) for item in self._things], kind="stable"):
+            center, size = np.array([self._things[index].center, self._things[index].size])[..., None]
+            held = (np.abs(points - center) <= size / 2 + 0.015).all(axis=0) & (above_floor | (size[2] < 0.1))
+            owners[rows[held], columns[held]] = index
+        spots = visible_spots(owners, len(self._things))
+        return [spot and Spot(spot.x * step, spot.y * step, spot.area * step**2) for spot in spots]
+
+    @property
+    def _names(self) -> bool:
+        return self._style.names_objects(self._geometry is None)
+
+    def _label(self, image: Image.Image, spots: list[Spot | None]) -> list[list[int]]:
+        labels = []
+        for item, spot in zip(self._things, spots, strict=True):
+            words = [str(item.id)] * self._style.marks + [item.label] * self._names
+            if spot and words:
+                labels.append(Label(" ".join(words), spot.x, spot.y, area=spot.area))
+        return draw_labels(image, sorted(labels, key=lambda label: -label.area)) if labels else []
+
+
+def unaligned(points: np.ndarray, scene: Scene) -> np.ndarray:
+    """Points of the scene's frame in the frame of the scan as it is stored."""
+    if scene.alignment is None:
+        return points
+    inverse = np.linalg.inv(np.reshape(scene.alignment, (4, 4)))
+    return weighted_columns(inverse[:3, :3], points).T + inverse[:3, 3]
