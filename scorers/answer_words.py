@@ -19,16 +19,17 @@ _KINDS = {
     "size": "large/big/larger/bigger small/smaller",
     "stature": "tall/taller short/shorter",
     "colour": "black white grey/gray/silver brown beige/tan/cream red orange yellow green blue purple pink",
-    "shape": "round/circle/circular square rectangle/rectangular oval triangle/triangular octagon/octagonal",
+    "shape": "round/circle/circular square rectangle/rectangular oval triangle/triangular octagon",
     "material": "wood/wooden metal/steel glass plastic leather fabric",
 }
 _OBJECTS = (
-    "armchair backpack bag basket bathtub bed bench bicycle bin blackboard blanket blind board book bookshelf "
-    "bottle box bucket cabinet carpet cart chair clock closet clothes computer copier couch counter crib cup "
-    "curtain cushion desk dishwasher dispenser door dresser dryer fan fireplace fridge furnace guitar jacket "
-    "keyboard ladder lamp laptop machine mailbox mat microwave mirror monitor nightstand ottoman oven painting "
-    "piano picture pillow plant poster printer rack radiator refrigerator rug shelf shoe shower sink sofa stool "
-    "stove suitcase table telephone television toaster toilet towel trash trashcan TV wardrobe whiteboard window"
+    "armchair backpack bag basket bathtub bed bench bicycle bin blackboard blanket blind board book "
+    "bookshelf bottle box bucket cabinet carpet cart chair clock closet clothes computer copier couch "
+    "counter crib cup curtain cushion desk dishwasher dispenser door dresser dryer fan fireplace fridge "
+    "furnace guitar jacket keyboard ladder lamp laptop machine mailbox mat microwave mirror monitor "
+    "nightstand ottoman oven painting piano picture pillow plant poster printer rack radiator refrigerator "
+    "rug shelf shoe shower sink sofa stool stove suitcase table telephone television toaster toilet towel "
+    "trash trashcan TV wardrobe whiteboard window"
 )
 _AUXILIARIES = "is are am was were has have had do does did can could would should will may might"
 _GRAMMAR = (

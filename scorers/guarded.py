@@ -27,11 +27,13 @@ from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics
 from spatial_evals.scorers.normalising import normalise_leo
 
 LONGEST_ANSWER = 5_000  # characters; anything longer is no answer to a short question
+# How many other answers may come before the end of the sentence that names the reference.
 _MOST_OTHER_KINDS = 1
 _MOST_OTHER_OBJECTS = 6
-_LONGEST_RUN = 4  # new words with no grammar between them
+# How much may stand next to the reference with no grammar in between.
+_LONGEST_RUN = 4
 _MOST_OBJECTS_IN_RUN = 1
-_LONGEST_AFTERTHOUGHT = 7  # words
+_LONGEST_AFTERTHOUGHT = 7  # words in a later sentence that can still offer a rival
 _WARNING_SHARE = 0.1
 
 _Words = tuple[str, ...]
@@ -99,7 +101,7 @@ class _Reading:
     accepted: set[str]  # the words of all the references
 
     def is_bare_list(self) -> bool:
-        """Whether it has no grammar and is not one phrase, as "two brown chairs" and "yes, brown" are."""
+        """Whether it has no grammar and is not one phrase, as "two brown chairs" is."""
         words = [word for sentence in self.sentences for word in sentence]
         if not GRAMMAR_WORDS.isdisjoint(set(words) - self.accepted):
             return False
@@ -124,7 +126,7 @@ class _Reading:
         return False
 
     def _is_one_of_several(self, *sides: _Words) -> bool:
-        """Whether the words on both sides of the reference, as far as any grammar, are alternatives or a list."""
+        """Whether the words around the reference, as far as any grammar, are alternatives or a list."""
         run = {word for side in sides for word in takewhile(lambda word: word not in GRAMMAR_WORDS, side)}
         new = run - self.accepted - JOINING_WORDS - set(self.asked)
         objects = sum(KIND.get(word) == "object" for word in new)
@@ -178,7 +180,8 @@ class GuardedScorer(ItemScorer):
         doubtful = sum(not row["em_guarded"] for row in refined)
         if doubtful <= _WARNING_SHARE * len(refined):
             return []
+        owed, total = 100 * doubtful / len(rows), 100 * len(refined) / len(rows)
         return [
-            f"em_refined owes {100 * doubtful / len(rows):.1f} of its {100 * len(refined) / len(rows):.1f} points "
-            "to loopholes: blank answers, parts of words, rival answers or lists. Report em_guarded beside it."
+            f"em_refined owes {owed:.1f} of its {total:.1f} points to loopholes: blank answers, "
+            "parts of words, rival answers or lists. Report em_guarded beside it."
         ]

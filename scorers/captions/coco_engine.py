@@ -6,6 +6,7 @@ answer makes them hang or score every later answer against the wrong question.
 
 from __future__ import annotations
 
+import re
 import shutil
 import subprocess
 import threading
@@ -27,6 +28,7 @@ from spatial_evals.scorers.captions.ptb import one_line
 # METEOR dies in a locale with a decimal comma.
 _JAVA = ("java", "-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8", "-Xmx2G")
 _TOKENISER = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase")
+_UNSENDABLE = re.compile("[\r\n\ud800-\udfff]")
 _REMEDY = "Install a working Java, or leave caption_engine at builtin, which needs none."
 
 
@@ -83,9 +85,8 @@ class CocoEngine(Engine):
 
     @staticmethod
     def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
-        return _meteor_program().ask(
-            one_line(" ||| ".join(["SCORE", *references, answer.replace("|||", "")]))
-        )
+        line = " ||| ".join(["SCORE", *references, answer.replace("|||", "")])
+        return _meteor_program().ask(_UNSENDABLE.sub(lambda bad: " " if bad[0].isspace() else "\ufffd", line))
 
     @staticmethod
     def rouge_l(answer: str, references: Sequence[str]) -> float:

@@ -22,7 +22,7 @@ from spatial_evals.scorers.captions.meteor_data import lexicon
 from spatial_evals.scorers.captions.meteor_tables import fingerprint
 from spatial_evals.scorers.captions.meteor_words import meteor_words
 from spatial_evals.scorers.captions.stemming import stem
-from spatial_evals.scorers.memo import memoised
+from spatial_evals.scorers.memo import memoised, memoised_by_length
 
 Counts = tuple[int, ...]
 
@@ -51,7 +51,7 @@ def _synsets(word: str) -> frozenset[int]:
 
 @memoised
 def _phrases(words: tuple[str, ...]) -> tuple[tuple[int, ...], tuple[tuple[int, Sequence[int]], ...]]:
-    """The fingerprint of each beginning of the words; and the length and paraphrases of those that have any."""
+    """For the phrases that begin the words: each one's fingerprint; each length that has paraphrases."""
     if not words:
         return (), ()
     keys, sources = _phrases(words[:-1])
@@ -87,7 +87,7 @@ class _Sentence:
         ]
 
 
-_sentence = memoised(_Sentence)
+_sentence = memoised_by_length(_Sentence)
 
 
 def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:

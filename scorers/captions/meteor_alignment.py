@@ -1,4 +1,4 @@
-"""METEOR 1.5's beam search for the best set of matches. Its ties and slips decide scores, so they are kept."""
+"""METEOR 1.5's beam search for the best matches. Its ties and slips decide scores, so they are kept."""
 
 from __future__ import annotations
 

@@ -10,13 +10,13 @@ from itertools import chain
 
 import numpy as np
 
-from spatial_evals.scorers.memo import memoised
+from spatial_evals.scorers.memo import memoised, memoised_by_length
 
 ORDERS = 4
 _Counts = dict[str, int]
 
 
-@memoised
+@memoised_by_length
 def _ngrams(text: str) -> tuple[_Counts, ...]:
     """The n-gram counts of each order that the text is long enough for."""
     grams = words = text.split()
@@ -32,7 +32,7 @@ def _ngrams(text: str) -> tuple[_Counts, ...]:
 
 @memoised
 def _shared(answer: str, reference: str) -> Sequence[tuple[int, str, int, int]]:
-    """Each n-gram of both texts: its order less one, its text, its clipped count and the reference's count."""
+    """Each n-gram in both texts: its order from 0, its text, its clipped count, the reference's count."""
     if set(answer.split()).isdisjoint(reference.split()):
         return ()
     return [

@@ -13,8 +13,8 @@ from functools import cache
 from spatial_evals.scorers.memo import memoised
 
 _ABBREVIATIONS = (
-    "a.m p.m u.s u.k u.s.a ph.d c d e f g h k l m n p r s t v w ave co col corp dr ft gen inc jr lt ltd mg mr "
-    "mrs ms ok prof rep sen sr st vs wash yr jan feb aug sep sept oct nov dec tues wed fri"
+    "a.m p.m u.s u.k u.s.a ph.d c d e f g h k l m n p r s t v w ave co col corp dr ft gen inc jr lt ltd mg "
+    "mr mrs ms ok prof rep sen sr st vs wash yr jan feb aug sep sept oct nov dec tues wed fri"
 )
 _KEEP_STOP = frozenset(_ABBREVIATIONS.split())
 _NUMBER_OR_INITIAL = re.compile(r"-?[.,]?\d[\d,.-]*|[^\W\d]")

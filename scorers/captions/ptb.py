@@ -32,8 +32,9 @@ _RENAMED = {
     **dict(zip("¼½¾⅓⅔", ("1/4", "1/2", "3/4", "1/3", "2/3"), strict=True)),
     **{"€": "$", "£": "#", "¢": "cents", "&amp;": "&", "&lt;": "<", "&gt;": ">"},
 }
+_QUOTES = str.maketrans({"‘": "`", "’": "'", "“": "``", "”": "''"})
 _DROPPED = re.compile(
-    r"\.+|-{1,4}|['`\"‘’“”«»‹›]+|[?!,:;…—–―\x00-\x1f\x7f\u200b-\u200f\ufe00-\ufe0f\ufeff\ufffd]"
+    r"\.+|-{1,4}|''|``|['`\"‘’“”«»‹›?!,:;…—–―\x00-\x1f\x7f\u200b-\u200f\ufe00-\ufe0f\ufeff\ufffd]"
 )
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -57,7 +58,7 @@ def _capitalised(words: str) -> str:
 
 @cache
 def _rules() -> list[tuple[str, re.Pattern[str]]]:
-    """Each rule with its kind. Bounds on repeats keep a failed match from scanning a long text again and again."""
+    """Each rule with its kind. Bounds on repeats keep a rule from scanning a long text again and again."""
     letter, alphanumeric = r"[^\W\d_²³¹¼½¾⅓⅔]", r"[^\W_²³¹¼½¾⅓⅔]"
     part = rf"{letter}(?:{alphanumeric}|[\u0300-\u036f])*"
     word = rf"{part}(?:[.!?]{part})*"
@@ -74,6 +75,8 @@ def _rules() -> list[tuple[str, re.Pattern[str]]]:
         ("", word),
         ("ending", f"({ending}|{negation})[^A-Za-z]"),
         ("", r"(?i)['’](?:em|till?|cause|n['’]|n(?=\s)|[2-9]0s|\d\d(?=\s))"),
+        ("", rf"[A-HJ-XZn]['’]{letter}{{2,}}"),
+        ("quotes", "[`‘’“”]{2}"),
         ("", r"([yY]['’])[A-Za-z]"),
         ("", r"https?://[^\s\"<>|()]+[^\s\"<>|.!?(){},-]"),
         ("", r"[A-Za-z0-9][^\s\"<>|(){}]{0,63}@(?:[^\s\"<>|(){}.]+\.)*[^\s\"<>|(){}.]+"),
@@ -91,7 +94,7 @@ def _rules() -> list[tuple[str, re.Pattern[str]]]:
         ("smiley", r"([<>]?[:;=][-o*']?[()DPdpO\\{@|\[\]])[^A-Za-z0-9]"),
         (
             "",
-            rf"\.{{3,}}|-{{2,}}|[?!]+|\*+|#{letter}+|@[A-Za-z_][A-Za-z_0-9]*|#+|_+|@+|''|``|<<|>>|&(?:amp|lt|gt);",
+            rf"\.{{3,}}|-{{2,}}|[?!]+|\*+|#{letter}+|@[A-Za-z_][A-Za-z_0-9]*|#+|_+|@+|''|<<|>>|&(?:amp|lt|gt);",
         ),
         ("", r"\S"),
     ]
@@ -151,6 +154,8 @@ def _longest(source: str, position: int) -> tuple[str, int]:
     end = position + len(token)
     if kind == "ending":
         token = token.replace("’", "'")
+    elif kind == "quotes":
+        token = token.translate(_QUOTES)
     elif kind == "fraction":
         token = token.replace(" ", "\xa0")
     elif kind == "smiley":
