@@ -14,8 +14,8 @@ from spatial_evals.tasks.objects import ObjectBenchmark, one_reply_each, reply_t
 
 _TASK = "Write a caption for the object."
 _SHOWN = (
-    "The picture shows one 3D object, drawn as a cloud of small balls. The bumpy surface comes from "
-    "the drawing and not from the object, which may be of any size."
+    "The picture shows one 3D object, drawn from a point cloud. Bumps and small holes come from "
+    "the drawing. The real thing may be of any size."
 )
 _NOT_SHOWN = "There is one 3D object, but it is not shown, so give the most likely caption."
 # The published scores keep case and punctuation, so the form of the sentence counts.

@@ -46,7 +46,9 @@ class QuestionAnswering(Benchmark):
     options_model: ClassVar[type[Options]] = QAOptions
     # Several upstream scorers treat the two families differently.
     family: ClassVar[Literal["scanqa", "sqa3d"]] = "sqa3d"
-    instruction: ClassVar[str] = "Reply with the answer alone: a single word or a short phrase."
+    instruction: ClassVar[str] = (
+        "Reply with the answer alone: a single word or a short phrase, without object ids."
+    )
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         opening = "Answer a question about an indoor scene."

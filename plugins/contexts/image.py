@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from spatial_evals.context import Context
 from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.options import Options, Settings
 from spatial_evals.records import Asset, Hints, Presentation, Question
+from spatial_evals.scene.geometry_files import read_geometry
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import file_hash
 
@@ -47,13 +49,12 @@ class OwnImage(Context):
 
     def _drawing(self, cloud: Asset) -> Asset:
         if cloud not in self._drawings:
-            from spatial_evals.scene.geometry_files import read_geometry
-            from spatial_evals.scene.render import cached_picture, draw_object
+            from spatial_evals.scene.render.objects import object_picture
 
-            path, size, mirrored = cloud.path(), self.options.image_size, self.options.picture == "mirrored"
-            self._drawings[cloud] = cached_picture(
-                ["object", file_hash(path), size, mirrored],
-                lambda: draw_object(read_geometry(path), size, paper=mirrored),
+            # By content, so that a moved data folder keeps its renderings and a judge's verdicts on them.
+            file = Asset(file_hash(cloud.path()), cloud.path)
+            self._drawings[cloud] = object_picture(
+                file, self.options.image_size, self.options.picture == "mirrored"
             )
         return self._drawings[cloud]
 
@@ -74,9 +75,8 @@ class OwnImage(Context):
                 f"{len(problems):,} of {len(assets):,} objects of {self.entry.name} have no {noun}. "
                 f"{problems[0]} The files come from {self.entry.url}.{some}"
             )
-        if not self._draws:
-            for asset in assets:
-                _check_png(asset)
+        for asset in assets:
+            (read_geometry if self._draws else _check_png)(asset.path())
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:
         if self._draws:
@@ -95,11 +95,11 @@ class OwnImage(Context):
         return described
 
 
-def _check_png(picture: Asset) -> None:
+def _check_png(path: Path) -> None:
     from PIL import Image
 
     try:
-        with Image.open(picture.path(), formats=["PNG"]) as image:
+        with Image.open(path, formats=["PNG"]) as image:
             image.verify()
     except (OSError, SyntaxError, Image.DecompressionBombError):
-        raise InputError(f"{picture.path()} is not a whole PNG file. Get it again.") from None
+        raise InputError(f"{path} is not a whole PNG file. Get it again.") from None

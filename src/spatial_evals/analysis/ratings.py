@@ -1,0 +1,65 @@
+"""A user's ratings of answers: a table, JSON records, or a JSON object from id to rating."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+from spatial_evals.errors import InputError, warn_once
+from spatial_evals.files.reading import read_bytes
+from spatial_evals.files.rows import Row, read_rows
+from spatial_evals.files.tables import decode_table, field_key, parse_table
+
+_ID_FIELDS = ("id", "question_id", "object_id", "item_id")
+_RATING_FIELDS = ("rating", "human", "human_rating", "human_score", "score")
+
+
+def read_ratings(
+    path: Path, id_field: str | None = None, rating_field: str | None = None
+) -> dict[str, float]:
+    """Each id's rating. An id may repeat, once for each rater, and then gets the mean."""
+    id_names = [id_field] if id_field else _ID_FIELDS
+    rating_names = [rating_field] if rating_field else _RATING_FIELDS
+    rows = _rows(path, id_names, rating_names)
+    id_name = _field(path, rows, id_names, "--id-field")
+    rating_name = _field(path, rows, rating_names, "--rating-field")
+    ratings: dict[str, list[float]] = {}
+    blank = 0
+    for row in rows:
+        if row.has(rating_name) and str(row.value(rating_name)).strip():
+            ratings.setdefault(row.id(id_name), []).append(_rating(row, rating_name))
+        else:
+            blank += 1
+    if blank:
+        warn_once(f"{path}: {blank:,} of {len(rows):,} rows have no rating and are left out.")
+    return {item_id: fmean(own) for item_id, own in ratings.items()}
+
+
+def _rows(path: Path, id_names: Sequence[str], rating_names: Sequence[str]) -> list[Row]:
+    text = decode_table(read_bytes(path), path)
+    if not text.lstrip().startswith(("[", "{")):
+        return parse_table(text, path, [*id_names, *rating_names])
+    rows = read_rows(path)
+    if len(rows) == 1 and not any(map(rows[0].has, id_names)):
+        pairs = rows[0].fields.items()
+        return [Row({id_names[0]: key, rating_names[0]: value}, path, f"key {key}") for key, value in pairs]
+    return rows
+
+
+def _field(path: Path, rows: Sequence[Row], names: Sequence[str], flag: str) -> str:
+    present = dict.fromkeys(name for row in rows for name in row.fields)
+    keys = set(map(field_key, names))
+    found = [name for name in present if field_key(name) in keys]
+    if len(found) != 1:
+        problem = f"both {' and '.join(found)}" if found else f"no field {' or '.join(names)}"
+        raise InputError(f"{path} has {problem}. Name the right one with {flag}.")
+    return found[0]
+
+
+def _rating(row: Row, name: str) -> float:
+    # A decimal comma, as in 3,5. With three digits after it, it might mark thousands instead.
+    if re.fullmatch(r"-?\d{1,9},\d{1,2}", text := str(row.value(name)).strip()):
+        return float(text.replace(",", "."))
+    return row.number(name)
