@@ -11,6 +11,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, his]
     protocols: [scanreqa]
     headline: accuracy
+    metrics: [judge]
     scene_sources: [scannet, table]
 
   scanreqa_abs:

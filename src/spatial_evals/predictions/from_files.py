@@ -11,7 +11,7 @@ from spatial_evals.options import EXTERNAL
 from spatial_evals.predictions import fields, inline, plain, rotation
 from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.identify import assign_ids, join_on_text
-from spatial_evals.predictions.job import Job, Reading, label, selected_items
+from spatial_evals.predictions.job import Job, Reading
 from spatial_evals.predictions.merging import merge
 from spatial_evals.predictions.records import Record, answer_fields, cell_value, settle
 from spatial_evals.predictions.sources import Source
@@ -42,7 +42,7 @@ def job_from_files(name: str, sources: Sequence[Source], reading: Reading, flags
         _refuse_strangers(evaluation, located)
         notes += _mismatches(records, evaluation)
 
-    evaluation.items = selected_items(evaluation)
+    evaluation.items = evaluation.selection
     replies = [reply for reply in merge(located) if reply.id in evaluation.items_by_id]
     if {reply.id for reply in replies}.isdisjoint(item.id for item in evaluation.items):
         raise InputError(
@@ -85,7 +85,7 @@ def _identify(
         records = [record for file in files for record in file]
         return {"data": inline.use_own_references(evaluation, records, notes)}
     if nameless:
-        join_on_text(nameless, list(known.values()), label(evaluation))
+        join_on_text(nameless, list(known.values()), evaluation.label)
     return {}
 
 
@@ -136,7 +136,7 @@ def _refuse_strangers(evaluation: Evaluation, located: Sequence[tuple[str, Reply
             else "Check the benchmark"
         )
         raise InputError(
-            f"{strangers[0][0]}: {label(evaluation)} has no item {examples(i for _, i in strangers)}. "
+            f"{strangers[0][0]}: {evaluation.label} has no item {examples(i for _, i in strangers)}. "
             f"Its ids look like {next(iter(items))}. {remedy}."
         )
 
@@ -160,7 +160,7 @@ def _mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
         return []
     return [
         f"{len(odd):,} of {len(records):,} records name another scene or reference for their id than "
-        f"{label(evaluation)}, first {odd[0].where}. The data set's are used. Check the benchmark and split."
+        f"{evaluation.label}, first {odd[0].where}. The data set's are used. Check the benchmark and split."
     ]
 
 

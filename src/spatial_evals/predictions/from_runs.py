@@ -9,7 +9,7 @@ from typing import Any
 
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.predictions.job import Job, Reading, label, selected_items
+from spatial_evals.predictions.job import Job, Reading
 from spatial_evals.predictions.runs import SELECTION, Run
 from spatial_evals.records import Reply
 
@@ -37,10 +37,10 @@ def job_from_run(run: Run, reading: Reading, flags: Mapping[str, Any]) -> Job:
     asked = {reply.id for reply in replies}.union(run.unanswered)
     if strangers := sorted(asked - evaluation.items_by_id.keys()):
         raise InputError(
-            f"{run.path} has items that {label(evaluation)} under {evaluation.data.root} lacks: "
+            f"{run.path} has items that {evaluation.label} under {evaluation.data.root} lacks: "
             f"{examples(strangers)}. Give the run's data folder with --data-dir."
         )
-    selected = selected_items(evaluation)
+    selected = evaluation.selection
     evaluation.items = [item for item in selected if item.id in asked]
     if not evaluation.items:
         raise InputError(f"{run.path} has none of the items being scored. Check the subset and the shard.")

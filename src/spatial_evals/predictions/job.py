@@ -10,9 +10,8 @@ from typing import Any
 
 from spatial_evals.errors import InputError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.records import Item, Reply
+from spatial_evals.records import Reply
 from spatial_evals.report import Report
-from spatial_evals.selection import shard_of, subset_of
 
 
 @contextmanager
@@ -81,16 +80,3 @@ class Job:
 
     def submission(self) -> Any:
         return self.evaluation.benchmark.submission(*self.evaluation.predictions(self.replies, self.partial))
-
-
-def selected_items(evaluation: Evaluation) -> list[Item]:
-    """The split cut down by ``subset`` and ``shard``. Whether an item could be asked here does not matter."""
-    settings, items = evaluation.settings, list(evaluation.items_by_id.values())
-    if settings.subset:
-        items = subset_of(items, settings.subset, label(evaluation))
-    items = list(getattr(evaluation.benchmark, "selected", list)(items))
-    return shard_of(items, settings.shard) if settings.shard else items
-
-
-def label(evaluation: Evaluation) -> str:
-    return f"{evaluation.entry.name} {evaluation.settings.split}"
