@@ -62,7 +62,7 @@ def _items_like(evaluation: Evaluation, split: str) -> tuple[Item, ...]:
 
 
 def other_split(evaluation: Evaluation) -> str | None:
-    """A split to fit on: at hand without a download, answered in words, and sharing no item. Train is best."""
+    """A split to fit on, train if possible: already on disk, answered in words, and sharing no item."""
     entry = evaluation.entry
     if entry.extractor not in ("phrase", "letter"):
         return None

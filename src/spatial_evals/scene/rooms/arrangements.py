@@ -113,12 +113,10 @@ def desks_in_rows(dice: Dice, columns: int, rows: int, seat_label: str, on_top: 
 
 
 def shelves_in_rows(dice: Dice, columns: int, rows: int) -> list[Part]:
-    shelf = draw("bookshelf", dice)._replace(
-        width=dice.between(130, 160, 2), height=dice.between(140, 160, 2)
-    )
+    """Each row faces the middle of the room."""
+    width, height = dice.between(130, 160, 2), dice.between(140, 160, 2)
+    shelf = draw("bookshelf", dice)._replace(width=width, height=height, colour=dice.pick(("brown", "white")))
     across, along = shelf.width + 100, shelf.depth + dice.between(120, 140, 2)
-    return [
-        shelf.at((2 * column - columns + 1) * across // 2, (2 * row - rows + 1) * along // 2)
-        for row in range(rows)
-        for column in range(columns)
-    ]
+    xs = [(2 * column - columns + 1) * across // 2 for column in range(columns)]
+    ys = [(2 * row - rows + 1) * along // 2 for row in range(rows)]
+    return [shelf.at(x, y, yaw=180 if y >= 0 else 0) for y in ys for x in xs]

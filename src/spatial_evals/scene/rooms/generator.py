@@ -131,7 +131,7 @@ def _meetingroom(dice: Dice) -> Plan:
 
 
 def _library(dice: Dice) -> Plan:
-    plan = Plan(dice, (720, 820), (660, 760))
+    plan = Plan(dice, (780, 880), (700, 800))
     plan.in_the_open(arrangements.shelves_in_rows(dice, 2, dice.between(2, 3)), 60, access=70)
     _openings(plan)
     plan.stand("desk", "armchair")

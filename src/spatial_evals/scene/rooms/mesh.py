@@ -14,7 +14,7 @@ from spatial_evals.scene.rooms.model import COLOURS, FLOOR_RGB, WALL_RGB, Room
 from spatial_evals.scene.rooms.shapes import ON_WALLS, SHAPES
 from spatial_evals.scene.rooms.solids import Paint, Solid, box
 
-MESH_VERSION = 1  # raise it when a shape changes, so that cached pictures are drawn anew
+MESH_VERSION = 2  # raise it when a shape changes, so that cached pictures are drawn anew
 
 _SQUARE = np.array([(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)])
 _CIRCLE = np.array(
@@ -102,7 +102,7 @@ def _built(label: str) -> tuple[np.ndarray, np.ndarray, list[Paint], list[int]]:
     for solid in solids:
         points, triangles = _prism(solid)
         if label in ON_WALLS:
-            triangles = triangles[~(points[triangles][:, :, 1] < solid.y[0] + 1e-9).all(axis=1)]
+            triangles = triangles[(points[triangles][:, :, 1] > solid.y[1] - 1e-9).all(axis=1)]
         vertices.append(points)
         faces.append(triangles + sum(counts))
         counts.append(len(points))

@@ -205,7 +205,7 @@ def _plant() -> list[Solid]:
     ]
     tufts = [(0.24, 0.5, 0.52), (0.76, 0.5, 0.6), (0.5, 0.24, 0.66), (0.5, 0.76, 0.55), (0.48, 0.52, 0.85)]
     for number, (x, y, z) in enumerate(tufts):
-        across, along, shade = around(x, 0.48), around(y, 0.48), 0.8 + 0.08 * number
+        across, along, shade = around(x, 0.48), around(y, 0.48), 0.8 + 0.05 * number
         solids.append(drum(across, along, (z - 0.11, z), shade, (0.3, 1)))
         solids.append(drum(across, along, (z, z + 0.15), shade, (1, 0.2)))
     return solids
@@ -343,5 +343,5 @@ SHAPES: dict[str, Callable[[], list[Solid]]] = {
     "whiteboard": lambda: _board(_STEEL, COLOURS["blue"]),
     "blackboard": lambda: _board(_OAK, _LINEN),
 }
-# Modelled without a back, so that they vanish with their wall when a camera looks in through it.
+# Only their fronts are drawn, so that they vanish with their wall when a camera looks in through it.
 ON_WALLS = frozenset({"door", "window", "picture", "clock", "mirror", "towel", "whiteboard", "blackboard"})
