@@ -1,0 +1,87 @@
+"""From a reply's text to the JSON document in it. No reply raises; cost is linear in its length."""
+
+from __future__ import annotations
+
+import json
+import re
+from itertools import accumulate
+from typing import Any
+
+MAX_DEPTH = 100  # of nested lists and objects; a layout needs 5
+
+_FENCE = "```"
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
+_STRING_OR_BRACE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
+_STRING_OR_BRACKET = re.compile(rf"{_STRING}|([\[\]{{}}])", re.DOTALL)
+_OPENING_FENCE = re.compile(rf"\A{_FENCE}(?:json)?", re.IGNORECASE)
+
+
+def find_document(reply: str) -> Any:
+    """The first of upstream's three readings that is JSON, or None."""
+    text = reply.strip()
+    for reading in (_unfenced, _first_object, _closed_object):
+        candidate = reading(text)
+        if not _too_deep(candidate):
+            try:
+                return json.loads(candidate)
+            except ValueError:
+                continue
+    return None
+
+
+def _unfenced(text: str) -> str:
+    if not text.startswith(_FENCE):
+        return text
+    return text.split(_FENCE, 2)[1].strip().removeprefix("json").strip()
+
+
+def _first_object(text: str) -> str:
+    start, end, depth = max(text.find("{"), 0), len(text), 0
+    for token in _STRING_OR_BRACE.finditer(text, start) if "{" in text else ():
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            end = token.end()
+            break
+    return _OPENING_FENCE.sub("", text[start:end].strip()).removesuffix(_FENCE).strip()
+
+
+def _closed_object(text: str) -> str:
+    candidate = _first_object(text)
+    return candidate + "}" * (candidate.count("{") - candidate.count("}"))
+
+
+def _too_deep(text: str) -> bool:
+    if text.count("[") + text.count("{") <= MAX_DEPTH:
+        return False
+    steps = (1 if token[1] in "[{" else -1 for token in _STRING_OR_BRACKET.finditer(text) if token[1])
+    return any(depth > MAX_DEPTH for depth in accumulate(steps))
+
+
+def normalised(document: Any) -> Any:
+    """A copy with the repairs that upstream makes before it saves a prediction."""
+    if not isinstance(document, dict) or not isinstance(document.get("scene"), dict):
+        return document
+    scene = dict(document["scene"])
+    entries = scene.get("objects")
+    scene["objects"] = [_with_vectors(entry) for entry in entries] if isinstance(entries, list) else []
+    if isinstance(scene.get("room"), dict):
+        scene["room"] = scene["room"] | {"asset_count": len(scene["objects"])}
+    return document | {"scene": scene}
+
+
+def _with_vectors(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    return entry | {key: _three_floats(entry[key]) for key in ("position", "dimensions") if key in entry}
+
+
+def _three_floats(value: Any) -> list[float]:
+    numbers = [_float_or_zero(part) for part in value[:3]] if isinstance(value, list) else []
+    return numbers + [0.0] * (3 - len(numbers))
+
+
+def _float_or_zero(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return 0.0
