@@ -65,7 +65,7 @@ class CustomQuestions(QuestionAnswering):
             )
         if lacking := [name for name in self.missing_files if name not in self.data.files]:
             raise MissingDataError(
-                f"{examples(lacking)} is neither in {self.entry.folder} nor in {self.data.root}. Put it in one."
+                f"{examples(lacking)} is neither in {self.entry.folder} nor in {self.data.root}. Add it."
             )
         return [self._beside_catalogue(name) or self.data.require(name) for name in names]
 

@@ -115,6 +115,6 @@ class SceneFolder(SceneSource):
         if self._root.is_file():
             return f"Add the scenes to the object table {self._root}."
         return (
-            f"Put each scene in {self._root} as SCENE_ID.json (its objects) or SCENE_ID.ply (a mesh or cloud), "
+            f"Put each scene in {self._root} as SCENE_ID.json (its objects) or SCENE_ID.ply (its mesh), "
             "or name another folder with `settings: {scenes: FOLDER}` in the catalogue entry."
         )

@@ -124,7 +124,7 @@ def write_scan(data, scene_id=SCENE_IDS[0], boxes=None):
 
 
 def stored_pose(x, y, heading_deg):
-    """A pose in the room's frame, as SQA3D stores it: centred on the raw scan, and facing -x when unturned."""
+    """A pose in the room, as SQA3D stores it: centred on the raw scan, facing -x when unturned."""
     raw_x, raw_y, _ = to_raw((x, y, 0)) - to_raw((0, 0, 0))  # the room is symmetric about the origin
     half = math.radians(heading_deg - TURN_DEG - 180) / 2
     return {

@@ -57,7 +57,7 @@ class GraphText:
 
 _JSON_LEGEND = (
     f"The scene's objects follow as JSON. {_FRAME} Each has the center and size of its box as [x, y, z]. "
-    "Any relations name other objects by id, and only the closest are listed."
+    "Any relations name other objects by id, and not all are listed."
 )
 
 
@@ -66,8 +66,8 @@ def _legend(graph: SceneGraph) -> str:
     if any(node.color for node in graph.nodes):
         parts.append("approximate color,")
     parts.append("center at (x, y, z), size along x, y and z")
-    closest = "; then its closest relations" if any(node.relations for node in graph.nodes) else ""
-    return f"The scene's objects follow. {_FRAME} Each line gives {' '.join(parts)}{closest}."
+    related = "; then some of its relations" if any(node.relations for node in graph.nodes) else ""
+    return f"The scene's objects follow. {_FRAME} Each line gives {' '.join(parts)}{related}."
 
 
 def _line(node: Node, labels: Mapping[int, str]) -> str:

@@ -18,6 +18,7 @@ Relations = dict[str, tuple[int, ...]]  # kind to the ids of the other objects
 _CONTACT = 0.1  # scanned boxes that touch may be this far apart
 _SINKING = 0.2  # or overlap this much, where a rim or backsplash raises the lower box
 _NEAR = 0.3
+_TABLE_HEIGHT = 0.6  # at least
 _MAX_CLEARANCE = 1.5  # between an object and what it is above
 _MAX_WALL_THICKNESS = 0.6  # a thicker box holds a slanted or bent wall, which may be anywhere in it
 _NEIGHBOURS = 2
@@ -29,14 +30,19 @@ def _words(text: str) -> frozenset[str]:
 
 _WALLS = _words("wall")
 _STRUCTURE = _WALLS | _words("floor ceiling")
-_TABLES = _words("table desk counter countertop bench piano")
+_COUNTERS = _words("counter countertop")
+_TABLES = _COUNTERS | _words("table desk bench piano")
 _SEATS = _words("bed couch sofa chair armchair seat")
 _SHELVES = _words("shelf shelve bookshelf bookshelve bookcase rack cart stand")
-_CONTAINERS = _words(
-    "cabinet cupboard closet wardrobe dresser drawer nightstand vanity refrigerator fridge oven microwave "
-    "box bin can basket hamper bucket crate chest container case suitcase bag backpack bowl pot "
-    "sink bathtub tub shower stall crib"
+_CABINETS = _words("cabinet cupboard")
+_CUPBOARDS = _CABINETS | _words("closet wardrobe dresser nightstand vanity refrigerator fridge")
+_CONTAINERS = _CUPBOARDS | _words(
+    "drawer oven microwave box bin can basket hamper bucket crate chest container case suitcase bag backpack "
+    "bowl pot sink bathtub tub shower stall crib"
 )
+_FURNITURE = _TABLES | _SEATS | _SHELVES
+# These carry nothing, and hang on a wall unless they stand on a table, a shelf or a cupboard.
+_FLAT = _words("picture painting poster sign calendar banner clock outlet switch dispenser valve")
 # Fixed to the building: these rest on nothing and carry nothing.
 _FIXTURES = _words("door doorframe window curtain blind mirror whiteboard blackboard rail hood")
 
@@ -109,11 +115,12 @@ def _place(box: _Box, others: list[_Box], ground: float) -> dict[str, _Box]:
     raised = box.bottom > ground + _SINKING
     if box.noun not in _FIXTURES:
         larger = [other for other in others if other.noun not in _FIXTURES and other.area > 0.8 * box.area]
-        if raised and (supports := [other for other in larger if _rests_on(box, other)]):
+        if raised and (supports := [other for other in larger if _rests_on(box, other, ground)]):
             return {"on": min(supports, key=lambda other: _misfit(box, other))}
         if holders := [other for other in larger if _is_inside(box, other, raised)]:
             return {"inside": min(holders, key=lambda other: (other.area, other.id))}
-        if covers := [other for other in larger if _is_under(box, other)]:
+        low = box.bottom < ground + 2 * _SINKING
+        if low and (covers := [other for other in larger if _is_under(box, other)]):
             return {"under": min(covers, key=lambda other: (other.top, other.id))}
     if raised and (below := [other for other in others if _is_above(box, other)]):
         return {"above": max(below, key=lambda other: (other.area * other.cover(box, _NEAR), -other.id))}
@@ -122,37 +129,37 @@ def _place(box: _Box, others: list[_Box], ground: float) -> dict[str, _Box]:
 
 def _misfit(box: _Box, support: _Box) -> tuple[bool, float, int]:
     # Books that stand side by side overlap, so furniture comes before whatever fits best.
-    is_furniture = support.noun in _TABLES | _SEATS | _SHELVES
-    return not is_furniture, abs(box.bottom - support.top) + (1 - box.cover(support)) * _NEAR, support.id
+    distance = abs(box.bottom - support.top) + (1 - box.cover(support)) * _NEAR
+    return support.noun not in _FURNITURE, distance, support.id
 
 
-def _rests_on(box: _Box, other: _Box) -> bool:
+def _rests_on(box: _Box, other: _Box, ground: float) -> bool:
     cover, rise = box.cover(other), box.bottom - other.top
-    if cover < 0.5 or rise > _CONTACT or box.bottom <= other.bottom:
+    if cover < 0.5 or rise > _CONTACT or box.bottom <= other.bottom or other.noun in _FLAT:
+        return False
+    if box.noun in _FLAT and other.noun not in _TABLES | _SHELVES | _CUPBOARDS:
+        return False
+    if box.noun in _CABINETS and other.noun in _COUNTERS:  # these hang on the wall behind it
         return False
     if other.noun in _SHELVES:
         return box.noun not in _SEATS
     if other.noun in _SEATS:  # the backrest or headboard sets the top of the box
-        return (
-            box.noun not in _TABLES | _SEATS
-            and cover > 0.7
-            and box.bottom > other.bottom + 0.3 * other.size[2]
-        )
+        on_seat = cover > 0.7 and box.bottom > other.bottom + 0.3 * other.size[2]
+        return on_seat and box.noun not in _TABLES | _SEATS
     if box.noun in _SEATS and rise < -_CONTACT / 2:  # a chair that is pushed in, scanned without its legs
         return False
     if box.noun == "sink" and box.top < other.top + _SINKING:
         return False
-    if other.noun in _TABLES and box.bottom > other.bottom + 0.65 and cover > 0.7:  # a desk with a hutch
-        return True
-    return rise > -min(_SINKING, 0.6 * other.size[2]) and box.top > other.top - (
-        _CONTACT if other.noun in _TABLES else 0.02
-    )
+    if other.noun in _TABLES and box.bottom > ground + _TABLE_HEIGHT and cover > 0.7:
+        return True  # a hutch or a backsplash sets the top of the box
+    lowest_top = other.top - (_CONTACT if other.noun in _TABLES | _CUPBOARDS else 0)
+    return rise > -min(_SINKING, 0.6 * other.size[2]) and box.top > lowest_top
 
 
 def _is_inside(box: _Box, other: _Box, raised: bool) -> bool:
     if box.noun == "sink" and other.noun in _TABLES | _CONTAINERS:
         return box.cover(other) > 0.7 and abs(box.top - other.top) < _SINKING
-    if other.noun not in _CONTAINERS or box.noun == other.noun or box.area > 0.7 * other.area:
+    if other.noun not in _CONTAINERS or box.area > 0.7 * other.area:
         return False
     # The box of an L-shaped run of cabinets also holds the floor in front of them.
     if min(other.size[:2]) > 1.2 and not raised:

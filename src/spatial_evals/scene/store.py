@@ -102,7 +102,10 @@ class Scenes:
             warn_once(self._pose_warning)
         if question.pose is None or not self.poses_trusted:
             return None
-        return place(question.pose, self.get(question.scene_id))
+        scene = self.get(question.scene_id)
+        if warning := self._alignment_warning(question.pose, scene):
+            warn_once(warning)
+        return place(question.pose, scene)
 
     @cached_property
     def situated(self) -> bool:
@@ -143,26 +146,34 @@ class Scenes:
         fallback = "so prompts give only the situation text (viewer=none)."
         if not self._posed:
             return f"The questions of {name} have no poses, {fallback}"
-        problems = []
         if not self.poses_trusted:
-            problems.append(
-                f"The poses of {name} are unconfirmed, and {self.agreement}. "
+            return (
+                f"The poses of {name} are unconfirmed: {self.agreement}. "
                 f"They need {MIN_AGREEMENT:.0%}, {fallback}"
             )
-        elif self.without_pose:
-            problems.append(f"{self.without_pose:,} questions of {name} have no pose, {fallback}")
-        if self._lacks_alignment() and self.agreement.total and not self.agreement.is_enough:
-            problems.append(
-                f"Scenes of {name} have no axis_alignment, and {self.agreement}: the viewer is probably "
-                "misplaced. Add each scan's axis_alignment, or set viewer=none."
-            )
-        return " ".join(problems)
+        if self.without_pose:
+            return f"Some questions of {name} ({self.without_pose:,}) have no pose, {fallback}"
+        return ""
 
-    def _lacks_alignment(self) -> bool:
-        in_scan_frame = {q.scene_id for q in self._posed if q.pose and q.pose.frame == "scan"}
-        return any(self.get(key).alignment is None for key in self._readable_ids if key in in_scan_frame)
+    def _alignment_warning(self, pose: Pose | None, scene: Scene) -> str:
+        if pose is None or pose.frame != "scan" or scene.alignment is not None:
+            return ""
+        if self.agreement.is_enough or not self.agreement.total:
+            return ""
+        return (
+            f"Some scenes have no axis_alignment, and only {self.agreement}, so the viewer is probably "
+            "misplaced. Add each scan's axis_alignment, or set viewer=none."
+        )
 
     def notes(self) -> list[str]:
         """Findings for `check`, such as how well the poses agree with the situations."""
-        notes = [f"Poses: {self.agreement}."] if self._posed and self.agreement.total else []
-        return [*notes, self._pose_warning] if self._pose_warning else notes
+        notes = [self._pose_warning]
+        if self._posed and self.poses_trusted and self.agreement.total:
+            notes.append(f"Poses: {self.agreement}.")
+        readable = set(self._readable_ids) if self._posed else set()
+        notes += [
+            self._alignment_warning(question.pose, self.get(question.scene_id))
+            for question in self._posed
+            if question.scene_id in readable
+        ]
+        return list(dict.fromkeys(filter(None, notes)))

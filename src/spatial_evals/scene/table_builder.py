@@ -53,7 +53,7 @@ def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
     missing = [scene_id for scene_id in wanted if scene_id not in present]
     if missing and is_offline():
         raise MissingDataError(
-            f"{path} lacks {examples(missing)}. Run `spatial-evals fetch scenes` with SPATIAL_EVALS_OFFLINE unset."
+            f"{path} lacks {examples(missing)}. Unset SPATIAL_EVALS_OFFLINE to download them."
         )
     entries, failures = _fetch_all(missing)
     if entries:

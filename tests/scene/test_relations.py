@@ -1,0 +1,88 @@
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spatial_evals.scene.graph import build_graph
+from spatial_evals.scene.relations import find_relations
+from spatial_evals.scene.scene_json import TABLE_NAME, read_scene, read_table
+from support.scans import ROOM, scene_of
+
+FLOOR = ("floor", (0, 0, 0), (8, 8, 0))
+
+
+def standing(label, bottom, size, x=0.0):
+    return label, (x, 0, bottom + size[2] / 2), size
+
+
+def test_the_room_has_just_the_relations_that_its_plan_shows():
+    found = {key: related for key, related in find_relations(scene_of(*ROOM).objects).items() if related}
+    assert found == {
+        6: {"next_to": (8,), "against": (3,)},
+        7: {"on": (6,)},
+        8: {"next_to": (6,)},
+        9: {"against": (5,)},
+        10: {"above": (9,), "against": (5,)},
+        12: {"against": (2,)},
+    }
+
+
+DESK = standing("desk", 0, (1.6, 0.8, 0.75))
+
+
+@pytest.mark.parametrize(
+    ("subject", "other", "kind"),
+    [
+        (standing("cup", 0.75, (0.1, 0.1, 0.1)), DESK, "on"),
+        (standing("lamp", 1.4, (0.3, 0.3, 0.2)), DESK, "above"),
+        (standing("trash can", 0, (0.3, 0.3, 0.4)), DESK, "under"),
+        (standing("chair", 0, (0.5, 0.5, 0.9), x=1.2), DESK, "next_to"),
+        (standing("chair", 0, (0.5, 0.5, 0.9), x=2), DESK, None),
+        (standing("chair", 0.45, (0.5, 0.5, 0.45)), DESK, None),
+        (standing("pillow", 0.5, (0.5, 0.3, 0.2)), standing("bed", 0, (2, 1.6, 1.1)), "on"),
+        (standing("laptop", 0.75, (0.3, 0.3, 0.2)), standing("desk", 0, (1.6, 0.8, 1.6)), "on"),
+        (standing("books", 1, (0.4, 0.2, 0.25)), standing("bookshelf", 0, (1, 0.3, 2)), "on"),
+        (standing("towel", 1, (0.3, 0.3, 0.1)), standing("cabinet", 0, (1, 0.6, 2)), "inside"),
+        (standing("ball", 0.02, (0.2, 0.2, 0.2)), standing("box", 0, (0.5, 0.5, 0.5)), "inside"),
+        (standing("coffee table", 0, (0.6, 0.6, 0.4)), standing("couch", 0, (3, 3, 0.9)), None),
+        (standing("picture", 1.5, (0.4, 0.03, 0.4)), standing("picture", 1, (0.5, 0.03, 0.45)), "above"),
+    ],
+)
+def test_pairs(subject, other, kind):
+    assert find_relations(scene_of(subject, other, FLOOR).objects)[0] == ({kind: (1,)} if kind else {})
+
+
+def test_nothing_is_against_a_slanted_walls_fat_box():
+    assert find_relations(scene_of(DESK, ("wall", (0, 0, 1), (3, 3, 2)), FLOOR).objects)[0] == {}
+
+
+_lengths = st.integers(0, 16).map(lambda eighths: eighths / 8)
+_triples = st.tuples(_lengths, _lengths, _lengths)
+_labels = st.sampled_from(["desk", "box", "cup", "wall", "bed", "shelf", "picture"])
+
+
+@given(st.lists(st.tuples(_labels, _triples, _triples), max_size=10))
+def test_relations_are_sparse_and_survive_mirroring_and_reordering(boxes):
+    objects = scene_of(*boxes).objects
+    found = find_relations(objects)
+    mirrored = [replace(box, center=(-box.center[0], *box.center[1:])) for box in reversed(objects)]
+    assert find_relations(mirrored) == found
+    for key, related in found.items():
+        others = [other for ids in related.values() for other in ids]
+        assert key not in others
+        assert len(others) <= 5
+
+
+def test_most_of_sr3ds_support_relations_are_stated(reference_data):
+    path = reference_data / TABLE_NAME
+    table, stated = read_table(path), []
+    for row in map(json.loads, (reference_data / "scenes" / "sr3d_relations.jsonl").read_text().splitlines()):
+        if row["relation"] in ("supported-by", "supporting"):
+            pair = (row["target_id"], row["anchor_ids"][0])
+            upper, lower = pair if row["relation"] == "supported-by" else pair[::-1]
+            graph = build_graph(read_scene(row["scene_id"], table[row["scene_id"]], path))
+            stated.append(any(n.id == upper and lower in n.relations.get("on", ()) for n in graph.nodes))
+    assert len(stated) == 49
+    assert sum(stated) / len(stated) >= 0.85

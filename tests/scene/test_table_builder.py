@@ -1,0 +1,129 @@
+import hashlib
+import io
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spatial_evals.errors import InputError, MissingDataError, OptionError
+from spatial_evals.files.folder import DataFolder
+from spatial_evals.scene import table_builder
+from spatial_evals.scene.npy_records import read_records
+from spatial_evals.scene.scene_json import TABLE_NAME, read_scene, read_table
+from spatial_evals.scene.table_builder import SOURCE, build_table, known_hashes
+from support.scans import ROOM, SCENE_IDS, scan_info, scene_of, write_sqa3d
+
+FIRST, SECOND = SCENE_IDS
+
+
+def npy(records):
+    stream = io.BytesIO()
+    np.save(stream, np.array(records, object))
+    return stream.getvalue()
+
+
+BOXES = npy(
+    [
+        {
+            "id": np.int64(index),
+            "label": np.str_(label),
+            "center_position": np.array(center, np.float32),
+            "size": [np.float64(side) for side in size],
+            "avg_rgba": np.array([*rgb, 255], np.uint8),
+            "has_front": np.False_,
+            "obb": None,
+            "unused": {"nested": [[1]]},
+        }
+        for index, (label, center, size, rgb) in enumerate(ROOM)
+    ]
+)
+
+
+@pytest.fixture
+def serve(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("SPATIAL_EVALS_CACHE", str(tmp_path / "cache"))
+
+    def publish(scene_id, boxes=BOXES):
+        base = SOURCE.removeprefix("https:/")
+        mirror.files[f"{base}/scannet_object_info/objects_info/objects_info_{scene_id}.npy"] = boxes
+        mirror.files[f"{base}/scannet_scene_info/{scene_id}.txt"] = scan_info().encode()
+
+    return publish
+
+
+def test_the_table_holds_the_published_boxes(serve, tmp_path):
+    serve(FIRST)
+    path = build_table(DataFolder(tmp_path), [FIRST])
+    entry = read_table(path)[FIRST]
+    assert read_scene(FIRST, entry, path).objects == scene_of(*ROOM).objects
+    assert (entry["scene_type"], entry["source_sha256"]) == ("Office", hashlib.sha256(BOXES).hexdigest())
+
+
+def test_a_second_attempt_fetches_only_what_the_first_missed(serve, mirror, tmp_path):
+    serve(FIRST)
+    serve(SECOND, BOXES[:-20])
+    with pytest.raises(MissingDataError, match=f"Could not fetch {SECOND}"):
+        build_table(DataFolder(tmp_path), SCENE_IDS)
+    serve(SECOND)
+    mirror.requests.clear()
+    assert list(read_table(build_table(DataFolder(tmp_path), SCENE_IDS))) == [FIRST, SECOND]
+    assert all(SECOND in request for request in mirror.requests)
+
+
+def test_builders_that_run_together_lose_no_scene(serve, tmp_path):
+    ids = [f"scene900{number}_00" for number in range(4)]
+    for scene_id in ids:
+        serve(scene_id)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda scene_id: build_table(DataFolder(tmp_path), [scene_id]), ids))
+    assert list(read_table(tmp_path / TABLE_NAME)) == ids
+
+
+def test_a_known_hash_is_enforced(serve, tmp_path, monkeypatch):
+    serve("scene0011_00")
+    with pytest.raises(MissingDataError, match="wrong content"):
+        build_table(DataFolder(tmp_path), ["scene0011_00"])
+    assert not (tmp_path / TABLE_NAME).exists()
+    monkeypatch.setattr(
+        table_builder, "known_hashes", lambda: {"scene0011_00": hashlib.sha256(BOXES).hexdigest()}
+    )
+    assert build_table(DataFolder(tmp_path), ["scene0011_00"]).is_file()
+
+
+def test_the_command_downloads_nothing_without_consent(serve, mirror, run, tmp_path):
+    write_sqa3d(tmp_path, [FIRST])
+    serve(FIRST)
+    refused = run("fetch", "scenes", "--data-dir", tmp_path)
+    assert (refused.status, mirror.requests) == (2, [])
+    assert "Terms of Use" in refused.stderr
+    assert run("fetch", "scenes", "--accept-scannet-terms", "--data-dir", tmp_path).status == 0
+    assert "#7 lamp" in run("show", "sqa3d", "--data-dir", tmp_path).stdout
+
+
+def test_offline_or_with_a_strange_id_nothing_is_fetched(tmp_path):
+    with pytest.raises(MissingDataError, match="SPATIAL_EVALS_OFFLINE"):
+        build_table(DataFolder(tmp_path), [FIRST])
+    with pytest.raises(OptionError, match="Not ScanNet scene ids"):
+        build_table(DataFolder(tmp_path), ["kitchen"])
+
+
+def test_a_pickle_that_names_anything_else_is_refused(tmp_path):
+    (tmp_path / "a.npy").write_bytes(npy([{"id": Fraction(1, 2)}]))
+    with pytest.raises(InputError, match=r"fractions\.Fraction, which is not plain data"):
+        read_records(tmp_path / "a.npy", ["id"])
+
+
+@given(st.integers(0, len(BOXES) - 1))
+def test_a_cut_file_gets_a_message(tmp_path_factory, length):
+    path = tmp_path_factory.getbasetemp() / "cut.npy"
+    path.write_bytes(BOXES[:length])
+    with pytest.raises(InputError, match=r"cut\.npy"):
+        read_records(path, ["id"])
+
+
+def test_the_shipped_hashes_are_the_reference_tables(reference_data):
+    table = read_table(reference_data / TABLE_NAME)
+    assert known_hashes() == {scene_id: entry["source_sha256"] for scene_id, entry in table.items()}

@@ -1,0 +1,111 @@
+import json
+
+import pytest
+
+from spatial_evals.errors import InputError, MissingDataError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.records import Pose, Reply
+from support import scans
+from support.hosts import assert_same_scores, run_inspect, run_lm_eval
+
+QUESTIONS = [
+    {"id": 1, "scene_id": "office", "question": "What is on the desk?", "answers": ["lamp", "a lamp"]},
+    {
+        "id": 2,
+        "scene_id": "office",
+        "question": "What is on my left?",
+        "answer": "couch",
+        "choices": ["plant", "couch"],
+        "pose": {"x": 0, "y": 0.5, "heading_deg": 0},
+        "type": "side",
+    },
+]
+TABLE = (
+    "Question ID;Scene;Question;Answers;Choices;x;y;heading_deg;Type\r\n"
+    "1;office;What is on the desk?;lamp | a lamp;;;;;\r\n"
+    "2;office;What is on my left?;B;['plant', 'couch'];0;0.5;360;side\r\n"
+)
+
+
+@pytest.fixture
+def define(tmp_path_factory, monkeypatch):
+    def write(content=QUESTIONS, name="questions.json", **entry):
+        folder = tmp_path_factory.mktemp("mine")
+        (folder / "rooms").mkdir()
+        (folder / "rooms" / "office.json").write_text(json.dumps(scans.table_entry()))
+        (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
+        standard = {
+            "splits": {"test": {"files": [name]}},
+            "scene_sources": ["folder"],
+            "settings": {"scenes": "rooms"},
+        }
+        (folder / "mine.yaml").write_text(json.dumps({"benchmarks": {"mine": standard | entry}}))
+        monkeypatch.setenv("SPATIAL_EVALS_CATALOGUE", str(folder / "mine.yaml"))
+        return Evaluation("mine")
+
+    return write
+
+
+def test_json_json_lines_and_csv_are_one_benchmark(define):
+    evaluation = define()
+    assert evaluation.items[1].question.pose == Pose(0, 0.5, 0)
+    assert "context:graph(viewer=pose,without_pose=1)" in evaluation.signature
+    for other in (define("\n".join(map(json.dumps, QUESTIONS)), "q.jsonl"), define(TABLE, "q.csv")):
+        assert (other.items, other.signature) == (evaluation.items, evaluation.signature)
+
+
+def test_a_fragment_is_enough_for_the_command_line(define, run):
+    define()
+    assert run("check", "mine").status == 0
+    shown = run("show", "mine", "2").stdout
+    assert "on #6 desk" in shown
+    assert "A. plant\nB. couch\nReply with the letter" in shown
+
+
+def test_a_fragment_is_enough_for_both_hosts(define, chat_server):
+    define()
+    chat_server.reply = lambda request: "Answer: B" if "B. couch" in request.text else "plant"
+    first, second = run_lm_eval("mine", chat_server), run_inspect("mine", chat_server)
+    assert (first.metrics["em"], first.signature) == (50, second.signature)
+    assert_same_scores(first, second, ["em"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [("b", "B"), ("Couch.", "B"), ("A. plant", "A"), ("The answer is (B).", "B"), ("no idea", None)],
+)
+def test_a_choice_may_be_named_by_letter_or_text(define, reply, answer):
+    assert define().predict(Reply("2", reply)).answer == answer
+
+
+def test_groups_stand_together_and_can_be_scored_as_rotations(define):
+    rows = [QUESTIONS[0] | {"id": number, "group": number % 2} for number in range(8)]
+    evaluation = define(rows, settings={"scenes": "rooms", "rotation": True})
+    assert [item.id for item in evaluation.items] == list("02461357")
+    report = evaluation.report(Reply(str(number), "lamp" if number else "cup") for number in range(8))
+    assert (report.metrics["p4"].value, report.metrics["vrs"].value) == (50, 87.5)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"id": 1}, "the id 1 is taken by record 1"),
+        ({"answer": " "}, "answer is missing"),
+        ({"answer": 1}, "none of the choices"),
+        ({"answer": "A", "choices": ["B", "A"]}, "could mean A or B"),
+        ({"choices": "plant, couch"}, "choices must list 2 to 10"),
+        ({"pose": {"x": 0, "y": 0}}, "heading_deg is missing"),
+    ],
+)
+def test_a_bad_question_is_named(define, change, message):
+    with pytest.raises(InputError, match=f"record 2.*{message}"):
+        define([QUESTIONS[0], QUESTIONS[1] | change]).check()
+
+
+def test_what_the_fragment_lacks_is_named(define):
+    with pytest.raises(MissingDataError, match=r"other\.json is neither in"):
+        define(splits={"test": {"files": ["other.json"]}}).check()
+    with pytest.raises(MissingDataError, match=r"scene_sources: \[folder\]"):
+        define(scene_sources=[]).check()
+    with pytest.raises(MissingDataError, match=r"elsewhere as SCENE_ID\.json"):
+        define(settings={"scenes": "elsewhere"}).check()
