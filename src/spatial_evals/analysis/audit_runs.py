@@ -72,8 +72,8 @@ def assign_roles(reports: Mapping[str, Report], taken: Mapping[str, str]) -> dic
             role = RELATIVE
         if roles.setdefault(role, label) != label:
             raise InputError(
-                f"{roles[role]} and {label} would both be the {role} run. Give one, or say which is a control "
-                "with --blind, --swapped or --rendered."
+                f"{roles[role]} and {label} would both be the {role} run. Give one, or say which is "
+                "a control with --blind, --swapped or --rendered."
             )
     return roles
 

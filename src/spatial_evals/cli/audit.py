@@ -19,7 +19,7 @@ from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.loading import intersect_flag
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
-from spatial_evals.errors import OptionError, warn_once
+from spatial_evals.errors import OptionError, examples, warn_once
 from spatial_evals.options import choose
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference
@@ -131,13 +131,11 @@ def _aligned_runs(
         models = {reports[key].model for key in (main, role) if key in reports} - {None}
         if len(models) > 1:
             warn_once(
-                f"The {role} run is of another model, so it is no true control: {' and '.join(sorted(map(str, models)))}."
+                f"The {role} run is no true control: the models are {examples(sorted(map(str, models)))}."
             )
     for role, report in reports.items():
         if lost := report.counts.get("missing", 0) + report.counts.get("unparsed", 0):
-            warn_once(
-                f"In the {role} run, {lost:,} of {report.counts['items']:,} items have no answer and are wrong."
-            )
+            warn_once(f"In the {role} run, {lost:,} items have no answer and count as wrong.")
     reports = {main: reports[main]} | reports
     if prior := prior_report(reports[main], data_dir or reports[main].options.get("data_dir")):
         reports[PRIOR], labels[PRIOR] = prior, "the text prior"
