@@ -18,7 +18,7 @@ from spatial_evals.scene.render.camera import Camera, weighted_columns
 
 FACE_BATCH = 1 << 14
 _SPAN_BATCH = 1 << 14
-_SAMPLE_BATCH = 1 << 16
+_SAMPLE_BATCH = 1 << 15
 _LOW, _HIGH = (0, 1) if sys.byteorder == "little" else (1, 0)
 
 
@@ -29,7 +29,7 @@ class DepthBuffer:
         # Shifted so that samples lie at whole coordinates.
         self.camera = replace(camera, shift=(camera.shift[0] - 0.5, camera.shift[1] - 0.5))
         self.width, self.height = camera.size
-        self._cells = np.zeros(self.width * self.height, np.int64)
+        self._cells = np.full(self.width * self.height, 0, np.int64)  # `zeros` would fault each page twice
         halves = self._cells.view(np.int32).reshape(self.height, self.width, 2)
         self.nearness = halves[..., _HIGH].view(np.float32)  # 1 / depth; 0 where nothing is
         self.numbers = halves[..., _LOW]  # index + 1; 0 where nothing is
@@ -109,12 +109,15 @@ class DepthBuffer:
         # A left edge starts a span and a right edge ends it. The cap takes each out of the other's contest.
         caps = (a > 0) * float(self.width)
         for part in _batches(heights, _SPAN_BATCH):
-            owners, steps = _runs(heights[part])
-            owners += part.start
-            y = top.take(owners) + steps
+            counts = heights[part]
+            owners = np.arange(part.start, part.stop).repeat(counts)
+            y = top[part].repeat(counts) + _steps(counts)
             first, end = np.zeros(len(y)), np.full(len(y), float(self.width))
             for slope, offset, cap in zip(slopes, offsets, caps, strict=True):
-                x, cap = slope.take(owners) * y + offset.take(owners), cap.take(owners)
+                x, cap = (
+                    slope[part].repeat(counts) * y + offset[part].repeat(counts),
+                    cap[part].repeat(counts),
+                )
                 np.maximum(first, np.minimum(x, cap), out=first)
                 np.minimum(end, np.maximum(x, cap), out=end)
             first = np.ceil(first)
@@ -139,12 +142,13 @@ class DepthBuffer:
         numbers: np.ndarray,
     ) -> None:
         for part in _batches(lengths, _SAMPLE_BATCH):
-            spans, steps = _runs(lengths[part])
-            nearness = start[part].take(spans) + slope[part].take(spans) * steps.astype(np.float32)
-            self._write(cells[part].take(spans) + steps, nearness, numbers[part].take(spans))
+            counts = lengths[part]
+            steps = _steps(counts)
+            nearness = start[part].repeat(counts) + slope[part].repeat(counts) * steps.astype(np.float32)
+            self._write(cells[part].repeat(counts) + steps, nearness, numbers[part].repeat(counts))
 
     def add_spheres(self, centers: np.ndarray, radius: float, cuts: np.ndarray) -> None:
-        largest = max(self.width, self.height) / 60  # in samples: bounds the cost of points near the camera
+        largest = max(self.width, self.height) / 45  # in samples: bounds the cost of points near the camera
         for start in range(0, len(centers), _SAMPLE_BATCH):
             points = centers[start : start + _SAMPLE_BATCH]
             x, y, depth = self.camera.homogeneous(points)
@@ -208,10 +212,7 @@ def _batches(counts: np.ndarray, limit: int) -> Iterator[slice]:
         start = end
 
 
-def _runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of positive lengths laid end to end: each element's run, and its place in that run."""
-    starts = np.cumsum(counts) - counts
-    runs = np.zeros(starts[-1] + counts[-1], np.intp)
-    runs[starts[1:]] = 1
-    np.cumsum(runs, out=runs)
-    return runs, np.arange(len(runs)) - starts.take(runs)
+def _steps(counts: np.ndarray) -> np.ndarray:
+    """For runs of these lengths laid end to end, each element's place in its run."""
+    ends = np.cumsum(counts)
+    return np.arange(ends[-1]) - (ends - counts).repeat(counts)

@@ -59,9 +59,10 @@ def shade_triangles(
         y = np.arange(rows.start, rows.stop, dtype=np.float32)[:, None]
         depth = 1 / (buffer.nearness[rows, columns] + (slot == 0))
         for band, (along, down, constant) in zip(bands, planes, strict=True):
-            level = along.take(slot) * x
-            level += down.take(slot) * y
-            level += constant.take(slot)
+            # No slot is out of range; "wrap" is just the fastest mode.
+            level = along.take(slot, mode="wrap") * x
+            level += down.take(slot, mode="wrap") * y
+            level += constant.take(slot, mode="wrap")
             level *= depth
             level += 0.5
             band[rows, columns] = level.clip(0, 255, out=level)
