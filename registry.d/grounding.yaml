@@ -17,6 +17,7 @@ benchmarks:
     extractor: boxes
     headline: all_0.5
     scene_sources: [scannet, table]
+    settings: {marks: true}
 
   nr3d:
     version: 1
@@ -33,6 +34,7 @@ benchmarks:
     extractor: boxes
     headline: all
     scene_sources: [scannet, table]
+    settings: {marks: true}
 
   multi3drefer:
     version: 1
@@ -49,6 +51,7 @@ benchmarks:
     extractor: boxes
     headline: all_0.5
     scene_sources: [scannet, table]
+    settings: {marks: true}
 
   vigil3d:
     version: 1
@@ -70,6 +73,7 @@ benchmarks:
     extractor: boxes
     headline: all_0.5
     scene_sources: [scannet, table]
+    settings: {marks: true}
 
   vsibench:
     version: 1

@@ -26,10 +26,13 @@ _CORNER = re.compile(r"\(((?: {0,3}-?[\d.]{1,30} {0,3},){2} {0,3}-?[\d.]{1,30} {
 _BETWEEN_LISTS = re.compile(r"(?:[\s,;-]|and)*")
 _ID = r"(?:(?:objects? ?|ids?:? ?|#){0,2})(\d{1,9})"
 _ONE_ID = re.compile(_ID, re.I)
-_NAMED_ID = re.compile(r"(?<!not )(?:\bobject|\bid|#)(?: is|:)? ?#?(\d{1,9})(?![.,]?\d|\w)", re.I)
+_IDS = r"(\d{1,9}(?:(?:,? and |, ?)#?\d{1,9}){0,999})(?![.,]?\d|\w)"
+_NAMED_IDS = re.compile(rf"(?<!not )(?:\bobjects?|(?:\b|_)ids?|#)(?: is| are|:)? ?#?{_IDS}", re.I)
+_LEADING_IDS = re.compile(rf"{_IDS}(?: ?[(:]|[,.] (?!or\b)[a-z]| because| since)", re.I)
 _SEPARATOR = re.compile(r",? and |[,;] ?| ", re.I)
 _NOTHING = re.compile(
-    r"none|nothing(?: matches| fits)?|no (?:match(?:es)?|(?:such |matching )?objects?(?: match(?:es)?| fits?)?)",
+    r"none|nothing(?: matches| fits)?"
+    r"|no (?:match(?:es)?|(?:such |matching )?objects?(?: match(?:es)?| fits?)?)",
     re.I,
 )
 
@@ -48,19 +51,19 @@ def find_answer(reply: str) -> Any:
     marks = list(_MARKER.finditer(text))
     text = text[marks[-1].end() :].partition("</answer>")[0] if marks else text
     text = _CORNER.sub(r"[\1]", _DECORATION.sub("", text).replace("−", "-")).strip()
-    first_line, _, rest = text.partition("\n")
+    first_line = text.partition("\n")[0]
     if marks and "[" not in first_line and not first_line.rstrip().endswith(":"):
-        return _from_words(first_line)
+        return _from_words(first_line, marked=True)
     lists = _lists(text)
     if lists is None:
         return None
     if not lists:
-        ids = _from_words(text)
-        return _bare_ids(rest.rpartition("\n")[2]) if ids is None else ids
+        return _from_words(text)
     run = _runs(text, lists)[0 if marks else -1]
     value = _joined([_list_value(text[start:end]) for start, end in run])
     before, after = text[: run[0][0]], text[run[-1][1] :]
-    if not marks and (named := _from_words(after)):  # coordinates were quoted on the way to an id
+    is_point = isinstance(value, list) and any(isinstance(part, float) for part in value)
+    if is_point and (named := _from_words(after) or _from_words(before)):  # a place quoted beside an id
         return named
     if value == [] and any(map(str.isalnum, before)) and any(map(str.isalnum, after)):
         return None
@@ -119,9 +122,12 @@ def _bare_ids(text: str) -> list[int] | None:
     return [int(match[1]) for match in found if match] if all(found) else None
 
 
-def _from_words(text: str) -> list[int] | None:
-    if (ids := _bare_ids(text)) is not None:
-        return ids
-    # In a sentence, a second id may be a landmark or a second target, so only a lone one is taken.
-    named = {int(number) for number in _NAMED_ID.findall(text)}
-    return list(named) if len(named) == 1 else None
+def _from_words(text: str, marked: bool = False) -> list[int] | None:
+    for part in (text, text.rpartition("\n")[2]):
+        if (ids := _bare_ids(part)) is not None:
+            return ids
+    if marked and (leading := _LEADING_IDS.match(text)):
+        return _bare_ids(leading[1])
+    # In a sentence, a second mention may be a landmark or a further target, so only a lone one is taken.
+    named = set(_NAMED_IDS.findall(text))
+    return _bare_ids(named.pop()) if len(named) == 1 and not re.search(r"\d,? or #?\d", text) else None

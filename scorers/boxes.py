@@ -61,15 +61,23 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def iou_with_runs(
     boxes: np.ndarray, others: np.ndarray, starts: np.ndarray, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The IoU of each box with its own run of ``others``, all end to end, and each pair's index in ``others``."""
-    own = np.repeat(np.arange(len(lengths)), lengths)
-    other = np.arange(len(own)) + np.repeat(starts - offsets(lengths), lengths)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Compare each box with its own run of ``others``, which may not be empty.
+
+    Returns all the IoUs end to end, each box's best IoU, and the first of ``others`` to give that.
+    """
+    own, firsts = np.repeat(np.arange(len(lengths)), lengths), offsets(lengths)
+    other = np.arange(len(own)) + np.repeat(starts - firsts, lengths)
     overlaps = np.empty(len(own))
     for start in range(0, len(own), _PAIRS_PER_BLOCK):
         block = slice(start, start + _PAIRS_PER_BLOCK)
         overlaps[block] = iou(boxes.take(own[block], axis=1), others.take(other[block], axis=1))
-    return overlaps, other
+    best = np.maximum.reduceat(overlaps, firsts)
+    return (
+        overlaps,
+        best,
+        np.minimum.reduceat(np.where(overlaps == best[own], other, others.shape[1]), firsts),
+    )
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
@@ -87,20 +95,31 @@ def matched_ious(
     target_boxes, target_counts = stack(targets)
     predicted_boxes, predicted_counts = stack(predictions)
     item_of = np.repeat(np.arange(len(targets)), target_counts)
-    lengths = predicted_counts[item_of]
-    overlaps, _ = iou_with_runs(target_boxes, predicted_boxes, offsets(predicted_counts)[item_of], lengths)
+    lengths, starts = predicted_counts[item_of], offsets(predicted_counts)[item_of]
+    answered = lengths > 0
+    overlaps, best, favourite = iou_with_runs(
+        target_boxes[:, answered], predicted_boxes, starts[answered], lengths[answered]
+    )
+    matched = np.zeros(len(item_of))
+    matched[answered] = best
 
-    matched, run_starts = np.zeros(len(item_of)), offsets(lengths)
-    matched[lengths > 0] = np.maximum.reduceat(overlaps, run_starts[lengths > 0])
-    # Each target keeps its best prediction, unless another target of the item overlaps one too.
-    contested = np.flatnonzero(np.bincount(item_of[matched > 0], minlength=len(targets)) > 1)
-    first_targets = offsets(target_counts)[contested]
-    blocks = (first_targets, run_starts[first_targets], target_counts[contested], predicted_counts[contested])
-    if len(contested):
-        from scipy.optimize import linear_sum_assignment
+    # Each target keeps its best prediction, unless two targets of the item want the same one.
+    wanted_twice = np.bincount(favourite[best > 0], minlength=predicted_boxes.shape[1]) > 1
+    contested = np.unique(item_of[answered][wanted_twice[favourite]])
+    firsts = offsets(target_counts)[contested]
+    blocks = (firsts, offsets(lengths)[firsts], target_counts[contested], predicted_counts[contested])
     for first, start, rows, columns in zip(*(part.tolist() for part in blocks), strict=True):
-        # Square, with targets as rows, as upstream has it: that decides between equal sums.
-        square = np.zeros((max(rows, columns),) * 2)
-        square[:rows, :columns] = overlaps[start : start + rows * columns].reshape(rows, columns)
-        matched[first : first + rows] = square[linear_sum_assignment(square, maximize=True)][:rows]
+        matched[first : first + rows] = _assigned(
+            overlaps[start : start + rows * columns].reshape(rows, columns)
+        )
     return matched, item_of
+
+
+def _assigned(overlaps: np.ndarray) -> np.ndarray:
+    from scipy.optimize import linear_sum_assignment
+
+    # Square, with targets as rows, as upstream has it: that decides between equal sums.
+    rows, columns = overlaps.shape
+    square = np.zeros((max(rows, columns),) * 2)
+    square[:rows, :columns] = overlaps
+    return square[linear_sum_assignment(square, maximize=True)][:rows]

@@ -16,7 +16,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.boxes import THRESHOLDS, Box, iou_with_runs, offsets, stack
+from spatial_evals.scorers.boxes import THRESHOLDS, Box, iou_with_runs, stack
 from spatial_evals.scorers.metric import Metric, SceneTable, Scorer, Statistics, Totals
 
 IGNORED = -1  # the class of a box whose label is not scored
@@ -127,11 +127,9 @@ def _hits(targets: Sequence[Detections], answers: Sequence[Detections], class_co
 
     by_score = np.argsort(-_flat([scene.scores for scene in answers], float), kind="stable")
     rivals = by_score[lengths[by_score] > 0]  # those with a target to look at, best first
-    starts, lengths = starts[rivals], lengths[rivals]
-    overlaps, target_of = iou_with_runs(boxes[:, rivals], target_boxes[:, order], starts, lengths)
-    best = np.maximum.reduceat(overlaps, offsets(lengths))
-    at_best = np.where(overlaps == np.repeat(best, lengths), target_of, len(order))
-    best_target = np.minimum.reduceat(at_best, offsets(lengths))
+    _, best, best_target = iou_with_runs(
+        boxes[:, rivals], target_boxes[:, order], starts[rivals], lengths[rivals]
+    )
 
     hits = np.zeros((len(THRESHOLDS), len(own_groups)), int)
     for flags, limit in zip(hits, THRESHOLDS, strict=True):

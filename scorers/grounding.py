@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,9 @@ class Targets:
     candidates: Mapping[int, Box] = field(default_factory=dict, repr=False)  # the scene's objects by id
 
 
-def _predicted_boxes(targets: Targets, answer: Sequence[Box | int]) -> list[Box]:
+def _predicted_boxes(targets: Targets, answer: Sequence[Any]) -> Sequence[Box]:
+    if int not in map(type, answer):
+        return answer
     return [targets.candidates.get(part, _NOWHERE) if isinstance(part, int) else part for part in answer]
 
 
@@ -43,7 +46,7 @@ class BoxAccuracy(Scorer):
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         answers = [
-            _predicted_boxes(item.truth, [prediction.answer] if prediction.ok else [])
+            _predicted_boxes(item.truth, (prediction.answer,) if prediction.ok else ())
             for item, prediction in zip(items, predictions, strict=True)
         ]
         overlaps, _ = matched_ious([item.truth.boxes for item in items], answers)
@@ -61,6 +64,9 @@ class BoxSetF1(Scorer):
     def __init__(self, subsets: Sequence[str]):
         names = (name for subset in (*subsets, "all") for name in _metric_names(subset))
         self.metrics = [Metric.mean(name) for name in dict.fromkeys(names)]
+
+    def check(self) -> None:
+        import scipy.optimize  # noqa: F401 - slow to load, so do it before the run and not at its end
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         targets = [item.truth.boxes for item in items]
@@ -84,10 +90,11 @@ def _metric_names(subset: str) -> list[str]:
 def _rows(items: Sequence[Item], scores: Sequence[np.ndarray]) -> list[Statistics]:
     """Each item's score at each threshold, under the names of ``all`` and of its own subset."""
     subsets = [item.truth.subset for item in items]
+    by_item = zip(*(column.tolist() for column in scores), strict=True)
     names = {subset: _metric_names("all") + _metric_names(subset) for subset in set(subsets)}
     return [
         dict(zip(names[subset], values + values, strict=True))
-        for subset, values in zip(subsets, np.transpose(scores).tolist(), strict=True)
+        for subset, values in zip(subsets, by_item, strict=True)
     ]
 
 

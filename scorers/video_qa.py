@@ -61,7 +61,7 @@ def first_number(reply: str) -> float | None:
         if word in _NUMBER_WORDS:
             running += _NUMBER_WORDS[word]
         elif word == "hundred":
-            running = (running or 1) * 100
+            running = (running or 1.0) * 100
         elif word == "thousand":
             closed, running = closed + (running or 1) * 1000, 0.0
         elif started and word != "and":

@@ -70,8 +70,8 @@ class ScanNetDetection(Benchmark):
         if not options.label_table and not table.is_file():
             raise MissingDataError(
                 f"There is no ground truth for {self.entry.name}. Put a file of targets at "
-                f"{self.data.root / _TRUTH_FILE} or name it with --ground-truth. Or put ScanNet's scans under "
-                f"{folder / 'scans'} and its label table at {table}."
+                f"{self.data.root / _TRUTH_FILE} or name it with --ground-truth. Or put the scans under "
+                f"{folder / 'scans'} and ScanNet's label table at {table}."
             )
         nyu40_ids, scene_ids = truths.read_label_table(table), self._scan_ids(folder)
         self.scenes.require(scene_ids)
@@ -88,7 +88,7 @@ class ScanNetDetection(Benchmark):
             raise MissingDataError(
                 f"There are no scans under {folder}. Name their folder with --scannet-dir."
             )
-        warn_once(f"There is no {listing}, so all {len(found):,} scans are scored. Choose with --scene-list.")
+        warn_once(f"There is no {listing}, so all {len(found):,} scans are scored.")
         return found
 
     @cached_property
@@ -118,7 +118,7 @@ class ScanNetDetection(Benchmark):
             return self._name(SCANNET_CLASSES.get(int(name), f"nyu40_{name}"))
         if self._all_classes is _NAMES and int(name) >= len(_NAMES):
             raise InputError(
-                f"has the label {name}, but classes count from 0 to 17 (for NYU40 ids, add --labels nyu40)"
+                f"has the label {name}, which is not from 0 to 17 (for NYU40 ids, add --labels nyu40)"
             )
         return _NAMES[int(name)] if self._all_classes is _NAMES else name
 
@@ -156,7 +156,7 @@ class ScanNetDetection(Benchmark):
             if isinstance(content, str):
                 return None
             raise InputError(
-                f"The prediction for {item.id} {error}. {self.entry.name} takes a list of objects with a label, "
+                f"The prediction for {item.id} {error}. Give a list of objects with a label, "
                 f"a score and a box, {BOX_FORMAT}; or one object with the lists labels, scores and boxes."
             ) from None
 
@@ -225,6 +225,6 @@ def _listed(column: Any) -> list[Any] | None:
     """A column as a list of plain values, whether it is an array or holds arrays."""
     if hasattr(column, "tolist"):
         column = column.tolist()
-    elif isinstance(column, list | tuple):
+    elif isinstance(column, list | tuple) and not {list, float, int, str}.issuperset(map(type, column)):
         column = [part.tolist() if hasattr(part, "tolist") else part for part in column]
-    return column if isinstance(column, list) else None
+    return list(column) if isinstance(column, list | tuple) else None

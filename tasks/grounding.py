@@ -85,7 +85,8 @@ class Grounding(Benchmark):
             return self._answer(value)
         except ValueError as error:
             raise InputError(
-                f"The prediction for {item.id} {error}: {str(value)[:120]}. {self.entry.name} takes {self._takes}."
+                f"The prediction for {item.id} {error}: {str(value)[:120]}. "
+                f"{self.entry.name} takes {self._takes}."
             ) from None
 
     @property
@@ -138,28 +139,28 @@ class BoxGrounding(Grounding):
         )
 
     def _answer(self, value: Any) -> Any:
+        read = _id_or_box if self.answer_with == "ids" else as_box
         if not self.many:
-            return self._object(value, "")
-        if not isinstance(value, list | tuple):
+            return read(value)
+        if not isinstance(value, (list, tuple)):
             raise ValueError("is not a list")
         if len(value) > MAX_OBJECTS:
             raise ValueError(f"has more than the limit of {MAX_OBJECTS:,} objects")
-        answer = tuple([self._object(part, "has a box that ") for part in value])
+        try:
+            answer = tuple(map(read, value))
+        except ValueError as error:
+            raise ValueError(f"has a box that {error}") from None
         if len(answer) == 6 and len(set(answer)) < 6 and all(type(part) is int for part in answer):
-            raise ValueError("looks like a box without its corners' brackets")
+            raise ValueError("looks like a box that is not split into two corners")
         return answer
 
-    def _object(self, value: Any, subject: str) -> Box | int:
-        if type(value) is int and self.answer_with == "ids":
-            return value
-        try:
-            return as_box(value)
-        except ValueError as error:
-            raise ValueError(f"{subject}{error}") from None
+
+def _id_or_box(value: Any) -> Box | int:
+    return value if type(value) is int else as_box(value)
 
 
 class Boxes:
-    """The ground-truth boxes of the scenes that some rows name. Of two archives with a scene, the later wins."""
+    """The boxes of the scenes that some rows name. Of two archives with a scene, the later wins."""
 
     def __init__(self, archives: Sequence[Path], rows: Sequence[Row]):
         self._archives = archives

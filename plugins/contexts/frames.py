@@ -48,7 +48,7 @@ class VideoFrames(Context):
             images = tuple(self._asset(video, index) for index in range(count))
             return Presentation(f"The images are {frames}, in order.", images)
         columns, _ = grid_shape(count)
-        text = f"The image is a grid of {frames}. Read it row by row from the top left, {columns} frames to a row."
+        text = f"The image is a grid of {frames}. Read it row by row, {columns} frames to a row."
         return Presentation(text, (self._asset(video, None),))
 
     def _asset(self, video: Asset, index: int | None) -> Asset:

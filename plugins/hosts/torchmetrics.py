@@ -52,7 +52,9 @@ class SpatialMetric(Metric):
 
     def update(self, ids: Any, predictions: Any = None) -> None:
         """Add a batch: a mapping from id to prediction, or the ids and then the predictions."""
-        batch = {reply.id: reply.content for reply in reversed(replies_of(ids, predictions))}
+        batch: dict[str, Any] = {}
+        for reply in replies_of(ids, predictions):
+            batch.setdefault(reply.id, reply.content)
         copy.copy(self._empty).update(batch)  # so that a fault shows at its batch, not after the epoch
         self._append(batch)
 

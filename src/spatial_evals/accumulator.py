@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
+
+import numpy as np
 
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
@@ -41,7 +43,10 @@ class Accumulator:
         self.evaluation = Evaluation(benchmark, **{"context": EXTERNAL, "extract": "none", **options})
         if not self.evaluation.has_answers:
             raise OptionError(f"{self._label} has no public answers. Choose another split.")
-        self._items = self.evaluation.items  # read now: missing data should stop a run before it trains
+        # Missing data should stop a run now, and not after an epoch of training.
+        self._items = self.evaluation.items
+        for scorer in self.evaluation.scorers:
+            scorer.check()
         self._predictions: dict[str, Prediction] = {}
 
     @property
@@ -74,7 +79,7 @@ class Accumulator:
             if differing := [name for name in own | theirs if own.get(name) != theirs.get(name)]:
                 name = differing[0]
                 raise OptionError(
-                    f"Cannot merge accumulators that differ in {name}: {own.get(name)} and {theirs.get(name)}."
+                    f"Cannot merge accumulators with another {name}: {own.get(name)} and {theirs.get(name)}."
                 )
         self._add([prediction for other in others for prediction in other._predictions.values()])
         # Shards of a split add up to more than any one of them.
@@ -112,13 +117,17 @@ class Accumulator:
                 "and the property ids lists them."
             )
         try:
-            return self.evaluation.benchmark.predict(reply, items[reply.id])
+            prediction = self.evaluation.benchmark.predict(reply, items[reply.id])
         except InputError as error:
             if self.malformed == "raise":
                 raise InputError(
                     f'{error} To count such predictions as wrong, pass malformed="wrong".'
                 ) from None
             return Prediction(reply.id, "unparsed", reply.content)
+        if prediction.ok and type(reply.content) in (list, dict):
+            # The answer says the same. Keeping every box twice sets off the garbage collector, at great cost.
+            return Prediction(reply.id, "ok", None, prediction.answer, prediction.ranked)
+        return prediction
 
     def _add(self, batch: Iterable[Prediction]) -> None:
         new: dict[str, Prediction] = {}
@@ -165,7 +174,7 @@ class Accumulator:
         vars(self).update(state, evaluation=evaluation, _items=items)
 
 
-def replies_of(ids: Any, predictions: Any = None) -> list[Reply]:
+def replies_of(ids: Any, predictions: Any = None) -> Iterator[Reply]:
     """A batch as replies that hold plain Python values, and so keep no tensor or its graph alive."""
     if predictions is None and isinstance(ids, Mapping):
         ids, predictions = list(ids), list(ids.values())
@@ -181,10 +190,12 @@ def replies_of(ids: Any, predictions: Any = None) -> list[Reply]:
         raise InputError(
             f"There are {len(ids):,} ids but {len(predictions):,} predictions. Give one for each id."
         )
-    return [Reply(_id(item_id), _plain(value)) for item_id, value in zip(ids, predictions, strict=True)]
+    return map(Reply, map(_id, ids), map(_plain, predictions))
 
 
 def _id(value: Any) -> str:
+    if type(value) is str:
+        return value.strip()
     value = _plain(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
@@ -193,15 +204,10 @@ _SCALARS = frozenset((str, float, int, bool, type(None)))
 
 
 def _plain(value: Any) -> Any:
-    if type(value) in _SCALARS:
-        return value
-    if isinstance(value, list | tuple):
-        return list(value) if _SCALARS.issuperset(map(type, value)) else [_plain(part) for part in value]
     if hasattr(value, "tolist"):
-        # An array of objects may hold further arrays.
-        return (
-            _plain(value.tolist())
-            if getattr(getattr(value, "dtype", None), "kind", "") == "O"
-            else value.tolist()
-        )
+        if not (isinstance(value, np.ndarray) and value.dtype == object):  # which may hold further arrays
+            return value.tolist()
+        value = value.tolist()
+    if isinstance(value, (list, tuple)):
+        return [part if type(part) in _SCALARS else _plain(part) for part in value]
     return {key: _plain(part) for key, part in value.items()} if isinstance(value, Mapping) else value

@@ -1,4 +1,4 @@
-"""NPZ archives of ground-truth boxes: under the key ``{scene_id}_{object_id}``, two corners in a (2, 3) array."""
+"""NPZ archives of ground-truth boxes: two corners, shape (2, 3), under ``{scene_id}_{object_id}``."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _box(content: bytes, where: str) -> Box:
 
 @lru_cache(maxsize=16)
 def _layout(header: bytes) -> tuple[np.dtype, bool] | None:
-    """The type and order of a box's numbers. Entries share a header, and parsing it is most of np.load's cost."""
+    """The numbers' type and order. Entries share a header, and parsing it is most of np.load's cost."""
     stream = io.BytesIO(header)
     try:
         major, _ = np.lib.format.read_magic(stream)

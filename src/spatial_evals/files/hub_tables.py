@@ -48,8 +48,8 @@ def fetch_table(origin: Origin, target: Path) -> None:
                 keep_in_memory=True,
             )
         except Exception as error:  # whatever its card, format and Arrow readers raise
-            cause = " ".join(str(error).split())[:300]
-            raise MissingDataError(f"Cannot load {repository}: {cause} To go on, {by_hand}.") from None
+            cause = " ".join(str(error.__cause__ or error).split())[:300].rstrip(".")
+            raise MissingDataError(f"Cannot load {repository}: {cause}. To go on, {by_hand}.") from None
         write_text(target, "".join(to_json(row) + "\n" for row in table.to_list()))
 
 

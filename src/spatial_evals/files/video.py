@@ -24,7 +24,7 @@ def require_decoder() -> Any:
 
 
 def frame_indices(total: int, count: int) -> list[int]:
-    """From the first frame to the last, rounded down; a lone frame is the middle one. Short videos repeat some."""
+    """From the first frame to the last, rounded down. A lone frame is the middle one."""
     return [(total - 1) * step // (count - 1) for step in range(count)] if count > 1 else [(total - 1) // 2]
 
 
