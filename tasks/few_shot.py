@@ -45,7 +45,11 @@ class Example:
             *self.choices,
             f"Example answer: {self.answer}",
         ]
-        return [" ".join(line.split()) for line in lines]
+        return list(map(_one_line, lines))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _words(text: str) -> str:
@@ -72,7 +76,9 @@ def read_examples(path: Path) -> list[Example]:
         situation = row.text("situation") if row.has("situation") else ""
         choices = row.texts("choices") if row.has("choices") else ()
         scene_id = row.id("scene_id") if row.has("scene_id") else ""
-        found.append(Example(question, answers[0], situation, choices, scene_id))
+        found.append(
+            Example(_one_line(question), _one_line(answers[0]), _one_line(situation), choices, scene_id)
+        )
     return found
 
 
