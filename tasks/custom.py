@@ -129,6 +129,8 @@ def _tidied(row: Row, cells: bool) -> Row:
             continue
         if cells and _ALIASES.get(name, name) in _LISTS + _STRUCTURES:
             value = _unpacked(row, name, value)
+        if cells and name in _POSE:  # a decimal comma, unless it could separate thousands
+            value = re.sub(r"^(-?\d+),(?!\d{3}$)(\d+)$", r"\1.\2", value.replace("−", "-"))
         if fields.setdefault(name, value) != value:
             raise row.error(f"{name} is given twice with different values. Keep one.")
     aliased = {_ALIASES[name]: value for name, value in fields.items() if name in _ALIASES}

@@ -38,7 +38,7 @@ class SceneFolder(SceneSource):
         if self.options.scenes_dir:
             return Path(self.options.scenes_dir)
         name = Path(str(self.entry.settings.get("scenes", "scenes") if self.entry else "scenes")).expanduser()
-        bases = filter(None, [self.entry and self.entry.folder, self.data.root])
+        bases = filter(None, [self.entry.folder if self.entry else None, self.data.root])
         places = [base / name for base in bases]
         return next(filter(os.path.exists, places), places[0])
 

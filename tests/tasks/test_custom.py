@@ -23,7 +23,7 @@ QUESTIONS = [
 TABLE = (
     "Question ID;Scene;Question;Answers;Choices;x;y;heading_deg;Type\r\n"
     "1;office;What is on the desk?;lamp | a lamp;;;;;\r\n"
-    "2;office;What is on my left?;B;['plant', 'couch'];0;0.5;360;side\r\n"
+    "2;office;What is on my left?;B;['plant', 'couch'];0;0,5;360;side\r\n"
 )
 
 

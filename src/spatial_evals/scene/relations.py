@@ -22,6 +22,7 @@ _TABLE_HEIGHT = 0.6  # at least
 _MAX_CLEARANCE = 1.5  # between an object and what it is above
 _MAX_WALL_THICKNESS = 0.6  # a thicker box holds a slanted or bent wall, which may be anywhere in it
 _NEIGHBOURS = 2
+_MAX_CANDIDATES = 128  # compared with one object; in a denser heap, the largest boxes
 
 
 def _words(text: str) -> frozenset[str]:
@@ -103,11 +104,12 @@ def find_relations(objects: Sequence[SceneObject]) -> dict[int, Relations]:
 
 
 def _nearby(boxes: list[_Box]) -> Iterator[tuple[_Box, list[_Box]]]:
+    boxes = sorted(boxes, key=lambda box: (-box.area, box.id))
     low, high = np.array([box.low[:2] for box in boxes]), np.array([box.high[:2] for box in boxes])
     for index, box in enumerate(boxes):
         if box.noun not in _STRUCTURE:
             close = ((low <= high[index] + _NEAR) & (high >= low[index] - _NEAR)).all(axis=1)
-            yield box, [boxes[other] for other in np.flatnonzero(close) if other != index]
+            yield box, [boxes[other] for other in np.flatnonzero(close)[:_MAX_CANDIDATES] if other != index]
 
 
 def _place(box: _Box, others: list[_Box], ground: float) -> dict[str, _Box]:

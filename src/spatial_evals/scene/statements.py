@@ -78,7 +78,7 @@ def _landmarks(scene: Scene) -> dict[str, SceneObject]:
 
 def _statements(situation: str, landmarks: Mapping[str, SceneObject]) -> Iterator[tuple[SceneObject, str]]:
     text = " ".join(situation.lower().split())
-    found = {}
+    found: dict[tuple[str, str], None] = {}
     for pattern in _PATTERNS:
         for match in pattern.finditer(text):
             words = match.groupdict()
