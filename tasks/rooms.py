@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import count, tee
 
 from spatial_evals.errors import OptionError
-from spatial_evals.records import Item, Pose, Prediction, Presentation, Prompt, Question
+from spatial_evals.records import Hints, Item, Pose, Prediction, Presentation, Prompt, Question
 from spatial_evals.scene.rooms import Room, generate_room
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.generator import MAX_DIGITS
@@ -97,5 +97,6 @@ def _group(room: Room, view: Standpoint, puzzle: Puzzle, type_name: str, dice: D
     for letter, turn in zip("abcd", dice.shuffled(range(HEADINGS)), strict=True):
         pose = Pose(view.x, view.y, float(view.heading_deg + 90 * turn))
         question = Question(f"{room.id}-{letter}", room.id, puzzle.text, situation, pose, details=details)
-        items.append(Item(question, (puzzle.answers[turn],), group=room.id, tags=tags))
+        hints = Hints(tuple(map(room.pieces.index, puzzle.targets[turn])))
+        items.append(Item(question, (puzzle.answers[turn],), hints=hints, group=room.id, tags=tags))
     return items

@@ -9,10 +9,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, gap, is_free, reach
+
+_T = TypeVar("_T")
 
 _SIDES = ("front", "left", "back", "right")
 _CORNERS = ("front-left", "back-left", "back-right", "front-right")
@@ -29,6 +32,7 @@ class Puzzle(NamedTuple):
     text: str
     answer_form: str
     answers: Sequence[str]  # after 0, 1, 2 and 3 quarter turns to the left
+    targets: Sequence[Sequence[Piece]]  # likewise: the pieces that each answer is about
 
 
 def _one_target(
@@ -40,7 +44,7 @@ def _one_target(
     return None
 
 
-def _from_side(side: int, values: Sequence[str]) -> list[str]:
+def _from_side(side: int, values: Sequence[_T]) -> list[_T]:
     return [values[(side + turn) % 4] for turn in range(4)]
 
 
@@ -53,6 +57,10 @@ def _listed(names: Sequence[str]) -> str:
     return f"{', '.join(others)} or {last}"
 
 
+def _choice(text: str, view: Standpoint, names: Sequence[str]) -> Puzzle:
+    return Puzzle(text, _NAME_FORM, names, [[view.names[name]] for name in names])
+
+
 def _clearly_nearer(one: tuple[float, float], other: tuple[float, float]) -> bool:
     return one[0] + _DISTANCE_MARGIN <= other[0] and one[1] + _DISTANCE_MARGIN <= other[1]
 
@@ -61,14 +69,21 @@ def direction(view: Standpoint, dice: Dice) -> Puzzle | None:
     if not (target := _one_target(view, dice, Sighting.side)):
         return None
     wording = dice.pick(["Where is the {} from where I stand?", "In which direction is the {} from me?"])
-    return Puzzle(wording.format(target[0]), _SIDE_FORM, _words_for(target[1], _SIDES))
+    return Puzzle(
+        wording.format(target[0]), _SIDE_FORM, _words_for(target[1], _SIDES), [[view.names[target[0]]]] * 4
+    )
 
 
 def diagonal(view: Standpoint, dice: Dice) -> Puzzle | None:
     if not (target := _one_target(view, dice, Sighting.corner)):
         return None
     text = f"Is the {target[0]} to my front-left, front-right, back-left or back-right?"
-    return Puzzle(text, "Answer with one of these four directions.", _words_for(target[1], _CORNERS))
+    return Puzzle(
+        text,
+        "Answer with one of these four directions.",
+        _words_for(target[1], _CORNERS),
+        [[view.names[target[0]]]] * 4,
+    )
 
 
 def turning(view: Standpoint, dice: Dice) -> Puzzle | None:
@@ -76,7 +91,7 @@ def turning(view: Standpoint, dice: Dice) -> Puzzle | None:
         return None
     quarters = dice.between(1, 3)
     text = f"If I {_TURNS[quarters]}, in which direction will the {target[0]} be?"
-    return Puzzle(text, _SIDE_FORM, _words_for(target[1] - quarters, _SIDES))
+    return Puzzle(text, _SIDE_FORM, _words_for(target[1] - quarters, _SIDES), [[view.names[target[0]]]] * 4)
 
 
 def which_object(view: Standpoint, dice: Dice) -> Puzzle | None:
@@ -84,7 +99,7 @@ def which_object(view: Standpoint, dice: Dice) -> Puzzle | None:
         return None
     names, side = [dice.pick(pieces).label for pieces in view.by_side], dice.between(0, 3)
     text = f"Which of these is most directly {_PLACES[side]}: {_listed(names)}?"
-    return Puzzle(text, _NAME_FORM, _from_side(side, names))
+    return _choice(text, view, _from_side(side, names))
 
 
 def movement(view: Standpoint, dice: Dice) -> Puzzle | None:
@@ -113,7 +128,7 @@ def movement(view: Standpoint, dice: Dice) -> Puzzle | None:
         return None
     names, side = dice.pick(lists), dice.between(0, 3)
     text = f"If I move one metre {_STEPS[side]}, which of these will be closest to me: {_listed(names)}?"
-    return Puzzle(text, _NAME_FORM, _from_side(side, names))
+    return _choice(text, view, _from_side(side, names))
 
 
 def colour(view: Standpoint, dice: Dice) -> Puzzle | None:
@@ -123,8 +138,9 @@ def colour(view: Standpoint, dice: Dice) -> Puzzle | None:
     pieces, side = dice.pick(choices), dice.between(0, 3)
     names = _listed([piece.label for piece in pieces])
     text = f"What colour is whichever of these is most directly {_PLACES[side]}: {names}?"
-    colours = [piece.colour for piece in pieces]
-    return Puzzle(text, "Answer with one basic colour word.", _from_side(side, colours))
+    meant = _from_side(side, pieces)
+    colours = [piece.colour for piece in meant]
+    return Puzzle(text, "Answer with one basic colour word.", colours, [[piece] for piece in meant])
 
 
 def count(view: Standpoint, dice: Dice) -> Puzzle | None:
@@ -133,11 +149,13 @@ def count(view: Standpoint, dice: Dice) -> Puzzle | None:
         if any(other != label and other.endswith(label) for other in labels):
             continue
         alike = [view.sight(piece) for piece in view.furniture if piece.label == label]
-        counts = [sum(seen.wholly_on(side) for seen in alike) for side in range(4)]
+        halves = [[seen.piece for seen in alike if seen.wholly_on(side)] for side in range(4)]
+        counts = [len(half) for half in halves]
         if sum(counts) == 2 * len(alike) and len(set(counts)) == 4:
             side, plural = dice.between(0, 3), "bookshelves" if label == "bookshelf" else f"{label}s"
             text = f"How many {plural} are anywhere in the part of the room {_HALVES[side]}?"
-            return Puzzle(text, "Answer with a number.", _from_side(side, [str(number) for number in counts]))
+            meant = _from_side(side, halves)
+            return Puzzle(text, "Answer with a number.", [str(len(half)) for half in meant], meant)
     return None
 
 

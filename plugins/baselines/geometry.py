@@ -50,10 +50,10 @@ def _answer(asked: Asked, around: Surroundings) -> str:
     if "how many" in question or "odd or even" in question:
         return _count(question, side, around)
     if "front-left" in question:
-        thing = around.pose and _meant(question, None, around)
+        thing = _meant(question, None, around) if around.pose else None
         return _CORNERS[int(around.bearing(thing) // 90) % 4] if thing else _guess(asked, _CORNERS)
     if "left or right" in question or "right or left" in question:
-        thing = around.pose and _meant(question, None, around)
+        thing = _meant(question, None, around) if around.pose else None
         return (
             ("left" if around.bearing(thing) < 180 else "right")
             if thing

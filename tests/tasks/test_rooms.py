@@ -86,6 +86,17 @@ def test_a_group_is_one_blind_prompt_with_four_headings_and_four_answers(rooms):
         assert len({item.references for item in group}) == 4
 
 
+def test_target_ids_name_the_objects_that_the_answer_is_about(rooms):
+    for item in rooms.items:
+        targets = [rooms.scenes.get(item.scene_id).objects[number] for number in item.hints.target_ids]
+        assert all(box.label.replace("shelf", "shel") in item.question.text for box in targets)
+        if item.tags["type"] == "count":
+            assert item.references == (str(len(targets)),)
+        else:
+            (box,) = targets
+            assert item.references[0] in (box.label, color_name(box.rgb)) or ":" not in item.question.text
+
+
 def test_types_are_even_and_all_come_early(rooms):
     assert sorted(Counter(item.tags["type"] for item in rooms.items).values()) == [140] * 2 + [144] * 5
     assert len({item.tags["type"] for item in rooms.items[:28]}) == 7

@@ -50,6 +50,7 @@ def furniture_mesh(
 def shell_mesh(size: Vector) -> Geometry:
     """Floor, walls and ceiling, visible only from inside."""
     x, y, height = size[0] / 2, size[1] / 2, size[2]
+    quads: list[tuple[Sequence[tuple[float, ...]], list[int]]]
     quads = [([(-x, -y, height), (-x, y, height), (x, y, height), (x, -y, height)], _painted(1.6, WALL_RGB))]
     edges = np.linspace(-y, y, max(1, round(size[1] / _BOARD_WIDTH)) + 1)
     for board, (near, far) in enumerate(pairwise(edges)):
@@ -98,7 +99,8 @@ def _unit_shape(label: str) -> tuple[np.ndarray, np.ndarray, list[Paint], list[i
 def _built(label: str) -> tuple[np.ndarray, np.ndarray, list[Paint], list[int]]:
     """Vertices, faces, and each solid's paint and number of vertices."""
     solids = SHAPES[label]() if label else [box()]
-    vertices, faces, counts = [], [], []
+    vertices, faces = [], []
+    counts: list[int] = []
     for solid in solids:
         points, triangles = _prism(solid)
         if label in ON_WALLS:
