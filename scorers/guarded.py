@@ -42,6 +42,7 @@ _SENTENCE_END = re.compile(r"[.!?]+(?:\s|$)|\n")
 _IGNORED = re.compile(r"\blet\b|[^\w'.]|_|(?<!\d)\.|\.(?!\d)")
 _SPELLED_OUT = (("/", " or "), ("’", "'"), ("n't", " not"))
 _WORD = re.compile("[a-zA-Z0-9]+")
+_EMPTY_WORDS = GRAMMAR_WORDS | JOINING_WORDS
 _BEFORE_PLAIN_NO = frozenset({"is", "are", "has", "have", "with"})
 
 
@@ -76,7 +77,7 @@ def guarded_match(answer: str, references: tuple[str, ...], question: str = "") 
     truths = [truth for truth in map(_words, references) if truth]
     if words in truths:
         return True
-    if not (GRAMMAR_WORDS | JOINING_WORDS).issuperset(words) and any(_find(words, truth) for truth in truths):
+    if not _EMPTY_WORDS.issuperset(words) and any(_find(words, truth) for truth in truths):
         return True
     named = [truth for truth in truths if _find(truth, words)]
     if not named:

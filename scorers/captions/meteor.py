@@ -131,6 +131,8 @@ def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
     """
     sentence = _sentence(answer.replace("|||", ""))
     parts = [part for text in references or [""] for part in text.split("|||")]
+    if answer in parts and sentence.words:  # nothing can beat a whole match
+        return _counts(sentence, sentence)
     return max([_counts(sentence, _sentence(part)) for part in parts], key=meteor_of_item)
 
 

@@ -66,7 +66,7 @@ def bleu(counts: np.ndarray, order: int) -> np.ndarray:
 
 @memoised
 def _document(references: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple({gram for text in references for counts in _ngrams(text) for gram in counts})
+    return tuple(set().union(*chain.from_iterable(map(_ngrams, references))))
 
 
 def cider(answers: Sequence[str], references: Sequence[tuple[str, ...]]) -> list[float]:

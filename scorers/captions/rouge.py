@@ -10,10 +10,12 @@ _RECALL_WEIGHT = 1.2**2
 def rouge_l(answer: str, references: Sequence[str]) -> float:
     """The best precision and the best recall may come from different references."""
     words = answer.split(" ")
+    distinct = set(words)
     precision = recall = 0.0
     for reference in references:
         others = reference.split(" ")
-        if common := _longest_common_subsequence(words, others):
+        if not distinct.isdisjoint(others):
+            common = _longest_common_subsequence(words, others)
             precision = max(precision, common / len(words))
             recall = max(recall, common / len(others))
     if not precision:

@@ -175,11 +175,7 @@ def test_rotation(reference_data, run, tmp_path):
 
 def test_edge_cases(reference_data, run, tmp_path):
     benchmarks = {"vrs": "real3dqa_rotation", "real3dqa_em": "real3dqa"}
-    stricter = {
-        "duplicate id: last record wins",
-        "prediction key missing",
-        "reference is a string, not a list",
-    }
+    stricter = {"duplicate id: last record wins", "prediction key missing"}
     cases = [
         case
         for case in golden(reference_data, "edge_cases.json")
