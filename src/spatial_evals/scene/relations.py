@@ -18,6 +18,7 @@ Relations = dict[str, tuple[int, ...]]  # kind to the ids of the other objects
 _CONTACT = 0.1  # scanned boxes that touch may be this far apart
 _SINKING = 0.2  # or overlap this much, where a rim or backsplash raises the lower box
 _NEAR = 0.3
+_MAX_TABLE_DEPTH = 2.0
 _TABLE_HEIGHT = 0.6  # at least
 _MAX_CLEARANCE = 1.5  # between an object and what it is above
 _MAX_WALL_THICKNESS = 0.6  # a thicker box holds a slanted or bent wall, which may be anywhere in it
@@ -169,12 +170,21 @@ def _is_inside(box: _Box, other: _Box, raised: bool) -> bool:
     return box.cover(other) * box.share(other, 2) > 0.85
 
 
+def _is_bent(box: _Box) -> bool:
+    """Whether this is an L- or U-shaped counter or desk, whose box is mostly empty floor."""
+    return box.noun in _TABLES and min(box.size[:2]) > _MAX_TABLE_DEPTH
+
+
 def _is_under(box: _Box, other: _Box) -> bool:
     has_room_below = other.noun in _TABLES or other.noun in ("bed", "sink")
+    if _is_bent(other) and box.noun not in _CABINETS:
+        return False
     return has_room_below and box.cover(other) > 0.7 and box.top < other.top - _CONTACT / 2
 
 
 def _is_above(box: _Box, other: _Box) -> bool:
+    if _is_bent(box):
+        return False
     if not -_CONTACT / 2 <= box.bottom - other.top <= _MAX_CLEARANCE or box.top <= other.top:
         return False
     # The margin lets a picture hang above a couch that stands a little off the wall.
@@ -193,7 +203,8 @@ def _next_to(box: _Box, others: list[_Box], places: dict[_Box, dict[str, _Box]])
         if _holder(places[other]) is _holder(places[box])
         and box.gap(other) <= _NEAR
         and max(box.share(other, 2), other.share(box, 2)) > 0.5
-        and max(box.cover(other), other.cover(box)) < 0.7
+        and other not in places[box].values()
+        and (max(box.cover(other), other.cover(box)) < 0.7 or (box.noun in _SEATS and other.noun in _TABLES))
     ]
     return sorted(beside, key=lambda other: (round(box.gap(other), 2), -other.area, other.id))[:_NEIGHBOURS]
 
