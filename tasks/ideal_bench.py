@@ -107,7 +107,10 @@ class IdealBench(Benchmark):
         return system, user
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
-        categories = self._scene_by_id[question.id].annotations.categories
+        stored = self._scene_by_id[question.id]
+        categories = stored.annotations.categories
+        if scene.images:
+            self._scene_set.check_picture(stored)
         system, user = (ideal_prompt.filled(template, categories) for template in self._templates)
         note = scene.text or ("" if scene.images else ideal_prompt.WITHOUT_PICTURE)
         return Prompt(f"{user}\n\n{note}".strip(), scene.images, system)

@@ -23,6 +23,7 @@ from spatial_evals.analysis.ideal.annotations import (
 from spatial_evals.analysis.ideal.scene_set import SceneSet, StoredScene
 from spatial_evals.catalogue import Origin
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.files.folder import is_offline
 from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.progress import progress
@@ -132,6 +133,10 @@ class PublishedScenes(SceneSet):
                 expected = name not in ANNOTATION_FILES or self._listed(scene, name)
                 if expected and not find_file(scene.folder, name):
                     yield scene, name
+
+    def check_picture(self, scene: StoredScene) -> None:
+        if is_offline() or not self._on_hub(scene, PICTURE_FILE):
+            self.provide([scene], [PICTURE_FILE])
 
     def has_blend(self, scene: StoredScene) -> bool:
         return (scene.folder / BLEND_FILE).is_file() or self._on_hub(scene, BLEND_FILE)

@@ -67,6 +67,9 @@ class SceneSet(ABC):
     def picture_key(self, scene: StoredScene) -> str:
         """Changes whenever the scene's picture does."""
 
+    def check_picture(self, scene: StoredScene) -> None:  # noqa: B027
+        """Raise if the picture is absent and cannot be had."""
+
     def has_blend(self, scene: StoredScene) -> bool:
         """Whether the scene's Blender file is here or can be fetched."""
         return False

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -28,6 +29,7 @@ _AIM_HEIGHT = 1.0
 _CATEGORIES = {
     "desk": "simple_desk",
     "office chair": "swivel_chair",
+    "armchair": "single_sofa",  # or the grid metrics would count it among the chairs
     "bookshelf": "simple_bookcase",
     "cabinet": "single_cabinet",
     "nightstand": "side_table",
@@ -80,7 +82,7 @@ def stage(room: Room) -> Stage:
     annotated, backdrop = [], [shell_mesh(room.size)]
     for number, piece in enumerate(room.pieces):
         if piece.stands_on_floor or piece.label in _OTHER_OBJECTS:
-            annotated.append(_object(room, piece, number))
+            annotated.append(_object(room, _off_the_wall(room, piece), number))
         else:
             backdrop.append(_mesh(piece))
     annotated.sort(key=lambda pair: pair[0].id)
@@ -88,6 +90,13 @@ def stage(room: Room) -> Stage:
     meshes = [joined(backdrop), *(mesh for _, mesh in annotated)]
     owners = np.repeat(np.arange(len(meshes)), [len(np.asarray(mesh.faces)) for mesh in meshes])
     return Stage(room, objects, joined(meshes), owners, _viewpoint(room, objects))
+
+
+def _off_the_wall(room: Room, piece: Piece) -> Piece:
+    """A box that touches a wall is in or out of bounds by rounding alone, so keep 1 cm away."""
+    x, y, z = piece.center
+    reach_x, reach_y = (round((room.size[axis] - piece.size[axis]) / 2 - 0.01, 2) for axis in (0, 1))
+    return replace(piece, center=(min(max(x, -reach_x), reach_x), min(max(y, -reach_y), reach_y), z))
 
 
 def _mesh(piece: Piece) -> Geometry:
@@ -130,7 +139,7 @@ def _viewpoint(room: Room, objects: tuple[Placed, ...]) -> Viewpoint:
     return max(candidates, key=lambda view: int((_shares_in_frame(objects, view.camera()) > 0.5).sum()))
 
 
-def _shares_in_frame(objects: list[Placed] | tuple[Placed, ...], camera: Camera) -> np.ndarray:
+def _shares_in_frame(objects: Sequence[Placed], camera: Camera) -> np.ndarray:
     """How much of each object's box lies within the picture, hidden or not."""
     steps = np.array(list(product((0.125, 0.375, 0.625, 0.875), repeat=3)))
     low, high = np.array([box_of(placed) for placed in objects]).reshape(-1, 1, 3, 2).transpose(3, 0, 1, 2)
