@@ -230,6 +230,14 @@ def test_a_scene_that_fails_three_times_is_dropped_for_all(run, renders, judge_s
     assert run("ideal", "judge", renders, "--judge", JUDGE, "--repeats", 1, "--model", "beta").status == 2
 
 
+def test_boxes_are_explained_to_the_judge_and_named_in_the_signature(run, render, judge_server, tmp_path):
+    render("--renderer", "boxes", "--size", "64x36")
+    judge_server.reply = lambda request: json.dumps([{"image_id": "image_1", SCORE_KEY: 3, "rank": 1}])
+    table = run("ideal", "judge", tmp_path / "out", "--judge", JUDGE, "--repeats", 1, "--json").json
+    assert ("renderer:boxes-v1" in table["signature"], values(table)) == (True, {"good": [3, 1, 100]})
+    assert "Green outlines" in judge_server.requests[0].system
+
+
 def test_folders_that_cannot_be_judged(run, render, renders, judge_server, tmp_path):
     def message(folder):
         outcome = run("ideal", "judge", folder, "--judge", JUDGE)

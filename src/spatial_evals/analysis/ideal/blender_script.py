@@ -62,8 +62,9 @@ def _edit(bpy: Any, edits: Mapping[str, Any]) -> list[str]:
 
 def _confine(bpy: Any) -> None:
     """Turn off what could still write elsewhere or run the file's code while it renders."""
-    for tree in [*bpy.data.node_groups, *(getattr(scene, "node_tree", None) for scene in bpy.data.scenes)]:
-        for node in [node for node in tree.nodes if node.type == "OUTPUT_FILE"] if tree else ():
+    compositors = [scene.node_tree for scene in bpy.data.scenes if getattr(scene, "node_tree", None)]
+    for tree in [*bpy.data.node_groups, *compositors]:
+        for node in [node for node in tree.nodes if node.type == "OUTPUT_FILE"]:
             tree.nodes.remove(node)
     for scene in bpy.data.scenes:
         scene.render.use_freestyle = False

@@ -68,8 +68,8 @@ def read_models(paths: Sequence[Path], names: Sequence[str], options: Mapping[st
     for path in paths:
         sources, chosen = open_sources(path), options.get("predictions_of")
         saved = [] if sources[0].runs else list(saved_files(path))
-        for name in [chosen] if saved and chosen else saved or [None]:
-            job = plan("ideal_bench", sources, {**options, "predictions_of": name})
+        for name in [chosen] if saved and chosen else saved or [""]:
+            job = plan("ideal_bench", sources, {**options, "predictions_of": name or None})
             found.append((name or job.model or Path(path.absolute().name.removesuffix(".gz")).stem, job))
     if names and len(names) != len(found):
         raise InputError(f"There are {len(found)} models and {len(names)} names. Give --model once for each.")
