@@ -12,7 +12,7 @@ from spatial_evals.scorers.captions.ptb import ptb_lines
 from spatial_evals.scorers.captions.scorer import CaptionScorer
 from spatial_evals.scorers.normalising import normalise_chatscene, normalise_leo, normalise_scanreqa
 from spatial_evals.scorers.protocols import PROTOCOLS, qa_scorers
-from spatial_evals.tasks import scanqa, sqa3d
+from spatial_evals.tasks.question_types import scanqa_type, sqa3d_type
 from support.answers import golden, item, prediction, report_of
 
 GENERATED = [
@@ -45,11 +45,7 @@ def items_of(records, family, protocol=None):
     for index, record in enumerate(records):
         question = record.get("instruction", "").removeprefix("USER:")
         is_scanqa = family == "scanqa"
-        kind = (
-            scanqa.question_type(question, protocol == "revisiting")
-            if is_scanqa
-            else sqa3d.question_type(question)
-        )
+        kind = scanqa_type(question, protocol == "revisiting") if is_scanqa else sqa3d_type(question)
         items.append(item(index, record["response_gt"], question, "one scene", tags={"type": kind}))
     return items
 
