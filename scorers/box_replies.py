@@ -29,6 +29,8 @@ _ONE_ID = re.compile(_ID, re.I)
 _IDS = r"(\d{1,9}(?:(?:,? and |, ?)#?\d{1,9}){0,999})(?![.,]?\d|\w)"
 _NAMED_IDS = re.compile(rf"(?<!not )(?:\bobjects?|(?:\b|_)ids?|#)(?: is| are|:)? ?#?{_IDS}", re.I)
 _LEADING_IDS = re.compile(rf"{_IDS}(?: ?[(:]|[,.] (?!or\b)[a-z]| because| since)", re.I)
+# The scene graph writes "#3 office chair", and models answer in kind.
+_NAME_AFTER_ID = re.compile(r"(#\d{1,9})(?: (?!(?:and|or|is|not)\b)[a-z]{1,20}){1,3}\b", re.I)
 _SEPARATOR = re.compile(r",? and |[,;] ?| ", re.I)
 _NOTHING = re.compile(
     r"none|nothing(?: matches| fits)?"
@@ -113,7 +115,7 @@ def _joined(values: list[Any]) -> Any:
 
 def _bare_ids(text: str) -> list[int] | None:
     """Ids and nothing else, as in "3, 5 and 7", or a plain statement that there are none."""
-    text = " ".join(text.split()).strip(" .!")
+    text = _NAME_AFTER_ID.sub(r"\1", " ".join(text.split()).strip(" .!"))
     if _NOTHING.fullmatch(text):
         return []
     found = [
