@@ -57,6 +57,13 @@ class Split(_Strict):
     answers: bool = True
 
 
+class Alias(_Strict):
+    """A split that is scored as part of another benchmark."""
+
+    benchmark: Name
+    split: str
+
+
 class Generation(_Strict):
     max_tokens: int = 8192  # room for a reasoning trace before the answer
     temperature: float = 0.0
@@ -73,6 +80,7 @@ class Entry(_Strict):
     licence: str = ""
     loader: str = "spatial_evals.tasks.custom:CustomQuestions"
     splits: dict[str, Split] = Field(min_length=1)
+    split_aliases: dict[str, Alias] = {}
     contexts: tuple[Name, ...] = ("graph", "blind", "swapped")  # none: scored offline only
     protocols: tuple[str, ...] = Field(default=("leo",), min_length=1)
     extractor: Literal["phrase", "letter", "text", "layout", "boxes"] = "phrase"
