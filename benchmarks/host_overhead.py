@@ -38,7 +38,8 @@ from inspect_ai.scorer import exact
 
 @task
 def bare():
-    return Task(json_dataset({prompts!r}, FieldSpec(input="prompt", target="scene_id", id="id")), scorer=exact())
+    fields = FieldSpec(input="prompt", target="scene_id", id="id")
+    return Task(json_dataset({prompts!r}, fields), scorer=exact())
 """
 
 

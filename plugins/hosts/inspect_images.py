@@ -1,9 +1,7 @@
-"""Sending pictures through Inspect without storing a copy for every question in its log."""
+"""Keeping Inspect's log from storing a copy of the pictures for every question."""
 
 from __future__ import annotations
 
-import base64
-import mimetypes
 from typing import Any
 
 from inspect_ai.event import ModelEvent, StateEvent
@@ -11,16 +9,8 @@ from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessage, ContentImage, ContentText
 from inspect_ai.solver import TaskState
 
-from spatial_evals.records import Asset
-
 _NOTE = "[image sent, but not logged; -T log_images=true keeps it]"
 _LONGEST_TEXT_WITHOUT_SPACES = 1000  # anything longer in a raw request is an encoded image
-
-
-def image_content(asset: Asset) -> ContentImage:
-    path = asset.path()
-    kind = mimetypes.guess_type(path)[0] or "image/png"
-    return ContentImage(image=f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}")
 
 
 async def replace_logged_images(state: TaskState) -> None:

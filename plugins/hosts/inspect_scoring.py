@@ -135,7 +135,8 @@ def _create_scorer() -> Scorer:
         evaluation = run.evaluation
         item = _item(run, str(state.sample_id), state.metadata)
         answered = bool(state.output.choices)
-        content = shared.loggable(state.output.completion) if answered else None
+        state.output.completion = shared.loggable(state.output.completion)  # as `inspect score` will read it
+        content = state.output.completion if answered else None
         truncated = answered and state.output.stop_reason in ("max_tokens", "model_length")
         prediction = evaluation.benchmark.predict(Reply(item.id, content, truncated), item)
         prediction = run.predictions[item.id, state.epoch] = await judge_one(

@@ -10,14 +10,15 @@ import anyio.to_thread
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.log import HeadlineMetric
-from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ContentText, GenerateConfig
+from inspect_ai.model import ChatMessage, GenerateConfig
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import Options, take
 from spatial_evals.plugins.hosts import inspect_scoring, shared
 from spatial_evals.plugins.hosts.inspect_errors import plain_errors
-from spatial_evals.plugins.hosts.inspect_images import image_content, replace_logged_images
+from spatial_evals.plugins.hosts.inspect_images import replace_logged_images
+from spatial_evals.plugins.hosts.inspect_messages import messages
 from spatial_evals.records import Prompt
 
 
@@ -94,13 +95,7 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
 
 
 def _input(prompt: Prompt) -> str | list[ChatMessage]:
-    return _messages(prompt) if prompt.system else prompt.text
-
-
-def _messages(prompt: Prompt) -> list[ChatMessage]:
-    images = [image_content(asset) for asset in prompt.images]
-    user = ChatMessageUser(content=[*images, ContentText(text=prompt.text)] if images else prompt.text)
-    return [ChatMessageSystem(content=prompt.system), user] if prompt.system else [user]
+    return messages(prompt) if prompt.system else prompt.text
 
 
 class _Deferred:
@@ -118,7 +113,7 @@ class _Deferred:
                 evaluation.prepare(self._run.asked)
                 self._prepared = True
             prompt = evaluation.prompt(evaluation.items_by_id[item_id])
-        return _messages(prompt)
+        return messages(prompt)
 
     def solver(self) -> Solver:
         @solver(name="present_scene")

@@ -28,6 +28,8 @@ class Evaluation:
 
     def __init__(self, benchmark: str, /, **options: Any):
         catalogue = load_catalogue()
+        if alias := catalogue.entry(benchmark).split_aliases.get(str(options.get("split"))):
+            benchmark, options["split"] = alias.benchmark, alias.split
         self.entry = entry = catalogue.entry(benchmark)
         defaults = {
             "context": next(iter(entry.contexts), EXTERNAL),
@@ -38,7 +40,7 @@ class Evaluation:
         self.option_sets: list[Options] = []
 
         self.settings = settings = self._take(Settings)
-        choose("split", settings.split, entry.splits, entry.name)
+        choose("split", settings.split, [*entry.splits, *entry.split_aliases], entry.name)
         choose("protocol", settings.protocol, entry.protocols, entry.name)
         if settings.context != EXTERNAL:
             choose("context", settings.context, entry.contexts or [EXTERNAL], entry.name)

@@ -104,6 +104,11 @@ def baseline(name: str, arguments: Mapping[str, Any]) -> Callable[[str], str]:
     return model(**arguments)
 
 
+def host_part(name: str) -> Any:
+    """A function or class of a host adapter, as ``module:name``. The host is imported only now."""
+    return load_object(f"spatial_evals.plugins.hosts.{name}", "the host")
+
+
 def load_object(target: str, description: str) -> Any:
     try:
         return resolve_name(target)

@@ -29,9 +29,10 @@ USER = """
   seen.found = await set("search", SEARCH);
   seen.rows = field("rows").children.length;
   seen.detail = field("detail").textContent;
-  seen.drawn = [...field("detail").querySelectorAll("svg g, img")].map(node => node.getAttribute("class") ?? node.tagName);
+  const drawn = field("detail").querySelectorAll("svg g, img");
+  seen.drawn = [...drawn].map(node => node.getAttribute("class") ?? node.tagName);
   seen.title = document.title;
-  document.body.replaceChildren(Object.assign(document.createElement("samp"), {textContent: JSON.stringify(seen)}));
+  document.body.replaceChildren(element("samp", JSON.stringify(seen)));
 })();
 </script>
 """

@@ -52,6 +52,10 @@ def test_every_way_to_give_no_answer_is_wrong_and_counted(rooms):
     assert expected.items() <= report.counts.items()
 
 
+def test_the_layout_split_of_rooms_is_ideal_benchs():
+    assert Evaluation("rooms", split="layout").signature == Evaluation("ideal_bench", split="rooms").signature
+
+
 def test_foreign_ids_are_refused(rooms):
     with pytest.raises(InputError, match="val-scene0011-0"):
         rooms.report([Reply("val-scene0011-0", "chair")])

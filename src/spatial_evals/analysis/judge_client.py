@@ -6,28 +6,24 @@ A request that fails comes back as a value and is never cached. Only a judge tha
 from __future__ import annotations
 
 import asyncio
-import base64
 import hashlib
 import json
 import math
-import mimetypes
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
+from spatial_evals.extensions import host_part
 from spatial_evals.files.folder import cache_folder
-from spatial_evals.files.reading import read_bytes, read_json
+from spatial_evals.files.reading import read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.records import Prompt
 from spatial_evals.scorers.extraction import without_reasoning
-
-if TYPE_CHECKING:
-    from inspect_ai.model import ChatMessage, Model
 
 _Value = TypeVar("_Value")
 # Turns a reply, with its reasoning trace removed, into a value. None or a ValueError rejects it.
@@ -57,7 +53,7 @@ class _Session:
 
     slots: asyncio.Semaphore
     locks: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
-    model: Model | None = None
+    model: Any = None
     lifetime: AsyncIterator[None] | None = None
 
 
@@ -89,7 +85,7 @@ class JudgeClient:
         self.concurrency = concurrency
         self.timeout = math.ceil(timeout)  # Inspect counts whole seconds
         self.retries = retries
-        self._unused_model: Model | None = None
+        self._unused_model: Any = None
         self._sessions: dict[asyncio.AbstractEventLoop, _Session] = {}
 
     def check(self) -> None:
@@ -117,7 +113,7 @@ class JudgeClient:
             if cached := _cached(path, validate):
                 return cached
             async with session.slots:
-                answer = await self._ask_with_retries(session, _messages(prompt, labels), validate)
+                answer = await self._ask_with_retries(session, prompt, labels, validate)
             if not answer.ok:
                 return answer
             if cached := _cached(path, validate):  # another process was quicker
@@ -129,34 +125,24 @@ class JudgeClient:
             return answer
 
     async def _ask_with_retries(
-        self, session: _Session, messages: list[ChatMessage], validate: Validator[_Value]
+        self, session: _Session, prompt: Prompt, labels: Sequence[str], validate: Validator[_Value]
     ) -> Answer[_Value]:
-        from inspect_ai.model import GenerateConfig
-
         model = session.model = session.model or self._new_model()
-        # Inspect would retry for ever, and a run's own cache would repeat a rejected reply.
-        config = GenerateConfig(
-            temperature=self.temperature,
-            max_tokens=self.max_tokens,
-            max_retries=0,
-            attempt_timeout=self.timeout,
-            cache=False,
-        )
         attempt = 0
         while True:
             attempt += 1
             pause = 0.0
             try:
-                output = await model.generate(messages, config=config)
+                reply, unfinished = await model.generate(prompt, labels)
+            except SpatialEvalsError:  # a picture that cannot be read is no fault of the judge
+                raise
             except Exception as error:
                 reply, problem = "", self._describe(error)
                 pause = min(FIRST_PAUSE * 2 ** (attempt - 1), LONGEST_PAUSE)
             else:
-                reply = output.completion
-                finished = output.choices and output.stop_reason in ("stop", "unknown")
-                if finished and (value := _validated(reply, validate)) is not None:
+                if not unfinished and (value := _validated(reply, validate)) is not None:
                     return Answer(value, None, reply, attempt)
-                cause = "" if finished or not output.choices else f" ({output.stop_reason})"
+                cause = f" ({unfinished})" if unfinished else ""
                 problem = f"unusable reply{cause}: {reply[:80]!r}"
             if attempt > self.retries:
                 return Answer(None, problem, reply, attempt)
@@ -169,15 +155,16 @@ class JudgeClient:
             return f"no reply within {self.timeout} s"
         return f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"
 
-    def _new_model(self) -> Model:
-        from inspect_ai.model import get_model
-
+    def _new_model(self) -> Any:
         model, self._unused_model = self._unused_model, None
-        try:
-            return model or get_model(self.model, base_url=self.base_url, memoize=False, **self.model_args)
-        except Exception as error:
-            reason = " ".join(str(error).replace("[bold]", "").replace("[/bold]", "").split())
-            raise OptionError(f"Cannot set up the judge {self.model}: {reason}") from None
+        settings = {
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+            "attempt_timeout": self.timeout,
+        }
+        return model or host_part("inspect_judge:JudgeModel")(
+            self.model, self.base_url, self.model_args, **settings
+        )
 
     async def _session(self) -> _Session:
         loop = asyncio.get_running_loop()
@@ -194,7 +181,7 @@ class JudgeClient:
         finally:
             if model := self._sessions.pop(loop).model:
                 with suppress(Exception):
-                    await model.api.aclose()
+                    await model.close()
 
 
 def quoted(fields: Mapping[str, str | Sequence[str]]) -> str:
@@ -223,21 +210,3 @@ def _cached(path: Path, validate: Validator[_Value]) -> Answer[_Value] | None:
     except (SpatialEvalsError, KeyError, TypeError):  # absent or damaged
         return None
     return None if value is None else Answer(value, None, reply)
-
-
-def _messages(prompt: Prompt, labels: Sequence[str]) -> list[ChatMessage]:
-    from inspect_ai.model import ChatMessageSystem, ChatMessageUser, Content, ContentImage, ContentText
-
-    images = [ContentImage(image=_data_url(image.path())) for image in prompt.images]
-    parts: list[Content] = [*images, ContentText(text=prompt.text)]
-    if labels:
-        parts = parts[-1:]
-        for label, image in zip(labels, images, strict=True):
-            parts += [ContentText(text=label), image]
-    user = ChatMessageUser(content=parts if images else prompt.text)
-    return [ChatMessageSystem(content=prompt.system), user] if prompt.system else [user]
-
-
-def _data_url(path: Path) -> str:
-    kind = mimetypes.guess_type(path.name)[0] or "image/png"
-    return f"data:{kind};base64,{base64.b64encode(read_bytes(path)).decode()}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extensions import load_object
+from spatial_evals.extensions import host_part
 from spatial_evals.signature import short_hash
 
 
@@ -45,5 +45,4 @@ def run_in_inspect(evaluations: Sequence[Evaluation], launch: Launch) -> list[Pa
     """The finished log of each evaluation. What an earlier call finished is not asked again."""
     for evaluation in evaluations:
         evaluation.check(evaluation.items[: launch.limit])
-    run_set = load_object("spatial_evals.plugins.hosts.inspect_sets:run_set", "the Inspect host")
-    return run_set(evaluations, launch)
+    return host_part("inspect_sets:run_set")(evaluations, launch)

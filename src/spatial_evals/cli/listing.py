@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin
 
 import click
@@ -12,6 +11,7 @@ from spatial_evals.cli.arguments import json_flag
 from spatial_evals.cli.output import print_json, print_table
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extensions import host_part
 from spatial_evals.files.folder import DataFolder
 from spatial_evals.options import Options, Settings
 from spatial_evals.readiness import summary
@@ -127,4 +127,4 @@ def _spell(value: Any) -> str:
 @click.command("include-path")
 def include_path() -> None:
     """Print the folder to give lm-eval's --include_path where the start-up hook does not run."""
-    click.echo(resolve_name("spatial_evals.plugins.hosts.lm_discovery:task_folder")())
+    click.echo(host_part("lm_discovery:task_folder")())

@@ -78,7 +78,7 @@ def main() -> None:
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
     # Commands build many small records and few cycles, so most collections would find nothing.
-    gc.set_threshold(200_000)
+    gc.set_threshold(3_000_000)
     try:
         cli(prog_name="spatial-evals")
     finally:

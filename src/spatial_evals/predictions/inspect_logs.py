@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
+from spatial_evals.extensions import host_part
 from spatial_evals.predictions.runs import Run, reading_log, stored_run
 from spatial_evals.records import Reply
-
-_UNUSED_FIELDS = {"messages", "events", "store", "attachments"}
 
 
 def is_eval_file(path: Path) -> bool:
@@ -35,19 +34,8 @@ def read_log(document: Mapping[str, Any], path: Path) -> list[Run]:
 
 
 def read_eval_file(path: Path) -> list[Run]:
-    from inspect_ai.log import read_eval_log
-
-    def read(**arguments: Any) -> Any:
-        try:
-            return read_eval_log(str(path.absolute()), format="eval", **arguments)
-        except Exception as error:  # whatever its archive, codec and validation libraries raise
-            raise InputError(f"Inspect cannot read {path} ({str(error)[:200]}). Get it again.") from None
-
-    def samples() -> Iterable[Mapping[str, Any]]:
-        for sample in read(exclude_fields=_UNUSED_FIELDS).samples or []:
-            yield sample.model_dump(include={"id", "epoch", "scores", "output", "error"})
-
-    return _runs(read(header_only=True).model_dump(include={"eval", "status"}), path, samples)
+    header = host_part("inspect_archive:read_header")(path)
+    return _runs(header, path, lambda: host_part("inspect_archive:read_samples")(path))
 
 
 def _runs(
