@@ -55,14 +55,13 @@ def main() -> None:
         write_ply(mesh, *scanned_room(arguments.triangles))
         write_cameras(mesh, cameras)
         own = ours(mesh, folder, arguments.repeats)
-        print(f"{'spatial-evals, 4 samples':28}{own}")
+        print(f"{'spatial-evals, 4 per pixel':28}{own}")
         for peer, samples in [("pyrender", 4), ("open3d", 4), ("open3d", 1)] if arguments.peers else []:
             script = Path(__file__).with_name("rendering_peers.py")
             command = [arguments.peers, script, peer, mesh, cameras, folder, samples]
             cost = measure(command, {"OPENBLAS_NUM_THREADS": "1"}, arguments.repeats)
-            print(
-                f"{f'{peer}, {samples} samples':28}{cost}   ours / theirs {own.cpu_seconds / cost.cpu_seconds:.2f}"
-            )
+            name, ratio = f"{peer}, {samples} per pixel", own.cpu_seconds / cost.cpu_seconds
+            print(f"{name:28}{cost}   ours / theirs {ratio:.2f}")
         write_ply(large, *scanned_room(10 * arguments.triangles))
         cost = ours(large, folder, 1)
         print(

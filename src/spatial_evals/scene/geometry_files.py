@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import codecs
 import io
+import itertools
 import math
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -154,7 +156,19 @@ def _read_obj(content: bytes, path: Path) -> _Arrays:
     last = content.rstrip().rpartition(b"\n")[2].split()
     if last and last[0] in (b"v", b"f") and len(last) < 4:
         raise ValueError("it is truncated: its last line breaks off")
-    return _joined(_parts(content, path, "obj", maintain_order=True), share_vertices=True)
+    content = re.sub(rb"(?m)^[ \t]+", b"", content.replace(b"\t", b" "))
+    # trimesh keeps the vertices as they are only if it sees no materials, normals or texture coordinates.
+    bare = re.sub(rb"/\S*", b"", re.sub(rb"(?m)^(?:mtllib|usemtl|v[tn]|[ogs]) .*", b"", content))
+    vertices, colors, faces = _joined(_parts(bare, path, "obj", maintain_order=True))
+    if colors is None and faces is not None and b"mtllib" in content:
+        # So materials take a second reading, in which each vertex's x is its index.
+        indices = itertools.count()
+        numbered = re.sub(rb"(?m)^v .*", lambda _: b"v %d 0 0" % next(indices), content)
+        split, painted, _ = _joined(_parts(numbered, path, "obj"))
+        if painted is not None:
+            colors = np.full(vertices.shape, _PLAIN_GREY, np.uint8)
+            colors[split[:, 0].astype(np.intp)] = painted
+    return vertices, colors, faces
 
 
 def _read_glb(content: bytes, path: Path) -> _Arrays:
@@ -215,21 +229,14 @@ def _vertex_colors(shape: Any) -> np.ndarray | None:
     return np.broadcast_to(_as_bytes(np.asarray(colors)[..., :3]), (len(shape.vertices), 3)).copy()
 
 
-def _joined(parts: list[_Arrays], share_vertices: bool = False) -> _Arrays:
-    """One mesh from several. An OBJ file's parts, one to a material, all index the same vertices."""
+def _joined(parts: list[_Arrays]) -> _Arrays:
     if len(parts) <= 1:
         return parts[0] if parts else (np.empty((0, 3)), None, None)
-    lengths = [len(vertices) for vertices, _, _ in parts]
-    if share_vertices:
-        vertices, starts = parts[int(np.argmax(lengths))][0], [0] * len(parts)
-    else:
-        vertices, starts = np.concatenate([part[0] for part in parts]), np.cumsum([0, *lengths[:-1]]).tolist()
-    colors, faces = np.full(vertices.shape, _PLAIN_GREY, np.uint8), []
-    for start, (own_vertices, own_colors, own_faces) in zip(starts, parts, strict=True):
-        used = np.arange(len(own_vertices)) if own_faces is None else own_faces.ravel()
-        if own_colors is not None:
-            colors[start + used] = own_colors[used]
-        if own_faces is not None:
-            faces.append(start + own_faces)
-    coloured = any(part[1] is not None for part in parts)
-    return vertices, colors if coloured else None, np.concatenate(faces) if faces else None
+    starts = np.cumsum([0, *(len(part[0]) for part in parts)])
+    colors = [np.full(part[0].shape, _PLAIN_GREY, np.uint8) if part[1] is None else part[1] for part in parts]
+    faces = [part[2] + start for part, start in zip(parts, starts, strict=False) if part[2] is not None]
+    return (
+        np.concatenate([part[0] for part in parts]),
+        np.concatenate(colors) if any(part[1] is not None for part in parts) else None,
+        np.concatenate(faces) if faces else None,
+    )

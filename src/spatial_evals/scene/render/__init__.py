@@ -10,8 +10,9 @@ from spatial_evals.scene.render.boxes import Box, box_mesh, draw_boxes, draw_wir
 from spatial_evals.scene.render.cache import RENDERER_VERSION, cached_picture, draw_all
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import Frame, draw
+from spatial_evals.scene.render.labels import Label, draw_labels
 from spatial_evals.scene.render.objects import draw_object, object_picture
-from spatial_evals.scene.render.overlay import Label, draw_labels, tile
+from spatial_evals.scene.render.overlay import tile
 
 __all__ = [
     "RENDERER_VERSION",

@@ -14,7 +14,8 @@ import numpy as np
 from spatial_evals.records import Geometry, Vector
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import Frame, draw
-from spatial_evals.scene.render.overlay import INK, Label, Spot, draw_labels, draw_lines
+from spatial_evals.scene.render.labels import Label, Spot, draw_labels
+from spatial_evals.scene.render.overlay import INK, draw_lines
 from spatial_evals.scene.render.shading import Color
 
 FACES_PER_BOX = 12
@@ -91,6 +92,12 @@ def visible_spots(owners: np.ndarray, count: int) -> list[Spot | None]:
     """Where each of ``count`` owners of pixels shows, if it does."""
     step = 2 if min(owners.shape) >= 400 else 1
     coarse = owners[::step, ::step]
+    # How many of three ever larger crosses about a pixel fit within its owner.
+    (height, width), padded = coarse.shape, np.pad(coarse, 12, constant_values=-1)
+    inwardness = np.zeros(coarse.shape, np.uint8)
+    for reach in (2, 6, 12):
+        arms = ((12 - reach, 12), (12 + reach, 12), (12, 12 - reach), (12, 12 + reach))
+        inwardness += np.all([padded[y : y + height, x : x + width] == coarse for y, x in arms], axis=0)
     order = np.argsort(coarse, axis=None, kind="stable")
     bounds = np.searchsorted(coarse.ravel()[order], np.arange(count + 1))
     spots: list[Spot | None] = []
@@ -99,6 +106,7 @@ def visible_spots(owners: np.ndarray, count: int) -> list[Spot | None]:
         if start == end:
             spots.append(None)
             continue
-        best = np.argmin((x - np.median(x)) ** 2 + (y - np.median(y)) ** 2)
+        distance = np.abs(x - x.mean()) + np.abs(y - y.mean())
+        best = np.argmin(distance - (height + width) * inwardness[y, x].astype(float))
         spots.append(Spot(float(x[best] * step), float(y[best] * step), len(x) * step**2))
     return spots

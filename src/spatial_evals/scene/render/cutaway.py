@@ -29,6 +29,7 @@ _SCANNED_FACES = 20_000  # a mesh with fewer is taken as modelled, with clean wa
 class Wall:
     outward: tuple[float, float]
     inner_face: float  # along `outward`
+    needs_cut: bool  # culling alone is better where it is enough: furniture against the wall keeps its back
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Shell:
     def wall_cuts(self, eye: np.ndarray) -> list[Plane]:
         """Planes that take away the walls between the eye and the room."""
         planes: list[Plane] = []
-        for wall in self.near_walls(eye):
+        for wall in (wall for wall in self.near_walls(eye) if wall.needs_cut):
             (x, y), face = wall.outward, wall.inner_face
             planes.append((-x, -y, 0, face - 0.002))
             if self.is_scan:  # leans inwards above table height, to catch curtains and mouldings
@@ -98,13 +99,19 @@ def find_shell(geometry: Geometry) -> Shell:
         ((-sin, cos), v, across),
         ((sin, -cos), -v, across),
     ]
-    faces = [(outward, _inner_face(out, side, height, 0.4)) for outward, out, side in sides]
-    walls = tuple(Wall(outward, face) for outward, face in faces if face is not None)
+    is_scan = geometry.faces is None or len(geometry.faces) > _SCANNED_FACES
+    walls = []
+    for (x, y), out, side in sides:
+        if (face := _inner_face(out, side, height, 0.4)) is not None:
+            needs_cut = is_scan or not can_cull
+            if normals is not None and not needs_cut:
+                outside = (out > face - 0.01) & (normals[:, 0] * x + normals[:, 1] * y > 0.7)
+                needs_cut = _coverage(side, height, outside) > 0.6
+            walls.append(Wall((x, y), face, needs_cut))
     ceiling = _inner_face(z[middle], across[middle], along[middle], 0.15)
     if ceiling is not None and ceiling < max(top - _WALL_REACH, floor + 1.9):
         ceiling = None  # only the tops of furniture
-    is_scan = geometry.faces is None or len(geometry.faces) > _SCANNED_FACES
-    return Shell(floor, ceiling, walls, can_cull, is_scan)
+    return Shell(floor, ceiling, tuple(walls), can_cull, is_scan)
 
 
 def _surface_samples(geometry: Geometry) -> tuple[np.ndarray, np.ndarray | None]:

@@ -1,53 +1,23 @@
-"""What is drawn over a picture: box edges, labels, and the viewer's arrow."""
+"""What is drawn over a picture: lines in space, the viewer's arrow, and the borders of tiles."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise, product
-from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from spatial_evals.records import Pose
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import WHITE, Frame
+from spatial_evals.scene.render.raster import run_steps
 from spatial_evals.scene.render.shading import Color
 
 INK = (25, 25, 30)
 ARROW_RED = (235, 20, 20)
 
-_SMOOTHING = 2  # lines are drawn this much larger and scaled down
-_MAX_LABEL_LENGTH = 32
-
-
-class Spot(NamedTuple):
-    """A pixel in the middle of what shows of an object, and how many pixels show."""
-
-    x: float
-    y: float
-    area: int
-
-
-@dataclass(frozen=True)
-class Label:
-    text: str
-    x: float
-    y: float
-    color: Color = INK  # of the border and of the line to its object
-    area: float = math.inf  # pixels of the object that show: a label keeps off a small object
-
-
-@lru_cache(maxsize=16)
-def _font(height: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(height)  # Pillow's own, so no system font changes the pixels
-
-
-def text_height(image: Image.Image) -> int:
-    return max(9, round(7.5 + min(image.size) / 115))
+SMOOTHING = 2  # lines are drawn this much larger and scaled down
 
 
 def draw_lines(
@@ -55,103 +25,60 @@ def draw_lines(
 ) -> None:
     """Lines in space, shape (N, 2, 3). The parts that the frame's surfaces hide are fainter."""
     camera, (width, height) = frame.camera, frame.camera.size
-    layer = Image.new("RGBA", (width * _SMOOTHING, height * _SMOOTHING))
+    layer = Image.new("RGBa", (width * SMOOTHING, height * SMOOTHING))
     pen = ImageDraw.Draw(layer)
     thickness = max(2, round(min(width, height) / 380))
     # The farthest surface among a pixel's neighbours, so that a face does not hide its own edges.
     padded = np.pad(frame.nearness, 1, mode="edge")
-    behind = np.minimum.reduce([padded[y : y + height, x : x + width] for y in range(3) for x in range(3)])
-    ends = camera.homogeneous(segments).T.reshape(-1, 2, 3)
-    strokes = []
-    for (start, end), color, opacity in zip(ends, colors, hidden_opacity, strict=True):
-        if (inside := _within_picture(start, end, camera)) is None:
-            continue
-        first, last = (np.array([x / depth, y / depth, 1 / depth]) for x, y, depth in inside)
-        steps = np.linspace(0, 1, int(np.abs(last - first)[:2].max() / 2) + 2)
-        x, y, nearness = first[:, None] + (last - first)[:, None] * steps
-        surface = behind[y.astype(int).clip(0, height - 1), x.astype(int).clip(0, width - 1)]
-        shows = nearness * 1.001 >= surface
-        breaks = [0, *(np.flatnonzero(shows[1:] != shows[:-1]) + 1), len(steps)]
-        for a, b in pairwise(breaks):
-            line = [float(value) * _SMOOTHING for value in (x[a], y[a], x[b - 1], y[b - 1])]
-            if b - a > 1 and (alpha := 255 if shows[a] else round(255 * opacity)):
-                strokes.append((alpha, line, color))
-    for alpha, line, color in sorted(strokes, key=lambda stroke: stroke[0]):
-        pen.line(line, (*color, alpha), thickness)
-    layer = layer.reduce(_SMOOTHING)
-    frame.image.paste(layer, mask=layer)
+    behind = np.minimum(np.minimum(padded[:-2], padded[1:-1]), padded[2:])
+    behind = np.minimum(np.minimum(behind[:, :-2], behind[:, 1:-1]), behind[:, 2:])
+    kept, first, last = _within_picture(segments, camera)
+    if not len(kept):
+        return
+    # Walk along all lines at once, two pixels a step, and draw each stretch that shows or is hidden.
+    counts = (np.abs(last - first)[:2].max(axis=0) / 2).astype(np.intp) + 2
+    share = run_steps(counts) / (counts - 1).repeat(counts)
+    x, y, nearness = first.repeat(counts, axis=1) + (last - first).repeat(counts, axis=1) * share
+    owners = kept.repeat(counts)
+    shows = nearness * 1.001 >= behind[y.astype(int).clip(0, height - 1), x.astype(int).clip(0, width - 1)]
+    starts = np.flatnonzero(np.diff(2 * owners + shows, prepend=-1))
+    ends = np.append(starts[1:], len(owners)) - 1
+    alphas = np.where(shows[starts], 255, 255 * np.take(hidden_opacity, owners[starts])).astype(int)
+    lines = (np.stack([x[starts], y[starts], x[ends], y[ends]], axis=1) * SMOOTHING).tolist()
+    for index in np.argsort(alphas, kind="stable").tolist():
+        if alphas[index] and ends[index] > starts[index]:
+            pen.line(
+                lines[index], premultiplied(colors[owners[starts[index]]], int(alphas[index])), thickness
+            )
+    lay_over(frame.image, layer)
 
 
-def _within_picture(
-    start: np.ndarray, end: np.ndarray, camera: Camera
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The part of a line, in homogeneous coordinates, that the camera sees."""
-    low, high = 0.0, 1.0
-    clearances = [
-        (x, camera.size[0] * depth - x, y, camera.size[1] * depth - y, depth - camera.near)
-        for x, y, depth in (start.tolist(), end.tolist())
-    ]
-    for a, b in zip(*clearances, strict=True):
-        if a < 0 and b < 0:
-            return None
-        if a < 0:
-            low = max(low, a / (a - b))
-        elif b < 0:
-            high = min(high, a / (a - b))
-    return (start + low * (end - start), start + high * (end - start)) if low < high else None
+def lay_over(image: Image.Image, layer: Image.Image) -> None:
+    """The layer is larger by the smoothing, and its colours are already multiplied by their opacity."""
+    if drawn := layer.getbbox():
+        left, top = drawn[0] // SMOOTHING, drawn[1] // SMOOTHING
+        right, bottom = -(-drawn[2] // SMOOTHING), -(-drawn[3] // SMOOTHING)
+        box = (left * SMOOTHING, top * SMOOTHING, right * SMOOTHING, bottom * SMOOTHING)
+        patch = layer.reduce(SMOOTHING, box)
+        image.paste(patch, (left, top), patch)
 
 
-def draw_labels(image: Image.Image, labels: Sequence[Label]) -> list[list[int]]:
-    """Each label on or near its spot, never over another. Earlier ones get the better places.
-
-    Returns their rectangles. A label with no free place near its spot is left out.
-    """
-    height = text_height(image)
-    font, pen = _font(height), ImageDraw.Draw(image)
-    spots = np.array([(label.x, label.y) for label in labels]).reshape(-1, 2)
-    taken, placed = np.empty((0, 4)), []
-    for index, label in enumerate(labels):
-        text = " ".join(label.text.split())[:_MAX_LABEL_LENGTH]
-        half = np.array([math.ceil(pen.textlength(text, font) / 2) + 3, height // 2 + 2])
-        small = label.area < 6 * half[0] * half[1]
-        others = spots if small else np.delete(spots, index, axis=0)
-        middle = _free_place(spots[index], half, taken, others, image.size)
-        if middle is not None:
-            box = np.concatenate([middle - half, middle + half])
-            taken = np.vstack([taken, box])
-            placed.append((label, text, middle.tolist(), box.tolist()))
-
-    lines = Image.new("RGBA", (image.width * _SMOOTHING, image.height * _SMOOTHING))
-    line_pen, dot = ImageDraw.Draw(lines), height * _SMOOTHING / 5
-    for label, _, _, (left, top, right, bottom) in placed:
-        end = (min(max(label.x, left), right) * _SMOOTHING, min(max(label.y, top), bottom) * _SMOOTHING)
-        x, y = label.x * _SMOOTHING, label.y * _SMOOTHING
-        if end != (x, y):
-            line_pen.line([(x, y), end], (*WHITE, 170), 5)
-            line_pen.line([(x, y), end], label.color, 3)
-            line_pen.ellipse([x - dot, y - dot, x + dot, y + dot], label.color, WHITE, 1)
-    lines = lines.reduce(_SMOOTHING)
-    image.paste(lines, mask=lines)
-    for label, text, middle, box in placed:
-        pen.rounded_rectangle(box, 3, WHITE, label.color)
-        pen.text((middle[0] + 0.5, middle[1]), text, (0, 0, 0), font, anchor="mm")
-    return taken.astype(int).tolist()
+def premultiplied(color: Color, alpha: int) -> tuple[int, ...]:
+    return (*(level * alpha // 255 for level in color), alpha)
 
 
-def _free_place(
-    spot: np.ndarray, half: np.ndarray, taken: np.ndarray, spots: np.ndarray, size: tuple[int, int]
-) -> np.ndarray | None:
-    """The middle of the nearest free rectangle, best one that covers none of the spots."""
-    steps = np.array(list(product(range(-16, 17), repeat=2)))
-    middles = np.rint(spot + steps * half[1] * 0.85).clip(half, np.array(size) - half - 1)
-    low, high = (middles - half)[:, None], (middles + half)[:, None]
-    blocked = ((low <= taken[:, 2:] + 1) & (high >= taken[:, :2] - 1)).all(axis=2).any(axis=1)
-    if blocked.all():
-        return None
-    covered = ((low <= spots + 4) & (high >= spots - 4)).all(axis=2).sum(axis=1)
-    gap = np.maximum(np.abs(middles - spot) - half, 0)
-    cost = np.hypot(*gap.T) + 0.3 * np.hypot(*(middles - spot).T) + 6 * half[1] * covered
-    return middles[np.argmin(np.where(blocked, np.inf, cost))]
+def _within_picture(segments: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which lines the camera sees, and x, y and 1 / depth at both ends of the parts that it sees."""
+    x, y, depth = points = camera.homogeneous(segments)
+    clearances = np.stack([x, camera.size[0] * depth - x, y, camera.size[1] * depth - y, depth - camera.near])
+    a, b = clearances[:, 0::2], clearances[:, 1::2]
+    crossing = a / np.where(a == b, 1, a - b)
+    low, high = np.where(a < 0, crossing, 0).max(axis=0), np.where(b < 0, crossing, 1).min(axis=0)
+    kept = np.flatnonzero((low < high) & ~((a < 0) & (b < 0)).any(axis=0))
+    start, end = points[:, 2 * kept], points[:, 2 * kept + 1]
+    first, last = (start + share[kept] * (end - start) for share in (low, high))
+    ones = np.ones(len(kept))
+    return kept, np.vstack([first[:2], ones]) / first[2], np.vstack([last[:2], ones]) / last[2]
 
 
 def draw_viewer(image: Image.Image, camera: Camera, pose: Pose, floor: float) -> None:

@@ -26,8 +26,9 @@ class DepthBuffer:
     """Each cell packs 1 / depth above an index, so one maximum settles depth and then ties."""
 
     def __init__(self, camera: Camera):
-        # Shifted so that samples lie at whole coordinates.
-        self.camera = replace(camera, shift=(camera.shift[0] - 0.5, camera.shift[1] - 0.5))
+        # Shifted so that samples lie at whole coordinates, and by a hair more: a sample exactly on a
+        # vertex, as in a regular grid, could be rounded out of every triangle that meets there.
+        self.camera = replace(camera, shift=(camera.shift[0] - 0.5000013, camera.shift[1] - 0.5000007))
         self.width, self.height = camera.size
         self._cells = np.full(self.width * self.height, 0, np.int64)  # `zeros` would fault each page twice
         halves = self._cells.view(np.int32).reshape(self.height, self.width, 2)
@@ -111,7 +112,7 @@ class DepthBuffer:
         for part in _batches(heights, _SPAN_BATCH):
             counts = heights[part]
             owners = np.arange(part.start, part.stop).repeat(counts)
-            y = top[part].repeat(counts) + _steps(counts)
+            y = top[part].repeat(counts) + run_steps(counts)
             first, end = np.zeros(len(y)), np.full(len(y), float(self.width))
             for slope, offset, cap in zip(slopes, offsets, caps, strict=True):
                 x, cap = (
@@ -143,7 +144,7 @@ class DepthBuffer:
     ) -> None:
         for part in _batches(lengths, _SAMPLE_BATCH):
             counts = lengths[part]
-            steps = _steps(counts)
+            steps = run_steps(counts)
             nearness = start[part].repeat(counts) + slope[part].repeat(counts) * steps.astype(np.float32)
             self._write(cells[part].repeat(counts) + steps, nearness, numbers[part].repeat(counts))
 
@@ -212,7 +213,7 @@ def _batches(counts: np.ndarray, limit: int) -> Iterator[slice]:
         start = end
 
 
-def _steps(counts: np.ndarray) -> np.ndarray:
+def run_steps(counts: np.ndarray) -> np.ndarray:
     """For runs of these lengths laid end to end, each element's place in its run."""
     ends = np.cumsum(counts)
     return np.arange(ends[-1]) - (ends - counts).repeat(counts)

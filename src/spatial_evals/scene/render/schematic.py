@@ -23,7 +23,8 @@ from spatial_evals.scene.render.boxes import (
 )
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import Frame, draw
-from spatial_evals.scene.render.overlay import INK, Spot, draw_lines
+from spatial_evals.scene.render.labels import Spot
+from spatial_evals.scene.render.overlay import INK, draw_lines
 
 _FLOOR, _GRID, _WALL = (238, 236, 230), (205, 203, 197), (232, 236, 244)
 _THICKEST_WALL = 0.7  # a thicker box holds a slanted or bent wall, and does not say where it runs
@@ -47,6 +48,8 @@ def as_box(item: SceneObject) -> Box:
 class Schematic:
     def __init__(self, objects: Sequence[SceneObject]):
         self.things = [as_box(item) for item in objects if not is_structure(item)]
+        self._centers = np.array([box.center for box in self.things])
+        self._sizes = np.array([box.size for box in self.things])
         structure = [(item.label.strip().lower(), as_box(item)) for item in objects if is_structure(item)]
         walls = [box for label, box in structure if label.startswith("wall")]
         self._walls = [replace(box, color=_WALL) for box in walls if min(box.size[:2]) <= _THICKEST_WALL]
@@ -79,6 +82,7 @@ class Schematic:
         # Of a wall only the far faces are drawn, so that doors and pictures inside its box stay in front.
         tall = len(solids) + np.flatnonzero(np.logical_not(low_walls))
         faces[tall] = faces[tall, :, ::-1]
+        faces[tall, -2:] = 0  # the lid
         frame = draw(mesh, camera, cuts=[] if top is None else [(0, 0, -1, top)])
 
         spots = visible_spots(frame.ids // FACES_PER_BOX, len(solids))
@@ -86,7 +90,7 @@ class Schematic:
         draw_lines(frame, grid, [_GRID] * len(grid), [0] * len(grid))
         shown = [index for index, box in enumerate(solids) if top is None or box.center[2] < top]
         for index in shown:
-            if spots[index] is None and (outlined[index] or self._is_enclosed(index, spots)):
+            if spots[index] is None and not outlined[index] and self._is_enclosed(index, spots):
                 spots[index] = spot_at(solids[index].center, camera)
         edges = [replace(solids[i], color=_edge_color(solids[i], outlined[i])) for i in shown]
         faint = [_hidden_opacity(solids[i], spots[i], camera, inside) for i in shown]
@@ -102,15 +106,14 @@ class Schematic:
     def _blocks_view(self, box: Box, camera: Camera) -> bool:
         is_high = box.center[2] + box.size[2] / 2 > self.floor + 1.45
         is_broad = max(box.size[:2]) * box.size[2] > 0.7
-        return is_high and is_broad and self._is_near(box, camera)
+        hangs = box.center[2] - box.size[2] / 2 > self.floor + 1.3 and min(box.size[:2]) < 0.15
+        return is_high and (is_broad or hangs) and self._is_near(box, camera)
 
     def _is_enclosed(self, index: int, spots: Sequence[Spot | None]) -> bool:
         """Whether a thing lies within the box of one that shows, as a pillow does in a bed's."""
         center = np.array(self.things[index].center)
-        return any(
-            spot and spot.area and (np.abs(center - box.center) < np.array(box.size) / 2).all()
-            for box, spot in zip(self.things, spots, strict=True)
-        )
+        holders = np.flatnonzero((np.abs(center - self._centers) < self._sizes / 2).all(axis=1))
+        return any(spot and spot.area for spot in (spots[holder] for holder in holders))
 
     def _stub(self, wall: Box) -> Box:
         (x, y, _), (width, depth, _) = wall.center, wall.size

@@ -13,7 +13,7 @@ from spatial_evals.scene.render.boxes import visible_spots
 from spatial_evals.scene.render.camera import Camera, weighted_columns
 from spatial_evals.scene.render.cutaway import Plane, Shell, find_shell, without_hangings
 from spatial_evals.scene.render.drawing import Frame, closing_radius, draw
-from spatial_evals.scene.render.overlay import Label, Spot, draw_labels
+from spatial_evals.scene.render.labels import Label, Spot, draw_labels, merge_crowded
 from spatial_evals.scene.render.schematic import Schematic, is_structure, spot_at
 from spatial_evals.scene.render.style import Style
 from spatial_evals.scene.render.views import BIRD, ego_camera, fitted_camera, paper_camera
@@ -148,7 +148,8 @@ class Stage:
             words = [str(item.id)] * self._style.marks + [item.label] * self._names
             if spot and words:
                 labels.append(Label(" ".join(words), spot.x, spot.y, area=spot.area))
-        return draw_labels(image, sorted(labels, key=lambda label: -label.area)) if labels else []
+        labels.sort(key=lambda label: -label.area)
+        return draw_labels(image, merge_crowded(labels, image.size)) if labels else []
 
 
 def unaligned(points: np.ndarray, scene: Scene) -> np.ndarray:
