@@ -183,7 +183,7 @@ class ScanNetDetection(Benchmark):
         """A record for each scene: its ``scene_id``, and ``predictions`` or the three lists."""
         try:
             rows = read_rows(path) if path.is_file() else []
-        except InputError:  # the usual readers say more about damage, and can skip it
+        except InputError:  # the usual readers say more about damage
             return None
         if not any(row.has("scene_id") and not row.has("id") for row in rows):
             return None

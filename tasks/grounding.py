@@ -58,6 +58,11 @@ class Grounding(Benchmark):
         return Prompt("\n\n".join(filter(None, [opening, scene.text, ending])), scene.images)
 
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
+        if items and not any(item.question.text for item in items):
+            raise InputError(
+                f"{self.files()[0]} has no description column, so there is nothing to ask. "
+                "Add it, or use `spatial-evals score`."
+            )
         if not self._shows_scenes:
             return items
         kept = [item for item in items if self.scenes.has(item.scene_id)]
@@ -179,5 +184,5 @@ class Boxes:
                 f"{' or '.join(map(str, self._archives))}. Check that these files are of the same split."
             )
         targets = Targets(tuple([candidates[object_id] for object_id in object_ids]), subset, candidates)
-        question = Question(item_id, scene_id, row.text("description").strip())
-        return Item(question, truth=targets, hints=Hints(tuple(object_ids)))
+        text = row.text("description").strip() if row.has("description") else ""  # scoring needs none
+        return Item(Question(item_id, scene_id, text), truth=targets, hints=Hints(tuple(object_ids)))

@@ -187,3 +187,14 @@ def test_faulty_ground_truth_names_its_line(change, message, data):
     write_lines(table, [rows[0], rows[1] | change])
     with pytest.raises(SpatialEvalsError, match=f"line 2: .*{message}"):
         Evaluation("multi3drefer", data_dir=data).check()
+
+
+def test_descriptions_are_needed_to_ask_but_not_to_score(data):
+    table = data / "multi3drefer/validation.jsonl"
+    write_lines(table, [row | {"description": None} for row in read_lines(table)])
+    assert (
+        spatial_evals.score("multi3drefer", {f"{SCENES[0]}_0": []}, data_dir=data, partial=True)["zt_w_d"]
+        == 100
+    )
+    with pytest.raises(SpatialEvalsError, match="no description column"):
+        Evaluation("multi3drefer", data_dir=data).check()
