@@ -127,6 +127,11 @@ def test_a_solid_of_a_rooms_size_keeps_its_top():
     assert where(stage.overview(BIRD, SIZE).image, RED)
 
 
+def test_the_top_of_tall_furniture_is_not_a_ceiling():
+    mesh = box_mesh([Box((0, 0, 0), (5, 5, 0.01)), Box((0, 0, 1.1), (2, 2, 2.2), BLUE)])
+    assert pixels(Stage(NO_BOXES, mesh, PLAIN).overview(BIRD, SIZE).image)[48, 48, 0] == 0
+
+
 def test_a_height_cut_shows_what_is_under_a_shelf():
     mesh = box_mesh([cube(0, 0, RED), Box((0, 0, 1.2), (3, 3, 0.1), BLUE)])
     whole, cut = (

@@ -67,7 +67,7 @@ class Camera:
         """Rows of x times depth, y times depth, and depth along the line of sight: shape (3, N)."""
         (x, y), focal = self.principal, self.focal
         matrix = np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]]) @ self.axes
-        return weighted_columns(matrix, np.asarray(points, float).reshape(-1, 3) - self.position)
+        return weighted_columns(matrix, np.asarray(points).reshape(-1, 3), self.position)
 
     def project(self, points: ArrayLike) -> np.ndarray:
         """Each point's pixel, shape (N, 2). NaN for a point that is not in front of the camera."""
@@ -95,10 +95,11 @@ class Camera:
         return replace(self, position=turn @ self.position + matrix[:3, 3], axes=self.axes @ turn.T)
 
 
-def weighted_columns(weights: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """``weights @ points.T`` without BLAS, whose threads spin and whose rounding differs between CPUs."""
-    x, y, z = np.ascontiguousarray(points.T)
-    rows = np.empty((len(weights), len(points)))
-    for row, (a, b, c) in zip(rows, weights, strict=True):
-        row[:] = a * x + b * y + c * z
+def weighted_columns(weights: np.ndarray, points: np.ndarray, origin: ArrayLike = (0, 0, 0)) -> np.ndarray:
+    """``weights @ (points - origin).T`` without BLAS, whose threads spin and whose rounding varies."""
+    rows, step = np.empty((len(weights), len(points))), 1 << 14
+    for start in range(0, len(points), step):
+        x, y, z = points[start : start + step].T.astype(float, order="C") - np.reshape(origin, (3, 1))
+        for row, (a, b, c) in zip(rows, weights, strict=True):
+            row[start : start + step] = a * x + b * y + c * z
     return rows

@@ -108,7 +108,8 @@ def find_shell(geometry: Geometry) -> Shell:
                 outside = (out > face - 0.01) & (normals[:, 0] * x + normals[:, 1] * y > 0.7)
                 needs_cut = _coverage(side, height, outside) > 0.6
             walls.append(Wall((x, y), face, needs_cut))
-    ceiling = _inner_face(z[middle], across[middle], along[middle], 0.15)
+    least = 0.15 if is_scan and len(walls) > 1 else 0.6  # a scan often holds only patches of its ceiling
+    ceiling = _inner_face(z[middle], across[middle], along[middle], least)
     if ceiling is not None and ceiling < max(top - _WALL_REACH, floor + 1.9):
         ceiling = None  # only the tops of furniture
     return Shell(floor, ceiling, tuple(walls), can_cull, is_scan)

@@ -41,27 +41,30 @@ class DepthBuffer:
         np.maximum.at(self._cells, cells, packed.view(np.int64).ravel())
 
     def add_triangles(self, vertices: np.ndarray, faces: np.ndarray, cuts: np.ndarray, cull: bool) -> None:
-        projected = self.camera.homogeneous(vertices)
-        x, y, depth = projected
+        projected, near = self.camera.homogeneous(vertices), self.camera.near
         # A vertex's bits tell which limits it is beyond: the picture's four sides, then the cuts.
-        limits = [x + depth, self.width * depth - x, y + depth, self.height * depth - y]
         beyond = np.zeros(len(vertices), np.uint32)
-        clearances = [depth - self.camera.near, *_clearances(cuts, vertices)]
-        for bit, clearance in enumerate(limits + clearances):
-            beyond |= (clearance < 0).astype(np.uint32) << bit
+        for start in range(0, len(vertices), _SAMPLE_BATCH):
+            part = slice(start, start + _SAMPLE_BATCH)
+            x, y, depth = projected[:, part]
+            sides = [x + depth, self.width * depth - x, y + depth, self.height * depth - y]
+            for bit, clearance in enumerate([*sides, depth - near, *_clearances(cuts, vertices[part])]):
+                beyond[part] |= (clearance < 0).astype(np.uint32) << bit
 
         crossing = []
         for start in range(0, len(faces), FACE_BATCH):
             corners = faces[start : start + FACE_BATCH].T.astype(np.intp, order="C")
             a, b, c = beyond.take(corners)
-            in_view, is_cut = (a & b & c) == 0, (a | b | c) >= 1 << len(limits)
+            in_view, is_cut = (a & b & c) == 0, (a | b | c) >= 1 << len(sides)
             crossing.append(start + np.flatnonzero(in_view & is_cut))
             whole = np.flatnonzero(in_view & ~is_cut)
             self._add_batch(projected, corners.take(whole, axis=1), start + whole, [], cull)
         cut_faces = np.concatenate(crossing)
         for start in range(0, len(cut_faces), FACE_BATCH):
             indices = cut_faces[start : start + FACE_BATCH]
-            self._add_batch(projected, faces[indices].T, indices, clearances, cull)
+            corners = faces[indices].T
+            from_cuts = _clearances(cuts, vertices[corners.ravel()]).reshape(len(cuts), *corners.shape)
+            self._add_batch(projected, corners, indices, [projected[2][corners] - near, *from_cuts], cull)
 
     def _add_batch(
         self,
@@ -90,7 +93,7 @@ class DepthBuffer:
         edges = edge_functions(points.take(kept, axis=2)) * np.sign(volume)
         nearness = edges.sum(axis=1) / np.abs(volume)
         if clearances:
-            cut_edges = [(edges * values[corners[:, kept]]).sum(axis=1) for values in clearances]
+            cut_edges = [(edges * values[:, kept]).sum(axis=1) for values in clearances]
             edges = np.concatenate([edges, np.stack(cut_edges, axis=1)], axis=1)
         heights = (bottom - top).take(kept).astype(np.intp)
         self._scan(edges, nearness, top.take(kept), heights, (indices.take(kept) + 1).astype(np.int32))
@@ -105,10 +108,10 @@ class DepthBuffer:
     ) -> None:
         """Fill the samples where every ``a x + b y + c`` of ``edges`` is positive, row by row."""
         a, b, c = edges
-        a = np.where(a == 0, np.copysign(1e-100, b), a)  # a level edge meets each row far outside
-        slopes, offsets = -b / a, -c / a
+        across = np.where(a == 0, np.copysign(1e-100, b), a)  # a level edge meets each row far outside
+        slopes, offsets = -b / across, -c / across
         # A left edge starts a span and a right edge ends it. The cap takes each out of the other's contest.
-        caps = (a > 0) * float(self.width)
+        caps = (across > 0) * float(self.width)
         for part in _batches(heights, _SPAN_BATCH):
             counts = heights[part]
             owners = np.arange(part.start, part.stop).repeat(counts)

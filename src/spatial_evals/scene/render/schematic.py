@@ -113,7 +113,7 @@ class Schematic:
         """Whether a thing lies within the box of one that shows, as a pillow does in a bed's."""
         center = np.array(self.things[index].center)
         holders = np.flatnonzero((np.abs(center - self._centers) < self._sizes / 2).all(axis=1))
-        return any(spot and spot.area for spot in (spots[holder] for holder in holders))
+        return any(spot and spot.area for spot in (spots[holder] for holder in holders.tolist()))
 
     def _stub(self, wall: Box) -> Box:
         (x, y, _), (width, depth, _) = wall.center, wall.size

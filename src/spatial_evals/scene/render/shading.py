@@ -48,7 +48,8 @@ def shade_triangles(
     for window in strips:
         seen[buffer.numbers[window].astype(np.intp)] = True
     seen[0] = True
-    slots = np.cumsum(seen) - 1
+    slots = np.cumsum(seen)
+    slots -= 1
     planes = _color_planes(buffer.camera, geometry, np.flatnonzero(seen[1:]), lit)
     planes[:, 2, 0] = background
 
