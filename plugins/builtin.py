@@ -14,8 +14,7 @@ def _within(package: str, **targets: str) -> dict[str, str]:
 @hookimpl
 def spatial_evals_catalogues() -> list[Path]:
     # One folder up from the real file is the checkout's root, or the installed package.
-    root = Path(__file__).resolve().parents[1]
-    return [root / "registry.yaml", *sorted(root.glob("registry.d/*.yaml"))]
+    return [Path(__file__).resolve().parents[1] / "registry.yaml"]
 
 
 @hookimpl
