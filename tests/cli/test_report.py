@@ -60,7 +60,7 @@ def browse(tmp_path):
         flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
         command = [chromium, *flags, "--virtual-time-budget=60000", "--dump-dom", probe.as_uri()]
         dom = subprocess.run(command, capture_output=True, text=True, timeout=300).stdout
-        return json.loads(html.unescape(re.search("<samp>(.*)</samp>", dom, re.S)[1]))
+        return json.loads(html.unescape(re.search("<samp[^>]*>(.*)</samp>", dom, re.S)[1]))
 
     return open_page
 

@@ -21,7 +21,8 @@ def highest(request):
     return max(heights, key=lambda pair: float(pair[1]))[0]
 
 with ChatServer(highest) as server:
-    runs = [run_lm_eval("towers_heights", server, unit="cm"), run_inspect("towers", server, context="heights", unit="cm")]
+    runs = [run_lm_eval("towers_heights", server, unit="cm")]
+    runs += [run_inspect("towers", server, context="heights", unit="cm")]
 print(json.dumps([[run.metrics["accuracy"], run.metrics["one_word"], run.signature] for run in runs]))
 """
 HOOK = "from spatial_evals import hookimpl\n@hookimpl\ndef "

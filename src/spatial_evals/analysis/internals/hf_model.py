@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +53,9 @@ class OpenModel:
                 f"Cannot find the final norm of {name}. It should be named one of {_FINAL_NORMS}."
             )
         self._norm = norms[0]
+        # transformers is renaming this argument.
+        takes = inspect.signature(self.model.forward).parameters
+        self._cache_name = "cache" if "cache" in takes else "past_key_values"
 
     def head(self) -> Head:
         output = self.model.get_output_embeddings()
@@ -92,7 +96,9 @@ class OpenModel:
         output, states = self._step(prompt[:-1], None, keep_states, output_attentions=False)
         all_states, rows, reply, token = [states], [], [], prompt[-1]
         while len(rows) < max_tokens:
-            output, states = self._step([token], output.past_key_values, keep_states, output_attentions=True)
+            output, states = self._step(
+                [token], output[self._cache_name], keep_states, output_attentions=True
+            )
             all_states.append(states)
             rows.append([_array(layer[0, :, 0]) for layer in output.attentions])
             if (token := int(output.logits[0, -1].argmax())) in stops:
@@ -116,7 +122,7 @@ class OpenModel:
         try:
             output = self.model(
                 self._torch.tensor([tokens], device=self.model.device),
-                past_key_values=cache,
+                **{self._cache_name: cache},
                 use_cache=True,
                 output_attentions=output_attentions,
                 output_hidden_states=keep_states,

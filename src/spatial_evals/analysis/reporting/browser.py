@@ -31,6 +31,10 @@ _REPLY_CHARACTERS = 6 << 20  # for all of its replies, which pack to about a thi
 def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]]:
     """Each item's value on the metrics that are plain means over items."""
     own = [(metric.name, metric.statistic, metric.scale) for metric in evaluation.metrics if metric.scale]
+    if any(item.group for item in report.items):  # a group's score stands with only one of its items
+        own = [
+            entry for entry in own if all(item.statistics.get(entry[1]) is not None for item in report.items)
+        ]
     return [
         {
             name: scale * item.statistics[key]

@@ -3,10 +3,19 @@
 const PAGE_SIZE = 20;
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const details = new Response(
-  new Blob([Uint8Array.from(atob(data.details), letter => letter.charCodeAt(0))]).stream().pipeThrough(new DecompressionStream("gzip")),
-).json();
+const details = unpack(data.details);
 const view = { matches: [], page: 0, chosen: null };
+
+async function unpack(base64) {
+  const stream = new DecompressionStream("gzip");
+  const writer = stream.writable.getWriter();
+  writer.write(Uint8Array.from(atob(base64), letter => letter.charCodeAt(0)));
+  writer.close();
+  const [reader, decoder] = [stream.readable.getReader(), new TextDecoder()];
+  let text = "";
+  for (let part = await reader.read(); !part.done; part = await reader.read()) text += decoder.decode(part.value);
+  return JSON.parse(text);
+}
 
 function element(name, text = "", className = "") {
   return Object.assign(document.createElement(name), { textContent: text, className });
