@@ -18,6 +18,7 @@ from spatial_evals.scorers import extraction
 from spatial_evals.signature import short_hash
 
 if TYPE_CHECKING:
+    from spatial_evals.files.rows import Row
     from spatial_evals.scene.store import Scenes
     from spatial_evals.scorers.metric import Scorer
 
@@ -29,6 +30,8 @@ class Benchmark(ABC):
     prompt_version: ClassVar[int] = 1
     # True where each item's files are downloaded only when that item is asked or scored.
     fetches_on_demand: ClassVar[bool] = False
+    # Names that prediction files may give the id, besides the usual ones.
+    id_fields: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, entry: Entry, settings: Settings, options: Any, data: DataFolder, scenes: Scenes):
         self.entry = entry
@@ -126,6 +129,10 @@ class Benchmark(ABC):
     def read_predictions(self, path: Path) -> list[Reply] | None:
         """Read a file or folder in a format of this benchmark's own. None leaves it to the usual readers."""
         return None
+
+    def restate(self, row: Row, item: Item) -> Row:
+        """A prediction file's record under the usual field names. Raise if it contradicts its item."""
+        return row
 
     def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
         """Give items that were built from a prediction file's own references their tags and groups."""

@@ -116,8 +116,8 @@ def _breakdown(
 ) -> dict[str, dict[str, dict[str, Estimate]]]:
     members: dict[tuple[str, str], list[int]] = defaultdict(list)
     for index, item in enumerate(items):
-        for tag in item.tags.items():
-            members[tag].append(index)
+        for pair in item.tags.items():
+            members[pair].append(index)
     breakdown: dict[str, dict[str, dict[str, Estimate]]] = {}
     for (tag, value), indices in sorted(members.items()):
         part_items = [items[index] for index in indices]

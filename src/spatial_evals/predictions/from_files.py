@@ -29,18 +29,18 @@ def job_from_files(name: str, sources: Sequence[Source], reading: Reading, flags
         is_usual = source.value is not None or reading.inline_references or _named_fields(reading)
         own = None if is_usual else evaluation.benchmark.read_predictions(source.path)
         if own is None:
-            files.append(_records(source, reading, notes))
+            files.append(_records(source, reading, evaluation.benchmark.id_fields, notes))
         else:
             located += [(str(source.path), reply) for reply in own]
     records = [record for file in files for record in file]
 
     recorded = _identify(evaluation, files, reading, notes)
+    if not reading.inline_references:
+        _refuse_strangers(evaluation, located, records)
+        notes += _mismatches(records, evaluation)
     for file in files:
         _read_answers(evaluation, file, reading, notes)
     located += [(record.where, Reply(record.id or "", record.content)) for record in records]
-    if not reading.inline_references:
-        _refuse_strangers(evaluation, located)
-        notes += _mismatches(records, evaluation)
 
     evaluation.items = evaluation.selection
     replies = [reply for reply in merge(located) if reply.id in evaluation.items_by_id]
@@ -57,8 +57,8 @@ def _named_fields(reading: Reading) -> list[str]:
     return [name for name in (reading.id_field, reading.prediction_field) if name]
 
 
-def _records(source: Source, reading: Reading, notes: list[str]) -> list[Record]:
-    path, named = source.path, _named_fields(reading)
+def _records(source: Source, reading: Reading, id_fields: Sequence[str], notes: list[str]) -> list[Record]:
+    path, named = source.path, [*_named_fields(reading), *id_fields]
     if source.value is not None:
         records = [Record(row) for row in plain.value_rows(source.value, path, named)]
     elif source.content is None:
@@ -78,19 +78,23 @@ def _identify(
 ) -> dict[str, str]:
     """Give every record its id. Returns the signature fields that this changes."""
     known = {} if reading.inline_references else evaluation.items_by_id
-    nameless = [record for file in files if not assign_ids(file, known, reading.id_field) for record in file]
+    names = (*evaluation.benchmark.id_fields, *fields.IDS)
+    nameless = [r for file in files if not assign_ids(file, known, names, reading.id_field) for r in file]
     if evaluation.entry.name == rotation.BENCHMARK:
         rotation.name_turns(files)
     if reading.inline_references:
         records = [record for file in files for record in file]
         return {"data": inline.use_own_references(evaluation, records, notes)}
     if nameless:
-        join_on_text(nameless, list(known.values()), evaluation.label)
+        join_on_text(nameless, list(known.values()), evaluation.label, names[0])
     return {}
 
 
 def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]) -> None:
     chosen, protocol = reading.prediction_field, evaluation.settings.protocol
+    for record in file:
+        if item := evaluation.items_by_id.get(record.id or ""):
+            record.row = evaluation.benchmark.restate(record.row, item)
     names = [chosen] if chosen else answer_fields(file, evaluation.items_by_id, notes)
     present = list(dict.fromkeys(name for record in file for name in record.row.fields))
     unchecked = reading.inline_references and protocol == inline.UNCHECKED_PROTOCOL
@@ -125,10 +129,13 @@ def _doubtful_cells(file: Sequence[Record]) -> list[str]:
     return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]
 
 
-def _refuse_strangers(evaluation: Evaluation, located: Sequence[tuple[str, Reply]]) -> None:
+def _refuse_strangers(
+    evaluation: Evaluation, located: Sequence[tuple[str, Reply]], records: Sequence[Record]
+) -> None:
     items, ignores = evaluation.items_by_id, evaluation.benchmark.ignores
-    strangers = [(where, r.id) for where, r in located if r.id not in items and not ignores(r.id)]
-    if strangers:
+    unknown = [(where, reply.id) for where, reply in located if reply.id not in items]
+    unknown += [(record.where, record.id or "") for record in records if record.id not in items]
+    if strangers := [(where, item_id) for where, item_id in unknown if not ignores(item_id)]:
         others = [split for split in evaluation.entry.splits if split != evaluation.settings.split]
         remedy = (
             f"Check the benchmark and --split (others: {', '.join(others)})"

@@ -24,10 +24,12 @@ _SECOND_PERSON = {
 }
 
 
-def assign_ids(records: Sequence[Record], known: Container[str], chosen: str | None) -> bool:
+def assign_ids(
+    records: Sequence[Record], known: Container[str], usual: Sequence[str], chosen: str | None
+) -> bool:
     """Give one file's records their ids. False if the file has none."""
     rows = [record.row for record in records]
-    names = [chosen] if chosen else [name for name in fields.IDS if _holds_ids(name, rows, known)]
+    names = [chosen] if chosen else [name for name in usual if _holds_ids(name, rows, known)]
     if not names:
         return False
     columns = {name: [_read_id(row, name, known) for row in rows] for name in names}
@@ -81,7 +83,7 @@ def _gist(text: str) -> str:
     return "".join(_SECOND_PERSON.get(word, word) for word in re.findall(r"[^\W_]+", text.lower()))
 
 
-def join_on_text(records: Sequence[Record], items: Sequence[Item], label: str) -> None:
+def join_on_text(records: Sequence[Record], items: Sequence[Item], label: str, id_field: str) -> None:
     """Give ids to records that have none, as LEO's have not."""
     index: dict[tuple[str, str], list[Item]] = defaultdict(list)
     for item in items:
@@ -94,7 +96,8 @@ def join_on_text(records: Sequence[Record], items: Sequence[Item], label: str) -
         if not record.scene_id or not record.question:
             raise record.row.error(
                 f"there is no id, and no scene_id and question to find it by (its fields: "
-                f"{', '.join(list(record.row.fields)[:12])}). Name the id's field with --id-field."
+                f"{', '.join(list(record.row.fields)[:12])}). Add the field {id_field}, or name the id's "
+                "field with --id-field."
             )
         candidates = _narrowed(record, index.get((record.scene_id, _gist(record.question)), []))
         claims[tuple(item.id for item in candidates)].append(record)
