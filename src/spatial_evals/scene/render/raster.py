@@ -108,7 +108,8 @@ class DepthBuffer:
     ) -> None:
         """Fill the samples where every ``a x + b y + c`` of ``edges`` is positive, row by row."""
         a, b, c = edges
-        across = np.where(a == 0, np.copysign(1e-100, b), a)  # a level edge meets each row far outside
+        # A level edge is tilted by a hair, so that it meets each row far outside the picture.
+        across = a + (a == 0) * np.copysign(1e-100, b)
         slopes, offsets = -b / across, -c / across
         # A left edge starts a span and a right edge ends it. The cap takes each out of the other's contest.
         caps = (across > 0) * float(self.width)
