@@ -6,7 +6,7 @@ nothing added to the divisor, so an IoU of exactly a half is a half whatever the
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -18,25 +18,39 @@ THRESHOLDS = (0.25, 0.5)
 BOX_FORMAT = "[[xmin, ymin, zmin], [xmax, ymax, zmax]]"
 MAX_COORDINATE = 1e9  # keeps every volume finite
 _PAIRS_PER_BLOCK = 1 << 18  # bounds memory
+_PLAIN_NUMBERS = frozenset((int, float))
+
+
+def as_number(value: Any) -> float:
+    """A number of any type, or one saved as text. Raises ValueError for anything else."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value) in _PLAIN_NUMBERS:
+        return value
+    if isinstance(value, str) and "_" not in value:
+        return float(value)
+    raise ValueError("is not a number")
 
 
 def as_box(value: Any) -> Box:
     """The box that two corners give. Raises ValueError with what is wrong, worded to follow "the box"."""
     try:
-        (x0, y0, z0), (x1, y1, z1) = value
-        limit = MAX_COORDINATE
-        sound = -limit < x0 < x1 < limit and -limit < y0 < y1 < limit and -limit < z0 < z1 < limit
+        low, high = value
+        (x0, y0, z0), (x1, y1, z1) = low, high
+        numbers: Any = (x0, y0, z0, x1, y1, z1)
+        if not _PLAIN_NUMBERS.issuperset(map(type, numbers)):
+            if isinstance(low, str | Mapping) or isinstance(high, str | Mapping):  # these unpack too
+                raise TypeError
+            x0, y0, z0, x1, y1, z1 = numbers = tuple(map(as_number, numbers))
     except (TypeError, ValueError):
         raise ValueError("is not two corners of three numbers each") from None
-    numbers = (x0, y0, z0, x1, y1, z1)
-    if sound and bool not in map(type, numbers):
+    limit = MAX_COORDINATE
+    if -limit < x0 < x1 < limit and -limit < y0 < y1 < limit and -limit < z0 < z1 < limit:
         return numbers[:3], numbers[3:]
     raise ValueError(_fault(numbers))
 
 
-def _fault(numbers: Sequence[Any]) -> str:
-    if any(isinstance(number, bool) or not isinstance(number, int | float | np.number) for number in numbers):
-        return "is not two corners of three numbers each"
+def _fault(numbers: Sequence[float]) -> str:
     if not all(abs(number) < MAX_COORDINATE for number in numbers):
         return f"has a coordinate that is NaN, infinite or beyond {MAX_COORDINATE:.0e}"
     for axis, low, high in zip("xyz", numbers[:3], numbers[3:], strict=True):

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -94,14 +94,15 @@ class MeanAveragePrecision(Scorer):
             table = totals.table
             if table not in self._rankings:
                 self._rankings[table] = _rank(table, len(self.class_names))
-            weights = np.ascontiguousarray(totals.weights.T)
+            # Counts are exact in float32, and its precision is ample for resamples. The score keeps float64.
+            weights = np.ascontiguousarray(totals.weights.T, np.float32 if len(totals.weights) > 1 else float)
             precisions = np.full((len(THRESHOLDS), len(self.class_names), len(totals.weights)), np.nan)
             for index, (name, ranking) in enumerate(
                 zip(self.class_names, self._rankings[table], strict=True)
             ):
                 if table.column(f"targets_{name}")[1].any():
                     precisions[:, index] = (
-                        100 * _envelope_areas(ranking, weights) / totals.sum(f"targets_{name}")
+                        _envelope_areas(ranking, weights) / totals.sum(f"targets_{name}") * 100
                     )
             self._precisions[totals] = precisions
         return self._precisions[totals]
@@ -164,7 +165,7 @@ def _envelope_areas(ranking: _Ranking, weights: np.ndarray) -> np.ndarray:
 
     ``weights`` is (scenes, weightings). A scene drawn twice gives each of its detections twice.
     """
-    areas = np.zeros((len(THRESHOLDS), weights.shape[1]))
+    areas = np.zeros((len(THRESHOLDS), weights.shape[1]), weights.dtype)
     if weights.shape[1] == 1:
         own = weights[ranking.scenes, 0]
         for area, hits in zip(areas, ranking.hits, strict=True):
@@ -175,21 +176,25 @@ def _envelope_areas(ranking: _Ranking, weights: np.ndarray) -> np.ndarray:
     # Walk up from the last rank with all weightings at once. NumPy's running sums and maxima go one
     # element at a time, and would need memory for every detection under every weighting.
     def total(scenes: np.ndarray) -> np.ndarray:
-        return np.einsum("s,sw->w", np.bincount(scenes, minlength=len(weights)).astype(float), weights)
+        counts = np.bincount(scenes, minlength=len(weights)).astype(weights.dtype)
+        return np.einsum("s,sw->w", counts, weights)
 
-    seen = total(ranking.scenes) + 1e-9  # a resample may hold none of the detections so far
-    curves = [
-        (total(ranking.scenes[hits]), np.zeros_like(seen), area)
-        for hits, area in zip(ranking.hits, areas, strict=True)
-    ]
+    # Precision only rises along consecutive hits, so the envelope can change only at the last of them.
+    peaks = ranking.hits.copy()
+    peaks[:, :-1] &= ~ranking.hits[:, 1:]
+    curves: list[list[Any]] = [[] for _ in ranking.scenes]  # for each rank, those on which it is a hit
+    for hits, is_peak, area in zip(ranking.hits, peaks.tolist(), areas, strict=True):
+        found, envelope = total(ranking.scenes[hits]), np.zeros_like(area)
+        for rank in np.flatnonzero(hits).tolist():
+            curves[rank].append((found, envelope, area, is_peak[rank]))
+    seen = total(ranking.scenes)
     scratch, rows = np.empty_like(seen), list(weights)
-    for scene, flags in zip(ranking.scenes[::-1].tolist(), ranking.hits.T[::-1].tolist(), strict=True):
+    for scene, own_curves in zip(ranking.scenes[::-1].tolist(), reversed(curves), strict=True):
         own = rows[scene]
-        if any(flags):
-            for (found, envelope, area), is_hit in zip(curves, flags, strict=True):
-                if is_hit:
-                    np.maximum(envelope, np.divide(found, seen, scratch), out=envelope)
-                    area += np.multiply(envelope, own, scratch)
-                    found -= own
+        for found, envelope, area, is_peak in own_curves:
+            if is_peak:  # fmax passes over the 0 / 0 of a resample with no detection so far
+                np.fmax(envelope, np.divide(found, seen, scratch), envelope)
+            area += np.multiply(envelope, own, scratch)
+            found -= own
         seen -= own
     return areas

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -15,11 +17,11 @@ from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import InputError, MissingDataError, OptionError, warn_once
 from spatial_evals.files.ids import read_ids
 from spatial_evals.files.reading import parse_json
-from spatial_evals.files.rows import read_rows
+from spatial_evals.files.rows import Row
 from spatial_evals.options import Names, Options, UserPath
-from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
+from spatial_evals.records import Item, Presentation, Prompt, Question
 from spatial_evals.scene.scan import Scan
-from spatial_evals.scorers.boxes import BOX_FORMAT, as_box
+from spatial_evals.scorers.boxes import BOX_FORMAT, as_box, as_number
 from spatial_evals.scorers.detection import IGNORED, Detections, MeanAveragePrecision
 from spatial_evals.scorers.extraction import without_reasoning
 from spatial_evals.scorers.metric import Scorer
@@ -50,12 +52,13 @@ class DetectionOptions(Options):
     classes: Names = Field(default=(), description="The labels to score, if not all of them.")
     labels: Literal["index", "nyu40"] = Field(
         default="index",
-        description="Against ScanNet's class names, whether numbers count 0 to 17 or are NYU40 ids.",
+        description="Whether predicted numbers count 0 to 17 or are NYU40 ids.",
     )
 
 
 class ScanNetDetection(Benchmark):
     options_model = DetectionOptions
+    id_fields = ("scene_id",)
 
     @cached_property
     def _truth(self) -> truths.Truth:
@@ -162,40 +165,41 @@ class ScanNetDetection(Benchmark):
 
     def _detections(self, value: Any) -> Detections:
         boxes, labels, scores = _columns(value)
-        classes, checked, known = [], [], self._class_of_label
+        classes, checked, ranks, known = [], [], [], self._class_of_label
         for number, (box, label, score) in enumerate(zip(boxes, labels, scores, strict=True), 1):
             try:
                 if type(label) not in (int, str) or (index := known.get(label)) is None:
                     index = known[label] = self._classes.get(self._name(label), IGNORED)
-                if type(score) not in (float, int) or not -math.inf < score < 1e308:
-                    raise ValueError(f"has the score {str(score)[:40]}, which is not a finite number")
+                ranks.append(score if type(score) is float and math.isfinite(score) else _score(score))
                 checked.append(as_box(box))
             except ValueError as error:
                 raise ValueError(f"has a box, number {number}, that {error}: {str(box)[:120]}") from None
             classes.append(index)
-        return Detections(classes, checked, list(scores))
+        return Detections(classes, checked, ranks)
 
     @cached_property
     def _class_of_label(self) -> dict[Any, int]:
         return {}
 
-    def read_predictions(self, path: Path) -> list[Reply] | None:
-        """A record for each scene: its ``scene_id``, and ``predictions`` or the three lists."""
-        try:
-            rows = read_rows(path) if path.is_file() else []
-        except InputError:  # the usual readers say more about damage
-            return None
-        if not any(row.has("scene_id") and not row.has("id") for row in rows):
-            return None
-        replies = []
-        for row in rows:
-            content = row.fields.get("predictions", row.fields.get("prediction"))
-            if content is None and row.has("boxes"):
-                content = {name: row.fields[name] for name in _COLUMNS if row.has(name)}
-            replies.append(
-                Reply(row.id("scene_id"), row.value("predictions") if content is None else content)
-            )
-        return replies
+    def restate(self, row: Row, item: Item) -> Row:
+        if row.has("predictions"):
+            content = row.value("predictions")
+        elif row.has("boxes"):
+            content = {name: row.value(name) for name in _COLUMNS if row.has(name)}
+            if all(isinstance(cell, str) for cell in content.values()):  # a table's cells, each of them JSON
+                content = "{" + ", ".join(f'"{name}": {cell}' for name, cell in content.items()) + "}"
+        elif row.has("box"):
+            raise row.error("this is one detection. Give each scene one record, with a list of predictions.")
+        else:
+            return row
+        return row if row.has("prediction") else replace(row, fields={**row.fields, "prediction": content})
+
+
+def _score(value: Any) -> float:
+    with suppress(ValueError, OverflowError):
+        if math.isfinite(score := as_number(value)):
+            return score
+    raise ValueError(f"has the score {str(value)[:40]}, which is not a finite number")
 
 
 def _columns(value: Any) -> list[Sequence[Any]]:

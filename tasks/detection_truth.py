@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ SCANNET_CLASSES = {
 }
 MAX_BOXES = 20_000  # in one scene
 
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
 _SPELLINGS = {
     "refridgerator": "refrigerator",
     "showercurtain": "shower_curtain",
@@ -38,6 +40,8 @@ def label_name(label: Any) -> str:
         return str(int(label))
     if not isinstance(label, str) or not label.strip():
         raise ValueError(f"has the label {str(label)[:40]!r}, which is neither a whole number nor a name")
+    if whole := _WHOLE_NUMBER.fullmatch(label.strip()):
+        return str(int(whole[1]))
     name = "_".join(label.lower().split())
     return _SPELLINGS.get(name, name)
 

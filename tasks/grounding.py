@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from spatial_evals import extensions
@@ -161,7 +162,9 @@ class BoxGrounding(Grounding):
 
 
 def _id_or_box(value: Any) -> Box | int:
-    return value if type(value) is int else as_box(value)
+    if isinstance(value, str) and value.strip().isdecimal() and len(value) < 10:
+        return int(value)
+    return int(value) if type(value) is int or isinstance(value, np.integer) else as_box(value)
 
 
 class Boxes:

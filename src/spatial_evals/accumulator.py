@@ -42,16 +42,12 @@ class Accumulator:
         self.malformed = malformed
         self.evaluation = Evaluation(benchmark, **{"context": EXTERNAL, "extract": "none", **options})
         if not self.evaluation.has_answers:
-            raise OptionError(f"{self._label} has no public answers. Choose another split.")
+            raise OptionError(f"{self.evaluation.label} has no public answers. Choose another split.")
         # Missing data should stop a run now, and not after an epoch of training.
         self._items = self.evaluation.items
         for scorer in self.evaluation.scorers:
             scorer.check()
         self._predictions: dict[str, Prediction] = {}
-
-    @property
-    def _label(self) -> str:
-        return f"{self.evaluation.entry.name} {self.evaluation.settings.split}"
 
     @property
     def ids(self) -> list[str]:
@@ -113,8 +109,8 @@ class Accumulator:
         items = self.evaluation.items_by_id
         if reply.id not in items:
             raise InputError(
-                f"{self._label} has no item {reply.id[:60]!r}. Its ids look like {next(iter(items))}, "
-                "and the property ids lists them."
+                f"{self.evaluation.label} has no item {reply.id[:60]!r}. "
+                f"Its ids look like {next(iter(items))}, and the property ids lists them."
             )
         try:
             prediction = self.evaluation.benchmark.predict(reply, items[reply.id])
@@ -138,15 +134,16 @@ class Accumulator:
                 if self.strict:
                     raise InputError(f"{prediction.id} already has a different prediction. {remedy}")
                 warn_once(
-                    f"Items of {self._label} got a second, different prediction. The first counts. {remedy}"
+                    f"Items of {self.evaluation.label} got a second, different prediction. "
+                    f"The first counts. {remedy}"
                 )
         self._predictions |= new
 
     def _scored(self) -> tuple[list[Item], list[Prediction]]:
         if self.strict and (missing := self.missing_ids):
             raise InputError(
-                f"{len(missing):,} of {len(self._items):,} items of {self._label} have no prediction: "
-                f"{examples(missing)}. Strict mode needs them all."
+                f"{len(missing):,} of {len(self._items):,} items of {self.evaluation.label} have no "
+                f"prediction: {examples(missing)}. Strict mode needs them all."
             )
         items = [item for item in self._items if item.id in self._predictions]
         predictions = judge_all(

@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -29,7 +30,9 @@ def overlap(one, other):
         ([[0, 0, 0], [1, 1, 0]], "flat"),
         ([0, 0, 0, 1, 1, 1], "two corners"),
         ([[0, 0], [1, 1]], "two corners"),
-        ([[0, 0, 0], ["1", 1, 1]], "two corners"),
+        ([[0, 0, 0], ["1,5", 1, 1]], "two corners"),
+        ([[0, 0, 0], ["nan", 1, 1]], "NaN"),
+        (["000", "111"], "two corners"),
         ([[False, 0, 0], [True, 1, 1]], "two corners"),
         ([[1, 0, 0], [0, None, 1]], "two corners"),
         (None, "two corners"),
@@ -38,6 +41,19 @@ def overlap(one, other):
 def test_a_malformed_box_names_its_fault(value, fault):
     with pytest.raises(ValueError, match=fault):
         as_box(value)
+
+
+def test_coordinates_may_be_text_or_numpy_numbers():
+    box = as_box([["-1", " 0.5", "9"], [np.float32(1), np.int64(1), "1e1"]])
+    assert json.dumps(box) == "[[-1.0, 0.5, 9.0], [1.0, 1, 10.0]]"
+
+
+@pytest.mark.parametrize(
+    "show", [str, lambda box: str(np.array(box)), lambda box: str(tuple(map(tuple, box)))]
+)
+def test_a_box_may_be_printed_by_python_or_numpy(show):
+    box = [[-1e-5, 0.0, 2.0], [1.0, 10.5, 300.0]]
+    assert whole_reply(show(box)) == find_answer(show(box)) == box
 
 
 def test_overlap_does_not_depend_on_size():
@@ -80,6 +96,18 @@ BOX = [[0, 0, 0], [1, 1.5, 1]]
         ("Object 7, at [1.0, 2.0, 0.5].", [7]),
         ("[3, 5]. They stand beside object 2.", [3, 5]),
         ("3, 5 and 7", [3, 5, 7]),
+        ("7 office chair", [7]),
+        ("3 chair\n5 chair", [3, 5]),
+        ("[3 chair, 5 shoes]", [3, 5]),
+        ("- #3 chair\n- #5 chair", [3, 5]),
+        ("7\nIt is next to #3 table.", [7]),
+        ("These fit:\n3\n5", [3, 5]),
+        ("Answer:\n3\n5\nBoth are near #2.", [3, 5]),
+        ("The answer is #7 chair, next to #3 table.", [7]),
+        ("[3]\nIf none fitted I would reply []", [3]),
+        ("Candidates:\n[3, 5]\nSo it is [5].", [5]),
+        ("[3, 5] are not red, so: []", []),
+        ("No objects fit the description.", []),
         ("[3], [5]", [3, 5]),
         ("[#3, #5]", [3, 5]),
         ('["3", "5"]', [3, 5]),
@@ -118,6 +146,14 @@ def test_finds_the_answer(reply, answer):
         "#3 chair or #5 chair",
         "It is not object 3.",
         "2.5",
+        "2 chairs",
+        "#7 next to #3",
+        "The list is [3, 5]. It is not [].",
+        "- [ ] look at the chairs",
+        "()",
+        "[,]",
+        "7 a" * 30_000,
+        "[" + "1 " * 30_000 + "+]",
         "[3, 5",
         "[] or rather [[0, 0, 0], [1, 1",
         "You said to use [] if unsure, but I need more detail.",
@@ -135,7 +171,7 @@ def test_no_answer_is_not_an_empty_list(reply):
     assert find_answer(reply) is None
 
 
-@given(st.lists(st.sampled_from([*'[](),.-# \n19{}"', "answer:", "NaN", "object", "none", "\ud800", "²"])))
+@given(st.lists(st.sampled_from([*'[](),.-+e# \n19{}"', "answer:", "NaN", "object", "none", "\ud800", "²"])))
 def test_any_reply_gives_a_list_or_nothing(parts):
     whole_reply("".join(parts))
     assert isinstance(find_answer("".join(parts)), list | None)

@@ -45,12 +45,29 @@ def found(name, label):
         lambda scene, score: {"scene_id": scene, "predictions": [HIT | {"score": score}]},
         lambda scene, score: {"id": scene, "prediction": [HIT | {"score": score, "label": "Cabinet"}]},
         lambda scene, score: {"scene_id": scene, "boxes": [cube(0)], "labels": ["0"], "scores": [score]},
+        lambda scene, score: {
+            "scene_id": scene,
+            "predictions": [{"label": "0.0", "score": str(score), "box": [["0"] * 3, ["1.0"] * 3]}],
+        },
     ],
 )
 def test_layouts_of_a_file_give_one_score(layout, data, run):
     path = write_lines(data / "found.jsonl", [layout("b", 0.9), layout("a", 0.5)])
     result = run("score", "scannet_detection", path, "--data-dir", data, "--json").json
     assert result["metrics"]["mean_ap_macro_avg_0.5"]["value"] == 50
+
+
+def test_a_damaged_line_can_be_skipped(data, run):
+    path = write_lines(data / "found.jsonl", [{"scene_id": "a", "predictions": [HIT]}])
+    path.write_text(path.read_text() + '{"scene_id": "b", "predi')
+    command = ("score", "scannet_detection", path, "--data-dir", data, "--json")
+    assert "line 2" in run(*command).stderr
+    assert run(*command, "--skip-damaged").json["metrics"]["mean_ap_0_0.5"]["value"] == 100
+
+
+def test_a_table_may_hold_the_lists(data):
+    (path := data / "found.csv").write_text(f"scene_id;boxes;labels;scores\na;{[cube(0)]};[0];[0.5]\n")
+    assert spatial_evals.score("scannet_detection", path, data_dir=data)["mean_ap_0_0.5"] == 100
 
 
 def test_the_targets_of_a_scene_without_a_prediction_are_missed(data):

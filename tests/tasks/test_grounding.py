@@ -161,6 +161,12 @@ def test_nr3d_refuses_records_that_name_no_row_or_object(record, message, data, 
         spatial_evals.score("nr3d", path, data_dir=data)
 
 
+def test_nr3d_can_skip_a_damaged_line(data, run):
+    (path := data / "found.jsonl").write_text('{"row": 0, "prediction": 0}\n{"row": 1, "pred')
+    outcome = run("score", "nr3d", path, "--data-dir", data, "--partial", "--skip-damaged", "--json")
+    assert outcome.json["metrics"]["all"]["value"] == 100
+
+
 def test_scanrefer_says_how_to_request_its_file(run, tmp_path):
     outcome = run("fetch", "scanrefer", "--data-dir", tmp_path)
     assert outcome.status == 2 and "github.com/daveredrum/ScanRefer" in outcome.stderr
