@@ -2,26 +2,62 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-_TAGS = r"(?:think|thinking|thought|reasoning|seed:think)"
-_OPENING = re.compile(rf"<{_TAGS}>|\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis", re.I)
-_CLOSING = re.compile(
-    rf"</{_TAGS}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>|assistantfinal",
+_TAGS = r"(?:think|thinking|thought|reasoning|scratchpad|seed:think)"
+_OPENING = re.compile(
+    rf"<{_TAGS}(?: \w+=[^<>]{{1,200}})?>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>"
+    r"|<\|channel\|>analysis|<\|channel>thought",
     re.I,
 )
-_SPECIAL_TOKEN = re.compile(r"<\|\w{1,40}\|>|</s>|<end_of_turn>|<end_of_utterance>")
-_ANSWER_TAG = re.compile(r"<answer>([^<]{0,2000})(?:</answer>|$)|<\|begin_of_box\|>([^<]{0,2000})", re.I)
-_JSON_ANSWER = re.compile(r'"(?:final_)?answer" {0,3}: {0,3}(?:"([^"\n]{0,500})"|(-?[\d.]{1,20}))', re.I)
-_BOXED = re.compile(r"\\boxed ?\{((?:[^{}]|\{[^{}]{0,200}\}){0,500})\}")
-_LATEX_TEXT = re.compile(r"\\(?:text|textbf|textit|mathrm|mathbf)\{([^{}]*)\}")
-_MARKER = re.compile(
-    r"\banswer[*_ ]{0,4}[:：]|\b(?:the|my) (?:\w{1,12} )?answer (?:is|would be)\b[*_]{0,2}:?", re.I
+_CLOSING = re.compile(
+    rf"</{_TAGS} ?>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final<\|message\|>"
+    r"|assistantfinal|<channel\|>|\.\.\.done thinking\.|\[BEGIN FINAL RESPONSE\]",
+    re.I,
 )
+_SPECIAL_TOKEN = re.compile(
+    r"<[|｜][\w▁]{1,40}[|｜]>|</s>|<eos>|<turn\|>|<end_of_turn>|<end_of_utterance>|\[END FINAL RESPONSE\]"
+)
+
+_HTML_BOLD = re.compile(r"</?(?:b|strong)>")
+_ANSWER_TAG = re.compile(
+    r"<(?:(?:final_)?answer|conclusion)>([^<]{0,2000})(?:</|$)|<\|begin_of_box\|>([^<]{0,2000})", re.I
+)
+_JSON_ANSWER = re.compile(
+    r"""["'](?:final[_ ])?answer["'] {0,3}: {0,3}"""
+    r"""(?:("(?:[^"\\\n]|\\.){0,500}")|'([^'\n]{0,500})'|(-?[\d.]{1,20}))""",
+    re.I,
+)
+_BOXED = re.compile(r"\\boxed ?\{((?:[^{}]|\{[^{}]{0,200}\}){0,500})\}")
+_LATEX_TEXT = re.compile(r"\\(?:text|textbf|textit|texttt|mathrm|mathbf)\{([^{}]{0,500})\}")
+_MARKER = re.compile(
+    r"(?<!long )\banswer[*_ ]{0,4}[:：]|答案[:：]|\bfinal answer[*_]{0,2} [-–—=] "
+    r"|^[#*_ ]{0,8}(?:final )?answer[*_ ]{0,4}\r?$"  # a heading
+    r"|\b(?:the|my) (?:\w{1,12} )?answer (?:to (?:the|this|your) question )?(?:is|(?:would|should|must) be)\b"
+    r"(?![* ]{1,3}(?:not|either|based|derived|helpful|unclear)\b)"  # a mere remark on the answer
+    r"[*_]{0,2}:?",
+    re.I | re.M,
+)
+_SENTENCE_END = re.compile(r"(?<=[\w)*\"”])(?<!\.\w)[.!] (?=[A-Z])")
+_REASON = re.compile(r",? because |, (?:as|since|which|not) | [–—] | \((?=[^()]{2})")
+_NEXT_QUESTION = re.compile(r"\n(?:Situation|Question):")
+
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*(:?)")
-_SENTENCE_END = re.compile(r"(?<=[\w)*\"”])[.!] (?=[A-Z])")
+_OPENING_BOLD = re.compile(r"\*\*([^*\n:]{1,200})(?:[.!]\*\*|\*\*[.,!](?! ?(?:and |or )?\*\*))")
+_HEADING = re.compile(
+    r"\W*(?:step \d|(?:reasoning|analysis|explanation|solution|conclusion|summary)\b)", re.I
+)
+_NOT_AN_ANSWER = re.compile(
+    r"^(?:[-*•#]+|\d+[.)]) |[:?=]|\b(?:is|are)\b"
+    r"|^(?:let|looking|based|sure|ok|okay|alright|hmm|well|certainly|here|hope|thanks?|i|assistant)\b",
+    re.I,
+)
+_BARE_WORDS = 4  # at most, in a line that is only an answer
+_FENCE = re.compile(r"^```\w{1,12}$", re.M)
 _PAIRS = {'"': '"', "'": "'", "“": "”", "‘": "’", "$": "$"}
 
 
@@ -38,6 +74,8 @@ def extract(kind: str, reply: str, choices: Sequence[str] = ()) -> str | None:
 def without_reasoning(reply: str) -> str:
     """What follows the last reasoning trace, whose opening tag may be absent. An open one leaves nothing."""
     rest = _after_last_trace(reply)
+    if not rest.strip() and (opening := _last(_OPENING, reply)):  # the trace came after the answer
+        rest = _after_last_trace(reply[: opening.start()])
     return "" if _OPENING.search(rest) else rest.strip()
 
 
@@ -58,12 +96,34 @@ def _last(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     return found
 
 
+def _phrase(text: str) -> str | None:
+    text = _without_markup(text)
+    # A base model answers and then makes up further questions.
+    own = _NEXT_QUESTION.split(text, maxsplit=1)[0]
+    if _marked(own) or _is_bare(own.strip()):
+        text = own
+    marked = _marked(text)
+    text = _SPECIAL_TOKEN.sub("", text if marked is None else marked).strip()
+    answer = _tidy(_bare_line(text) or _bold(text) or text)
+    return answer if any(character.isalnum() for character in answer) else None
+
+
+def _without_markup(text: str) -> str:
+    for _ in range(2):  # as in \textbf{\text{left}}
+        text = _LATEX_TEXT.sub(r"\1", text)
+    text = text.replace("\\(", "$").replace("\\)", "$").replace("\\ ", " ")
+    return _FENCE.sub("", _HTML_BOLD.sub("**", text))
+
+
 def _marked(text: str) -> str | None:
     """What the reply itself marks as its final answer. The last mark wins."""
     candidates = []
     for pattern in (_ANSWER_TAG, _JSON_ANSWER, _BOXED):
         if found := _last(pattern, text):
-            inner = _LATEX_TEXT.sub(r"\1", found[found.lastindex or 0]).replace("\\ ", " ")
+            inner = found[found.lastindex or 0]
+            if pattern is _JSON_ANSWER and inner.startswith('"'):
+                with suppress(ValueError):
+                    inner = json.loads(inner)
             candidates.append((found.end(), _marked(inner) or inner))
     if found := _last(_MARKER, text):
         rest = text[found.end() :]
@@ -71,24 +131,41 @@ def _marked(text: str) -> str | None:
         line = next(lines, "")
         if line.count("**") % 2:  # the bold began before the marker, as in **Answer:** chair
             line = line.replace("**", " ", 1)
-        candidates.append((found.end(), _SENTENCE_END.split(line, maxsplit=1)[0]))
+        sentence = _SENTENCE_END.split(re.sub("^[-•>] ", "", line.strip()), maxsplit=1)[0]
+        phrase = _REASON.split(sentence, maxsplit=1)[0]
+        candidates.append((found.end(), phrase if _is_bare(phrase) else sentence))
     return max(candidates)[1] if candidates else None
 
 
+def _is_bare(line: str) -> bool:
+    is_short = len(line.split()) <= _BARE_WORDS and any(character.isalnum() for character in line)
+    return is_short and not (_NOT_AN_ANSWER.search(line) or _HEADING.match(line))
+
+
+def _bare_line(text: str) -> str | None:
+    """The short phrase that stands alone before or after an explanation. A list has none."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if len(lines) < 2:
+        return None
+    if (ending := _BOLD.fullmatch(lines[-1].rstrip("."))) and not _HEADING.match(ending[1]):
+        return ending[1]
+    ends = ((lines[0], lines[1]), (lines[-1], lines[-2]))
+    bare = [line for line, neighbour in ends if _is_bare(line) and not _is_bare(neighbour)]
+    return bare[0] if len({_tidy(line).lower() for line in bare}) == 1 else None
+
+
 def _bold(text: str) -> str | None:
-    """The reply's one bold phrase, or the bold line that ends it. Headings and rival phrases do not count."""
-    phrases = [phrase for phrase, colon in _BOLD.findall(text) if not colon and not phrase.endswith(":")]
-    if len({phrase.lower() for phrase in phrases}) == 1:
-        return phrases[0]
-    ending = _BOLD.fullmatch(text.rstrip(". \n").rpartition("\n")[2].strip())
-    return ending[1] if ending else None
-
-
-def _phrase(text: str) -> str | None:
-    marked = _marked(text)
-    text = _SPECIAL_TOKEN.sub("", text if marked is None else marked)
-    answer = _tidy(_bold(text) or text)
-    return answer if any(character.isalnum() for character in answer) else None
+    """The bold phrase that opens the reply, or its only one. Headings and rival phrases do not count."""
+    if (opening := _OPENING_BOLD.match(text)) and not _HEADING.match(opening[1]):
+        return opening[1]
+    if re.match(r"(?:yes|no)[,.!]", text, re.I):  # what is bold after that is emphasis
+        return None
+    phrases = [
+        phrase
+        for phrase, colon in _BOLD.findall(text)
+        if not (colon or phrase.endswith(":") or phrase == "not" or _HEADING.match(phrase))
+    ]
+    return phrases[0] if len({phrase.lower() for phrase in phrases}) == 1 else None
 
 
 def _tidy(text: str) -> str:

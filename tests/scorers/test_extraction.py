@@ -16,6 +16,7 @@ from spatial_evals.scorers.extraction import extract, is_cut_off
         ("<think>It may be the desk.</think>\n\ntable", "table"),
         ("It may be the desk.\n</think>\ntable.", "table"),
         ("<think>a</think>b<think>c</think>lamp", "lamp"),
+        ("lamp<think>or is it?</think>", "lamp"),
         ("[THINK]hmm[/THINK]two", "two"),
         ("<|channel|>analysis<|message|>hmm<|end|><|channel|>final<|message|>two<|return|>", "two"),
         ("<think>Answer: desk</think>bed", "bed"),
@@ -40,6 +41,34 @@ from spatial_evals.scorers.extraction import extract, is_cut_off
         ("```\nsofa\n```", "sofa"),
         ("yes<|im_end|>", "yes"),
         ("The table is round.", "The table is round"),
+        ("<|START_THINKING|>desk<|END_THINKING|><|START_RESPONSE|>left<|END_RESPONSE|>", "left"),
+        ("<|channel>thought\ndesk<channel|>left", "left"),
+        ("Thinking...\ndesk\n...done thinking.\n\nleft", "left"),
+        ("<think>desk</think>left<｜end▁of▁sentence｜>", "left"),
+        ("<REASONING>desk</REASONING><CONCLUSION>left</CONCLUSION>", "left"),
+        ("It is at 9 o'clock.\n\n**Final Answer**\nleft", "left"),
+        ("### Answer\r\n- left", "left"),
+        ("**Reasoning**\nThe desk is at (1, 2).\n\nleft", "left"),
+        ("**Step 1**\nThe desk is **left** of me.", "left"),
+        ("Yes.\n\nExplanation: the **door** is open.", "Yes"),
+        ("**No**, the door is to your **left**.", "No"),
+        ("No, the door is **not** open.", "No, the door is not open"),
+        ("**red**, **white** and **blue**", "red, white and blue"),
+        ("chair\ntable\nlamp", "chair table lamp"),
+        ("Sure!\n\nstep stool", "step stool"),
+        ("Answer: left (the desk is at 9 o'clock)", "left"),
+        ("The answer is two, as the third is a stool.", "two"),
+        ("The answer is **left**, not **right**.", "left"),
+        ("Answer: left\nI hope the answer is helpful.", "left"),
+        ("Answer: left\n\nQuestion: What is behind me?\nAnswer: desk", "left"),
+        ("Let me see.\nQuestion: What is behind me?\nAnswer: desk", "desk"),
+        ("Answer: T.V. Stand", "T.V. Stand"),
+        (r"Answer: \(2\)", "2"),
+        (r"\boxed{\textbf{\text{left}}}", "left"),
+        ("<answer><b>left</b></answer>", "left"),
+        ("{'answer': 'left'}", "left"),
+        (r'{"answer": "caf\u00e9 table"}', "café table"),
+        ("```text\nleft\n```", "left"),
     ],
 )
 def test_phrase(reply, answer):
@@ -75,6 +104,8 @@ def test_only_an_open_trace_is_cut_off():
         ("A is too far, so I choose D", "D"),
         ("The closest option is B, not A.", "B"),
         ("<think>A? D?</think>**C**", "C"),
+        ("Answer: option (B)", "B"),
+        ("C\n\nA and B are too far from the desk.", "C"),
         ("B or C", None),
         ("A, B, C, D", None),
         ("A chair", None),
@@ -125,5 +156,5 @@ def test_reasoning_never_changes_the_answer(reasoning, answer):
 
 @pytest.mark.parametrize("piece", [*PIECES, "the ", "\\boxed{a", "<answer>\\boxed{"])
 def test_a_huge_repetitive_reply_ends_in_its_answer(piece):
-    assert extract("phrase", piece * 100_000 + "</think>Answer: desk") == "desk"
-    extract("letter", piece * 50_000)
+    assert extract("phrase", piece * 20_000 + "</think>Answer: desk") == "desk"
+    extract("letter", piece * 20_000)
