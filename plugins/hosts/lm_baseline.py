@@ -8,6 +8,7 @@ from lm_eval.api.model import LM
 
 from spatial_evals import extensions
 from spatial_evals.errors import OptionError
+from spatial_evals.plugins.hosts.lm_errors import print_errors_plainly
 
 
 class _Baseline(LM):
@@ -18,6 +19,7 @@ class _Baseline(LM):
         self, batch_size: Any = None, max_batch_size: Any = None, device: Any = None, **arguments: Any
     ):
         super().__init__()
+        print_errors_plainly()
         self._reply = extensions.baseline(self.baseline, arguments)
 
     def generate_until(self, requests: list[Any], disable_tqdm: bool = False) -> list[str]:

@@ -14,6 +14,7 @@ from lm_eval.api.task import ConfigurableTask
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.hosts import lm_backend, shared
+from spatial_evals.plugins.hosts.lm_errors import print_errors_plainly
 from spatial_evals.plugins.hosts.lm_images import LazyImage, send_images_apart
 from spatial_evals.records import Item, Prompt, Reply
 
@@ -39,6 +40,7 @@ class SpatialTask(ConfigurableTask):
     """``dataset_path`` names the benchmark and ``dataset_name`` the context."""
 
     def __init__(self, config: dict[str, Any]):
+        print_errors_plainly()
         self.evaluation = evaluation = Evaluation(config["dataset_path"], **_options(config))
         self._sends_images = evaluation.asking_context.sends_images
         self._table: dict[str, float] = {}
@@ -156,9 +158,10 @@ class SpatialTask(ConfigurableTask):
         settings["max_gen_toks"] = lm_backend.reply_budget(
             backend, prompts, wanted, is_default, self._sends_images
         )
+        stops = settings["until"] or []
         for request in self.instances:
             request.args[1].clear()
-            request.args[1].update(settings, until=list(settings["until"]))
+            request.args[1].update(settings, until=[stops] if isinstance(stops, str) else list(stops))
 
     def apply_filters(self) -> Any:
         for request in self.instances:

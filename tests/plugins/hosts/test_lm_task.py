@@ -1,6 +1,7 @@
 import json
 import math
 import pickle
+import sys
 
 import lm_eval
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.plugins.hosts.lm_errors import print_errors_plainly
 from spatial_evals.plugins.hosts.lm_images import LazyImage
 from support.hosts import plain_lm_eval_task, run_lm_eval
 
@@ -197,3 +199,19 @@ def test_records_in_rank_order_give_the_same_scores():
         return [task.aggregation()[name]([]) for name in ("accuracy", "accuracy_stderr", "vrs", "unparsed")]
 
     assert scores(rows[0::3] + rows[1::3] + rows[2::3]) == scores(rows)
+
+
+def test_one_stop_sequence_stays_whole(chat_server):
+    run_lm_eval("rooms_blind", chat_server, limit=1, run_args={"gen_kwargs": {"until": "END"}})
+    assert chat_server.requests[0].payload["stop"] == ["END"]
+
+
+def test_the_command_line_prints_our_errors_without_a_traceback(monkeypatch, capsys):
+    others = []
+    monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: others.append(kind))
+    monkeypatch.setitem(sys.modules, "lm_eval._cli", None)
+    print_errors_plainly.__wrapped__()
+    sys.excepthook(KeyError, KeyError(), None)
+    with pytest.raises(SystemExit, match="2"):
+        sys.excepthook(OptionError, OptionError("No such split."), None)
+    assert (others, capsys.readouterr().err) == ([KeyError], "Error: No such split.\n")
