@@ -18,6 +18,7 @@ from spatial_evals.scene.graph import build_graph
 from spatial_evals.scene.graph_text import Format, GraphText, Viewer
 from spatial_evals.scene.poses import transplant
 from spatial_evals.scene.relations import KINDS
+from spatial_evals.scene.scannet_ids import room_of
 from spatial_evals.signature import short_hash
 
 
@@ -159,7 +160,7 @@ class Swapped(Graph):
 
         scans: dict[str, list[str]] = {}
         for scene_id in sorted(self.scenes.ids, key=shuffled):
-            scans.setdefault(_room(scene_id), []).append(scene_id)
+            scans.setdefault(room_of(scene_id), []).append(scene_id)
         if len(scans) < 2:
             raise OptionError(
                 f"The context swapped needs another room, but {self.entry.name} {self.settings.split} "
@@ -181,8 +182,3 @@ class Swapped(Graph):
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"seed": self.settings.seed}
-
-
-def _room(scene_id: str) -> str:
-    """ScanNet numbers a scan by its room, then by the scan of that room."""
-    return scene_id[:-3] if re.fullmatch(r"scene\d{4}_\d\d", scene_id) else scene_id

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from spatial_evals.errors import MissingDataError, SpatialEvalsError
+from spatial_evals.errors import MissingDataError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.folder import without_downloads
+
+_FETCH, _SUPPLY = "fetch it", "supply it"
 
 
 @dataclass
@@ -79,21 +81,30 @@ def summary(benchmark: str, data_dir: str | None) -> str:
     """A few words on whether the benchmark can run with its defaults."""
     try:
         with without_downloads():
-            evaluation = Evaluation(benchmark, data_dir=data_dir)
-            if missing := evaluation.missing_files:
-                files = evaluation.data.files
-                return (
-                    "fetch it"
-                    if all(name in files and files[name].origins for name in missing)
-                    else "supply it"
-                )
-            scene_ids = {item.scene_id for item in evaluation.benchmark.items}
-            if evaluation.context and evaluation.context.uses_scenes:
-                held = sum(map(evaluation.scenes.has, scene_ids))
-                if held < len(scene_ids):
-                    return f"has {held} of {len(scene_ids)} scenes"
-    except MissingDataError:
-        return "fetch it"
+            return _status(Evaluation(benchmark, data_dir=data_dir))
     except SpatialEvalsError:
-        return "faulty: see check"
+        return "not ready: see check"
+    except Exception as error:  # a plugin's fault must not hide the other benchmarks
+        warn_once(f"The benchmark {benchmark} is broken: {type(error).__name__}: {error}")
+        return "broken"
+
+
+def _status(evaluation: Evaluation) -> str:
+    benchmark, context, files = evaluation.benchmark, evaluation.context, evaluation.data.files
+    if missing := evaluation.missing_files:
+        return _FETCH if all(name in files and files[name].origins for name in missing) else _SUPPLY
+    try:
+        items = evaluation.items
+    except MissingDataError:
+        return _FETCH if benchmark.fetches_on_demand else _SUPPLY
+    try:
+        benchmark.prepare(items)  # videos and pictures, which the catalogue does not list
+    except MissingDataError:
+        return _FETCH
+    if context and context.uses_scenes:
+        scene_ids = {item.scene_id for item in items}
+        if (held := sum(map(evaluation.scenes.has, scene_ids))) < len(scene_ids):
+            return f"has {held} of {len(scene_ids)} scenes"
+    elif context:
+        context.check([item.question for item in items])
     return "ready"

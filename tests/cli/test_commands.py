@@ -11,7 +11,7 @@ import pytest
 from spatial_evals.catalogue import load_catalogue
 from spatial_evals.cli.main import cli
 from spatial_evals.evaluation import Evaluation
-from support import scans
+from support import grounding, layouts, scans
 
 
 @pytest.fixture
@@ -41,6 +41,27 @@ def test_list_says_what_is_ready_without_downloading(run, mirror, tmp_path):
     assert (listed["rooms"], listed["sqa3d"], listed["scanrefer"]) == ("ready", "fetch it", "supply it")
     assert listed["scanqa"].startswith("has 0 of")
     assert mirror.requests == []
+
+
+def test_list_minds_videos_and_pictures(run, mirror, tmp_path):
+    def status(name):
+        return run("list", name, "--data-dir", data, "--json").json["status"]
+
+    data = grounding.write_video_qa(tmp_path / "data", videos=False)
+    layouts.write_scene(tmp_path / "hub", "bedroom_s1")
+    layouts.publish(mirror, tmp_path / "hub")
+    assert Evaluation("ideal_bench", data_dir=data).items  # which saves the listing alone
+    assert [status(name) for name in ("vsibench", "revsi", "ideal_bench")] == ["fetch it"] * 3
+    assert status("scannet_detection") == "supply it"
+    run("fetch", "ideal_bench", "--data-dir", data)
+    assert status("ideal_bench") == "ready"
+
+
+def test_list_names_a_benchmark_that_crashes(run, monkeypatch):
+    monkeypatch.setattr("spatial_evals.tasks.rooms.Rooms.load", lambda self: 1 / 0)
+    outcome = run("list", "--json")
+    assert {row["name"]: row["status"] for row in outcome.json["benchmarks"]}["rooms"] == "broken"
+    assert "rooms is broken: ZeroDivisionError" in outcome.stderr
 
 
 def test_list_of_one_benchmark_gives_its_options(run):
@@ -98,6 +119,16 @@ def test_scenes_are_not_fetched_without_consent(run, mirror, tmp_path):
     assert mirror.requests == []
 
 
+def test_scannets_test_scans_are_never_asked_for(run, mirror, tmp_path):
+    scans.write_table(tmp_path)
+    scans.write_scanqa(tmp_path, [*scans.SCENE_IDS, "scene0707_00"])
+    fetched = run("fetch", "scenes", "--accept-scannet-terms", "--data-dir", tmp_path)
+    assert fetched.status == 0 and "Left out: scene0707_00" in fetched.stderr
+    assert mirror.requests == []
+    advice = run("check", "scanqa", "--data-dir", tmp_path).stderr
+    assert "context blind" in advice and "fetch scenes" not in advice
+
+
 def test_show_and_export_give_the_prompt_the_model_gets(run, data, tmp_path):
     evaluation = Evaluation("real3dqa_rotation", data_dir=data, viewer="relative")
     item = evaluation.items[1]
@@ -144,6 +175,8 @@ def test_exported_pictures_lie_beside_the_file(run, tmp_path):
         (["show", "rooms", "nothing"], "Its ids look like"),
         (["show", "rooms", "--viewr", "pose"], "Did you mean 'viewer'"),
         (["show", "rooms", "--seed", "1", "--seed", "2"], "given twice"),
+        (["show", "rooms", "--caption-engine", "builtin"], "no option 'caption_engine'"),
+        (["fetch", "rooms", "--scene", "scene0011_00"], "goes with the name `scenes`"),
         (["scor"], "Choose from: list"),
     ],
 )

@@ -10,10 +10,11 @@ import click
 from spatial_evals.catalogue import load_catalogue
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
-from spatial_evals.errors import OptionError
+from spatial_evals.errors import OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.folder import DataFolder
 from spatial_evals.options import EXTERNAL, choose
+from spatial_evals.scene.scannet_ids import UNANNOTATED, is_scannet_id, is_unannotated
 
 _SCENES = "scenes"
 _SCENE_BENCHMARKS = ("sqa3d", "scanqa")  # whose scenes are fetched when no benchmark is named or present
@@ -44,6 +45,8 @@ def fetch(
             choose("option", option, ["data_dir"], "fetch scenes")
     if _SCENES in names:
         _require_consent(accept_scannet_terms)
+    elif scene_ids:
+        raise OptionError("--scene goes with the name `scenes`, as in `fetch scenes --scene scene0011_00`.")
     done = {evaluation.entry.name: _fetch_benchmark(evaluation) for evaluation in evaluations}
     if _SCENES in names:
         done[_SCENES] = _fetch_scenes(evaluations, scene_ids, options.get("data_dir"))
@@ -76,21 +79,23 @@ def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], dat
 
     wanted = set(scene_ids)
     if not wanted:
-        evaluations = (
-            evaluations
-            or _present(data_dir)
-            or [Evaluation(name, data_dir=data_dir) for name in _SCENE_BENCHMARKS]
-        )
-        wanted = {
+        needed = {
             item.scene_id
-            for evaluation in evaluations
+            for evaluation in evaluations or _present(data_dir) or _main_benchmarks(data_dir)
             if "table" in evaluation.entry.scene_sources
-            for item in evaluation.benchmark.items
-            if item.scene_id.startswith("scene")  # ViGiL3D also has ScanNet++ scenes
+            for item in evaluation.selection
+            if is_scannet_id(item.scene_id)  # ViGiL3D also has ScanNet++ scenes
         }
-    if not wanted:
-        raise OptionError("None of these benchmarks uses ScanNet scenes. Leave out `scenes`.")
+        if not needed:
+            raise OptionError("None of these benchmarks uses ScanNet scenes. Leave out `scenes`.")
+        wanted = {scene_id for scene_id in needed if not is_unannotated(scene_id)} or needed
+        if left_out := sorted(needed - wanted):
+            warn_once(f"Left out: {examples(left_out)}. {UNANNOTATED}")
     return f"{len(wanted):,} scenes are in {build_table(DataFolder(data_dir), sorted(wanted))}"
+
+
+def _main_benchmarks(data_dir: str | None) -> list[Evaluation]:
+    return [Evaluation(name, data_dir=data_dir) for name in _SCENE_BENCHMARKS]
 
 
 def _present(data_dir: str | None) -> list[Evaluation]:

@@ -9,6 +9,7 @@ from spatial_evals.catalogue import Entry
 from spatial_evals.errors import MissingDataError, SpatialEvalsError, examples, warn_once
 from spatial_evals.records import Pose, Question, Scene
 from spatial_evals.scene.poses import place
+from spatial_evals.scene.scannet_ids import UNANNOTATED, is_unannotated
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.statements import MIN_AGREEMENT, Agreement, measure_agreement
 
@@ -65,13 +66,15 @@ class Scenes:
         missing = [scene_id for scene_id in scene_ids if not self.has(scene_id)]
         if not missing:
             return
+        scenes = "scene" if len(missing) == 1 else f"{len(missing)} scenes:"
+        if "table" in self.sources and all(map(is_unannotated, missing)):
+            raise MissingDataError(f"No source has {scenes} {examples(missing)}. {UNANNOTATED}")
         ways = [remedy for source in self.sources.values() if (remedy := source.remedy())]
         if self.entry and not self.entry.scene_sources:
             ways.append("Name a source in the benchmark's catalogue entry, as in `scene_sources: [folder]`.")
         if self.entry and "blind" in self.entry.contexts:
             ways.append(f"Run without scenes: the task {self.entry.name}_blind, or the context blind.")
         listed = "".join(f"\n  {number}. {way}" for number, way in enumerate(ways, 1))
-        scenes = "scene" if len(missing) == 1 else f"{len(missing)} scenes:"
         raise MissingDataError(
             f"No source has {scenes} {examples(missing)}.{' Ways on:' if ways else ''}{listed}"
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -28,6 +27,7 @@ from spatial_evals.files.writing import atomic, to_json
 from spatial_evals.progress import progress
 from spatial_evals.scene.npy_records import read_records
 from spatial_evals.scene.scan import read_scan_info
+from spatial_evals.scene.scannet_ids import UNANNOTATED, is_scannet_id, is_unannotated
 from spatial_evals.scene.scene_json import TABLE_NAME, read_scene, read_table
 from spatial_evals.signature import file_hash, short_hash
 
@@ -46,8 +46,10 @@ _WORKERS = 8
 def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
     """Add these scenes to the data folder's table. Those that arrive are kept even if others fail."""
     wanted = sorted(set(scene_ids))
-    if strangers := [key for key in wanted if not re.fullmatch(r"scene[0-9]{4}_[0-9]{2}", key)]:
+    if strangers := [key for key in wanted if not is_scannet_id(key)]:
         raise OptionError(f"Not ScanNet scene ids: {examples(strangers)}. They look like scene0011_00.")
+    if hidden := list(filter(is_unannotated, wanted)):
+        raise MissingDataError(f"There are no boxes for {examples(hidden)}. {UNANNOTATED}")
     path = data.find(TABLE_NAME) or data.root / TABLE_NAME
     present = _existing(path)
     missing = [scene_id for scene_id in wanted if scene_id not in present]
