@@ -5,15 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from spatial_evals.errors import InputError, warn_once
 from spatial_evals.files.rows import Row, read_rows
-from spatial_evals.records import Item
+from spatial_evals.records import Item, Pose
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.rotation import RotationScorer
 from spatial_evals.tasks.sqa3d import Situated, read_pose, situated_item
 
 
 def _item(row: Row, item_id: str, group: str | None = None) -> Item:
-    return situated_item(row, item_id, row.texts("answer"), read_pose(row), group)
+    return situated_item(row, item_id, row.texts("answer"), _pose(row), group)
+
+
+def _pose(row: Row) -> Pose | None:
+    # The pose's format is unconfirmed, and scoring and most contexts do without it.
+    try:
+        return read_pose(row)
+    except InputError:
+        warn_once(
+            f"{row.path} has poses that cannot be read, so those questions get none. "
+            "A pose is a position with x and y, and a rotation with z and w."
+        )
+        return None
 
 
 class Real3DQA(Situated):
