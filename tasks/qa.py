@@ -19,10 +19,7 @@ from spatial_evals.tasks.few_shot import BUILTIN, Example, FewShot, examples_of,
 from spatial_evals.tasks.few_shot_examples import EXAMPLES
 
 
-class QAOptions(Options):
-    caption_engine: Literal["builtin", "pycocoevalcap"] = Field(
-        default="builtin", description="Who computes the caption metrics. pycocoevalcap needs Java."
-    )
+class FewShotOptions(Options):
     shots: int = Field(default=0, ge=0, le=100, description="Text-only examples in each prompt.")
     examples: str = Field(
         default=BUILTIN, description="Where the examples come from: builtin, another split or a file."
@@ -36,10 +33,16 @@ class QAOptions(Options):
         return str(Path(str(value)).expanduser().absolute()) if is_file else value
 
     @model_validator(mode="after")
-    def _examples_need_shots(self) -> QAOptions:
+    def _examples_need_shots(self) -> FewShotOptions:
         if self.examples != BUILTIN and not self.shots:
             raise ValueError("examples needs shots. Say how many, as in shots=5")
         return self
+
+
+class QAOptions(FewShotOptions):
+    caption_engine: Literal["builtin", "pycocoevalcap"] = Field(
+        default="builtin", description="Who computes the caption metrics. pycocoevalcap needs Java."
+    )
 
 
 class QuestionAnswering(Benchmark):

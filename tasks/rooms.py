@@ -18,7 +18,7 @@ from spatial_evals.scorers.matching import Matcher, member
 from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
 from spatial_evals.scorers.normalising import NUMBER_WORDS
 from spatial_evals.scorers.rotation import HEADINGS, RotationScorer
-from spatial_evals.tasks.qa import QuestionAnswering
+from spatial_evals.tasks.qa import FewShotOptions, QuestionAnswering
 from spatial_evals.tasks.rooms_questions import TYPES, Puzzle
 
 _FIRST_ROOM = {"test": 0, "train": 100_000}  # a split uses a few hundred indices
@@ -50,6 +50,8 @@ class _Accuracy(ItemScorer):
 
 
 class Rooms(QuestionAnswering):
+    options_model = FewShotOptions
+
     def load(self) -> Sequence[Item]:
         if self.settings.seed >= 10**MAX_DIGITS:
             raise OptionError(f"rooms takes a seed of at most {MAX_DIGITS} digits. Choose a smaller one.")

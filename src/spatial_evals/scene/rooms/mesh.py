@@ -14,7 +14,7 @@ from spatial_evals.scene.rooms.model import COLOURS, FLOOR_RGB, WALL_RGB, Room
 from spatial_evals.scene.rooms.shapes import ON_WALLS, SHAPES
 from spatial_evals.scene.rooms.solids import Paint, Solid, box
 
-MESH_VERSION = 2  # raise it when a shape changes, so that cached pictures are drawn anew
+MESH_VERSION = 3  # raise it when a shape changes, so that cached pictures are drawn anew
 
 _SQUARE = np.array([(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)])
 _CIRCLE = np.array(

@@ -253,8 +253,9 @@ def _framed(frame: Solid, face: Solid, *marks: Solid) -> list[Solid]:
 
 
 def _board(frame: tuple[int, int, int], ink: tuple[int, int, int]) -> list[Solid]:
+    # Seen from the front, x runs from right to left, so the lines start at its high end.
     lines = [
-        box((0.1, end), z=around(z, 0.02), paint=ink) for end, z in ((0.55, 0.78), (0.4, 0.64), (0.48, 0.5))
+        box((end, 0.9), z=around(z, 0.02), paint=ink) for end, z in ((0.45, 0.78), (0.6, 0.64), (0.52, 0.5))
     ]
     return _framed(box(paint=frame), box((0.015, 0.985), z=(0.04, 0.97)), *lines)
 
