@@ -1,14 +1,13 @@
-"""One scene's official rates, and their guarded counterparts."""
+"""One scene's official rates."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from spatial_evals.scorers.layout import grid
 from spatial_evals.scorers.layout.boxes import box_of, colliding, iou, is_outside
-from spatial_evals.scorers.layout.matching import has_front, match_categories, plan_distance, yaw_error
+from spatial_evals.scorers.layout.matching import match_categories, plan_distance, yaw_error
 from spatial_evals.scorers.layout.records import ON_WALLS, Layout, Placed, Truth
 
 Rates = dict[str, float | None]
@@ -16,8 +15,6 @@ Rates = dict[str, float | None]
 POSITION_LIMIT = 0.3  # metres
 YAW_LIMIT = 30  # degrees
 BOX_IOU = 0.15
-NEAR_ZERO_SHARE = 0.05  # of the smallest true object of the category, by volume
-THINNEST = 0.02  # metres: rugs and pictures are flat, so no side counts as less
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,14 +62,14 @@ def compare(truth: Truth, objects: Sequence[Placed]) -> Comparison:
 
 def mean_defined(values: Iterable[float | None]) -> float | None:
     defined = [value for value in values if value is not None]
-    return _share(sum(defined), len(defined))
+    return share(sum(defined), len(defined))
 
 
-def _share(part: float, whole: int) -> float | None:
+def share(part: float, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def _pooled(groups: Iterable[float | None]) -> float | None:
+def pooled(groups: Iterable[float | None]) -> float | None:
     mean = mean_defined(groups)
     return None if mean is None else round(mean, 6)
 
@@ -83,68 +80,16 @@ def official_rates(truth: Truth, layout: Layout, found: Comparison) -> Rates:
     rates: Rates = {
         "psr": 1,
         "rta": int(layout.room_type == truth.room_type),
-        "nor": _share(predicted - found.colliding, predicted),
-        "ibr": _share(predicted - found.outside, predicted),
+        "nor": share(predicted - found.colliding, predicted),
+        "ibr": share(predicted - found.outside, predicted),
     }
     if truth.is_grid:
-        return rates | {"gcr": _pooled(found.coverage.values()), "gsr": _pooled(found.consistency.values())}
+        return rates | {"gcr": pooled(found.coverage.values()), "gsr": pooled(found.consistency.values())}
     placed, turned, boxed = found.hits
     return rates | {
-        "pa": _share(placed, matched),
-        "ra": _share(turned, len(found.yaw_errors)),
-        "ba": _share(boxed, matched),
-        "rr": _share(matched, len(truth.visible)),
-        "nhr": _share(matched, predicted),
+        "pa": share(placed, matched),
+        "ra": share(turned, len(found.yaw_errors)),
+        "ba": share(boxed, matched),
+        "rr": share(matched, len(truth.visible)),
+        "nhr": share(matched, predicted),
     }
-
-
-def _bulk(placed: Placed) -> float:
-    width, depth, height = placed.dimensions
-    return max(THINNEST, width) * max(THINNEST, depth) * max(THINNEST, height)
-
-
-def substantial(truth: Truth, objects: Sequence[Placed]) -> list[Placed]:
-    """The predictions that commit to a real box: finite, and not near zero in size."""
-    smallest: dict[str, float] = {}
-    for true in truth.objects:
-        smallest[true.category] = min(_bulk(true), smallest.get(true.category, math.inf))
-    smallest_of_all = min(smallest.values(), default=0.0)
-    return [
-        placed
-        for placed in objects
-        if _bulk(placed) >= NEAR_ZERO_SHARE * smallest.get(placed.category, smallest_of_all)
-        and math.isfinite(sum(placed.position) + sum(placed.dimensions))
-    ]
-
-
-def guarded_rates(truth: Truth, layout: Layout | None, found: Comparison) -> Rates:
-    """The rates with abstaining counted as failing. ``found`` compares the substantial predictions.
-
-    A rate is undefined only where the ground truth, given as the answer, would leave it undefined.
-    """
-    predicted, kept, visible = len(layout.objects) if layout else 0, len(found.objects), len(truth.visible)
-    claimed = predicted or min(visible, 1)
-    rates: Rates = {
-        "psr": int(layout is not None),
-        "rta": int(layout is not None and layout.room_type == truth.room_type),
-        "nor": _share(kept - found.colliding, claimed),
-        "ibr": _share(kept - found.outside, claimed),
-    }
-    if truth.is_grid:
-        consistency = (
-            0.0 if value is None and _shows_grid(truth, word) else value
-            for word, value in found.consistency.items()
-        )
-        return rates | {"gcr": _pooled(found.coverage.values()), "gsr": _pooled(consistency)}
-    placed, turned, boxed = found.hits
-    return rates | {
-        "pa": _share(placed, visible),
-        "ra": _share(turned, sum(map(has_front, truth.visible))),
-        "ba": _share(boxed, visible),
-        "rr": _share(len(found.distances), visible),
-        "nhr": _share(len(found.distances), claimed),
-    }
-
-
-def _shows_grid(truth: Truth, word: str) -> bool:
-    return grid.self_consistency(grid.points_named(word, truth.visible)) is not None

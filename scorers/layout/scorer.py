@@ -7,14 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.layout.guarded import guarded_rates, substantial
 from spatial_evals.scorers.layout.records import Layout, Truth
-from spatial_evals.scorers.layout.scene import (
-    compare,
-    guarded_rates,
-    mean_defined,
-    official_rates,
-    substantial,
-)
+from spatial_evals.scorers.layout.scene import compare, mean_defined, official_rates
 from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
 
 DIMENSIONS = {

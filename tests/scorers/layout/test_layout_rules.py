@@ -85,6 +85,23 @@ def test_near_zero_boxes_fail_when_guarded(size):
     assert {row[f"guarded_{rate}"] for rate in RATES[2:9]} == {0}
 
 
+@pytest.mark.parametrize("size", [(5, 5, 0), (0, 5, 5), (0, 0, 1000)])
+def test_sheets_and_needles_are_near_zero_however_large(size):
+    assert statistics(BEDROOM, BED._replace(dimensions=size))["near_zero_boxes"] == 1
+
+
+def test_a_speck_cannot_join_a_grid_under_another_name():
+    office = Truth("office", (6, 6, 3), (*DESKS, PICTURE), DESKS, 0)
+    row = statistics(office, *(desk._replace(category="desk", dimensions=(0.1, 0.1, 0.1)) for desk in DESKS))
+    assert (row["gcr"], row["guarded_gcr"]) == (1, 0)
+
+
+@pytest.mark.parametrize(("truth", "rates"), [(BEDROOM, ("pa", "ra", "ba")), (OFFICE, ("gcr",))])
+def test_flooding_the_room_is_free_officially_and_dilutes_the_hits_when_guarded(truth, rates):
+    row = statistics(truth, *truth.visible * 4)
+    assert {(row[rate], row[f"guarded_{rate}"]) for rate in rates} == {(1, 0.25)}
+
+
 def test_flat_things_and_honest_underestimates_are_not_near_zero():
     row = statistics(
         BEDROOM, BED._replace(dimensions=(0.75, 1, 0.5)), PICTURE._replace(dimensions=(1, 0, 0.6))
