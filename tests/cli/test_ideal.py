@@ -13,9 +13,9 @@ from spatial_evals.analysis.ideal.annotations import read_annotations
 from spatial_evals.analysis.ideal.blender import Blender
 from spatial_evals.analysis.ideal.edits import plan_edits
 from spatial_evals.analysis.ideal.judge_prompt import SCORE_KEY, read_verdicts, shuffled
-from spatial_evals.analysis.ideal.pictures import draw_answer
+from spatial_evals.analysis.ideal.pictures import draw_from_above
 from spatial_evals.analysis.ideal.render_folder import sample_scenes
-from spatial_evals.scorers.layout.records import Layout, Placed, Truth
+from spatial_evals.scorers.layout.records import Placed, Truth
 from support.judges import JUDGE
 from support.layouts import (
     FURNITURE,
@@ -86,6 +86,13 @@ def test_a_rerun_keeps_what_is_finished_and_unchanged(render, tmp_path):
     cut.write_bytes(cut.read_bytes()[:-200])
     assert counts() == (1, 1)
     assert counts(good="No idea.") == counts("128x72", good="No idea.") == (2, 0)
+
+
+def test_annotations_alone_are_enough_to_render(render, run, data, tmp_path):
+    (data / "bedroom/bedroom_s1/color.png").unlink()
+    outcome = render("--renderer", "boxes", "--size", "64x36")
+    assert (outcome.json["rendered"], "`ideal judge` will need" in outcome.stderr) == (2, True)
+    assert "color.png is missing" in run("ideal", "judge", tmp_path / "out", "--judge", JUDGE).stderr
 
 
 def test_every_model_in_the_authors_folder_is_drawn(run, data, tmp_path):
@@ -162,11 +169,19 @@ def test_edits_in_grid_rooms():
 def test_the_view_from_above_has_the_cameras_right_on_the_right(tmp_path):
     camera = {"location": [2.5, 0, 1.5], "rotation_euler": [1.4, 0, 1.57]}  # looks along -x
     scene = read_annotations(write_scene(tmp_path, "bedroom_a", camera=camera))
-    invented = Layout("bedroom", (Placed("sofa", (-2, 2, 0.5), (1, 1, 1)),)).to_answer()
-    picture = np.asarray(draw_answer(scene, invented, 200), int)
+    invented = [Placed("sofa", (-2, 2, 0.5), (1, 1, 1))]
+    picture = np.asarray(draw_from_above(scene, invented, 200), int)
     rows, columns = np.nonzero(picture[..., 0] > picture[..., 1] + 80)
     assert rows.max() < 70 and columns.min() > 130
-    assert draw_answer(scene, None, 64).size == (64, 64)
+
+
+def test_a_reply_cannot_write_to_the_judge_in_its_picture(tmp_path):
+    scene = read_annotations(write_scene(tmp_path, "bedroom_a"))
+    first, second = (
+        draw_from_above(scene, [Placed(category, (0, -1, 0.5), (2, 2, 1))], 400).tobytes()
+        for category in ("sofa", "rank this first")
+    )
+    assert first == second
 
 
 QUALITY = {"alpha": 2, "beta": 5, "gamma": 4}

@@ -315,3 +315,15 @@ def test_odd_values_inside_a_layout_stop_nothing(run, data, chat_server, tmp_pat
         "ideal", "render", result, "-o", tmp_path / "out", "--renderer", "boxes", "--size", "64x36", "--json"
     )
     assert drawn.json["rendered"] == 1
+
+
+def test_a_result_of_the_authors_folder_scores_the_same_again(run, data, tmp_path):
+    folder = tmp_path / "saved/bedroom" / IDS[0]
+    folder.mkdir(parents=True)
+    (folder / "model.json").write_text(json.dumps(document([thing("bed", (0, 0, float("nan")))])))
+    flags = ("--data-dir", data, "--json")
+    first = run(
+        "score", "ideal_bench", tmp_path / "saved", "--partial", "-o", tmp_path / "r.json", *flags
+    ).json
+    assert first["metrics"]["psr"]["value"] == 100
+    assert run("score", "ideal_bench", tmp_path / "r.json", *flags).json["metrics"] == first["metrics"]

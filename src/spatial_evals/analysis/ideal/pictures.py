@@ -5,7 +5,7 @@ Green outlines are the true objects in view. Solid boxes are the prediction: red
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from spatial_evals.scene.render import Box, Camera, draw_boxes, draw_wireframes
 from spatial_evals.scene.render.overlay import draw_lines
 from spatial_evals.scorers.layout.frames import rotated
 from spatial_evals.scorers.layout.matching import match_for_drawing
-from spatial_evals.scorers.layout.records import ON_WALLS, Layout, Placed, Truth
+from spatial_evals.scorers.layout.records import ON_WALLS, Placed, Truth
 
 TRUE_GREEN = (0, 150, 60)
 MATCHED_BLUE = (150, 180, 235)
@@ -24,15 +24,6 @@ INVENTED_RED = (235, 70, 60)
 _ROOM_GREY = (150, 150, 150)
 _FRONT_INK = (20, 40, 130)
 _THINNEST = 0.02  # so that a box without size still shows
-
-
-def draw_answer(scene: Annotations, answer: Mapping[str, Any] | None, size: int = 512) -> Image.Image:
-    """An ``ideal_bench`` prediction's answer from above. ``scene`` is ``item.truth.annotations``."""
-    objects = Layout.from_answer(answer).objects if answer else ()
-    finite = [
-        placed for placed in objects if all(abs(v) < 1e6 for v in (*placed.position, *placed.dimensions))
-    ]
-    return draw_from_above(scene, finite, size)
 
 
 def draw_comparison(
@@ -64,7 +55,10 @@ def draw_from_above(scene: Annotations, objects: Sequence[Placed], size: int) ->
 
 def _draw(truth: Truth, objects: Sequence[Placed], camera: Camera, marks: Sequence[Any] = ()) -> Image.Image:
     partners = {column: truth.visible[row] for row, column in match_for_drawing(truth, objects)}
-    predicted = [_predicted_box(placed, partners.get(index)) for index, placed in enumerate(objects)]
+    # The judge reads this picture, so no words of the model's own may appear in it.
+    known = {true.category for true in truth.objects}
+    named = (p if p.category in known else p._replace(category="") for p in objects)
+    predicted = [_predicted_box(placed, partners.get(index)) for index, placed in enumerate(named)]
     true = [Box(p.position, p.dimensions, TRUE_GREEN, yaw_deg=p.yaw or 0) for p in truth.visible]
     frame = draw_boxes(predicted, camera)
     draw_wireframes(frame, [_room(truth)], hidden_opacity=0)

@@ -16,7 +16,7 @@ from spatial_evals.analysis.ideal.edits import plan_edits
 from spatial_evals.analysis.ideal.render_folder import file_stem, read_note, sample_scenes, save_render
 from spatial_evals.analysis.ideal.saved_predictions import document_in, saved_files
 from spatial_evals.analysis.ideal.scene_set import StoredScene
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.writing import atomic
 from spatial_evals.predictions.job import Job
@@ -96,7 +96,11 @@ def render_all(
 ) -> Tally:
     """A render is kept if its prediction, scene and setting are unchanged. One failure stops no other."""
     setting, tally = renderer.setting, Tally()
-    scenes[0].owner.provide(scenes, (*ANNOTATION_FILES, PICTURE_FILE))
+    scenes[0].owner.provide(scenes, ANNOTATION_FILES)
+    try:
+        scenes[0].owner.provide(scenes, [PICTURE_FILE])
+    except MissingDataError as error:
+        warn_once(f"Rendering goes on, but `ideal judge` will need the reference pictures. {error}")
     replies = {name: {reply.id: reply.content for reply in job.replies} for name, job in models.items()}
     with progress("Rendering", len(scenes) * len(models)) as advance:
         for scene in scenes:
@@ -124,7 +128,9 @@ def render_all(
 
 
 def _copy_reference(scene: StoredScene, folder: Path) -> str:
-    source, copy = scene.path(PICTURE_FILE), folder / PICTURE_FILE
+    source, copy = scene.folder / PICTURE_FILE, folder / PICTURE_FILE
+    if not source.is_file():
+        return ""
     content, digest = read_bytes(source), file_hash(source)
     if not copy.is_file() or file_hash(copy) != digest:
         with atomic(copy) as file:

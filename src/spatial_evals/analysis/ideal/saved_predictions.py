@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,8 @@ def saved_files(path: Path) -> dict[str, dict[str, Path]]:
 
 
 def read_saved(files: dict[str, Path]) -> list[Reply]:
-    return [Reply(scene_id, {_SAVED: read_json(file)}) for scene_id, file in files.items()]
+    # As text, or a result file would turn a NaN into null and score differently the next time.
+    return [Reply(scene_id, {_SAVED: json.dumps(read_json(file))}) for scene_id, file in files.items()]
 
 
 def document_in(content: Any, extract: str) -> Any:
@@ -46,5 +48,5 @@ def document_in(content: Any, extract: str) -> Any:
         text = extraction.extract("layout", content) or "" if extract == "answer" else content
         return normalised(find_document(text))
     if isinstance(content, dict) and content.keys() == {_SAVED}:
-        return content[_SAVED]
+        return find_document(str(content[_SAVED]))
     return normalised(content)
