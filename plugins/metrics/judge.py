@@ -18,6 +18,7 @@ from spatial_evals.analysis.judge_options import JudgeOptions
 from spatial_evals.catalogue import Entry
 from spatial_evals.errors import InputError, OptionError, examples, logger
 from spatial_evals.metric_plugin import MetricPlugin
+from spatial_evals.options import Names, Settings
 from spatial_evals.plugins.metrics import judge_prompt
 from spatial_evals.records import Item, Prediction, Prompt
 from spatial_evals.scorers.metric import Metric, Statistics, Totals
@@ -32,6 +33,8 @@ class GradingOptions(JudgeOptions):
     judge_repeats: int | None = Field(
         default=None, ge=1, le=100, description="Grades averaged for each answer: 5 for mmvet3d, otherwise 1."
     )
+    # The evaluation's own option, read here only to notice a judge that is asked for but not named.
+    metrics: Names = Field(default=(), exclude=True, description=Settings.model_fields["metrics"].description)
 
 
 def _mean_grade(totals: Totals) -> np.ndarray:
@@ -50,6 +53,8 @@ class Judge(MetricPlugin):
         super().__init__(entry, options)
         if options.judge is not None and entry.extractor in ("layout", "boxes"):
             raise OptionError(f"The judge grades text, and the answers of {entry.name} are not text.")
+        if options.judge is None and "judge" in options.metrics and entry.headline != "judge":
+            raise OptionError(f"The metric judge needs a judge model. {_HOW_TO_NAME}")
         self._client = None if options.judge is None else options.client()
         self._repeats = options.judge_repeats or entry.settings.get("judge_repeats", 1)
         self._name = options.describe(prompt=judge_prompt.VERSION, repeats=self._repeats)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from spatial_evals.analysis.judge_client import quoted
+from spatial_evals.analysis.judge_quoting import quoted
 from spatial_evals.records import Item, Prediction, Prompt
 
 VERSION = "v1"

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from spatial_evals.analysis.judge_client import JudgeClient, quoted
+from spatial_evals.analysis.judge_client import JudgeClient
+from spatial_evals.analysis.judge_quoting import quoted
 from spatial_evals.errors import OptionError
 from spatial_evals.records import Asset, Prompt
 from support.judges import JUDGE

@@ -9,7 +9,6 @@ import asyncio
 import hashlib
 import json
 import math
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
@@ -182,18 +181,6 @@ class JudgeClient:
             if model := self._sessions.pop(loop).model:
                 with suppress(Exception):
                     await model.close()
-
-
-def quoted(fields: Mapping[str, str | Sequence[str]]) -> str:
-    """Untrusted texts for a judge's prompt, as one line of JSON that none of them can break out of."""
-    return re.sub(r"[^ -~]|[<>]", _escaped, json.dumps(fields, ensure_ascii=False))
-
-
-def _escaped(found: re.Match[str]) -> str:
-    character = found[0]
-    if character in "<>\x7f":  # a server would read <|im_end|> and its like as the end of the message
-        return f"\\u{ord(character):04x}"
-    return character if character.isprintable() else json.dumps(character)[1:-1]
 
 
 def _validated(reply: str, validate: Validator[_Value]) -> _Value | None:

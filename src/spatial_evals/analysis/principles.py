@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.analysis.judge_client import quoted
 from spatial_evals.analysis.judge_options import JudgeOptions
+from spatial_evals.analysis.judge_quoting import quoted
 from spatial_evals.errors import OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.reading import parse_json

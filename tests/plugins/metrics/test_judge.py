@@ -1,5 +1,7 @@
 import itertools
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -164,3 +166,17 @@ def test_a_grade_is_absent_or_in_range(reply):
     grade = read_grade(reply)
     assert grade is None or 0 <= grade <= 100
     assert reply not in map(str, range(101)) or grade == int(reply)
+
+
+def test_asking_for_the_metric_without_naming_a_judge_is_an_error():
+    with pytest.raises(SpatialEvalsError, match="needs a judge model"):
+        Evaluation("scanqa", metrics="judge")
+    assert Evaluation("scanqa", metrics="judge", judge=JUDGE).options["metrics"] == ["judge"]
+
+
+def test_an_idle_judge_loads_no_client():
+    code = (
+        "import sys, spatial_evals; spatial_evals.Evaluation('scanqa');"
+        "print(*{'asyncio', 'spatial_evals.analysis.judge_client'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
