@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from spatial_evals.options import Options, Settings
 from spatial_evals.records import Asset, Hints, Presentation, Question
 from spatial_evals.scene.geometry_files import read_geometry
 from spatial_evals.scene.store import Scenes
-from spatial_evals.signature import file_hash
+from spatial_evals.signature import file_hash, short_hash
 
 
 class ImageOptions(Options):
@@ -93,6 +94,17 @@ class OwnImage(Context):
 
             described["renderer"] = f"v{RENDERER_VERSION}"
         return described
+
+    def signature(self) -> dict[str, str]:
+        if self._draws or not self._has_clouds:
+            return {}
+        hashes = []
+        for name, asset in {
+            question.scene_id: question.assets["image"] for question in self.scenes.questions
+        }.items():
+            with suppress(MissingDataError, OSError):  # scoring needs no pictures
+                hashes.append(f"{name}:{file_hash(asset.path())}")
+        return {"drawn": f"pictures-{short_hash(sorted(hashes)) if hashes else 'unknown'}"}
 
 
 def _check_png(path: Path) -> None:

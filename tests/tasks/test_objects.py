@@ -69,6 +69,14 @@ def test_each_kind_of_picture_has_its_own_pixels_and_signature(folder):
     assert all(f"picture={kind}" in e.signature for kind, e in zip(kinds, evaluations, strict=True))
 
 
+def test_the_signature_changes_with_a_stored_picture(folder):
+    before = Evaluation("mmvet3d", picture="stored").signature
+    (folder / "3dmmvet/images/b.png").touch()
+    assert Evaluation("mmvet3d", picture="stored").signature == before
+    (folder / "3dmmvet/images/b.png").write_bytes(b"another")
+    assert Evaluation("mmvet3d", picture="stored").signature != before
+
+
 def test_missing_clouds_are_named_and_the_rest_can_be_run(run, folder):
     outcome = run("check", "objaverse_caption")
     assert outcome.status == 2
