@@ -3,6 +3,7 @@ import json
 import pytest
 from scipy.stats import spearmanr
 
+from support.layouts import document, thing, write_predictions, write_scene
 from support.study import answers_file, scanqa_folder, write_lines
 
 RATINGS = {"q0": 5, "q1": 4.5, "q2": 4, "q3": 1, "q4": 2, "q5": 2}
@@ -59,6 +60,19 @@ def test_the_table_and_constant_ratings(correlate):
 def test_bad_input(correlate, text, flags, message):
     outcome = correlate(text, *flags)
     assert (outcome.status, message in outcome.stderr) == (2, True), outcome.stderr
+
+
+def test_a_metric_that_only_some_items_have_is_correlated_over_those(run, tmp_path):
+    replies = {f"bedroom_s{n}": document([thing("bed", (-1.5 + n // 2, 1.5, 0.5))]) for n in range(4)}
+    replies["bedroom_s4"] = "No idea."
+    for scene_id in replies:
+        write_scene(tmp_path, scene_id)
+    file, result = write_predictions(tmp_path / "a.jsonl", replies), tmp_path / "result.json"
+    run("score", "ideal_bench", file, "--data-dir", tmp_path, "-o", result)
+    (tmp_path / "ratings").write_text(json.dumps(dict(zip(replies, [5, 5, 2, 2, 1], strict=True))))
+    outcome = run("correlate", result, tmp_path / "ratings", "--metric", "pa", "--json")
+    assert (outcome.json["metrics"]["pa"]["value"], outcome.json["metrics"]["pa"]["n"]) == (100, 4)
+    assert "left out" in outcome.stderr
 
 
 def test_per_item_caption_scores_rank_as_pycocoevalcap_s(run, reference_data, tmp_path):

@@ -43,7 +43,7 @@ def correlations(
     if len(items) < FEWEST_ITEMS:
         raise InputError(f"A correlation needs ratings of at least {FEWEST_ITEMS} items, not {len(items)}.")
     rows = [item.statistics for item in items]
-    usable = {m.name: m for m in metrics if all(row.get(m.statistic) is not None for row in rows)}
+    usable = {m.name: m for m in metrics if any(row.get(m.statistic) is not None for row in rows)}
     for name in wanted:
         choose("per-item metric", name, usable, "This result")
 
@@ -54,10 +54,10 @@ def correlations(
         scores = item_scores(usable[name], rows)
         defined = np.isfinite(scores)
         estimates[name] = spearman(scores[defined], rated[defined], scene_ids[defined].tolist())
-        if not defined.all():
-            warnings.append(
-                f"{np.sum(~defined):,} rated items have no {name} score and are left out of its rho."
-            )
+    if partial := [name for name, rho in estimates.items() if rho.n < len(items)]:
+        warnings.append(
+            f"Some rated items have no score for {examples(partial)} and are left out there, as n shows."
+        )
     if constant := [name for name, rho in estimates.items() if rho.value is None]:
         warnings.append(
             f"Rho is undefined for {examples(constant)}: the scores or the ratings are all equal."
