@@ -14,9 +14,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from spatial_evals.benchmark import Benchmark
-from spatial_evals.errors import InputError, MissingDataError, OptionError, warn_once
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.files.ids import read_ids
-from spatial_evals.files.reading import parse_json
+from spatial_evals.files.reading import parse_json, unwrapped
 from spatial_evals.files.rows import Row
 from spatial_evals.options import Names, Options, UserPath
 from spatial_evals.records import Item, Presentation, Prompt, Question
@@ -105,7 +105,15 @@ class ScanNetDetection(Benchmark):
     @cached_property
     def _classes(self) -> dict[str, int]:
         """The index of each class that is scored."""
-        chosen = [self._name(label) for label in self.options.classes] or self._all_classes
+        try:
+            chosen = [self._name(label) for label in self.options.classes] or self._all_classes
+        except ValueError as error:
+            raise OptionError(f"The option classes {error}.") from None
+        if unknown := [name for name in chosen if name not in self._all_classes]:
+            warn_once(
+                f"No target is of the class {examples(unknown)}. "
+                f"The ground truth's classes are: {examples(self._all_classes, 20)}."
+            )
         return {name: index for index, name in enumerate(dict.fromkeys(chosen))}
 
     def _name(self, label: Any) -> str:
@@ -153,7 +161,7 @@ class ScanNetDetection(Benchmark):
     def parse(self, content: Any, item: Item) -> Detections | None:
         try:
             if isinstance(content, str):
-                return self._detections(parse_json(without_reasoning(content)))
+                return self._detections(parse_json(unwrapped(without_reasoning(content))))
             return self._detections(content)
         except ValueError as error:
             if isinstance(content, str):

@@ -11,7 +11,7 @@ from PIL import Image
 from pydantic import Field
 
 from spatial_evals.context import Context
-from spatial_evals.files.video import require_decoder, sample_frames
+from spatial_evals.files.video import check_video, require_decoder, sample_frames
 from spatial_evals.options import Options
 from spatial_evals.records import Asset, Hints, Presentation, Question
 from spatial_evals.scene.render.cache import cached_picture, draw_all
@@ -68,7 +68,7 @@ class VideoFrames(Context):
     def check(self, questions: Sequence[Question]) -> None:
         require_decoder()
         for video in dict.fromkeys(question.assets["video"] for question in questions):
-            video.path()
+            check_video(video.path())
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:
         by_video = {question.assets["video"]: (question, hints) for question, hints in questions}

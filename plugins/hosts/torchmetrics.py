@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from spatial_evals.accumulator import Accumulator, replies_of
-from spatial_evals.errors import SpatialEvalsError
+from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.report import Report
 
 try:
@@ -82,9 +82,16 @@ class SpatialMetric(Metric):
     def _accumulated(self) -> Accumulator:
         # Processes come in order of rank, and a sampler puts an item on a lower rank than its repeats.
         predictions: dict[str, Any] = {}
+        changed = set()
         for line in dim_zero_cat(self.batches).to("cpu", torch.uint8).numpy().tobytes().splitlines():
             for item_id, value in json.loads(line).items():
-                predictions.setdefault(item_id, value)
+                if predictions.setdefault(item_id, value) != value:
+                    changed.add(item_id)
+        if 2 * len(changed) > len(predictions):  # a sampler repeats only a few
+            warn_once(
+                f"Most items of {self._empty.evaluation.label} got a second, different prediction. "
+                "The first counts. Call reset() between evaluations."
+            )
         accumulator = copy.copy(self._empty)
         accumulator.strict &= not self._in_forward
         accumulator.update(predictions)

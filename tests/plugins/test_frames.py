@@ -70,3 +70,9 @@ def test_the_decoder_is_an_extra(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(SpatialEvalsError, match=r"spatial-evals\[video\]"):
         Evaluation("vsibench", data_dir=data).check()
+
+
+def test_check_finds_a_damaged_video(tmp_path, run):
+    (write_video_qa(tmp_path) / "vsibench/scannet/scene0002_00.mp4").write_text("<html>Sign in</html>")
+    outcome = run("check", "vsibench", "--data-dir", tmp_path)
+    assert outcome.status == 2 and "scene0002_00.mp4" in outcome.stderr

@@ -47,6 +47,15 @@ def test_a_fault_shows_at_its_batch(data):
         metric.update(metric.ids[:1], torch.full((1, 2, 3), torch.nan))
 
 
+def test_a_forgotten_reset_is_pointed_out(data, caplog):
+    metric = spatial_evals.SpatialMetric("nr3d", data_dir=data)
+    metric.update(range(9), [0] * 9)
+    metric.update([0], [1])  # as a sampler repeats an item
+    assert metric.compute()["easy"] == 100 and "reset()" not in caplog.text
+    metric.update(range(9), [1] * 9)
+    assert metric.compute()["easy"] == 100 and "Most items" in caplog.text
+
+
 def test_two_processes_give_the_one_process_result(data):
     # An odd number of items, so that the sampler repeats one.
     pairs = [

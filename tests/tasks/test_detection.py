@@ -1,3 +1,4 @@
+import json
 import math
 
 import pytest
@@ -85,6 +86,16 @@ def test_other_classes_are_ignored_and_counted(data):
     report = spatial_evals.score("scannet_detection", detections, data_dir=data, classes="0,1")
     assert (report["mean_ap_macro_avg_0.5"], report.counts["ignored_detections"]) == (100, 1)
     assert len(report.metrics) == 6 and "classes:2-" in report.signature
+
+
+def test_a_misspelt_class_is_pointed_out(data, caplog):
+    spatial_evals.score("scannet_detection", {"a": [HIT]}, data_dir=data, classes="cabinet,chiar")
+    assert "No target is of the class chiar" in caplog.text
+
+
+def test_a_reply_may_be_fenced(data):
+    reply = f"```json\n{json.dumps([HIT])}\n```"
+    assert spatial_evals.score("scannet_detection", {"a": reply}, data_dir=data)["mean_ap_0_0.5"] == 100
 
 
 def test_detections_without_scores_rank_as_listed(data, caplog):

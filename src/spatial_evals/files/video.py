@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,23 +29,35 @@ def frame_indices(total: int, count: int) -> list[int]:
     return [(total - 1) * step // (count - 1) for step in range(count)] if count > 1 else [(total - 1) // 2]
 
 
-def sample_frames(path: Path, count: int, size: int) -> list[Image.Image]:
-    """``count`` upright frames in order, shrunk so that neither side is longer than ``size``."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     av = require_decoder()
     try:
         # Given a file object, and no protocol to open others with, FFmpeg reads nothing else.
         with path.open("rb") as file, av.open(file, options={"protocol_whitelist": "none"}) as container:
-            pictures = [_picture(frame, size) for frame in _chosen_frames(container, count)]
+            if not container.streams.video:
+                raise InputError(f"{path} has no video frames. Get it again.")
+            yield container
     except (av.FFmpegError, OSError) as error:
         raise InputError(f"Cannot decode the video {path}: {error.strerror}. Get it again.") from None
+
+
+def check_video(path: Path) -> None:
+    """Raise unless the file opens as a video."""
+    with _opened(path):
+        pass
+
+
+def sample_frames(path: Path, count: int, size: int) -> list[Image.Image]:
+    """``count`` upright frames in order, shrunk so that neither side is longer than ``size``."""
+    with _opened(path) as container:
+        pictures = [_picture(frame, size) for frame in _chosen_frames(container, count)]
     if len(pictures) < count:
         raise InputError(f"{path} has no video frames, or is cut short. Get it again.")
     return pictures
 
 
 def _chosen_frames(container: Any, count: int) -> Iterator[Any]:
-    if not container.streams.video:
-        return
     stream = container.streams.video[0]
     # Headers often lack the number of frames, and reading the packets without decoding them is cheap.
     packets = [
