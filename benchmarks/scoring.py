@@ -24,7 +24,8 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-questions, answers = (json.load(open(path)) for path in sys.argv[1:])
+questions, records = (json.load(open(path)) for path in sys.argv[1:])
+answers = {record["question_id"]: record["response_pred"] for record in records}
 tokenise = PTBTokenizer().tokenize
 truth = tokenise({q["question_id"]: [{"caption": a} for a in q["answers"]] for q in questions})
 given = tokenise({key: [{"caption": answers[key]}] for key in truth})
@@ -35,17 +36,17 @@ print(json.dumps({name: 100 * score for name, score in scores.items()}))
 """
 
 
-def write_copies(folder: Path, questions: list[dict], answers: dict[str, str], copies: int) -> None:
+def write_copies(folder: Path, questions: list[dict], records: dict[str, dict], copies: int) -> None:
     """The split several times over. Each copy has its own scenes and a word of its own in every answer."""
-    rows, predictions = [], {}
+    rows, predictions = [], []
     for copy in range(copies):
         mark = f" {'x' * copy}" if copy else ""
         for question in questions:
             key = question["question_id"]
-            rows.append(
-                question | {"question_id": f"{key}-{copy}", "scene_id": f"{question['scene_id']}-{copy}"}
-            )
-            predictions[f"{key}-{copy}"] = answers[key] + mark
+            names = {"question_id": f"{key}-{copy}", "scene_id": f"{question['scene_id']}-{copy}"}
+            answer = {"source": names["question_id"], "response_pred": records[key]["response_pred"] + mark}
+            rows.append(question | names)
+            predictions.append(records[key] | names | answer)
     (folder / ANNOTATIONS).parent.mkdir(parents=True)
     (folder / ANNOTATIONS).write_text(json.dumps(rows))
     (folder / "answers.json").write_text(json.dumps(predictions))
@@ -58,13 +59,13 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="runs of each warm measurement")
     arguments = parser.parse_args()
     with (gzip.open if arguments.predictions.suffix == ".gz" else open)(arguments.predictions, "rb") as file:
-        answers = {record["question_id"]: record["response_pred"] for record in json.load(file)}
+        records = {record["question_id"]: record for record in json.load(file)}
     questions = json.loads((arguments.data_dir / ANNOTATIONS).read_bytes())
 
     with tempfile.TemporaryDirectory() as scratch:
         once, tenfold = Path(scratch, "once"), Path(scratch, "tenfold")
-        write_copies(once, questions, answers, 1)
-        write_copies(tenfold, questions, answers, 10)
+        write_copies(once, questions, records, 1)
+        write_copies(tenfold, questions, records, 10)
 
         def ours(folder: Path, protocol: str, repeats: int) -> Cost:
             command = [sys.executable, "-m", "spatial_evals", "score", "scanqa", folder / "answers.json"]

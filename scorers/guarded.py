@@ -24,7 +24,7 @@ from spatial_evals.scorers.answer_words import (
 from spatial_evals.scorers.matching import LEO
 from spatial_evals.scorers.memo import memoised
 from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics
-from spatial_evals.scorers.normalising import normalise_leo
+from spatial_evals.scorers.normalising import is_normal, normalise_leo
 
 LONGEST_ANSWER = 5_000  # characters; anything longer is no answer to a short question
 # How many other answers may come before the end of the sentence that names the reference.
@@ -43,12 +43,16 @@ _IGNORED = re.compile(r"\blet\b|[^\w'.]|_|(?<!\d)\.|\.(?!\d)")
 _SPELLED_OUT = (("/", " or "), ("’", "'"), ("n't", " not"))
 _WORD = re.compile("[a-zA-Z0-9]+")
 _EMPTY_WORDS = GRAMMAR_WORDS | JOINING_WORDS
+_NEGATIONS = frozenset({"not", "never", "neither", "nor"})
+_SEPARATOR = re.compile(r"[,;|\n]")
 _BEFORE_PLAIN_NO = frozenset({"is", "are", "has", "have", "with"})
 
 
 @memoised
 def _words(text: str) -> _Words:
     text = text.lower()
+    if is_normal(bare := text.rstrip(".?")):
+        return tuple(bare.split())
     for mark, words in _SPELLED_OUT:
         text = text.replace(mark, words)
     text = _IGNORED.sub(" ", text).replace(".", "point")
@@ -58,6 +62,8 @@ def _words(text: str) -> _Words:
 def _find(part: _Words, words: _Words) -> tuple[int, int] | None:
     """Where whole words first spell the part, however they are spaced: "trash can" spells "trashcan"."""
     wanted = "".join(part)
+    if wanted not in "".join(words):
+        return None
     for start in range(len(words)):
         spelled, end = "", start
         while end < len(words) and wanted.startswith(spelled + words[end]):
@@ -77,7 +83,7 @@ def guarded_match(answer: str, references: tuple[str, ...], question: str = "") 
     truths = [truth for truth in map(_words, references) if truth]
     if words in truths:
         return True
-    if not _EMPTY_WORDS.issuperset(words) and any(_find(words, truth) for truth in truths):
+    if not _EMPTY_WORDS.issuperset(words) and any(_is_part(words, truth) for truth in truths):
         return True
     named = [truth for truth in truths if _find(truth, words)]
     if not named:
@@ -85,7 +91,12 @@ def guarded_match(answer: str, references: tuple[str, ...], question: str = "") 
     asked = _words(question)
     sentences = (_without(asked, _words(text)) for text in _SENTENCE_END.split(answer))
     reading = _Reading(list(filter(None, sentences)), asked, {word for truth in truths for word in truth})
-    return not reading.is_bare_list() and any(map(reading.commits_to, named))
+    return not reading.is_bare_list(answer) and any(map(reading.commits_to, named))
+
+
+def _is_part(words: _Words, truth: _Words) -> bool:
+    span = _find(words, truth)
+    return span is not None and not _NEGATIONS.intersection(truth[: span[0]][-1:])
 
 
 def _without(asked: _Words, sentence: _Words) -> _Words:
@@ -101,7 +112,7 @@ class _Reading:
     asked: _Words
     accepted: set[str]  # the words of all the references
 
-    def is_bare_list(self) -> bool:
+    def is_bare_list(self, answer: str) -> bool:
         """Whether it has no grammar and is not one phrase, as "two brown chairs" is."""
         words = [word for sentence in self.sentences for word in sentence]
         if not GRAMMAR_WORDS.isdisjoint(set(words) - self.accepted):
@@ -109,16 +120,23 @@ class _Reading:
         if any(word in JOINING_WORDS and word not in self.accepted for word in words[1:]):
             return not (self.accepted | JOINING_WORDS).issuperset(words)
         heads = {KIND[word] for word in words if word in KIND} - ATTRIBUTES
+        if "polarity" not in heads and any(map(self._is_other_entry, _SEPARATOR.split(answer))):
+            return True
         extra = [word for word in words if word not in self.accepted and KIND.get(word) not in ATTRIBUTES]
         has_two_objects = "object" in map(KIND.get, extra) and sum(KIND.get(w) == "object" for w in words) > 1
-        is_answer_and_more = "polarity" in heads and any(w in KIND for w in set(words) - self.accepted)
-        return len(heads) > 1 or len(extra) > 2 or has_two_objects or is_answer_and_more
+        adds_answer = any(word in KIND for word in set(words) - self.accepted)
+        return len(extra) > 2 or has_two_objects or (adds_answer and (len(heads) > 1 or "polarity" in heads))
+
+    def _is_other_entry(self, entry: str) -> bool:
+        """Whether text between commas offers something else, as "globe" does and "probably" does not."""
+        words = set(_words(entry)).difference(JOINING_WORDS, self.asked)
+        return self.accepted.isdisjoint(_words(entry)) and not all(word.endswith("ly") for word in words)
 
     def commits_to(self, truth: _Words) -> bool:
         for index, sentence in enumerate(self.sentences):
             if span := _find(truth, sentence):
                 before, after = sentence[: span[0]][::-1], sentence[span[1] :]
-                if before[:1] == ("not",) or self._is_one_of_several(before, after):
+                if _NEGATIONS.intersection(before[:1]) or self._is_one_of_several(before, after):
                     continue
                 statement = tuple(word for earlier in self.sentences[: index + 1] for word in earlier)
                 afterthoughts = [s for s in self.sentences[index + 1 :] if len(s) <= _LONGEST_AFTERTHOUGHT]

@@ -32,9 +32,11 @@ class SceneTable:
     def column(self, key: str) -> tuple[np.ndarray, np.ndarray]:
         """Per scene, the sum of a statistic and the number of items that define it."""
         if key not in self._columns:
-            defined = [index for index, row in enumerate(self.rows) if row.get(key) is not None]
-            values = np.array([self.rows[index][key] for index in defined], dtype=float)
-            scenes = self.scene_of_row[defined]
+            cells, scenes = [row.get(key) for row in self.rows], self.scene_of_row
+            defined = [cell for cell in cells if cell is not None]
+            if len(defined) < len(cells):
+                scenes = scenes[[cell is not None for cell in cells]]
+            values = np.array(defined, dtype=float)
             sums = np.zeros((self.scene_count, *values.shape[1:]))
             np.add.at(sums, scenes, values)
             self._columns[key] = sums, np.bincount(scenes, minlength=self.scene_count).astype(float)

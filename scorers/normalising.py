@@ -34,6 +34,13 @@ _SPACED_OCLOCK = re.compile(r"\bo' +clock\b")
 _NUMBERED = re.compile(r"\b([a-z]+)[0-9]\b")
 _ARTICLES = {article: re.compile(rf"\b{article}([a-zA-Z]+)") for article in ("a ", "an ", "the ")}
 _BACKWARDS = re.compile(r"\bbackwards\b")
+_PLAIN = re.compile("[a-z]+(?: [a-z]+)*")
+_CHANGING_WORDS = frozenset({*_REPLACEMENTS, "a", "an", "the", "backwards"})
+
+
+def is_normal(text: str) -> bool:
+    """A quick test that passes most short answers, and nothing that a normaliser would change."""
+    return bool(_PLAIN.fullmatch(text)) and _CHANGING_WORDS.isdisjoint(text.split())
 
 
 def unchanged(text: str) -> str:
@@ -44,6 +51,8 @@ def unchanged(text: str) -> str:
 def normalise_leo(text: str) -> str:
     """Lower case, no punctuation or articles, small numbers as words. Deletions leave their spaces."""
     text = text.lower()
+    if is_normal(text):
+        return text
     text = text[:-1].rstrip(" ") + "\n" if text.endswith("\n") else text.rstrip(" ")
     text = _DELETED.sub("", _SPACES.sub(" ", text.lstrip(" ")))
     words = set(_WORD.findall(text))  # most texts need few of the steps, and this tells which

@@ -6,7 +6,7 @@ function words; per stage, matched content and matched function words; chunks (o
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spatial_evals.scorers.captions.meteor_alignment import (
@@ -25,6 +25,8 @@ from spatial_evals.scorers.captions.stemming import stem
 from spatial_evals.scorers.memo import memoised, memoised_by_length
 
 Counts = tuple[int, ...]
+# A phrase that has paraphrases: its length, and their fingerprints in the table's order and as a set.
+_Source = tuple[int, Sequence[int], frozenset[int]]
 
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)
@@ -50,14 +52,12 @@ def _synsets(word: str) -> frozenset[int]:
 
 
 @memoised
-def _phrases(words: tuple[str, ...]) -> tuple[tuple[int, ...], tuple[tuple[int, Sequence[int]], ...]]:
-    """For the phrases that begin the words: each one's fingerprint; each length that has paraphrases."""
-    if not words:
-        return (), ()
-    keys, sources = _phrases(words[:-1])
+def _phrases(words: tuple[str, ...]) -> tuple[tuple[int, ...], tuple[_Source, ...]]:
+    """For the phrases that begin the words: each one's fingerprint; those that have paraphrases."""
+    keys, sources = _phrases(words[:-1]) if len(words) > 1 else ((), ())
     key = fingerprint(" ".join(words))
     if paraphrases := lexicon().paraphrases.get(key):
-        sources += ((len(words), paraphrases),)
+        sources += ((len(words), paraphrases, frozenset(paraphrases)),)
     return (*keys, key), sources
 
 
@@ -79,12 +79,16 @@ class _Sentence:
         return [
             (start, length, other_start, keys.index(key) + 1)
             for start, (_, sources) in enumerate(self.phrases)
-            for length, paraphrases in sources
-            if not other.keys.isdisjoint(paraphrases)
-            for key in filter(other.keys.__contains__, paraphrases)
+            for length, in_order, paraphrases in sources
+            if not paraphrases.isdisjoint(other.keys)
+            for key in _in_order(paraphrases & other.keys, in_order)
             for other_start, (keys, _) in enumerate(other.phrases)
             if key in keys
         ]
+
+
+def _in_order(found: frozenset[int], paraphrases: Sequence[int]) -> Iterable[int]:
+    return found if len(found) == 1 else filter(found.__contains__, paraphrases)
 
 
 _sentence = memoised_by_length(_Sentence)
@@ -133,7 +137,7 @@ def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
     parts = [part for text in references or [""] for part in text.split("|||")]
     if answer in parts and sentence.words:  # nothing can beat a whole match
         return _counts(sentence, sentence)
-    return max([_counts(sentence, _sentence(part)) for part in parts], key=meteor_of_item)
+    return max([_counts(sentence, _sentence(part)) for part in dict.fromkeys(parts)], key=meteor_of_item)
 
 
 @memoised

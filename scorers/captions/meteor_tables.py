@@ -6,6 +6,7 @@ The arrays hold every entry, so one cache serves any references. A text is held 
 from __future__ import annotations
 
 import gzip
+import mmap
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +20,7 @@ from spatial_evals.files.writing import atomic
 
 FORMAT = 1
 _PRIME = 0x9E3779B97F4A7C55
+_BUCKET_SHIFT = 48
 _ARRAYS = 6  # keys, bounds and values, of the synonyms and then the paraphrases
 
 
@@ -37,10 +39,15 @@ class Table:
     def __init__(self, keys: np.ndarray, bounds: np.ndarray, values: np.ndarray):
         # Single look-ups are several times faster through a memoryview than through NumPy.
         self._keys, self._bounds, self._values = keys.data, bounds.data, values.data
+        # Where the keys with the same leading bits begin, which spares a search most of its steps.
+        edges = np.arange((_PRIME >> _BUCKET_SHIFT) + 2, dtype=np.uint64) << np.uint64(_BUCKET_SHIFT)
+        self._buckets = np.searchsorted(keys, edges).data
 
     def get(self, key: int) -> Sequence[int]:
-        at = bisect_left(self._keys, key)
-        if at == len(self._keys) or self._keys[at] != key:
+        bucket = key >> _BUCKET_SHIFT
+        end = self._buckets[bucket + 1]
+        at = bisect_left(self._keys, key, self._buckets[bucket], end)
+        if at == end or self._keys[at] != key:
             return ()
         return self._values[self._bounds[at] : self._bounds[at + 1]]
 
@@ -106,8 +113,9 @@ def write_arrays(path: Path, arrays: Sequence[np.ndarray]) -> None:
 def read_arrays(path: Path) -> list[np.ndarray]:
     """The cached arrays, or none if the file is absent or damaged."""
     try:
-        numbers = np.fromfile(path, dtype=np.uint64)
-    except OSError:
+        with path.open("rb") as file:  # mapped, since a copy can take a tenth of the time of scoring
+            numbers = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), dtype=np.uint64)
+    except (OSError, ValueError):
         return []
     sizes, body = numbers[1 : 1 + _ARRAYS].tolist(), numbers[1 + _ARRAYS :]
     if len(sizes) < _ARRAYS or sum(sizes) != len(body) or int(numbers[0]) != _checksum([numbers[1:]]):

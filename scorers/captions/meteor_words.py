@@ -15,13 +15,13 @@ _SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], 
 
 
 @cache
-def _rules() -> list[tuple[str, re.Pattern[str], str]]:
+def _rules() -> list[tuple[str, str, str]]:
     """Replacements, each after a character without which it cannot apply.
 
     Each consumes its context, so ``a,b,c`` is split only at the first comma, as in METEOR.
     """
     letter, other = f"([{_LETTERS}])", f"([^{_LETTERS}])"
-    rules = [
+    return [
         ("", f"([^{_LETTERS}0-9 \t-\r`.',‘’-])", r" \1 "),
         ("..", r"(\.{2,})", r" \1 "),
         (",", "([^0-9]),([^0-9])", r"\1 , \2"),
@@ -38,7 +38,6 @@ def _rules() -> list[tuple[str, re.Pattern[str], str]]:
         ("'", f"{letter}'{letter}", r"\1 '\2"),
         ("'", "([0-9])'(s)", r"\1 '\2"),
     ]
-    return [(needed, re.compile(pattern), replacement) for needed, pattern, replacement in rules]
 
 
 def meteor_words(text: str) -> list[str]:
@@ -47,7 +46,7 @@ def meteor_words(text: str) -> list[str]:
     text = f" {text.strip(_JAVA_TRIMS)} "
     for needed, pattern, replacement in _rules():
         if needed in text:
-            text = pattern.sub(replacement, text)
+            text = re.sub(pattern, replacement, text)
     words = _WORD.findall(text)
     text = " ".join(map(_settle_full_stop, words, [*words[1:], ""]))
     return _WORD.findall(text.translate(_SPACES).lower())

@@ -38,9 +38,11 @@ _DROPPED = re.compile(
 )
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_ASTRAL = re.compile("[^\x00-\uffff]")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _CONTRACTED = "cannot|gonna|wanna|gotta|gimme|lemme"
 _PLAIN_WORD = re.compile(rf"\s*(?!(?i:{_CONTRACTED}))([A-Za-z]+)(?:,?(?=\s)|(?P<stop>\.)(?=\s))")
+_PLAIN_LINE = re.compile("[a-z ]*")
+_CONTRACTION = re.compile(_CONTRACTED)
 _NEXT = re.compile(r"\S")
 _LOOKS_AHEAD = re.compile(rf"(?i)(?<![a-z])(?:[a-z]|{_ABBREVIATIONS_BEFORE_DIGITS.replace(' ', '|')})\.\s*$")
 _MAY_KEEP_STOP = frozenset(
@@ -114,9 +116,8 @@ def ptb_lines(texts: Sequence[str]) -> list[str]:
     ]
 
 
-@memoised
 def _looks_ahead(text: str) -> bool:
-    return bool(_LOOKS_AHEAD.search(text.rstrip()[-8:]))
+    return "." in text and bool(_LOOKS_AHEAD.search(text.rstrip()[-8:]))
 
 
 def _following(texts: Sequence[str], index: int) -> str:
@@ -131,6 +132,8 @@ def _following(texts: Sequence[str], index: int) -> str:
 
 @memoised
 def _tokenise(text: str, following: str) -> str:
+    if _PLAIN_LINE.fullmatch(lowered := text.lower()) and text.isascii() and not _CONTRACTION.search(lowered):
+        return " ".join(lowered.split())
     # CoreNLP reads a character beyond U+FFFF as two halves, and drops both.
     line = _ASTRAL.sub("\ufffd", one_line(text))
     source = f"{line}\n{following}"

@@ -90,6 +90,8 @@ class Benchmark(ABC):
         return extraction.extract(self.entry.extractor, content, item.question.choices)
 
     def _parse_value(self, content: Any, item: Item) -> Any:
+        if hasattr(content, "tolist"):  # a NumPy or torch value
+            return self.parse(content.tolist(), item)
         if isinstance(content, int | float) and not isinstance(content, bool):
             return self.parse(str(content), item) if content == content else None
         if isinstance(content, list | tuple) and all(isinstance(part, str | int | float) for part in content):

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from spatial_evals.cli.output import print_report
+from spatial_evals.report import Report
+from spatial_evals.scorers.resampling import Estimate
 from support.predictions import ANSWERS, SCANQA, own_format, save, use_small_data, write_scanqa
 
 
@@ -101,3 +104,12 @@ def test_leos_real_rotation_files(run, reference_data):
     files = sorted((reference_data / "predictions").glob("leo_real3dqa_rotation_*"))
     metrics = run("score", "real3dqa_rotation", *files, "--inline-references", "--json").json["metrics"]
     assert [round(metrics[name]["value"], 1) for name in ("p1", "p2", "p3", "vrs")] == [31.9, 4.3, 0, 9.0]
+
+
+def test_many_parts_get_a_row_each_and_empty_metrics_are_hidden(capsys):
+    scores = {"em": Estimate(50.0, n=4), "over_nothing": Estimate(None)}
+    parts = {f"a_rather_long_type_{number}": {"em": Estimate(25.0, n=2)} for number in range(8)}
+    print_report(Report("sqa3d", {}, {}, {}, scores, {"type": parts}))
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert all([part, "25.00", "2"] in lines for part in parts)
+    assert not any("over_nothing" in line for line in lines)

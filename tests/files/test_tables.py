@@ -102,3 +102,10 @@ def test_whatever_the_csv_module_writes_comes_back(answers, delimiter):
     stream = io.StringIO()
     csv.writer(stream, delimiter=delimiter).writerows([("id", "answer"), *enumerate(answers)])
     assert [row["answer"] for row in fields(stream.getvalue())] == answers
+
+
+def test_stray_quotation_marks_that_swallow_rows_get_a_warning(tmp_path, caplog):
+    path = tmp_path / "t.tsv"
+    path.write_text('id\ttext\n1\t"open\n2\tchair\n3\t24"\n')
+    assert len(read_table(path)) == 1
+    assert "line 3 looks like a row" in caplog.text

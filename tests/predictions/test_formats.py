@@ -233,3 +233,20 @@ def test_any_json_is_scored_or_refused_with_a_message(tmp_path, document, inline
         assert score("sqa3d", path, inline_references=inline).counts["items"] > 0
     except SpatialEvalsError as error:
         assert "p.json" in str(error)
+
+
+def test_joined_files_may_name_the_prediction_differently(tmp_path):
+    mixed = [{"id": FIRST, "pred": "sink"}, {"qid": SECOND, "answer": "door"}]
+    assert replies_of(score("sqa3d", save(tmp_path / "p.jsonl", mixed))) == {FIRST: "sink", SECOND: "door"}
+
+
+@pytest.mark.parametrize("beside", [{}, {"answer": "sink"}])
+def test_a_reference_never_stands_in_for_an_absent_prediction(beside):
+    given = [{"id": FIRST, "pred": "door", **beside}, {"id": SECOND, "answer": "lamp"}]
+    assert score("sqa3d", given)["em"] == 0
+
+
+def test_numpy_values_and_a_pandas_series():
+    answers = {FIRST: np.array(["sink", "door"]), "990602000004": np.int64(2)}
+    assert score("sqa3d", answers, partial=True)["em"] == 100
+    assert score("sqa3d", pytest.importorskip("pandas").Series(ANSWERS))["em"] == 75

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from spatial_evals.report import Report
     from spatial_evals.scorers.differences import Difference
     from spatial_evals.scorers.resampling import Estimate
+
+_COMFORTABLE_WIDTH = 80
 
 
 def print_json(document: Any) -> None:
@@ -48,24 +50,42 @@ def p_value(value: float | None) -> str:
 
 
 def print_report(report: Report) -> None:
-    if report.metrics:
+    """Metrics over no items are left out."""
+    scores = {name: score for name, score in report.metrics.items() if score.n}
+    if scores:
         print_table(
             ["metric", "value", "stderr", "95% interval", "n"],
             [
                 [name, number(s.value), number(s.stderr), interval(s), f"{s.n:,}"]
-                for name, s in report.metrics.items()
+                for name, s in scores.items()
             ],
         )
     for tag, parts in report.breakdown.items():
-        sizes = [f"{max((score.n for score in part.values()), default=0):,}" for part in parts.values()]
-        rows = [
-            [name, *(number(part[name].value if name in part else None) for part in parts.values())]
-            for name in report.metrics
-            if any(name in part for part in parts.values())
-        ]
+        headers, *rows = _breakdown_table(tag, parts, list(scores))
         click.echo()
-        print_table([f"by {tag}", *parts], [*rows, ["n", *sizes]])
-    click.echo(
-        "\n" + ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
-    )
-    click.echo(f"Signature: {report.signature}")
+        print_table(headers, rows)
+    click.echo(f"\n{counts(report)}\nSignature: {report.signature}")
+
+
+def counts(report: Report) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
+
+
+def _breakdown_table(
+    tag: str, parts: Mapping[str, Mapping[str, Estimate]], metrics: Sequence[str]
+) -> Sequence[Sequence[str]]:
+    """A column for each part or, where that is too wide, a row. The first row holds the headers."""
+    rows = [
+        [name, *(number(part[name].value if name in part else None) for part in parts.values())]
+        for name in metrics
+        if any(name in part for part in parts.values())
+    ]
+    sizes = [f"{max((score.n for score in part.values()), default=0):,}" for part in parts.values()]
+    table = [[f"by {tag}", *parts], *rows, ["n", *sizes]]
+    if _width(table) <= _COMFORTABLE_WIDTH:
+        return table
+    return min(table, [list(column) for column in zip(*table, strict=True)], key=_width)
+
+
+def _width(table: Sequence[Sequence[str]]) -> int:
+    return sum(max(map(len, column)) + 3 for column in zip(*table, strict=True)) - 3

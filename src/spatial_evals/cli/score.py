@@ -10,7 +10,7 @@ import click
 
 from spatial_evals.catalogue import load_catalogue
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag, refuse_overwriting
-from spatial_evals.cli.output import number, print_json, print_report, print_table
+from spatial_evals.cli.output import counts, number, print_json, print_report, print_table
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.files.writing import write_json
 from spatial_evals.predictions.sources import open_sources
@@ -84,10 +84,9 @@ def _print_protocols(reports: Mapping[str, Report], as_json: bool) -> None:
         documents = {protocol: report.to_dict() for protocol, report in reports.items()}
         print_json({"benchmark": first.benchmark, "split": first.options["split"], "protocols": documents})
         return
-    names = dict.fromkeys(name for report in reports.values() for name in report.metrics)
+    names = dict.fromkeys(name for report in reports.values() for name, s in report.metrics.items() if s.n)
     print_table(["metric", *reports], [[name, *(_cell(r, name) for r in reports.values())] for name in names])
-    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in first.counts.items())
-    click.echo(f"\nStandard errors are in brackets. {counts}\nSignatures:")
+    click.echo(f"\nStandard errors are in brackets. {counts(first)}\nSignatures:")
     for report in reports.values():
         click.echo(f"  {report.signature}")
 

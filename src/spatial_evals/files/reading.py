@@ -81,7 +81,8 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts)
 def _refuse_deep_nesting(text: str) -> None:
     if text.count("[") + text.count("{") > MAX_DEPTH:
         unescaped = text.encode("utf-8", "replace").replace(b"\\\\", b"").replace(b'\\"', b"")
-        outside_strings = b"".join(unescaped.translate(None, _NOT_STRUCTURE).split(b'"')[::2])
+        structure = unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+        outside_strings = b"".join(structure.split(b'"')[::2])
         steps = (1 if bracket in b"[{" else -1 for bracket in outside_strings)
         if max(accumulate(steps), default=0) > MAX_DEPTH:
             raise ValueError(f"lists and objects are nested more than {MAX_DEPTH} deep")

@@ -146,13 +146,21 @@ def _find_layout(text: str, known: Collection[str]) -> _Layout | None:
 
 def _body(text: str, layout: _Layout, path: Path) -> list[tuple[int, list[str]]]:
     start = (text, layout.delimiter, layout.padded, layout.header_line - 1)
+    # Scripts often join cells with tabs and quote nothing.
+    unquoted = list(_records(*start, quotes=False)) if layout.delimiter == "\t" and '"' in text else []
+    if any(len(cells) != len(layout.header) for _, cells in unquoted):
+        unquoted = []
     try:
-        return list(_records(*start, strict=True))[1:]
+        rows = list(_records(*start, strict=True))
     except csv.Error as error:
-        if layout.delimiter == "\t":  # scripts often join cells with tabs and quote nothing
-            rows = list(_records(*start, quotes=False))
-            if all(len(cells) == len(layout.header) for _, cells in rows):
-                return rows[1:]
+        if unquoted:
+            return unquoted[1:]
         raise InputError(
             f"{path}, {error}. A quoted cell must be closed, and a quotation mark inside it doubled."
         ) from None
+    if swallowed := dict(unquoted).keys() - dict(rows).keys():
+        warn_once(
+            f"{path}, line {min(swallowed)} looks like a row, but is read as part of a quoted cell above it. "
+            "If it is a row, put that cell in quotation marks and double those inside it."
+        )
+    return rows[1:]

@@ -50,6 +50,8 @@ def value_rows(predictions: Any, label: Path, named: Sequence[str]) -> list[Row]
     """Rows of a mapping from id to prediction, or of an iterable of records or of (id, prediction) pairs."""
     if hasattr(predictions, "to_dict") and hasattr(predictions, "columns"):  # a pandas data frame
         predictions = predictions.to_dict("records")
+    elif hasattr(predictions, "to_dict") and hasattr(predictions, "index"):  # a series, indexed by id
+        predictions = predictions.to_dict()
     if not isinstance(predictions, Iterable) or isinstance(predictions, bytes):
         raise InputError(
             f"Cannot read predictions from {type(predictions).__name__}. "

@@ -77,7 +77,14 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
     present = {name for record in records for name in record.row.fields}
     found = [name for name in fields.ANSWERS if name in present]
     if present.intersection(fields.PREDICTED):
-        return [name for name in found if name not in fields.VAGUE]
+        # Files that were joined into one may use a vague name in some records and a clear one in others.
+        layouts = {frozenset(record.row.fields) for record in records}
+        beside = set().union(*(names for names in layouts if not names.isdisjoint(fields.PREDICTED)))
+        return [
+            name
+            for name in found
+            if name not in fields.VAGUE or not (name in beside or _echoes_data(name, records, items))
+        ]
     if {"text", "prompt", "answer_id"} <= present:  # LLaVA's answer files
         return ["text"]
     if {"answer", "agent_pos"} <= present and len(found) == 1:  # SQA3D's script for language models
