@@ -47,6 +47,8 @@ DESK = standing("desk", 0, (1.6, 0.8, 0.75))
         (standing("books", 1, (0.4, 0.2, 0.25)), standing("bookshelf", 0, (1, 0.3, 2)), "on"),
         (standing("towel", 1, (0.3, 0.3, 0.1)), standing("cabinet", 0, (1, 0.6, 2)), "inside"),
         (standing("ball", 0.02, (0.2, 0.2, 0.2)), standing("box", 0, (0.5, 0.5, 0.5)), "inside"),
+        (standing("cabinet", 1.85, (0.8, 0.4, 0.5)), standing("refrigerator", 0, (0.8, 0.7, 1.8)), "above"),
+        (standing("towel rack", 1.5, (0.6, 0.1, 0.1)), standing("towel", 0.9, (0.6, 0.1, 0.6)), "above"),
         (standing("coffee table", 0, (0.6, 0.6, 0.4)), standing("couch", 0, (3, 3, 0.9)), None),
         (standing("picture", 1.5, (0.4, 0.03, 0.4)), standing("picture", 1, (0.5, 0.03, 0.45)), "above"),
     ],

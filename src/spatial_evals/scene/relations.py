@@ -46,7 +46,9 @@ _FURNITURE = _TABLES | _SEATS | _SHELVES
 # These carry nothing, and hang on a wall unless they stand on a table, a shelf or a cupboard.
 _FLAT = _words("picture painting poster sign calendar banner clock outlet switch dispenser valve")
 # Fixed to the building: these rest on nothing and carry nothing.
-_FIXTURES = _words("door doorframe window curtain blind mirror whiteboard blackboard rail hood")
+_FIXTURES = _words("door doorframe window curtain blind mirror whiteboard blackboard rail rod hood")
+_APPLIANCES = _words("refrigerator fridge stove oven microwave")
+_CLOTHS = _words("towel clothes clothing jacket coat")
 
 
 def _noun(label: str) -> str:
@@ -142,7 +144,9 @@ def _rests_on(box: _Box, other: _Box, ground: float) -> bool:
         return False
     if box.noun in _FLAT and other.noun not in _TABLES | _SHELVES | _CUPBOARDS:
         return False
-    if box.noun in _CABINETS and other.noun in _COUNTERS:  # these hang on the wall behind it
+    if box.noun in _CABINETS and other.noun in _COUNTERS | _APPLIANCES:  # these hang on the wall behind it
+        return False
+    if box.noun in _SHELVES and other.noun in _CLOTHS:  # the towel hangs from the rack
         return False
     if other.noun in _SHELVES:
         return box.noun not in _SEATS
