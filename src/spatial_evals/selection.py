@@ -26,16 +26,37 @@ def subset_of(items: Sequence[Item], subset: Sequence[str], owner: str) -> list[
 
 
 def shard_of(items: Sequence[Item], shard: str) -> list[Item]:
-    """One of several near-equal parts. Scenes stay whole, and with them groups."""
+    """One of several near-equal parts. Scenes and groups stay whole."""
     index, count = map(int, shard.split("/"))
-    sizes = Counter(item.scene_id for item in items)
+    unit_of = _units(items)
+    sizes = Counter(unit_of[item.scene_id] for item in items)
     if count > len(sizes):
-        raise OptionError(f"Cannot cut {len(sizes)} scenes into {count} shards. Use at most {len(sizes)}.")
+        raise OptionError(
+            f"Cannot cut {count} shards without splitting a scene or a group. Use at most {len(sizes)}."
+        )
     loads = [(0, part) for part in range(count)]
     mine = set()
-    for scene_id in sorted(sizes, key=lambda scene_id: (-sizes[scene_id], scene_id)):
+    for unit in sorted(sizes, key=lambda unit: (-sizes[unit], unit)):
         load, part = heapq.heappop(loads)
-        heapq.heappush(loads, (load + sizes[scene_id], part))
+        heapq.heappush(loads, (load + sizes[unit], part))
         if part == index:
-            mine.add(scene_id)
-    return [item for item in items if item.scene_id in mine]
+            mine.add(unit)
+    return [item for item in items if unit_of[item.scene_id] in mine]
+
+
+def _units(items: Sequence[Item]) -> dict[str, str]:
+    """For each scene, the first of the scenes that shared groups tie to it."""
+    leader = {item.scene_id: item.scene_id for item in items}
+
+    def first(scene_id: str) -> str:
+        while leader[scene_id] != scene_id:
+            leader[scene_id] = leader[leader[scene_id]]
+            scene_id = leader[scene_id]
+        return scene_id
+
+    scene_of_group: dict[str, str] = {}
+    for item in items:
+        if item.group is not None:
+            tied = first(item.scene_id), first(scene_of_group.setdefault(item.group, item.scene_id))
+            leader[max(tied)] = min(tied)
+    return {scene_id: first(scene_id) for scene_id in leader}
