@@ -16,7 +16,7 @@ from spatial_evals.errors import InputError, MissingDataError, examples
 from spatial_evals.files.reading import parse_json, read_bytes
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.files.tables import decode_table, field_key, parse_table
-from spatial_evals.records import Hints, Item, Pose, Presentation, Prompt, Question
+from spatial_evals.records import Hints, Item, Pose, Prediction, Presentation, Prompt, Question
 from spatial_evals.scorers import extraction
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.protocols import PROTOCOLS
@@ -111,6 +111,9 @@ class CustomQuestions(QuestionAnswering):
         if not self.entry.settings.get("rotation"):
             return scorers
         return [RotationScorer(PROTOCOLS[self.family][self.settings.protocol].matcher.exact), *scorers]
+
+    def submission(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[dict[str, Any]]:
+        return [{"id": prediction.id, "prediction": prediction.answer} for prediction in predictions]
 
 
 def _rows(path: Path) -> list[Row]:

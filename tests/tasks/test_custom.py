@@ -109,3 +109,9 @@ def test_what_the_fragment_lacks_is_named(define):
         define(scene_sources=[]).check()
     with pytest.raises(MissingDataError, match=r"elsewhere as SCENE_ID\.json"):
         define(settings={"scenes": "elsewhere"}).check()
+
+
+def test_a_split_without_answers_writes_its_predictions(define, chat_server, tmp_path):
+    define(QUESTIONS[:1], splits={"test": {"files": ["questions.json"], "answers": False}})
+    run_inspect("mine", chat_server, submission=str(tmp_path / "answers.json"))
+    assert json.loads((tmp_path / "answers.json").read_text()) == [{"id": "1", "prediction": "yes"}]
