@@ -45,10 +45,15 @@ def examine(evaluation: Evaluation) -> Readiness:
                 found.attempt(lambda: [evaluation.prompt(item) for item in evaluation.items])
             if not found.problems and context.uses_scenes:
                 found.notes += evaluation.scenes.notes()
-        found.attempt(lambda: [found.attempt(scorer.check) for scorer in evaluation.scorers])
+        found.attempt(lambda: _check_scorers(evaluation, found))
         if not found.problems:
             found.attempt(lambda: found.notes.append(f"Signature: {evaluation.signature}"))
     return found
+
+
+def _check_scorers(evaluation: Evaluation, found: Readiness) -> None:
+    for scorer in evaluation.scorers:
+        found.attempt(scorer.check)
 
 
 def _missing_file(evaluation: Evaluation, name: str) -> str:
@@ -67,7 +72,8 @@ def _scene_ways(evaluation: Evaluation) -> str:
 
 
 def _counts(evaluation: Evaluation) -> list[str]:
-    items = evaluation.items
+    with evaluation.data.advising():
+        items = evaluation.items
     notes = [f"{len(items):,} items in {len({item.scene_id for item in items}):,} scenes."]
     published = evaluation.entry.splits[evaluation.settings.split].items
     if published and published != len(evaluation.items_by_id):

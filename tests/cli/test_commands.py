@@ -1,5 +1,6 @@
 """list, fetch, check, show and export."""
 
+import gzip
 import hashlib
 import json
 import subprocess
@@ -94,6 +95,15 @@ def test_a_truncated_or_wrong_file_is_named(run, data, damage, cause):
     path.write_text(damage(path.read_text()))
     outcome = run("show", "scanqa", "--data-dir", data)
     assert outcome.status == 2 and str(path) in outcome.stderr and cause in outcome.stderr
+    for command in ("check", "fetch"):
+        assert "delete it and run `spatial-evals fetch`" in run(command, "scanqa", "--data-dir", data).stderr
+
+
+def test_check_names_every_incomplete_scan(run, data):
+    for scene_id in scans.SCENE_IDS:
+        scans.write_scan(data, scene_id)
+        (data / "scannet" / "scans" / scene_id / f"{scene_id}.txt").unlink()
+    assert all(scene_id in run("check", "sqa3d", "--data-dir", data).stderr for scene_id in scans.SCENE_IDS)
 
 
 def test_fetch_downloads_once(run, mirror, data, tmp_path):
@@ -146,6 +156,11 @@ def test_show_and_export_give_the_prompt_the_model_gets(run, data, tmp_path):
     }
 
 
+def test_an_export_named_gz_is_packed(run, tmp_path):
+    run("export", "rooms", "--limit", 1, "-o", tmp_path / "out.jsonl.gz")
+    assert "prompt" in json.loads(gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()))
+
+
 def test_exported_pictures_lie_beside_the_file(run, tmp_path):
     run(
         "export",
@@ -177,6 +192,8 @@ def test_exported_pictures_lie_beside_the_file(run, tmp_path):
         (["show", "rooms", "--seed", "1", "--seed", "2"], "given twice"),
         (["show", "rooms", "--caption-engine", "builtin"], "no option 'caption_engine'"),
         (["fetch", "rooms", "--scene", "scene0011_00"], "goes with the name `scenes`"),
+        (["show", "rooms", "--data-dir"], "needs a value"),
+        (["show", "rooms", "--subset", ""], "needs a value"),
         (["scor"], "Choose from: list"),
     ],
 )

@@ -80,7 +80,9 @@ def _split(args: Sequence[str], takes_value: dict[str, bool]) -> tuple[list[str]
             key, value = key[3:], "false"
         elif not equals:
             has_value = rest and not rest[-1].startswith("--") and rest[-1] not in takes_value
-            value = rest.pop() if has_value else "true"
+            value = rest.pop() if has_value else "" if key in Settings.model_fields else "true"
+        if not value and key in Settings.model_fields:  # as from a shell variable that is not set
+            raise OptionError(f"{name} needs a value. Give one, or leave the flag out.")
         if options.setdefault(key, value) != value:
             raise OptionError(f"{name} is given twice, as {options[key]!r} and {value!r}. Give it once.")
     return own, options

@@ -21,7 +21,7 @@ def check(name: str, as_json: bool, options: dict[str, Any]) -> None:
     evaluation = Evaluation(name, **options)
     found = examine(evaluation)
     settings = evaluation.settings
-    subject = f"{name} (split {settings.split}, context {settings.context})"
+    subject = f"{evaluation.entry.name} (split {settings.split}, context {settings.context})"
     if as_json:
         print_json(
             {"benchmark": name, "ready": not found.problems, "problems": found.problems, "notes": found.notes}

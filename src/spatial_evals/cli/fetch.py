@@ -58,10 +58,11 @@ def fetch(
 
 def _fetch_benchmark(evaluation: Evaluation) -> str:
     evaluation.benchmark.files()
-    items = evaluation.selection
+    with evaluation.data.advising():
+        items = evaluation.selection
     evaluation.benchmark.prepare(items)
     evaluation.benchmark.data_hash()  # warns of a file that is not the official one
-    return f"{len(items):,} items of the split {evaluation.settings.split} are under {evaluation.data.root}"
+    return f"{len(items):,} items of {evaluation.label} are ready. Data folder: {evaluation.data.root}"
 
 
 def _require_consent(stated: bool) -> None:

@@ -81,7 +81,7 @@ def _describe(entry: Entry, data_dir: str | None, as_json: bool) -> None:
 def _options(entry: Entry) -> dict[str, dict[str, Any]]:
     choices = {
         "context": list(entry.contexts),
-        "split": list(entry.splits),
+        "split": [*entry.splits, *entry.split_aliases],
         "protocol": list(entry.protocols),
     }
     general = Evaluation(entry.name, context="external")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gzip
 import shutil
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +53,7 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
     items = evaluation.items[:limit]
     evaluation.asking_context.check([item.question for item in items])
     pictures = _PictureFolder(output.absolute().with_name(f"{output.stem}_images"))
-    with atomic(output) as file:
+    with atomic(output) as raw, gzip.open(raw, "wb") if output.suffix == ".gz" else nullcontext(raw) as file:
         evaluation.prepare(items)
         with progress("Exporting", len(items)) as advance:
             for item in items:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from spatial_evals.errors import MissingDataError, warn_once
+from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.signature import file_hash
 
 if TYPE_CHECKING:
@@ -87,6 +87,17 @@ class DataFolder:
 
         download(file.origins, path, file.sha256, file.instructions)
         return path
+
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Add to the error about a damaged file how to replace it, as no download overwrites one."""
+        try:
+            yield
+        except InputError as error:
+            if any(file.origins and str(self.root / name) in str(error) for name, file in self.files.items()):
+                advice = "To download it again, delete it and run `spatial-evals fetch`."
+                raise InputError(f"{error} {advice}") from None
+            raise
 
     def digest(self, name: str) -> str:
         """The file's SHA-256, with a warning if that is not the official one."""

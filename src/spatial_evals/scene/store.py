@@ -59,8 +59,13 @@ class Scenes:
         """Raise unless each of these scenes is there and can be read."""
         wanted = sorted(set(scene_ids))
         self._refuse_missing(wanted)
-        for scene_id in wanted:
-            self.get(scene_id)
+        damaged = [scene_id for scene_id in wanted if not self._readable(scene_id)]
+        try:
+            for scene_id in damaged:
+                self.get(scene_id)
+        except SpatialEvalsError as error:
+            others = f" Also unreadable: {examples(damaged[1:])}." if damaged[1:] else ""
+            raise type(error)(f"{error}{others}") from None
 
     def _refuse_missing(self, scene_ids: Sequence[str]) -> None:
         missing = [scene_id for scene_id in scene_ids if not self.has(scene_id)]
