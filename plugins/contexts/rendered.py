@@ -5,70 +5,32 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
 
 from spatial_evals.catalogue import Entry
 from spatial_evals.context import Context
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
-from spatial_evals.options import Options, Settings, UserPath, take
+from spatial_evals.options import Options, Settings, take
 from spatial_evals.plugins.contexts.graph import Graph, SceneGraphOptions
 from spatial_evals.plugins.contexts.picture_files import PictureFolder, read_view_file
+from spatial_evals.plugins.contexts.picture_options import (
+    ChosenSideOptions,
+    MultiViewOptions,
+    OverviewOptions,
+    PictureOptions,
+)
 from spatial_evals.records import Asset, Hints, Pose, Presentation, Question
 from spatial_evals.scene.render.cache import RENDERER_VERSION, draw_all
 from spatial_evals.scene.render.overlay import grid_shape
-from spatial_evals.scene.render.pictures import CENTRAL_SHARE, ScenePictures, drawn_key, facing_view
+from spatial_evals.scene.render.pictures import ScenePictures, drawn_key, facing_view
 from spatial_evals.scene.render.style import Style
-from spatial_evals.scene.render.views import BIRD, EGO_FOV_DEG, SIDES, side_signs, side_towards, view_names
+from spatial_evals.scene.render.views import BIRD, EGO_FOV_DEG, SIDES, side_signs, side_towards
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
 
 _EGO = "ego"
-_Views = Annotated[tuple[str, ...], BeforeValidator(view_names)]
-
-
-class PictureOptions(Style, SceneGraphOptions):
-    graph: bool = Field(default=False, description="Give the scene graph as text too, with its options.")
-    pictures: UserPath | None = Field(
-        default=None, description="A folder of ready-made pictures, such as SCENE_bird.png, to send instead."
-    )
-
-    @model_validator(mode="after")
-    def _nothing_drawn_on_ready_made(self) -> PictureOptions:
-        asked = [name for name in ("marks", "labels", "arrow") if getattr(self, name, False)]
-        if self.pictures and (asked := [name for name in asked if name in self.model_fields_set]):
-            raise ValueError(f"{asked[0]} cannot be drawn on ready-made pictures, whose cameras are unknown")
-        return self
-
-
-class OverviewOptions(PictureOptions):
-    arrow: bool = Field(default=True, description="Draw the viewer as an arrow, where there is a pose.")
-
-
-class MultiViewOptions(OverviewOptions):
-    views: _Views = Field(default=SIDES, description="Which of 00, 01, 10, 11 and bird to show, in order.")
-    view: _Views = Field(default=(), description="The same as views, for a single one.")
-    separate: bool = Field(default=False, description="Send one image for each view, not one tiled image.")
-
-    @model_validator(mode="after")
-    def _one_choice(self) -> MultiViewOptions:
-        if self.view and self.views not in (SIDES, self.view):
-            raise ValueError("give view or views, not both")
-        return self
-
-
-class ChosenSideOptions(OverviewOptions):
-    central: float = Field(
-        default=CENTRAL_SHARE,
-        ge=0,
-        le=1,
-        description="Targets within this middle share of the room's width and depth are seen from above.",
-    )
-    view_file: UserPath | None = Field(
-        default=None, description="The study's file of one view for each question, in place of the rule."
-    )
 
 
 class _Rendered(Context):
@@ -119,12 +81,13 @@ class _Rendered(Context):
         return tuple(self._image(question, views) for views in sheets)
 
     def present(self, question: Question, hints: Hints) -> Presentation:
-        text = " ".join([_what_is_shown(self._sheets(question, hints)), *self._legend(question)])
+        sheets = self._sheets(question, hints)
+        text = " ".join([_what_is_shown(sheets), *self._legend(question, sheets)])
         if self._graph:
             text += "\n\n" + self._graph.present(question, Hints()).text
         return Presentation(text, self._images(question, hints))
 
-    def _legend(self, question: Question) -> list[str]:
+    def _legend(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> list[str]:
         if self._folder:
             return []
         pictures, sentences = self._pictures(question.scene_id), []
@@ -139,6 +102,8 @@ class _Rendered(Context):
             sentences.append(
                 "The red dot on the floor is where you are, and its arrow points the way you face."
             )
+            if any(sheet != (BIRD,) for sheet in sheets):
+                sentences.append("Where it lies behind or under furniture, it is drawn hollow.")
         return sentences
 
     def check(self, questions: Sequence[Question]) -> None:
@@ -234,9 +199,9 @@ class Ego(_Rendered):
             )
         return [pose for pose in poses if pose]
 
-    def _legend(self, question: Question) -> list[str]:
+    def _legend(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> list[str]:
         lens = [] if self._folder else [f"The field of view is {EGO_FOV_DEG} degrees wide."]
-        return lens + super()._legend(question)
+        return lens + super()._legend(question, sheets)
 
     def check(self, questions: Sequence[Question]) -> None:
         super().check(questions)

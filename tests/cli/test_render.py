@@ -46,6 +46,12 @@ def test_clouds_without_extent_are_drawn(run, tmp_path, points):
     assert pixels(tmp_path / "dots_bev.png").min() < 250
 
 
+def test_a_blank_picture_gets_a_warning(run, tmp_path):
+    (tmp_path / "wall.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 0 1\nf 1 2 3\n")  # it faces -y
+    result = run("render", tmp_path / "wall.obj", "--view", "00,01", "--size", 64, "-o", tmp_path)
+    assert "wall_01.png is blank" in result.stderr and "wall_00" not in result.stderr
+
+
 def test_a_generated_room_with_the_papers_cameras(run, tmp_path):
     assert (
         run("render", "room-0-1", "--preset", "paper", "--size", 160, "-o", tmp_path, "--json").json["drawn"]
@@ -62,6 +68,7 @@ def test_a_generated_room_with_the_papers_cameras(run, tmp_path):
         (["room-0-1", "--view", "top"], "Choose from: bev"),
         (["room-0-1", "--size", "0"], "size"),
         (["room-0-1", "--sise", "64"], "Did you mean 'size'"),
+        (["room-0-1", "--up", "y"], "--up is for files"),
         (["room-0-1", "--pose", "1,2"], "X,Y,DEGREES"),
         (["room-0-1", "--view", "his", "--target", "999"], "no object 999"),
     ],

@@ -34,8 +34,8 @@ def ply(encoding="binary_little_endian", vertices=VERTICES, faces=FACES):
     return header.encode() + b"".join(struct.pack(order + layout, *row) for layout, row in rows)
 
 
-def obj():
-    lines = [f"v {x} {y} {z} {r} {g} {b}" for x, y, z, r, g, b in np.c_[VERTICES, COLORS / 255]]
+def obj(scale=255):
+    lines = [f"v {x} {y} {z} {r} {g} {b}" for x, y, z, r, g, b in np.c_[VERTICES, COLORS / scale]]
     return "\n".join([*lines, *(f"f {a} {b} {c}" for a, b, c in FACES + 1), ""]).encode()
 
 
@@ -60,8 +60,14 @@ def read(folder, name, content):
         ("big.PLY", lambda: ply("binary_big_endian")),
         ("text.ply", lambda: ply("ascii")),
         ("windows.ply", lambda: windows(ply("ascii"))),
+        ("floats.ply", lambda: ply("ascii").replace(b"property uchar", b"property float")),
+        ("diffuse.ply", lambda: ply("ascii").replace(b"property uchar ", b"property uchar diffuse_")),
+        ("capital.ply", lambda: ply().replace(b"red", b"Red")),
         ("packed.ply.gz", lambda: gzip.compress(ply())),
         ("mesh.obj", obj),
+        ("bytes.obj", lambda: obj(scale=1)),
+        ("comments.obj", lambda: obj().replace(b"\n", b" # note\n")),
+        ("backwards.obj", lambda: obj().replace(b"f 1 2 3\n", b"").replace(b"v 9", b"f -3 -2 -1\nv 9")),
         ("windows.obj", lambda: windows(obj())),
         ("normals.obj", lambda: obj().replace(b"f 1 2 3", b"vn 0 0 1\no part\nf 1//1 2//1 3//1")),
         ("mesh.glb", glb),
@@ -79,6 +85,24 @@ def test_quads_become_triangles_and_no_faces_make_a_cloud(tmp_path, encoding):
     assert len(read(tmp_path, "quad.ply", ply(encoding, faces=[(0, 1, 2, 5)])).faces) == 2
     cloud = read(tmp_path, "cloud.ply", ply(encoding, faces=[]))
     assert cloud.faces is None and cloud.colors.tolist() == COLORS.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["binary_little_endian", "binary_big_endian"])
+def test_a_binary_file_may_mix_polygons(tmp_path, encoding):
+    content = ply(encoding, faces=[(0, 1, 2), (5, 4, 3, 2, 1), (1, 2, 3, 4)])
+    fans = [[0, 1, 2], [5, 4, 3], [5, 3, 2], [5, 2, 1], [1, 2, 3], [1, 3, 4]]
+    assert read(tmp_path, "mixed.ply", content).faces.tolist() == fans
+    with pytest.raises(InputError, match="truncated"):
+        read(tmp_path, "cut.ply", content[:-2])
+
+
+def test_vertices_without_colour_leave_the_others_theirs(tmp_path):
+    assert read(tmp_path, "some.obj", obj() + b"v 1 1 1\n").colors[:6].tolist() == COLORS.tolist()
+
+
+def test_the_upward_axis_can_be_named(tmp_path):
+    read(tmp_path, "a.obj", obj())
+    assert read_geometry(tmp_path / "a.obj", up="y").vertices[[2, 5]].tolist() == [[0, 0, 2], [0, -3, 0]]
 
 
 def test_materials_and_textures_become_colours(tmp_path):
@@ -133,6 +157,9 @@ def test_unfit_arrays(tmp_path, array, cause):
         ("a.ply", lambda: ply()[:40], "truncated"),
         ("a.ply", lambda: ply("ascii")[:-4], "truncated"),
         ("a.obj", lambda: obj()[:-3], "truncated"),
+        ("a.obj", lambda: b"v 0 0 0 1 1 1\nv 1 0 0 1 1", "truncated"),
+        ("a.obj", lambda: obj() + b"f 0 1 2\n", "counts from 1"),
+        ("a.obj", lambda: obj() + b"f -7 1 2\n", "index -7"),
         ("a.glb", lambda: glb()[:-9], "truncated"),
         ("a.ply", lambda: ply(vertices=VERTICES * np.nan), "6 of 6 vertices are NaN"),
         ("a.obj", lambda: b"v nan nan nan\n" * 3 + b"f 1 2 3\n", "NaN"),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from PIL import Image
 
 from spatial_evals.cli.arguments import PATH, EvaluationCommand, flag, json_flag
 from spatial_evals.cli.output import print_json
@@ -44,6 +45,7 @@ class _RenderCommand(EvaluationCommand):
 )
 @click.option("--target", "targets", type=int, multiple=True, help="An object id for his. May repeat.")
 @click.option("--separate", is_flag=True, help="Write multiview as four pictures.")
+@click.option("--up", type=click.Choice("yz"), help="A file's upward axis. [default: y for GLB, else z]")
 @click.option("--data-dir", type=PATH, help="The data folder.")
 @json_flag
 def render(
@@ -53,6 +55,7 @@ def render(
     pose: str | None,
     targets: tuple[int, ...],
     separate: bool,
+    up: str | None,
     data_dir: Path | None,
     as_json: bool,
     options: dict[str, Any],
@@ -65,7 +68,9 @@ def render(
         names = [side for name in names for side in (SIDES if name == "multiview" else [name])]
     style, viewer = take(Style, options), _read_pose(pose) if pose else None
     if geometry_format(Path(scene)) or Path(scene).is_file():
-        pictures = _of_file(Path(scene), style, options)
+        pictures = _of_file(Path(scene), style, options, up)
+    elif up:
+        raise OptionError(f"--up is for files, and {scene} is none. Drop it: a scene is always z up.")
     else:
         pictures = _of_scene(scene, style, options, data_dir)
 
@@ -76,10 +81,20 @@ def render(
         written[name] = output / f"{stem}_{name}.png"
         with atomic(written[name]) as file:
             file.write(asset.path().read_bytes())
+        _warn_if_blank(written[name])
     if as_json:
         print_json({"scene": pictures.scene.id, "drawn": pictures.kind, "images": written})
     else:
         click.echo("\n".join(map(str, written.values())))
+
+
+def _warn_if_blank(path: Path) -> None:
+    with Image.open(path) as image:
+        # A blank file is small, and decoding the others would only cost time.
+        if path.stat().st_size < 2000 + image.width * image.height / 50 and image.getcolors(1):
+            warn_once(
+                f"{path} is blank. Check the pose, or try --cutaway false, which also draws back faces."
+            )
 
 
 def _read_pose(text: str) -> Pose:
@@ -92,12 +107,12 @@ def _read_pose(text: str) -> Pose:
     return Pose(x, y, heading)
 
 
-def _of_file(path: Path, style: Style, options: Mapping[str, Any]) -> ScenePictures:
+def _of_file(path: Path, style: Style, options: Mapping[str, Any], up: str | None) -> ScenePictures:
     for name in options:
         choose("option", name, Style.model_fields, "render of a file")
     if style.marks or style.labels or style.geometry == "boxes":
         raise OptionError(f"{path} has no labelled boxes. Drop --marks, --labels and --geometry.")
-    return ScenePictures.of_geometry(Path(path.name.removesuffix(".gz")).stem, read_geometry(path), style)
+    return ScenePictures.of_geometry(Path(path.name.removesuffix(".gz")).stem, read_geometry(path, up), style)
 
 
 def _of_scene(

@@ -1,18 +1,16 @@
 """Reading meshes and point clouds: PLY, OBJ, GLB and NPY, packed with gzip or not.
 
-Vertices keep their order and number, because ScanNet's segments refer to them by index. GLB is y up
-and is turned to z up; the other formats are taken as they are. Materials and textures become vertex
-colours.
+Vertices keep their order and number, because ScanNet's segments refer to them by index. Materials and
+textures become vertex colours.
 """
 
 from __future__ import annotations
 
 import codecs
 import io
-import itertools
 import math
-import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +19,12 @@ import numpy as np
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import read_bytes
 from spatial_evals.records import Geometry
-from spatial_evals.scene import ply
+from spatial_evals.scene import obj_text, ply
 
 MAX_BYTES = 1 << 30
 MAX_TEXT_BYTES = 1 << 28  # OBJ and text PLY, which take many times their size to parse
 MAX_VERTICES = 20_000_000
-MAX_FACES = 20_000_000
+MAX_FACES = ply.MAX_FACES
 MAX_COORDINATE = 1e9
 
 SUFFIXES = (".ply", ".obj", ".glb", ".npy")
@@ -45,8 +43,11 @@ def geometry_format(path: Path) -> str | None:
     return suffix if suffix in SUFFIXES else None
 
 
-def read_geometry(path: Path | str) -> Geometry:
-    """A mesh, or a point cloud if the file has no faces. A file that is unfit raises InputError."""
+def read_geometry(path: Path | str, up: str | None = None) -> Geometry:
+    """A mesh, or a point cloud if the file has no faces. A file that is unfit raises InputError.
+
+    The result is z up. ``up`` is the file's own upward axis, ``y`` or ``z``: by default y only for GLB.
+    """
     path = Path(path)
     suffix = geometry_format(path)
     if suffix is None:
@@ -59,13 +60,16 @@ def read_geometry(path: Path | str) -> Geometry:
         content = read_bytes(path, limit).removeprefix(codecs.BOM_UTF8)
         if not content or content.isspace():
             raise ValueError("it is empty")
-        return _checked(*reader(content, path))
+        geometry = _checked(*reader(content, path))
     except InputError:
         raise
     except _TooLarge as error:
         raise InputError(f"{path} is too large: {error}. Simplify it or take a sample of it.") from None
     except ValueError as error:
         raise InputError(f"Cannot read {path}: {error}. Download or export it again.") from None
+    if up == "y" or (up is None and suffix == ".glb"):
+        return replace(geometry, vertices=geometry.vertices[:, [0, 2, 1]] * (1, -1, 1))
+    return geometry
 
 
 def _within(count: int, limit: int, what: str) -> None:
@@ -151,23 +155,20 @@ def _read_ply(content: bytes, path: Path) -> _Arrays:
 
 
 def _read_obj(content: bytes, path: Path) -> _Arrays:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16").encode()
-    last = content.rstrip().rpartition(b"\n")[2].split()
-    if last and last[0] in (b"v", b"f") and len(last) < 4:
-        raise ValueError("it is truncated: its last line breaks off")
-    content = re.sub(rb"(?m)^[ \t]+", b"", content.replace(b"\t", b" "))
-    # trimesh keeps the vertices as they are only if it sees no materials, normals or texture coordinates.
-    bare = re.sub(rb"/\S*", b"", re.sub(rb"(?m)^(?:mtllib|usemtl|v[tn]|[ogs]) .*", b"", content))
-    vertices, colors, faces = _joined(_parts(bare, path, "obj", maintain_order=True))
-    if colors is None and faces is not None and b"mtllib" in content:
-        # So materials take a second reading, in which each vertex's x is its index.
-        indices = itertools.count()
-        numbered = re.sub(rb"(?m)^v .*", lambda _: b"v %d 0 0" % next(indices), content)
-        split, painted, _ = _joined(_parts(numbered, path, "obj"))
-        if painted is not None:
-            colors = np.full(vertices.shape, _PLAIN_GREY, np.uint8)
-            colors[split[:, 0].astype(np.intp)] = painted
+    content = obj_text.tidied(content)
+    vertices, _, faces = _joined(_parts(obj_text.bare(content), path, "obj", maintain_order=True))
+    # trimesh takes colours to end at 1, and drops them all if one vertex has none.
+    indices, painted = obj_text.stated_colors(content)
+    if not indices and faces is not None and b"mtllib" in content:
+        split, from_materials, _ = _joined(_parts(obj_text.numbered(content), path, "obj"))
+        if from_materials is not None:
+            indices, painted = split[:, 0].astype(np.intp).tolist(), from_materials
+    if not indices:
+        return vertices, None, faces
+    if max(indices) >= len(vertices):
+        raise ValueError("it is damaged: some of its vertices cannot be read")
+    colors = np.full(vertices.shape, _PLAIN_GREY, np.uint8)
+    colors[indices] = _as_bytes(painted)
     return vertices, colors, faces
 
 
@@ -176,8 +177,7 @@ def _read_glb(content: bytes, path: Path) -> _Arrays:
         raise ValueError("it does not begin with 'glTF'")
     if len(content) < max(int.from_bytes(content[8:12], "little"), 20):
         raise ValueError("it is truncated: it is shorter than its header says")
-    vertices, colors, faces = _joined(_parts(content, path, "glb"))
-    return vertices[:, [0, 2, 1]] * (1, -1, 1), colors, faces
+    return _joined(_parts(content, path, "glb"))
 
 
 def _parts(content: bytes, path: Path, file_type: str, **options: Any) -> list[_Arrays]:
@@ -215,6 +215,10 @@ def _placed(shape: Any, matrix: np.ndarray) -> _Arrays:
 
 
 def _vertex_colors(shape: Any) -> np.ndarray | None:
+    # trimesh knows one spelling and one scale of a PLY file's colours, but keeps the file's own table.
+    table = shape.metadata.get("_ply_raw", {}).get("vertex")
+    if table and (stated := ply.colors_in(table["data"], table["properties"])) is not None:
+        return stated
     visual = shape.visual
     if visual.kind == "texture":
         colors = visual.vertex_attributes.get("color")

@@ -1,17 +1,23 @@
-"""PLY headers, and the body of plain binary files such as ScanNet's.
+"""PLY headers, and the body of plain binary files such as ScanNet's and Blender's.
 
 Importing trimesh takes longer than drawing five views, so it is left for the other kinds of PLY.
+Nor can it read a binary file that mixes triangles with other polygons.
 Problems raise ValueError; `geometry_files` adds the file's name.
 """
 
 from __future__ import annotations
 
 import re
+import struct
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 MAX_HEADER_BYTES = 1 << 20
+MAX_FACES = 20_000_000
 
 _BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": ""}
 _TYPES = {
@@ -95,10 +101,10 @@ def _least_bytes(name: str, element: Element) -> int:
 def read_plain_body(
     header: Header, content: bytes
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None] | None:
-    """Vertices, colours and faces. None unless the file is binary: vertices, then bare triangles."""
+    """Vertices, colours and faces. None unless the file is binary: vertices, then bare polygons."""
     order = header.byte_order
     names = [name for name, element in header.elements.items() if element.count]
-    if not order or names not in (["vertex"], ["vertex", "face"]):
+    if not order or names[:2] not in (["vertex"], ["vertex", "face"]):
         return None
     properties = header.elements["vertex"].properties
     if any(len(kinds) > 1 for kinds in properties.values()):
@@ -109,15 +115,39 @@ def read_plain_body(
     faces = None
     if "face" in names:
         match list(header.elements["face"].properties.values()):
-            case [(length, entry)] if entry[0] != "f":
-                row = np.dtype([("length", order + length), ("corners", order + entry, (3,))])
+            case [(length, entry)] if "f" not in length + entry:
+                body = memoryview(content)[header.length + table.nbytes :]
+                faces = _triangles(body, header.count("face"), order + length, order + entry)
             case _:
                 return None
-        rows = np.frombuffer(content, row, header.count("face"), header.length + table.nbytes)
-        if (rows["length"] != 3).any():
-            return None
-        faces = rows["corners"]
+    return np.stack([table[axis] for axis in "xyz"], axis=1), colors_in(table, properties), faces
 
-    channels = next((names for names in _COLOR_NAMES if set(names) <= properties.keys()), ())
-    colors = np.stack([table[name] for name in channels], axis=1) if channels else None
-    return np.stack([table[axis] for axis in "xyz"], axis=1), colors, faces
+
+def _triangles(body: memoryview, count: int, length: str, entry: str) -> np.ndarray:
+    """Polygons, each a length and that many corners, split into fans."""
+    rows = np.frombuffer(body, [("length", length), ("corners", entry, (3,))], count)
+    if (rows["length"] == 3).all():
+        return rows["corners"]
+    head, step = np.dtype(length).itemsize, np.dtype(entry).itemsize
+    read_length = struct.Struct(length[0] + {1: "B", 2: "H", 4: "I", 8: "Q"}[head]).unpack_from
+    firsts, seconds, at = array("q"), array("q"), 0
+    for _ in range(count):
+        first = at + head
+        if first > len(body) or (at := first + step * read_length(body, at)[0]) > len(body):
+            raise ValueError("it is truncated: there are fewer faces than the header promises")
+        fan = range(first + step, at - step, step)
+        firsts.extend([first] * len(fan))
+        seconds.extend(fan)
+        if len(firsts) > MAX_FACES:
+            raise ValueError(f"its polygons make more than {MAX_FACES:,} triangles, which is the limit")
+    from_each_byte = np.ndarray(len(body) - step + 1, entry, body, strides=(1,))
+    return from_each_byte[np.stack([firsts, seconds, np.add(seconds, step)], axis=1)]
+
+
+def colors_in(table: Any, properties: Iterable[str]) -> np.ndarray | None:
+    """The colours in a table of vertices, on the file's own scale."""
+    spelled = {name.lower(): name for name in properties}
+    for names in _COLOR_NAMES:
+        if set(names) <= spelled.keys():
+            return np.column_stack([table[spelled[name]] for name in names])
+    return None

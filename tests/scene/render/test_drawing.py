@@ -87,6 +87,11 @@ def test_the_nearer_point_hides_the_farther():
     assert where(image, BLUE) == pytest.approx((150, 50), abs=0.6)
 
 
+def test_nothing_shows_through_a_randomly_sampled_surface():
+    points = np.random.default_rng(0).uniform(-1, 1, (3000, 3)) * (1, 1, 0)
+    assert (draw(Geometry(points), DOWN.enlarged(10)).ids[110:290, 110:290] >= 0).all()
+
+
 def test_memory_does_not_grow_with_overdraw():
     mesh = Geometry(SQUARE * 5, None, np.tile(HALVES, (300, 1)))  # 30 million samples in all
     tracemalloc.start()

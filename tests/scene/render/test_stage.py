@@ -120,6 +120,22 @@ def test_the_cutaway_opens_a_closed_room(kind):
     assert kind == "cloud" or where(shut.overview(BIRD, SIZE).image, RED) is None
 
 
+@pytest.mark.parametrize("metre", [100, 1000])
+def test_a_room_in_other_units_looks_the_same(metre):
+    def views(unit):
+        room = closed_room("outward faces")
+        stage = Stage(NO_BOXES, Geometry(room.vertices * unit, room.colors, room.faces), Style(cut_height=2))
+        images = [stage.overview("00", SIZE).image, stage.ego(Pose(-unit, 0, 0), SIZE)]
+        return np.array([pixels(image) for image in images], float)
+
+    assert np.abs(views(metre) - views(1)).mean() < 0.5
+
+
+def test_a_white_object_shows_against_the_background():
+    image = Stage(NO_BOXES, box_mesh([cube(0, 0, (255, 255, 255))]), PLAIN).overview(BIRD, SIZE).image
+    assert np.abs(pixels(image)[48, 48].astype(int) - pixels(image)[0, 0]).max() > 15
+
+
 def test_a_solid_of_a_rooms_size_keeps_its_top():
     stage = Stage(
         NO_BOXES, box_mesh([Box((0, 0, 1), (3, 3, 2), BLUE), Box((0, 0, 2), (1, 1, 0.01), RED)]), PLAIN
@@ -170,6 +186,16 @@ def test_the_arrow_starts_at_the_viewer_and_points_ahead(heading):
     ahead = np.array([math.cos(math.radians(heading)), -math.sin(math.radians(heading))])
     offset = np.subtract(arrow, viewer)
     assert 5 < np.linalg.norm(offset) < 25 and offset @ ahead / np.linalg.norm(offset) > 0.98
+
+
+def test_the_arrow_is_hollow_behind_furniture():
+    room = box_mesh([Box((0, 0, 0), (8, 8, 0.01)), Box((-1, -1, 1.5), (2, 2, 3), BLUE)])
+    pictures = ScenePictures.of_geometry("room", room, Style(size=400))
+    behind, in_front = (
+        (pixels(pictures.overview([side], Pose(0.6, 0.6, 135))) == (235, 20, 20)).all(axis=2).sum()
+        for side in ("00", "11")
+    )
+    assert 0 < behind < 0.7 * in_front
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ Plane = tuple[float, float, float, float]  # keeps what has a x + b y + c z + d 
 
 _SAMPLES = 30_000
 _ROOM_HEIGHTS = (1.5, 8.0)
+_METRES = (1.0, 100.0, 1000.0)  # a metre in metres, centimetres and millimetres
 _NARROWEST_ROOM = 1.0
 _WALL_REACH = 0.4  # from the outermost geometry
 _HANGING_DEPTH = 0.15
@@ -39,12 +40,14 @@ class Shell:
     walls: tuple[Wall, ...] = ()
     can_cull: bool = True  # whether faces point into the room
     is_scan: bool = False
+    metre: float = 1.0  # in the geometry's units; the other fields are in metres
 
     def ceiling_cuts(self) -> list[Plane]:
-        return [] if self.ceiling is None else [(0, 0, -1, self.ceiling - (0.12 if self.is_scan else 0.02))]
+        margin = 0.12 if self.is_scan else 0.02
+        return [] if self.ceiling is None else [(0, 0, -1, (self.ceiling - margin) * self.metre)]
 
     def near_walls(self, eye: np.ndarray) -> list[Wall]:
-        return [wall for wall in self.walls if np.dot(wall.outward, eye[:2]) > wall.inner_face]
+        return [wall for wall in self.walls if np.dot(wall.outward, eye[:2]) > wall.inner_face * self.metre]
 
     def wall_cuts(self, eye: np.ndarray) -> list[Plane]:
         """Planes that take away the walls between the eye and the room."""
@@ -54,7 +57,7 @@ class Shell:
             planes.append((-x, -y, 0, face - 0.002))
             if self.is_scan:  # leans inwards above table height, to catch curtains and mouldings
                 planes.append((-x, -y, -0.2, face + 0.2 * (self.floor + 0.9)))
-        return planes
+        return [(a, b, c, d * self.metre) for a, b, c, d in planes]
 
 
 def without_hangings(geometry: Geometry, objects: Sequence[SceneObject], walls: Sequence[Wall]) -> Geometry:
@@ -74,15 +77,20 @@ def without_hangings(geometry: Geometry, objects: Sequence[SceneObject], walls: 
     return replace(geometry, faces=geometry.faces[~hanging[geometry.faces].all(axis=1)])
 
 
-def find_shell(geometry: Geometry) -> Shell:
+def find_shell(geometry: Geometry, any_units: bool) -> Shell:
+    """With ``any_units``, a room's height tells whether it is in metres, centimetres or millimetres."""
     points, normals = _surface_samples(geometry)
     floor, top = (float(level) for level in np.percentile(points[:, 2], [1, 99.5]))
     can_cull = True
     if normals is not None:
         low = normals[points[:, 2] < floor + 0.05 * (top - floor) + 1e-9, 2]
         can_cull = bool((low > 0.7).sum() >= 1.5 * (low < -0.7).sum())
-    if not _ROOM_HEIGHTS[0] <= top - floor <= _ROOM_HEIGHTS[1]:
-        return Shell(floor, can_cull=can_cull)
+    no_room = Shell(floor, can_cull=can_cull)
+    metres = _METRES if any_units else _METRES[:1]
+    metre = next((m for m in metres if _ROOM_HEIGHTS[0] <= (top - floor) / m <= _ROOM_HEIGHTS[1]), None)
+    if metre is None:
+        return no_room
+    points, floor, top = points / metre, floor / metre, top / metre
 
     cos, sin = _wall_direction(points)
     u, v, z = points[:, 0] * cos + points[:, 1] * sin, points[:, 1] * cos - points[:, 0] * sin, points[:, 2]
@@ -91,7 +99,7 @@ def find_shell(geometry: Geometry) -> Shell:
     has_floor = _coverage(across, along, middle & (z < floor + 0.2)) > 0.25
     has_contents = (middle & (height > 0.08) & (height < 0.85)).mean() > 0.001
     if min(np.ptp(u), np.ptp(v)) < _NARROWEST_ROOM or not has_floor or not has_contents:
-        return Shell(floor, can_cull=can_cull)
+        return no_room
 
     sides = [
         ((cos, sin), u, along),
@@ -112,7 +120,7 @@ def find_shell(geometry: Geometry) -> Shell:
     ceiling = _inner_face(z[middle], across[middle], along[middle], least)
     if ceiling is not None and ceiling < max(top - _WALL_REACH, floor + 1.9):
         ceiling = None  # only the tops of furniture
-    return Shell(floor, ceiling, tuple(walls), can_cull, is_scan)
+    return Shell(floor, ceiling, tuple(walls), can_cull, is_scan, metre)
 
 
 def _surface_samples(geometry: Geometry) -> tuple[np.ndarray, np.ndarray | None]:

@@ -14,6 +14,7 @@ from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.raster import DepthBuffer
 
 WHITE = (255, 255, 255)
+GREY = (226, 229, 234)  # a background against which white things show
 _MAX_SAMPLES = 1 << 24  # bounds the depth buffer: larger pictures get one sample to a pixel
 
 
@@ -61,6 +62,7 @@ def draw(
     else:
         radius = point_radius or closing_radius(geometry.vertices)
         buffer.add_spheres(geometry.vertices, radius, planes)
+        buffer.close_gaps(radius)
         bands = shading.shade_points(buffer, geometry, background)
 
     image = Image.merge("RGB", [band.reduce(factor) for band in bands])

@@ -9,11 +9,9 @@ from spatial_evals.records import Asset, Geometry
 from spatial_evals.scene.geometry_files import read_geometry
 from spatial_evals.scene.render.cache import cached_picture
 from spatial_evals.scene.render.camera import Camera
-from spatial_evals.scene.render.drawing import draw
+from spatial_evals.scene.render.drawing import GREY, draw
 
 OBJECT_SIZE = 768
-
-_BACKDROP = (226, 229, 234)  # not white, or white objects would vanish
 
 
 def draw_object(geometry: Geometry, size: int = OBJECT_SIZE, paper: bool = False) -> Image.Image:
@@ -32,7 +30,7 @@ def draw_object(geometry: Geometry, size: int = OBJECT_SIZE, paper: bool = False
     colors = geometry.colors
     if paper and colors is not None:
         colors = np.rint(255 * (colors / 255) ** (1 / 2.2)).astype(np.uint8)
-    return draw(Geometry(vertices, colors, geometry.faces), camera, cull=False, background=_BACKDROP).image
+    return draw(Geometry(vertices, colors, geometry.faces), camera, cull=False, background=GREY).image
 
 
 def object_picture(file: Asset, size: int = OBJECT_SIZE, paper: bool = False) -> Asset:

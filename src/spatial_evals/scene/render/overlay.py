@@ -81,8 +81,11 @@ def _within_picture(segments: np.ndarray, camera: Camera) -> tuple[np.ndarray, n
     return kept, np.vstack([first[:2], ones]) / first[2], np.vstack([last[:2], ones]) / last[2]
 
 
-def draw_viewer(image: Image.Image, camera: Camera, pose: Pose, floor: float) -> None:
-    """A red disc on the floor where the viewer stands, and an arrow the way they face."""
+def draw_viewer(image: Image.Image, camera: Camera, pose: Pose, floor: float, covered: Image.Image) -> None:
+    """A red disc on the floor where the viewer stands, and an arrow the way they face.
+
+    It is hollow where the mask ``covered``, of the image's size, has something in front of the floor.
+    """
     place = np.array([pose.x, pose.y, floor])
     depth = float(camera.homogeneous(place)[2, 0])
     if depth <= camera.near:
@@ -96,13 +99,17 @@ def draw_viewer(image: Image.Image, camera: Camera, pose: Pose, floor: float) ->
         return
     corner, scale = np.floor(pixels.min(axis=0)).astype(int) - 4, 4
     width, height = (np.ceil(pixels.max(axis=0)).astype(int) + 4 - corner) * scale
-    patch = Image.new("RGBA", (int(width), int(height)))
+    solid = Image.new("RGBA", (int(width), int(height)))
     outline = [tuple(point) for point in ((pixels - corner) * scale).tolist()]
-    pen = ImageDraw.Draw(patch)
-    pen.line([*outline, *outline[:2]], WHITE, 4 * scale, joint="curve")
-    pen.polygon(outline, ARROW_RED)
-    patch = patch.reduce(scale)
-    image.paste(patch, (int(corner[0]), int(corner[1])), patch)
+    around = [*outline, *outline[:2]]
+    ImageDraw.Draw(solid).line(around, WHITE, 4 * scale, joint="curve")
+    hollow = solid.copy()
+    ImageDraw.Draw(solid).polygon(outline, ARROW_RED)
+    ImageDraw.Draw(hollow).polygon(outline, (*WHITE, 110))
+    ImageDraw.Draw(hollow).line(around, ARROW_RED, 2 * scale, joint="curve")
+    solid, hollow, (left, top) = solid.reduce(scale), hollow.reduce(scale), corner.tolist()
+    patch = Image.composite(hollow, solid, covered.crop((left, top, left + solid.width, top + solid.height)))
+    image.paste(patch, (left, top), patch)
 
 
 def grid_shape(count: int) -> tuple[int, int]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
+import io
 import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -68,7 +70,7 @@ class ScenePictures:
 
     def overview(self, views: Sequence[str], viewer: Pose | None = None) -> Asset:
         """One view from outside, or several tiled in one picture, with an arrow at the viewer."""
-        base = cached_picture([self._key, list(views)], lambda: self._draw_overview(views))
+        base = cached_picture([self._key, "overview", list(views)], lambda: self._draw_overview(views))
         if viewer is None:
             return base
         return cached_picture([base.key, _pose_key(viewer)], lambda: _with_viewer(base.path(), viewer))
@@ -97,13 +99,17 @@ class ScenePictures:
     def _draw_overview(self, views: Sequence[str]) -> Image.Image:
         stage, (columns, _) = _stage(self), grid_shape(len(views))
         width, height = (length // columns for length in self.style.pixels)
-        images, cameras, tags = zip(*(stage.overview(view, (width, height)) for view in views), strict=True)
-        sheet = tile(images)
+        drawn = [stage.overview(view, (width, height)) for view in views]
+        sheet = tile([view.image for view in drawn])
         # Kept in the file, so that an arrow can be added without reading the scene again.
-        sheet.info[NOTE] = json.dumps(
-            {"floor": stage.floor, "cameras": [c.as_json() for c in cameras], "tags": tags}
-        )
+        tiles = [[view.camera.as_json(), view.tags, _mask_as_text(view.covered)] for view in drawn]
+        sheet.info[NOTE] = json.dumps({"floor": stage.floor, "tiles": tiles})
         return sheet
+
+
+def _mask_as_text(mask: np.ndarray) -> str:
+    Image.fromarray(mask).save(stream := io.BytesIO(), "PNG")
+    return base64.b64encode(stream.getvalue()).decode()
 
 
 @lru_cache(maxsize=4)
@@ -124,13 +130,15 @@ def _pose_key(pose: Pose) -> list[float]:
 def _with_viewer(base: Path, viewer: Pose) -> Image.Image:
     sheet = _decoded(base).copy()
     note = json.loads(sheet.info.pop(NOTE))
-    columns, _ = grid_shape(len(note["cameras"]))
-    for index, camera in enumerate(map(Camera.from_json, note["cameras"])):
+    columns, _ = grid_shape(len(note["tiles"]))
+    for index, (lens, boxes, mask) in enumerate(note["tiles"]):
+        camera = Camera.from_json(lens)
+        covered = Image.open(io.BytesIO(base64.b64decode(mask))).resize(camera.size)
         (width, height), (row, column) = camera.size, divmod(index, columns)
         window = (column * width, row * height, (column + 1) * width, (row + 1) * height)
         view = sheet.crop(window)
-        tags = [(box, view.crop(box)) for box in note["tags"][index]]
-        draw_viewer(view, camera, viewer, note["floor"])
+        tags = [(box, view.crop(box)) for box in boxes]
+        draw_viewer(view, camera, viewer, note["floor"], covered)
         for box, tag in tags:  # their text stays readable on the arrow
             view.paste(ImageChops.darker(tag, view.crop(box)), box)
         sheet.paste(view, window)

@@ -19,6 +19,7 @@ from spatial_evals.scene.render.camera import Camera, weighted_columns
 FACE_BATCH = 1 << 14
 _SPAN_BATCH = 1 << 14
 _SAMPLE_BATCH = 1 << 15
+_GAP_ROWS = 128
 _LOW, _HIGH = (0, 1) if sys.byteorder == "little" else (1, 0)
 
 
@@ -119,10 +120,8 @@ class DepthBuffer:
             y = top[part].repeat(counts) + run_steps(counts)
             first, end = np.zeros(len(y)), np.full(len(y), float(self.width))
             for slope, offset, cap in zip(slopes, offsets, caps, strict=True):
-                x, cap = (
-                    slope[part].repeat(counts) * y + offset[part].repeat(counts),
-                    cap[part].repeat(counts),
-                )
+                x = slope[part].repeat(counts) * y + offset[part].repeat(counts)
+                cap = cap[part].repeat(counts)
                 np.maximum(first, np.minimum(x, cap), out=first)
                 np.minimum(end, np.maximum(x, cap), out=end)
             first = np.ceil(first)
@@ -166,6 +165,24 @@ class DepthBuffer:
                 same = np.flatnonzero(in_view & (reach == size))
                 self._stamp(x[same], y[same], depth[same], numbers[same], size, radius)
 
+    def close_gaps(self, radius: float) -> None:
+        """Fill the pinholes between spheres from their rims. Lit, they would pass for dents and dots."""
+        sampled = self.nearness[::4, ::4]
+        if not sampled.any():
+            return
+        reach = min(round(0.85 * radius * self.camera.focal * float(np.median(sampled[sampled > 0]))), 24)
+        cells, margin = self._cells.reshape(self.height, self.width), 2 * reach
+        for top in range(0, self.height, _GAP_ROWS):
+            rows = slice(top, min(top + _GAP_ROWS, self.height))
+            above, below = min(margin, top), min(margin, self.height - rows.stop)
+            around = cells[top - above : rows.stop + below]
+            closed = np.pad(around, [(margin - above, margin - below), (margin, margin)])
+            for extreme in (np.maximum, np.minimum):
+                closed = _over_squares(extreme, closed, 2 * reach + 1)
+            rim, seen = closed.view(np.float32)[:, _HIGH::2], self.nearness[rows]
+            # Only where what shows lies more than a diameter behind the rim.
+            np.copyto(cells[rows], closed, where=rim - seen > np.float32(2 * radius) * rim * seen)
+
     def _stamp(
         self,
         x: np.ndarray,
@@ -202,6 +219,17 @@ def edge_functions(points: np.ndarray) -> np.ndarray:
         edges[1, corner] = w1 * x2 - x1 * w2
         edges[2, corner] = x1 * y2 - y1 * x2
     return edges
+
+
+def _over_squares(extreme: np.ufunc, values: np.ndarray, side: int) -> np.ndarray:
+    """The maximum or minimum of each square of this side that fits in the grid."""
+    done = 1
+    while done < side:
+        step = min(done, side - done)
+        values = extreme(values[step:], values[:-step])
+        values = extreme(values[:, step:], values[:, :-step])
+        done += step
+    return values
 
 
 def _clearances(cuts: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -12,13 +12,15 @@ from spatial_evals.records import Geometry, Pose, Scene
 from spatial_evals.scene.render.boxes import visible_spots
 from spatial_evals.scene.render.camera import Camera, weighted_columns
 from spatial_evals.scene.render.cutaway import Plane, Shell, find_shell, without_hangings
-from spatial_evals.scene.render.drawing import Frame, closing_radius, draw
+from spatial_evals.scene.render.drawing import GREY, WHITE, Frame, closing_radius, draw
 from spatial_evals.scene.render.labels import Label, Spot, draw_labels, merge_crowded
 from spatial_evals.scene.render.schematic import Schematic, is_structure, spot_at
+from spatial_evals.scene.render.shading import Color
 from spatial_evals.scene.render.style import Style
 from spatial_evals.scene.render.views import BIRD, ego_camera, fitted_camera, paper_camera
 
 _FRAMING_POINTS = 20_000
+_WHITISH = 240  # geometry that is mostly paler than this would vanish against white
 _ROOM_FOR_ALL_LABELS = 700  # pixels; a smaller side view names only what shows
 
 
@@ -26,6 +28,7 @@ class Overview(NamedTuple):
     image: Image.Image
     camera: Camera
     tags: list[list[int]]  # the labels' rectangles
+    covered: np.ndarray  # a coarse grid of where something stands in front of the floor
 
 
 class Stage:
@@ -41,7 +44,9 @@ class Stage:
 
     @cached_property
     def _shell(self) -> Shell:
-        return Shell(self._schematic.floor) if self._geometry is None else find_shell(self._geometry)
+        if self._geometry is None:
+            return Shell(self._schematic.floor)
+        return find_shell(self._geometry, any_units=not self._scene.objects)  # boxes are always in metres
 
     @cached_property
     def _point_radius(self) -> float | None:
@@ -50,7 +55,7 @@ class Stage:
 
     @property
     def floor(self) -> float:
-        return self._shell.floor
+        return self._shell.floor * self._shell.metre
 
     @property
     def _points(self) -> np.ndarray:
@@ -82,7 +87,7 @@ class Stage:
 
     def overview(self, view: str, size: tuple[int, int]) -> Overview:
         camera, style = self.camera(view, size), self._style
-        top = None if style.cut_height is None else self.floor + style.cut_height
+        top = None if style.cut_height is None else self.floor + style.cut_height * self._shell.metre
         cuts: list[Plane] = [] if top is None else [(0, 0, -1, top)]
         if style.cuts_away:
             cuts += self._shell.ceiling_cuts() + (
@@ -99,10 +104,12 @@ class Stage:
                 spot or (spot_at(item.center, camera) if top is None or item.center[2] < top else None)
                 for item, spot in zip(self._things, spots, strict=True)
             ]
-        return Overview(frame.image, camera, self._label(frame.image, spots))
+        # From above, what covers a spot stands on it. From a side it may stand well in front.
+        covered = _surface(frame)[2] > self.floor + 0.15 * self._shell.metre
+        return Overview(frame.image, camera, self._label(frame.image, spots), covered & (view != BIRD))
 
     def ego(self, pose: Pose, size: tuple[int, int]) -> Image.Image:
-        camera = ego_camera(pose, self.floor, size)
+        camera = ego_camera(pose, self.floor, size, self._shell.metre)
         if self._geometry is None:
             frame, spots = self._schematic.draw(camera, inside=True, top=None)
         else:
@@ -114,27 +121,27 @@ class Stage:
         self, geometry: Geometry, camera: Camera, cuts: list[Plane], cull: bool
     ) -> tuple[Frame, list[Spot | None]]:
         cull = cull and self._shell.can_cull
-        frame = draw(geometry, camera, cull=cull, cuts=cuts, point_radius=self._point_radius)
-        return frame, self._spots_in(frame) if self._style.marks or self._names else [None] * len(
-            self._things
+        frame = draw(
+            geometry, camera, cull=cull, cuts=cuts, point_radius=self._point_radius, background=self._backdrop
         )
+        is_tagged = self._style.marks or self._names
+        return frame, self._spots_in(frame) if is_tagged else [None] * len(self._things)
+
+    @cached_property
+    def _backdrop(self) -> Color:
+        colors = self._geometry.colors if self._geometry else None
+        if colors is None:
+            return WHITE
+        return GREY if np.median(colors[:: 1 + len(colors) // 5000].min(axis=1)) > _WHITISH else WHITE
 
     def _spots_in(self, frame: Frame) -> list[Spot | None]:
         """A pixel belongs to the smallest box that holds the surface it shows."""
-        camera, step = frame.camera, max(1, min(frame.camera.size) // 256)
-        nearness = frame.nearness[::step, ::step]
-        rows, columns = np.nonzero(nearness)
-        x, y = (
-            (pixels * step - at) / camera.focal
-            for pixels, at in zip((columns, rows), camera.principal, strict=True)
-        )
-        rays = np.stack([x, y, np.ones(len(x))], axis=1) / nearness[rows, columns, None]
-        points = weighted_columns(camera.axes.T, rays) + camera.position[:, None]
-        owners, above_floor = np.full(nearness.shape, -1), points[2] > self.floor + 0.04
+        points, step = _surface(frame), _coarse_step(frame)
+        owners, above_floor = np.full(points.shape[1:], -1), points[2] > self.floor + 0.04
         for index in np.argsort([-np.prod(item.size) for item in self._things], kind="stable"):
-            center, size = np.array([self._things[index].center, self._things[index].size])[..., None]
+            center, size = np.array([self._things[index].center, self._things[index].size])[..., None, None]
             held = (np.abs(points - center) <= size / 2 + 0.015).all(axis=0) & (above_floor | (size[2] < 0.1))
-            owners[rows[held], columns[held]] = index
+            owners[held] = index
         spots = visible_spots(owners, len(self._things))
         return [spot and Spot(spot.x * step, spot.y * step, spot.area * step**2) for spot in spots]
 
@@ -150,6 +157,21 @@ class Stage:
                 labels.append(Label(" ".join(words), spot.x, spot.y, area=spot.area))
         labels.sort(key=lambda label: -label.area)
         return draw_labels(image, merge_crowded(labels, image.size)) if labels else []
+
+
+def _coarse_step(frame: Frame) -> int:
+    return max(1, min(frame.camera.size) // 256)
+
+
+def _surface(frame: Frame) -> np.ndarray:
+    """The x, y and z of what a coarse grid of pixels shows, or NaN. Shape (3, rows, columns)."""
+    camera, step = frame.camera, _coarse_step(frame)
+    nearness = frame.nearness[::step, ::step]
+    rows, columns = np.indices(nearness.shape) * step
+    x, y = (columns - camera.principal[0]) / camera.focal, (rows - camera.principal[1]) / camera.focal
+    depth = 1 / np.where(nearness > 0, nearness, np.nan)
+    along_axes = zip(camera.position, camera.axes.T, strict=True)
+    return np.array([start + (a * x + b * y + c) * depth for start, (a, b, c) in along_axes])
 
 
 def unaligned(points: np.ndarray, scene: Scene) -> np.ndarray:

@@ -65,8 +65,8 @@ def fitted_camera(view: str, points: np.ndarray, size: tuple[int, int]) -> Camer
     return camera.fitted(points, margin=0.03 if view == BIRD else 0.01)
 
 
-def ego_camera(pose: Pose, floor: float, size: tuple[int, int]) -> Camera:
+def ego_camera(pose: Pose, floor: float, size: tuple[int, int], metre: float) -> Camera:
     """A standing viewer's wide view, tilted a little down."""
-    heading, eye = math.radians(pose.heading_deg), np.array([pose.x, pose.y, floor + EYE_HEIGHT])
+    heading, eye = math.radians(pose.heading_deg), np.array([pose.x, pose.y, floor + EYE_HEIGHT * metre])
     ahead = np.array([math.cos(heading), math.sin(heading), -math.tan(math.radians(_EGO_TILT_DEG))])
-    return Camera.look_at(eye, eye + ahead, size, EGO_FOV_DEG)
+    return Camera.look_at(eye, eye + ahead, size, EGO_FOV_DEG, near=0.05 * metre)
