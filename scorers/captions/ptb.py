@@ -40,9 +40,8 @@ _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _CONTRACTED = "cannot|gonna|wanna|gotta|gimme|lemme"
-_PLAIN_WORD = re.compile(rf"\s*(?!(?i:{_CONTRACTED}))([A-Za-z]+)(?:,?(?=\s)|(?P<stop>\.)(?=\s))")
-_PLAIN_LINE = re.compile("[a-z ]*")
-_CONTRACTION = re.compile(_CONTRACTED)
+_PLAIN_WORD = re.compile(rf"\s*(?!(?i:{_CONTRACTED}))([A-Za-z]+)(?:[,!?]?(?=\s)|(?P<stop>\.)(?=\s))")
+_PLAIN_RUN = re.compile(rf"(?:(?!(?i:{_CONTRACTED}))[A-Za-z]+(?: +|\Z)|[0-9]+(?: +(?![ 0-9])|\Z))+")
 _NEXT = re.compile(r"\S")
 _LOOKS_AHEAD = re.compile(rf"(?i)(?<![a-z])(?:[a-z]|{_ABBREVIATIONS_BEFORE_DIGITS.replace(' ', '|')})\.\s*$")
 _MAY_KEEP_STOP = frozenset(
@@ -132,13 +131,17 @@ def _following(texts: Sequence[str], index: int) -> str:
 
 @memoised
 def _tokenise(text: str, following: str) -> str:
-    if _PLAIN_LINE.fullmatch(lowered := text.lower()) and text.isascii() and not _CONTRACTION.search(lowered):
-        return " ".join(lowered.split())
+    if _PLAIN_RUN.fullmatch(text):
+        return " ".join(text.lower().split())
     # CoreNLP reads a character beyond U+FFFF as two halves, and drops both.
     line = _ASTRAL.sub("\ufffd", one_line(text))
     source = f"{line}\n{following}"
     tokens, position = [], 0
     while (start := _NEXT.search(source, position)) and start.start() < len(line):
+        if run := _PLAIN_RUN.match(line, start.start()):
+            tokens += run[0].split()
+            position = run.end()
+            continue
         plain = _PLAIN_WORD.match(source, start.start())
         if plain and not (plain["stop"] and (len(plain[1]) == 1 or plain[1].lower() in _MAY_KEEP_STOP)):
             tokens.append(plain[1])

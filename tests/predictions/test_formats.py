@@ -250,3 +250,9 @@ def test_numpy_values_and_a_pandas_series():
     answers = {FIRST: np.array(["sink", "door"]), "990602000004": np.int64(2)}
     assert score("sqa3d", answers, partial=True)["em"] == 100
     assert score("sqa3d", pytest.importorskip("pandas").Series(ANSWERS))["em"] == 75
+
+
+def test_a_no_break_space_is_kept_and_warned_about():
+    report = score("scanqa", {SCANQA[1][0]: "on\xa0desk"}, partial=True, protocol="real3dqa")
+    assert report["em"] == 0
+    assert "no-break space" in report.warnings[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,6 +25,10 @@ def print_json(document: Any) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """The first ``text_columns`` are aligned left and the rest right. Cells are never read as markup."""
+    rows = list(rows)
+    if not sys.stdout.isatty() and all(cell.isprintable() for row in rows for cell in row):
+        _print_plainly([headers, *rows], text_columns)
+        return
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -35,6 +40,19 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_colu
     for row in rows:
         table.add_row(*map(Text, row))
     Console(width=None if sys.stdout.isatty() else 250).print(table)
+
+
+def _print_plainly(table: Sequence[Sequence[str]], text_columns: int) -> None:
+    """A file or a pipe needs no folding and no styles, and so not the time that importing rich takes."""
+    widths = [max(map(len, column)) for column in zip_longest(*table, fillvalue="")]
+    header, *lines = (
+        "   ".join(
+            cell.ljust(widths[index]) if index < text_columns else cell.rjust(widths[index])
+            for index, cell in enumerate(row)
+        )
+        for row in table
+    )
+    click.echo("\n".join(map(str.rstrip, [header, "-" * len(header), *lines])))
 
 
 def number(value: float | None, signed: bool = False) -> str:

@@ -35,31 +35,33 @@ class Row:
         return self.fields.get(name) is not None
 
     def value(self, name: str) -> Any:
-        if not self.has(name):
+        if (value := self.fields.get(name)) is None:
             found = ", ".join(list(self.fields)[:12]) or "none"
             raise self.error(f"{name} is missing (its fields: {found}). Check that this is the right file.")
-        return self.fields[name]
+        return value
 
     def id(self, name: str) -> str:
         """An id, whether it was saved as text or as a number."""
         return self.text(name).strip()
 
     def text(self, name: str) -> str:
-        return self._as_text(name, self.value(name))
+        value = self.fields.get(name)
+        return value if isinstance(value, str) else self._as_text(name, self.value(name))
 
     def texts(self, name: str) -> tuple[str, ...]:
         """A list of texts. A lone text counts as a list of one."""
-        value = self.value(name)
-        return tuple(self._as_text(name, part) for part in (value if isinstance(value, list) else [value]))
+        return tuple([self._as_text(name, part) for part in self._parts(name)])
 
     def number(self, name: str) -> float:
         return self._as_number(name, self.value(name))
 
     def integers(self, name: str) -> tuple[int, ...]:
-        value = self.value(name)
-        numbers = [self._as_number(name, part) for part in (value if isinstance(value, list) else [value])]
+        parts = self._parts(name)
+        if {int}.issuperset(map(type, parts)):
+            return tuple(parts)
+        numbers = [self._as_number(name, part) for part in parts]
         if not all(number.is_integer() for number in numbers):
-            raise self.error(f"{name} must hold whole numbers, but is {str(value)[:60]}.")
+            raise self.error(f"{name} must hold whole numbers, but is {str(self.value(name))[:60]}.")
         return tuple(map(int, numbers))
 
     def nested(self, name: str) -> Row:
@@ -67,6 +69,10 @@ class Row:
         if not isinstance(value, dict):
             raise self.error(f"{name} must be an object, but is {str(value)[:60]}.")
         return Row(value, self.path, f"{self.place}, {name}")
+
+    def _parts(self, name: str) -> list[Any]:
+        value = self.value(name)
+        return value if isinstance(value, list) else [value]
 
     def _as_text(self, name: str, value: Any) -> str:
         if isinstance(value, str):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from spatial_evals.files.tables import field_key
@@ -39,5 +39,5 @@ def spelling(name: Any) -> str:
     return _SPELLINGS.get(field_key(str(name)), str(name))
 
 
-def names_any(record: Mapping[Any, Any], names: Iterable[str]) -> bool:
+def names_any(record: Iterable[Any], names: Iterable[str]) -> bool:
     return not set(map(spelling, record)).isdisjoint(names)

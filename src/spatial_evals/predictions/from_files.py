@@ -111,19 +111,23 @@ def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readi
             values = {name: cell_value(cell, textual) for name, cell in filled.items()}
         # Real-3DQA's scorer would take a ranked list for candidates, any of which may be right.
         record.content = settle(record.row, values, prefer_ranked=protocol != "real3dqa")
-    if textual and file[0].from_table and evaluation.settings.extract == "none":
-        notes += _doubtful_cells(file)
+    if textual and evaluation.settings.extract == "none":
+        notes += _doubtful_texts(file)
 
 
-def _doubtful_cells(file: Sequence[Record]) -> list[str]:
-    """A table cannot tell a blank reply from none, nor a model's spaces from a typist's."""
+def _doubtful_texts(file: Sequence[Record]) -> list[str]:
+    """What may have come from an editor or a spreadsheet and not from the model, and changes a score."""
     texts = [record for record in file if isinstance(record.content, str)]
+    cells = [record for record in texts if record.from_table]
     doubts = {
         "Empty cells are scored as blank replies, so delete rows that have no prediction": [
-            record for record in texts if not record.content
+            record for record in cells if not record.content
         ],
         "In cells, white space around an answer is scored as part of it": [
-            record for record in texts if record.content != record.content.strip()
+            record for record in cells if record.content != record.content.strip()
+        ],
+        "Answers with a no-break space, which upstream's scorers do not take for a space": [
+            record for record in texts if "\xa0" in record.content or "\u202f" in record.content
         ],
     }
     return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]
@@ -152,7 +156,7 @@ def _mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
     """Ids recur across benchmarks and splits, so see whether the records describe these items."""
 
     def differs(record: Record, item: Item) -> bool:
-        if record.scene_id and record.scene_id != item.scene_id:
+        if record.scene_id not in ("", item.scene_id):
             return True
         if record.row.fields.get("response_gt") == list(item.references):
             return False

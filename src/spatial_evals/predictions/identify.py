@@ -58,8 +58,8 @@ def _holds_ids(name: str, rows: Sequence[Row], known: Container[str]) -> bool:
 
 def _read_id(row: Row, name: str, known: Container[str]) -> str | None:
     value: Any = row.fields.get(name)
-    if value is None:
-        return None
+    if value is None or (isinstance(value, str) and value in known):
+        return value
     if hasattr(value, "item") and not getattr(value, "ndim", 0):  # a NumPy or torch scalar
         row = Row({name: value.item()}, row.path, row.place)
     text = row.id(name)

@@ -32,8 +32,10 @@ class Record:
         return f"{self.row.path}, {self.row.place}"
 
     def _first_text(self, names: Sequence[str]) -> str:
-        values = (self.row.fields.get(name) for name in names)
-        return next((value for value in values if isinstance(value, str)), "")
+        for name in names:
+            if isinstance(value := self.row.fields.get(name), str):
+                return value
+        return ""
 
     @property
     def scene_id(self) -> str:
@@ -78,8 +80,8 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
     found = [name for name in fields.ANSWERS if name in present]
     if present.intersection(fields.PREDICTED):
         # Files that were joined into one may use a vague name in some records and a clear one in others.
-        layouts = {frozenset(record.row.fields) for record in records}
-        beside = set().union(*(names for names in layouts if not names.isdisjoint(fields.PREDICTED)))
+        layouts = {tuple(record.row.fields) for record in records}
+        beside = set().union(*(names for names in layouts if fields.names_any(names, fields.PREDICTED)))
         return [
             name
             for name in found
