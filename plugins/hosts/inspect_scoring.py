@@ -25,7 +25,7 @@ class Run:
 
     evaluation: Evaluation
     asked: list[Item] = field(default_factory=list)
-    concluded: bool = False
+    concluded: set[str] = field(default_factory=set)
     # Inspect recomputes the metrics all through a run; this spares reading each reply again.
     predictions: dict[tuple[str, int], Prediction] = field(default_factory=dict)
 
@@ -98,6 +98,7 @@ def report_metric(headline: str = "items") -> Metric:
 def _table(scores: list[SampleScore]) -> dict[str, float]:
     from spatial_evals.plugins.hosts import shared
     from spatial_evals.report import build_report
+    from spatial_evals.signature import short_hash
 
     run = _run_of(scores[0].sample_metadata or {})
     evaluation = run.evaluation
@@ -108,9 +109,11 @@ def _table(scores: list[SampleScore]) -> dict[str, float]:
     is_whole = len(items) == len(run.asked)  # as opposed to a pass for the progress display
     fields = evaluation.signature_fields(items) if is_whole else {}
     report = build_report(evaluation.entry.name, {}, fields, evaluation.scorers, items, predictions)
-    if is_whole and not run.concluded:
+    # Several models share a run, and each needs a submission file of its own.
+    outcome = "" if evaluation.has_answers else short_hash(repr(one.answer) for one in predictions)
+    if is_whole and outcome not in run.concluded:
         shared.conclude(evaluation, report)
-        run.concluded = True
+        run.concluded.add(outcome)
     return shared.table(evaluation, run.asked or items, report)
 
 

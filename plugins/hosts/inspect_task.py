@@ -52,6 +52,7 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
         evaluation = Evaluation(
             benchmark, **{k: v for k, v in options.items() if k not in type(own).model_fields}
         )
+        shared.check_submission(evaluation)
         # Pictures and downloads wait until it is known which samples will be asked.
         deferred = evaluation.asking_context.sends_images or evaluation.benchmark.fetches_on_demand
         if not deferred:
@@ -71,7 +72,7 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
 
     def on_choice(ids: list[str]) -> None:
         run.asked = [evaluation.items_by_id[item_id] for item_id in ids]
-        run.concluded = False
+        run.concluded.clear()
         description.update(shared.describe_run(evaluation, run.asked))
         if deferred and run.asked:
             with plain_errors():

@@ -42,6 +42,7 @@ class SpatialTask(ConfigurableTask):
     def __init__(self, config: dict[str, Any]):
         print_errors_plainly()
         self.evaluation = evaluation = Evaluation(config["dataset_path"], **_options(config))
+        shared.check_submission(evaluation)
         self._sends_images = evaluation.asking_context.sends_images
         self._table: dict[str, float] = {}
         self._images: dict[str, LazyImage] = {}

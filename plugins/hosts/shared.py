@@ -11,7 +11,7 @@ from typing import Any
 
 from spatial_evals.errors import warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.writing import to_json, write_text
+from spatial_evals.files.writing import require_writable, to_json, write_text
 from spatial_evals.records import Item, Prediction
 from spatial_evals.report import Report, measure
 from spatial_evals.scorers.resampling import Estimate
@@ -72,6 +72,12 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
     for name in (*_COUNTS, *(name for scorer in evaluation.scorers for name in scorer.count_names)):
         values[name] = report.counts.get(name, 0)
     return {name: math.nan if value is None else value for name, value in values.items()}
+
+
+def check_submission(evaluation: Evaluation) -> None:
+    """The file is written last, when a failure would waste every model call."""
+    if not evaluation.has_answers:
+        require_writable(evaluation.settings.submission or Path.cwd() / "submission.json")
 
 
 def conclude(evaluation: Evaluation, report: Report) -> None:

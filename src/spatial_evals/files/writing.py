@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import math
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -32,10 +34,24 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         if error.errno is None:  # not the file system's: requests' errors are OSErrors too
             raise
-        raise SpatialEvalsError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        raise _unwritable(path, error) from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def require_writable(path: Path) -> None:
+    """Raise now if a file could not be written there later. Nothing is left behind."""
+    try:
+        if path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+        tempfile.TemporaryFile(dir=next(filter(os.path.exists, path.absolute().parents))).close()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> SpatialEvalsError:
+    return SpatialEvalsError(f"Cannot write {path}: {error.strerror}. Choose another place.")
 
 
 def write_text(path: Path, text: str) -> None:

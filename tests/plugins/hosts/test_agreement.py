@@ -157,6 +157,33 @@ def test_a_split_without_answers_writes_a_submission(chat_server, data, tmp_path
     assert answers == {row["question_id"]: ["yes"] for row in rows}
 
 
+@pytest.mark.parametrize("host", [run_lm_eval, run_inspect])
+def test_a_submission_that_cannot_be_written_stops_the_run_first(host, chat_server, data, tmp_path):
+    with pytest.raises(SpatialEvalsError, match="Cannot write"):
+        host("scanqa", chat_server, split="test_w_obj", data_dir=str(data), submission=str(tmp_path))
+    assert chat_server.requests == []
+
+
+def test_each_model_of_an_inspect_run_gets_its_submission(chat_server, data, tmp_path, monkeypatch):
+    import inspect_ai
+
+    monkeypatch.chdir(tmp_path)
+    questions = (data / "scanqa" / "ScanQA_v1.0_val.json").read_text()
+    (data / "scanqa" / "ScanQA_v1.0_test_w_obj.json").write_text(questions)
+    chat_server.reply = lambda request: request.payload["model"]
+    inspect_ai.eval(
+        "spatial_evals/scanqa",
+        task_args={"split": "test_w_obj", "data_dir": str(data)},
+        model=["openai-api/stub/one", "openai-api/stub/two"],
+        model_base_url=f"{chat_server.url}/v1",
+        model_args={"api_key": "none"},
+        limit=3,
+        max_tasks=1,
+    )
+    submissions = [json.loads(path.read_text()) for path in tmp_path.glob("*submission*.json")]
+    assert sorted(rows[0]["answer_top10"] for rows in submissions) == [["one"], ["two"]]
+
+
 def test_four_shards_merge_into_the_one_process_result(run, server, data):
     whole = run_inspect("scanqa", server, data_dir=str(data))
     shards = [
