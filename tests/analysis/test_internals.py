@@ -94,6 +94,17 @@ def test_an_empty_class_is_null_and_faults_are_named(run, tmp_path):
     assert outcome.status == 2 and "short.npz does not have the layout" in outcome.stderr
 
 
+def test_scanreqa_results_hold_base_questions_beside_the_relative_ones(run, tmp_path):
+    base = "val-scene0000-1"
+    answers = write_answers(tmp_path / "answers.json", **{base: "desk", f"{base}-0": "chair"})
+    run("score", "scanreqa_rel", answers, "--inline-references", "-o", tmp_path / "result.json")
+    for qid in (base, f"{base}-0"):
+        write_case(tmp_path, qid, [0.4, 0.1, 0.1, 0.4, 0, 0], shuffled=[1, 2, 0])
+    found = run("attention", tmp_path, "--json").json
+    assert found["counts"] == {"cases": 2, "success": 1, "failure": 1}
+    assert found["target_relative"] == {"success": pytest.approx([2.0]), "failure": None}
+
+
 @pytest.fixture
 def tiny_model(tmp_path):
     """A random Llama with a word-level tokeniser, whose final norm is far from the identity."""

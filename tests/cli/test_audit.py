@@ -5,9 +5,15 @@ import time
 
 import pytest
 
+from support.grounding import write_grounding
+from support.judges import JUDGE
 from support.results import write_result
 
 STUB = ["--model", "openai-api/stub/stub", "-M", "api_key=none"]
+
+
+def small_audit(server, folder):
+    return ["audit", "rooms", *STUB, "--model-base-url", server.url, "--limit", "8", "--log-dir", str(folder)]
 
 
 def test_the_geometry_baseline_uses_the_scene(run, tmp_path):
@@ -24,17 +30,7 @@ def test_the_geometry_baseline_uses_the_scene(run, tmp_path):
 
 def test_a_model_that_ignores_the_scene_does_not(run, chat_server, tmp_path):
     chat_server.reply = lambda request: "left"
-    arguments = [
-        "audit",
-        "rooms",
-        *STUB,
-        "--model-base-url",
-        chat_server.url,
-        "--limit",
-        8,
-        "--log-dir",
-        tmp_path,
-    ]
+    arguments = small_audit(chat_server, tmp_path)
     dry = run(*arguments, "--images", "--dry-run", "--json").json
     assert (sum(dry["requests"].values()), chat_server.requests) == (48, [])
     found = run(*arguments, "--render", "bev", "--size", 128, "--json").json
@@ -56,17 +52,7 @@ def test_a_killed_audit_resumes_without_asking_again(run, chat_server, tmp_path)
         return "left"
 
     chat_server.reply = stall_halfway
-    arguments = [
-        "audit",
-        "rooms",
-        *STUB,
-        "--model-base-url",
-        chat_server.url,
-        "--limit",
-        "8",
-        "--log-dir",
-        str(tmp_path),
-    ]
+    arguments = small_audit(chat_server, tmp_path)
     process = subprocess.Popen([sys.executable, "-m", "spatial_evals", *arguments, "--max-connections", "1"])
     try:
         assert halfway.wait(120)
@@ -118,3 +104,28 @@ def test_a_gain_that_any_graph_gives_is_no_use_of_the_scene(run, tmp_path):
 def test_an_unknown_model_is_a_plain_error(run, tmp_path):
     outcome = run("audit", "rooms", "--model", "spatial/nothing", "--limit", 4, "--log-dir", tmp_path)
     assert outcome.status == 2 and "geometry" in outcome.stderr
+
+
+def test_a_gain_on_four_scenes_is_not_called_absent(run, tmp_path):
+    full = write_result(tmp_path / "full", lambda at: True, 16)
+    blind = write_result(tmp_path / "blind", lambda at: False, 16, context="blind")
+    found = run("audit", "rooms", full, blind, "--json").json
+    assert found["uses_scene"] is None and "more scenes" in found["conclusion"]
+
+
+def test_a_control_that_is_scored_another_way_draws_a_warning(run, tmp_path):
+    full = write_result(tmp_path / "full", lambda at: True, 8)
+    blind = write_result(tmp_path / "blind", lambda at: False, 8, context="blind", extract="none")
+    assert "differ in their extract" in run("audit", "rooms", full, blind).stderr
+
+
+def test_blind_is_asked_only_what_the_graph_can_be(run, tmp_path):
+    data = write_grounding(tmp_path)  # 3 of vigil3d's 12 items have no labelled scene
+    found = run("audit", "vigil3d", "--data-dir", data, *STUB, "--dry-run", "--json").json
+    assert found["requests"] == {"scene": 9, "blind": 9, "swapped": 9}
+
+
+def test_a_metric_that_the_prior_lacks_can_decide(run, judge_server, tmp_path):
+    full = write_result(tmp_path / "full", lambda at: True, 4, judge=JUDGE)
+    blind = write_result(tmp_path / "blind", lambda at: False, 4, context="blind", judge=JUDGE)
+    assert list(run("audit", "rooms", full, blind, "--metric", "judge", "--json").json["gains"]) == ["blind"]

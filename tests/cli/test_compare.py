@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from support.hosts import run_lm_eval
 from support.results import rooms_items, write_result
 
 
@@ -61,3 +64,14 @@ def test_the_leaderboard_has_competition_ranks_and_marks_ties(run, tmp_path):
     assert [(row["rank"], row["score"]["value"]) for row in board] == [(1, 80.5), (2, 80), (2, 80), (4, 20)]
     assert [len(row["tied_with"]) for row in board] == [2, 2, 2, 0]
     assert "within noise" in run("compare", *paths).stdout
+
+
+def test_a_folder_of_several_tasks_gives_a_result_for_each(run, tmp_path):
+    for number, task in enumerate(["rooms", "rooms_blind"]):
+        results = run_lm_eval(task, "spatial/geometry", limit=8).raw
+        stamp, samples = f"2026-01-01T00-00-0{number}.000000", results.pop("samples")[task]
+        (tmp_path / f"results_{stamp}.json").write_text(json.dumps(results, default=str))
+        (tmp_path / f"samples_{task}_{stamp}.jsonl").write_text("\n".join(map(json.dumps, samples)))
+    assert run("compare", tmp_path, "--json").json["metrics"]["accuracy"]["a"] == 100
+    assert list(run("audit", "rooms", tmp_path, "--json").json["scores"]) == ["scene", "blind", "prior"]
+    assert run("debias", "--text-only", tmp_path, "-o", tmp_path / "ids").status == 2

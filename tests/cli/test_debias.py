@@ -1,3 +1,4 @@
+from support.grounding import video_rows, write_lines, write_video_qa
 from support.results import rooms_items, write_result
 
 
@@ -24,3 +25,21 @@ def test_a_pair_in_the_wrong_order_draws_a_warning(run, tmp_path):
     blind = write_result(tmp_path / "blind", lambda at: at < 1, 8, context="blind")
     assert "Check the order" in run("debias", "--pair", blind, full, "-o", tmp_path / "ids").stderr
     assert run("debias", "--pair", full, blind, "-o", full).status == 2
+
+
+def test_a_headline_that_is_no_plain_mean_still_decides(run, tmp_path):
+    data, rows = write_video_qa(tmp_path / "data", videos=False), video_rows("vsibench")
+    answers = [
+        {"id": row["id"], "prediction": row["ground_truth"] if row["id"] % 2 else "no"} for row in rows
+    ]
+    run(
+        "score", "vsibench", write_lines(tmp_path / "p", answers), "--data-dir", data, "-o", tmp_path / "text"
+    )
+    found = run("debias", "--text-only", tmp_path / "text", "-o", tmp_path / "ids", "--json").json
+    assert (found["metric"], found["ids"]) == ("overall_acc", [str(row["id"]) for row in rows[::2]])
+
+
+def test_a_score_of_groups_cannot_decide(run, tmp_path):
+    text = write_result(tmp_path / "text", lambda at: at < 4, 8, context="blind")
+    outcome = run("debias", "--text-only", text, "--metric", "p4", "-o", tmp_path / "ids")
+    assert outcome.status == 2 and "from: accuracy." in outcome.stderr

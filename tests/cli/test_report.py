@@ -3,13 +3,16 @@ import html
 import io
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
 
 import pytest
 
+from spatial_evals.analysis.reporting.packing import fitted, packed
 from spatial_evals.evaluation import Evaluation
+from support.grounding import SCENES, cube, write_grounding, write_lines
 from support.results import rooms_items, write_result
 
 HOSTILE = (
@@ -25,12 +28,12 @@ USER = """
     await choose(view.matches[0]);
     return field("count").textContent;
   };
-  seen.wrong = await set("verdict", "wrong");
+  seen.wrong = await set("verdict", VERDICT);
   seen.found = await set("search", SEARCH);
   seen.rows = field("rows").children.length;
   seen.detail = field("detail").textContent;
   const drawn = field("detail").querySelectorAll("svg g, img");
-  seen.drawn = [...drawn].map(node => node.getAttribute("class") ?? node.tagName);
+  seen.drawn = [...drawn].map(node => node.getAttribute("class") || node.tagName);
   seen.title = document.title;
   document.body.replaceChildren(element("samp", JSON.stringify(seen)));
 })();
@@ -40,16 +43,15 @@ USER = """
 
 @pytest.fixture
 def browse(tmp_path):
-    """Opens a page in Chromium, chooses the wrong items, searches, and says what is then shown."""
+    """Opens a page in Chromium, chooses a verdict, searches, and says what is then shown."""
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if chromium is None:
         pytest.skip("needs Chromium")
 
-    def open_page(page, search):
+    def open_page(page, search, verdict="wrong"):
         probe = tmp_path / "probe.html"
-        probe.write_text(
-            page.read_text(encoding="utf-8") + USER.replace("SEARCH", json.dumps(search)), encoding="utf-8"
-        )
+        user = USER.replace("SEARCH", json.dumps(search)).replace("VERDICT", json.dumps(verdict))
+        probe.write_text(page.read_text(encoding="utf-8") + user, encoding="utf-8")
         quiet = ["background-networking", "component-update", "sync", "quic", "gpu"]
         flags = [
             "--headless",
@@ -92,8 +94,25 @@ def test_layouts_are_drawn_against_the_truth(run, browse, tmp_path):
     (tmp_path / "p.jsonl").write_text(json.dumps({"id": scene, "prediction": json.dumps(layout)}))
     run("score", "ideal_bench", tmp_path / "p.jsonl", *options, "--partial", "-o", tmp_path / "a.json")
     run("report", tmp_path / "a.json", "-o", tmp_path / "report.html")
-    drawn = browse(tmp_path / "report.html", "")["drawn"]
-    assert drawn.count("predicted") == 1 and "true" in drawn
+    seen = browse(tmp_path / "report.html", "", "partly right")  # parsing alone does not make it right
+    assert seen["drawn"].count("predicted") == 1 and "true" in seen["drawn"]
+
+
+def test_a_grounding_answer_is_drawn_against_its_targets(run, browse, tmp_path):
+    data = write_grounding(tmp_path / "data", table=False)
+    answers = write_lines(tmp_path / "p", [{"id": f"{SCENES[0]}_2_0", "prediction": cube(1)}])
+    run("score", "scanrefer", answers, "--data-dir", data, "--partial", "-o", tmp_path / "a.json")
+    run("report", tmp_path / "a.json", "-o", tmp_path / "report.html")
+    seen = browse(tmp_path / "report.html", "")
+    assert seen["drawn"][-3:] == ["object", "true", "predicted"] and "#2" in seen["detail"]
+
+
+def test_texts_that_pack_badly_are_cut_to_the_budget():
+    chance = random.Random(0)
+    noise = ["".join(chr(chance.randrange(0x4E00, 0x9000)) for _ in range(2000)) for _ in range(20)]
+    kept = fitted(["short", *noise], 30_000)
+    assert len(packed(kept)) <= 30_000
+    assert kept[0] == "short" and kept[1].startswith(noise[0][:100]) and kept[1].endswith(noise[0][-100:])
 
 
 def test_all_of_scanqa_is_a_small_page_with_published_rows(run, browse, reference_data, tmp_path):

@@ -34,7 +34,8 @@ class Findings:
 
 
 def audit(runs: Mapping[str, Aligned], metric: str | None = None) -> Findings:
-    name = main_metric(list(runs.values()), metric)
+    name = main_metric([run for role, run in runs.items() if role != PRIOR], metric)
+    runs = {role: run for role, run in runs.items() if name in run.metrics}  # no judge grades the prior
     rendered = [role for role in runs if role not in _FIXED_ROLES]
     inputs = [role for role in (SCENE, *rendered) if role in runs]
     main = inputs[0]
@@ -71,9 +72,9 @@ def audit(runs: Mapping[str, Aligned], metric: str | None = None) -> Findings:
 
 def _blind_share(full: Aligned, blind: Aligned, metric: str | None) -> Estimate | None:
     name = item_metric([full, blind], metric)
-    if name is None:
+    if name is None or not full.metrics[name].higher_is_better:
         return None
-    pairs = zip(full.item_values(name) or [], blind.item_values(name) or [], strict=True)
+    pairs = np.nan_to_num([full.item_values(name), blind.item_values(name)]).T.tolist()
     rows = [{"right": one, "both": min(one, other)} if one else {} for one, other in pairs]
     share = Metric("share", lambda totals: 100 * totals.sum("both") / totals.sum("right"), "right")
     return estimate([share], rows, [item.scene_id for item in full.items])["share"]
@@ -130,6 +131,13 @@ def _conclude(
     for role, gains in evidence.items():
         if all(map(clear, gains.values())):
             return True, f"The model uses the scene: {_describe(metric, role, gains)}."
+    for role, gains in evidence.items():
+        # With few scenes, or several inputs, chance too often gives intervals that all exclude zero.
+        if all(min(sign * (gain.low or 0), sign * (gain.high or 0)) > 0 for gain in gains.values()):
+            return None, (
+                "The model may use the scene, but it takes more scenes to rule out chance: "
+                f"{_describe(metric, role, gains)}."
+            )
     role, gains = next(iter(evidence.items()))
     unclear = {control: gain for control, gain in gains.items() if not clear(gain)}
     return False, f"The model shows no clear use of the scene: {_describe(metric, role, unclear)}."

@@ -8,7 +8,7 @@ from typing import Any
 
 from spatial_evals import extensions
 from spatial_evals.analysis.audit import BLIND, POSE, RELATIVE, SCENE, SWAPPED
-from spatial_evals.analysis.prior import other_split, prior_replies
+from spatial_evals.analysis.prior import candidate_splits, other_split, prior_replies
 from spatial_evals.catalogue import load_catalogue
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
@@ -43,11 +43,26 @@ def plan(benchmark: str, options: Mapping[str, Any], rendered: Sequence[str]) ->
         return Evaluation(benchmark, **own | {"context": context} | changes)
 
     runs = {main if main in RENDERED else SCENE: evaluation(main), BLIND: evaluation(BLIND)}
+    if not runs[BLIND].has_answers:
+        raise OptionError(
+            f"{runs[BLIND].label} has no answers, so it cannot be audited. Choose another split."
+        )
     if main == "graph" and SWAPPED in entry.contexts:
         runs[SWAPPED] = evaluation(SWAPPED)
     if main == "graph" and (viewer := _other_viewer(runs[SCENE])):
         runs[viewer] = evaluation(main, viewer=viewer)
-    return runs | {context: evaluation(context) for context in rendered}
+    return _on_shared_items(runs | {context: evaluation(context) for context in rendered})
+
+
+def _on_shared_items(runs: Mapping[str, Evaluation]) -> dict[str, Evaluation]:
+    """Blind can ask items whose scenes are absent. They would cost requests and have nothing to pair with."""
+    shared = sorted(set.intersection(*({item.id for item in run.items} for run in runs.values())))
+    return {
+        role: run
+        if len(run.items) == len(shared)
+        else Evaluation(run.entry.name, **run.options | {"subset": shared, "shard": None})
+        for role, run in runs.items()
+    }
 
 
 def _other_viewer(graph: Evaluation) -> str | None:
@@ -90,6 +105,7 @@ def prior_report(like: Report, data_dir: str | None) -> Report | None:
             evaluation = Evaluation(like.benchmark, context="external", data_dir=data_dir, **options)
             split = other_split(evaluation)
             if split is None:
+                _say_how_to_get_a_floor(evaluation)
                 return None
             asked = {item.id for item in like.items}
             replies = [reply for reply in prior_replies(evaluation, split) if reply.id in asked]
@@ -98,3 +114,11 @@ def prior_report(like: Report, data_dir: str | None) -> Report | None:
         warn_once(f"The audit has no text-prior floor: {error}")
         return None
     return replace(report, model=f"spatial/prior, fitted on {split}") if len(replies) == len(asked) else None
+
+
+def _say_how_to_get_a_floor(evaluation: Evaluation) -> None:
+    if splits := candidate_splits(evaluation):
+        warn_once(
+            "The audit has no text-prior floor, as the data folder has no other split to fit one on. "
+            f"Run `spatial-evals fetch {evaluation.entry.name} --split {splits[0]}`."
+        )

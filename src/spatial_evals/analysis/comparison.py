@@ -48,7 +48,7 @@ def flips(first: Aligned, second: Aligned, metric: str | None = None) -> Flips |
     if name is None:
         return None
     sign = 1 if first.metrics[name].higher_is_better else -1
-    rows = list(zip(first.items, first.item_values(name) or [], second.item_values(name) or [], strict=True))
+    rows = list(zip(first.items, first.item_values(name), second.item_values(name), strict=True))
     return Flips(
         name,
         [item.id for item, one, other in rows if sign * (one - other) > 0],

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spatial_evals.analysis.pairing import Aligned, require_item_metric
+import numpy as np
+
+from spatial_evals.analysis.pairing import Aligned, item_metric, shared_metrics
+from spatial_evals.errors import OptionError, warn_once
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,30 @@ def debias(
 ) -> Debiased:
     """Remove what any model and its blind twin both get right, then what any text-only model gets right."""
     results = [result for pair in pairs for result in pair] + list(text_only)
-    name = require_item_metric(results, metric)
+    name = _deciding_metric(results, metric)
+    if unscored := np.isnan([result.item_values(name) for result in results]).all(axis=0).sum():
+        warn_once(f"{unscored:,} items have no {name} of their own, and are kept.")
 
     def right(result: Aligned) -> set[str]:
-        values = result.item_values(name) or []
+        values = result.item_values(name).round(9)  # a mean of full scores may fall short by rounding
         return {item.id for item, value in zip(result.items, values, strict=True) if value >= threshold}
 
     by_pairs = {item_id for full, blind in pairs for item_id in right(full) & right(blind)}
     by_text = {item_id for result in text_only for item_id in right(result)} - by_pairs
     ids = [item.id for item in results[0].items if item.id not in by_pairs and item.id not in by_text]
     return Debiased(name, len(results[0].items), len(by_pairs), len(by_text), ids)
+
+
+def _deciding_metric(results: Sequence[Aligned], wanted: str | None) -> str:
+    name = item_metric(results, wanted)
+    if name is None or wanted not in (None, name) or not results[0].metrics[name].higher_is_better:
+        valid = [
+            other
+            for other in shared_metrics(results)
+            if item_metric(results, other) == other and results[0].metrics[other].higher_is_better
+        ]
+        raise OptionError(
+            f"{wanted or 'The headline'} does not say whether one item is right. "
+            f"Choose --metric from: {', '.join(valid) or 'none'}."
+        )
+    return name

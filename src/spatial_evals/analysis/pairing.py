@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, examples, warn_once
+import numpy as np
+
+from spatial_evals.analysis.own_scores import by_preference, own_scores
+from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.folder import without_downloads
 from spatial_evals.options import choose
@@ -39,13 +42,8 @@ class Aligned:
         rows = [item.statistics for item in self.items]
         return resampled(list(self.metrics.values()), rows, [item.scene_id for item in self.items])
 
-    def item_values(self, name: str) -> list[float] | None:
-        """Each item's own score from 0 to 100, if the metric is a mean over all the items."""
-        metric = self.metrics.get(name)
-        if metric is None or metric.scale is None:
-            return None
-        values = [item.statistics.get(metric.statistic) for item in self.items]
-        return None if None in values else [metric.scale * value for value in values if value is not None]
+    def item_values(self, name: str) -> np.ndarray:
+        return own_scores(self.metrics[name], self.items)
 
 
 def align(
@@ -136,16 +134,8 @@ def main_metric(results: Sequence[Aligned], wanted: str | None = None) -> str:
 
 
 def item_metric(results: Sequence[Aligned], wanted: str | None = None) -> str | None:
-    """A metric that every item has by itself, by preference the main one."""
-    candidates = [main_metric(results, wanted), *shared_metrics(results)]
-    return next((name for name in candidates if all(r.item_values(name) is not None for r in results)), None)
-
-
-def require_item_metric(results: Sequence[Aligned], wanted: str | None = None) -> str:
-    name = item_metric(results, wanted)
-    if name is None or wanted not in (None, name):
-        valid = [other for other in shared_metrics(results) if item_metric(results, other) == other]
-        raise OptionError(
-            f"Items have no {wanted or 'score'} of their own. Choose from: {', '.join(valid) or 'none'}."
-        )
-    return name
+    """A metric that items have by themselves, by preference the main one."""
+    names = by_preference(main_metric(results, wanted), shared_metrics(results))
+    return next(
+        (name for name in names if all(np.isfinite(r.item_values(name)).any() for r in results)), None
+    )

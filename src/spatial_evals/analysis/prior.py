@@ -61,14 +61,20 @@ def _items_like(evaluation: Evaluation, split: str) -> tuple[Item, ...]:
     return fitting_items(evaluation.entry.name, split, data_dir=settings.data_dir, seed=settings.seed)
 
 
-def other_split(evaluation: Evaluation) -> str | None:
-    """A split to fit on, train if possible: already on disk, answered in words, and sharing no item."""
+def candidate_splits(evaluation: Evaluation) -> list[str]:
+    """The other splits that are answered in words, train first."""
     entry = evaluation.entry
     if entry.extractor not in ("phrase", "letter"):
-        return None
-    for split in sorted(entry.splits, key=lambda name: (name != "train", name != "val")):
-        if split == evaluation.settings.split or not entry.splits[split].answers:
-            continue
+        return []
+    others = [
+        name for name, split in entry.splits.items() if split.answers and name != evaluation.settings.split
+    ]
+    return sorted(others, key=lambda name: (name != "train", name != "val"))
+
+
+def other_split(evaluation: Evaluation) -> str | None:
+    """A split to fit on that is already on disk and shares no item."""
+    for split in candidate_splits(evaluation):
         try:
             with without_downloads():
                 items = _items_like(evaluation, split)

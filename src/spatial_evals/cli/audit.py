@@ -17,9 +17,9 @@ from spatial_evals.analysis.running import Launch, run_in_inspect
 from spatial_evals.catalogue import load_catalogue
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
-from spatial_evals.cli.loading import intersect_flag
+from spatial_evals.cli.loading import intersect_flag, reports_in
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
-from spatial_evals.errors import OptionError, examples, warn_once
+from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.options import choose
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference
@@ -75,10 +75,9 @@ def audit(
     if launch is None and (dry_run or not (files or flagged)):
         raise OptionError("Give --model to run an audit, or finished results to audit.")
     scoring = {key: value for key, value in options.items() if key in _SCORING_OPTIONS or launch is None}
-    loaded = {
-        label: load_report(label, benchmark=name, **scoring)
-        for label in [*map(str, files), *flagged.values()]
-    }
+    loaded = {label: load_report(label, benchmark=name, **scoring) for label in flagged.values()}
+    for path in files:
+        loaded |= reports_in(path, name, **scoring)
     labels = assign_roles(loaded, flagged)
     reports = {role: loaded[label] for role, label in labels.items()}
 
@@ -86,13 +85,8 @@ def audit(
         if images and not renders:
             renders = [context for context in DEFAULT_RENDERED if context in entry.contexts]
         wanted = {role: run for role, run in plan(name, options, renders).items() if role not in reports}
-        for evaluation in wanted.values():
-            choose(
-                "metric",
-                metric or evaluation.headline or "",
-                [m.name for m in evaluation.metrics],
-                evaluation.label,
-            )
+        for evaluation in wanted.values() if metric else ():
+            choose("metric", str(metric), [known.name for known in evaluation.metrics], evaluation.label)
         requests = {role: launch.requests(evaluation) for role, evaluation in wanted.items()}
         _announce(launch, requests)
         if dry_run:
@@ -127,15 +121,7 @@ def _aligned_runs(
     )
     if main is None:
         raise OptionError("These are all controls. Also give a result in which the model had the scene.")
-    for role in (BLIND, SWAPPED):
-        models = {reports[key].model for key in (main, role) if key in reports} - {None}
-        if len(models) > 1:
-            warn_once(
-                f"The {role} run is no true control: the models are {examples(sorted(map(str, models)))}."
-            )
-    for role, report in reports.items():
-        if lost := report.counts.get("missing", 0) + report.counts.get("unparsed", 0):
-            warn_once(f"In the {role} run, {lost:,} items have no answer and count as wrong.")
+    _warn_of_unfair_controls(reports, main)
     reports = {main: reports[main]} | reports
     if prior := prior_report(reports[main], data_dir or reports[main].options.get("data_dir")):
         reports[PRIOR], labels[PRIOR] = prior, "the text prior"
@@ -143,6 +129,19 @@ def _aligned_runs(
         {f"{labels[role]} ({role})": report for role, report in reports.items()}, intersect, data_dir
     )
     return {role: replace(run, label=labels[role]) for role, run in zip(reports, aligned, strict=True)}
+
+
+def _warn_of_unfair_controls(reports: Mapping[str, Report], main: str) -> None:
+    for role, report in reports.items():
+        pair = (reports[main], report)
+        facts = {name: {r.signature_fields.get(name) for r in pair} for name in ("protocol", "extract")}
+        if role in (BLIND, SWAPPED):
+            facts["model"] = {r.model for r in pair}
+        for name, values in facts.items():
+            if len(known := sorted(filter(None, values))) > 1:
+                warn_once(f"The {main} and {role} runs also differ in their {name}: {' and '.join(known)}.")
+        if lost := report.counts.get("missing", 0) + report.counts.get("unparsed", 0):
+            warn_once(f"In the {role} run, {lost:,} items have no answer.")
 
 
 def _document(benchmark: str, runs: Mapping[str, Aligned], findings: Findings) -> dict[str, Any]:

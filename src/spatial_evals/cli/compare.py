@@ -27,9 +27,10 @@ def compare(
     files: Sequence[Path], metric: str | None, intersect: bool, data_dir: str | None, as_json: bool
 ) -> None:
     """Compare result files or logs. Two give paired differences, A minus B; more give a leaderboard."""
-    if len(files) < 2:
+    reports = labelled_reports(files, data_dir)
+    if len(reports) < 2:
         raise OptionError("Give at least two results to compare.")
-    results = align(labelled_reports(files, data_dir), intersect, data_dir)
+    results = align(reports, intersect, data_dir)
     report = results[0].report
     document = {
         "benchmark": report.benchmark,

@@ -13,7 +13,7 @@ from spatial_evals.analysis.pairing import Aligned, align
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.loading import data_dir_flag, intersect_flag, labelled_reports
 from spatial_evals.cli.output import print_json
-from spatial_evals.errors import InputError, OptionError, warn_once
+from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.files.writing import write_json, write_text
 from spatial_evals.options import EXTERNAL
 
@@ -36,7 +36,11 @@ from spatial_evals.options import EXTERNAL
 )
 @click.option("--metric", help="The metric that says whether an item is right.")
 @click.option(
-    "--threshold", type=float, default=100.0, show_default=True, help="The item score that counts as right."
+    "--threshold",
+    type=click.FloatRange(0, min_open=True),
+    default=100.0,
+    show_default=True,
+    help="The item score that counts as right.",
 )
 @intersect_flag
 @data_dir_flag
@@ -56,7 +60,12 @@ def debias(
     if not paths:
         raise OptionError("Give at least one --pair FULL BLIND or --text-only RESULT.")
     refuse_overwriting(output, paths)
-    results = align(labelled_reports(paths, data_dir), intersect, data_dir)
+    reports = labelled_reports(paths, data_dir)
+    if len(reports) > len(paths):
+        raise OptionError(
+            f"Give one run for each role, such as a samples file. These are {examples(reports)}."
+        )
+    results = align(reports, intersect, data_dir)
     paired, unpaired = results[: 2 * len(pairs)], results[2 * len(pairs) :]
     for result in paired[1::2] + unpaired:
         _warn_unless_blind(result)

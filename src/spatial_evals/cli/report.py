@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 
 from spatial_evals.analysis.reporting import tables
-from spatial_evals.analysis.reporting.browser import item_scores
 from spatial_evals.analysis.reporting.formats import WRITERS
 from spatial_evals.analysis.reporting.page import render_page
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
@@ -70,8 +69,7 @@ def report(
             if _FORMATS[name] == "html":
                 text = render_page(reports, evaluations)
             elif table == "items":
-                scores = {label: item_scores(reports[label], evaluations[label]) for label in reports}
-                text = WRITERS[_FORMATS[name]](tables.items(reports, scores))
+                text = WRITERS[_FORMATS[name]](tables.items(reports, evaluations))
             else:
                 text = WRITERS[_FORMATS[name]](
                     tables.scores(reports) if table == "scores" else tables.breakdown(reports)

@@ -91,8 +91,8 @@ def summarise(profiles: Sequence[Profile], outcomes: Mapping[str, bool]) -> dict
         "window": {name: _mean(case.target.mean() for case in members) for name, members in classes.items()}
         | {"slide": [*_mean_slide(cases), _mean(case.target.sum() for case in cases)]},
     }
-    if all(_RELATIVE_ID.fullmatch(case.id) for case in cases):
-        document["target_relative"] = _targets(_classes(_in_settled_groups(cases, outcomes), outcomes))
+    if relative := [case for case in cases if _RELATIVE_ID.fullmatch(case.id)]:
+        document["target_relative"] = _targets(_classes(_in_settled_groups(relative, outcomes), outcomes))
     return document
 
 
@@ -110,8 +110,8 @@ def _targets(classes: Mapping[str, Sequence[Profile]]) -> dict[str, Any]:
 def _in_settled_groups(cases: Sequence[Profile], outcomes: Mapping[str, bool]) -> Sequence[Profile]:
     """Those whose forward and backward questions are both right or both wrong; failing any, all."""
     verdicts = defaultdict(set)
-    for item_id, is_right in outcomes.items():
-        verdicts[item_id[:-2]].add(is_right)
+    for item_id in filter(_RELATIVE_ID.fullmatch, outcomes):
+        verdicts[item_id[:-2]].add(outcomes[item_id])
     return [case for case in cases if len(verdicts[case.id[:-2]]) == 1] or cases
 
 

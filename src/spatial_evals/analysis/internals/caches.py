@@ -14,6 +14,7 @@ from spatial_evals.errors import InputError
 from spatial_evals.files.tensors import read_tensors
 
 _SUFFIXES = (".pth", ".pt", ".npz")
+_WHERE_STATES_ARE = "Use the authors' caches named _full, or `spatial-evals capture --hidden-states`."
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,9 @@ class Case:
 
     def _whole(self, name: str) -> Any:
         if name not in self.batch:
+            remedy = _WHERE_STATES_ARE if name == "all_hidden_states" else "Check the file."
             raise InputError(
-                f"{self.path} has no {name} (it has: {', '.join(map(str, self.batch))}). Hidden states are in the "
-                "authors' caches named _full, and in those of `spatial-evals capture --hidden-states`."
+                f"{self.path} has no {name} (it has: {', '.join(map(str, self.batch))}). {remedy}"
             )
         return self.batch[name]
 
@@ -75,13 +76,15 @@ def read_cases(paths: Sequence[Path]) -> Iterator[Case]:
         document = read_tensors(path)
         if isinstance(document, dict) and "cases" in document:
             document = document["cases"]
-        for batch in document if isinstance(document, list) else [document]:
+        for batch in document if isinstance(document, list) and document else [document]:
             if not isinstance(batch, dict) or "qid" not in batch:
                 raise InputError(
                     f"{path} is not a cache: it has no qid. Give the authors' files, or those of `capture`."
                 )
             with Case(path, batch, 0).explaining():
                 count = 1 if isinstance(batch["qid"], str) else len(batch["qid"])
+                if not count:
+                    raise ValueError("its qid is empty")
             yield from (Case(path, batch, index) for index in range(count))
 
 

@@ -45,9 +45,7 @@ def capturable(evaluation: Evaluation, limit: int) -> list[Item]:
     if not items:
         raise OptionError("No graph lists the objects that its question is about. Raise --max-objects.")
     if len(items) < len(candidates):
-        warn_once(
-            f"{len(candidates) - len(items):,} items are left out, as their graphs list none of their targets."
-        )
+        warn_once(f"{len(candidates) - len(items):,} items are left out, as their graphs list no target.")
     return items
 
 

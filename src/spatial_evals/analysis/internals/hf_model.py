@@ -56,6 +56,7 @@ class OpenModel:
         # transformers is renaming this argument.
         takes = inspect.signature(self.model.forward).parameters
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
+        self._last_logits_only = {"logits_to_keep": 1} if "logits_to_keep" in takes else {}
 
     def head(self) -> Head:
         output = self.model.get_output_embeddings()
@@ -85,7 +86,8 @@ class OpenModel:
         window = getattr(self.model.config, "max_position_embeddings", None)
         if window and len(prompt) + max_tokens > window:
             raise OptionError(
-                f"A prompt has {len(prompt):,} tokens, too many for a window of {window:,}. Set --max-objects."
+                f"A prompt has {len(prompt):,} tokens, too many for a window of {window:,}. "
+                "Set --max-objects."
             )
         stops = {
             self.tokenizer.eos_token_id,
@@ -94,7 +96,8 @@ class OpenModel:
 
         # The prompt's own attention would take gigabytes, and no analysis reads it.
         output, states = self._step(prompt[:-1], None, keep_states, output_attentions=False)
-        all_states, rows, reply, token = [states], [], [], prompt[-1]
+        all_states, reply, token = [states], [], prompt[-1]
+        rows: list[list[np.ndarray]] = []
         while len(rows) < max_tokens:
             output, states = self._step(
                 [token], output[self._cache_name], keep_states, output_attentions=True
@@ -122,7 +125,7 @@ class OpenModel:
         try:
             output = self.model(
                 self._torch.tensor([tokens], device=self.model.device),
-                **{self._cache_name: cache},
+                **{self._cache_name: cache, **self._last_logits_only},
                 use_cache=True,
                 output_attentions=output_attentions,
                 output_hidden_states=keep_states,

@@ -12,7 +12,7 @@ from spatial_evals.results import is_result, parse_result
 from spatial_evals.scorers.matching import SCANREQA
 
 CAPTURED_RESULT = "result.json"
-_VERDICTS = ("em_refined", "accuracy", "em")
+_VERDICTS = ("em_refined", "base_accuracy", "accuracy", "em")  # the first that an item has
 
 
 def find_outcomes(caches: Sequence[Path]) -> Path:
@@ -35,15 +35,13 @@ def read_outcomes(path: Path) -> dict[str, bool]:
         document = None
     if not is_result(document):
         return _by_refined_match(read_rows(path, under="results"))
-    items = parse_result(document, path).items
-    name = next(
-        (name for name in _VERDICTS if all(item.statistics.get(name) is not None for item in items)), None
-    )
-    if name is None:
-        raise InputError(
-            f"{path} has none of {', '.join(_VERDICTS)} for each item. Use a question benchmark."
-        )
-    return {item.id: item.statistics[name] >= 1 for item in items}
+    outcomes = {}
+    for item in parse_result(document, path).items:
+        scores = [item.statistics[name] for name in _VERDICTS if item.statistics.get(name) is not None]
+        if not scores:
+            raise InputError(f"{path} does not say whether {item.id} is right. Use a question benchmark.")
+        outcomes[item.id] = scores[0] >= 1
+    return outcomes
 
 
 def _by_refined_match(rows: Sequence[Row]) -> dict[str, bool]:

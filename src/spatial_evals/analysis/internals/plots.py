@@ -66,7 +66,7 @@ def plot_lens(case_id: str, found: Mapping[str, Any], path: Path) -> Path:
     axes = figure.subplots()
     image = axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", origin="lower")
     for (layer, column), shade in np.ndenumerate(shades):
-        label = "" if np.isnan(shade) else repr(tokens[layer][column])[1:-1][:11]
+        label = "" if np.isnan(shade) else repr(tokens[layer][column])[1:-1].replace(" ", "␣")[:11]
         color = "white" if shade > 0.6 else "black"
         axes.text(column, layer, label, ha="center", va="center", size=7, color=color, parse_math=False)
     gap = marker - columns.start

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from spatial_evals.records import Scene
+from spatial_evals.scorers.grounding import Targets
 from spatial_evals.scorers.layout.records import Layout, Placed, Truth
 
 Rectangle = list[Any]
@@ -38,6 +39,33 @@ def layout_plan(truth: Truth, answer: Any) -> list[Rectangle]:
     room = ["room", 0, 0, *_rounded(*truth.room_size[:2]), None, "floor"]
     predicted = Layout.from_answer(answer).objects if answer else ()
     return [room, *_placed(truth.visible, "true"), *_placed(predicted[:_MOST_RECTANGLES], "predicted")]
+
+
+def box_plan(targets: Targets, answer: Any) -> list[Rectangle]:
+    """The boxes that a description means, and those of the answer, which may name them by id."""
+    parts = () if answer is None else [answer] if _is_single(answer) else answer
+    predicted = [targets.candidates.get(part) if isinstance(part, int) else part for part in parts]
+    return [*_boxes(targets.boxes, "true"), *_boxes(filter(None, predicted[:_MOST_RECTANGLES]), "predicted")]
+
+
+def _is_single(answer: Any) -> bool:
+    """Whether it is one id or one box, whose first corner is three numbers, and not a list of them."""
+    return isinstance(answer, int) or (
+        bool(answer) and not isinstance(answer[0], int) and len(answer[0]) == 3
+    )
+
+
+def candidate_plan(targets: Targets) -> list[Rectangle]:
+    """The scene's unlabelled boxes, for when no source has the scene itself."""
+    return _boxes(list(targets.candidates.values())[:_MOST_RECTANGLES], "object")
+
+
+def _boxes(boxes: Iterable[Any], kind: str) -> list[Rectangle]:
+    return [
+        ["", *_rounded((left + right) / 2, (near + far) / 2, right - left, far - near), None, kind]
+        for (left, near, _), (right, far, _) in boxes
+        if all(abs(number) < _FARTHEST for number in (left, near, right, far))
+    ]
 
 
 def _placed(objects: Iterable[Placed], kind: str) -> list[Rectangle]:

@@ -20,7 +20,7 @@ from spatial_evals.report import Report
 
 def render_page(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) -> str:
     sections: dict[str, dict[str, Report]] = defaultdict(dict)
-    browser = Browser(reports)
+    browser = Browser(len(reports))
     for label, report in reports.items():
         sections[evaluations[label].label][label] = report
         browser.add(label, report, evaluations[label])

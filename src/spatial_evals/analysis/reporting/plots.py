@@ -28,7 +28,7 @@ class Plot:
 def plots(reports: Mapping[str, Report], metric: str) -> list[Plot]:
     """The metric by result and context, then by each breakdown."""
     overall = [
-        Mark(f"{report.options.get('context')} · {label}", series, report.metrics[metric], True)
+        Mark(f"{report.signature_fields.get('context')} · {label}", series, report.metrics[metric], True)
         for series, (label, report) in enumerate(reports.items())
         if metric in report.metrics
     ]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from spatial_evals.analysis.own_scores import by_preference, own_scores
+from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.reading import read_yaml
 from spatial_evals.files.writing import to_json
 from spatial_evals.report import Report
@@ -60,8 +63,26 @@ def breakdown(reports: Mapping[str, Report]) -> Table:
     return Table([*_ABOUT, "part", "n", *names], rows)
 
 
-def items(reports: Mapping[str, Report], item_scores: Mapping[str, list[dict[str, float]]]) -> Table:
-    names = list(dict.fromkeys(name for rows in item_scores.values() for row in rows for name in row))
+def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]]:
+    """Each item's own scores, led by the one that best says whether it is right."""
+    metrics = {
+        metric.name: metric
+        for metric in evaluation.metrics
+        if metric.name in report.metrics and (metric.scale or metric.name in (evaluation.headline, "judge"))
+    }
+    columns = {
+        name: own_scores(metrics[name], report.items).tolist()
+        for name in by_preference(evaluation.headline, metrics)
+    }
+    return [
+        {name: column[at] for name, column in columns.items() if math.isfinite(column[at])}
+        for at in range(len(report.items))
+    ]
+
+
+def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) -> Table:
+    found_scores = {label: item_scores(report, evaluations[label]) for label, report in reports.items()}
+    names = list(dict.fromkeys(name for rows in found_scores.values() for row in rows for name in row))
     rows: list[list[Cell]] = [
         [
             label,
@@ -73,7 +94,7 @@ def items(reports: Mapping[str, Report], item_scores: Mapping[str, list[dict[str
             *map(own.get, names),
         ]
         for label, report in reports.items()
-        for item, own in zip(report.items, item_scores[label], strict=True)
+        for item, own in zip(report.items, found_scores[label], strict=True)
         for found in [item.prediction]
     ]
     return Table(["result", "id", "scene_id", "status", "reply", "answer", *names], rows)

@@ -4,6 +4,12 @@ const PAGE_SIZE = 20;
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const details = unpack(data.details);
+for (const result of data.results) {
+  result.items = result.items.map(([number, answer, verdict]) => {
+    const [id, scene, type, situation, question, references] = data.questions[number];
+    return { id, scene, type, situation, question, references, answer, verdict };
+  });
+}
 const view = { matches: [], page: 0, chosen: null };
 
 async function unpack(base64) {
@@ -81,19 +87,19 @@ async function choose(item) {
 }
 
 function describe(item, detail, shared) {
-  const scores = Object.entries(item.scores).map(([name, value]) => `${name} ${value}`).join(" · ");
-  const parts = [element("h2", `${item.id}: ${item.verdict}`, verdictClass(item)), element("small", scores)];
+  const parts = [element("h2", `${item.id}: ${item.verdict}`, verdictClass(item)), element("small", detail.scores)];
   const add = (title, ...nodes) => parts.push(element("h3", title), ...nodes);
   if (item.question) add("Question", element("div", `${item.situation} ${item.question}`));
   if (item.references) add("Reference", element("div", item.references));
-  if (!detail.layout) add("Reply", element("pre", detail.reply));
+  const reply = element("pre", shared.replies[detail.reply]);
+  if (!detail.layout) add("Reply", reply);
   if (detail.pictures?.length) add("What the model saw", ...detail.pictures.map(picture));
   if (detail.layout) {
     add("True (green) and predicted (dashed) layout; a tick marks a front", drawPlan(detail.layout));
-    add("Reply", element("pre", detail.reply));
+    add("Reply", reply);
   } else if (shared.plans[item.scene]?.length) {
-    const key = [detail.pose && "the viewer is red", detail.targets?.length && "targets are yellow"].filter(Boolean);
-    add([`${item.scene} from above`, ...key].join("; "), drawPlan(shared.plans[item.scene], detail.pose, detail.targets));
+    const key = [detail.pose && "the viewer is red", detail.targets?.length && "targets are yellow", detail.boxes && "true is green, predicted is dashed"].filter(Boolean);
+    add([`${item.scene} from above`, ...key].join("; "), drawPlan([...shared.plans[item.scene], ...(detail.boxes ?? [])], detail.pose, detail.targets));
   }
   const prompt = detail.prompt?.map(number => shared.paragraphs[number]).join("\n\n");
   add("Prompt", prompt ? element("pre", prompt) : element("div", "Not known: the predictions were made elsewhere, or the data is absent.", "note"));
@@ -101,7 +107,7 @@ function describe(item, detail, shared) {
 }
 
 function picture(number) {
-  const source = number !== false && data.pictures[number];
+  const source = data.pictures[number];
   if (!source) return element("div", "This picture is left out of the page; spatial-evals show gives it.", "note");
   return Object.assign(element("img"), { src: source, alt: "The picture in the prompt" });
 }

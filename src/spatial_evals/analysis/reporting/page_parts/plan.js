@@ -28,7 +28,7 @@ function drawPlan(rectangles, pose, targets = []) {
     group.append(shape("rect", { x: -width / 2, y: -depth / 2, width: width || 0.02, height: depth || 0.02 }), shape("title", {}, label));
     if (yaw !== null) group.append(shape("line", { y1: -depth / 2, y2: -depth / 2 - unit }));
     svg.append(group);
-    if (kind !== "wall" && kind !== "floor") labels.push({ text: label.replace(/^#\d+ /, ""), x, y: -y, kind, isTarget });
+    if (label && kind !== "wall" && kind !== "floor") labels.push({ text: label.replace(/^#\d+ /, ""), x, y: -y, kind, isTarget });
   }
   const placed = [];
   for (const label of labels.sort((one, other) => other.isTarget - one.isTarget)) {
