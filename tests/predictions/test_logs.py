@@ -91,6 +91,13 @@ def test_shards_of_both_hosts_and_results_merge_to_the_whole(server, tmp_path):
         score("sqa3d", [first, second])
 
 
+def test_a_model_name_that_lm_eval_made_up_is_not_used(server, tmp_path):
+    _, results = lm_eval_log(server, tmp_path / "logs")
+    unnamed = {"model_name": "qdpv68r5", "config": {"model": "spatial/geometry", "model_args": {}}}
+    save(results, json.loads(results.read_text()) | unnamed)
+    assert load_run(results).model == "spatial/geometry"
+
+
 def test_scenes_data_folder_and_subset_of_the_run_may_be_gone(server, data, tmp_path):
     theirs = shutil.copytree(data, tmp_path / "theirs")
     thing = {"id": 0, "label": "bed", "center_position": [0, 0, 0], "size": [1, 1, 1]}

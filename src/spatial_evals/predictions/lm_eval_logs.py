@@ -58,7 +58,11 @@ def _date(path: Path) -> str:
 
 
 def _model(results: Mapping[str, Any]) -> str | None:
-    return results.get("model_name") or results.get("config", {}).get("model")
+    """Where its arguments name no model, lm-eval makes up a model_name that differs from run to run."""
+    name, config = results.get("model_name"), results.get("config", {})
+    arguments = config.get("model_args") or ""
+    values = arguments.values() if isinstance(arguments, Mapping) else [arguments]
+    return name if name and any(name in str(value) for value in values) else config.get("model")
 
 
 def _sibling_epochs(results: Path, damage: Damage) -> list[list[Reply]]:
