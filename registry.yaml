@@ -177,7 +177,7 @@ benchmarks:
   scanrefer:
     version: 1
     title: Find the one object that a description refers to
-    citation: Chen, Chang and Nießner, ECCV 2020
+    citation: The ScanRefer authors, https://daveredrum.github.io/ScanRefer/
     url: https://github.com/daveredrum/ScanRefer
     licence: ScanRefer's terms of use, on request; boxes derive from ScanNet
     loader: spatial_evals.tasks.scanrefer:ScanRefer
@@ -214,7 +214,7 @@ benchmarks:
   multi3drefer:
     version: 1
     title: Find all the objects that fit a description, if any
-    citation: Zhang, Gong and Chang, ICCV 2023
+    citation: The Multi3DRefer authors, https://3dlg-hcvc.github.io/multi3drefer/
     url: https://huggingface.co/datasets/3dlg-hcvc/Multi3DRefer
     licence: see the data set's card; boxes derive from ScanNet
     loader: spatial_evals.tasks.multi3drefer:Multi3DRefer
@@ -231,7 +231,7 @@ benchmarks:
   vigil3d:
     version: 1
     title: Grounding with linguistically varied descriptions
-    citation: Wang, Gong and Chang, ACL 2025
+    citation: The ViGiL3D authors, https://3dlg-hcvc.github.io/vigil3d/
     url: https://github.com/3dlg-hcvc/vigil3d
     licence: see the data set's card; boxes derive from ScanNet and ScanNet++
     loader: spatial_evals.tasks.vigil3d:ViGiL3D
@@ -253,7 +253,7 @@ benchmarks:
   vsibench:
     version: 1
     title: Spatial questions about videos of rooms
-    citation: Yang, Yang, Gupta, Han, Fei-Fei and Xie, CVPR 2025
+    citation: The VSI-Bench authors, https://vision-x-nyu.github.io/thinking-in-space.github.io/
     url: https://huggingface.co/datasets/nyu-visionx/VSI-Bench
     licence: see the data set's card
     loader: spatial_evals.tasks.vsibench:VSIBench
@@ -269,7 +269,7 @@ benchmarks:
   revsi:
     version: 1
     title: VSI-Bench's kinds of question, revised, with a set for each frame budget
-    citation: The ReVSI authors (3dlg-hcvc); see the data set's card
+    citation: The ReVSI authors, https://3dlg-hcvc.github.io/revsi/
     url: https://huggingface.co/datasets/3dlg-hcvc/ReVSI
     licence: see the data set's card
     loader: spatial_evals.tasks.vsibench:ReVSI

@@ -84,7 +84,7 @@ def take(model: type[_Model], given: Mapping[str, Any]) -> _Model:
         return model.model_validate({name: given[name] for name in model.model_fields if name in given})
     except ValidationError as error:
         problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ")
+        reason = problem["msg"].removeprefix("Value error, ").removesuffix(".")
         if not problem["loc"]:
             raise OptionError(f"Invalid options: {reason}.") from None
         raise OptionError(f"Invalid value {problem['input']!r} for {problem['loc'][0]}: {reason}.") from None
