@@ -183,6 +183,7 @@ def _letter(text: str, letters: str) -> str | None:
     if answer is None:
         return None
     letter = f"[{letters}]"
+    answer = re.sub(r"^(?:option|choice) (?=\W?\w\W?$)", "", answer, flags=re.I)
     if re.fullmatch(rf"\W?{letter}\W?", answer, re.I):
         return answer.strip("()[].:, ").upper()[:1] if answer.strip("()[].:, ").isalpha() else None
     if re.match(
@@ -200,5 +201,5 @@ def _letter(text: str, letters: str) -> str | None:
     chosen = re.findall(
         rf"(?:\bis|\bbe|choose|pick|select|go with):? (?:[Oo]ption )?\(?{alone}(?!\)? or\b)", answer
     )
-    named = set(chosen or re.findall(rf"(?<!not ){alone}", answer))
+    named = set(chosen or re.findall(rf"(?<![Nn]ot ){alone}", answer))
     return named.pop() if len(named) == 1 else None

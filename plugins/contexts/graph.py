@@ -116,8 +116,9 @@ class Graph(Context):
 
     def check(self, questions: Sequence[Question]) -> None:
         own = {question.scene_id for question in questions}
+        self.scenes.require(own)
         shown = sorted(set(map(self._shown, own)))
-        self.scenes.require([*own, *shown])
+        self.scenes.require(shown)
         self._refuse_empty(shown)
         if self.options.captions and not any(scene_id in self._captions for scene_id in shown):
             warn_once(f"{self.options.captions} has no captions for these scenes: {examples(shown)}.")
@@ -149,7 +150,7 @@ class Graph(Context):
 
 
 class Swapped(Graph):
-    """Each room takes the graph of the next in a seeded ring of the whole split's rooms."""
+    """Each room takes the graph of the next in a seeded ring of all the split's rooms that are here."""
 
     options_model = SceneGraphOptions
 
@@ -159,12 +160,13 @@ class Swapped(Graph):
             return short_hash([str(self.settings.seed), name]), name
 
         scans: dict[str, list[str]] = {}
-        for scene_id in sorted(self.scenes.ids, key=shuffled):
+        held = list(filter(self.scenes.has, self.scenes.ids))
+        for scene_id in sorted(held, key=shuffled):
             scans.setdefault(room_of(scene_id), []).append(scene_id)
         if len(scans) < 2:
             raise OptionError(
                 f"The context swapped needs another room, but {self.entry.name} {self.settings.split} "
-                f"has just one room ({examples(self.scenes.ids)}). Use the context blind as the control."
+                f"has just one room here ({examples(held)}). Use the context blind as the control."
             )
         ring = [scans[room] for room in sorted(scans, key=shuffled)]
         return {
@@ -174,6 +176,7 @@ class Swapped(Graph):
         }
 
     def _shown(self, scene_id: str) -> str:
+        self.scenes.source(scene_id)  # raises if it is missing
         return self._partners[scene_id]
 
     def _pose(self, question: Question) -> Pose | None:

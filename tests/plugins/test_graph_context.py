@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from spatial_evals.errors import InputError, OptionError
+from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Hints
 from support import scans
@@ -172,3 +172,12 @@ def test_swapped_works_on_generated_rooms():
     swapped, own = Evaluation("rooms", context="swapped"), Evaluation("rooms")
     for item in own.items[::100]:
         assert scene_part(swapped.prompt(item).text) != scene_part(own.prompt(item).text)
+
+
+def test_swapped_takes_partners_only_from_scenes_that_are_here(tmp_path):
+    scans.write_table(tmp_path)
+    scans.write_scanqa(tmp_path, [*scans.SCENE_IDS, "scene9002_00"])
+    evaluation = Evaluation("scanqa", context="swapped", data_dir=tmp_path)
+    evaluation.check([item for item in evaluation.items if item.scene_id in scans.SCENE_IDS])
+    with pytest.raises(MissingDataError, match="scene9002_00"):
+        evaluation.prompt(evaluation.items[-1])

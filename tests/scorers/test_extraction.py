@@ -106,6 +106,8 @@ def test_only_an_open_trace_is_cut_off():
         ("<think>A? D?</think>**C**", "C"),
         ("Answer: option (B)", "B"),
         ("C\n\nA and B are too far from the desk.", "C"),
+        ("The answer is option b.", "B"),
+        ("Not A. B.", "B"),
         ("B or C", None),
         ("A, B, C, D", None),
         ("A chair", None),
