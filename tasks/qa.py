@@ -49,9 +49,7 @@ class QuestionAnswering(Benchmark):
     options_model: ClassVar[type[Options]] = QAOptions
     # Several upstream scorers treat the two families differently.
     family: ClassVar[Literal["scanqa", "sqa3d"]] = "sqa3d"
-    instruction: ClassVar[str] = (
-        "Reply with the answer alone: a single word or a short phrase, without object ids."
-    )
+    instruction: ClassVar[str] = "Answer in a word or a short phrase, without object ids."
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         opening = "Answer a question about an indoor scene."
