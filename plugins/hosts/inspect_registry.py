@@ -22,9 +22,14 @@ def _register(entry: Entry) -> None:
     globals()[entry.name] = task(name=entry.name)(create)
 
 
-for _entry in load_catalogue().benchmarks.values():
-    if _entry.contexts:
-        _register(_entry)
+def register_tasks() -> None:
+    """Inspect loads this module once, so call this again if the catalogue has grown since."""
+    for entry in load_catalogue().benchmarks.values():
+        if entry.contexts and entry.name not in globals():
+            _register(entry)
+
+
+register_tasks()
 
 
 @modelapi(name="spatial")

@@ -21,6 +21,7 @@ _FIRST_WAIT_SECONDS = 2
 
 
 def run_set(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
+    inspect_registry.register_tasks()
     # Standard output belongs to the command's own result.
     with redirect_stdout(sys.stderr):
         return [_run(evaluation, launch) for evaluation in evaluations]
