@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+import sys
+import traceback
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
-from spatial_evals.records import Item, Prediction, Question, Reply
+from spatial_evals.records import Item, Question, Reply
 
 if TYPE_CHECKING:
     from spatial_evals.evaluation import Evaluation
@@ -26,8 +28,6 @@ class Run:
     evaluation: Evaluation
     asked: list[Item] = field(default_factory=list)
     concluded: set[str] = field(default_factory=set)
-    # Inspect recomputes the metrics all through a run; this spares reading each reply again.
-    predictions: dict[tuple[str, int], Prediction] = field(default_factory=dict)
 
 
 _runs: dict[str, Run] = {}
@@ -85,6 +85,8 @@ def report_metric(headline: str = "items") -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         if not scores:  # Inspect looks for the headline before any sample is done
             return {headline: math.nan}
+        if _is_for_progress_display():
+            return _running_means(scores, headline)
         by_epoch = defaultdict(list)
         for score in sorted(scores, key=lambda score: (score.sample_metadata or {})["index"]):
             by_epoch[(score.score.metadata or {})["epoch"]].append(score)
@@ -93,6 +95,26 @@ def report_metric(headline: str = "items") -> Metric:
         return {name: fmean(table.get(name, math.nan) for table in tables) for name in names}
 
     return compute
+
+
+def _is_for_progress_display() -> bool:
+    """Inspect recomputes all metrics every second for its display, which would add a tenth to a run.
+
+    Only the call stack tells such a pass from one for the log. If Inspect changes, every pass is a full one.
+    """
+    callers = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(
+        frame.f_code.co_name == "compute" and "next_compute_time" in frame.f_locals for frame in callers
+    )
+
+
+def _running_means(scores: list[SampleScore], headline: str) -> dict[str, float]:
+    """The means of what each sample earns by itself, after the headline, which may need the whole run."""
+    values: dict[str, list[Any]] = defaultdict(list)
+    for score in scores:
+        for name, value in score.score.as_dict().items():
+            values[name].append(value)
+    return {headline: math.nan} | {name: fmean(own) for name, own in values.items()}
 
 
 def _table(scores: list[SampleScore]) -> dict[str, float]:
@@ -104,9 +126,10 @@ def _table(scores: list[SampleScore]) -> dict[str, float]:
     evaluation = run.evaluation
     items = [_item(run, str(score.sample_id), score.sample_metadata or {}) for score in scores]
     predictions = [
-        _prediction(run, item, score.score.metadata or {}) for item, score in zip(items, scores, strict=True)
+        evaluation.benchmark.predict(_reply(score.score.metadata or {}), item)
+        for item, score in zip(items, scores, strict=True)
     ]
-    is_whole = len(items) == len(run.asked)  # as opposed to a pass for the progress display
+    is_whole = len(items) == len(run.asked)  # as opposed to a run that was cancelled or failed
     fields = evaluation.signature_fields(items) if is_whole else {}
     report = build_report(evaluation.entry.name, {}, fields, evaluation.scorers, items, predictions)
     # Several models share a run, and each needs a submission file of its own.
@@ -117,16 +140,8 @@ def _table(scores: list[SampleScore]) -> dict[str, float]:
     return shared.table(evaluation, run.asked or items, report)
 
 
-def _prediction(run: Run, item: Item, logged: Mapping[str, Any]) -> Prediction:
-    known = run.predictions.get((item.id, logged["epoch"]))
-    if known and (known.reply, known.judgement, known.status) == (
-        logged["content"],
-        logged["judgement"],
-        logged["status"],
-    ):
-        return known
-    reply = Reply(item.id, logged["content"], logged["truncated"], logged["judgement"])
-    return run.evaluation.benchmark.predict(reply, item)
+def _reply(logged: Mapping[str, Any]) -> Reply:
+    return Reply(logged["id"], logged["content"], logged["truncated"], logged["judgement"])
 
 
 def _create_scorer() -> Scorer:
@@ -142,9 +157,7 @@ def _create_scorer() -> Scorer:
         content = state.output.completion if answered else None
         truncated = answered and state.output.stop_reason in ("max_tokens", "model_length")
         prediction = evaluation.benchmark.predict(Reply(item.id, content, truncated), item)
-        prediction = run.predictions[item.id, state.epoch] = await judge_one(
-            evaluation.scorers, item, prediction
-        )
+        prediction = await judge_one(evaluation.scorers, item, prediction)
         return Score(
             value=shared.item_scores(evaluation, item, prediction) or {"answered": 100.0 * prediction.ok},
             answer=prediction.answer if isinstance(prediction.answer, str) else None,

@@ -9,6 +9,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log
 from inspect_ai.scorer import exact
 
+from spatial_evals import report
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from support.hosts import run_inspect
@@ -43,6 +44,15 @@ def test_the_log_names_version_headline_and_each_metric_once(caplog):
     assert "not found" not in caplog.text
     stored = read_eval_log(log.location, header_only=True).eval.metadata["spatial_evals"]["signature"]
     assert "|subset:8-" in stored
+
+
+def test_the_whole_report_is_built_once_and_not_for_the_progress_display(monkeypatch):
+    built, build = [], report.build_report
+    monkeypatch.setattr(
+        report, "build_report", lambda *arguments: built.append(arguments) or build(*arguments)
+    )
+    assert run_inspect("rooms", GEOMETRY, limit=8).metrics["vrs"] == 100
+    assert [len(arguments[-1]) for arguments in built] == [8]
 
 
 def test_a_misspelt_option_is_an_error():
