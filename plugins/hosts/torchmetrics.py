@@ -16,7 +16,7 @@ try:
     from torchmetrics.utilities import dim_zero_cat
 except ImportError as error:
     raise SpatialEvalsError(
-        f"SpatialMetric needs {error.name}. Install it with: pip install 'spatial-evals[torchmetrics]'"
+        f"SpatialMetric needs {error.name}. Install the extra: pip install '.[torchmetrics]'"
     ) from error
 
 

@@ -18,7 +18,7 @@ def require_decoder() -> Any:
         import av
     except ImportError:
         raise MissingDataError(
-            "Reading videos needs PyAV. Install it with: pip install 'spatial-evals[video]'. "
+            "Reading videos needs PyAV. Install the extra: pip install '.[video]'. "
             "Or run without videos, with the context blind."
         ) from None
     return av

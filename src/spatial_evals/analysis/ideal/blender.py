@@ -23,7 +23,7 @@ from spatial_evals.files.writing import write_json
 
 VARIABLE = "SPATIAL_EVALS_BLENDER"
 HOW_TO_GET = (
-    "Install the extra spatial-evals[bpy], put `blender` on PATH, or name Blender or a Python that has bpy "
+    "Run pip install '.[bpy]', put `blender` on PATH, or name Blender or a Python that has bpy "
     f"with --blender or {VARIABLE}."
 )
 
