@@ -68,7 +68,7 @@ def test_check_names_a_missing_video(data, run):
 
 def test_the_decoder_is_an_extra(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(SpatialEvalsError, match=r"spatial-evals\[video\]"):
+    with pytest.raises(SpatialEvalsError, match=r"pip install .*\[video\]"):
         Evaluation("vsibench", data_dir=data).check()
 
 
