@@ -113,7 +113,8 @@ def write_video(path, frames=31, codec="mpeg4", step=8):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=10, options={"g": "7", "bf": "2", "qmax": "2"})
-        stream.width, stream.height, stream.pix_fmt = 64, 48, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = 64, 48, "yuv420p"
         for number in range(frames):
             pixels = np.full((48, 64, 3), step * number, np.uint8)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
