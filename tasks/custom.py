@@ -88,12 +88,11 @@ class CustomQuestions(QuestionAnswering):
         )
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
-        if not question.choices:
-            return super().prompt(question, scene)
         lines = tuple(f"{letter}. {text}" for letter, text in zip(_LETTERS, question.choices, strict=False))
-        prompt = super().prompt(replace(question, choices=lines), scene)
-        body = prompt.text.removesuffix(self.instruction)
-        return replace(prompt, text=f"{body}Reply with the letter of the right choice alone.")
+        return super().prompt(replace(question, choices=lines), scene)
+
+    def instruction_for(self, question: Question) -> str:
+        return "Reply with the letter of the right choice alone." if question.choices else self.instruction
 
     def parse(self, content: Any, item: Item) -> Any:
         """With choices, the answer is a letter, whether the reply gives that or the choice's text."""

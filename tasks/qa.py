@@ -56,9 +56,13 @@ class QuestionAnswering(Benchmark):
         if not scene.text and not scene.images:
             opening += " The scene is not shown, so give the most likely answer."
         situation = [f"Situation: {question.situation}"] if question.situation else []
-        ending = [*situation, f"Question: {question.text}", *question.choices, self.instruction]
+        ending = [*situation, f"Question: {question.text}", *question.choices, self.instruction_for(question)]
         parts = [opening, self.example_text(question), scene.text, "\n".join(ending)]
         return Prompt("\n\n".join(filter(None, parts)), scene.images)
+
+    def instruction_for(self, question: Question) -> str:
+        """The prompt's last line, which says what form the answer takes."""
+        return self.instruction
 
     def example_text(self, question: Question) -> str:
         """The few-shot part of a prompt, which is empty by default."""

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import count, tee
 
 from spatial_evals.errors import OptionError
-from spatial_evals.records import Hints, Item, Pose, Prediction, Presentation, Prompt, Question
+from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scene.rooms import Room, generate_room
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.generator import MAX_DIGITS
@@ -58,10 +57,8 @@ class Rooms(QuestionAnswering):
         groups = (self.entry.splits[self.settings.split].items or 0) // HEADINGS
         return _generate(self.settings.seed, _FIRST_ROOM[self.settings.split], groups)
 
-    def prompt(self, question: Question, scene: Presentation) -> Prompt:
-        prompt = super().prompt(question, scene)
-        text = prompt.text.removesuffix(self.instruction) + question.details["answer_form"]
-        return replace(prompt, text=text)
+    def instruction_for(self, question: Question) -> str:
+        return question.details["answer_form"]
 
     def scorers(self) -> Sequence[Scorer]:
         return [_Accuracy(), RotationScorer(_is_right)]
