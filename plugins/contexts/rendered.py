@@ -74,8 +74,7 @@ class _Rendered(Context):
     def _image(self, question: Question, views: Sequence[str]) -> Asset:
         return self._pictures(question.scene_id).overview(views, self._arrow(question))
 
-    def _images(self, question: Question, hints: Hints) -> tuple[Asset, ...]:
-        sheets = self._sheets(question, hints)
+    def _images(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> tuple[Asset, ...]:
         if self._folder:
             return tuple(self._folder.picture(self._owner(question), views) for views in sheets)
         return tuple(self._image(question, views) for views in sheets)
@@ -85,7 +84,7 @@ class _Rendered(Context):
         text = " ".join([_what_is_shown(sheets), *self._legend(question, sheets)])
         if self._graph:
             text += "\n\n" + self._graph.present(question, Hints()).text
-        return Presentation(text, self._images(question, hints))
+        return Presentation(text, self._images(question, sheets))
 
     def _legend(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> list[str]:
         if self._folder:
@@ -123,7 +122,8 @@ class _Rendered(Context):
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:
         by_scene: dict[str, list[Asset]] = {}
         for question, hints in questions:
-            by_scene.setdefault(question.scene_id, []).extend(self._images(question, hints))
+            images = self._images(question, self._sheets(question, hints))
+            by_scene.setdefault(question.scene_id, []).extend(images)
         draw_all(by_scene.values())
 
     def describe(self) -> dict[str, Any]:

@@ -131,10 +131,10 @@ def _copy_reference(scene: StoredScene, folder: Path) -> str:
     source, copy = scene.folder / PICTURE_FILE, folder / PICTURE_FILE
     if not source.is_file():
         return ""
-    content, digest = read_bytes(source), file_hash(source)
+    digest = file_hash(source)
     if not copy.is_file() or file_hash(copy) != digest:
         with atomic(copy) as file:
-            file.write(content)
+            file.write(read_bytes(source))
     return digest
 
 
