@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
@@ -121,6 +122,11 @@ class Catalogue(_Strict):
                     f"with the context {entry.task_names[name]}."
                 )
         raise OptionError(f"Unknown benchmark {name!r}. Choose from: {', '.join(self.benchmarks)}.")
+
+    def unaliased(self, name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        """The benchmark and options that are meant, where a split stands for another benchmark's."""
+        alias = self.entry(name).split_aliases.get(str(options.get("split")))
+        return (alias.benchmark, {**options, "split": alias.split}) if alias else (name, dict(options))
 
 
 def read_catalogue(path: Path) -> Catalogue:

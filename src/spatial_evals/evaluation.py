@@ -28,8 +28,7 @@ class Evaluation:
 
     def __init__(self, benchmark: str, /, **options: Any):
         catalogue = load_catalogue()
-        if alias := catalogue.entry(benchmark).split_aliases.get(str(options.get("split"))):
-            benchmark, options["split"] = alias.benchmark, alias.split
+        benchmark, options = catalogue.unaliased(benchmark, options)
         self.entry = entry = catalogue.entry(benchmark)
         defaults = {
             "context": next(iter(entry.contexts), EXTERNAL),

@@ -35,8 +35,7 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
 @rare_collections()
 def plan(benchmark: str, sources: Sequence[Source], options: Mapping[str, Any]) -> Job:
     """Read and check everything, but compute no score yet."""
-    if alias := load_catalogue().entry(benchmark).split_aliases.get(str(options.get("split"))):
-        benchmark, options = alias.benchmark, {**options, "split": alias.split}
+    benchmark, options = load_catalogue().unaliased(benchmark, options)
     reading, flags = _split_options(options)
     if not any(source.runs for source in sources):
         return job_from_files(benchmark, sources, reading, flags)

@@ -105,8 +105,8 @@ def check_audit(evaluation: Evaluation, items: Sequence[Item], judge: JudgeOptio
         raise OptionError("The audit needs a judge model. Name one, as in --judge openai/gpt-4o.")
     if not all(item.references for item in items):
         raise OptionError(
-            f"The judge must see each question's answer, and {evaluation.entry.name} "
-            f"{evaluation.settings.split} has none as text. Choose another benchmark or split."
+            f"The judge must see each question's answer, and {evaluation.label} has none as text. "
+            "Choose another benchmark or split."
         )
     evaluation.asking_context.check([item.question for item in items])
 

@@ -15,7 +15,7 @@ from spatial_evals.analysis.running import Launch, run_in_inspect
 from spatial_evals.catalogue import load_catalogue
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
-from spatial_evals.cli.output import interval, number, print_json, print_table
+from spatial_evals.cli.output import counts, interval, number, print_json, print_table
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import choose
@@ -142,8 +142,6 @@ def _print(report: OracleReport) -> None:
             for view in report.views
         ],
     )
-    click.echo(
-        "\n" + ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
-    )
+    click.echo(f"\n{counts(report.counts)}")
     click.echo("Best-of-N uses the answers and gains from noise alone. Split-half does not gain from noise.")
     click.echo(f"Signature: {report.signature}")

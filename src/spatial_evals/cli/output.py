@@ -82,11 +82,11 @@ def print_report(report: Report) -> None:
         headers, *rows = _breakdown_table(tag, parts, list(scores))
         click.echo()
         print_table(headers, rows)
-    click.echo(f"\n{counts(report)}\nSignature: {report.signature}")
+    click.echo(f"\n{counts(report.counts)}\nSignature: {report.signature}")
 
 
-def counts(report: Report) -> str:
-    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
+def counts(by_name: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in by_name.items())
 
 
 def _breakdown_table(

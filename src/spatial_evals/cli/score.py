@@ -86,7 +86,7 @@ def _print_protocols(reports: Mapping[str, Report], as_json: bool) -> None:
         return
     names = dict.fromkeys(name for report in reports.values() for name, s in report.metrics.items() if s.n)
     print_table(["metric", *reports], [[name, *(_cell(r, name) for r in reports.values())] for name in names])
-    click.echo(f"\nStandard errors are in brackets. {counts(first)}\nSignatures:")
+    click.echo(f"\nStandard errors are in brackets. {counts(first.counts)}\nSignatures:")
     for report in reports.values():
         click.echo(f"  {report.signature}")
 

@@ -43,7 +43,7 @@ def render_page(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluat
 
 def _section(title: str, reports: Mapping[str, Report], evaluation: Evaluation) -> dict[str, Any]:
     entry = evaluation.entry
-    names = list(dict.fromkeys(name for report in reports.values() for name in report.metrics))
+    names = tables.metric_names(reports)
     headline = entry.headline if entry.headline in names else next(iter(names), "")
     return {
         "title": title,

@@ -34,12 +34,12 @@ def _about(label: str, report: Report) -> list[Cell]:
     ]
 
 
-def _metric_names(reports: Mapping[str, Report]) -> list[str]:
+def metric_names(reports: Mapping[str, Report]) -> list[str]:
     return list(dict.fromkeys(name for report in reports.values() for name in report.metrics))
 
 
 def scores(reports: Mapping[str, Report]) -> Table:
-    names = _metric_names(reports)
+    names = metric_names(reports)
     rows = [
         [*_about(label, report), report.counts["items"], *map(report.metrics.get, names), report.signature]
         for label, report in reports.items()
@@ -48,7 +48,7 @@ def scores(reports: Mapping[str, Report]) -> Table:
 
 
 def breakdown(reports: Mapping[str, Report]) -> Table:
-    names = _metric_names(reports)
+    names = metric_names(reports)
     rows = [
         [
             *_about(label, report),

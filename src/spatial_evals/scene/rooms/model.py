@@ -54,11 +54,6 @@ class Piece:
         return COLOURS[self.colour]
 
     @property
-    def is_fixture(self) -> bool:
-        """Whether it is part of a wall."""
-        return self.label in ("door", "window")
-
-    @property
     def stands_on_floor(self) -> bool:
         return self.center[2] - self.dimensions[2] / 2 < 0.005 and self.label not in ("door", "rug")
 
