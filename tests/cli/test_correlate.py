@@ -3,8 +3,9 @@ import json
 import pytest
 from scipy.stats import spearmanr
 
-from support.layouts import document, thing, write_predictions, write_scene
-from support.study import answers_file, scanqa_folder, write_lines
+from support.layouts import document, thing, write_scene
+from support.lines import write_lines, write_predictions
+from support.study import scanqa_folder
 
 RATINGS = {"q0": 5, "q1": 4.5, "q2": 4, "q3": 1, "q4": 2, "q5": 2}
 RHO = 100 * spearmanr([1, 1, 0, 0, 1, 0], list(RATINGS.values()))[0]
@@ -13,7 +14,7 @@ RHO = 100 * spearmanr([1, 1, 0, 0, 1, 0], list(RATINGS.values()))[0]
 @pytest.fixture
 def correlate(run, tmp_path):
     answers = {f"q{n}": f"thing {n}" if n in (0, 1, 4) else "no" for n in range(8)}
-    file, result = answers_file(tmp_path / "a.jsonl", answers), tmp_path / "result.json"
+    file, result = write_predictions(tmp_path / "a.jsonl", answers), tmp_path / "result.json"
     run("score", "scanqa", file, "--data-dir", scanqa_folder(tmp_path / "data", 8), "-o", result)
     (tmp_path / "data/scanqa/ScanQA_v1.0_val.json").unlink()
 

@@ -1,4 +1,5 @@
-from support.grounding import video_rows, write_lines, write_video_qa
+from support.grounding import video_rows, write_video_qa
+from support.lines import write_lines
 from support.results import rooms_items, write_result
 
 

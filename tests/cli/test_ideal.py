@@ -17,15 +17,8 @@ from spatial_evals.analysis.ideal.pictures import draw_from_above
 from spatial_evals.analysis.ideal.render_folder import sample_scenes
 from spatial_evals.scorers.layout.records import Placed, Truth
 from support.judges import JUDGE
-from support.layouts import (
-    FURNITURE,
-    document,
-    downloaded,
-    png,
-    publish,
-    write_predictions,
-    write_scene,
-)
+from support.layouts import FURNITURE, document, downloaded, png, publish, write_scene
+from support.lines import write_predictions
 from support.servers import Response
 
 IDS = ["bedroom_s1", "kitchen_s1"]

@@ -1,6 +1,7 @@
 import pytest
 
-from support.study import answers_file, scanqa_folder
+from support.lines import write_predictions
+from support.study import scanqa_folder
 
 # By view, the items that each sample gets right.
 RIGHT = {"bev": [{0, 1, 2}, {0, 1}], "multiview": [{3}, {2, 3}]}
@@ -13,7 +14,7 @@ def files(run, tmp_path, monkeypatch):
     for view, samples in RIGHT.items():
         for index, right in enumerate(samples):
             answers = {f"q{n}": f"thing {n}" if n in right else "no" for n in range(8)}
-            file = answers_file(tmp_path / f"{view}{index}.jsonl", answers)
+            file = write_predictions(tmp_path / f"{view}{index}.jsonl", answers)
             assert run("score", "scanqa", file, "--context", view, "-o", f"{view}{index}.json").status == 0
     return ["bev0.json", "multiview0.json", "bev1.json", "multiview1.json"]
 

@@ -12,7 +12,8 @@ import pytest
 
 from spatial_evals.analysis.reporting.packing import fitted, packed
 from spatial_evals.evaluation import Evaluation
-from support.grounding import SCENES, cube, write_grounding, write_lines
+from support.grounding import SCENES, cube, write_grounding
+from support.lines import write_lines
 from support.results import rooms_items, write_result
 
 HOSTILE = (

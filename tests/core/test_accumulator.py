@@ -7,7 +7,8 @@ import pytest
 
 import spatial_evals
 from spatial_evals import Accumulator, SpatialEvalsError
-from support.grounding import SCENES, cube, write_grounding, write_lines
+from support.grounding import SCENES, cube, write_grounding
+from support.lines import write_lines
 
 ANSWERS = {
     f"{scene}_{ann_id}": boxes

@@ -4,7 +4,8 @@ import zipfile
 
 import pytest
 
-from support.grounding import SCENES, read_lines, video_rows, write_grounding, write_video_qa
+from support.grounding import SCENES, video_rows, write_grounding, write_video_qa
+from support.lines import read_lines
 from support.servers import Response
 
 VSI = "nyu-visionx/VSI-Bench"

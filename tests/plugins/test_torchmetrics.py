@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import spatial_evals
-from support.grounding import SCENES, cube, write_grounding, write_lines
+from support.grounding import SCENES, cube, write_grounding
+from support.lines import write_lines
 
 torch = pytest.importorskip("torch")
 torchmetrics = pytest.importorskip("torchmetrics")

@@ -5,6 +5,8 @@ import json
 
 import numpy as np
 
+from support.lines import write_lines
+
 SCENES = ("scene0001_00", "scene0002_00", "scene0003_00")
 UNLABELLED_SCENE = "0a1b2c3d4e"  # as ScanNet++ names them: it has boxes, but is not in the object table
 LABELS = ("chair", "chair", "table", "lamp")
@@ -23,16 +25,6 @@ REVSI_TRUTHS = {"object_counting_single": "5", "object_counting_multiple": "4", 
 def cube(object_id, width=1.0):
     """An object's box: unit cubes stand in a row, two metres apart."""
     return [[2.0 * object_id, 0.0, 0.0], [2.0 * object_id + width, 1.0, 1.0]]
-
-
-def write_lines(path, rows):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
-
-
-def read_lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def write_grounding(root, table=True):

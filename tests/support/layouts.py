@@ -73,13 +73,6 @@ def perfect_answer(folder):
     return document(objects, truth.room_type)
 
 
-def write_predictions(path, replies):
-    path.write_text(
-        "".join(json.dumps({"id": key, "prediction": reply}) + "\n" for key, reply in replies.items())
-    )
-    return path
-
-
 def publish(server, root):
     """Serve a folder as the hub would."""
     entries = []

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from spatial_evals.records import Scene, SceneObject
+from support.lines import write_lines
 
 SCENE_IDS = ("scene9000_00", "scene9001_00")
 TURN_DEG, SHIFT = 30.0, (-2.5, 1.25, -0.1)
@@ -177,9 +178,8 @@ def write_real3dqa(data, scene_ids=SCENE_IDS, pose_error=0):
         ]
         for turn in range(4)
     }
-    (data / "real3dqa").mkdir(parents=True, exist_ok=True)
     for name, rows in (files | {"debiased_test": files["rotation_0"]}).items():
-        (data / "real3dqa" / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        write_lines(data / "real3dqa" / f"{name}.jsonl", rows)
 
 
 def write_scanqa(data, scene_ids=SCENE_IDS):

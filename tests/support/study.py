@@ -1,15 +1,9 @@
 """Small made-up data folders for the object benchmarks, the judge and the oracle."""
 
-import json
-
 import numpy as np
 from PIL import Image
 
-
-def write_lines(path, records):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
-    return path
+from support.lines import write_lines
 
 
 def object_folder(root):
@@ -43,7 +37,3 @@ def scanqa_folder(root, count=12, split="val"):
     ]
     write_lines(root / f"scanqa/ScanQA_v1.0_{split}.json", [records])
     return root
-
-
-def answers_file(path, answers):
-    return write_lines(path, [{"id": key, "prediction": text} for key, text in answers.items()])

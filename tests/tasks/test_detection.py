@@ -5,7 +5,8 @@ import pytest
 
 import spatial_evals
 from spatial_evals import SpatialEvalsError
-from support.grounding import cube, write_lines
+from support.grounding import cube
+from support.lines import write_lines
 from support.scans import ROOM, SCENE_IDS, write_scan
 
 NYU40 = {"floor": 2, "ceiling": 22, "wall": 1, "desk": 14, "lamp": 35, "chair": 5, "couch": 6}

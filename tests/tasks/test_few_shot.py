@@ -3,7 +3,8 @@ import re
 import pytest
 
 from spatial_evals import Evaluation, SpatialEvalsError
-from support.study import scanqa_folder, write_lines
+from support.lines import write_lines
+from support.study import scanqa_folder
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ import pytest
 import spatial_evals
 from spatial_evals import Evaluation, SpatialEvalsError
 from spatial_evals.records import Reply
-from support.grounding import SCENES, UNLABELLED_SCENE, cube, read_lines, write_grounding, write_lines
+from support.grounding import SCENES, UNLABELLED_SCENE, cube, write_grounding
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
+from support.lines import read_lines, write_lines
 
 MALFORMED = {
     "NaN": [[0, 0, math.nan], [1, 1, 1]],

@@ -6,7 +6,7 @@ import pytest
 
 import spatial_evals
 from spatial_evals.scorers.boxes import matched_ious
-from support.grounding import read_lines, write_lines
+from support.lines import read_lines, write_lines
 
 
 @pytest.fixture(scope="module")

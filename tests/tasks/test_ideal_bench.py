@@ -19,9 +19,9 @@ from support.layouts import (
     perfect_answer,
     publish,
     thing,
-    write_predictions,
     write_scene,
 )
+from support.lines import write_predictions
 from support.servers import Response
 
 IDS = ["bedroom_s1", "kitchen_s1", "bathroom_s1", "bedroom_s2", "kitchen_s2", "bedroom_s3"]

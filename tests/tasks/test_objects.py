@@ -7,7 +7,8 @@ import pytest
 from spatial_evals import Evaluation
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
 from support.judges import JUDGE, case_in
-from support.study import object_folder, write_lines
+from support.lines import write_lines
+from support.study import object_folder
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@ import pytest
 
 import spatial_evals
 from spatial_evals import Evaluation, SpatialEvalsError
-from support.grounding import video_rows, write_lines, write_video_qa
+from support.grounding import video_rows, write_video_qa
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
+from support.lines import write_lines
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from PIL import Image
 
 from spatial_evals.analysis.ideal.annotations import read_annotations
 from spatial_evals.analysis.ideal.blender import Blender
-from support.layouts import perfect_answer, thing, write_predictions, write_scene
+from support.layouts import perfect_answer, thing, write_scene
+from support.lines import write_predictions
 
 PROGRAM = os.environ.get("TEST_BLENDER")
 BLENDER = Blender.find(PROGRAM)

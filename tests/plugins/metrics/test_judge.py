@@ -12,7 +12,8 @@ from spatial_evals import Evaluation, SpatialEvalsError
 from spatial_evals.plugins.metrics.judge_prompt import read_grade
 from support.hosts import run_inspect, run_lm_eval
 from support.judges import JUDGE, case_in
-from support.study import answers_file, object_folder, scanqa_folder
+from support.lines import write_predictions
+from support.study import object_folder, scanqa_folder
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def score(run, tmp_path, monkeypatch, judge_server):
     monkeypatch.setenv("SPATIAL_EVALS_DATA", str(object_folder(tmp_path)))
 
     def scored(*flags, file=None, judge=JUDGE, **answers):
-        file = file or answers_file(
+        file = file or write_predictions(
             tmp_path / "answers.jsonl", {n: answers.get(f"a{n}", "x") for n in range(6)}
         )
         return run("score", "mmvet3d", file, "--json", *(["--judge", judge] if judge else []), *flags)
@@ -109,7 +110,7 @@ def test_an_answer_cannot_leave_its_field(score, judge_server):
 
 
 def test_any_question_benchmark_takes_a_judge_and_is_idle_without(run, judge_server, tmp_path):
-    file = answers_file(tmp_path / "a.jsonl", {f"q{n}": f"thing {n}" for n in range(4)})
+    file = write_predictions(tmp_path / "a.jsonl", {f"q{n}": f"thing {n}" for n in range(4)})
     command = [
         "score",
         "scanqa",
