@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.assignment import assign
 from spatial_evals.scorers.boxes import THRESHOLDS, Box, matched_ious
 from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
 
@@ -66,7 +67,7 @@ class BoxSetF1(Scorer):
         self.metrics = [Metric.mean(name) for name in dict.fromkeys(names)]
 
     def check(self) -> None:
-        import scipy.optimize  # noqa: F401 - slow to load, so do it before the run and not at its end
+        assign([[0]])  # a broken SciPy should show before the run, not at its end
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         targets = [item.truth.boxes for item in items]
