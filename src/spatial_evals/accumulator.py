@@ -14,6 +14,7 @@ from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.judging import judge_all
 from spatial_evals.options import EXTERNAL, choose
+from spatial_evals.predictions.job import rare_collections
 from spatial_evals.records import Item, Prediction, Reply
 from spatial_evals.report import Report, build_report, measure
 from spatial_evals.scorers.metric import SceneTable
@@ -59,6 +60,7 @@ class Accumulator:
         """The ids that have no prediction yet."""
         return [item.id for item in self._items if item.id not in self._predictions]
 
+    @rare_collections()
     def update(self, ids: Any, predictions: Any = None) -> None:
         """Add a batch: a mapping from id to prediction, or the ids and then the predictions.
 
@@ -86,6 +88,7 @@ class Accumulator:
     def reset(self) -> None:
         self._predictions = {}
 
+    @rare_collections()
     def compute(self) -> dict[str, float]:
         """Each metric from 0 to 100, NaN where it is undefined. ``report`` adds intervals and counts."""
         items, predictions = self._scored()
@@ -96,6 +99,7 @@ class Accumulator:
         values = combine(metrics, SceneTable(rows, [item.scene_id for item in items]))
         return {metric.name: float(value) for metric, (value,) in zip(metrics, values, strict=True)}
 
+    @rare_collections()
     def report(self) -> Report:
         """The full report, as ``spatial-evals score --partial`` gives it."""
         items, predictions = self._scored()
