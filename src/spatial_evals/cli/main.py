@@ -13,6 +13,7 @@ import click
 
 from spatial_evals import __version__
 from spatial_evals.errors import SpatialEvalsError, logger
+from spatial_evals.garbage import rare_collections
 
 # The summaries stand here so that --help imports nothing.
 _COMMANDS = {
@@ -77,9 +78,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
-    # Commands build many small records and few cycles, so most collections would find nothing.
-    gc.set_threshold(3_000_000)
-    try:
-        cli(prog_name="spatial-evals")
-    finally:
-        gc.freeze()
+    with rare_collections():
+        try:
+            cli(prog_name="spatial-evals")
+        finally:
+            gc.freeze()

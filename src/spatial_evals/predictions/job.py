@@ -2,27 +2,15 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spatial_evals.errors import InputError
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.garbage import rare_collections
 from spatial_evals.records import Reply
 from spatial_evals.report import Report
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """Scoring makes many small objects and no cycles, so the garbage collector would scan them in vain."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 @dataclass(frozen=True, slots=True)
