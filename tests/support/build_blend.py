@@ -47,7 +47,8 @@ bpy.ops.object.camera_add(location=view["location"], rotation=view["rotation_eul
 scene.camera = bpy.context.object
 scene.camera.data.lens, scene.camera.data.sensor_width = 15, 32
 scene.world = bpy.data.worlds.new("World")
-scene.world.color = (0.8, 0.8, 0.8)
+scene.world.use_nodes = True
+scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (0.8, 0.8, 0.8, 1)
 scene.view_settings.view_transform = "Standard"
 scene.render.engine = "CYCLES"
 scene.cycles.samples, scene.cycles.use_denoising = 8, False
@@ -59,10 +60,16 @@ bpy.ops.render.render(write_still=True)
 script = bpy.data.texts.new("on_open.py")
 script.write(f"open({str(folder / 'script_ran')!r}, 'w').close()")
 script.use_module = True
-if hasattr(scene, "node_tree"):
+if bpy.app.version < (5,):
     scene.use_nodes = True
-    writer = scene.node_tree.nodes.new("CompositorNodeOutputFile")
+    tree = scene.node_tree
+    writer = tree.nodes.new("CompositorNodeOutputFile")
     writer.base_path = str(folder / "node_output")
-    scene.node_tree.links.new(scene.node_tree.nodes["Render Layers"].outputs["Image"], writer.inputs[0])
+else:
+    tree = scene.compositing_node_group = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
+    writer = tree.nodes.new("CompositorNodeOutputFile")
+    writer.directory = str(folder / "node_output")
+    writer.file_output_items.new("RGBA", "Image")
+tree.links.new(tree.nodes.new("CompositorNodeRLayers").outputs["Image"], writer.inputs[0])
 bpy.ops.wm.save_as_mainfile(filepath=str(folder / "scene.blend"))
 os._exit(0)
