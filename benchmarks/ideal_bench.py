@@ -17,8 +17,8 @@ from pathlib import Path
 
 from measure import measure
 
-from spatial_evals.analysis.ideal.annotations import ANNOTATION_FILES
-from spatial_evals.analysis.ideal.generated import GeneratedScenes
+from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES
+from spatial_evals.tasks.ideal.data.generated import GeneratedScenes
 
 SCENES = 1000
 TARGET_CPU_SECONDS = 3

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from spatial_evals.scorers.normalising import unchanged
+from spatial_evals.scorers.qa.normalising import unchanged
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from spatial_evals.errors import InputError, SpatialEvalsError
 from spatial_evals.files.folder import DataFolder
 from spatial_evals.options import Options, Settings
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
-from spatial_evals.scorers import extraction
+from spatial_evals.scorers.answers import extraction
 from spatial_evals.signature import short_hash
 
 if TYPE_CHECKING:

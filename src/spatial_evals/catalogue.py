@@ -79,7 +79,7 @@ class Entry(_Strict):
     citation: str = ""
     url: str = ""
     licence: str = ""
-    loader: str = "spatial_evals.tasks.custom:CustomQuestions"
+    loader: str = "spatial_evals.tasks.qa.custom:CustomQuestions"
     splits: dict[str, Split] = Field(min_length=1)
     split_aliases: dict[str, Alias] = {}
     contexts: tuple[Name, ...] = ("graph", "blind", "swapped")  # none: scored offline only

@@ -59,7 +59,7 @@ def test_list_minds_videos_and_pictures(run, mirror, tmp_path):
 
 
 def test_list_names_a_benchmark_that_crashes(run, monkeypatch):
-    monkeypatch.setattr("spatial_evals.tasks.rooms.Rooms.load", lambda self: 1 / 0)
+    monkeypatch.setattr("spatial_evals.tasks.generated.rooms.Rooms.load", lambda self: 1 / 0)
     outcome = run("list", "--json")
     assert {row["name"]: row["status"] for row in outcome.json["benchmarks"]}["rooms"] == "broken"
     assert "rooms is broken: ZeroDivisionError" in outcome.stderr

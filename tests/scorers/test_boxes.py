@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from spatial_evals.scorers.box_replies import find_answer, whole_reply
-from spatial_evals.scorers.boxes import as_box, matched_ious
+from spatial_evals.scorers.answers.box_replies import find_answer, whole_reply
+from spatial_evals.scorers.boxes.geometry import as_box, matched_ious
 
 
 def bar(start, end):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_evals.records import Item, Prediction, Question
-from spatial_evals.scorers.detection import Detections, MeanAveragePrecision
+from spatial_evals.scorers.boxes.detection import Detections, MeanAveragePrecision
 from spatial_evals.scorers.metric import SceneTable
 from spatial_evals.scorers.resampling import combine
 

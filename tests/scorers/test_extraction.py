@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_evals.scorers.extraction import extract, is_cut_off
+from spatial_evals.scorers.answers.extraction import extract, is_cut_off
 
 
 @pytest.mark.parametrize(

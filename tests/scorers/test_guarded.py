@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.scorers.guarded import guarded_match
-from spatial_evals.scorers.matching import LEO
-from spatial_evals.scorers.protocols import qa_scorers
+from spatial_evals.scorers.qa.guarded import guarded_match
+from spatial_evals.scorers.qa.matching import LEO
+from spatial_evals.scorers.qa.protocols import qa_scorers
 from support.answers import report_of, score_pairs
 
 PHRASES = st.lists(

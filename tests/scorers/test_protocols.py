@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from spatial_evals.catalogue import load_catalogue
 from spatial_evals.errors import OptionError
-from spatial_evals.scorers.normalising import normalise_leo
-from spatial_evals.scorers.protocols import PROTOCOLS, qa_scorers
+from spatial_evals.scorers.qa.normalising import normalise_leo
+from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
 from support.answers import score_pairs
 
 ALL = [(protocol, family) for family, protocols in PROTOCOLS.items() for protocol in protocols]

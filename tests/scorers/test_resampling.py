@@ -6,9 +6,9 @@ from scipy import stats
 
 from spatial_evals.report import measure
 from spatial_evals.scorers.metric import Metric
-from spatial_evals.scorers.protocols import qa_scorers
+from spatial_evals.scorers.qa.protocols import qa_scorers
+from spatial_evals.scorers.qa.rotation import RotationScorer
 from spatial_evals.scorers.resampling import Estimate, estimate, student_975
-from spatial_evals.scorers.rotation import RotationScorer
 from support.answers import item, prediction
 
 MEAN = [Metric.mean("right")]

@@ -1,7 +1,7 @@
 import pytest
 
-from spatial_evals.scorers.matching import STRICT
-from spatial_evals.scorers.rotation import RotationScorer
+from spatial_evals.scorers.qa.matching import STRICT
+from spatial_evals.scorers.qa.rotation import RotationScorer
 from support.answers import item, report_of
 
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_evals.scorers import video_qa
-from spatial_evals.scorers.video_qa import first_number, first_word_number, relative_accuracy
+from spatial_evals.scorers.qa import video as video_qa
+from spatial_evals.scorers.qa.video import first_number, first_word_number, relative_accuracy
 
 
 def test_the_tolerances_are_numpys():

@@ -7,7 +7,7 @@ import math
 
 from PIL import Image
 
-from spatial_evals.analysis.ideal.annotations import read_annotations
+from spatial_evals.tasks.ideal.data.annotations import read_annotations
 
 REPOSITORY = "IDEAL-Benchmark/IDEAL-Scenes"
 TREE = f"/huggingface.co/api/datasets/{REPOSITORY}/tree/main"

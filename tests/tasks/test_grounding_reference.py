@@ -5,7 +5,7 @@ import json
 import pytest
 
 import spatial_evals
-from spatial_evals.scorers.boxes import matched_ious
+from spatial_evals.scorers.boxes.geometry import matched_ious
 from support.lines import read_lines, write_lines
 
 

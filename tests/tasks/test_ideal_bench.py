@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from spatial_evals import Evaluation, SpatialEvalsError, score
-from spatial_evals.analysis.ideal import hub_listing
 from spatial_evals.records import Reply
 from spatial_evals.scorers.layout.records import ROOM_TYPES
+from spatial_evals.tasks.ideal.data import hub_listing
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
 from support.layouts import (
     FURNITURE,

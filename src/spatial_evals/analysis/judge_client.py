@@ -22,7 +22,7 @@ from spatial_evals.files.folder import cache_folder
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.records import Prompt
-from spatial_evals.scorers.extraction import without_reasoning
+from spatial_evals.scorers.answers.extraction import without_reasoning
 
 _Value = TypeVar("_Value")
 # Turns a reply, with its reasoning trace removed, into a value. None or a ValueError rejects it.

@@ -17,25 +17,25 @@ from spatial_evals.garbage import rare_collections
 
 # The summaries stand here so that --help imports nothing.
 _COMMANDS = {
-    "list": ("listing:list_benchmarks", "List the benchmarks, their contexts and whether data is ready."),
-    "fetch": ("fetch:fetch", "Download annotations or scenes."),
-    "check": ("check:check", "Name everything that a run would lack."),
-    "show": ("prompts:show", "Print one prompt exactly as the model gets it."),
-    "export": ("prompts:export", "Write all prompts for a model outside the hosts."),
-    "render": ("render:render", "Draw a scene, a mesh or a point cloud."),
-    "score": ("score:score", "Score prediction files or host logs."),
-    "compare": ("compare:compare", "Paired differences between results, or a leaderboard."),
-    "audit": ("audit:audit", "Find out whether a model uses the 3D scene."),
-    "debias": ("debias:debias", "List the items that need the scene."),
-    "oracle": ("oracle:oracle", "Best-of-N over views, with its controls."),
-    "principles": ("principles:principles", "Have a judge model audit a benchmark's questions."),
-    "correlate": ("correlate:correlate", "Rank correlation between a metric and your ratings."),
-    "report": ("report:report", "Write an HTML report, or Markdown, CSV or LaTeX tables."),
-    "ideal": ("ideal:ideal", "IDEAL-Bench's perceptual protocol, and fresh scenes for it."),
-    "attention": ("attention:attention", "Attention to sink and target tokens, layer by layer."),
-    "logit-lens": ("attention:logit_lens", "The best token at each layer and position."),
-    "capture": ("capture:capture", "Record a Hugging Face model's attention on scene graphs."),
-    "include-path": ("listing:include_path", "Print the task folder for lm-eval's --include_path."),
+    "list": ("cli.listing:list_benchmarks", "List the benchmarks, their contexts and whether data is ready."),
+    "fetch": ("cli.fetch:fetch", "Download annotations or scenes."),
+    "check": ("cli.check:check", "Name everything that a run would lack."),
+    "show": ("cli.prompts:show", "Print one prompt exactly as the model gets it."),
+    "export": ("cli.prompts:export", "Write all prompts for a model outside the hosts."),
+    "render": ("cli.render:render", "Draw a scene, a mesh or a point cloud."),
+    "score": ("cli.score:score", "Score prediction files or host logs."),
+    "compare": ("cli.compare:compare", "Paired differences between results, or a leaderboard."),
+    "audit": ("cli.audit:audit", "Find out whether a model uses the 3D scene."),
+    "debias": ("cli.debias:debias", "List the items that need the scene."),
+    "oracle": ("cli.oracle:oracle", "Best-of-N over views, with its controls."),
+    "principles": ("cli.principles:principles", "Have a judge model audit a benchmark's questions."),
+    "correlate": ("cli.correlate:correlate", "Rank correlation between a metric and your ratings."),
+    "report": ("cli.report:report", "Write an HTML report, or Markdown, CSV or LaTeX tables."),
+    "ideal": ("tasks.ideal.commands:ideal", "IDEAL-Bench's perceptual protocol, and fresh scenes for it."),
+    "attention": ("cli.attention:attention", "Attention to sink and target tokens, layer by layer."),
+    "logit-lens": ("cli.attention:logit_lens", "The best token at each layer and position."),
+    "capture": ("cli.capture:capture", "Record a Hugging Face model's attention on scene graphs."),
+    "include-path": ("cli.listing:include_path", "Print the task folder for lm-eval's --include_path."),
 }
 
 
@@ -46,7 +46,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             ctx.fail(f"No such command {cmd_name!r}. Choose from: {', '.join(_COMMANDS)}.")
-        return resolve_name(f"spatial_evals.cli.{_COMMANDS[cmd_name][0]}")
+        return resolve_name(f"spatial_evals.{_COMMANDS[cmd_name][0]}")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -8,7 +8,7 @@ from typing import Any
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL
-from spatial_evals.predictions import fields, inline, plain, rotation
+from spatial_evals.predictions import fields, inline, plain
 from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.identify import assign_ids, join_on_text
 from spatial_evals.predictions.job import Job, Reading
@@ -16,6 +16,7 @@ from spatial_evals.predictions.merging import merge
 from spatial_evals.predictions.records import Record, answer_fields, cell_value, settle
 from spatial_evals.predictions.sources import Source
 from spatial_evals.records import Item, Reply
+from spatial_evals.tasks.qa import rotation_files as rotation
 
 
 def job_from_files(name: str, sources: Sequence[Source], reading: Reading, flags: Mapping[str, Any]) -> Job:

@@ -10,10 +10,11 @@ from dataclasses import replace
 from spatial_evals.catalogue import Split
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.predictions import fields, rotation
+from spatial_evals.predictions import fields
 from spatial_evals.predictions.records import Record, cell_value
 from spatial_evals.records import Item, Question
 from spatial_evals.signature import short_hash
+from spatial_evals.tasks.qa import rotation_files as rotation
 
 # This scorer validates nothing, and its quirks are kept, each with a warning.
 UNCHECKED_PROTOCOL = "real3dqa"

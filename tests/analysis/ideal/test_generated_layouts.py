@@ -7,9 +7,9 @@ from click.testing import CliRunner
 from PIL import Image
 
 from spatial_evals import Evaluation, score
-from spatial_evals.analysis.ideal.annotations import read_annotations
 from spatial_evals.cli.main import cli
 from spatial_evals.scorers.layout.records import ROOM_TYPES
+from spatial_evals.tasks.ideal.data.annotations import read_annotations
 from support.layouts import perfect_answer
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from spatial_evals.analysis.ideal.annotations import read_annotations
-from spatial_evals.analysis.ideal.blender import Blender
+from spatial_evals.tasks.ideal.data.annotations import read_annotations
+from spatial_evals.tasks.ideal.perceptual.blender import Blender
 from support.layouts import perfect_answer, thing, write_scene
 from support.lines import write_predictions
 

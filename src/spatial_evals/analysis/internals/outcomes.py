@@ -9,7 +9,7 @@ from spatial_evals.errors import InputError
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.results import is_result, parse_result
-from spatial_evals.scorers.matching import SCANREQA
+from spatial_evals.scorers.qa.matching import SCANREQA
 
 CAPTURED_RESULT = "result.json"
 _VERDICTS = ("em_refined", "base_accuracy", "accuracy", "em")  # the first that an item has

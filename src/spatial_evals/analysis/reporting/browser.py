@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from spatial_evals.analysis.ideal.scene_set import StoredScene
 from spatial_evals.analysis.reporting import floor_plans
 from spatial_evals.analysis.reporting.packing import cut, fitted, packed, thumbnails
 from spatial_evals.analysis.reporting.tables import as_text, item_scores
@@ -13,7 +12,8 @@ from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Asset, Item
 from spatial_evals.report import Report, ScoredItem
-from spatial_evals.scorers.grounding import Targets
+from spatial_evals.scorers.boxes.grounding import Targets
+from spatial_evals.tasks.ideal.data.scene_set import StoredScene
 
 _MOST_PICTURES = 250
 _LONGEST_ANSWER = 80  # characters in the list; the detail view has the reply

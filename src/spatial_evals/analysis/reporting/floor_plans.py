@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from spatial_evals.records import Scene
-from spatial_evals.scorers.grounding import Targets
+from spatial_evals.scorers.boxes.grounding import Targets
 from spatial_evals.scorers.layout.records import Layout, Placed, Truth
 
 Rectangle = list[Any]

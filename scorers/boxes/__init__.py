@@ -1,0 +1,1 @@
+"""Scores for answers that are boxes or object ids."""

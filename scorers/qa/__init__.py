@@ -1,0 +1,1 @@
+"""Scores for answers that are phrases, letters or numbers."""

@@ -1,0 +1,206 @@
+"""``em_guarded``: LEO's refined match without its loopholes. It is the same under every protocol.
+
+An answer is right if it equals a reference, is a telling part of one, or names one in whole words and
+commits to it. It does not commit if it offers a rival, is a list, or only repeats the question.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.memo import memoised
+from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics
+from spatial_evals.scorers.qa.answer_words import (
+    ATTRIBUTES,
+    AUXILIARIES,
+    DESCRIPTIVE_KINDS,
+    GRAMMAR_WORDS,
+    JOINING_WORDS,
+    KIND,
+    MEANING,
+)
+from spatial_evals.scorers.qa.matching import LEO
+from spatial_evals.scorers.qa.normalising import is_normal, normalise_leo
+
+LONGEST_ANSWER = 5_000  # characters; anything longer is no answer to a short question
+# How many other answers may come before the end of the sentence that names the reference.
+_MOST_OTHER_KINDS = 1
+_MOST_OTHER_OBJECTS = 6
+# How much may stand next to the reference with no grammar in between.
+_LONGEST_RUN = 4
+_MOST_OBJECTS_IN_RUN = 1
+_LONGEST_AFTERTHOUGHT = 7  # words in a later sentence that can still offer a rival
+_WARNING_SHARE = 0.1
+
+_Words = tuple[str, ...]
+_SENTENCE_END = re.compile(r"[.!?]+(?:\s|$)|\n")
+# LEO's normaliser would read "let" as "left" and 1.5 as fifteen, and join the words around other marks.
+_IGNORED = re.compile(r"\blet\b|[^\w'.]|_|(?<!\d)\.|\.(?!\d)")
+_SPELLED_OUT = (("/", " or "), ("’", "'"), ("n't", " not"))
+_WORD = re.compile("[a-zA-Z0-9]+")
+_EMPTY_WORDS = GRAMMAR_WORDS | JOINING_WORDS
+_NEGATIONS = frozenset({"not", "never", "neither", "nor"})
+_SEPARATOR = re.compile(r"[,;|\n]")
+_BEFORE_PLAIN_NO = frozenset({"is", "are", "has", "have", "with"})
+
+
+@memoised
+def _words(text: str) -> _Words:
+    text = text.lower()
+    if is_normal(bare := text.rstrip(".?")):
+        return tuple(bare.split())
+    for mark, words in _SPELLED_OUT:
+        text = text.replace(mark, words)
+    text = _IGNORED.sub(" ", text).replace(".", "point")
+    return tuple(_WORD.findall(normalise_leo(" ".join(text.split()))))
+
+
+def _find(part: _Words, words: _Words) -> tuple[int, int] | None:
+    """Where whole words first spell the part, however they are spaced: "trash can" spells "trashcan"."""
+    wanted = "".join(part)
+    if wanted not in "".join(words):
+        return None
+    for start in range(len(words)):
+        spelled, end = "", start
+        while end < len(words) and wanted.startswith(spelled + words[end]):
+            spelled, end = spelled + words[end], end + 1
+            if spelled == wanted:
+                return start, end
+    return None
+
+
+@memoised
+def guarded_match(answer: str, references: tuple[str, ...], question: str = "") -> bool:
+    if answer in references:
+        return bool(answer.strip())
+    if len(answer) > LONGEST_ANSWER or not LEO.compare(answer, references).refined:
+        return False
+    words = _words(answer)
+    truths = [truth for truth in map(_words, references) if truth]
+    if words in truths:
+        return True
+    if not _EMPTY_WORDS.issuperset(words) and any(_is_part(words, truth) for truth in truths):
+        return True
+    named = [truth for truth in truths if _find(truth, words)]
+    if not named:
+        return False
+    asked = _words(question)
+    sentences = (_without(asked, _words(text)) for text in _SENTENCE_END.split(answer))
+    reading = _Reading(list(filter(None, sentences)), asked, {word for truth in truths for word in truth})
+    return not reading.is_bare_list(answer) and any(map(reading.commits_to, named))
+
+
+def _is_part(words: _Words, truth: _Words) -> bool:
+    span = _find(words, truth)
+    return span is not None and not _NEGATIONS.intersection(truth[: span[0]][-1:])
+
+
+def _without(asked: _Words, sentence: _Words) -> _Words:
+    span = _find(asked, sentence) if asked else None
+    return sentence[: span[0]] + sentence[span[1] :] if span else sentence
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    """An answer that says more than a reference does."""
+
+    sentences: Sequence[_Words]
+    asked: _Words
+    accepted: set[str]  # the words of all the references
+
+    def is_bare_list(self, answer: str) -> bool:
+        """Whether it has no grammar and is not one phrase, as "two brown chairs" is."""
+        words = [word for sentence in self.sentences for word in sentence]
+        if not GRAMMAR_WORDS.isdisjoint(set(words) - self.accepted):
+            return False
+        if any(word in JOINING_WORDS and word not in self.accepted for word in words[1:]):
+            return not (self.accepted | JOINING_WORDS).issuperset(words)
+        heads = {KIND[word] for word in words if word in KIND} - ATTRIBUTES
+        if "polarity" not in heads and any(map(self._is_other_entry, _SEPARATOR.split(answer))):
+            return True
+        extra = [word for word in words if word not in self.accepted and KIND.get(word) not in ATTRIBUTES]
+        has_two_objects = "object" in map(KIND.get, extra) and sum(KIND.get(w) == "object" for w in words) > 1
+        adds_answer = any(word in KIND for word in set(words) - self.accepted)
+        return len(extra) > 2 or has_two_objects or (adds_answer and (len(heads) > 1 or "polarity" in heads))
+
+    def _is_other_entry(self, entry: str) -> bool:
+        """Whether text between commas offers something else, as "globe" does and "probably" does not."""
+        words = set(_words(entry)).difference(JOINING_WORDS, self.asked)
+        return self.accepted.isdisjoint(_words(entry)) and not all(word.endswith("ly") for word in words)
+
+    def commits_to(self, truth: _Words) -> bool:
+        for index, sentence in enumerate(self.sentences):
+            if span := _find(truth, sentence):
+                before, after = sentence[: span[0]][::-1], sentence[span[1] :]
+                if _NEGATIONS.intersection(before[:1]) or self._is_one_of_several(before, after):
+                    continue
+                statement = tuple(word for earlier in self.sentences[: index + 1] for word in earlier)
+                afterthoughts = [s for s in self.sentences[index + 1 :] if len(s) <= _LONGEST_AFTERTHOUGHT]
+                has_rival = any(self._has_rival(words, truth) for words in (statement, *afterthoughts))
+                return not has_rival and not self._is_list(statement)
+        return False
+
+    def _is_one_of_several(self, *sides: _Words) -> bool:
+        """Whether the words around the reference, as far as any grammar, are alternatives or a list."""
+        run = {word for side in sides for word in takewhile(lambda word: word not in GRAMMAR_WORDS, side)}
+        new = run - self.accepted - JOINING_WORDS - set(self.asked)
+        objects = sum(KIND.get(word) == "object" for word in new)
+        return "or" in run or len(new) > _LONGEST_RUN or objects > _MOST_OBJECTS_IN_RUN
+
+    def _has_rival(self, words: _Words, truth: _Words) -> bool:
+        """Whether a word excludes the reference: "right" excludes "left", and "yes" excludes "two"."""
+        kinds = {KIND.get(word) for word in truth} - {"object"}
+        if AUXILIARIES.isdisjoint(self.asked[:1]):  # the question does not invite a yes or a no
+            kinds.add("polarity")
+        allowed = {MEANING.get(word) for word in self.accepted}
+        # "The lamp on your left is behind you" quotes the question, unless that offered the choice.
+        quotes = set() if _find(truth, self.asked) else set(pairwise(self.asked))
+        for before, word, after in zip(("", *words), words, (*words[1:], ""), strict=False):
+            if word not in KIND or KIND[word] not in kinds or MEANING[word] in allowed:
+                continue
+            is_quoted = not quotes.isdisjoint([(before.replace("your", "my"), word), (word, after)])
+            if not is_quoted and not (word == "no" and before in _BEFORE_PLAIN_NO and "yes" not in truth):
+                return True
+        return False
+
+    def _is_list(self, statement: _Words) -> bool:
+        known = self.accepted.union(self.asked)
+        joined = [word for word in statement if word not in JOINING_WORDS]
+        if any(_clash(*pair) and not known.issuperset(pair) for pair in pairwise(joined)):
+            return True
+        given = {MEANING.get(word) for word in known}
+        others = {
+            MEANING[word]: KIND[word] for word in statement if word in KIND and MEANING[word] not in given
+        }
+        objects = sum(kind == "object" for kind in others.values())
+        kinds = set(others.values()) - DESCRIPTIVE_KINDS - {"object"}
+        return objects > _MOST_OTHER_OBJECTS or len(kinds) > _MOST_OTHER_KINDS
+
+
+def _clash(first: str, second: str) -> bool:
+    """Whether two words are answers to different questions and form no phrase, as in "left two"."""
+    kinds = {KIND.get(first), KIND.get(second)}
+    return len(kinds) == 2 and kinds.isdisjoint({None, "object"}) and not kinds <= ATTRIBUTES
+
+
+class GuardedScorer(ItemScorer):
+    metrics = (Metric.mean("em_guarded"),)
+
+    def measure(self, item: Item, prediction: Prediction) -> Statistics:
+        is_right = prediction.ok and guarded_match(prediction.answer, item.references, item.question.text)
+        return {"em_guarded": int(is_right)}
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        refined = [row for row in rows if row.get("em_refined")]
+        doubtful = sum(not row["em_guarded"] for row in refined)
+        if doubtful <= _WARNING_SHARE * len(refined):
+            return []
+        owed, total = 100 * doubtful / len(rows), 100 * len(refined) / len(rows)
+        return [
+            f"em_refined owes {owed:.1f} of its {total:.1f} points to loopholes: blank answers, "
+            "parts of words, rival answers or lists. Report em_guarded beside it."
+        ]

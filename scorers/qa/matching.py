@@ -1,0 +1,114 @@
+"""Exact and refined match, as each upstream scorer defines them.
+
+Two texts *overlap* when, without whitespace, either is a substring of the other. So a blank overlaps
+everything, and ``no`` overlaps ``north``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics
+from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa, unchanged
+
+
+class Match(NamedTuple):
+    exact: bool
+    refined: bool
+
+
+_EXACT, _OVERLAP, _WRONG = Match(True, True), Match(False, True), Match(False, False)
+
+
+def _first_overlap(answer: str, references: Sequence[str]) -> str | None:
+    squeezed = "".join(answer.split())
+    for reference in references:
+        other = "".join(reference.split())
+        if squeezed in other or other in squeezed:
+            return reference
+    return None
+
+
+def member(answer: str, references: Sequence[str]) -> Match:
+    return _EXACT if answer in references else _WRONG
+
+
+def first_hit(answer: str, references: Sequence[str]) -> Match:
+    """The first reference that overlaps decides, so exact match depends on their order."""
+    hit = _first_overlap(answer, references)
+    if hit is None:
+        return _WRONG
+    return _EXACT if hit == answer else _OVERLAP
+
+
+def member_first(answer: str, references: Sequence[str]) -> Match:
+    if not answer:
+        return _WRONG
+    if answer in references:
+        return _EXACT
+    return _WRONG if _first_overlap(answer, references) is None else _OVERLAP
+
+
+@dataclass(frozen=True, slots=True)
+class Matcher:
+    """A match rule with the form in which it sees each side."""
+
+    rule: Callable[[str, Sequence[str]], Match]
+    answer_form: Callable[[str], str] = unchanged
+    reference_form: Callable[[str], str] = unchanged
+    best_candidate: bool = False  # every answer of a list is tried, not only the first
+
+    def compare(self, answer: str, references: Sequence[str]) -> Match:
+        return self.rule(self.answer_form(answer), [self.reference_form(text) for text in references])
+
+    def match(self, item: Item, prediction: Prediction) -> Match:
+        if not prediction.ok:
+            return _WRONG
+        if self.best_candidate and prediction.ranked:
+            return max(self.compare(answer, item.references) for answer in prediction.ranked)
+        return self.compare(prediction.answer, item.references)
+
+    def exact(self, item: Item, prediction: Prediction) -> bool:
+        return self.match(item, prediction).exact
+
+    def refined(self, item: Item, prediction: Prediction) -> bool:
+        return self.match(item, prediction).refined
+
+
+STRICT = Matcher(member)
+LEO = Matcher(first_hit, normalise_leo, normalise_leo)
+REAL3DQA = Matcher(first_hit, normalise_leo, normalise_leo, best_candidate=True)
+SCANREQA = Matcher(first_hit, normalise_scanreqa, normalise_scanreqa)
+
+
+class MatchScorer(ItemScorer):
+    """``em`` and, unless the rule has no notion of overlap, ``em_refined``."""
+
+    def __init__(self, matcher: Matcher):
+        self.matcher = matcher
+        self._names = ("em",) if matcher.rule is member else ("em", "em_refined")
+        self.metrics = [Metric.mean(name) for name in self._names]
+
+    def measure(self, item: Item, prediction: Prediction) -> Statistics:
+        return dict(zip(self._names, map(int, self.matcher.match(item, prediction)), strict=False))
+
+
+class RankedScorer(ItemScorer):
+    """``em_at_10``: some ranked answer is a reference. Like upstream, it reads a list of any length."""
+
+    metrics = (Metric.mean("em_at_10"),)
+
+    def measure(self, item: Item, prediction: Prediction) -> Statistics:
+        answers = (prediction.ranked or (prediction.answer,)) if prediction.ok else ()
+        row = {"em_at_10": int(any(answer in item.references for answer in answers))}
+        return row | {"candidates": len(answers)} if len(answers) > 10 else row
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        if long_lists := sum("candidates" in row for row in rows):
+            return [
+                f"{long_lists:,} predictions rank more than 10 answers. Like upstream, em_at_10 uses all."
+            ]
+        return []

@@ -1,0 +1,84 @@
+"""The published question-answering scorers, each a composition of shared parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from spatial_evals.errors import OptionError
+from spatial_evals.scorers.captions.forms import PTB, TextForm
+from spatial_evals.scorers.captions.nltk_words import nltk_words
+from spatial_evals.scorers.metric import Scorer
+from spatial_evals.scorers.qa.guarded import GuardedScorer
+from spatial_evals.scorers.qa.matching import (
+    LEO,
+    REAL3DQA,
+    SCANREQA,
+    STRICT,
+    Matcher,
+    MatchScorer,
+    RankedScorer,
+    member,
+    member_first,
+)
+from spatial_evals.scorers.qa.normalising import normalise_chatscene, normalise_leo, normalise_scanreqa
+
+Family = Literal["scanqa", "sqa3d"]
+
+
+@dataclass(frozen=True, slots=True)
+class Protocol:
+    matcher: Matcher
+    captions: TextForm | None = None
+    ranks: bool = False  # reports em_at_10
+
+
+def _without_final_stops(text: str) -> str:
+    return text.rstrip(".")
+
+
+_SHARED = {
+    "leo": Protocol(LEO, TextForm(normalise_leo, normalise_leo, meteor_single_spaces=True)),
+    "real3dqa": Protocol(REAL3DQA),
+    "scanreqa": Protocol(
+        SCANREQA, TextForm(normalise_scanreqa, normalise_scanreqa, meteor_single_spaces=True)
+    ),
+}
+PROTOCOLS: dict[Family, dict[str, Protocol]] = {
+    "scanqa": {
+        **_SHARED,
+        "scanqa": Protocol(STRICT, PTB, ranks=True),
+        # Chat-Scene normalises the answer but not ScanQA's references, so "2" does not match "2".
+        "chatscene": Protocol(
+            Matcher(member_first, normalise_chatscene), TextForm(normalise_chatscene, ptb=True)
+        ),
+        "video3d": Protocol(STRICT, TextForm(_without_final_stops)),
+        "revisiting": Protocol(STRICT, TextForm(nltk_words, nltk_words), ranks=True),
+    },
+    "sqa3d": {
+        **_SHARED,
+        "sqa3d_strict": Protocol(STRICT),
+        "chatscene": Protocol(
+            Matcher(member_first, normalise_chatscene, normalise_leo),
+            TextForm(normalise_chatscene, normalise_leo, ptb=True),
+        ),
+        "video3d": Protocol(Matcher(member, normalise_leo, normalise_leo)),
+    },
+}
+
+
+def qa_scorers(protocol: str, family: Family, caption_engine: str = "builtin") -> list[Scorer]:
+    """The scorers of upstream's metrics for a family of benchmarks, and of ``em_guarded``."""
+    if protocol not in PROTOCOLS[family]:
+        raise OptionError(
+            f"Unknown protocol {protocol} for {family}. Choose from: {', '.join(PROTOCOLS[family])}."
+        )
+    parts = PROTOCOLS[family][protocol]
+    scorers: list[Scorer] = [MatchScorer(parts.matcher), GuardedScorer()]
+    if parts.ranks:
+        scorers.append(RankedScorer())
+    if parts.captions:
+        from spatial_evals.scorers.captions.scorer import CaptionScorer
+
+        scorers.append(CaptionScorer(parts.captions, caption_engine))
+    return scorers

@@ -1,0 +1,60 @@
+"""Real-3DQA's viewpoint rotation score, over groups that ask one question at four headings.
+
+``p1`` to ``p4`` are the shares of groups with at least that many right, and ``vrs`` is their mean. That
+equals the mean accuracy over complete groups: only ``p4`` says anything about consistency.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.metric import Metric, Scorer, Statistics
+from spatial_evals.scorers.qa.matching import REAL3DQA
+
+HEADINGS = 4
+_NAMES = ("vrs", "p1", "p2", "p3", "p4")
+
+
+class RotationScorer(Scorer):
+    """A group's statistics stand with its first item, so each metric's n counts groups."""
+
+    metrics = tuple(Metric.mean(name) for name in _NAMES)
+    count_names = ("incomplete_groups",)
+
+    def __init__(self, is_right: Callable[[Item, Prediction], bool] = REAL3DQA.refined):
+        self.is_right = is_right
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        rows: list[Statistics] = [dict.fromkeys(_NAMES) for _ in items]
+        for members in _groups(items):
+            if len(members) == HEADINGS:
+                right = sum(
+                    predictions[at].ok and self.is_right(items[at], predictions[at]) for at in members
+                )
+                at_least = {f"p{least}": int(right >= least) for least in range(1, HEADINGS + 1)}
+                rows[members[0]] = {"vrs": right / HEADINGS, **at_least}
+        return rows
+
+    def within(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
+    ) -> list[Statistics]:
+        """A group that a breakdown splits belongs to none of its parts."""
+        return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
+
+    def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
+        return {"incomplete_groups": sum(len(members) != HEADINGS for members in _groups(items))}
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        if count := self.counts(items, rows)["incomplete_groups"]:
+            return [f"Groups without all four headings are left out of vrs and p1 to p4: {count:,}."]
+        return []
+
+
+def _groups(items: Sequence[Item]) -> list[list[int]]:
+    members = defaultdict(list)
+    for index, item in enumerate(items):
+        if item.group is not None:
+            members[item.group].append(index)
+    return list(members.values())

@@ -1,0 +1,128 @@
+"""ScanReQA's scores.
+
+A relative group is the questions made from one ScanQA question, its *base*, whose id names the group.
+The group is right when all of them are, by refined match. Each member's ``truth`` is how many it has.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import TypeVar
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
+from spatial_evals.scorers.qa.matching import SCANREQA
+
+_DIRECTIONS = {"-0": "forward", "-1": "backward"}
+_NAMES = ("accuracy", "recall", "rate_given_base_wrong", "forward", "backward", "base_accuracy")
+# Upstream's names: the base, then the group, is good or bad.
+_CELLS = {
+    ("recall", 1): "gg",
+    ("recall", 0): "gb",
+    ("rate_given_base_wrong", 1): "bg",
+    ("rate_given_base_wrong", 0): "bb",
+}
+
+_Value = TypeVar("_Value")
+
+
+def is_base(item: Item) -> bool:
+    return item.id == item.group
+
+
+class RelativeScorer(Scorer):
+    """A group's statistics stand with its first relative question, so their n counts groups."""
+
+    metrics = tuple(Metric.mean(name) for name in _NAMES)
+    count_names = ("groups", "groups_all_correct", *_CELLS.values(), "incomplete_groups")
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        right = [int(SCANREQA.refined(*pair)) for pair in zip(items, predictions, strict=True)]
+        rows: list[Statistics] = [{} for _ in items]
+        bases: dict[str | None, int] = {}
+        groups = defaultdict(list)
+        for index, item in enumerate(items):
+            if not is_base(item):
+                groups[item.group].append(index)
+                if direction := _DIRECTIONS.get(item.id[-2:]):
+                    rows[index][direction] = right[index]
+            else:
+                rows[index]["base_accuracy"] = right[index]
+                if predictions[index].status != "missing":  # upstream counts only the bases it was given
+                    bases[item.group] = right[index]
+        for group, members in groups.items():
+            if len(members) == items[members[0]].truth:
+                row = rows[members[0]]
+                row["accuracy"] = min(right[index] for index in members)
+                if group in bases:
+                    row["recall" if bases[group] else "rate_given_base_wrong"] = row["accuracy"]
+        return rows
+
+    def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
+        tally = Counter(pair for row in rows for pair in row.items() if pair[0] in _NAMES)
+        groups = tally["accuracy", 0] + tally["accuracy", 1]
+        return {
+            "groups": groups,
+            "groups_all_correct": tally["accuracy", 1],
+            **{name: tally[cell] for cell, name in _CELLS.items()},
+            "incomplete_groups": len({item.group for item in items}) - groups,
+        }
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        counts, warnings = self.counts(items, rows), []
+        if cut := counts["incomplete_groups"]:
+            warnings.append(
+                f"Groups without all their questions are left out of accuracy and recall: {cut:,}."
+            )
+        if baseless := counts["groups"] - sum(counts[name] for name in _CELLS.values()):
+            warnings.append(
+                f"{baseless:,} of {counts['groups']:,} groups have no answer to their ScanQA question and "
+                "are left out of recall. Offline, give the ScanQA and the relative predictions together."
+            )
+        return warnings
+
+
+class WithoutBases(Scorer):
+    """Another scorer, over the relative questions alone, as upstream applies it."""
+
+    def __init__(self, scorer: Scorer):
+        self.scorer = scorer
+        self.metrics = scorer.metrics
+        self.count_names = scorer.count_names
+        self.standalone = scorer.standalone
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        relative = _relative(items, items)
+        rows = iter(self.scorer.statistics(relative, _relative(items, predictions)) if relative else ())
+        return [{} if is_base(item) else next(rows) for item in items]
+
+    def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
+        return self.scorer.counts(_relative(items, items), _relative(items, rows))
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        relative = _relative(items, items)
+        return self.scorer.warnings(relative, _relative(items, rows)) if relative else []
+
+    def signature(self) -> dict[str, str]:
+        return self.scorer.signature()
+
+    def check(self) -> None:
+        self.scorer.check()
+
+
+def _relative(items: Sequence[Item], values: Sequence[_Value]) -> list[_Value]:
+    return [value for item, value in zip(items, values, strict=True) if not is_base(item)]
+
+
+class AbsoluteScorer(ItemScorer):
+    """The answer is the first reference, in either case. Nothing is trimmed, so ``B.`` is wrong."""
+
+    metrics = (Metric.mean("accuracy"),)
+    count_names = ("correct",)
+
+    def measure(self, item: Item, prediction: Prediction) -> Statistics:
+        return {"accuracy": int(prediction.ok and prediction.answer.lower() == item.references[0].lower())}
+
+    def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
+        return {"correct": sum(row["accuracy"] for row in rows)}

@@ -1,1 +1,0 @@
-"""IDEAL-Bench beyond its scorer: scene files, generated scenes, pictures and the perceptual protocol."""

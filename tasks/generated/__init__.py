@@ -1,0 +1,1 @@
+"""Benchmarks whose questions are generated, and whose answers follow from the geometry."""

@@ -1,0 +1,1 @@
+"""Finding objects: by description, or all of them."""

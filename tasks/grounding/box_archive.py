@@ -1,0 +1,66 @@
+"""NPZ archives of ground-truth boxes: two corners, shape (2, 3), under ``{scene_id}_{object_id}``."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import read_bytes
+from spatial_evals.scorers.boxes.geometry import MAX_COORDINATE, Box
+
+MAX_ENTRY_BYTES = 4096  # a box with its header takes under 200
+_KEY = re.compile(r"(.+)_(\d{1,9})\.npy")
+
+
+def read_box_archive(path: Path, scene_ids: Collection[str]) -> dict[str, dict[int, Box]]:
+    """The boxes of those of these scenes that the archive has, by scene and object id."""
+    scenes: dict[str, dict[int, Box]] = {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
+            for entry in archive.infolist():
+                key = _KEY.fullmatch(entry.filename)
+                if key and key[1] in scene_ids:
+                    with archive.open(entry) as file:
+                        box = _box(file.read(MAX_ENTRY_BYTES), f"{path}, key {key[1]}_{key[2]}")
+                    scenes.setdefault(key[1], {})[int(key[2])] = box
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} is not a readable NPZ archive ({error}). Get it again.") from None
+    return scenes
+
+
+def _box(content: bytes, where: str) -> Box:
+    header_end = content.find(b"\n", 10) + 1
+    layout = _layout(content[:header_end])
+    if layout is None or len(content) != header_end + 6 * layout[0].itemsize:
+        raise InputError(f"{where}: expected a (2, 3) array of numbers. Get the file again.")
+    kind, by_column = layout
+    numbers = np.frombuffer(content, kind, offset=header_end)
+    low, high = (numbers.reshape(3, 2).T if by_column else numbers.reshape(2, 3)).tolist()
+    # A flat box may stand: the published files are not the user's to mend, and it only cannot be hit.
+    if not all(-MAX_COORDINATE < start <= end < MAX_COORDINATE for start, end in zip(low, high, strict=True)):
+        raise InputError(
+            f"{where}: {[low, high]} is not a minimum corner and then a maximum corner of finite numbers. "
+            "Get the file again."
+        )
+    return tuple(low), tuple(high)
+
+
+@lru_cache(maxsize=16)
+def _layout(header: bytes) -> tuple[np.dtype, bool] | None:
+    """The numbers' type and order. Entries share a header, and parsing it is most of np.load's cost."""
+    stream = io.BytesIO(header)
+    try:
+        major, _ = np.lib.format.read_magic(stream)
+        read = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+        shape, by_column, kind = read(stream)
+    except Exception:  # NumPy's parser lets several kinds through
+        return None
+    return (kind, by_column) if shape == (2, 3) and kind.kind in "fiu" else None

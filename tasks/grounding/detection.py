@@ -1,0 +1,242 @@
+"""3D object detection on ScanNet. It is scored offline only, and an item is a scene."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from spatial_evals.benchmark import Benchmark
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.files.ids import read_ids
+from spatial_evals.files.reading import parse_json, unwrapped
+from spatial_evals.files.rows import Row
+from spatial_evals.options import Names, Options, UserPath
+from spatial_evals.records import Item, Presentation, Prompt, Question
+from spatial_evals.scene.scan import Scan
+from spatial_evals.scorers.answers.extraction import without_reasoning
+from spatial_evals.scorers.boxes.detection import IGNORED, Detections, MeanAveragePrecision
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_box, as_number
+from spatial_evals.scorers.metric import Scorer
+from spatial_evals.signature import short_hash
+from spatial_evals.tasks.grounding import detection_truth as truths
+from spatial_evals.tasks.grounding.detection_truth import MAX_BOXES, SCANNET_CLASSES, label_name
+
+MAX_CLASSES = 2000
+
+_TRUTH_FILE = "detection/scenes.jsonl"
+_NAMES = tuple(SCANNET_CLASSES.values())
+_INDICES = tuple(map(str, range(len(_NAMES))))
+_COLUMNS = ("boxes", "labels", "scores")
+
+
+class DetectionOptions(Options):
+    ground_truth: UserPath | None = Field(
+        default=None,
+        description=f"A file of each scene's targets, if it is not {_TRUTH_FILE} in the data folder.",
+    )
+    label_table: UserPath | None = Field(
+        default=None,
+        description="ScanNet's scannetv2-labels.combined.tsv, to take the targets from its scans.",
+    )
+    scene_list: UserPath | None = Field(
+        default=None, description="The scans to score, such as scannetv2_val.txt."
+    )
+    classes: Names = Field(default=(), description="The labels to score, if not all of them.")
+    labels: Literal["index", "nyu40"] = Field(
+        default="index",
+        description="Whether predicted numbers count 0 to 17 or are NYU40 ids.",
+    )
+
+
+class ScanNetDetection(Benchmark):
+    options_model = DetectionOptions
+    id_fields = ("scene_id",)
+
+    @cached_property
+    def _truth(self) -> truths.Truth:
+        options, chosen_folder = self.options, self.scenes.sources["scannet"].options.scannet_dir
+        wants_scans = chosen_folder or options.label_table or options.scene_list
+        if options.ground_truth and wants_scans:
+            raise OptionError("Give either ground_truth, or scannet_dir, label_table and scene_list.")
+        if not wants_scans and (path := options.ground_truth or self.data.find(_TRUTH_FILE)):
+            return truths.truth_from_file(path)
+        folder = chosen_folder or self.data.root / "scannet"
+        table = options.label_table or folder / "scannetv2-labels.combined.tsv"
+        if not options.label_table and not table.is_file():
+            raise MissingDataError(
+                f"There is no ground truth for {self.entry.name}. Put a file of targets at "
+                f"{self.data.root / _TRUTH_FILE} or name it with --ground-truth. Or put the scans under "
+                f"{folder / 'scans'} and ScanNet's label table at {table}."
+            )
+        nyu40_ids, scene_ids = truths.read_label_table(table), self._scan_ids(folder)
+        self.scenes.require(scene_ids)
+        return truths.truth_from_scans(
+            [self.scenes.get(scene_id) for scene_id in scene_ids], nyu40_ids, table
+        )
+
+    def _scan_ids(self, folder: Path) -> list[str]:
+        listing = self.options.scene_list or folder / "scannetv2_val.txt"
+        if self.options.scene_list or listing.is_file():
+            return sorted(set(read_ids(listing)))
+        names = {path.name for pattern in ("scans/*", "*") for path in folder.glob(pattern)}
+        if not (found := sorted(name for name in names if Scan.find(folder, name))):
+            raise MissingDataError(
+                f"There are no scans under {folder}. Name their folder with --scannet-dir."
+            )
+        warn_once(f"There is no {listing}, so all {len(found):,} scans are scored.")
+        return found
+
+    @cached_property
+    def _all_classes(self) -> Sequence[str]:
+        present = {label for targets in self._truth.values() for label, _ in targets}
+        if len(present) > MAX_CLASSES:
+            raise InputError(f"The targets have {len(present):,} labels. The limit is {MAX_CLASSES:,}.")
+        usual = next((names for names in (_NAMES, _INDICES) if present.issubset(names)), None)
+        return usual or sorted(present, key=lambda label: label.zfill(20) if label.isdigit() else label)
+
+    @cached_property
+    def _classes(self) -> dict[str, int]:
+        """The index of each class that is scored."""
+        try:
+            chosen = [self._name(label) for label in self.options.classes] or self._all_classes
+        except ValueError as error:
+            raise OptionError(f"The option classes {error}.") from None
+        if unknown := [name for name in chosen if name not in self._all_classes]:
+            warn_once(
+                f"No target is of the class {examples(unknown)}. "
+                f"The ground truth's classes are: {examples(self._all_classes, 20)}."
+            )
+        return {name: index for index, name in enumerate(dict.fromkeys(chosen))}
+
+    def _name(self, label: Any) -> str:
+        """A label as the ground truth spells it."""
+        name = label_name(label)
+        if self._all_classes is _INDICES and name in _NAMES:
+            return _INDICES[_NAMES.index(name)]
+        if self._all_classes not in (_NAMES, _INDICES) or not (name.isdecimal() and len(name) < 10):
+            return name
+        if self.options.labels == "nyu40":
+            if not 1 <= int(name) <= 40:
+                raise InputError(f"has the label {name}, which is no NYU40 id (leave out --labels nyu40)")
+            return self._name(SCANNET_CLASSES.get(int(name), f"nyu40_{name}"))
+        if self._all_classes is _NAMES and int(name) >= len(_NAMES):
+            raise InputError(
+                f"has the label {name}, which is not from 0 to 17 (for NYU40 ids, add --labels nyu40)"
+            )
+        return _NAMES[int(name)] if self._all_classes is _NAMES else name
+
+    def load(self) -> list[Item]:
+        items = []
+        for scene_id, targets in self._truth.items():
+            scored = [(self._classes[label], box) for label, box in targets if label in self._classes]
+            items.append(Item(Question(scene_id, scene_id, ""), truth=Detections(*zip(*scored, strict=True))))
+        return items
+
+    def data_hash(self) -> str:
+        # Of the targets alone: their file may hold one model's predictions too.
+        return short_hash(json.dumps(scene) for scene in sorted(self._truth.items()))
+
+    def signature(self) -> dict[str, str]:
+        fields = (
+            {"classes": f"{len(self._classes)}-{short_hash(sorted(self._classes))}"}
+            if self.options.classes
+            else {}
+        )
+        return fields | ({"labels": "nyu40"} if self.options.labels == "nyu40" else {})
+
+    def prompt(self, question: Question, scene: Presentation) -> Prompt:
+        raise OptionError(f"{self.entry.name} has no prompts. Use `spatial-evals score`.")
+
+    def scorers(self) -> list[Scorer]:
+        return [MeanAveragePrecision(list(self._classes))]
+
+    def parse(self, content: Any, item: Item) -> Detections | None:
+        try:
+            if isinstance(content, str):
+                return self._detections(parse_json(unwrapped(without_reasoning(content))))
+            return self._detections(content)
+        except ValueError as error:
+            if isinstance(content, str):
+                return None
+            raise InputError(
+                f"The prediction for {item.id} {error}. Give a list of objects with a label, "
+                f"a score and a box, {BOX_FORMAT}; or one object with the lists labels, scores and boxes."
+            ) from None
+
+    def _detections(self, value: Any) -> Detections:
+        boxes, labels, scores = _columns(value)
+        classes, checked, ranks, known = [], [], [], self._class_of_label
+        for number, (box, label, score) in enumerate(zip(boxes, labels, scores, strict=True), 1):
+            try:
+                if type(label) not in (int, str) or (index := known.get(label)) is None:
+                    index = known[label] = self._classes.get(self._name(label), IGNORED)
+                ranks.append(score if type(score) is float and math.isfinite(score) else _score(score))
+                checked.append(as_box(box))
+            except ValueError as error:
+                raise ValueError(f"has a box, number {number}, that {error}: {str(box)[:120]}") from None
+            classes.append(index)
+        return Detections(classes, checked, ranks)
+
+    @cached_property
+    def _class_of_label(self) -> dict[Any, int]:
+        return {}
+
+    def restate(self, row: Row, item: Item) -> Row:
+        if row.has("predictions"):
+            content = row.value("predictions")
+        elif row.has("boxes"):
+            content = {name: row.value(name) for name in _COLUMNS if row.has(name)}
+            if all(isinstance(cell, str) for cell in content.values()):  # a table's cells, each of them JSON
+                content = "{" + ", ".join(f'"{name}": {cell}' for name, cell in content.items()) + "}"
+        elif row.has("box"):
+            raise row.error("this is one detection. Give each scene one record, with a list of predictions.")
+        else:
+            return row
+        return row if row.has("prediction") else replace(row, fields={**row.fields, "prediction": content})
+
+
+def _score(value: Any) -> float:
+    with suppress(ValueError, OverflowError):
+        if math.isfinite(score := as_number(value)):
+            return score
+    raise ValueError(f"has the score {str(value)[:40]}, which is not a finite number")
+
+
+def _columns(value: Any) -> list[Sequence[Any]]:
+    """A scene's boxes, labels and scores. Where none has a score, they rank in the order listed."""
+    if isinstance(value, Mapping) and "boxes" in value:
+        columns = [value.get(name) for name in _COLUMNS]
+    elif isinstance(value, list | tuple) and all(isinstance(part, dict) for part in value):
+        columns = [[part.get(name) for part in value] for name in ("box", "label", "score")]
+    else:
+        raise ValueError(f"is {str(value)[:60]}")
+    boxes, labels, scores = (_listed(column) for column in columns)
+    if boxes is None or labels is None:
+        raise ValueError("lacks a list of boxes or of labels")
+    if columns[2] is None or (scores and all(score is None for score in scores)):
+        warn_once(
+            "Some scenes' detections have no scores. Each counts as 1, and they rank in the order listed."
+        )
+        scores = [1.0] * len(boxes)
+    if scores is None or not len(boxes) == len(labels) == len(scores):
+        raise ValueError("does not have one label and one score for each box")
+    if len(boxes) > MAX_BOXES:
+        raise ValueError(f"has more than the limit of {MAX_BOXES:,} boxes")
+    return [boxes, labels, scores]
+
+
+def _listed(column: Any) -> list[Any] | None:
+    """A column as a list of plain values, whether it is an array or holds arrays."""
+    if hasattr(column, "tolist"):
+        column = column.tolist()
+    elif isinstance(column, list | tuple) and not {list, float, int, str}.issuperset(map(type, column)):
+        column = [part.tolist() if hasattr(part, "tolist") else part for part in column]
+    return list(column) if isinstance(column, list | tuple) else None

@@ -1,0 +1,63 @@
+"""Nr3D: pick the described object among those of its class. An item's id is its row number, from 0."""
+
+from __future__ import annotations
+
+import re
+
+from spatial_evals.files.rows import Row
+from spatial_evals.files.tables import read_table
+from spatial_evals.records import Hints, Item, Question
+from spatial_evals.scorers.boxes.grounding import IdAccuracy, TargetId
+from spatial_evals.scorers.metric import Scorer
+from spatial_evals.tasks.columns import integer
+from spatial_evals.tasks.grounding.base import Grounding
+
+SUBSETS = ("easy", "hard", "view_dep", "view_indep")
+VIEW_WORDS = frozenset(
+    ("front", "behind", "back", "right", "left", "facing", "leftmost", "rightmost", "looking", "across")
+)
+
+_STIMULUS = re.compile(r"([^-]+)-.+?-(\d{1,6})-\d+(?:-.*)?")  # scan, class, its objects, target, distractors
+_TOKEN = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
+
+
+def _item(number: int, row: Row) -> Item:
+    stimulus = _STIMULUS.fullmatch(row.id("stimulus_id"))
+    if not stimulus:
+        raise row.error(
+            f"stimulus_id must look like scene0011_00-chair-2-5-7, but is {row.id('stimulus_id')[:60]!r}."
+        )
+    listed = row.id("tokens")
+    if not (listed.startswith("[") and listed.endswith("]")):
+        raise row.error(f"tokens must be a list such as ['the', 'chair'], but is {listed[:60]!r}.")
+    tokens = [single or double for single, double in _TOKEN.findall(listed)]
+    target = TargetId(
+        integer(row, "target_id"),
+        (
+            "easy" if int(stimulus[2]) <= 2 else "hard",
+            "view_indep" if VIEW_WORDS.isdisjoint(tokens) else "view_dep",
+        ),
+    )
+    text = row.text("utterance").strip() if row.has("utterance") else " ".join(tokens)
+    return Item(Question(str(number), stimulus[1], text), truth=target, hints=Hints((target.id,)))
+
+
+class Nr3D(Grounding):
+    id_fields = ("row",)
+
+    def load(self) -> list[Item]:
+        rows = read_table(self.files()[0], ("stimulus_id", "target_id", "tokens", "utterance"))
+        self._stimulus_ids = [row.id("stimulus_id") for row in rows]
+        return [_item(number, row) for number, row in enumerate(rows)]
+
+    def scorers(self) -> list[Scorer]:
+        return [IdAccuracy(SUBSETS)]
+
+    def restate(self, row: Row, item: Item) -> Row:
+        own = self._stimulus_ids[int(item.id)]
+        if row.fields.get("stimulus_id") and row.id("stimulus_id") != own:
+            raise row.error(
+                f"row {item.id} is {own}, not {row.id('stimulus_id')[:60]}. Rows count from 0, "
+                "without the header, in the unfiltered CSV file."
+            )
+        return row

@@ -1,0 +1,1 @@
+"""IDEAL-Bench: the benchmark, its data, its perceptual protocol and its commands."""

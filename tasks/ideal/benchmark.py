@@ -1,0 +1,161 @@
+"""IDEAL-Bench: one picture of a room in, its 3D layout out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from spatial_evals.benchmark import Benchmark
+from spatial_evals.errors import InputError, OptionError
+from spatial_evals.files.reading import read_text
+from spatial_evals.options import EXTERNAL, Names, Options, UserPath, choose
+from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
+from spatial_evals.scorers.layout.records import ROOM_TYPES
+from spatial_evals.scorers.layout.scorer import LayoutScorer
+from spatial_evals.scorers.layout.validation import valid_layout
+from spatial_evals.signature import short_hash, with_options
+from spatial_evals.tasks.ideal import prompt as ideal_prompt
+from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, PICTURE_FILE
+from spatial_evals.tasks.ideal.data.published import PublishedScenes
+from spatial_evals.tasks.ideal.data.saved_predictions import document_in, read_saved, saved_files
+from spatial_evals.tasks.ideal.data.scene_set import SceneSet, StoredScene
+
+_MAX_PROMPT_BYTES = 1 << 20
+
+
+class IdealOptions(Options):
+    room_types: Names = Field(default=(), description="Only scenes of these room types.")
+    prompt_file: UserPath | None = Field(default=None, description="A text file with the system message.")
+    user_prompt_file: UserPath | None = Field(default=None, description="A text file with the user message.")
+    repository: str | None = Field(
+        default=None, pattern=r"^\w[\w.-]*/\w[\w.-]*$", description="The hub data set to take scenes from."
+    )
+    scenes_per_type: int = Field(default=10, ge=1, le=1000, description="The size of the split rooms.")
+    predictions_of: str | None = Field(
+        default=None, description="Which model to score, in a folder with several models' predictions."
+    )
+    diagnostics: bool = Field(default=False, description="Also report mean position, yaw and IoU errors.")
+
+    @field_validator("room_types")
+    @classmethod
+    def _known_types(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            choose("room type", name, ROOM_TYPES, "IDEAL-Bench")
+        return names
+
+
+class IdealBench(Benchmark):
+    """An item's ``truth`` is a StoredScene. An answer is the layout in the world frame, as JSON."""
+
+    options_model = IdealOptions
+    fetches_on_demand = True
+
+    @cached_property
+    def _scene_set(self) -> SceneSet:
+        if self.settings.split == "rooms":
+            from spatial_evals.tasks.ideal.data.generated import GeneratedScenes
+
+            return GeneratedScenes(self.settings.seed, self.options.scenes_per_type)
+        return PublishedScenes(self.data.root, self.entry.settings["repository"], self.options.repository)
+
+    @cached_property
+    def _scene_by_id(self) -> dict[str, StoredScene]:
+        return {scene.id: scene for scene in self._scene_set.scenes}
+
+    def load(self) -> list[Item]:
+        return [
+            Item(
+                Question(scene.id, scene.id, "", assets={"image": scene.picture}),
+                truth=scene,
+                tags={"room_type": scene.room_type},
+            )
+            for scene in self._scene_set.scenes
+        ]
+
+    def selected(self, items: Sequence[Item]) -> Sequence[Item]:
+        wanted = self.options.room_types
+        chosen = [item for item in items if not wanted or item.tags["room_type"] in wanted]
+        if not chosen:
+            found = ", ".join(dict.fromkeys(item.tags["room_type"] for item in items))
+            raise OptionError(f"No scene is of the room types {', '.join(wanted)}. Choose from: {found}.")
+        return chosen
+
+    def prepare(self, items: Sequence[Item]) -> None:
+        pictures = (PICTURE_FILE,) if self.settings.context == "image" else ()
+        self._scene_set.provide([item.truth for item in items], (*ANNOTATION_FILES, *pictures))
+        for item in items:  # a faulty file shows now, and not after the model's first calls
+            self.prompt(item.question, Presentation())
+
+    def prepare_scoring(self, items: Sequence[Item]) -> None:
+        self._scene_set.provide([item.truth for item in items], ANNOTATION_FILES)
+
+    @cached_property
+    def _templates(self) -> tuple[str, str]:
+        system, user = ideal_prompt.SYSTEM, ideal_prompt.USER
+        if self.options.prompt_file:
+            system = _read_template(self.options.prompt_file)
+            if ideal_prompt.CATEGORIES not in system:
+                system += f"\n\n{ideal_prompt.CLOSING_SECTION}"
+        if path := self.options.user_prompt_file:
+            user = _read_template(path)
+            if ideal_prompt.CATEGORIES not in user:
+                raise InputError(f"{path} must have {ideal_prompt.CATEGORIES} where the categories go.")
+        return system, user
+
+    def prompt(self, question: Question, scene: Presentation) -> Prompt:
+        stored = self._scene_by_id[question.id]
+        categories = stored.annotations.categories
+        if scene.images:
+            self._scene_set.check_picture(stored)
+        system, user = (ideal_prompt.filled(template, categories) for template in self._templates)
+        note = scene.text or ("" if scene.images else ideal_prompt.WITHOUT_PICTURE)
+        return Prompt(f"{user}\n\n{note}".strip(), scene.images, system)
+
+    def parse(self, content: Any, item: Item) -> dict[str, Any] | None:
+        layout = valid_layout(document_in(content, self.settings.extract), item.truth.annotations.truth)
+        return layout.to_answer() if layout else None
+
+    def scorers(self) -> list[LayoutScorer]:
+        return [LayoutScorer(lambda item: item.truth.annotations.truth, self.options.diagnostics)]
+
+    def read_predictions(self, path: Path) -> list[Reply] | None:
+        models, chosen = saved_files(path), self.options.predictions_of
+        if not models:
+            return None
+        if chosen is None and len(models) > 1:
+            raise InputError(
+                f"{path} holds the predictions of {', '.join(models)}. Choose one with --predictions-of NAME."
+            )
+        name = chosen or next(iter(models))
+        choose("predictions of", name, models, str(path))
+        return read_saved(models[name])
+
+    def data_hash(self) -> str:
+        return self._scene_set.data_hash()
+
+    def signature(self) -> dict[str, str]:
+        # The folder decides which scenes there are, so their number is worth seeing.
+        fields = {"scenes": str(len(self.items))}
+        if self.settings.split == "rooms":
+            fields["split"] = with_options("rooms", {"seed": self.settings.seed})
+        if self.settings.context != EXTERNAL:
+            fields["prompt"] = self._prompt_name()
+        return fields
+
+    def _prompt_name(self) -> str:
+        paths = [path for path in (self.options.prompt_file, self.options.user_prompt_file) if path]
+        if not paths:
+            return f"reworded-v{self.prompt_version}"
+        # A log can be scored where its prompt file is absent: it holds the hash itself.
+        return f"file({short_hash(self._templates) if all(path.exists() for path in paths) else 'absent'})"
+
+
+def _read_template(path: Path) -> str:
+    text = "\n".join(read_text(path, _MAX_PROMPT_BYTES).splitlines()).strip()
+    if not text:
+        raise InputError(f"{path} is empty. It must hold the message's text.")
+    return text

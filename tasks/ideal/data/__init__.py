@@ -1,0 +1,1 @@
+"""Scenes in the IDEAL-Scenes format, published or generated."""

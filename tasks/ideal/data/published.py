@@ -1,0 +1,188 @@
+"""IDEAL-Scenes in the data folder.
+
+The first download saves the repository's listing beside the scenes. A folder with that listing stands
+for the whole repository, however little of it has arrived. A folder with scenes and no listing is the
+user's own set, and is complete as it is.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+
+from spatial_evals.catalogue import Origin
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.files.folder import is_offline
+from spatial_evals.files.reading import read_bytes, read_json
+from spatial_evals.files.writing import write_json
+from spatial_evals.progress import progress
+from spatial_evals.scorers.layout.records import ROOM_TYPES
+from spatial_evals.signature import short_hash
+from spatial_evals.tasks.ideal.data.annotations import (
+    ANNOTATION_FILES,
+    BLEND_FILE,
+    PICTURE_FILE,
+    TRUTH_FILE,
+    find_file,
+)
+from spatial_evals.tasks.ideal.data.scene_set import SceneSet, StoredScene
+
+FOLDER = "IDEAL-Scenes"
+LISTING_FILE = "hub_listing.json"
+_DOWNLOADS_AT_ONCE = 8
+
+Listing = dict[str, dict[str, str]]
+
+
+def blob_id(content: bytes) -> str:
+    """Git's name for a file, which the hub lists. With it, a file counts before it is downloaded."""
+    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
+
+
+class PublishedScenes(SceneSet):
+    """A ``chosen`` repository is listed even if the folder has scenes, which completes a partial copy."""
+
+    def __init__(self, data_root: Path, official: str, chosen: str | None = None):
+        self.root = data_root / FOLDER
+        if not self.root.is_dir() and any((data_root / room_type).is_dir() for room_type in ROOM_TYPES):
+            self.root = data_root
+        self._repository = chosen or official
+        self._chosen = chosen
+
+    @cached_property
+    def _on_disk(self) -> list[tuple[str, str]]:
+        folders = (folder for folder in self.root.glob("[!._]*/[!.]*") if find_file(folder, TRUTH_FILE))
+        return [(folder.parent.name, folder.name) for folder in folders]
+
+    @cached_property
+    def _listing(self) -> Listing | None:
+        # Scenes first: another process writes its listing before its first scene.
+        has_scenes, path = bool(self._on_disk), self.root / LISTING_FILE
+        if path.is_file():
+            return self._read_listing(path)
+        if has_scenes and not self._chosen:
+            return None
+        from spatial_evals.tasks.ideal.data.hub_listing import list_repository
+
+        remedy = (
+            f"Run `spatial-evals fetch ideal_bench` with SPATIAL_EVALS_OFFLINE unset, put "
+            f"<room_type>/<scene_id>/ folders in {self.root}, or use the generated split `rooms`."
+        )
+        files = list_repository(self._repository, remedy)
+        write_json(path, {"repository": self._repository, "files": files})
+        return files
+
+    def _read_listing(self, path: Path) -> Listing:
+        document = read_json(path)
+        try:
+            repository = document["repository"]
+            files = {
+                name: {key: f[key] for key in ("blob", "sha256")} for name, f in document["files"].items()
+            }
+            if any(name.count("/") != 2 or {"", ".."} & set(name.split("/")) for name in files):
+                raise KeyError("files")
+        except (KeyError, TypeError, AttributeError):
+            raise InputError(
+                f"{path} is damaged. Delete it and run once with the option repository={self._repository}."
+            ) from None
+        if self._chosen not in (None, repository):
+            raise OptionError(f"{self.root} holds {repository}, not {self._chosen}. Use another data folder.")
+        self._repository = repository
+        return files
+
+    def names(self) -> list[tuple[str, str]]:
+        if self._listing is None:
+            return self._on_disk
+        parts = (path.split("/") for path in self._listing)
+        listed = [(room_type, scene_id) for room_type, scene_id, name in parts if name == TRUTH_FILE]
+        if others := sorted(scene_id for _, scene_id in set(self._on_disk) - set(listed)):
+            warn_once(
+                f"{self.root} has scenes that {self._repository} has not: {examples(others)}. They are left "
+                "out. Keep your own scenes in a data folder of their own."
+            )
+        return listed
+
+    def _listed(self, scene: StoredScene, name: str) -> dict[str, str] | None:
+        return (self._listing or {}).get(f"{scene.room_type}/{scene.id}/{name}")
+
+    def provide(self, scenes: Sequence[StoredScene], files: Sequence[str]) -> None:
+        absent = list(self._absent(scenes, files))
+        if foreign := [scene.folder / name for scene, name in absent if not self._on_hub(scene, name)]:
+            count = f" (and {len(foreign) - 1:,} more)" if len(foreign) > 1 else ""
+            raise MissingDataError(
+                f"{foreign[0]} is missing{count}. Put it there, or leave its scene out with `subset`."
+            )
+        if not absent:
+            return
+        pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
+        try:
+            with progress(FOLDER, len(absent), quiet=len(scenes) == 1) as advance:
+                for _ in pool.map(lambda file: self._download(*file), absent):
+                    advance(1)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _absent(
+        self, scenes: Sequence[StoredScene], files: Sequence[str]
+    ) -> Iterator[tuple[StoredScene, str]]:
+        for scene in scenes:
+            for name in files:
+                expected = name not in ANNOTATION_FILES or self._listed(scene, name)
+                if expected and not find_file(scene.folder, name):
+                    yield scene, name
+
+    def check_picture(self, scene: StoredScene) -> None:
+        if is_offline() or not self._on_hub(scene, PICTURE_FILE):
+            self.provide([scene], [PICTURE_FILE])
+
+    def has_blend(self, scene: StoredScene) -> bool:
+        return (scene.folder / BLEND_FILE).is_file() or self._on_hub(scene, BLEND_FILE)
+
+    def _on_hub(self, scene: StoredScene, name: str) -> bool:
+        if self._listing is not None:
+            return self._listed(scene, name) is not None
+        return scene.id.removeprefix(f"{scene.room_type}_s").isdigit()  # a published scene, copied by hand
+
+    def _download(self, scene: StoredScene, name: str) -> None:
+        from spatial_evals.files.download import download
+
+        origin = Origin(hub=self._repository, path=f"{scene.room_type}/{scene.id}/{name}")
+        listed = self._listed(scene, name) or {}
+        download([origin], scene.folder / name, listed.get("sha256") or None, quiet=True)
+        if name in ANNOTATION_FILES:
+            self._fingerprint(scene, name)  # warns if the repository has changed
+
+    def _fingerprint(self, scene: StoredScene, name: str) -> str:
+        listed, path = self._listed(scene, name), find_file(scene.folder, name)
+        if path is None:
+            return listed["blob"] if listed else ""
+        found = blob_id(read_bytes(path))
+        if listed and listed["blob"] != found:
+            warn_once(
+                f"Annotations in {self.root} differ from {LISTING_FILE}: they were edited, or the repository "
+                "has changed. They are used as they are, and from now on the signature shows that."
+            )
+        return found
+
+    def data_hash(self) -> str:
+        files = {
+            f"{scene.id}/{name}": self._fingerprint(scene, name)
+            for scene in self.scenes
+            for name in ANNOTATION_FILES
+        }
+        if absent := [name for name, fingerprint in files.items() if not fingerprint]:
+            warn_once(
+                f"{self.root} lacks {examples(absent)}. As upstream, a scene without objects_in_view.json "
+                "is scored on all its objects, and one without metadata.json in the world's frame."
+            )
+        return short_hash(f"{name}:{fingerprint}" for name, fingerprint in sorted(files.items()))
+
+    def picture_key(self, scene: StoredScene) -> str:
+        try:
+            status = (scene.folder / PICTURE_FILE).stat()
+        except OSError:
+            return short_hash([self._repository, *(self._listed(scene, PICTURE_FILE) or {}).values()])
+        return short_hash([str(scene.folder), str(status.st_size), str(status.st_mtime_ns)])

@@ -1,0 +1,1 @@
+"""The perceptual protocol: rendering predictions, and having a judge rank them."""

@@ -1,0 +1,1 @@
+"""Open questions about scenes, answered in a phrase or by a letter."""

@@ -1,0 +1,100 @@
+"""What the open-ended question benchmarks share: one prompt and the scoring protocols."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from spatial_evals.benchmark import Benchmark
+from spatial_evals.errors import OptionError
+from spatial_evals.options import Options
+from spatial_evals.records import Presentation, Prompt, Question
+from spatial_evals.scorers.metric import Scorer
+from spatial_evals.scorers.qa.protocols import qa_scorers
+from spatial_evals.tasks.qa.few_shot import BUILTIN, Example, FewShot, examples_of, read_examples
+from spatial_evals.tasks.qa.few_shot_examples import EXAMPLES
+
+
+class FewShotOptions(Options):
+    shots: int = Field(default=0, ge=0, le=100, description="Text-only examples in each prompt.")
+    examples: str = Field(
+        default=BUILTIN, description="Where the examples come from: builtin, another split or a file."
+    )
+
+    @field_validator("examples", mode="before")
+    @classmethod
+    def _file_or_name(cls, value: Any) -> Any:
+        # Absolute, so that a log's options still hold in another working folder.
+        is_file = any(mark in str(value) for mark in "./\\")
+        return str(Path(str(value)).expanduser().absolute()) if is_file else value
+
+    @model_validator(mode="after")
+    def _examples_need_shots(self) -> FewShotOptions:
+        if self.examples != BUILTIN and not self.shots:
+            raise ValueError("examples needs shots. Say how many, as in shots=5")
+        return self
+
+
+class QAOptions(FewShotOptions):
+    caption_engine: Literal["builtin", "pycocoevalcap"] = Field(
+        default="builtin", description="Who computes the caption metrics. pycocoevalcap needs Java."
+    )
+
+
+class QuestionAnswering(Benchmark):
+    options_model: ClassVar[type[Options]] = QAOptions
+    # Several upstream scorers treat the two families differently.
+    family: ClassVar[Literal["scanqa", "sqa3d"]] = "sqa3d"
+    instruction: ClassVar[str] = "Answer in a word or a short phrase, without object ids."
+
+    def prompt(self, question: Question, scene: Presentation) -> Prompt:
+        opening = "Answer a question about an indoor scene."
+        if not scene.text and not scene.images:
+            opening += " The scene is not shown, so give the most likely answer."
+        situation = [f"Situation: {question.situation}"] if question.situation else []
+        ending = [*situation, f"Question: {question.text}", *question.choices, self.instruction_for(question)]
+        parts = [opening, self.example_text(question), scene.text, "\n".join(ending)]
+        return Prompt("\n\n".join(filter(None, parts)), scene.images)
+
+    def instruction_for(self, question: Question) -> str:
+        """The prompt's last line, which says what form the answer takes."""
+        return self.instruction
+
+    def example_text(self, question: Question) -> str:
+        """The few-shot part of a prompt, which is empty by default."""
+        return self._few_shot.text(question) if self.options.shots else ""
+
+    def signature(self) -> dict[str, str]:
+        return {"shots": self._few_shot.describe()} if self.options.shots else {}
+
+    @cached_property
+    def _few_shot(self) -> FewShot:
+        options = self.options
+        return FewShot(options.examples, self._example_pool(), self.items, options.shots, self.settings.seed)
+
+    def _example_pool(self) -> Sequence[Example]:
+        source, name = self.options.examples, self.entry.name
+        if Path(source).is_absolute():
+            return read_examples(Path(source))
+        splits = [
+            key for key, split in self.entry.splits.items() if split.answers and key != self.settings.split
+        ]
+        if source in splits:
+            settings = self.settings.model_copy(update={"split": source})
+            return examples_of(type(self)(self.entry, settings, self.options, self.data, self.scenes).items)
+        # The built-in answers are phrases, and would teach the wrong form where a letter is wanted.
+        builtin = [BUILTIN] if self.entry.extractor == "phrase" else []
+        if source in builtin:
+            return EXAMPLES
+        reason = ": that is the split being evaluated" if source == self.settings.split else ""
+        raise OptionError(
+            f"{name} cannot take examples from {source!r}{reason}. "
+            f"Set examples to one of: {', '.join([*builtin, *splits, 'the path of a file'])}."
+        )
+
+    def scorers(self) -> Sequence[Scorer]:
+        return qa_scorers(self.settings.protocol, self.family, self.options.caption_engine)

@@ -1,0 +1,66 @@
+"""SQA3D: questions asked from a stated position and heading in a ScanNet scene."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from spatial_evals.files.rows import Row, read_rows
+from spatial_evals.records import Item, Pose, Question
+from spatial_evals.scene.poses import scan_pose
+from spatial_evals.tasks.qa.base import QuestionAnswering
+from spatial_evals.tasks.qa.question_types import sqa3d_type, with_types
+
+
+def read_pose(row: Row) -> Pose | None:
+    if not (row.has("position") and row.has("rotation")):
+        return None
+    return scan_pose(*_components(row, "position", "xyz", "xy"), *_components(row, "rotation", "xyzw", "zw"))
+
+
+def _components(row: Row, name: str, axes: str, wanted: str) -> list[float]:
+    # Real-3DQA's key names are unconfirmed, so x, _x and a plain list are all taken.
+    value = row.value(name)
+    if isinstance(value, list):
+        vector = Row(dict(zip(axes, value, strict=False)), row.path, f"{row.place}, {name}")
+    else:
+        vector = row.nested(name)
+    return [vector.number(f"_{axis}" if vector.has(f"_{axis}") else axis) for axis in wanted]
+
+
+def situated_item(
+    row: Row, item_id: str, references: tuple[str, ...], pose: Pose | None, group: str | None = None
+) -> Item:
+    question = Question(item_id, row.id("scene_id"), row.text("question"), row.text("situation"), pose)
+    return Item(question, references, group=group, tags={"type": sqa3d_type(question.text)})
+
+
+class Situated(QuestionAnswering):
+    def adopt(self, items: Sequence[Item]) -> list[Item]:
+        return with_types(items, sqa3d_type)
+
+
+class SQA3D(Situated):
+    def load(self) -> list[Item]:
+        questions_file, annotations_file = self.files()
+        annotations: dict[str, Row] = {}
+        for row in read_rows(annotations_file, under="annotations"):
+            if annotations.setdefault(row.id("question_id"), row).fields != row.fields:
+                raise row.error(f"question {row.id('question_id')} already has a different annotation.")
+        items = []
+        for row in read_rows(questions_file, under="questions"):
+            item_id = row.id("question_id")
+            if item_id not in annotations:
+                raise row.error(
+                    f"question {item_id} is not in {annotations_file.name}. Use the files of one split."
+                )
+            annotation = annotations[item_id]
+            items.append(situated_item(row, item_id, _answers(annotation), read_pose(annotation)))
+        return items
+
+
+def _answers(annotation: Row) -> tuple[str, ...]:
+    answers = annotation.value("answers")
+    if not isinstance(answers, list) or not answers:
+        raise annotation.error("answers must be a list of at least one answer.")
+    records = (answer if isinstance(answer, dict) else {"answer": answer} for answer in answers)
+    return tuple(Row(record, annotation.path, annotation.place).text("answer") for record in records)
