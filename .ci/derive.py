@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from spatial_evals.catalogue import read_catalogue
-from spatial_evals.plugins.hosts.lm_discovery import task_files
+from spatial_evals.plugins.hosts.lm_eval.discovery import task_files
 
 ROOT = Path(__file__).resolve().parents[1]
-TASKS = ROOT / "plugins" / "hosts" / "lm_tasks"
+TASKS = ROOT / "plugins" / "hosts" / "lm_eval" / "tasks"
 INDEX = ROOT / "docs" / "benchmarks" / "README.md"
 MARKER = "<!-- Derived from registry.yaml by .ci/derive.py. -->\n"
 

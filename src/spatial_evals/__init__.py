@@ -19,7 +19,7 @@ _HOMES = {
     "Accumulator": "accumulator",
     "Report": "report",
     "load_result": "results",
-    "register": "plugins.hosts.lm_discovery",
+    "register": "plugins.hosts.lm_eval.discovery",
     "SpatialEvalsError": "errors",
     "hookimpl": "hookspecs",
     "Benchmark": "benchmark",

@@ -58,7 +58,7 @@ def test_inspect_scores_its_old_log_again():
     import inspect_ai
     from inspect_ai.log import read_eval_log
 
-    from spatial_evals.plugins.hosts.inspect_scoring import answers
+    from spatial_evals.plugins.hosts.inspect.scoring import answers
 
     log = read_eval_log(str(STORED / "inspect.eval"))
     again = inspect_ai.score(log, [answers()], action="overwrite", display="none")

@@ -43,7 +43,7 @@ def run_lm_eval(task, server, limit=None, model_args=None, run_args=None, **opti
 def run_inspect(benchmark, server, limit=None, model_args=None, run_args=None, **options):
     import inspect_ai
 
-    from spatial_evals.plugins.hosts.inspect_registry import register_tasks
+    from spatial_evals.plugins.hosts.inspect.registry import register_tasks
 
     register_tasks()
     model, arguments = {"model": server}, {}

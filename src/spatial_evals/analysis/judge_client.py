@@ -161,7 +161,7 @@ class JudgeClient:
             "max_tokens": self.max_tokens,
             "attempt_timeout": self.timeout,
         }
-        return model or host_part("inspect_judge:JudgeModel")(
+        return model or host_part("inspect.judge:JudgeModel")(
             self.model, self.base_url, self.model_args, **settings
         )
 

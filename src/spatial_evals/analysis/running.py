@@ -45,4 +45,4 @@ def run_in_inspect(evaluations: Sequence[Evaluation], launch: Launch) -> list[Pa
     """The finished log of each evaluation. What an earlier call finished is not asked again."""
     for evaluation in evaluations:
         evaluation.check(evaluation.items[: launch.limit])
-    return host_part("inspect_sets:run_set")(evaluations, launch)
+    return host_part("inspect.sets:run_set")(evaluations, launch)

@@ -127,4 +127,4 @@ def _spell(value: Any) -> str:
 @click.command("include-path")
 def include_path() -> None:
     """Print the folder to give lm-eval's --include_path where the start-up hook does not run."""
-    click.echo(host_part("lm_discovery:task_folder")())
+    click.echo(host_part("lm_eval.discovery:task_folder")())

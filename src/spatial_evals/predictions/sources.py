@@ -11,7 +11,8 @@ from typing import Any
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import decode, read_bytes
 from spatial_evals.files.rows import json_values
-from spatial_evals.predictions import inspect_logs, lm_eval_logs
+from spatial_evals.plugins.hosts.inspect import logs as inspect_logs
+from spatial_evals.plugins.hosts.lm_eval import logs as lm_eval_logs
 from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.plain import is_json
 from spatial_evals.predictions.runs import Run, run_of_result

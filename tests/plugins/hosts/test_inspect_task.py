@@ -27,7 +27,7 @@ def answers():
 
 
 def test_the_entry_point_is_light():
-    script = "import sys, spatial_evals.plugins.hosts.inspect_registry; print(*sys.modules)"
+    script = "import sys, spatial_evals.plugins.hosts.inspect.registry; print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
@@ -151,7 +151,7 @@ def test_beside_a_text_task_that_task_is_unchanged(chat_server):
         "model_args": {"api_key": "none"},
     }
     (alone,) = inspect_ai.eval(plain(), **model)
-    from spatial_evals.plugins.hosts.inspect_registry import rooms
+    from spatial_evals.plugins.hosts.inspect.registry import rooms
 
     ours, beside = inspect_ai.eval([rooms(context="bev", size=128), plain()], limit=1, **model)
     assert ours.status == "success"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from spatial_evals.catalogue import load_catalogue
-from spatial_evals.plugins.hosts.lm_discovery import SHIPPED_TASKS
+from spatial_evals.plugins.hosts.lm_eval.discovery import SHIPPED_TASKS
 
 PRINT_PATHS = (
     "from lm_eval.tasks import TaskManager; print(*TaskManager(include_path={!r}).paths or [], sep='\\n')"

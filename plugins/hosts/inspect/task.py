@@ -1,0 +1,129 @@
+"""Any benchmark as an Inspect task."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import anyio.to_thread
+from inspect_ai import Task
+from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.log import HeadlineMetric
+from inspect_ai.model import ChatMessage, GenerateConfig
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.options import Options, take
+from spatial_evals.plugins.hosts import shared
+from spatial_evals.plugins.hosts.inspect import scoring as inspect_scoring
+from spatial_evals.plugins.hosts.inspect.errors import plain_errors
+from spatial_evals.plugins.hosts.inspect.images import replace_logged_images
+from spatial_evals.plugins.hosts.inspect.messages import messages
+from spatial_evals.records import Prompt
+
+
+class _InspectOptions(Options):
+    # Inspect's own --log-images is on by default, and a task cannot tell whether the user asked for it.
+    log_images: bool = False
+
+
+class _Questions(MemoryDataset):
+    """Tells us which samples --limit or --sample-id chose, which a task otherwise never learns."""
+
+    def __init__(self, samples: list[Sample], name: str | None, on_choice: Callable[[list[str]], None]):
+        super().__init__(samples, name)
+        self._on_choice = on_choice
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = super().__getitem__(index)
+        return self._announce(chosen) if isinstance(index, slice) else chosen
+
+    def filter(self, predicate: Callable[[Sample], bool], name: str | None = None) -> MemoryDataset:
+        return self._announce(super().filter(predicate, name))
+
+    def _announce(self, chosen: Any) -> MemoryDataset:
+        self._on_choice([str(sample.id) for sample in chosen])
+        return _Questions(list(chosen), self.name, self._on_choice)
+
+
+def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
+    with plain_errors():
+        own = take(_InspectOptions, options)
+        evaluation = Evaluation(
+            benchmark, **{k: v for k, v in options.items() if k not in type(own).model_fields}
+        )
+        shared.check_submission(evaluation)
+        # Pictures and downloads wait until it is known which samples will be asked.
+        deferred = evaluation.asking_context.sends_images or evaluation.benchmark.fetches_on_demand
+        if not deferred:
+            evaluation.check()
+        key, run = inspect_scoring.start_run(evaluation)
+        description = shared.describe_run(evaluation)
+        position = {item_id: index for index, item_id in enumerate(evaluation.items_by_id)}
+        samples = [
+            Sample(
+                input=item.question.text or item.id if deferred else _input(evaluation.prompt(item)),
+                target=list(item.references) or "",
+                id=item.id,
+                metadata=inspect_scoring.sample_metadata(key, position[item.id], item),
+            )
+            for item in evaluation.items
+        ]
+
+    def on_choice(ids: list[str]) -> None:
+        run.asked = [evaluation.items_by_id[item_id] for item_id in ids]
+        run.concluded.clear()
+        description.update(shared.describe_run(evaluation, run.asked))
+        if deferred and run.asked:
+            with plain_errors():
+                evaluation.check(run.asked)
+
+    headline = evaluation.headline or "items"
+    generation = evaluation.entry.generation
+    return Task(
+        dataset=_Questions(samples, evaluation.settings.split, on_choice),
+        setup=_Deferred(run).solver() if deferred else None,
+        cleanup=replace_logged_images if deferred and not own.log_images else None,
+        scorer=inspect_scoring.answers(),
+        metrics=[inspect_scoring.report_metric(headline)],
+        config=GenerateConfig(max_tokens=generation.max_tokens, temperature=generation.temperature),
+        # Otherwise, with --no-fail-on-error, a failed sample would leave the denominator.
+        score_on_error=True,
+        version=evaluation.entry.version,
+        metadata={"spatial_evals": description},
+        headline_metric=HeadlineMetric(metric=headline),
+    )
+
+
+def _input(prompt: Prompt) -> str | list[ChatMessage]:
+    return messages(prompt) if prompt.system else prompt.text
+
+
+class _Deferred:
+    """Builds each prompt when its turn comes, after one bulk preparation of all that are asked."""
+
+    def __init__(self, run: inspect_scoring.Run):
+        self._run = run
+        self._lock = threading.Lock()
+        self._prepared = False
+
+    def _messages(self, item_id: str) -> list[ChatMessage]:
+        evaluation = self._run.evaluation
+        with self._lock:
+            if not self._prepared:
+                evaluation.prepare(self._run.asked)
+                self._prepared = True
+            prompt = evaluation.prompt(evaluation.items_by_id[item_id])
+        return messages(prompt)
+
+    def solver(self) -> Solver:
+        @solver(name="present_scene")
+        def present_scene() -> Solver:
+            async def solve(state: TaskState, generate: Generate) -> TaskState:
+                state.messages = await anyio.to_thread.run_sync(self._messages, str(state.sample_id))
+                return state
+
+            return solve
+
+        return present_scene()

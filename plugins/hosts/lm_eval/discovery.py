@@ -1,0 +1,113 @@
+"""Making lm-eval find our tasks and baseline models."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from spatial_evals import extensions
+from spatial_evals.catalogue import Entry, load_catalogue
+from spatial_evals.files.folder import cache_folder
+from spatial_evals.files.writing import write_text
+from spatial_evals.signature import short_hash
+
+SHIPPED_TASKS = Path(__file__).with_name("tasks")
+_WRAPPED = "_spatial_evals_wrapped"
+
+
+def task_files(entries: Iterable[Entry]) -> dict[str, str]:
+    """The YAML that declares each task, by file name."""
+    return {
+        f"{task}.yaml": (
+            f"task: {task}\n"
+            "class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask\n"
+            "output_type: generate_until\n"
+            f"dataset_path: {entry.name}\n" + (f"dataset_name: {context}\n" if task != entry.name else "")
+        )
+        for entry in entries
+        for task, context in entry.task_names.items()
+    }
+
+
+def task_folder() -> Path:
+    """One folder that declares every task, plugins' included."""
+    files = task_files(load_catalogue().benchmarks.values())
+    return _cached_folder(files) if _unshipped(files) else SHIPPED_TASKS
+
+
+def _unshipped(files: Mapping[str, str]) -> dict[str, str]:
+    return {name: text for name, text in files.items() if not (SHIPPED_TASKS / name).is_file()}
+
+
+def _cached_folder(files: Mapping[str, str]) -> Path:
+    folder = cache_folder("lm-eval-tasks") / short_hash(files.values())
+    for name, text in files.items():
+        if not (folder / name).is_file():
+            write_text(folder / name, text)
+    return folder
+
+
+def register() -> None:
+    """Add the tasks and baselines to lm-eval in this process. The start-up hook does so by itself."""
+    manager = import_module("lm_eval.tasks").TaskManager
+    if getattr(manager.__init__, _WRAPPED, False):
+        return
+    original = manager.__init__
+    parameters = inspect.signature(original)
+
+    @functools.wraps(original)
+    def __init__(*args: Any, **kwargs: Any) -> None:
+        bound = parameters.bind(*args, **kwargs)
+        try:
+            bound.arguments["include_path"] = _with_our_folders(bound.arguments.get("include_path"), manager)
+        except Exception as error:  # the user's other tasks must still run
+            print(f"spatial-evals could not add its tasks to lm-eval: {error!r}", file=sys.stderr)
+        original(*bound.args, **bound.kwargs)
+
+    setattr(__init__, _WRAPPED, True)
+    manager.__init__ = __init__
+    _register_baselines()
+
+
+def _with_our_folders(include_path: Any, manager: type) -> list[Any]:
+    listed = (
+        list(include_path)
+        if isinstance(include_path, list | tuple)
+        else [include_path]
+        if include_path
+        else []
+    )
+    folders = []
+    # A release of lm-eval that has this name reads the entry points itself.
+    if not hasattr(sys.modules[manager.__module__], "TASKS_ENTRY_POINT_GROUP"):
+        folders = [SHIPPED_TASKS, *_entry_point_folders()]
+    files = task_files(load_catalogue().benchmarks.values())
+    if unshipped := _unshipped(files):
+        folders.append(_cached_folder(unshipped))
+    taken = {Path(path).resolve() for path in listed}
+    ours = dict.fromkeys(folder.resolve() for folder in folders)
+    return [folder for folder in ours if folder not in taken] + listed
+
+
+def _entry_point_folders() -> list[Path]:
+    folders = []
+    for entry_point in entry_points(group="lm_eval.tasks"):
+        try:
+            folders += [Path(folder) for folder in entry_point.load().__path__]
+        except Exception as error:
+            print(f"The lm-eval tasks of {entry_point.value} are skipped: {error!r}", file=sys.stderr)
+    return folders
+
+
+def _register_baselines() -> None:
+    # lm-eval lists its own models only while its registry is empty, so they go in first.
+    import_module("lm_eval.models")
+    registry = import_module("lm_eval.api.registry").model_registry
+    for name in extensions.component_names("baselines"):
+        registry.register(f"spatial/{name}", target=f"spatial_evals.plugins.hosts.lm_eval.baseline:{name}")

@@ -1,0 +1,199 @@
+"""Any benchmark as an lm-eval task."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import datasets
+from lm_eval.api.task import ConfigurableTask
+
+from spatial_evals.errors import OptionError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.plugins.hosts import shared
+from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
+from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
+from spatial_evals.plugins.hosts.lm_eval.images import LazyImage, send_images_apart
+from spatial_evals.records import Item, Prompt, Reply
+
+_PREFIX = "spatial_"
+_RUN = "spatial_evals"
+_TOKEN_LIMIT_ALIASES = ("max_new_tokens", "max_tokens", "max_completion_tokens")
+
+
+def _options(config: Mapping[str, Any]) -> dict[str, Any]:
+    # The metadata also holds all --model_args, so only prefixed keys are ours. lm-eval reads "none" as None.
+    options = {
+        key.removeprefix(_PREFIX): "none" if value is None else value
+        for key, value in (config.get("metadata") or {}).items()
+        if key.startswith(_PREFIX) and key != _RUN
+    }
+    context = config.get("dataset_name")
+    if context and options.setdefault("context", context) != context:
+        raise OptionError(f"The task {config['task']} has the context {context}. Leave out spatial_context.")
+    return options
+
+
+class SpatialTask(ConfigurableTask):
+    """``dataset_path`` names the benchmark and ``dataset_name`` the context."""
+
+    def __init__(self, config: dict[str, Any]):
+        print_errors_plainly()
+        self.evaluation = evaluation = Evaluation(config["dataset_path"], **_options(config))
+        shared.check_submission(evaluation)
+        self._sends_images = evaluation.asking_context.sends_images
+        self._table: dict[str, float] = {}
+        self._images: dict[str, LazyImage] = {}
+        self._image_placeholder = ""
+        self._constructed = False
+        generation = evaluation.entry.generation
+        defaults = {"until": [], "do_sample": False, "temperature": generation.temperature}
+        super().__init__(
+            config={key: value for key, value in config.items() if key != "class"}
+            | {
+                "test_split": "test",
+                "metric_list": [],
+                # Otherwise --num_fewshot would take its examples from the questions under test.
+                "num_fewshot": 0,
+                "generation_kwargs": defaults
+                | {"max_gen_toks": generation.max_tokens}
+                | (config.get("generation_kwargs") or {}),
+                "doc_to_image": "images" if self._sends_images else None,
+                "metadata": (config.get("metadata") or {}) | {"version": evaluation.entry.version},
+            }
+        )
+        self._constructed = True
+
+    def download(self, dataset_kwargs: Any = None, **kwargs: Any) -> None:
+        self._set_docs(self.evaluation.items)
+
+    def _set_docs(self, asked: Sequence[Item]) -> None:
+        run = self.config.metadata[_RUN] = shared.describe_run(self.evaluation, asked)
+        self._asked = asked
+        self._table_names = shared.table_names(self.evaluation, asked)
+        items = self.evaluation.items
+        columns = {
+            "id": [item.id for item in items],
+            "scene_id": [item.scene_id for item in items],
+            "question": [shared.loggable(item.question.text) for item in items],
+            _RUN: [json.dumps(run)] * len(items),  # so that a samples file can be scored alone
+        }
+        self.dataset = {"test": datasets.Dataset.from_dict(columns)}
+
+    def fewshot_docs(self) -> None:
+        return None
+
+    def _item(self, doc: Mapping[str, Any]) -> Item:
+        return self.evaluation.items_by_id[doc["id"]]
+
+    def _prompt(self, doc: Mapping[str, Any]) -> Prompt:
+        return self.evaluation.prompt(self._item(doc))
+
+    def doc_to_text(self, doc: Mapping[str, Any], doc_to_text: Any = None) -> str:
+        if not self._constructed:  # the base class tries the first item, which --samples may never ask
+            return doc["question"]
+        prompt = self._prompt(doc)
+        return self._image_placeholder * len(prompt.images) + prompt.text
+
+    def doc_to_target(self, doc: Mapping[str, Any], doc_to_target: Any = None) -> str:
+        return " | ".join(self._item(doc).references)
+
+    def doc_to_image(self, doc: Mapping[str, Any], doc_to_image: Any = None) -> list[LazyImage]:
+        assets = self._prompt(doc).images
+        for asset in assets:
+            if asset.key not in self._images:
+                self._images[asset.key] = LazyImage(asset.path())
+        return [self._images[asset.key] for asset in assets]
+
+    def fewshot_context(
+        self,
+        doc: Mapping[str, Any],
+        num_fewshot: int,
+        system_instruction: str | None = None,
+        apply_chat_template: bool = False,
+        chat_template: Callable[..., Any] | None = None,
+        **ignored: Any,
+    ) -> Any:
+        prompt = self._prompt(doc)
+        system = "\n\n".join(filter(None, [system_instruction, prompt.system]))
+        text = self._image_placeholder * len(prompt.images) + prompt.text
+        if not (apply_chat_template and chat_template):
+            return f"{system}\n\n{text}" if system else text
+        messages = [{"role": "system", "content": system}] if system else []
+        return chat_template([*messages, {"role": "user", "content": text}])
+
+    def build_all_requests(self, **arguments: Any) -> None:
+        # lm-eval hands a task its model only inside the chat template; failing that, the caller has it.
+        backend = getattr(arguments.get("chat_template"), "__self__", None) or sys._getframe(1).f_locals.get(
+            "lm"
+        )
+        backend = vars(backend).get("lm", backend) if type(backend).__name__ == "CachingLM" else backend
+        lm_backend.check_chat(backend, arguments.get("apply_chat_template", False))
+
+        docs = self.doc_iterator(limit=arguments.get("limit"), samples=arguments.get("samples"))
+        asked = [self._item(doc) for _, doc in docs]
+        if len(asked) < len(self.evaluation.items) or len(asked) != len(self._asked):
+            self._set_docs(asked)
+        self.evaluation.check(asked)
+        mine = asked[arguments.get("rank", 0) :: arguments.get("world_size", 1)]
+        if self._sends_images and backend is not None:
+            most = max(len(self.evaluation.presentation(item).images) for item in asked)
+            lm_backend.check_images(backend, most)
+            send_images_apart(backend)
+        self._image_placeholder = "" if lm_backend.is_api(backend) else "<image>"
+        self.evaluation.prepare(mine)
+
+        # lm-eval's request cache is keyed without our options, and would serve another run's prompts.
+        super().build_all_requests(**arguments | {"cache_requests": False, "rewrite_requests_cache": False})
+        self._fit_replies(backend)
+
+    def _fit_replies(self, backend: Any) -> None:
+        settings = self.config.generation_kwargs
+        wanted = settings.get("max_gen_toks", self.evaluation.entry.generation.max_tokens)
+        is_default = wanted == self.evaluation.entry.generation.max_tokens
+        if is_default and (alias := next((name for name in _TOKEN_LIMIT_ALIASES if name in settings), None)):
+            wanted, is_default = settings.pop(alias), False  # our default would outrank the user's alias
+        prompts = [request.args[0] for request in self.instances]
+        settings["max_gen_toks"] = lm_backend.reply_budget(
+            backend, prompts, wanted, is_default, self._sends_images
+        )
+        stops = settings["until"] or []
+        for request in self.instances:
+            request.args[1].clear()
+            request.args[1].update(settings, until=[stops] if isinstance(stops, str) else list(stops))
+
+    def apply_filters(self) -> Any:
+        for request in self.instances:
+            request.resps = [shared.loggable(reply or "") for reply in request.resps]
+        return super().apply_filters()
+
+    def process_results(self, doc: Mapping[str, Any], results: Sequence[str]) -> dict[str, Any]:
+        """The reply travels under ``items``, which comes first so that it is aggregated first."""
+        prediction = self.evaluation.predict(Reply(doc["id"], results[0]))
+        own_scores = shared.item_scores(self.evaluation, self._item(doc), prediction)
+        answer = prediction.answer if isinstance(prediction.answer, str) else None
+        record = {"id": doc["id"], "reply": results[0], "answer": answer, "status": prediction.status}
+        # Only rank 0's keys are gathered, so every item has them all.
+        return {"items": record} | {
+            name: own_scores.get(name) for name in self._table_names if name != "items"
+        }
+
+    def aggregation(self) -> dict[str, Callable[[list[Any]], float]]:
+        return {name: partial(self._look_up, name) for name in self._table_names} | {"items": self._score}
+
+    def _score(self, records: list[dict[str, Any]]) -> float:
+        evaluation = self.evaluation
+        replies = [Reply(record["id"], record["reply"]) for record in records]
+        report = evaluation.report(replies, partial=True)
+        self._table = shared.table(evaluation, self._asked, report)
+        shared.conclude(evaluation, report)
+        return self._table["items"]
+
+    def _look_up(self, name: str, values: list[Any]) -> float:
+        return self._table[name]
+
+    def higher_is_better(self) -> dict[str, bool]:
+        return {metric.name: metric.higher_is_better for metric in self.evaluation.metrics}

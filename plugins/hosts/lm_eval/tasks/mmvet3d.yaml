@@ -1,0 +1,4 @@
+task: mmvet3d
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: mmvet3d

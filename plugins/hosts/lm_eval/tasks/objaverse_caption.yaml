@@ -1,0 +1,4 @@
+task: objaverse_caption
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: objaverse_caption

@@ -1,5 +1,0 @@
-task: mmvet3d_blind
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: mmvet3d
-dataset_name: blind

@@ -1,5 +1,0 @@
-task: multi3drefer_swapped
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: multi3drefer
-dataset_name: swapped

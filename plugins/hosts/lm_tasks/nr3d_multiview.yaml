@@ -1,5 +1,0 @@
-task: nr3d_multiview
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: nr3d
-dataset_name: multiview

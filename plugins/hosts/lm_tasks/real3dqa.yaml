@@ -1,4 +1,0 @@
-task: real3dqa
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: real3dqa

@@ -1,5 +1,0 @@
-task: real3dqa_swapped
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: real3dqa
-dataset_name: swapped

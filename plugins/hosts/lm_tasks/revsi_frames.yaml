@@ -1,5 +1,0 @@
-task: revsi_frames
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: revsi
-dataset_name: frames

@@ -1,5 +1,0 @@
-task: rooms_bev
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: rooms
-dataset_name: bev

@@ -1,5 +1,0 @@
-task: scanqa_swapped
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: scanqa
-dataset_name: swapped

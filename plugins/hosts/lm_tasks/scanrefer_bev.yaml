@@ -1,5 +1,0 @@
-task: scanrefer_bev
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: scanrefer
-dataset_name: bev

@@ -1,4 +1,0 @@
-task: scanreqa_abs
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: scanreqa_abs

@@ -1,5 +1,0 @@
-task: scanreqa_abs_multiview
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: scanreqa_abs
-dataset_name: multiview

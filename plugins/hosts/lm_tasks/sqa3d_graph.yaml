@@ -1,5 +1,0 @@
-task: sqa3d_graph
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: sqa3d
-dataset_name: graph

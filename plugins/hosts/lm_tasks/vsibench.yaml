@@ -1,4 +1,0 @@
-task: vsibench
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: vsibench

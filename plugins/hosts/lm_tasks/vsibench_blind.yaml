@@ -1,5 +1,0 @@
-task: vsibench_blind
-class: !function spatial_evals.plugins.hosts.lm_task.SpatialTask
-output_type: generate_until
-dataset_path: vsibench
-dataset_name: blind
