@@ -6,7 +6,7 @@ With --check it writes nothing, and fails if any of that is out of date.
 import sys
 from pathlib import Path
 
-from spatial_evals.catalogue import read_catalogue
+from spatial_evals.data.catalogue import read_catalogue
 from spatial_evals.plugins.hosts.lm_eval.discovery import task_files
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -16,7 +16,7 @@ from measure import Cost, measure
 from rendering_room import scanned_room, write_ply
 
 from spatial_evals.records import Scene
-from spatial_evals.scene.geometry_files import read_geometry
+from spatial_evals.scene.formats.geometry_files import read_geometry
 from spatial_evals.scene.render.stage import Stage
 from spatial_evals.scene.render.style import Style
 from spatial_evals.scene.render.views import BIRD, SIDES

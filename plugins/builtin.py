@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from spatial_evals.hookspecs import hookimpl
+from spatial_evals.extend.hookspecs import hookimpl
 
 
 def _within(package: str, **targets: str) -> dict[str, str]:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from spatial_evals import extensions
-from spatial_evals.benchmark import Benchmark
+from spatial_evals.extend import loading as extensions
+from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Asset, Item, Presentation, Prompt, Question
@@ -86,7 +86,7 @@ class VSIBench(Benchmark):
 
     def _fetch(self, videos: Sequence[Asset]) -> None:
         if absent := {video.key for video in videos if not Path(video.key).is_file()}:
-            from spatial_evals.files.hub_tables import fetch_files
+            from spatial_evals.data.hub_tables import fetch_files
 
             places = {name: Path(video.key) for name, video in self._videos.items()}
             needed = [name for name, video in self._videos.items() if video.key in absent]

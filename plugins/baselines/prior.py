@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from pathlib import Path
 
-from spatial_evals.analysis.prior import Prior, fitting_items, other_split
+from spatial_evals.analysis.audit.prior import Prior, fitting_items, other_split
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spatial_evals.context import Context
+from spatial_evals.extend.context import Context
 from spatial_evals.records import Hints, Presentation, Question
 
 

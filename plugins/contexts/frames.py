@@ -10,13 +10,13 @@ from typing import Any, Literal
 from PIL import Image
 from pydantic import Field
 
-from spatial_evals.context import Context
+from spatial_evals.extend.context import Context
 from spatial_evals.files.video import check_video, require_decoder, sample_frames
 from spatial_evals.options import Options
 from spatial_evals.records import Asset, Hints, Presentation, Question
 from spatial_evals.scene.render.cache import cached_picture, draw_all
 from spatial_evals.scene.render.overlay import grid_shape, tile
-from spatial_evals.scene.scan import file_stamp
+from spatial_evals.scene.scannet.scan import file_stamp
 
 
 class FrameOptions(Options):

@@ -9,16 +9,16 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from spatial_evals.context import Context
 from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
+from spatial_evals.extend.context import Context
 from spatial_evals.options import Options, UserPath
 from spatial_evals.records import Hints, Pose, Presentation, Question
-from spatial_evals.scene.captions import Captions, captions_hash, read_captions
-from spatial_evals.scene.graph import build_graph
-from spatial_evals.scene.graph_text import Format, GraphText, Viewer
+from spatial_evals.scene.graph.captions import Captions, captions_hash, read_captions
+from spatial_evals.scene.graph.nodes import build_graph
+from spatial_evals.scene.graph.relations import KINDS
+from spatial_evals.scene.graph.text import Format, GraphText, Viewer
 from spatial_evals.scene.poses import transplant
-from spatial_evals.scene.relations import KINDS
-from spatial_evals.scene.scannet_ids import room_of
+from spatial_evals.scene.scannet.ids import room_of
 from spatial_evals.signature import short_hash
 
 

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from spatial_evals.catalogue import Entry
-from spatial_evals.context import Context
+from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, MissingDataError, OptionError
+from spatial_evals.extend.context import Context
 from spatial_evals.options import Options, Settings
 from spatial_evals.records import Asset, Hints, Presentation, Question
-from spatial_evals.scene.geometry_files import read_geometry
+from spatial_evals.scene.formats.geometry_files import read_geometry
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import file_hash, short_hash
 

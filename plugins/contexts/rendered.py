@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from spatial_evals.catalogue import Entry
-from spatial_evals.context import Context
+from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
+from spatial_evals.extend.context import Context
 from spatial_evals.options import Options, Settings, take
 from spatial_evals.plugins.contexts.graph import Graph, SceneGraphOptions
 from spatial_evals.plugins.contexts.picture_files import PictureFolder, read_view_file

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from spatial_evals.analysis.judge_options import JudgeOptions
-from spatial_evals.catalogue import Entry
+from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, OptionError, examples, logger
-from spatial_evals.metric_plugin import MetricPlugin
+from spatial_evals.extend.metric_plugin import MetricPlugin
+from spatial_evals.judge import prompt as judge_prompt
+from spatial_evals.judge.options import JudgeOptions
 from spatial_evals.options import Names, Settings
-from spatial_evals.plugins.metrics import judge_prompt
 from spatial_evals.records import Item, Prediction, Prompt
 from spatial_evals.scorers.metric import Metric, Statistics, Totals
 

@@ -10,15 +10,15 @@ from pathlib import Path
 from pydantic import Field
 
 from spatial_evals.errors import InputError
+from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.files.reading import read_json
 from spatial_evals.options import Options, UserPath
 from spatial_evals.plugins.sources.object_table import ObjectTable, TableOptions
 from spatial_evals.plugins.sources.scannet import ScanNetFolder, ScanNetOptions
 from spatial_evals.records import Geometry, Scene
-from spatial_evals.scene.geometry_files import SUFFIXES, read_geometry
-from spatial_evals.scene.scan import file_stamp, is_file_name
-from spatial_evals.scene.scene_json import content_hash, read_scene
-from spatial_evals.scene.source import SceneSource
+from spatial_evals.scene.formats.geometry_files import SUFFIXES, read_geometry
+from spatial_evals.scene.formats.scene_json import content_hash, read_scene
+from spatial_evals.scene.scannet.scan import file_stamp, is_file_name
 from spatial_evals.signature import file_hash, short_hash
 
 

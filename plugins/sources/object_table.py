@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import Field
 
 from spatial_evals.errors import InputError
+from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.options import Options, UserPath
 from spatial_evals.records import Scene
-from spatial_evals.scene.scene_json import TABLE_NAME, content_hash, read_scene, read_table
-from spatial_evals.scene.source import SceneSource
+from spatial_evals.scene.formats.scene_json import TABLE_NAME, content_hash, read_scene, read_table
 
 
 class TableOptions(Options):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_evals.data.folder import cache_folder
 from spatial_evals.errors import MissingDataError, SpatialEvalsError, warn_once
-from spatial_evals.files.folder import cache_folder
 from spatial_evals.scorers.captions import meteor_tables
 from spatial_evals.scorers.captions.meteor_tables import Table
 

@@ -13,7 +13,7 @@ import numpy as np
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.garbage import rare_collections
-from spatial_evals.judging import judge_all
+from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import EXTERNAL, choose
 from spatial_evals.records import Item, Prediction, Reply
 from spatial_evals.report import Report, build_report, measure

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from spatial_evals import extensions
-from spatial_evals.benchmark import Benchmark
-from spatial_evals.catalogue import load_catalogue
-from spatial_evals.context import Context
+from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
-from spatial_evals.files.folder import DataFolder
-from spatial_evals.judging import judge_all
+from spatial_evals.extend import loading as extensions
+from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.context import Context
+from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import EXTERNAL, Options, Settings, choose, take
 from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Reply
 from spatial_evals.report import Report, build_report

@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.catalogue import load_catalogue
+from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.garbage import rare_collections
 from spatial_evals.predictions.from_files import job_from_files

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from spatial_evals import extensions
-from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import InputError, examples, warn_once
+from spatial_evals.extend import loading as extensions
+from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question

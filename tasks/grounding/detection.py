@@ -13,14 +13,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.ids import read_ids
 from spatial_evals.files.reading import parse_json, unwrapped
 from spatial_evals.files.rows import Row
 from spatial_evals.options import Names, Options, UserPath
 from spatial_evals.records import Item, Presentation, Prompt, Question
-from spatial_evals.scene.scan import Scan
+from spatial_evals.scene.scannet.scan import Scan
 from spatial_evals.scorers.answers.extraction import without_reasoning
 from spatial_evals.scorers.boxes.detection import IGNORED, Detections, MeanAveragePrecision
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_box, as_number

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import InputError, OptionError
+from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.reading import read_text
 from spatial_evals.options import EXTERNAL, Names, Options, UserPath, choose
 from spatial_evals.records import Item, Presentation, Prompt, Question, Reply

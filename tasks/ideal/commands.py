@@ -173,7 +173,7 @@ def judge(
     **flags: Any,
 ) -> None:
     """Have a judge score and rank the renders in FOLDER: mean score, mean rank and Top-1."""
-    from spatial_evals.analysis.judge_options import JudgeOptions
+    from spatial_evals.judge.options import JudgeOptions
     from spatial_evals.tasks.ideal.perceptual import judge_prompt, judging
 
     options = take(JudgeOptions, {name: value for name, value in flags.items() if value is not None})

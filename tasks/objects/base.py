@@ -9,8 +9,8 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import InputError, MissingDataError, warn_once
+from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Options
 from spatial_evals.records import Asset, Item, Reply

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from spatial_evals.benchmark import Benchmark
 from spatial_evals.errors import OptionError
+from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.options import Options
 from spatial_evals.records import Presentation, Prompt, Question
 from spatial_evals.scorers.metric import Scorer

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from spatial_evals.catalogue import Origin
+from spatial_evals.data.catalogue import Origin
+from spatial_evals.data.folder import DataFolder, cache_folder, is_offline
 from spatial_evals.errors import MissingDataError, warn_once
-from spatial_evals.files.folder import DataFolder, cache_folder, is_offline
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Scene
 
@@ -95,7 +95,7 @@ def _output_files(folder: Path) -> Iterator[Path]:
     yield from (path for path in present if path.suffix in (".json", ".jsonl", ".gz"))
     if present or is_offline():
         return
-    from spatial_evals.files.download import address, download
+    from spatial_evals.data.download import address, download
 
     remote, listing = f"{OUTPUTS}/PC", cache_folder("listings") / "scanreqa_abs_outputs.json"
     api = address(Origin(hub=_HUB, path="x")).partition("/datasets/")[0] + "/api"

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from spatial_evals.analysis.judge_client import JudgeClient
-from spatial_evals.analysis.judge_quoting import quoted
 from spatial_evals.errors import OptionError
+from spatial_evals.judge.client import JudgeClient
+from spatial_evals.judge.quoting import quoted
 from spatial_evals.records import Asset, Prompt
 from support.judges import JUDGE
 from support.servers import Response

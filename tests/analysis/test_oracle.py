@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from spatial_evals.analysis.oracle import best_view
+from spatial_evals.analysis.oracle.estimates import best_view
 
 
 def oracle(scores):

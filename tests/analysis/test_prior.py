@@ -1,7 +1,7 @@
 import pytest
 
 from spatial_evals import Evaluation
-from spatial_evals.analysis.prior import Prior, other_split, prior_replies
+from spatial_evals.analysis.audit.prior import Prior, other_split, prior_replies
 from spatial_evals.errors import OptionError
 from spatial_evals.records import Item, Question
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from spatial_evals.catalogue import load_catalogue
 from spatial_evals.cli.main import cli
+from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.evaluation import Evaluation
 from support import grounding, layouts, scans
 

@@ -6,10 +6,10 @@ import zipfile
 
 import pytest
 
-from spatial_evals.catalogue import DataFile, Origin
+from spatial_evals.data.catalogue import DataFile, Origin
+from spatial_evals.data.download import ATTEMPTS, download
+from spatial_evals.data.folder import DataFolder, cache_folder
 from spatial_evals.errors import MissingDataError
-from spatial_evals.files.download import ATTEMPTS, download
-from spatial_evals.files.folder import DataFolder, cache_folder
 from support.servers import Response
 
 CONTENT = b'[{"id": 1}]' * 1000
@@ -64,7 +64,7 @@ def test_a_hub_file_comes_from_the_hub_endpoint(mirror, monkeypatch, tmp_path):
 def test_processes_that_start_together_download_once(mirror, tmp_path):
     mirror.files[PATH] = [Response(status=503), CONTENT]  # the wait keeps the lock held for a while
     script = (
-        "import sys, pathlib; from spatial_evals.files.download import Origin, download;"
+        "import sys, pathlib; from spatial_evals.data.download import Origin, download;"
         f"download([Origin(url={ORIGIN.url!r})], pathlib.Path(sys.argv[1]), {SHA256!r})"
     )
     processes = [subprocess.Popen([sys.executable, "-c", script, tmp_path / "file.json"]) for _ in range(3)]

@@ -7,8 +7,8 @@ from spatial_evals.errors import OptionError
 from spatial_evals.plugins.baselines.geometry import GeometryBaseline
 from spatial_evals.plugins.baselines.prior import TextPrior
 from spatial_evals.records import Pose, Reply, Scene, SceneObject
-from spatial_evals.scene.graph import build_graph
-from spatial_evals.scene.graph_text import GraphText
+from spatial_evals.scene.graph.nodes import build_graph
+from spatial_evals.scene.graph.text import GraphText
 
 # The viewer stands at the origin and faces +y, so +x is on the right.
 BOXES = [

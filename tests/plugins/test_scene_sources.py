@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
+from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.folder import DataFolder
 from spatial_evals.plugins.sources.folder import FolderOptions, SceneFolder
-from spatial_evals.scene.scan import Scan
+from spatial_evals.scene.scannet.scan import Scan
 from support import scans
 from support.scans import ROOM, SCENE_IDS
 

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from spatial_evals import Evaluation
-from spatial_evals.catalogue import load_catalogue
+from spatial_evals.data.catalogue import load_catalogue
 
 HERE = Path(__file__).parent
 # A benchmark's invented data lies in the folder of the release that brought it.

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from spatial_evals.errors import InputError
-from spatial_evals.scene import geometry_files
-from spatial_evals.scene.geometry_files import read_geometry
+from spatial_evals.scene.formats import geometry_files
+from spatial_evals.scene.formats.geometry_files import read_geometry
 
 # Vertex 3 is unused and vertex 4 repeats vertex 0: a reader that tidies up would shift the indices.
 VERTICES = np.array([(0, 0, 0), (1, 0, 0), (0, 2, 0), (9, 9, 9), (0, 0, 0), (0, 0, 3)], float)

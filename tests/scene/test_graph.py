@@ -3,9 +3,9 @@ import json
 import pytest
 
 from spatial_evals.records import Pose
-from spatial_evals.scene.colors import color_name
-from spatial_evals.scene.graph import build_graph
-from spatial_evals.scene.graph_text import GraphText
+from spatial_evals.scene.graph.colors import color_name
+from spatial_evals.scene.graph.nodes import build_graph
+from spatial_evals.scene.graph.text import GraphText
 from support.scans import ROOM, scene_of
 
 SCENE = scene_of(*ROOM)

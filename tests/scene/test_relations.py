@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_evals.scene.graph import build_graph
-from spatial_evals.scene.relations import find_relations
-from spatial_evals.scene.scene_json import TABLE_NAME, read_scene, read_table
+from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
+from spatial_evals.scene.graph.nodes import build_graph
+from spatial_evals.scene.graph.relations import find_relations
 from support.scans import ROOM, scene_of
 
 FLOOR = ("floor", (0, 0, 0), (8, 8, 0))

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, MissingDataError, OptionError
-from spatial_evals.files.folder import DataFolder
-from spatial_evals.scene import table_builder
-from spatial_evals.scene.npy_records import read_records
-from spatial_evals.scene.scene_json import TABLE_NAME, read_scene, read_table
-from spatial_evals.scene.table_builder import SOURCE, build_table, known_hashes
+from spatial_evals.scene.formats.npy_records import read_records
+from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
+from spatial_evals.scene.scannet import table_builder
+from spatial_evals.scene.scannet.table_builder import SOURCE, build_table, known_hashes
 from support.scans import ROOM, SCENE_IDS, scan_info, scene_of, write_sqa3d
 
 FIRST, SECOND = SCENE_IDS

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from spatial_evals.analysis import judge_client
+from spatial_evals.judge import client as judge_client
 from support.servers import ChatServer
 
 JUDGE = "openai-api/referee/stub"

@@ -146,7 +146,7 @@ def _reply(logged: Mapping[str, Any]) -> Reply:
 
 def _create_scorer() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
-        from spatial_evals.judging import judge_one
+        from spatial_evals.judge.verdicts import judge_one
         from spatial_evals.plugins.hosts import shared
 
         run = _run_of(state.metadata)

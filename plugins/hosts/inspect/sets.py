@@ -11,7 +11,7 @@ from inspect_ai import eval_set
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.model import get_model
 
-from spatial_evals.analysis.running import Launch
+from spatial_evals.asking.launch import Launch
 from spatial_evals.errors import OptionError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.hosts.inspect import registry as inspect_registry

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 
 from lm_eval.api.model import LM
 
-from spatial_evals import extensions
 from spatial_evals.errors import OptionError
+from spatial_evals.extend import loading as extensions
 from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from spatial_evals.analysis.own_scores import by_preference, own_scores
+from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.folder import without_downloads
 from spatial_evals.options import choose
 from spatial_evals.predictions.runs import run_of_result
 from spatial_evals.report import Report, ScoredItem, measure

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from spatial_evals.asking.readiness import examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
 from spatial_evals.errors import MissingDataError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.readiness import examine
 
 
 @evaluation_command()

@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from spatial_evals.catalogue import load_catalogue
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
+from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.folder import DataFolder
 from spatial_evals.options import EXTERNAL, choose
-from spatial_evals.scene.scannet_ids import UNANNOTATED, is_scannet_id, is_unannotated
+from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
 
 _SCENES = "scenes"
 _SCENE_BENCHMARKS = ("sqa3d", "scanqa")  # whose scenes are fetched when no benchmark is named or present
@@ -66,7 +66,7 @@ def _fetch_benchmark(evaluation: Evaluation) -> str:
 
 
 def _require_consent(stated: bool) -> None:
-    from spatial_evals.scene.table_builder import TERMS_NOTICE
+    from spatial_evals.scene.scannet.table_builder import TERMS_NOTICE
 
     if stated:
         return
@@ -76,7 +76,7 @@ def _require_consent(stated: bool) -> None:
 
 
 def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], data_dir: str | None) -> str:
-    from spatial_evals.scene.table_builder import build_table
+    from spatial_evals.scene.scannet.table_builder import build_table
 
     wanted = set(scene_ids)
     if not wanted:

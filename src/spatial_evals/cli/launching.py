@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 import yaml
 
-from spatial_evals.analysis.running import Launch
+from spatial_evals.asking.launch import Launch
 from spatial_evals.cli.arguments import PATH
 from spatial_evals.errors import OptionError
 

@@ -6,15 +6,15 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from spatial_evals.catalogue import Entry, load_catalogue
+from spatial_evals.asking.readiness import summary
 from spatial_evals.cli.arguments import json_flag
 from spatial_evals.cli.output import print_json, print_table
+from spatial_evals.data.catalogue import Entry, load_catalogue
+from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extensions import host_part
-from spatial_evals.files.folder import DataFolder
+from spatial_evals.extend.loading import host_part
 from spatial_evals.options import Options, Settings
-from spatial_evals.readiness import summary
 
 
 @click.command("list")

@@ -17,7 +17,7 @@ from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.files.writing import atomic
 from spatial_evals.options import choose, take
 from spatial_evals.records import Asset, Pose
-from spatial_evals.scene.geometry_files import geometry_format, read_geometry
+from spatial_evals.scene.formats.geometry_files import geometry_format, read_geometry
 from spatial_evals.scene.render.cache import draw_all
 from spatial_evals.scene.render.pictures import CENTRAL_SHARE, ScenePictures, facing_view
 from spatial_evals.scene.render.style import Style
@@ -118,8 +118,8 @@ def _of_file(path: Path, style: Style, options: Mapping[str, Any], up: str | Non
 def _of_scene(
     scene_id: str, style: Style, options: Mapping[str, Any], data_dir: Path | None
 ) -> ScenePictures:
-    from spatial_evals import extensions
-    from spatial_evals.files.folder import DataFolder
+    from spatial_evals.data.folder import DataFolder
+    from spatial_evals.extend import loading as extensions
     from spatial_evals.scene.store import Scenes
 
     kinds = extensions.working("scene_sources", extensions.component_names("scene_sources"))

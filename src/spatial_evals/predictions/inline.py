@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spatial_evals.catalogue import Split
+from spatial_evals.data.catalogue import Split
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.predictions import fields

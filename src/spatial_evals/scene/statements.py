@@ -12,9 +12,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from spatial_evals.records import Question, Scene, SceneObject
-from spatial_evals.scene.graph import distinct_objects
+from spatial_evals.scene.graph.nodes import distinct_objects
+from spatial_evals.scene.graph.relations import is_structure
 from spatial_evals.scene.poses import offset_from, place
-from spatial_evals.scene.relations import is_structure
 
 MIN_AGREEMENT = 0.85
 

@@ -10,10 +10,10 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from spatial_evals.catalogue import Origin
+from spatial_evals.data.catalogue import Origin
+from spatial_evals.data.download import ATTEMPTS, address
+from spatial_evals.data.folder import is_offline
 from spatial_evals.errors import MissingDataError
-from spatial_evals.files.download import ATTEMPTS, address
-from spatial_evals.files.folder import is_offline
 from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, BLEND_FILE, PICTURE_FILE, TRUTH_FILE
 
 MAX_PAGES = 200  # of 1,000 entries each

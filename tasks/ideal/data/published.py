@@ -13,9 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
-from spatial_evals.catalogue import Origin
+from spatial_evals.data.catalogue import Origin
+from spatial_evals.data.folder import is_offline
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
-from spatial_evals.files.folder import is_offline
 from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.progress import progress
@@ -147,7 +147,7 @@ class PublishedScenes(SceneSet):
         return scene.id.removeprefix(f"{scene.room_type}_s").isdigit()  # a published scene, copied by hand
 
     def _download(self, scene: StoredScene, name: str) -> None:
-        from spatial_evals.files.download import download
+        from spatial_evals.data.download import download
 
         origin = Origin(hub=self._repository, path=f"{scene.room_type}/{scene.id}/{name}")
         listed = self._listed(scene, name) or {}

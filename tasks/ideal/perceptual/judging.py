@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from spatial_evals.analysis.judge_client import JudgeClient
 from spatial_evals.errors import InputError, warn_once
+from spatial_evals.judge.client import JudgeClient
 from spatial_evals.options import choose
 from spatial_evals.progress import progress
 from spatial_evals.records import Asset, Prompt

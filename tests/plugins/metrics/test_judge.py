@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_evals import Evaluation, SpatialEvalsError
-from spatial_evals.plugins.metrics.judge_prompt import read_grade
+from spatial_evals.judge.prompt import read_grade
 from support.hosts import run_inspect, run_lm_eval
 from support.judges import JUDGE, case_in
 from support.lines import write_predictions
@@ -178,6 +178,6 @@ def test_asking_for_the_metric_without_naming_a_judge_is_an_error():
 def test_an_idle_judge_loads_no_client():
     code = (
         "import sys, spatial_evals; spatial_evals.Evaluation('scanqa');"
-        "print(*{'asyncio', 'spatial_evals.analysis.judge_client'} & {*sys.modules})"
+        "print(*{'asyncio', 'spatial_evals.judge.client'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""

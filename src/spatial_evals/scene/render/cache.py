@@ -13,7 +13,7 @@ from typing import Any
 
 from PIL import Image, PngImagePlugin
 
-from spatial_evals.files.folder import cache_folder
+from spatial_evals.data.folder import cache_folder
 from spatial_evals.files.writing import atomic
 from spatial_evals.progress import progress
 from spatial_evals.records import Asset

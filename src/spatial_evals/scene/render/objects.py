@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from spatial_evals.records import Asset, Geometry
-from spatial_evals.scene.geometry_files import read_geometry
+from spatial_evals.scene.formats.geometry_files import read_geometry
 from spatial_evals.scene.render.cache import cached_picture
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import GREY, draw

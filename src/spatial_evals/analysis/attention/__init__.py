@@ -1,0 +1,1 @@
+"""Looks inside a model: attention to scene tokens, and the logit lens."""

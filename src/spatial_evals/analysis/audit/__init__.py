@@ -1,0 +1,1 @@
+"""Whether a model, or a benchmark's questions, need the 3D scene."""

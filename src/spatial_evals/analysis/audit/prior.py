@@ -1,0 +1,103 @@
+"""The text prior: the commonest answer to questions that start with the same words, on another split."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from spatial_evals.data.folder import without_downloads
+from spatial_evals.errors import MissingDataError, OptionError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.options import EXTERNAL
+from spatial_evals.records import Item, Reply
+
+_WORDS = 3  # the longest opening that is looked up
+_MIN_QUESTIONS = 3  # a rarer opening backs off to a shorter one
+
+
+def _opening(question: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[\w']+", question.lower())[:_WORDS])
+
+
+class Prior:
+    def __init__(self, items: Iterable[Item]):
+        votes: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+        questions: Counter[tuple[str, ...]] = Counter()
+        for item in items:
+            words = _opening(item.question.text)
+            answers = {answer.strip() for answer in item.references} - {""}
+            for length in range(len(words) + 1) if answers else ():
+                votes[words[:length]].update(answers)
+                questions[words[:length]] += 1
+        if not votes:
+            raise OptionError("A text prior needs questions with answers in words, and this split has none.")
+        # Ties go by the alphabet, so the order of the items does not matter.
+        self._answers = {
+            words: min(counts, key=lambda answer: (-counts[answer], answer))
+            for words, counts in votes.items()
+            if not words or questions[words] >= _MIN_QUESTIONS
+        }
+
+    def answer(self, question: str) -> str:
+        words = _opening(question)
+        while words not in self._answers:
+            words = words[:-1]
+        return self._answers[words]
+
+
+def fitting_items(benchmark: str, split: str | None, **options: Any) -> tuple[Item, ...]:
+    """A split's items, read without its scenes. The options are ``data_dir`` and ``seed``."""
+    evaluation = Evaluation(benchmark, split=split, context=EXTERNAL, **options)
+    if not evaluation.has_answers:
+        usable = ", ".join(name for name, other in evaluation.entry.splits.items() if other.answers)
+        raise OptionError(f"{benchmark} {split} has no answers to fit a prior on. Choose from: {usable}.")
+    return evaluation.benchmark.items
+
+
+def _items_like(evaluation: Evaluation, split: str) -> tuple[Item, ...]:
+    settings = evaluation.settings
+    return fitting_items(evaluation.entry.name, split, data_dir=settings.data_dir, seed=settings.seed)
+
+
+def candidate_splits(evaluation: Evaluation) -> list[str]:
+    """The other splits that are answered in words, train first."""
+    entry = evaluation.entry
+    if entry.extractor not in ("phrase", "letter"):
+        return []
+    others = [
+        name for name, split in entry.splits.items() if split.answers and name != evaluation.settings.split
+    ]
+    return sorted(others, key=lambda name: (name != "train", name != "val"))
+
+
+def other_split(evaluation: Evaluation) -> str | None:
+    """A split to fit on that is already on disk and shares no item."""
+    for split in candidate_splits(evaluation):
+        try:
+            with without_downloads():
+                items = _items_like(evaluation, split)
+        except MissingDataError:
+            continue
+        if any(item.references for item in items) and not _overlaps(evaluation, items):
+            return split
+    return None
+
+
+def _overlaps(evaluation: Evaluation, items: Iterable[Item]) -> bool:
+    # Not by id alone: some benchmarks number each split from the start.
+    own = {(item.id, item.scene_id, item.question.text) for item in evaluation.benchmark.items}
+    return any((item.id, item.scene_id, item.question.text) in own for item in items)
+
+
+def prior_replies(evaluation: Evaluation, split: str) -> list[Reply]:
+    """The replies to the evaluation's items of a prior fitted on this split, for ``Evaluation.report``."""
+    items = _items_like(evaluation, split)
+    if _overlaps(evaluation, items):
+        raise OptionError(
+            f"{evaluation.entry.name} {split} holds questions that are being evaluated. "
+            "Fit the prior on another split."
+        )
+    prior = Prior(items)
+    return [Reply(item.id, prior.answer(item.question.text)) for item in evaluation.items]

@@ -1,1 +1,0 @@
-"""ScanReQA's looks inside a model: attention to scene tokens, and the logit lens."""

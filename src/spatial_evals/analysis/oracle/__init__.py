@@ -1,0 +1,1 @@
+"""The best of several views, with its controls."""

@@ -1,0 +1,1 @@
+"""Asking a model: what a run needs beforehand, and running it."""

@@ -1,0 +1,48 @@
+"""Asking a model, for the analyses that need runs. Inspect does the work, resuming and retrying."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.loading import host_part
+from spatial_evals.signature import short_hash
+
+
+@dataclass(frozen=True)
+class Launch:
+    model: str
+    base_url: str | None = None
+    model_args: Mapping[str, Any] = field(default_factory=dict)
+    limit: int | None = None
+    epochs: int | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    max_connections: int | None = None
+    log_dir: Path = Path("logs")
+
+    def requests(self, evaluation: Evaluation) -> int:
+        return len(evaluation.items[: self.limit]) * (self.epochs or 1)
+
+    def folder(self, evaluation: Evaluation) -> Path:
+        """Where a run's logs go. Inspect knows a task only by its arguments; this adds the signature."""
+        # Not the key, nor the server's address: after a restart those may change while the model does not.
+        arguments = {name: value for name, value in self.model_args.items() if "key" not in name}
+        asking = [arguments, self.limit, self.epochs, self.temperature, self.max_tokens, evaluation.options]
+        identity = short_hash(
+            [evaluation.signature, self.model, json.dumps(asking, sort_keys=True, default=str)]
+        )
+        model = re.sub(r"[^\w.-]+", "_", self.model)[-60:]
+        return self.log_dir / f"{evaluation.entry.name}-{evaluation.settings.context}-{model}-{identity}"
+
+
+def run_in_inspect(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
+    """The finished log of each evaluation. What an earlier call finished is not asked again."""
+    for evaluation in evaluations:
+        evaluation.check(evaluation.items[: launch.limit])
+    return host_part("inspect.sets:run_set")(evaluations, launch)

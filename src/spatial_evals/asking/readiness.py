@@ -1,0 +1,116 @@
+"""What a run would lack, found out without downloading anything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from spatial_evals.data.folder import without_downloads
+from spatial_evals.errors import MissingDataError, SpatialEvalsError, warn_once
+from spatial_evals.evaluation import Evaluation
+
+_FETCH, _SUPPLY = "fetch it", "supply it"
+
+
+@dataclass
+class Readiness:
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def attempt(self, step: Callable[[], object]) -> None:
+        try:
+            step()
+        except SpatialEvalsError as error:
+            if str(error) not in self.problems:
+                self.problems.append(str(error))
+
+
+def examine(evaluation: Evaluation) -> Readiness:
+    """Every problem that would stop the run, and what else its user should know."""
+    found = Readiness()
+    with without_downloads():
+        for name in evaluation.missing_files:
+            found.problems.append(_missing_file(evaluation, name))
+        if not found.problems:
+            found.attempt(lambda: found.notes.extend(_counts(evaluation)))
+        if found.problems:
+            if evaluation.context and evaluation.context.uses_scenes:
+                found.notes.append(
+                    "Scenes can be checked once the questions are there. " + _scene_ways(evaluation)
+                )
+            return found
+        if context := evaluation.context:
+            found.attempt(lambda: context.check([item.question for item in evaluation.items]))
+            if not found.problems:
+                found.attempt(lambda: [evaluation.prompt(item) for item in evaluation.items])
+            if not found.problems and context.uses_scenes:
+                found.notes += evaluation.scenes.notes()
+        found.attempt(lambda: _check_scorers(evaluation, found))
+        if not found.problems:
+            found.attempt(lambda: found.notes.append(f"Signature: {evaluation.signature}"))
+    return found
+
+
+def _check_scorers(evaluation: Evaluation, found: Readiness) -> None:
+    for scorer in evaluation.scorers:
+        found.attempt(scorer.check)
+
+
+def _missing_file(evaluation: Evaluation, name: str) -> str:
+    file = evaluation.data.files.get(name)
+    if file and file.origins:
+        remedy = (
+            f"`spatial-evals fetch {evaluation.entry.name} --split {evaluation.settings.split}` downloads it."
+        )
+    else:
+        remedy = file.instructions if file else "Put it there."
+    return f"{evaluation.data.root / name} is missing. {remedy}"
+
+
+def _scene_ways(evaluation: Evaluation) -> str:
+    return " ".join(source.remedy() for source in evaluation.scenes.sources.values())
+
+
+def _counts(evaluation: Evaluation) -> list[str]:
+    with evaluation.data.advising():
+        items = evaluation.items
+    notes = [f"{len(items):,} items in {len({item.scene_id for item in items}):,} scenes."]
+    published = evaluation.entry.splits[evaluation.settings.split].items
+    if published and published != len(evaluation.items_by_id):
+        notes.append(
+            f"The split here has {len(evaluation.items_by_id):,} items; the published one has {published:,}."
+        )
+    return notes
+
+
+def summary(benchmark: str, data_dir: str | None) -> str:
+    """A few words on whether the benchmark can run with its defaults."""
+    try:
+        with without_downloads():
+            return _status(Evaluation(benchmark, data_dir=data_dir))
+    except SpatialEvalsError:
+        return "not ready: see check"
+    except Exception as error:  # a plugin's fault must not hide the other benchmarks
+        warn_once(f"The benchmark {benchmark} is broken: {type(error).__name__}: {error}")
+        return "broken"
+
+
+def _status(evaluation: Evaluation) -> str:
+    benchmark, context, files = evaluation.benchmark, evaluation.context, evaluation.data.files
+    if missing := evaluation.missing_files:
+        return _FETCH if all(name in files and files[name].origins for name in missing) else _SUPPLY
+    try:
+        items = evaluation.items
+    except MissingDataError:
+        return _FETCH if benchmark.fetches_on_demand else _SUPPLY
+    try:
+        benchmark.prepare(items)  # videos and pictures, which the catalogue does not list
+    except MissingDataError:
+        return _FETCH
+    if context and context.uses_scenes:
+        scene_ids = {item.scene_id for item in items}
+        if (held := sum(map(evaluation.scenes.has, scene_ids))) < len(scene_ids):
+            return f"has {held} of {len(scene_ids)} scenes"
+    elif context:
+        context.check([item.question for item in items])
+    return "ready"

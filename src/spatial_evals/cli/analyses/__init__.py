@@ -1,0 +1,1 @@
+"""Commands that analyse results or models."""

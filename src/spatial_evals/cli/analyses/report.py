@@ -1,0 +1,85 @@
+"""`report`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from spatial_evals.analysis.reporting import tables
+from spatial_evals.analysis.reporting.formats import WRITERS
+from spatial_evals.analysis.reporting.page import render_page
+from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
+from spatial_evals.cli.loading import data_dir_flag, labelled_reports
+from spatial_evals.cli.output import print_json
+from spatial_evals.data.folder import without_downloads
+from spatial_evals.errors import OptionError
+from spatial_evals.files.writing import write_text
+from spatial_evals.predictions.runs import run_of_result
+from spatial_evals.scoring import evaluation_of
+
+_FORMATS = {
+    "html": "html",
+    "htm": "html",
+    "md": "md",
+    "markdown": "md",
+    "csv": "csv",
+    "tex": "tex",
+    "latex": "tex",
+}
+
+
+@click.command()
+@click.argument("files", metavar="RESULT...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "-o", "--output", type=PATH, help="The file to write. Without it, a table goes to standard output."
+)
+@click.option("--format", "kind", type=click.Choice(list(_FORMATS)), help="By default, the ending of -o.")
+@click.option(
+    "--table",
+    type=click.Choice(["scores", "breakdown", "items"]),
+    default="scores",
+    show_default=True,
+    help="Which table to write as Markdown, CSV or LaTeX.",
+)
+@data_dir_flag
+@json_flag
+def report(
+    files: Sequence[Path],
+    output: Path | None,
+    kind: str | None,
+    table: str,
+    data_dir: str | None,
+    as_json: bool,
+) -> None:
+    """Write result files or logs as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
+    name = kind or (output.suffix[1:].lower() if output else "md")
+    if name not in _FORMATS:
+        raise OptionError(
+            f"Cannot tell the format of {output}. End it in .html, .md, .csv or .tex, or give --format."
+        )
+    refuse_overwriting(output, files)
+    reports = labelled_reports(files, data_dir)
+    if output or not as_json:
+        with without_downloads():  # a report shows what is at hand
+            evaluations = {
+                label: evaluation_of(run_of_result(r, Path(label)), data_dir) for label, r in reports.items()
+            }
+            if _FORMATS[name] == "html":
+                text = render_page(reports, evaluations)
+            elif table == "items":
+                text = WRITERS[_FORMATS[name]](tables.items(reports, evaluations))
+            else:
+                text = WRITERS[_FORMATS[name]](
+                    tables.scores(reports) if table == "scores" else tables.breakdown(reports)
+                )
+        if output:
+            write_text(output, text)
+            click.echo(f"Wrote {output} ({len(text) / 1e6:.1f} MB).", err=True)
+        else:
+            click.echo(text, nl=False)
+    if as_json:
+        print_json(
+            {"output": output, "results": {label: found.to_dict() for label, found in reports.items()}}
+        )

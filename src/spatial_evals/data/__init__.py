@@ -1,0 +1,1 @@
+"""The catalogue, the data folder and downloads."""

@@ -1,0 +1,192 @@
+"""The catalogue: registry.yaml and any fragments, validated and merged."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
+from spatial_evals.extend import loading as extensions
+from spatial_evals.files.reading import read_yaml
+
+FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
+
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+
+
+def _inside_data_folder(path: str) -> str:
+    if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+        raise ValueError("must be a relative path inside the data folder")
+    return path
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Origin(_Strict):
+    """Where to download a file: a URL, a member of a zip at a URL, or a hub data set's file or table."""
+
+    url: str | None = None
+    member: str | None = None
+    hub: str | None = None
+    path: str | None = None
+    split: str | None = None
+    config: str | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Origin:
+        if (self.url is None) == (self.hub is None) or (self.hub is None) == bool(self.path or self.split):
+            raise ValueError("give either url, or hub and path, or hub and split")
+        return self
+
+
+class DataFile(_Strict):
+    sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
+    origins: tuple[Origin, ...] = ()
+    instructions: str = ""  # how to get the file by hand
+
+
+class Split(_Strict):
+    items: int | None = None  # the published count, where it is known
+    files: tuple[str, ...] = ()
+    answers: bool = True
+
+
+class Alias(_Strict):
+    """A split that is scored as part of another benchmark."""
+
+    benchmark: Name
+    split: str
+
+
+class Generation(_Strict):
+    max_tokens: int = 8192  # room for a reasoning trace before the answer
+    temperature: float = 0.0
+
+
+class Entry(_Strict):
+    """One benchmark. The first split, context and protocol are its defaults."""
+
+    name: Name
+    version: int = 1
+    title: str = ""
+    citation: str = ""
+    url: str = ""
+    licence: str = ""
+    loader: str = "spatial_evals.tasks.qa.custom:CustomQuestions"
+    splits: dict[str, Split] = Field(min_length=1)
+    split_aliases: dict[str, Alias] = {}
+    contexts: tuple[Name, ...] = ("graph", "blind", "swapped")  # none: scored offline only
+    protocols: tuple[str, ...] = Field(default=("leo",), min_length=1)
+    extractor: Literal["phrase", "letter", "text", "layout", "boxes"] = "phrase"
+    headline: str = "em"
+    metrics: tuple[str, ...] = ()  # metric plugins
+    scene_sources: tuple[str, ...] = ()  # in order of preference
+    poses: Literal["none", "confirmed", "unconfirmed"] = "none"
+    generation: Generation = Generation()
+    settings: dict[str, Any] = {}  # for the loader and its scene sources
+    folder: Path | None = None  # where the catalogue file lies; filled in on loading
+
+    @property
+    def task_names(self) -> dict[str, str]:
+        """lm-eval's task names for this benchmark, each with its context."""
+        default = {self.name: self.contexts[0]} if self.contexts else {}
+        return default | {f"{self.name}_{context}": context for context in self.contexts}
+
+
+class Extension(_Strict):
+    """What a fragment adds to a benchmark that is defined elsewhere."""
+
+    contexts: tuple[Name, ...] = ()
+    scene_sources: tuple[str, ...] = ()
+
+
+class Catalogue(_Strict):
+    benchmarks: dict[str, Entry] = {}
+    files: dict[Annotated[str, AfterValidator(_inside_data_folder)], DataFile] = {}
+    extend: dict[str, Extension] = {}
+
+    def entry(self, name: str) -> Entry:
+        if name in self.benchmarks:
+            return self.benchmarks[name]
+        for entry in self.benchmarks.values():
+            if name in entry.task_names:
+                raise OptionError(
+                    f"{name!r} is an lm-eval task name. Here, use the benchmark {entry.name} "
+                    f"with the context {entry.task_names[name]}."
+                )
+        raise OptionError(f"Unknown benchmark {name!r}. Choose from: {', '.join(self.benchmarks)}.")
+
+    def unaliased(self, name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        """The benchmark and options that are meant, where a split stands for another benchmark's."""
+        alias = self.entry(name).split_aliases.get(str(options.get("split")))
+        return (alias.benchmark, {**options, "split": alias.split}) if alias else (name, dict(options))
+
+
+def read_catalogue(path: Path) -> Catalogue:
+    document = read_yaml(path)
+    if isinstance(document, dict) and isinstance(document.get("benchmarks"), dict):
+        document["benchmarks"] = {
+            name: fields | {"name": name, "folder": path.parent} if isinstance(fields, dict) else fields
+            for name, fields in document["benchmarks"].items()
+        }
+    try:
+        return Catalogue.model_validate(document)
+    except ValidationError as error:
+        problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()]
+        raise InputError(f"{path} is not a valid catalogue: {'; '.join(problems[:5])}.") from None
+
+
+def load_catalogue() -> Catalogue:
+    """Every benchmark: the built-in ones, then plugins', then the user's fragments."""
+    return _merged(os.environ.get(FRAGMENTS_VARIABLE, ""))
+
+
+@cache
+def _merged(fragments: str) -> Catalogue:
+    own = [(FRAGMENTS_VARIABLE, Path(path).resolve()) for path in fragments.split(os.pathsep) if path]
+    merged = Catalogue()
+    additions: list[tuple[str, str, Extension]] = []
+    for supplier, path in extensions.catalogue_files() + own:
+        try:
+            part = read_catalogue(path)
+        except SpatialEvalsError as error:
+            if supplier == "spatial_evals":
+                raise
+            warn_once(f"A catalogue from {supplier} is skipped: {error}")
+            continue
+        _add(merged, part, f"{path} (from {supplier})")
+        additions += [(supplier, name, extension) for name, extension in part.extend.items()]
+    for supplier, name, extension in additions:
+        if name in merged.benchmarks:
+            merged.benchmarks[name] = _extended(merged.benchmarks[name], extension)
+        else:
+            warn_once(f"{supplier} extends {name!r}, which is not a benchmark.")
+    return merged
+
+
+def _add(merged: Catalogue, part: Catalogue, where: str) -> None:
+    for name, entry in part.benchmarks.items():
+        taken = {task for other in merged.benchmarks.values() for task in (other.name, *other.task_names)}
+        if clashes := taken.intersection([name, *entry.task_names]):
+            warn_once(f"Benchmark {name!r} of {where} is skipped: the name {min(clashes)!r} is taken.")
+        else:
+            merged.benchmarks[name] = entry
+    for name, file in part.files.items():
+        if merged.files.setdefault(name, file) != file:
+            warn_once(f"File {name!r} of {where} is skipped: another catalogue describes it.")
+
+
+def _extended(entry: Entry, extension: Extension) -> Entry:
+    return entry.model_copy(
+        update={
+            "contexts": tuple(dict.fromkeys(entry.contexts + extension.contexts)),
+            "scene_sources": tuple(dict.fromkeys(entry.scene_sources + extension.scene_sources)),
+        }
+    )

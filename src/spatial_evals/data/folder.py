@@ -1,0 +1,113 @@
+"""The data folder and the cache folder."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from spatial_evals.errors import InputError, MissingDataError, warn_once
+from spatial_evals.signature import file_hash
+
+if TYPE_CHECKING:
+    from spatial_evals.data.catalogue import DataFile
+
+
+_OFFLINE = "SPATIAL_EVALS_OFFLINE"
+
+
+def is_offline() -> bool:
+    return os.environ.get(_OFFLINE, "") not in ("", "0")
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    before = os.environ.get(_OFFLINE)
+    os.environ[_OFFLINE] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_OFFLINE]
+        else:
+            os.environ[_OFFLINE] = before
+
+
+def cache_folder(name: str) -> Path:
+    """A folder for one kind of cached file. It exists and can be written to."""
+    root = os.environ.get("SPATIAL_EVALS_CACHE") or platformdirs.user_cache_dir("spatial-evals")
+    folder = Path(root).expanduser().absolute() / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    except OSError:
+        pass
+    warn_once(
+        f"Cannot write to the cache {root}, so nothing is kept after this run. Set SPATIAL_EVALS_CACHE."
+    )
+    folder = Path(_scratch().name) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="spatial-evals-")
+
+
+class DataFolder:
+    """Benchmark files by their catalogue names. One that is present is used without any network call."""
+
+    def __init__(self, root: Path | str | None = None, files: Mapping[str, DataFile] | None = None):
+        chosen = root or os.environ.get("SPATIAL_EVALS_DATA") or platformdirs.user_data_dir("spatial-evals")
+        self.root = Path(chosen).expanduser().absolute()
+        self.files = files or {}
+        self._digests: dict[str, str] = {}
+
+    def find(self, name: str) -> Path | None:
+        """The file if it is present, packed with gzip or not."""
+        other = name.removesuffix(".gz") if name.endswith(".gz") else f"{name}.gz"
+        return next((path for path in (self.root / name, self.root / other) if path.is_file()), None)
+
+    def require(self, name: str) -> Path:
+        """The file, downloaded first if it is absent."""
+        if path := self.find(name):
+            return path
+        path, file = self.root / name, self.files.get(name)
+        if file is None or not file.origins:
+            raise MissingDataError(f"{path} is missing. {file.instructions if file else 'Put it there.'}")
+        from spatial_evals.data.download import download
+
+        download(file.origins, path, file.sha256, file.instructions)
+        return path
+
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Add to the error about a damaged file how to replace it, as no download overwrites one."""
+        try:
+            yield
+        except InputError as error:
+            if any(file.origins and str(self.root / name) in str(error) for name, file in self.files.items()):
+                advice = "To download it again, delete it and run `spatial-evals fetch`."
+                raise InputError(f"{error} {advice}") from None
+            raise
+
+    def digest(self, name: str) -> str:
+        """The file's SHA-256, with a warning if that is not the official one."""
+        if name not in self._digests:
+            path = self.require(name)
+            self._digests[name] = file_hash(path)
+            official = self.files[name].sha256 if name in self.files else None
+            if official and official != self._digests[name]:
+                warn_once(
+                    f"{path} differs from the official file. It is used, and the signature shows that. "
+                    "To get the official one, move it away and run `spatial-evals fetch`."
+                )
+        return self._digests[name]

@@ -1,0 +1,1 @@
+"""What plugins build on: base classes, hook specifications and plugin loading."""

@@ -1,0 +1,153 @@
+"""The base of every benchmark. A benchmark knows no host."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from spatial_evals.data.catalogue import Entry
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.errors import InputError, SpatialEvalsError
+from spatial_evals.options import Options, Settings
+from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
+from spatial_evals.scorers.answers import extraction
+from spatial_evals.signature import short_hash
+
+if TYPE_CHECKING:
+    from spatial_evals.files.rows import Row
+    from spatial_evals.scene.store import Scenes
+    from spatial_evals.scorers.metric import Scorer
+
+
+class Benchmark(ABC):
+    """Loads items, words the prompt, reads an answer out of a reply and chooses the scorers."""
+
+    options_model: ClassVar[type[Options]] = Options
+    prompt_version: ClassVar[int] = 1
+    # True where each item's files are downloaded only when that item is asked or scored.
+    fetches_on_demand: ClassVar[bool] = False
+    # Names that prediction files may give the id, besides the usual ones.
+    id_fields: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, entry: Entry, settings: Settings, options: Any, data: DataFolder, scenes: Scenes):
+        self.entry = entry
+        self.settings = settings
+        self.options = options
+        self.data = data
+        self.scenes = scenes
+
+    @abstractmethod
+    def load(self) -> Sequence[Item]:
+        """The split's items, with the members of a group next to each other."""
+
+    @abstractmethod
+    def prompt(self, question: Question, scene: Presentation) -> Prompt: ...
+
+    @abstractmethod
+    def scorers(self) -> Sequence[Scorer]: ...
+
+    @cached_property
+    def items(self) -> tuple[Item, ...]:
+        return tuple(self.load())
+
+    def files(self) -> list[Path]:
+        """The split's files from the catalogue, downloaded if they are absent."""
+        return [self.data.require(name) for name in self.entry.splits[self.settings.split].files]
+
+    @property
+    def missing_files(self) -> list[str]:
+        """The split's files that would have to be downloaded or supplied."""
+        return [name for name in self.entry.splits[self.settings.split].files if not self.data.find(name)]
+
+    def selected(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Those of the items that the benchmark's own options choose."""
+        return items
+
+    def askable(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Those of the items that a model can be asked. Say why, if any are left out."""
+        return items
+
+    def prepare(self, items: Sequence[Item]) -> None:  # noqa: B027
+        """Fetch in bulk what these items' prompts need."""
+
+    def prepare_scoring(self, items: Sequence[Item]) -> None:  # noqa: B027
+        """Fetch in bulk what scoring these items needs."""
+
+    def parse(self, content: Any, item: Item) -> Any:
+        """The answer in a reply, or None if it holds none.
+
+        Text may be a model's, and must never raise. Any other value comes from a file or a program,
+        and raises InputError if it is no answer.
+        """
+        if not isinstance(content, str):
+            return self._parse_value(content, item)
+        if self.settings.extract == "none":
+            return content
+        return extraction.extract(self.entry.extractor, content, item.question.choices)
+
+    def _parse_value(self, content: Any, item: Item) -> Any:
+        if hasattr(content, "tolist"):  # a NumPy or torch value
+            return self.parse(content.tolist(), item)
+        if isinstance(content, int | float) and not isinstance(content, bool):
+            return self.parse(str(content), item) if content == content else None
+        if isinstance(content, list | tuple) and all(isinstance(part, str | int | float) for part in content):
+            answers = (self.parse(part, item) for part in content)
+            return _Ranked(answer for answer in answers if answer is not None) or None
+        raise InputError(
+            f"The prediction for {item.id} is {str(content)[:60]}. "
+            f"{self.entry.name} takes text, or a ranked list of texts."
+        )
+
+    def predict(self, reply: Reply, item: Item) -> Prediction:
+        if reply.content is None:
+            return Prediction(item.id, "failed")
+        extracting = self.settings.extract == "answer"
+        if extracting and (reply.truncated or extraction.is_cut_off(reply.content)):
+            return Prediction(item.id, "truncated", reply.content)
+        answer = self.parse(reply.content, item)
+        if answer is None:
+            return Prediction(item.id, "unparsed", reply.content)
+        if isinstance(answer, _Ranked):
+            return Prediction(item.id, "ok", reply.content, answer[0], tuple(answer), reply.judgement)
+        return Prediction(item.id, "ok", reply.content, answer, judgement=reply.judgement)
+
+    def data_hash(self) -> str:
+        """Names the ground truth: the split's files or, without any, the items themselves."""
+        if names := self.entry.splits[self.settings.split].files:
+            return short_hash(self.data.digest(name) for name in names)
+        return short_hash(
+            json.dumps([item.id, item.question.situation, item.question.text, item.references])
+            for item in self.items
+        )
+
+    def signature(self) -> dict[str, str]:
+        """Further signature fields. A field of a standard name replaces the standard one."""
+        return {}
+
+    def read_predictions(self, path: Path) -> list[Reply] | None:
+        """Read a file or folder in a format of this benchmark's own. None leaves it to the usual readers."""
+        return None
+
+    def restate(self, row: Row, item: Item) -> Row:
+        """A prediction file's record under the usual field names. Raise if it contradicts its item."""
+        return row
+
+    def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Give items that were built from a prediction file's own references their tags and groups."""
+        return items
+
+    def ignores(self, item_id: str) -> bool:
+        """Whether a prediction for this id, which is no item's, is dropped instead of refused."""
+        return False
+
+    def submission(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Any:
+        """The JSON document that the benchmark's server takes for a split without answers."""
+        raise SpatialEvalsError(f"{self.entry.name} has no submission format.")
+
+
+class _Ranked(tuple[str, ...]):
+    """Several candidate answers, as opposed to one answer that is a sequence."""

@@ -1,0 +1,51 @@
+"""The base of every context."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from spatial_evals.data.catalogue import Entry
+from spatial_evals.options import Options, Settings
+from spatial_evals.records import Hints, Presentation, Question
+from spatial_evals.scene.store import Scenes
+
+
+class Context(ABC):
+    """Presents a question's scene to the model. It never sees an answer."""
+
+    options_model: ClassVar[type[Options]] = Options
+    uses_scenes: ClassVar[bool] = True
+    sends_images: ClassVar[bool] = False
+
+    def __init__(self, entry: Entry, settings: Settings, options: Any, scenes: Scenes):
+        self.entry = entry
+        self.settings = settings
+        self.options = options
+        self.scenes = scenes
+
+    @property
+    def privileged(self) -> bool:
+        """Whether this context gets the item's hints. The signature says so."""
+        return False
+
+    @abstractmethod
+    def present(self, question: Question, hints: Hints) -> Presentation:
+        """Cheap to call: images are drawn only when their path is asked for."""
+
+    def check(self, questions: Sequence[Question]) -> None:
+        """Raise if a run on these questions would lack something. Runs before any model call."""
+        if self.uses_scenes:
+            self.scenes.require(question.scene_id for question in questions)
+
+    def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:  # noqa: B027
+        """Do slow work, such as rendering, in bulk."""
+
+    def describe(self) -> dict[str, Any]:
+        """The options for the signature. Like ``signature``, it must work without the scenes."""
+        return self.options.changed()
+
+    def signature(self) -> dict[str, str]:
+        """Further signature fields: where what the model saw came from."""
+        return {"objects": self.scenes.origin()} if self.uses_scenes else {}

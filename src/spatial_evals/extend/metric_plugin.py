@@ -1,0 +1,19 @@
+"""The base of metrics that plugins add to any benchmark."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from spatial_evals.data.catalogue import Entry
+from spatial_evals.options import Options
+from spatial_evals.scorers.metric import ItemScorer
+
+
+class MetricPlugin(ItemScorer):
+    """A scorer that the catalogue or the ``metrics`` option names. With no metrics it is idle."""
+
+    options_model: ClassVar[type[Options]] = Options
+
+    def __init__(self, entry: Entry, options: Any):
+        self.entry = entry
+        self.options = options

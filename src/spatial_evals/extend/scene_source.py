@@ -1,0 +1,48 @@
+"""The base of every scene source."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from spatial_evals.data.catalogue import Entry
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.options import Options
+from spatial_evals.records import Geometry, Scene
+
+
+class SceneSource(ABC):
+    """Reads scenes and converts them, once, to metres with z up."""
+
+    options_model: ClassVar[type[Options]] = Options
+
+    def __init__(self, entry: Entry | None, options: Any, data: DataFolder):
+        self.entry = entry  # None outside a benchmark, as in `render`
+        self.options = options
+        self.data = data
+
+    @abstractmethod
+    def has(self, scene_id: str) -> bool: ...
+
+    @abstractmethod
+    def load(self, scene_id: str) -> Scene: ...
+
+    def geometry_key(self, scene_id: str) -> str | None:
+        """Cheap text that changes whenever the scene's geometry does, or None where only boxes exist.
+
+        It starts with ``mesh:`` or ``points:``.
+        """
+        return None
+
+    def geometry(self, scene_id: str) -> Geometry | None:
+        """The mesh or point cloud, in the frame of the scene's boxes."""
+        return None
+
+    def fingerprint(self, scene_ids: Sequence[str]) -> str:
+        """What the signature adds to the source's name, such as a hash of these scenes."""
+        return ""
+
+    def remedy(self) -> str:
+        """How a user who lacks scenes can get them from this source."""
+        return ""

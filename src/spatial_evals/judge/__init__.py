@@ -1,0 +1,1 @@
+"""Asking a model to grade answers."""

@@ -1,0 +1,1 @@
+"""Files of meshes, point clouds and labelled boxes."""

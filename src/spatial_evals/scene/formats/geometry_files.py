@@ -1,0 +1,246 @@
+"""Reading meshes and point clouds: PLY, OBJ, GLB and NPY, packed with gzip or not.
+
+Vertices keep their order and number, because ScanNet's segments refer to them by index. Materials and
+textures become vertex colours.
+"""
+
+from __future__ import annotations
+
+import codecs
+import io
+import math
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import read_bytes
+from spatial_evals.records import Geometry
+from spatial_evals.scene.formats import obj_text, ply
+
+MAX_BYTES = 1 << 30
+MAX_TEXT_BYTES = 1 << 28  # OBJ and text PLY, which take many times their size to parse
+MAX_VERTICES = 20_000_000
+MAX_FACES = ply.MAX_FACES
+MAX_COORDINATE = 1e9
+
+SUFFIXES = (".ply", ".obj", ".glb", ".npy")
+
+_PLAIN_GREY = 190
+_Arrays = tuple[np.ndarray, np.ndarray | None, np.ndarray | None]  # vertices, colours, faces
+
+
+class _TooLarge(ValueError):
+    pass
+
+
+def geometry_format(path: Path) -> str | None:
+    """The file's format, such as ``.ply``, going by its name."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    return suffix if suffix in SUFFIXES else None
+
+
+def read_geometry(path: Path | str, up: str | None = None) -> Geometry:
+    """A mesh, or a point cloud if the file has no faces. A file that is unfit raises InputError.
+
+    The result is z up. ``up`` is the file's own upward axis, ``y`` or ``z``: by default y only for GLB.
+    """
+    path = Path(path)
+    suffix = geometry_format(path)
+    if suffix is None:
+        raise InputError(f"{path} is not a mesh or a point cloud. Give one of: {', '.join(SUFFIXES)}.")
+    reader = {".ply": _read_ply, ".obj": _read_obj, ".glb": _read_glb, ".npy": _read_npy}[suffix]
+    limit = MAX_TEXT_BYTES if suffix == ".obj" else MAX_BYTES
+    try:
+        if path.is_file():
+            _within(path.stat().st_size, limit, "bytes")
+        content = read_bytes(path, limit).removeprefix(codecs.BOM_UTF8)
+        if not content or content.isspace():
+            raise ValueError("it is empty")
+        geometry = _checked(*reader(content, path))
+    except InputError:
+        raise
+    except _TooLarge as error:
+        raise InputError(f"{path} is too large: {error}. Simplify it or take a sample of it.") from None
+    except ValueError as error:
+        raise InputError(f"Cannot read {path}: {error}. Download or export it again.") from None
+    if up == "y" or (up is None and suffix == ".glb"):
+        return replace(geometry, vertices=geometry.vertices[:, [0, 2, 1]] * (1, -1, 1))
+    return geometry
+
+
+def _within(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise _TooLarge(f"it has {count:,} {what}, and the limit is {limit:,}")
+
+
+def _checked(vertices: np.ndarray, colors: np.ndarray | None, faces: np.ndarray | None) -> Geometry:
+    if not len(vertices):
+        raise ValueError("it is empty: there are no vertices")
+    if vertices.ndim != 2 or vertices.shape[1] != 3:
+        raise ValueError("it is truncated or damaged: a vertex lacks x, y or z")
+    _within(len(vertices), MAX_VERTICES, "vertices")
+    if not np.isfinite(vertices).all():
+        bad = np.flatnonzero(~np.isfinite(vertices).all(axis=1))
+        raise ValueError(
+            f"{len(bad):,} of {len(vertices):,} vertices are NaN or infinite, the first at index {bad[0]}"
+        )
+    vertices = vertices.astype(np.float64)
+    if (reach := max(vertices.max(), -vertices.min())) > MAX_COORDINATE:
+        raise ValueError(f"a coordinate reaches {reach:.3g}, and the limit is {MAX_COORDINATE:g}")
+    if faces is not None and len(faces):
+        _within(len(faces), MAX_FACES, "faces")
+        for index in (faces.min(), faces.max()):
+            if not 0 <= index < len(vertices):
+                raise ValueError(f"a face uses vertex {index}, but there are only {len(vertices):,}")
+        faces = faces.astype(np.int32)
+    else:
+        faces = None
+    return Geometry(vertices, None if colors is None else _as_bytes(colors), faces)
+
+
+def _as_bytes(colors: np.ndarray) -> np.ndarray:
+    """Colours on a scale to 1, 255 or (as 16-bit integers) 65,535, as bytes."""
+    if colors.dtype == np.uint8:
+        return colors
+    if not np.isfinite(colors).all():
+        raise ValueError("some colours are NaN or infinite")
+    top = colors.max()
+    scale = 255.0 if top <= 1.01 else 1 / 257 if colors.dtype.str[1:] == "u2" and top > 255 else 1.0
+    return np.rint(colors * scale).clip(0, 255).astype(np.uint8)
+
+
+def _read_npy(content: bytes, path: Path) -> _Arrays:
+    formats, stream = np.lib.format, io.BytesIO(content)
+    try:
+        old = formats.read_magic(stream) == (1, 0)
+        header = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(stream)
+    except Exception:  # NumPy lets its tokeniser's errors through
+        raise ValueError("it is truncated, or not a NumPy array file") from None
+    shape, column_major, dtype = header
+    if dtype.kind not in "fiu":
+        raise ValueError(
+            f"it holds {'a pickle, which is never run' if dtype.hasobject else dtype}, not numbers"
+        )
+    if len(shape) != 2 or shape[0] < 0 or shape[1] not in (3, 6):
+        raise ValueError(f"its shape is {shape}, not N x 3 (x, y, z) or N x 6 (with red, green and blue)")
+    _within(shape[0], MAX_VERTICES, "points")
+    if len(content) - stream.tell() < math.prod(shape) * dtype.itemsize:
+        raise ValueError(f"it is truncated: the header promises {shape[0]:,} points")
+    table = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
+    table = table.reshape(shape, order="F" if column_major else "C")
+    return table[:, :3], table[:, 3:] if shape[1] == 6 else None, None
+
+
+def _read_ply(content: bytes, path: Path) -> _Arrays:
+    header = ply.read_header(content)
+    _within(header.count("vertex"), MAX_VERTICES, "vertices")
+    _within(header.count("face"), MAX_FACES, "faces")
+    if not header.count("vertex"):
+        return np.empty((0, 3)), None, None
+    ply.check_length(header, content)
+    if plain := ply.read_plain_body(header, content):
+        return plain
+    if not header.byte_order:
+        _within(len(content), MAX_TEXT_BYTES, "bytes of text")
+        lines = (line for line in content[header.length :].splitlines() if line.strip())
+        content = content[: header.length] + b"\n".join(lines) + b"\n"
+    vertices, colors, faces = _joined(_parts(content, path, "ply", fix_texture=False))
+    if len(vertices) < header.count("vertex") or (0 if faces is None else len(faces)) < header.count("face"):
+        raise ValueError("it is truncated: there are fewer vertices or faces than the header promises")
+    return vertices, colors, faces
+
+
+def _read_obj(content: bytes, path: Path) -> _Arrays:
+    content = obj_text.tidied(content)
+    vertices, _, faces = _joined(_parts(obj_text.bare(content), path, "obj", maintain_order=True))
+    # trimesh takes colours to end at 1, and drops them all if one vertex has none.
+    indices, painted = obj_text.stated_colors(content)
+    if not indices and faces is not None and b"mtllib" in content:
+        split, from_materials, _ = _joined(_parts(obj_text.numbered(content), path, "obj"))
+        if from_materials is not None:
+            indices, painted = split[:, 0].astype(np.intp).tolist(), from_materials
+    if not indices:
+        return vertices, None, faces
+    if max(indices) >= len(vertices):
+        raise ValueError("it is damaged: some of its vertices cannot be read")
+    colors = np.full(vertices.shape, _PLAIN_GREY, np.uint8)
+    colors[indices] = _as_bytes(painted)
+    return vertices, colors, faces
+
+
+def _read_glb(content: bytes, path: Path) -> _Arrays:
+    if not content.startswith(b"glTF"):
+        raise ValueError("it does not begin with 'glTF'")
+    if len(content) < max(int.from_bytes(content[8:12], "little"), 20):
+        raise ValueError("it is truncated: it is shorter than its header says")
+    return _joined(_parts(content, path, "glb"))
+
+
+def _parts(content: bytes, path: Path, file_type: str, **options: Any) -> list[_Arrays]:
+    """Each placed mesh or cloud in the file, as trimesh reads it."""
+    import trimesh
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # NaNs and the like get our own message
+            resolver = trimesh.resolvers.FilePathResolver(str(path))
+            scene = trimesh.load(
+                io.BytesIO(content), file_type, resolver, force="scene", process=False, **options
+            )
+            placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+            shapes = [
+                (matrix, scene.geometry[name])
+                for matrix, name in placed
+                if isinstance(scene.geometry[name], trimesh.Trimesh | trimesh.PointCloud)
+            ]
+            # A small file can place one mesh many times.
+            _within(sum(len(shape.vertices) for _, shape in shapes), MAX_VERTICES, "vertices")
+            _within(sum(len(getattr(shape, "faces", ())) for _, shape in shapes), MAX_FACES, "faces")
+            return [_placed(shape, matrix) for matrix, shape in shapes if len(shape.vertices)]
+    except _TooLarge:
+        raise
+    except Exception as error:  # trimesh raises whatever its parsers run into
+        raise ValueError(f"it is truncated or damaged ({type(error).__name__}: {error})") from None
+
+
+def _placed(shape: Any, matrix: np.ndarray) -> _Arrays:
+    faces = np.asarray(shape.faces) if len(getattr(shape, "faces", ())) else None
+    if faces is not None and np.linalg.det(matrix[:3, :3]) < 0:
+        faces = faces[:, ::-1]
+    return np.asarray(shape.vertices) @ matrix[:3, :3].T + matrix[:3, 3], _vertex_colors(shape), faces
+
+
+def _vertex_colors(shape: Any) -> np.ndarray | None:
+    # trimesh knows one spelling and one scale of a PLY file's colours, but keeps the file's own table.
+    table = shape.metadata.get("_ply_raw", {}).get("vertex")
+    if table and (stated := ply.colors_in(table["data"], table["properties"])) is not None:
+        return stated
+    visual = shape.visual
+    if visual.kind == "texture":
+        colors = visual.vertex_attributes.get("color")
+        if colors is None and visual.uv is not None:
+            colors = visual.material.to_color(visual.uv)
+        if colors is None:
+            colors = visual.material.main_color
+    else:
+        colors = visual.vertex_colors if visual.kind else ()
+    if not len(colors):
+        return None
+    return np.broadcast_to(_as_bytes(np.asarray(colors)[..., :3]), (len(shape.vertices), 3)).copy()
+
+
+def _joined(parts: list[_Arrays]) -> _Arrays:
+    if len(parts) <= 1:
+        return parts[0] if parts else (np.empty((0, 3)), None, None)
+    starts = np.cumsum([0, *(len(part[0]) for part in parts)])
+    colors = [np.full(part[0].shape, _PLAIN_GREY, np.uint8) if part[1] is None else part[1] for part in parts]
+    faces = [part[2] + start for part, start in zip(parts, starts, strict=False) if part[2] is not None]
+    return (
+        np.concatenate([part[0] for part in parts]),
+        np.concatenate(colors) if any(part[1] is not None for part in parts) else None,
+        np.concatenate(faces) if faces else None,
+    )

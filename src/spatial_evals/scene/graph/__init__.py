@@ -1,0 +1,1 @@
+"""The scene graph: its objects, their relations and colours, and its text."""

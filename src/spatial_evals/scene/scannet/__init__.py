@@ -1,0 +1,1 @@
+"""ScanNet's scans, and the object table that stands in for them."""

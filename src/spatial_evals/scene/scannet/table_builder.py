@@ -1,0 +1,149 @@
+"""Building the object table from the boxes that Transcrib3D publishes for every ScanNet scan."""
+
+from __future__ import annotations
+
+import gzip
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from spatial_evals.data.catalogue import Origin
+from spatial_evals.data.download import download
+from spatial_evals.data.folder import DataFolder, cache_folder, is_offline
+from spatial_evals.errors import (
+    InputError,
+    MissingDataError,
+    OptionError,
+    SpatialEvalsError,
+    examples,
+    warn_once,
+)
+from spatial_evals.files.reading import read_json
+from spatial_evals.files.writing import atomic, to_json
+from spatial_evals.progress import progress
+from spatial_evals.scene.formats.npy_records import read_records
+from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
+from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
+from spatial_evals.scene.scannet.scan import read_scan_info
+from spatial_evals.signature import file_hash, short_hash
+
+TERMS_NOTICE = (
+    "The object boxes derive from ScanNet (Dai and others, CVPR 2017) and come from the public repository "
+    "ripl/Transcrib3D. They are subject to the ScanNet Terms of Use, which each user must accept: "
+    "see https://github.com/ScanNet/ScanNet."
+)
+SOURCE = "https://raw.githubusercontent.com/ripl/Transcrib3D/593968ccbf155e42b2e40368a44332d9a40f12d2/data"
+
+_BOX_FIELDS = ("id", "label", "center_position", "size", "extension", "centroid", "avg_rgba")
+_FRONT_FIELDS = ("has_front", "front_point", "obb", "rot_angle")
+_WORKERS = 8
+
+
+def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
+    """Add these scenes to the data folder's table. Those that arrive are kept even if others fail."""
+    wanted = sorted(set(scene_ids))
+    if strangers := [key for key in wanted if not is_scannet_id(key)]:
+        raise OptionError(f"Not ScanNet scene ids: {examples(strangers)}. They look like scene0011_00.")
+    if hidden := list(filter(is_unannotated, wanted)):
+        raise MissingDataError(f"There are no boxes for {examples(hidden)}. {UNANNOTATED}")
+    path = data.find(TABLE_NAME) or data.root / TABLE_NAME
+    present = _existing(path)
+    missing = [scene_id for scene_id in wanted if scene_id not in present]
+    if missing and is_offline():
+        raise MissingDataError(
+            f"{path} lacks {examples(missing)}. Unset SPATIAL_EVALS_OFFLINE to download them."
+        )
+    entries, failures = _fetch_all(missing)
+    if entries:
+        _merge(path, entries)
+    if failures:
+        lacking = [scene_id for scene_id in missing if scene_id not in entries]
+        raise MissingDataError(
+            f"Could not fetch {examples(lacking)}; the table has the other {len(wanted) - len(lacking):,} "
+            f"scenes. Run the command again to continue. The first failure: {failures[0]}"
+        )
+    if unchecked := [scene_id for scene_id in entries if scene_id not in known_hashes()]:
+        warn_once(f"No hash is known for the boxes of {examples(unchecked)}, so they were not verified.")
+    return path
+
+
+@cache
+def known_hashes() -> dict[str, str]:
+    """The SHA-256 of the source's box file, for the scenes of ScanQA val and SQA3D val and test."""
+    return dict(read_json(Path(__file__).with_name("source_hashes.json")))
+
+
+def _existing(path: Path) -> dict[str, Any]:
+    try:
+        return read_table(path) if path.is_file() else {}
+    except InputError as error:
+        raise InputError(f"{error} To rebuild the table, delete it first.") from None
+
+
+def _fetch_all(scene_ids: Sequence[str]) -> tuple[dict[str, Any], list[SpatialEvalsError]]:
+    entries: dict[str, Any] = {}
+    failures: list[SpatialEvalsError] = []
+
+    def fetch(scene_id: str) -> None:
+        if len(failures) >= _WORKERS and not entries:  # the host is out of reach
+            return
+        try:
+            entries[scene_id] = _fetch_scene(scene_id)
+        except SpatialEvalsError as error:
+            failures.append(error)
+
+    with ThreadPoolExecutor(_WORKERS) as pool, progress("Scenes", len(scene_ids)) as advance:
+        for _ in pool.map(fetch, scene_ids):
+            advance(1)
+    return entries, failures
+
+
+def _fetch_scene(scene_id: str) -> dict[str, Any]:
+    folder, expected = cache_folder("scene-sources"), known_hashes().get(scene_id)
+    boxes, info = folder / f"objects_info_{scene_id}.npy", folder / f"{scene_id}.txt"
+    download(
+        [Origin(url=f"{SOURCE}/scannet_object_info/objects_info/{boxes.name}")], boxes, expected, quiet=True
+    )
+    download([Origin(url=f"{SOURCE}/scannet_scene_info/{info.name}")], info, quiet=True)
+    try:
+        return _entry(scene_id, boxes, info, expected)
+    except InputError:
+        for path in (boxes, info):  # or the next attempt would meet the same files
+            path.unlink(missing_ok=True)
+        raise
+
+
+def _entry(scene_id: str, boxes: Path, info: Path, expected: str | None) -> dict[str, Any]:
+    digest = file_hash(boxes)
+    if expected and digest != expected:
+        raise InputError(f"{boxes} has the wrong content (SHA-256 {digest[:12]}...).")
+    scene_type, alignment = read_scan_info(info)
+    if alignment is None:
+        raise InputError(f"{info} has no axisAlignment.")
+    records = read_records(boxes, _BOX_FIELDS + _FRONT_FIELDS)
+    entry = {
+        "scene_type": scene_type,
+        "axis_alignment": list(alignment),
+        "source_sha256": digest,
+        "objects": [{name: _rounded(value) for name, value in record.items()} for record in records],
+    }
+    read_scene(scene_id, entry, boxes)  # nothing enters the table that a run could not read
+    return entry
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_rounded(part) for part in value]
+    return round(value, 6) if isinstance(value, float) else value
+
+
+def _merge(path: Path, entries: dict[str, Any]) -> None:
+    with FileLock(cache_folder("locks") / f"{short_hash([str(path.resolve())])}.lock"):
+        table = entries | _existing(path)  # another process may have added to it meanwhile
+        content = to_json(dict(sorted(table.items()))).encode()
+        with atomic(path) as file:
+            file.write(gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
