@@ -13,7 +13,7 @@ from support.lines import write_lines
 torch = pytest.importorskip("torch")
 torchmetrics = pytest.importorskip("torchmetrics")
 
-WORKER = Path(__file__).parents[1] / "support" / "distributed_worker.py"
+WORKER = Path(__file__).parents[2] / "support" / "distributed_worker.py"
 
 
 @pytest.fixture
