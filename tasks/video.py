@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import EXTERNAL

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from spatial_evals.old_names import OldNames
 
 __version__ = "0.1.0"
 
 # A checkout without symbolic links, or an unpacked sdist, keeps three subpackages at its root.
 if not (Path(__file__).parent / "tasks").is_dir():
     __path__.append(str(Path(__file__).resolve().parents[2]))
+
+sys.meta_path.append(OldNames())
 
 # The public API. Names load on first use, so that importing the package costs nothing.
 _HOMES = {

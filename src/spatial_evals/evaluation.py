@@ -10,7 +10,7 @@ from typing import Any
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
 from spatial_evals.judge.verdicts import judge_all

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from spatial_evals.errors import InputError, examples, warn_once
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options

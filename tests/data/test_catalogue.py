@@ -3,7 +3,7 @@ import pytest
 from spatial_evals.data.catalogue import load_catalogue, read_catalogue
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 
 ENTRIES = load_catalogue().benchmarks
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput
 
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 from spatial_evals.plugins.hosts.inspect.errors import plain_errors
 
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from lm_eval.api.model import LM
 
 from spatial_evals.errors import OptionError
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend.loading import host_part
+from spatial_evals.extend.extensions import host_part
 from spatial_evals.signature import short_hash
 
 

@@ -13,7 +13,7 @@ from spatial_evals.data.catalogue import Entry, load_catalogue
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend.loading import host_part
+from spatial_evals.extend.extensions import host_part
 from spatial_evals.options import Options, Settings
 
 

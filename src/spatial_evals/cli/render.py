@@ -119,7 +119,7 @@ def _of_scene(
     scene_id: str, style: Style, options: Mapping[str, Any], data_dir: Path | None
 ) -> ScenePictures:
     from spatial_evals.data.folder import DataFolder
-    from spatial_evals.extend import loading as extensions
+    from spatial_evals.extend import extensions
     from spatial_evals.scene.store import Scenes
 
     kinds = extensions.working("scene_sources", extensions.component_names("scene_sources"))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 from spatial_evals.files.reading import read_yaml
 
 FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"

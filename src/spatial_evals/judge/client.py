@@ -18,7 +18,7 @@ from typing import Any, Generic, TypeVar
 
 from spatial_evals.data.folder import cache_folder
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
-from spatial_evals.extend.loading import host_part
+from spatial_evals.extend.extensions import host_part
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.records import Prompt

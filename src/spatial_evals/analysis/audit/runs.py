@@ -12,7 +12,7 @@ from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend import loading as extensions
+from spatial_evals.extend import extensions
 from spatial_evals.options import choose
 from spatial_evals.report import Report
 

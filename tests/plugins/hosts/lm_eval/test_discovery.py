@@ -65,14 +65,14 @@ def test_our_folder_comes_before_the_users(python):
 
 
 def test_a_listed_folder_is_not_added_again(python):
-    assert python(PRINT_PATHS.format(str(SHIPPED_TASKS))).stdout.count("lm_tasks") == 1
+    assert python(PRINT_PATHS.format(str(SHIPPED_TASKS))).stdout.count("hosts/lm_eval/tasks") == 1
 
 
 def test_the_off_switch_and_the_fallback(python):
     script = PRINT_PATHS.format(None)
     assert python(script, SPATIAL_EVALS_NO_HOOK="1").stdout.strip() == ""
     twice = "import spatial_evals; spatial_evals.register(); spatial_evals.register();"
-    assert python(twice + script, SPATIAL_EVALS_NO_HOOK="1").stdout.count("lm_tasks") == 1
+    assert python(twice + script, SPATIAL_EVALS_NO_HOOK="1").stdout.count("hosts/lm_eval/tasks") == 1
 
 
 def test_a_probe_and_a_second_finder_do_no_harm(python):
@@ -81,12 +81,12 @@ def test_a_probe_and_a_second_finder_do_no_harm(python):
         "assert sum(isinstance(finder, boot._Finder) for finder in sys.meta_path) == 1;"
         "sys.meta_path.insert(0, boot._Finder()); importlib.util.find_spec('lm_eval.tasks');"
     )
-    assert python(script + PRINT_PATHS.format(None)).stdout.count("lm_tasks") == 1
+    assert python(script + PRINT_PATHS.format(None)).stdout.count("hosts/lm_eval/tasks") == 1
 
 
 def test_it_stands_down_where_lm_eval_reads_entry_points(python):
     manager = MANAGER + "TASKS_ENTRY_POINT_GROUP = 'lm_eval.tasks'\n"
-    assert "lm_tasks" not in python(PRINT_PATHS.format(None), manager).stdout
+    assert "hosts/lm_eval/tasks" not in python(PRINT_PATHS.format(None), manager).stdout
 
 
 def test_a_failure_is_one_line_and_lm_eval_goes_on(python):
