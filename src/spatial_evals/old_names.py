@@ -1,4 +1,4 @@
-"""Import paths that a release showed in its docs, its catalogue or its task files, and where they lead now."""
+"""Import paths that a release showed in its docs, catalogue or task files, and where they lead now."""
 
 from __future__ import annotations
 
