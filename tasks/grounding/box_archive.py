@@ -7,7 +7,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -37,13 +36,13 @@ def read_box_archive(path: Path, scene_ids: Collection[str]) -> dict[str, dict[i
 
 
 def _box(content: bytes, where: str) -> Box:
-    header_end = content.find(b"\n", 10) + 1
-    layout = _layout(content[:header_end])
-    if layout is None or len(content) != header_end + 6 * layout[0].itemsize:
+    try:
+        corners = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    except Exception:  # NumPy's parser lets several kinds through
+        corners = np.empty(0)
+    if corners.shape != (2, 3) or corners.dtype.kind not in "fiu":
         raise InputError(f"{where}: expected a (2, 3) array of numbers. Get the file again.")
-    kind, by_column = layout
-    numbers = np.frombuffer(content, kind, offset=header_end)
-    low, high = (numbers.reshape(3, 2).T if by_column else numbers.reshape(2, 3)).tolist()
+    low, high = corners.tolist()
     # A flat box may stand: the published files are not the user's to mend, and it only cannot be hit.
     if not all(-MAX_COORDINATE < start <= end < MAX_COORDINATE for start, end in zip(low, high, strict=True)):
         raise InputError(
@@ -51,16 +50,3 @@ def _box(content: bytes, where: str) -> Box:
             "Get the file again."
         )
     return tuple(low), tuple(high)
-
-
-@lru_cache(maxsize=16)
-def _layout(header: bytes) -> tuple[np.dtype, bool] | None:
-    """The numbers' type and order. Entries share a header, and parsing it is most of np.load's cost."""
-    stream = io.BytesIO(header)
-    try:
-        major, _ = np.lib.format.read_magic(stream)
-        read = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-        shape, by_column, kind = read(stream)
-    except Exception:  # NumPy's parser lets several kinds through
-        return None
-    return (kind, by_column) if shape == (2, 3) and kind.kind in "fiu" else None

@@ -96,6 +96,12 @@ def test_a_binary_file_may_mix_polygons(tmp_path, encoding):
         read(tmp_path, "cut.ply", content[:-2])
 
 
+def test_colours_of_any_spelling_stay_when_faces_have_properties_too(tmp_path):
+    header = ply(faces=FACES[:1]).replace(b"uchar red", b"uchar Red")
+    content = header.replace(b"end_header", b"property uchar label\nend_header") + b"\x07"
+    assert read(tmp_path, "labelled.ply", content).colors.tolist() == COLORS.tolist()
+
+
 def test_vertices_without_colour_leave_the_others_theirs(tmp_path):
     assert read(tmp_path, "some.obj", obj() + b"v 1 1 1\n").colors[:6].tolist() == COLORS.tolist()
 

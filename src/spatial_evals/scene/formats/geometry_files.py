@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import codecs
 import io
-import math
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -114,25 +113,15 @@ def _as_bytes(colors: np.ndarray) -> np.ndarray:
 
 
 def _read_npy(content: bytes, path: Path) -> _Arrays:
-    formats, stream = np.lib.format, io.BytesIO(content)
     try:
-        old = formats.read_magic(stream) == (1, 0)
-        header = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(stream)
-    except Exception:  # NumPy lets its tokeniser's errors through
-        raise ValueError("it is truncated, or not a NumPy array file") from None
-    shape, column_major, dtype = header
-    if dtype.kind not in "fiu":
-        raise ValueError(
-            f"it holds {'a pickle, which is never run' if dtype.hasobject else dtype}, not numbers"
-        )
-    if len(shape) != 2 or shape[0] < 0 or shape[1] not in (3, 6):
-        raise ValueError(f"its shape is {shape}, not N x 3 (x, y, z) or N x 6 (with red, green and blue)")
-    _within(shape[0], MAX_VERTICES, "points")
-    if len(content) - stream.tell() < math.prod(shape) * dtype.itemsize:
-        raise ValueError(f"it is truncated: the header promises {shape[0]:,} points")
-    table = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
-    table = table.reshape(shape, order="F" if column_major else "C")
-    return table[:, :3], table[:, 3:] if shape[1] == 6 else None, None
+        table = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    except Exception as error:  # NumPy lets its tokeniser's errors through
+        raise ValueError(f"it is truncated, or not a NumPy array of numbers ({error})") from None
+    if table.dtype.kind not in "fiu":
+        raise ValueError(f"it holds {table.dtype}, not numbers")
+    if table.shape[1:] not in ((3,), (6,)):
+        raise ValueError(f"its shape is {table.shape}, not N x 3 (x, y, z) or N x 6 (with red, green, blue)")
+    return table[:, :3], table[:, 3:] if table.shape[1] == 6 else None, None
 
 
 def _read_ply(content: bytes, path: Path) -> _Arrays:
@@ -151,7 +140,9 @@ def _read_ply(content: bytes, path: Path) -> _Arrays:
     vertices, colors, faces = _joined(_parts(content, path, "ply", fix_texture=False))
     if len(vertices) < header.count("vertex") or (0 if faces is None else len(faces)) < header.count("face"):
         raise ValueError("it is truncated: there are fewer vertices or faces than the header promises")
-    return vertices, colors, faces
+    # trimesh knows one spelling and one scale of a PLY file's colours.
+    stated = ply.colors_in(ply.vertex_table(header, content))
+    return vertices, colors if stated is None else stated, faces
 
 
 def _read_obj(content: bytes, path: Path) -> _Arrays:
@@ -215,10 +206,6 @@ def _placed(shape: Any, matrix: np.ndarray) -> _Arrays:
 
 
 def _vertex_colors(shape: Any) -> np.ndarray | None:
-    # trimesh knows one spelling and one scale of a PLY file's colours, but keeps the file's own table.
-    table = shape.metadata.get("_ply_raw", {}).get("vertex")
-    if table and (stated := ply.colors_in(table["data"], table["properties"])) is not None:
-        return stated
     visual = shape.visual
     if visual.kind == "texture":
         colors = visual.vertex_attributes.get("color")

@@ -22,10 +22,10 @@ def read_records(path: Path, fields: Collection[str]) -> list[dict[str, Any]]:
     """These fields of each dictionary, as plain numbers, texts and flat lists."""
     stream = io.BytesIO(read_bytes(path, MAX_BYTES))
     try:
-        length_bytes = 2 if np.lib.format.read_magic(stream) == (1, 0) else 4
-    except ValueError:
+        np.lib.format.read_magic(stream)
+        np.lib.format.read_array_header_1_0(stream)  # the pickle follows
+    except Exception:  # NumPy lets its tokeniser's errors through
         raise InputError(f"{path} is not a NumPy file. Get it again.") from None
-    stream.seek(int.from_bytes(stream.read(length_bytes), "little"), io.SEEK_CUR)  # past the header
     records = read_pickle(stream, str(path))
     is_short_list = isinstance(records, list) and len(records) <= MAX_OBJECTS
     if not is_short_list or not all(isinstance(record, dict) for record in records):

@@ -7,12 +7,11 @@ Problems raise ValueError; `geometry_files` adds the file's name.
 
 from __future__ import annotations
 
+import io
 import re
 import struct
 from array import array
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -98,6 +97,21 @@ def _least_bytes(name: str, element: Element) -> int:
     return sum(size[0] for size in sizes) + corners
 
 
+def vertex_table(header: Header, content: bytes) -> np.ndarray | None:
+    """A row for each vertex, under the file's own names. None unless they come first and hold no lists."""
+    vertices = header.elements["vertex"]
+    first = next(element for element in header.elements.values() if element.count)
+    if first is not vertices or any(len(kinds) > 1 for kinds in vertices.properties.values()):
+        return None
+    layout = np.dtype([(name, header.byte_order + kinds[0]) for name, kinds in vertices.properties.items()])
+    if header.byte_order:
+        return np.frombuffer(content, layout, vertices.count, header.length)
+    body, columns = io.BytesIO(content[header.length :]), range(len(vertices.properties))
+    return np.rec.fromarrays(
+        list(np.loadtxt(body, usecols=columns, max_rows=vertices.count, ndmin=2).T), layout
+    )
+
+
 def read_plain_body(
     header: Header, content: bytes
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None] | None:
@@ -106,12 +120,8 @@ def read_plain_body(
     names = [name for name, element in header.elements.items() if element.count]
     if not order or names[:2] not in (["vertex"], ["vertex", "face"]):
         return None
-    properties = header.elements["vertex"].properties
-    if any(len(kinds) > 1 for kinds in properties.values()):
+    if (table := vertex_table(header, content)) is None:
         return None
-    layout = [(name, order + kinds[0]) for name, kinds in properties.items()]
-    table = np.frombuffer(content, layout, header.count("vertex"), header.length)
-
     faces = None
     if "face" in names:
         match list(header.elements["face"].properties.values()):
@@ -120,7 +130,7 @@ def read_plain_body(
                 faces = _triangles(body, header.count("face"), order + length, order + entry)
             case _:
                 return None
-    return np.stack([table[axis] for axis in "xyz"], axis=1), colors_in(table, properties), faces
+    return np.stack([table[axis] for axis in "xyz"], axis=1), colors_in(table), faces
 
 
 def _triangles(body: memoryview, count: int, length: str, entry: str) -> np.ndarray:
@@ -144,9 +154,11 @@ def _triangles(body: memoryview, count: int, length: str, entry: str) -> np.ndar
     return from_each_byte[np.stack([firsts, seconds, np.add(seconds, step)], axis=1)]
 
 
-def colors_in(table: Any, properties: Iterable[str]) -> np.ndarray | None:
+def colors_in(table: np.ndarray | None) -> np.ndarray | None:
     """The colours in a table of vertices, on the file's own scale."""
-    spelled = {name.lower(): name for name in properties}
+    if table is None:
+        return None
+    spelled = {name.lower(): name for name in table.dtype.names or ()}
     for names in _COLOR_NAMES:
         if set(names) <= spelled.keys():
             return np.column_stack([table[spelled[name]] for name in names])
