@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.scorers.assignment import assign
-
 Box = tuple[tuple[float, float, float], tuple[float, float, float]]
 
 THRESHOLDS = (0.25, 0.5)
@@ -132,8 +130,10 @@ def matched_ious(
 
 
 def _assigned(overlaps: np.ndarray) -> np.ndarray:
+    from scipy.optimize import linear_sum_assignment
+
     # Square, with targets as rows, as upstream has it: that decides between equal sums.
     rows, columns = overlaps.shape
     square = np.zeros((max(rows, columns),) * 2)
     square[:rows, :columns] = overlaps
-    return square[assign(square, maximize=True)][:rows]
+    return square[linear_sum_assignment(square, maximize=True)][:rows]

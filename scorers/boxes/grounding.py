@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.assignment import assign
 from spatial_evals.scorers.boxes.geometry import THRESHOLDS, Box, matched_ious
 from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
 
@@ -67,7 +66,7 @@ class BoxSetF1(Scorer):
         self.metrics = [Metric.mean(name) for name in dict.fromkeys(names)]
 
     def check(self) -> None:
-        assign([[0]])  # a broken SciPy should show before the run, not at its end
+        import scipy.optimize  # noqa: F401 (a broken SciPy should show before the run, not at its end)
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         targets = [item.truth.boxes for item in items]

@@ -21,7 +21,6 @@ from spatial_evals.scorers.captions.meteor_alignment import (
 from spatial_evals.scorers.captions.meteor_data import lexicon
 from spatial_evals.scorers.captions.meteor_tables import fingerprint
 from spatial_evals.scorers.captions.meteor_words import meteor_words
-from spatial_evals.scorers.captions.stemming import stem
 from spatial_evals.scorers.memo import memoised, memoised_by_length
 
 Counts = tuple[int, ...]
@@ -38,6 +37,15 @@ _SUFFIXES = [
         *("es>e", "es>", "ed>e", "ed>", "ing>e", "ing>", "er>", "est>", "er>e", "est>e"),
     )
 ]
+
+
+@memoised
+def stem(word: str) -> str:
+    """Snowball's English stem, in METEOR's revision."""
+    # Not snowballstemmer.stemmer(), which prefers PyStemmer, of whatever revision, where that is installed.
+    from snowballstemmer import EnglishStemmer
+
+    return EnglishStemmer().stemWord(word)
 
 
 @memoised

@@ -6,7 +6,6 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from spatial_evals.scorers.assignment import assign
 from spatial_evals.scorers.layout.records import GRID_GROUPS, WITHOUT_FRONT, Placed, Truth
 
 Pair = tuple[int, int]  # the index of a visible object and that of a prediction
@@ -26,12 +25,14 @@ def match_categories(
 
     Raises ValueError if the distances allow no assignment, as when one is NaN.
     """
+    from scipy.optimize import linear_sum_assignment  # its order among ties decides upstream's scores
+
     columns_of = _by_category(predicted, merged or {})
     pairs = []
     for category, rows in _by_category(visible, merged or {}).items():
         if columns := columns_of.get(category):
             costs = [[plan_distance(visible[row], predicted[column]) for column in columns] for row in rows]
-            chosen_rows, chosen_columns = assign(costs)
+            chosen_rows, chosen_columns = linear_sum_assignment(costs)
             pairs += [
                 (rows[row], columns[column])
                 for row, column in zip(chosen_rows.tolist(), chosen_columns.tolist(), strict=True)
