@@ -1,22 +1,55 @@
-"""Flags that the subcommands share."""
+"""Flags that the subcommands share, and click options made from the option models."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import click
 
-from spatial_evals.errors import OptionError
-from spatial_evals.options import Settings
+from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
+from spatial_evals.extend import extensions
+from spatial_evals.options import Options, Settings
 
 PATH = click.Path(path_type=Path)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead of tables.")
+_SWITCHES = (bool, bool | None)
+_YES_OR_NO = {"true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0"}  # pydantic's
+
+
+def option_types(typed: str) -> Iterator[dict[str, Any]]:
+    """The fields of each option model, imported only when reached. Those named in ``typed`` come first."""
+    yield _types(Settings)
+    loaders = [
+        (name, partial(extensions.component, kind, name))
+        for kind in get_args(extensions.Kind)
+        for name in extensions.component_names(kind)
+    ]
+    for name, entry in load_catalogue().benchmarks.items():
+        loaders.append((name, partial(extensions.load_object, entry.loader, f"the benchmark {name}")))
+    for name, load in sorted(loaders, key=lambda loader: loader[0] not in typed):
+        try:
+            yield _types(getattr(load(), "options_model", Options))
+        except SpatialEvalsError as error:
+            if name in typed:
+                warn_once(f"{error} (skipped)")
+    from spatial_evals.predictions.job import Reading
+
+    yield get_type_hints(Reading)
+
+
+def _types(model: type[Options]) -> dict[str, Any]:
+    return {name: field.annotation for name, field in model.model_fields.items()}
 
 
 class EvaluationCommand(click.Command):
-    """A command that takes any evaluation option as ``--name value`` and gets them all as ``options``."""
+    """A command that takes the option models' fields as flags, and gets those given as ``options``."""
+
+    help_section: tuple[str, type[Options]] = ("Evaluation options", Settings)
 
     def __init__(self, *args: Any, **kwargs: Any):
         super().__init__(*args, **kwargs)
@@ -27,24 +60,70 @@ class EvaluationCommand(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_options(ctx, formatter)
-        own = {parameter.name for parameter in self.params}
-        fields = {name: field for name, field in Settings.model_fields.items() if name not in own}
-        with formatter.section("Evaluation options"):
-            formatter.write_dl(
-                [(f"{flag(name)} VALUE", field.description or "") for name, field in fields.items()]
-            )
+        (title, model), own = self.help_section, {parameter.name for parameter in self.params}
+        rows = [
+            (flag(name) + ("" if field.annotation in _SWITCHES else " VALUE"), field.description or "")
+            for name, field in model.model_fields.items()
+            if name not in own
+        ]
+        with formatter.section(title):
+            formatter.write_dl(rows)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), *ctx.meta.get(__name__, {}).values()]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        flags = {
-            name: not parameter.is_flag
-            for parameter in self.get_params(ctx)
-            if isinstance(parameter, click.Option)
-            for name in (*parameter.opts, *parameter.secondary_opts)
-        }
-        own, options = _split(args, flags)
-        rest = super().parse_args(ctx, own)
-        ctx.params["options"] = options
-        return rest
+        """Make a click option for each field that is typed; making them all would import every plugin."""
+        options = [option for option in super().get_params(ctx) if isinstance(option, click.Option)]
+        own = {name: not one.is_flag for one in options for name in (*one.opts, *one.secondary_opts)}
+        words, made = [*args, "--"], ctx.meta.setdefault(__name__, {})
+        for index, word in enumerate(args[: words.index("--")]):
+            if not word.startswith("--") or own.get(words[index - 1]):
+                continue
+            spelling, equals, value = word.partition("=")
+            name, following = spelling[2:].replace("-", "_"), words[index + 1]
+            if flag(name) in own:
+                words[index] = flag(name) + equals + value
+                continue
+            if name.startswith("no_") and not equals:
+                name, equals, value = name[3:], "=", "false"
+            # Click's optional values would swallow an argument after a switch, and refuse a negative number.
+            if self._type_of(name, args, own) in _SWITCHES:
+                bare, implied = following.lower() not in _YES_OR_NO, "true"
+            else:
+                bare = following.startswith("--") or following in own
+                implied = "" if name in Settings.model_fields else "true"
+            made[name] = _option(name)
+            words[index] = made[name].opts[0] + (f"={implied}" if bare and not equals else equals + value)
+        ctx.params["options"] = {}
+        return super().parse_args(ctx, words[:-1])
+
+    def _type_of(self, name: str, args: Sequence[str], own: Iterable[str]) -> Any:
+        known = {option[2:].replace("-", "_") for option in own}
+        for types in option_types(" ".join(args)):
+            if name in types:
+                return types[name]
+            known.update(types)
+        close = difflib.get_close_matches(name, known - {name}, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise OptionError(
+            f"{self.name} has no option {name!r}.{hint} See --help and `spatial-evals list NAME`."
+        )
+
+
+def _option(name: str) -> click.Option:
+    """Values stay text: the model that owns the field validates them."""
+
+    def keep(ctx: click.Context, _: click.Parameter, values: tuple[str, ...]) -> None:
+        first, *others = dict.fromkeys(values)
+        if "" in values and name in Settings.model_fields:  # as from a shell variable that is not set
+            raise OptionError(f"{flag(name)} needs a value. Give one, or leave the flag out.")
+        if others:
+            raise OptionError(f"{flag(name)} is given twice, as {first!r} and {others[0]!r}. Give it once.")
+        ctx.params["options"][name] = first
+
+    names = [f"--option:{name}", f"option_{name}"]  # apart from the command's own, which may be called alike
+    return click.Option(names, multiple=True, hidden=True, expose_value=False, callback=keep)
 
 
 def evaluation_command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
@@ -58,31 +137,3 @@ def refuse_overwriting(output: Path | None, inputs: Sequence[Path]) -> None:
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
-
-
-def _split(args: Sequence[str], takes_value: dict[str, bool]) -> tuple[list[str], dict[str, Any]]:
-    """Part the command's own arguments from evaluation options. ``--name`` alone is yes, ``--no-name`` no."""
-    own: list[str] = []
-    options: dict[str, Any] = {}
-    rest = list(reversed(args))
-    while rest:
-        word = rest.pop()
-        name, equals, value = word.partition("=")
-        if word == "--":
-            return [*own, word, *reversed(rest)], options
-        if name in takes_value or not word.startswith("--"):
-            own.append(word)
-            if takes_value.get(word) and rest:
-                own.append(rest.pop())
-            continue
-        key = name[2:].replace("-", "_")
-        if not equals and key.startswith("no_"):
-            key, value = key[3:], "false"
-        elif not equals:
-            has_value = rest and not rest[-1].startswith("--") and rest[-1] not in takes_value
-            value = rest.pop() if has_value else "" if key in Settings.model_fields else "true"
-        if not value and key in Settings.model_fields:  # as from a shell variable that is not set
-            raise OptionError(f"{name} needs a value. Give one, or leave the flag out.")
-        if options.setdefault(key, value) != value:
-            raise OptionError(f"{name} is given twice, as {options[key]!r} and {value!r}. Give it once.")
-    return own, options

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from spatial_evals.scorers.resampling import Estimate
 
 _COMFORTABLE_WIDTH = 80
+_NARROWEST_TEXT = 16
+_RULE_UNDER_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5
+_CONTROL_CODES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
 
 
 def print_json(document: Any) -> None:
@@ -24,35 +27,37 @@ def print_json(document: Any) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    """The first ``text_columns`` are aligned left and the rest right. Cells are never read as markup."""
-    rows = list(rows)
-    if not sys.stdout.isatty() and all(cell.isprintable() for row in rows for cell in row):
-        _print_plainly([headers, *rows], text_columns)
-        return
-    from rich import box
+    """The first ``text_columns`` are aligned left and may fold between words; the rest right, and never do.
+
+    Cells are never cut, nor read as markup.
+    """
+    from rich.box import Box
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, header in enumerate(headers):
-        table.add_column(Text(header), justify="left" if index < text_columns else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    Console(width=None if sys.stdout.isatty() else 250).print(table)
-
-
-def _print_plainly(table: Sequence[Sequence[str]], text_columns: int) -> None:
-    """A file or a pipe needs no folding and no styles, and so not the time that importing rich takes."""
-    widths = [max(map(len, column)) for column in zip_longest(*table, fillvalue="")]
-    header, *lines = (
-        "   ".join(
-            cell.ljust(widths[index]) if index < text_columns else cell.rjust(widths[index])
-            for index, cell in enumerate(row)
+    lines = [[cell.translate(_CONTROL_CODES) for cell in row] for row in (headers, *rows)]
+    columns = list(zip_longest(*lines, fillvalue=""))
+    widths = [max(map(cell_len, column)) or 1 for column in columns]
+    width = sum(widths) + 3 * (len(widths) - 1)
+    too_wide = excess = max(0, width - Console().width) if sys.stdout.isatty() else 0
+    for index in sorted(range(len(widths))[:text_columns], key=lambda index: -widths[index]):
+        narrowest = max([_NARROWEST_TEXT, *map(cell_len, " ".join(columns[index]).split())])
+        saved = min(excess, max(0, widths[index] - narrowest))
+        widths[index], excess = widths[index] - saved, excess - saved
+    table = Table(box=Box(_RULE_UNDER_HEADER, ascii=True), show_edge=False, pad_edge=False)
+    for index, (header, *_) in enumerate(columns):
+        table.add_column(
+            Text(header), justify="left" if index < text_columns else "right", width=widths[index]
         )
-        for row in table
-    )
-    click.echo("\n".join(map(str.rstrip, [header, "-" * len(header), *lines])))
+    # rich pays by the cell, so where nothing folds each column is one tall cell.
+    for row in lines[1:] if too_wide or not lines[1:] else [["\n".join(cells[1:]) for cells in columns]]:
+        table.add_row(*map(Text, row))
+    console = Console(width=width, height=1, force_terminal=sys.stdout.isatty(), force_jupyter=False)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(map(str.rstrip, captured.get().splitlines())))
 
 
 def number(value: float | None, signed: bool = False) -> str:

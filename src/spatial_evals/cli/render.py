@@ -11,7 +11,7 @@ from typing import Any
 import click
 from PIL import Image
 
-from spatial_evals.cli.arguments import PATH, EvaluationCommand, flag, json_flag
+from spatial_evals.cli.arguments import PATH, EvaluationCommand, json_flag
 from spatial_evals.cli.output import print_json
 from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.files.writing import atomic
@@ -27,11 +27,7 @@ _VIEWS = ("bev", "multiview", "ego", "his", BIRD, *SIDES, "object")
 
 
 class _RenderCommand(EvaluationCommand):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        click.Command.format_options(self, ctx, formatter)
-        with formatter.section("Drawing options"):
-            fields = Style.model_fields.items()
-            formatter.write_dl([(f"{flag(name)} VALUE", field.description or "") for name, field in fields])
+    help_section = ("Drawing options", Style)
 
 
 @click.command(cls=_RenderCommand, epilog="Scene sources' options are flags too, as in --scannet-dir PATH.")
