@@ -92,4 +92,4 @@ def test_numbers_stay_whole_where_it_is_narrow(terminal, capsys, monkeypatch):
     print_table(["model", *"abc"], [["a rather long name of a model", *["-10.25 to 100.00"] * 3]])
     lines = capsys.readouterr().out.splitlines()
     assert lines[2].count("-10.25 to 100.00") == 3
-    assert len(lines) == (4 if terminal else 3)
+    assert len(lines) == (5 if terminal else 3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from spatial_evals.scorers.resampling import Estimate
 
 _COMFORTABLE_WIDTH = 80
-_NARROWEST_TEXT = 16
+_NARROWEST_TEXT = 14
 _RULE_UNDER_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5
 _CONTROL_CODES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
 
@@ -27,9 +28,9 @@ def print_json(document: Any) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    """The first ``text_columns`` are aligned left and may fold between words; the rest right, and never do.
+    """The first ``text_columns`` are aligned left and the rest right. Cells are never read as markup.
 
-    Cells are never cut, nor read as markup.
+    In a narrow terminal text folds, but no number does, and nothing is cut.
     """
     from rich.box import Box
     from rich.cells import cell_len
@@ -41,16 +42,16 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_colu
     columns = list(zip_longest(*lines, fillvalue=""))
     widths = [max(map(cell_len, column)) or 1 for column in columns]
     width = sum(widths) + 3 * (len(widths) - 1)
-    too_wide = excess = max(0, width - Console().width) if sys.stdout.isatty() else 0
-    for index in sorted(range(len(widths))[:text_columns], key=lambda index: -widths[index]):
-        narrowest = max([_NARROWEST_TEXT, *map(cell_len, " ".join(columns[index]).split())])
-        saved = min(excess, max(0, widths[index] - narrowest))
-        widths[index], excess = widths[index] - saved, excess - saved
+    too_wide = max(0, width - Console().width) if sys.stdout.isatty() else 0
+    numbers = [filter(re.compile(r"\d").search, " ".join(cells).split()) for cells in columns[:text_columns]]
+    narrowest = [max([_NARROWEST_TEXT, *map(cell_len, words)]) for words in numbers]
+    for _ in range(too_wide):
+        if foldable := [index for index, least in enumerate(narrowest) if widths[index] > least]:
+            widths[max(foldable, key=widths.__getitem__)] -= 1
     table = Table(box=Box(_RULE_UNDER_HEADER, ascii=True), show_edge=False, pad_edge=False)
     for index, (header, *_) in enumerate(columns):
-        table.add_column(
-            Text(header), justify="left" if index < text_columns else "right", width=widths[index]
-        )
+        justify: Any = "left" if index < text_columns else "right"
+        table.add_column(Text(header), justify=justify, width=widths[index], overflow="fold")
     # rich pays by the cell, so where nothing folds each column is one tall cell.
     for row in lines[1:] if too_wide or not lines[1:] else [["\n".join(cells[1:]) for cells in columns]]:
         table.add_row(*map(Text, row))
