@@ -13,9 +13,9 @@ from string import ascii_uppercase
 from typing import Any
 
 from spatial_evals.errors import InputError, MissingDataError, examples
-from spatial_evals.files.reading import parse_json, read_bytes
+from spatial_evals.files.reading import parse_json, read_text
 from spatial_evals.files.rows import Row, read_rows
-from spatial_evals.files.tables import decode_table, field_key, parse_table
+from spatial_evals.files.tables import field_key, parse_table
 from spatial_evals.records import Hints, Item, Pose, Prediction, Presentation, Prompt, Question
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Scorer
@@ -116,7 +116,7 @@ class CustomQuestions(QuestionAnswering):
 
 
 def _rows(path: Path) -> list[Row]:
-    text = decode_table(read_bytes(path), path)
+    text = read_text(path)
     is_json = ".json" in path.name.lower() or text.lstrip().startswith(("[", "{"))
     rows = read_rows(path, under="questions") if is_json else parse_table(text, path, [*_FIELDS, *_ALIASES])
     return [_tidied(row, cells=not is_json) for row in rows]

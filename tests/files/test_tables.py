@@ -47,18 +47,11 @@ def test_expected_columns_match_whatever_their_spelling():
     assert fields("Question ID,Note\n7,x\n", ["question_id"]) == [{"question_id": "7", "Note": "x"}]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings_and_gzip(tmp_path, encoding):
     path = tmp_path / "t.csv"
     path.write_bytes(gzip.compress(CLEAN.encode(encoding)))
     assert [row.fields for row in read_table(path, ["id"])] == ROWS
-
-
-def test_another_code_page_is_refused(tmp_path):
-    path = tmp_path / "t.csv"
-    path.write_bytes("id,answer\n1,椅子\n".encode("gbk"))
-    with pytest.raises(InputError, match=r"line 2.*UTF-8"):
-        read_table(path)
 
 
 def test_places_count_the_lines_inside_cells():

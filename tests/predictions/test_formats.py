@@ -203,7 +203,7 @@ def test_ids_of_another_benchmark_that_happen_to_fit_get_a_warning():
     assert "another scene or reference" in report.warnings[0]
 
 
-@pytest.mark.parametrize("damaged", [b'{"id": "99060', b'{"id": 1, "pred": "caf\xc3"}', b"Killed", b"7"])
+@pytest.mark.parametrize("damaged", [b'{"id": "99060', b"Killed", b"7"])
 @pytest.mark.parametrize("position", [0, 2, 4])
 def test_a_damaged_line_is_named_and_can_be_skipped(tmp_path, damaged, position):
     lines = [json.dumps(record).encode() for record in own_format()]

@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import fmean
 
 from spatial_evals.errors import InputError, warn_once
-from spatial_evals.files.reading import read_bytes
+from spatial_evals.files.reading import read_text
 from spatial_evals.files.rows import Row, read_rows
-from spatial_evals.files.tables import decode_table, field_key, parse_table
+from spatial_evals.files.tables import field_key, parse_table
 
 _ID_FIELDS = ("id", "question_id", "object_id", "item_id")
 _RATING_FIELDS = ("rating", "human", "human_rating", "human_score", "score")
@@ -38,7 +38,7 @@ def read_ratings(
 
 
 def _rows(path: Path, id_names: Sequence[str], rating_names: Sequence[str]) -> list[Row]:
-    text = decode_table(read_bytes(path), path)
+    text = read_text(path)
     if not text.lstrip().startswith(("[", "{")):
         return parse_table(text, path, [*id_names, *rating_names])
     rows = read_rows(path)

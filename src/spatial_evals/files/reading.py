@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import json
 import re
@@ -11,20 +10,15 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 import yaml
 
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, warn_once
 
 MAX_BYTES = 1 << 30  # of one text file, after unpacking
 MAX_YAML_BYTES = 1 << 20
 MAX_DEPTH = 100  # of nested lists and objects
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _PREAMBLE = re.compile(r"(?:\s{0,20}(?:```|//|# )[^\r\n]{0,500}\r?\n){1,50}")
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
@@ -51,19 +45,23 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """UTF-8, UTF-16 or UTF-32 text."""
+    """The file's text: UTF-8, UTF-16 or UTF-32, or for any but a JSON file, Windows-1252."""
     return decode(read_bytes(path, limit), path)
 
 
-def decode(content: bytes, path: Path, errors: str = "strict") -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and re.match(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}", content):
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
-    try:
-        return content.decode(encoding, errors)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+def decode(content: bytes, path: Path, code_page: str = "cp1252") -> str:
+    """The one place where a file's bytes become text."""
+    # JSON is Unicode by definition: one stray byte must not turn all its other letters into a code page's.
+    allowed = ["utf_8", "utf_16", "utf_32", *(() if ".json" in path.name.lower() else (code_page,))]
+    # With no sample to judge, valid UTF-8 is always read as such, however much a reply looks like noise.
+    text = charset_normalizer.from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=allowed, preemptive_behaviour=False
+    ).best()
+    if text is None or "\0" in str(text)[:2]:
+        raise InputError(f"{path} is not UTF-8 text, or breaks off within a letter. Save it as UTF-8.")
+    if text.encoding == "cp1252":
+        warn_once(f"{path} is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.")
+    return str(text)
 
 
 def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -17,7 +17,6 @@ from spatial_evals.files.reading import parse_json, parse_json_values, read_text
 OnDamage = Callable[[str, str], None]
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_UNDECODED = re.compile("[\udc80-\udcff]")  # what the error handler surrogateescape makes of a stray byte
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +118,7 @@ def json_values(text: str, path: Path, on_damage: OnDamage | None = None) -> lis
     if _is_json_lines(text):
         return list(_lines(text, path, on_damage))
     try:
-        values = parse_json_values(_decoded(text))
+        values = parse_json_values(text)
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}. Mend it, or get it again.") from None
     return [(f"part {number}" if len(values) > 1 else "", value) for number, value in enumerate(values, 1)]
@@ -143,16 +142,10 @@ def _holds_records(line: str) -> bool:
         return False
 
 
-def _decoded(text: str) -> str:
-    if not text.isascii() and _UNDECODED.search(text):
-        raise ValueError("it is not UTF-8 text")
-    return text
-
-
 def _lines(text: str, path: Path, on_damage: OnDamage | None) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(_LINE_BREAK.split(text), 1):
         try:
-            values = parse_json_values(_decoded(line))
+            values = parse_json_values(line)
             if not all(isinstance(value, dict | list) for value in values):
                 raise ValueError("expected an object with named fields")
         except ValueError as error:

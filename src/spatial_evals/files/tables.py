@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from spatial_evals.errors import InputError, warn_once
-from spatial_evals.files.reading import MAX_BYTES, decode, read_bytes, unwrapped
+from spatial_evals.files.reading import MAX_BYTES, read_text, unwrapped
 from spatial_evals.files.rows import OnDamage, Row
 
 MAX_TITLE_ROWS = 50  # above the header, blank rows aside
@@ -38,19 +38,7 @@ def field_key(name: str) -> str:
 
 def read_table(path: Path, columns: Collection[str] = ()) -> list[Row]:
     """The rows under the header. ``columns`` are names to find it by, and are spelt as given in the rows."""
-    return parse_table(decode_table(read_bytes(path), path), path, columns)
-
-
-def decode_table(content: bytes, path: Path) -> str:
-    """Like ``decode``, but also takes the code page in which Excel saves CSV in the West."""
-    try:
-        return decode(content, path)
-    except InputError:
-        # Non-ASCII bytes in a row point to another code page, or to UTF-8 with damage.
-        if re.search(rb"[\x80-\xff]{3}|[\xc2\xc3][\x80-\xbf]|[\x00\x81\x8d\x8f\x90\x9d]", content):
-            raise
-    warn_once(f"{path} is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.")
-    return content.decode("cp1252")
+    return parse_table(read_text(path), path, columns)
 
 
 def parse_table(

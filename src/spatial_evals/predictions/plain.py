@@ -10,7 +10,7 @@ from typing import Any
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import decode, unwrapped
 from spatial_evals.files.rows import OnDamage, Row, json_values, rows_of
-from spatial_evals.files.tables import decode_table, field_key, parse_table
+from spatial_evals.files.tables import field_key, parse_table
 from spatial_evals.predictions import fields
 
 _WRAPPERS = ("predictions", "results", "data", "records", "items", "samples", "outputs", "answers", "rows")
@@ -23,22 +23,26 @@ _BINARY_FORMATS = {
 }
 
 
-def is_json(content: bytes) -> bool:
-    head = content[:65536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    head = unwrapped(head.decode("latin-1")).encode("latin-1").lstrip()
-    # Any of the first lines will do, as the very first may be damaged.
-    opens = re.match(rb'\{|\[\s*(?:[\[\]{"\d]|$)', head)
-    return bool(opens or re.match(rb'(?:[^"\n]*\n|[^\n]*\}\s*\n){1,3}\{"[^"\n]+": ?', head))
-
-
-def file_rows(content: bytes, path: Path, named: Sequence[str], on_damage: OnDamage) -> list[Row]:
-    """``named`` are the fields that the user has pointed out."""
+def text_of(content: bytes, path: Path) -> str:
+    """A prediction file's text. A binary format is refused by name."""
     for magic, kind in _BINARY_FORMATS.items():
         if content.startswith(magic):
             raise InputError(f"{path} is {kind}. Save the predictions as JSON, JSON Lines or CSV.")
-    if content.strip() and not is_json(content):
-        return parse_table(decode_table(content, path), path, (*named, *fields.KNOWN), on_damage)
-    values = json_values(decode(content, path, "surrogateescape"), path, on_damage)
+    return decode(content, path)
+
+
+def is_json(text: str) -> bool:
+    head = unwrapped(text[:65536]).lstrip()
+    # Any of the first lines will do, as the very first may be damaged.
+    opens = re.match(r'\{|\[\s*(?:[\[\]{"\d]|$)', head)
+    return bool(opens or re.match(r'(?:[^"\n]*\n|[^\n]*\}\s*\n){1,3}\{"[^"\n]+": ?', head))
+
+
+def file_rows(text: str, path: Path, named: Sequence[str], on_damage: OnDamage) -> list[Row]:
+    """``named`` are the fields that the user has pointed out."""
+    if text.strip() and not is_json(text):
+        return parse_table(text, path, (*named, *fields.KNOWN), on_damage)
+    values = json_values(text, path, on_damage)
     if len(values) > 1 and any(_is_record(value, named) for _, value in values):
         rows = [row for place, value in values for row in rows_of(value, path, place)]
     else:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import decode, read_bytes
+from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.rows import json_values
 from spatial_evals.plugins.hosts.inspect import logs as inspect_logs
 from spatial_evals.plugins.hosts.lm_eval import logs as lm_eval_logs
 from spatial_evals.predictions.damage import Damage
-from spatial_evals.predictions.plain import is_json
+from spatial_evals.predictions.plain import is_json, text_of
 from spatial_evals.predictions.runs import Run, run_of_result
 from spatial_evals.results import is_result, parse_result
 
@@ -25,7 +25,7 @@ class Source:
 
     path: Path
     runs: Sequence[Run] = ()
-    content: bytes | None = None
+    content: str | None = None
     value: Any = None
 
 
@@ -47,7 +47,7 @@ def open_path(path: Path) -> Source:
         return Source(path, _runs_in_folder(path))
     if inspect_logs.is_eval_file(path):
         return Source(path, inspect_logs.read_eval_file(path))
-    content = read_bytes(path)
+    content = text_of(read_bytes(path), path)
     runs = _runs_in_json(content, path) if is_json(content) else []
     return Source(path, runs) if runs else Source(path, content=content)
 
@@ -59,8 +59,7 @@ def _runs_in_folder(folder: Path) -> list[Run]:
     return [run for path in paths for run in open_path(path).runs]
 
 
-def _runs_in_json(content: bytes, path: Path) -> list[Run]:
-    text = decode(content, path, "replace")
+def _runs_in_json(text: str, path: Path) -> list[Run]:
     if '"spatial_evals"' not in text and '"format_version"' not in text:
         return []
     damage = Damage(path)

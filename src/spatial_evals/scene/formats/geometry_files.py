@@ -6,7 +6,6 @@ textures become vertex colours.
 
 from __future__ import annotations
 
-import codecs
 import io
 import warnings
 from dataclasses import replace
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import read_bytes
+from spatial_evals.files.reading import decode, read_bytes
 from spatial_evals.records import Geometry
 from spatial_evals.scene.formats import obj_text, ply
 
@@ -56,7 +55,9 @@ def read_geometry(path: Path | str, up: str | None = None) -> Geometry:
     try:
         if path.is_file():
             _within(path.stat().st_size, limit, "bytes")
-        content = read_bytes(path, limit).removeprefix(codecs.BOM_UTF8)
+        content = read_bytes(path, limit)
+        if suffix == ".obj" or (suffix == ".ply" and not content.startswith(b"ply")):  # text from an editor
+            content = decode(content, path, "latin_1").encode()  # any code page will do for numbers
         if not content or content.isspace():
             raise ValueError("it is empty")
         geometry = _checked(*reader(content, path))

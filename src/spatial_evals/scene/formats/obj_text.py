@@ -5,7 +5,6 @@ Problems raise ValueError; `geometry_files` adds the file's name.
 
 from __future__ import annotations
 
-import codecs
 import itertools
 import re
 
@@ -16,8 +15,6 @@ _COUNTED = (b"v", b"vt", b"vn")  # what the parts of a face's corner refer to
 
 def tidied(content: bytes) -> bytes:
     """Without indents, comments after numbers, or indices that count backwards."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16").encode()
     content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\t", b" ")
     content = re.sub(rb"(?m)^ +", b"", content)
     content = re.sub(rb"(?m)^((?:v[tn]?|f) [^#\n]*)#.*", rb"\1", content)
