@@ -12,6 +12,9 @@ from spatial_evals.errors import warn_once
 from support.judges import judge_server  # noqa: F401
 from support.servers import ChatServer, FileServer
 
+# Or the hub's client would ask the real hub about its caller. It reads this when first imported.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -13,7 +13,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from spatial_evals.data.catalogue import Origin
-from spatial_evals.data.folder import DataFolder, cache_folder, is_offline
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.data.offline import is_offline
 from spatial_evals.errors import MissingDataError, warn_once
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Scene
@@ -95,17 +96,17 @@ def _output_files(folder: Path) -> Iterator[Path]:
     yield from (path for path in present if path.suffix in (".json", ".jsonl", ".gz"))
     if present or is_offline():
         return
-    from spatial_evals.data.download import address, download
+    from spatial_evals.data.download import download
+    from spatial_evals.data.hub import DownloadError, Repository
 
-    remote, listing = f"{OUTPUTS}/PC", cache_folder("listings") / "scanreqa_abs_outputs.json"
-    api = address(Origin(hub=_HUB, path="x")).partition("/datasets/")[0] + "/api"
+    remote = f"{OUTPUTS}/PC"
     try:
-        download([Origin(url=f"{api}/datasets/{_HUB}/tree/main/{remote}")], listing, quiet=True)
-        names = sorted(PurePosixPath(row.text("path")).name for row in read_rows(listing))
-        for name in [name for name in names if name.endswith(".json")][:_MOST_DOWNLOADS]:
-            download([Origin(hub=_HUB, path=f"{remote}/{name}")], folder / remote / name)
-            yield folder / remote / name
-    except MissingDataError:
+        listed = Repository(_HUB).files(remote)
+        names = sorted(name for name in listed if name.startswith(remote) and name.endswith(".json"))
+        for name in names[:_MOST_DOWNLOADS]:
+            download([Origin(hub=_HUB, path=name)], folder / name)
+            yield folder / name
+    except (DownloadError, MissingDataError):
         warn_once(f"The authors' outputs could not be downloaded from {remote} of {_HUB}.")
 
 

@@ -1,14 +1,19 @@
 import hashlib
 import io
+import os
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from spatial_evals.data.cache import cache_folder
 from spatial_evals.data.catalogue import DataFile, Origin
-from spatial_evals.data.download import ATTEMPTS, download
-from spatial_evals.data.folder import DataFolder, cache_folder
+from spatial_evals.data.download import download
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.data.offline import is_offline, without_downloads
+from spatial_evals.data.transfer import ATTEMPTS
 from spatial_evals.errors import MissingDataError
 from support.servers import Response
 
@@ -86,6 +91,16 @@ def test_offline_refuses_to_download(mirror, monkeypatch, tmp_path):
     with pytest.raises(MissingDataError, match="SPATIAL_EVALS_OFFLINE"):
         download([ORIGIN], tmp_path / "file.json")
     assert mirror.requests == []
+
+
+def test_without_downloads_reaches_worker_threads_and_leaves_the_environment_alone(mirror, tmp_path):
+    environment = dict(os.environ)
+    with ThreadPoolExecutor(1) as pool, without_downloads():
+        with without_downloads():
+            assert os.environ == environment
+        with pytest.raises(MissingDataError, match="is missing"):
+            pool.submit(download, [ORIGIN], tmp_path / "file.json").result()
+    assert not is_offline() and mirror.requests == []
 
 
 def test_an_unusable_cache_folder_gives_way_to_a_temporary_one(monkeypatch, tmp_path, caplog):

@@ -88,7 +88,7 @@ def test_videos_come_loose_or_from_an_archive(packing, mirror, run, tmp_path):
 
 @pytest.mark.parametrize(
     ("files", "message"),
-    [({"test.parquet": b"damaged"}, "Cannot load"), (None, "hf auth login")],
+    [({"test.parquet": b"damaged"}, "cannot load"), (None, "hf auth login")],
 )
 def test_a_failure_says_what_to_do_and_leaves_no_file(files, message, mirror, run, tmp_path):
     mirror.files[f"/huggingface.co/api/datasets/{VSI}"] = Response(status=401)

@@ -10,7 +10,7 @@ from PIL import Image
 from spatial_evals.tasks.ideal.data.annotations import read_annotations
 
 REPOSITORY = "IDEAL-Benchmark/IDEAL-Scenes"
-TREE = f"/huggingface.co/api/datasets/{REPOSITORY}/tree/main"
+TREE = f"/huggingface.co/api/datasets/{REPOSITORY}/tree/main?recursive=true&expand=false"
 
 
 def thing(category, position, dimensions=(1, 1, 1), yaw=0, name=None):
@@ -78,12 +78,17 @@ def publish(server, root):
     entries = []
     for path in sorted(root.glob("*/*/*")):
         content, name = path.read_bytes(), path.relative_to(root).as_posix()
-        entry = {"path": name, "oid": hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()}
+        blob = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
+        entry = {"type": "file", "path": name, "size": len(content), "oid": blob}
         if path.suffix != ".json":
-            entry["lfs"] = {"oid": hashlib.sha256(content).hexdigest()}
+            entry["lfs"] = {
+                "oid": hashlib.sha256(content).hexdigest(),
+                "size": len(content),
+                "pointerSize": 130,
+            }
         entries.append(entry)
         server.files[f"/huggingface.co/datasets/{REPOSITORY}/resolve/main/{name}"] = content
-    server.files[f"{TREE}?recursive=true"] = json.dumps([{"path": "README.md"}, *entries]).encode()
+    server.files[TREE] = json.dumps(entries).encode()
     return entries
 
 

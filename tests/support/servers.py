@@ -15,6 +15,7 @@ class Response:
     status: int = 200
     content_type: str = "application/octet-stream"
     claimed_length: int | None = None  # more than the body: a transfer that is cut short
+    headers: dict | None = None
 
 
 class _Server:
@@ -28,6 +29,8 @@ class _Server:
                 self.send_response(response.status)
                 self.send_header("Content-Type", response.content_type)
                 self.send_header("Content-Length", str(response.claimed_length or len(response.body)))
+                for name, value in (response.headers or {}).items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(response.body)
 

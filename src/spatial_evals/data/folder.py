@@ -1,65 +1,22 @@
-"""The data folder and the cache folder."""
+"""The data folder."""
 
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import platformdirs
 
+from spatial_evals.data.cache import cache_folder as cache_folder
+from spatial_evals.data.offline import without_downloads as without_downloads
 from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.signature import file_hash
 
 if TYPE_CHECKING:
     from spatial_evals.data.catalogue import DataFile
-
-
-_OFFLINE = "SPATIAL_EVALS_OFFLINE"
-
-
-def is_offline() -> bool:
-    return os.environ.get(_OFFLINE, "") not in ("", "0")
-
-
-@contextmanager
-def without_downloads() -> Iterator[None]:
-    before = os.environ.get(_OFFLINE)
-    os.environ[_OFFLINE] = "1"
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[_OFFLINE]
-        else:
-            os.environ[_OFFLINE] = before
-
-
-def cache_folder(name: str) -> Path:
-    """A folder for one kind of cached file. It exists and can be written to."""
-    root = os.environ.get("SPATIAL_EVALS_CACHE") or platformdirs.user_cache_dir("spatial-evals")
-    folder = Path(root).expanduser().absolute() / name
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    except OSError:
-        pass
-    warn_once(
-        f"Cannot write to the cache {root}, so nothing is kept after this run. Set SPATIAL_EVALS_CACHE."
-    )
-    folder = Path(_scratch().name) / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-@cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="spatial-evals-")
 
 
 class DataFolder:
@@ -83,7 +40,7 @@ class DataFolder:
         path, file = self.root / name, self.files.get(name)
         if file is None or not file.origins:
             raise MissingDataError(f"{path} is missing. {file.instructions if file else 'Put it there.'}")
-        from spatial_evals.data.download import download
+        from spatial_evals.data.download import download  # its HTTP library is slow to import
 
         download(file.origins, path, file.sha256, file.instructions)
         return path

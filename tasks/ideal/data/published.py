@@ -8,13 +8,14 @@ user's own set, and is complete as it is.
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
 from spatial_evals.data.catalogue import Origin
-from spatial_evals.data.folder import is_offline
+from spatial_evals.data.offline import is_offline
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.writing import write_json
@@ -33,7 +34,10 @@ from spatial_evals.tasks.ideal.data.scene_set import SceneSet, StoredScene
 FOLDER = "IDEAL-Scenes"
 LISTING_FILE = "hub_listing.json"
 _DOWNLOADS_AT_ONCE = 8
+_WANTED = "|".join(map(re.escape, (*ANNOTATION_FILES, PICTURE_FILE, BLEND_FILE)))
+_SCENE_FILE = re.compile(rf"(\w[\w-]*)/(\w[\w-]*)/({_WANTED})", re.ASCII)
 
+# By path: the git ``blob`` id, and for a large file its ``sha256``.
 Listing = dict[str, dict[str, str]]
 
 
@@ -65,14 +69,29 @@ class PublishedScenes(SceneSet):
             return self._read_listing(path)
         if has_scenes and not self._chosen:
             return None
-        from spatial_evals.tasks.ideal.data.hub_listing import list_repository
+        files = self._list_repository()
+        write_json(path, {"repository": self._repository, "files": files})
+        return files
 
+    def _list_repository(self) -> Listing:
         remedy = (
             f"Run `spatial-evals fetch ideal_bench` with SPATIAL_EVALS_OFFLINE unset, put "
             f"<room_type>/<scene_id>/ folders in {self.root}, or use the generated split `rooms`."
         )
-        files = list_repository(self._repository, remedy)
-        write_json(path, {"repository": self._repository, "files": files})
+        if is_offline():
+            raise MissingDataError(f"The scenes of {self._repository} are missing. {remedy}")
+        from spatial_evals.data.hub import DownloadError, Repository
+
+        try:
+            files = {
+                path: {"blob": file.blob_id, "sha256": file.lfs.sha256 if file.lfs else ""}
+                for path, file in Repository(self._repository).files().items()
+                if _SCENE_FILE.fullmatch(path)
+            }
+        except DownloadError as error:
+            raise MissingDataError(f"Could not list {self._repository}: {error}. {remedy}") from None
+        if not any(path.endswith(TRUTH_FILE) and file["blob"] for path, file in files.items()):
+            raise MissingDataError(f"{self._repository} has no <room_type>/<scene_id>/{TRUTH_FILE}. {remedy}")
         return files
 
     def _read_listing(self, path: Path) -> Listing:

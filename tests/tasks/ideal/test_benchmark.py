@@ -8,7 +8,6 @@ import pytest
 from spatial_evals import Evaluation, SpatialEvalsError, score
 from spatial_evals.records import Reply
 from spatial_evals.scorers.layout.records import ROOM_TYPES
-from spatial_evals.tasks.ideal.data import hub_listing
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
 from support.layouts import (
     FURNITURE,
@@ -235,13 +234,13 @@ def test_an_edited_annotation_changes_the_signature(hub, tmp_path, caplog):
     assert "differ from hub_listing.json" in caplog.text
 
 
-def test_the_listing_is_read_page_by_page(hub, data, tmp_path, monkeypatch):
-    entries = [*publish(hub, data / "IDEAL-Scenes"), {"path": "../outside/GT.json"}]
-    hub.files[f"{TREE}?recursive=true"] = [Response(status=503), json.dumps(entries[:9]).encode()]
-    hub.files[f"{TREE}?cursor=abc"] = json.dumps(entries[9:]).encode()
-    following = {"next": {"url": f"{hub.url}/elsewhere?cursor=abc"}}
-    links = property(lambda response: {} if "cursor" in response.url else following)
-    monkeypatch.setattr(hub_listing.requests.Response, "links", links)
+def test_the_listing_is_read_page_by_page_from_the_mirror(hub, data, tmp_path):
+    entries = publish(hub, data / "IDEAL-Scenes")
+    entries.append(entries[0] | {"path": "../outside/GT.json"})
+    host = hub.url.removeprefix("http://")  # followed as it is, the link would fail: the server has no TLS
+    link = {"Link": f'<https://{host}/tree?cursor=abc>; rel="next"'}
+    hub.files[TREE] = Response(json.dumps(entries[:9]).encode(), headers=link)
+    hub.files[f"/{host}/tree?cursor=abc"] = json.dumps(entries[9:]).encode()
     assert [item.id for item in Evaluation("ideal_bench", data_dir=tmp_path / "new").items] == IDS
 
 
@@ -250,7 +249,7 @@ def test_the_listing_is_read_page_by_page(hub, data, tmp_path, monkeypatch):
     [(Response(status=401), "hf auth login"), (b"<html>", "no file list"), (b"[]", "has no")],
 )
 def test_a_hub_that_gives_no_listing(run, mirror, tmp_path, answer, message):
-    mirror.files[f"{TREE}?recursive=true"] = answer
+    mirror.files[TREE] = answer
     outcome = run("fetch", "ideal_bench", "--data-dir", tmp_path)
     assert (outcome.status, message in outcome.stderr) == (2, True)
     assert not list(tmp_path.iterdir())

@@ -154,9 +154,10 @@ def test_coordinates_from_the_authors_outputs_only_where_the_letter_agrees(data,
 
 
 def test_the_authors_outputs_are_downloaded_when_needed(data, mirror):
-    listing = json.dumps([{"type": "file", "path": f"{OUTPUTS}/leo.json"}])
+    listing = json.dumps([{"type": "file", "path": f"{OUTPUTS}/leo.json", "size": 1, "oid": "0"}])
+    tree = "/huggingface.co/api/datasets/EmbodiedCity/ScanReQA/tree/main"
     mirror.files = {
-        f"/huggingface.co/api/datasets/EmbodiedCity/ScanReQA/tree/main/{OUTPUTS}": listing.encode(),
+        f"{tree}/{OUTPUTS}?recursive=true&expand=false": listing.encode(),
         f"/huggingface.co/datasets/EmbodiedCity/ScanReQA/resolve/main/{OUTPUTS}/leo.json": json.dumps(
             authors_outputs()
         ).encode(),

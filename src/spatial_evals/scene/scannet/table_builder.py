@@ -9,11 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
+from spatial_evals.data.cache import cache_folder
 from spatial_evals.data.catalogue import Origin
 from spatial_evals.data.download import download
-from spatial_evals.data.folder import DataFolder, cache_folder, is_offline
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.data.offline import is_offline
+from spatial_evals.data.transfer import lock
 from spatial_evals.errors import (
     InputError,
     MissingDataError,
@@ -29,7 +30,7 @@ from spatial_evals.scene.formats.npy_records import read_records
 from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
 from spatial_evals.scene.scannet.scan import read_scan_info
-from spatial_evals.signature import file_hash, short_hash
+from spatial_evals.signature import file_hash
 
 TERMS_NOTICE = (
     "The object boxes derive from ScanNet (Dai and others, CVPR 2017) and come from the public repository "
@@ -142,7 +143,7 @@ def _rounded(value: Any) -> Any:
 
 
 def _merge(path: Path, entries: dict[str, Any]) -> None:
-    with FileLock(cache_folder("locks") / f"{short_hash([str(path.resolve())])}.lock"):
+    with lock(path.resolve()):
         table = entries | _existing(path)  # another process may have added to it meanwhile
         content = to_json(dict(sorted(table.items()))).encode()
         with atomic(path) as file:

@@ -1,0 +1,24 @@
+"""Whether downloads are allowed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# One entry for each open `without_downloads`. A context variable would not reach a pool's threads.
+_bans: list[None] = []
+
+
+def is_offline() -> bool:
+    return bool(_bans) or os.environ.get("SPATIAL_EVALS_OFFLINE", "") not in ("", "0")
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    """Make a missing file an error, in every thread of this process."""
+    _bans.append(None)
+    try:
+        yield
+    finally:
+        _bans.pop()
