@@ -21,7 +21,6 @@ from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES
 from spatial_evals.tasks.ideal.data.generated import GeneratedScenes
 
 SCENES = 1000
-TARGET_CPU_SECONDS = 3
 
 
 def generated_folders(root: Path) -> list[Path]:
@@ -57,7 +56,7 @@ def main() -> None:
                 (saved / place).mkdir(parents=True)
                 (saved / place / "model.json").write_text(text)
                 print(json.dumps({"id": place.name, "prediction": f"```json\n{text}\n```"}), file=file)
-        print(f"{SCENES:,} scenes; the target is {TARGET_CPU_SECONDS} CPU s")
+        print(f"{SCENES:,} scenes")
         for label, path in (("replies as text", replies), ("the authors' folder", saved)):
             command = [
                 sys.executable,
