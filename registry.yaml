@@ -318,6 +318,7 @@ files:
     instructions: *scanqa
   scanqa/ScanQA_v1.0_train.json:
     origins:
+      - url: https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/scanqa/ScanQA_v1.0_train.json
       - url: https://drive.google.com/uc?id=1-EmSpD_PMX-W4f2xX-zclB5TPrLemi-U
     instructions: *scanqa
 
@@ -347,10 +348,12 @@ files:
     instructions: *sqa3d
   sqa3d/v1_balanced_questions_train_scannetv2.json:
     origins:
+      - url: https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/sqa3d/balanced/v1_balanced_questions_train_scannetv2.json
       - {url: "https://zenodo.org/record/7792397/files/sqa_task.zip", member: sqa_task/balanced/v1_balanced_questions_train_scannetv2.json}
     instructions: *sqa3d
   sqa3d/v1_balanced_sqa_annotations_train_scannetv2.json:
     origins:
+      - url: https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/sqa3d/balanced/v1_balanced_sqa_annotations_train_scannetv2.json
       - {url: "https://zenodo.org/record/7792397/files/sqa_task.zip", member: sqa_task/balanced/v1_balanced_sqa_annotations_train_scannetv2.json}
     instructions: *sqa3d
 
@@ -374,12 +377,18 @@ files:
 
   3dmmvet/question.jsonl:
     sha256: 8fc2d1d4cab4e214df613a497aca15153380c80c6401777e7df4299fdb37611d
+    origins:
+      - url: https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/3dmmvet/question.jsonl
     instructions: &objects Copy it from https://github.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks at commit bd12fbe. The clouds go in points/ beside it, as NAME.npy.
   3dmmvet/gt.jsonl:
     sha256: a16425302f8743e451ece9dcff57024a4e26494298f2c773bd01e0cbdacbb006
+    origins:
+      - url: https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/3dmmvet/gt.jsonl
     instructions: *objects
   objaverse_caption/cap3d_caption_test.json:
     sha256: a957b83f49a454ece3dce2b76e03e16ea7134d6d3c26af5aa324b5fed6c3a908
+    origins:
+      - url: https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/objaverseXL-LVIS_caption/annotations/cap3d_caption_test.json
     instructions: *objects
 
   scanrefer/ScanRefer_filtered_val.json:
@@ -415,9 +424,9 @@ files:
     origins: [{hub: torchmetrics-ext/metadata, path: scannetpp/obj_aabbs_validation.npz}]
 
   vsibench/test.jsonl:
-    origins: [{hub: nyu-visionx/VSI-Bench, config: full, split: test}]
+    origins: [{hub: nyu-visionx/VSI-Bench, config: full, split: test, revision: &vsibench d7cb1a3960b79dd3e20d4990b83005e96e1bcd9d}]
   vsibench/test_debiased.jsonl:
-    origins: [{hub: nyu-visionx/VSI-Bench, config: debiased, split: test}]
+    origins: [{hub: nyu-visionx/VSI-Bench, config: debiased, split: test, revision: *vsibench}]
   revsi/test.jsonl:
     origins: [{hub: 3dlg-hcvc/ReVSI, config: all_frame, split: test}]
   revsi/test_64_frame.jsonl:

@@ -86,12 +86,11 @@ class VSIBench(Benchmark):
 
     def _fetch(self, videos: Sequence[Asset]) -> None:
         if absent := {video.key for video in videos if not Path(video.key).is_file()}:
-            from spatial_evals.data.hub import Repository
-            from spatial_evals.data.hub_tables import fetch_files
+            from spatial_evals.data.hub_archives import fetch_files
 
-            places = {name: Path(video.key) for name, video in self._videos.items()}
             needed = [name for name, video in self._videos.items() if video.key in absent]
-            fetch_files(Repository(self.entry.settings["videos"]), places, needed)
+            repository = self.data.repository(self.entry.settings["videos"])
+            fetch_files(repository, needed, self.data.root / self.entry.name)
 
     def prepare(self, items: Sequence[Item]) -> None:
         context = self.settings.context

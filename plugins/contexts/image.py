@@ -72,7 +72,7 @@ class OwnImage(Context):
                 problems.append(error)
         if problems:
             some = f" To ask about just the others, set only_present={noun}s." * (len(problems) < len(assets))
-            raise MissingDataError(
+            raise type(problems[0])(
                 f"{len(problems):,} of {len(assets):,} objects of {self.entry.name} have no {noun}. "
                 f"{problems[0]} The files come from {self.entry.url}.{some}"
             )

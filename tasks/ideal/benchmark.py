@@ -60,7 +60,7 @@ class IdealBench(Benchmark):
             from spatial_evals.tasks.ideal.data.generated import GeneratedScenes
 
             return GeneratedScenes(self.settings.seed, self.options.scenes_per_type)
-        return PublishedScenes(self.data.root, self.entry.settings["repository"], self.options.repository)
+        return PublishedScenes(self.data, self.entry.settings["repository"], self.options.repository)
 
     @cached_property
     def _scene_by_id(self) -> dict[str, StoredScene]:

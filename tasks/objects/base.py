@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from spatial_evals.data.catalogue import Origin
+from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row, read_rows
@@ -30,6 +33,8 @@ class ObjectBenchmark(Benchmark):
 
     options_model: ClassVar[type[Options]] = ObjectOptions
     folder: ClassVar[str]
+    clouds_url: ClassVar[str | None] = None  # a folder of NAME.npy files
+    _failure: NotFetchedError | None = None
 
     def object_id(self, row: Row, field: str) -> str:
         name = row.id(field).removesuffix(".npy")
@@ -38,7 +43,34 @@ class ObjectBenchmark(Benchmark):
         return name
 
     def assets(self, object_id: str) -> dict[str, Asset]:
-        return {kind: _asset(self._path(kind, object_id)) for kind in _FILES}
+        return {kind: self._asset(self._path(kind, object_id)) for kind in _FILES}
+
+    def _asset(self, path: Path) -> Asset:
+        # Size and time stand for the content: scoring must not read every cloud.
+        state = path.stat() if path.is_file() else None
+        key = f"{path}:{state.st_size}:{state.st_mtime_ns}" if state else str(path)
+        return Asset(key, partial(self._require, path))
+
+    def _require(self, path: Path) -> Path:
+        if path.is_file():
+            return path
+        if path.suffix == ".npy" and path.with_suffix(".pkl").is_file():
+            raise MissingDataError(
+                f"{path} is missing. The .pkl file beside it is a pickle, which can run code and is never "
+                "opened. Save its N x 6 array with numpy.save."
+            )
+        if path.suffix != ".npy" or not self.clouds_url or self.options.only_present:
+            raise MissingDataError(f"{path} is missing.")
+        from spatial_evals.data.download import download
+
+        if self._failure:  # or a host that is out of reach would be waited for once for each cloud
+            raise self._failure
+        try:
+            download([Origin(url=f"{self.clouds_url}/{path.name}")], path)
+        except NotFetchedError as error:
+            self._failure = None if is_offline() else error
+            raise
+        return path
 
     def _path(self, kind: str, object_id: str) -> Path:
         return self.data.root / self.folder / _FILES[kind].format(object_id)
@@ -56,22 +88,6 @@ class ObjectBenchmark(Benchmark):
             )
         # With none present, a run stops at the context's check, while a finished log can still be scored.
         return present or items
-
-
-def _asset(path: Path) -> Asset:
-    def find() -> Path:
-        if path.is_file():
-            return path
-        if path.suffix == ".npy" and path.with_suffix(".pkl").is_file():
-            raise MissingDataError(
-                f"{path} is missing. The .pkl file beside it is a pickle, which can run code and is never "
-                "opened. Save its N x 6 array with numpy.save."
-            )
-        raise MissingDataError(f"{path} is missing.")
-
-    # Size and time stand for the content: scoring must not read every cloud.
-    state = path.stat() if path.is_file() else None
-    return Asset(f"{path}:{state.st_size}:{state.st_mtime_ns}" if state else str(path), find)
 
 
 def rows_with(path: Path, *fields: str) -> list[Row] | None:

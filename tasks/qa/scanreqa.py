@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
+from spatial_evals.data.offline import NotFetchedError
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
@@ -24,12 +25,23 @@ from spatial_evals.tasks.qa.scanqa import read_item
 _RELATIVE_ID = re.compile(r".+-\d+-\d+")
 
 
+def _caption(value: Any) -> str | None:
+    """An object's text, or its several texts joined. Anything else leaves it without a caption."""
+    if isinstance(value, list):
+        return " ".join(filter(None, map(_caption, value))) or None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value) if type(value) in (str, int, float) else None
+
+
 def _item(row: Row) -> Item:
     item = read_item(row)
     targets = item.hints.target_ids
-    captions = row.texts("object_captions") if row.has("object_captions") else ()
+    listed = row.fields.get("object_captions")
+    captions = list(map(_caption, listed if isinstance(listed, list) else [listed]))
     # Without one caption for each object, there is no telling which is whose.
-    by_object = dict(zip(targets, captions, strict=True)) if len(captions) == len(targets) else {}
+    pairs = zip(targets, captions, strict=True) if len(captions) == len(targets) else ()
+    by_object = {target: caption for target, caption in pairs if caption is not None}
     return replace(item, hints=Hints(targets, by_object), tags={})
 
 
@@ -140,10 +152,17 @@ class Absolute(QuestionAnswering):
                 f"No options can be generated for {examples(ids)}: each needs a letter as its answer, and a "
                 "scene with its referred_obj_id and three more objects well apart. Check the scenes."
             )
-        return MissingDataError(
+        outputs = self.data.root / "scanreqa" / choices.OUTPUTS
+        kind, way = MissingDataError, f"Put other outputs of the authors under {outputs}."
+        if not choices.present_outputs(self.data):
+            kind, way = (
+                NotFetchedError,
+                f"`spatial-evals fetch scanreqa_abs` gets those outputs into {outputs}.",
+            )
+        return kind(
             f"The options' A to D coordinates for {examples(ids)} are neither in the questions of "
             f"{self.files()[0]}, nor in an options field, nor in the authors' cached outputs. Ways on:\n"
-            f"  1. Put the authors' outputs under {self.data.root / 'scanreqa' / choices.OUTPUTS}.\n"
+            f"  1. {way}\n"
             "  2. Use options generated from the scene's boxes: --choices generated (lm-eval: --metadata "
             "spatial_choices=generated; Inspect: -T choices=generated). Those scores are not comparable with "
             "published ones, and the signature says so."

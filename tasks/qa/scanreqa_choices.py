@@ -9,13 +9,13 @@ import math
 import random
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from spatial_evals.data.catalogue import Origin
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import is_offline
-from spatial_evals.errors import MissingDataError, warn_once
+from spatial_evals.errors import InputError, warn_once
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Scene
 
@@ -77,10 +77,10 @@ def in_authors_outputs(data: DataFolder, items: Sequence[Item]) -> dict[str, tup
     """From the instructions in the one output file that covers the most of these items."""
     best: dict[str, tuple[str, ...]] = {}
     references = {item.id: item.references[:1] for item in items}
-    for path in _output_files(data.root / "scanreqa"):
+    for path in _output_files(data):
         found = {}
         for row in read_rows(path):
-            if all(map(row.has, ("source", "instruction", "response_gt"))):
+            with suppress(InputError):  # a record of another form holds no options
                 # Another right letter means that the options were in another order.
                 same_order = references.get(row.id("source")) == row.texts("response_gt")[:1]
                 if same_order and (lines := in_text(row.text("instruction"))):
@@ -91,23 +91,29 @@ def in_authors_outputs(data: DataFolder, items: Sequence[Item]) -> dict[str, tup
     return best
 
 
-def _output_files(folder: Path) -> Iterator[Path]:
-    present = sorted(folder.glob(f"**/{PurePosixPath(OUTPUTS).name}/**/*.json*"))
-    yield from (path for path in present if path.suffix in (".json", ".jsonl", ".gz"))
+def present_outputs(data: DataFolder) -> list[Path]:
+    found = sorted((data.root / "scanreqa").glob(f"**/{PurePosixPath(OUTPUTS).name}/**/*.json*"))
+    return [path for path in found if path.suffix in (".json", ".jsonl", ".gz")]
+
+
+def _output_files(data: DataFolder) -> Iterator[Path]:
+    yield from (present := present_outputs(data))
     if present or is_offline():
         return
-    from spatial_evals.data.download import download
-    from spatial_evals.data.hub import DownloadError, Repository
+    from spatial_evals.data.retrying import DownloadError
+    from spatial_evals.data.transfer import store
 
-    remote = f"{OUTPUTS}/PC"
+    repository, remote = data.repository(_HUB), f"{OUTPUTS}/PC"
     try:
-        listed = Repository(_HUB).files(remote)
-        names = sorted(name for name in listed if name.startswith(remote) and name.endswith(".json"))
-        for name in names[:_MOST_DOWNLOADS]:
-            download([Origin(hub=_HUB, path=name)], folder / name)
-            yield folder / name
-    except (DownloadError, MissingDataError):
-        warn_once(f"The authors' outputs could not be downloaded from {remote} of {_HUB}.")
+        names = sorted(name for name in repository.files(remote) if name.startswith(remote))
+        for name in [name for name in names if name.endswith(".json")][:_MOST_DOWNLOADS]:
+            target = data.root / "scanreqa" / name
+            with repository.open(name) as file:
+                store(file, target)
+            repository.record(target)
+            yield target
+    except DownloadError as error:
+        warn_once(f"The authors' outputs could not be downloaded from {remote} of {_HUB}: {error}.")
 
 
 def generate(row: Row, scene: Scene, seed: int) -> tuple[str, ...] | None:

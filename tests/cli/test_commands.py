@@ -111,7 +111,7 @@ def test_fetch_downloads_once(run, mirror, data, tmp_path):
     mirror.files[path] = (data / "real3dqa" / "debiased_test.jsonl").read_bytes()
     for _ in range(2):
         assert run("fetch", "real3dqa", "--data-dir", tmp_path / "new").status == 0
-    assert mirror.requests == [path]
+    assert mirror.requests.count(path) == 1
     assert (tmp_path / "new" / "real3dqa" / "debiased_test.jsonl").read_bytes() == mirror.files[path]
 
 

@@ -13,7 +13,7 @@ from spatial_evals.data.catalogue import DataFile, Origin
 from spatial_evals.data.download import download
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import is_offline, without_downloads
-from spatial_evals.data.transfer import ATTEMPTS
+from spatial_evals.data.retrying import ATTEMPTS
 from spatial_evals.errors import MissingDataError
 from support.servers import Response
 
@@ -39,7 +39,9 @@ def test_server_errors_and_cut_transfers_are_retried(mirror, tmp_path):
         (Response(CONTENT[:99], claimed_length=len(CONTENT)), "cut short", ATTEMPTS),
     ],
 )
-def test_a_failed_download_leaves_nothing_and_says_what_to_do(mirror, tmp_path, response, cause, requests):
+def test_a_failed_download_leaves_nothing_and_says_what_to_do(
+    mirror, pauses, tmp_path, response, cause, requests
+):
     mirror.files[PATH] = response
     with pytest.raises(MissingDataError, match=cause) as caught:
         download([ORIGIN], tmp_path / "file.json", SHA256, "Ask the authors.")

@@ -83,7 +83,7 @@ def test_videos_come_loose_or_from_an_archive(packing, mirror, run, tmp_path):
     outcome = run("fetch", "vsibench", "--data-dir", write_video_qa(tmp_path, videos=False))
     assert outcome.status == 0, outcome.stderr
     assert {name: (tmp_path / "vsibench" / name).read_bytes() for name in videos} == videos
-    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 4
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 5
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Small scenes in the IDEAL-Scenes format, replies to them, and a loopback hub that serves them."""
 
-import hashlib
 import io
 import json
 import math
@@ -8,6 +7,7 @@ import math
 from PIL import Image
 
 from spatial_evals.tasks.ideal.data.annotations import read_annotations
+from support.hub import entry
 
 REPOSITORY = "IDEAL-Benchmark/IDEAL-Scenes"
 TREE = f"/huggingface.co/api/datasets/{REPOSITORY}/tree/main?recursive=true&expand=false"
@@ -78,15 +78,7 @@ def publish(server, root):
     entries = []
     for path in sorted(root.glob("*/*/*")):
         content, name = path.read_bytes(), path.relative_to(root).as_posix()
-        blob = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
-        entry = {"type": "file", "path": name, "size": len(content), "oid": blob}
-        if path.suffix != ".json":
-            entry["lfs"] = {
-                "oid": hashlib.sha256(content).hexdigest(),
-                "size": len(content),
-                "pointerSize": 130,
-            }
-        entries.append(entry)
+        entries.append(entry(name, content))
         server.files[f"/huggingface.co/datasets/{REPOSITORY}/resolve/main/{name}"] = content
     server.files[TREE] = json.dumps(entries).encode()
     return entries

@@ -25,7 +25,7 @@ class _Server:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                response = owner.respond(unquote(self.path), body)
+                response = owner.answer(unquote(self.path), body, self.headers)
                 self.send_response(response.status)
                 self.send_header("Content-Type", response.content_type)
                 self.send_header("Content-Length", str(response.claimed_length or len(response.body)))
@@ -49,6 +49,9 @@ class _Server:
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
         return self
+
+    def answer(self, path, body, headers):
+        return self.respond(path, body)
 
     def __exit__(self, *exception):
         self._http.shutdown()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from spatial_evals.data.folder import without_downloads
+from spatial_evals.data.offline import NotFetchedError, without_downloads
 from spatial_evals.errors import MissingDataError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 
@@ -45,6 +45,8 @@ def examine(evaluation: Evaluation) -> Readiness:
                 found.attempt(lambda: [evaluation.prompt(item) for item in evaluation.items])
             if not found.problems and context.uses_scenes:
                 found.notes += evaluation.scenes.notes()
+        if not found.problems:
+            found.attempt(lambda: evaluation.benchmark.prepare(evaluation.items))
         found.attempt(lambda: _check_scorers(evaluation, found))
         if not found.problems:
             found.attempt(lambda: found.notes.append(f"Signature: {evaluation.signature}"))
@@ -88,6 +90,8 @@ def summary(benchmark: str, data_dir: str | None) -> str:
     try:
         with without_downloads():
             return _status(Evaluation(benchmark, data_dir=data_dir))
+    except NotFetchedError:
+        return _FETCH
     except SpatialEvalsError:
         return "not ready: see check"
     except Exception as error:  # a plugin's fault must not hide the other benchmarks
@@ -101,8 +105,8 @@ def _status(evaluation: Evaluation) -> str:
         return _FETCH if all(name in files and files[name].origins for name in missing) else _SUPPLY
     try:
         items = evaluation.items
-    except MissingDataError:
-        return _FETCH if benchmark.fetches_on_demand else _SUPPLY
+    except MissingDataError as error:
+        return _FETCH if isinstance(error, NotFetchedError) or benchmark.fetches_on_demand else _SUPPLY
     try:
         benchmark.prepare(items)  # videos and pictures, which the catalogue does not list
     except MissingDataError:
@@ -112,5 +116,5 @@ def _status(evaluation: Evaluation) -> str:
         if (held := sum(map(evaluation.scenes.has, scene_ids))) < len(scene_ids):
             return f"has {held} of {len(scene_ids)} scenes"
     elif context:
-        context.check([item.question for item in items])
-    return "ready"
+        evaluation.check()
+    return "not ready: see check" if examine(evaluation).problems else "ready"

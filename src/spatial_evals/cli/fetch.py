@@ -7,11 +7,13 @@ from typing import Any
 
 import click
 
+from spatial_evals.asking.readiness import examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.errors import OptionError, examples, warn_once
+from spatial_evals.data.offline import NotFetchedError
+from spatial_evals.errors import MissingDataError, OptionError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL, choose
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
@@ -47,22 +49,63 @@ def fetch(
         _require_consent(accept_scannet_terms)
     elif scene_ids:
         raise OptionError("--scene goes with the name `scenes`, as in `fetch scenes --scene scene0011_00`.")
-    done = {evaluation.entry.name: _fetch_benchmark(evaluation) for evaluation in evaluations}
+    for evaluation in evaluations:
+        _fetch_annotations(evaluation)
+    done = {evaluation.entry.name: "" for evaluation in evaluations}
     if _SCENES in names:
         done[_SCENES] = _fetch_scenes(evaluations, scene_ids, options.get("data_dir"))
+    for evaluation in evaluations:
+        _fetch_for_items(evaluation)
+        name = evaluation.entry.name
+        done[name] = _outcome(Evaluation(name, **evaluation.options))  # anew, as `check` would see it now
     if as_json:
         print_json(done)
     else:
         click.echo("\n".join(f"{name}: {outcome}" for name, outcome in done.items()))
 
 
-def _fetch_benchmark(evaluation: Evaluation) -> str:
+def _fetch_annotations(evaluation: Evaluation) -> None:
     evaluation.benchmark.files()
     with evaluation.data.advising():
-        items = evaluation.selection
-    evaluation.benchmark.prepare(items)
+        _ = evaluation.selection
+
+
+def _fetch_for_items(evaluation: Evaluation) -> None:
+    """What a run would download on its way. What only the user can supply is left for the outcome to name."""
+    try:
+        evaluation.benchmark.prepare(evaluation.items)
+    except NotFetchedError:
+        raise
+    except MissingDataError:
+        return
+    if evaluation.context and not evaluation.context.uses_scenes:
+        try:
+            evaluation.check()
+        except NotFetchedError:
+            raise
+        except SpatialEvalsError:
+            return
+
+
+def _outcome(evaluation: Evaluation) -> str:
     evaluation.benchmark.data_hash()  # warns of a file that is not the official one
-    return f"{len(items):,} items of {evaluation.label} are ready. Data folder: {evaluation.data.root}"
+    problems = examine(evaluation).problems
+    state = "downloaded" if problems else "ready"
+    count = len(evaluation.selection if problems else evaluation.items)
+    lines = [f"{count:,} items of {evaluation.label} are {state}. Data folder: {evaluation.data.root}"]
+    if sources := _hub_sources(evaluation):
+        lines.append(f"From the hub: {', '.join(sources)}")
+    if problems:
+        lines += ["A run would still lack this:", *(f"- {problem}" for problem in problems)]
+    return "\n".join(lines)
+
+
+def _hub_sources(evaluation: Evaluation) -> list[str]:
+    """The recorded revisions of the data sets that this split draws on."""
+    entry, data = evaluation.entry, evaluation.data
+    files = [data.files[name] for name in entry.splits[evaluation.settings.split].files if name in data.files]
+    named = [origin.hub for file in files for origin in file.origins] + list(entry.settings.values())
+    return sorted({source for source in data.revisions.read().values() if source.partition("@")[0] in named})
 
 
 def _require_consent(stated: bool) -> None:

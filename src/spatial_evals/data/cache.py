@@ -1,4 +1,4 @@
-"""The cache folder."""
+"""The cache folder, and the locks in it."""
 
 from __future__ import annotations
 
@@ -6,10 +6,15 @@ import os
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from spatial_evals.errors import warn_once
+from spatial_evals.signature import short_hash
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 def cache_folder(name: str) -> Path:
@@ -28,6 +33,13 @@ def cache_folder(name: str) -> Path:
     folder = Path(_scratch().name) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def lock(path: Path) -> BaseFileLock:
+    """Makes other threads and processes that want to write there wait, so that they find the work done."""
+    from filelock import FileLock
+
+    return FileLock(cache_folder("locks") / f"{short_hash([str(path.resolve())], 16)}.lock")
 
 
 @cache

@@ -38,11 +38,14 @@ class Origin(_Strict):
     path: str | None = None
     split: str | None = None
     config: str | None = None
+    revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # a commit of the hub data set
 
     @model_validator(mode="after")
     def _one_kind(self) -> Origin:
         if (self.url is None) == (self.hub is None) or (self.hub is None) == bool(self.path or self.split):
             raise ValueError("give either url, or hub and path, or hub and split")
+        if self.revision and not self.hub:
+            raise ValueError("revision goes with hub")
         return self
 
 

@@ -12,11 +12,13 @@ import platformdirs
 
 from spatial_evals.data.cache import cache_folder as cache_folder
 from spatial_evals.data.offline import without_downloads as without_downloads
+from spatial_evals.data.revisions import Revisions
 from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.signature import file_hash
 
 if TYPE_CHECKING:
     from spatial_evals.data.catalogue import DataFile
+    from spatial_evals.data.hub import Repository
 
 
 class DataFolder:
@@ -26,6 +28,7 @@ class DataFolder:
         chosen = root or os.environ.get("SPATIAL_EVALS_DATA") or platformdirs.user_data_dir("spatial-evals")
         self.root = Path(chosen).expanduser().absolute()
         self.files = files or {}
+        self.revisions = Revisions(self.root)
         self._digests: dict[str, str] = {}
 
     def find(self, name: str) -> Path | None:
@@ -42,8 +45,17 @@ class DataFolder:
             raise MissingDataError(f"{path} is missing. {file.instructions if file else 'Put it there.'}")
         from spatial_evals.data.download import download  # its HTTP library is slow to import
 
-        download(file.origins, path, file.sha256, file.instructions)
+        download(file.origins, path, file.sha256, file.instructions, revisions=self.revisions)
         return path
+
+    def repository(self, name: str, revision: str | None = None) -> Repository:
+        """A hub data set, by default at the revision that the catalogue pins for its files."""
+        from spatial_evals.data.hub import Repository
+
+        pins = (
+            origin.revision for file in self.files.values() for origin in file.origins if origin.hub == name
+        )
+        return Repository(name, revision or next(filter(None, pins), None), self.revisions)
 
     @contextmanager
     def advising(self) -> Iterator[None]:

@@ -1,41 +1,33 @@
-"""Bytes from one address: the mirror, the retry policy, and checks before a file gets its name."""
+"""Bytes from one address: resumed where they broke off, and checked before a file gets its name."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-import tempfile
+import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
-from filelock import FileLock
-from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils import httpx
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from spatial_evals.data.cache import cache_folder
+from spatial_evals import __version__
+from spatial_evals.data.cache import cache_folder, lock
+from spatial_evals.data.retrying import DownloadError, retried
 from spatial_evals.files.writing import atomic
 from spatial_evals.progress import progress
-from spatial_evals.signature import short_hash
+from spatial_evals.signature import file_hash, short_hash
 
-ATTEMPTS = 4
 MAX_BYTES = 8 << 30
 TIMEOUT = httpx.Timeout(60, connect=15)
 
-T = TypeVar("T")
-
-
-class DownloadError(Exception):
-    """Why an address gave no file, as a clause for the message that says what to do."""
-
-    def __init__(self, cause: str, status: int | None = None):
-        super().__init__(cause)
-        self.status = status
+# Zenodo has blocked libraries' default agents. Offsets count in the file as it is stored.
+_HEADERS = {"user-agent": f"spatial-evals/{__version__}", "accept-encoding": "identity"}
 
 
 def mirror() -> str:
@@ -48,71 +40,97 @@ def mirrored(url: str) -> str:
     return f"{mirror()}/{url.removeprefix('https://')}" if elsewhere else url
 
 
-def lock(name: object) -> FileLock:
-    """Makes other threads and processes wait, so that they find the work done."""
-    return FileLock(cache_folder("locks") / f"{short_hash([str(name)])}.lock")
-
-
-def retried(request: Callable[[], T]) -> T:
-    """The one retry policy."""
-    wait = wait_exponential(multiplier=0.25)
-    with explained():
-        return Retrying(
-            stop=stop_after_attempt(ATTEMPTS), wait=wait, retry=retry_if_exception(_may_pass), reraise=True
-        )(request)
-
-
-def _status(error: BaseException) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)
-
-
-def _may_pass(error: BaseException) -> bool:
-    status = _status(error) or 0
-    return isinstance(error, httpx.TransportError) or status >= 500 or status in (408, 429)
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Turn the HTTP library's errors into ours."""
-    try:
-        yield
-    except OfflineModeIsEnabled:
-        raise DownloadError("HF_HUB_OFFLINE is set") from None
-    except httpx.TimeoutException:
-        raise DownloadError("no answer in time") from None
-    except (httpx.RemoteProtocolError, httpx.ReadError):
-        raise DownloadError("the transfer was cut short") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        status = _status(error)
-        raise DownloadError(f"HTTP {status}" if status else f"no connection ({error})", status) from None
-
-
 @cache
 def _plain_client() -> httpx.Client:
     return httpx.Client(follow_redirects=True)
 
 
-@contextmanager
-def fetched(
-    url: str, quiet: bool, client: httpx.Client | None = None, headers: Mapping[str, str] | None = None
-) -> Iterator[IO[bytes]]:
-    """The whole answer of an address, in a file of the cache."""
+@dataclass
+class Transfer:
+    """What has arrived stays in the cache, so that the next attempt, or the next command, goes on from it."""
 
-    def request() -> None:
-        with (client or _plain_client()).stream("GET", url, headers=headers, timeout=TIMEOUT) as response:
+    url: str
+    quiet: bool = False
+    client: httpx.Client = field(default_factory=_plain_client)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    advice: str = ""  # on rate limits
+
+    def __post_init__(self) -> None:
+        self._part = cache_folder("downloads") / f"{short_hash([self.url], 32)}.part"
+        self._version = self._part.with_suffix(".version")  # which file the part is the beginning of
+
+    @contextmanager
+    def open(self, keep: bool = False, sha256: str | None = None) -> Iterator[IO[bytes]]:
+        """The whole file. If it is kept, its next use only asks whether it is still the same."""
+        with lock(self._part):
+            try:
+                retried(self._complete, self.url, self.advice)
+            except OSError as error:
+                raise DownloadError(f"cannot write {self._part}: {error}; set SPATIAL_EVALS_CACHE") from None
+            try:
+                if sha256:
+                    _require_hash(file_hash(self._part), sha256)
+                with self._part.open("rb") as file:
+                    yield file
+            except DownloadError:
+                self._discard()
+                raise
+            if not keep:
+                self._discard()
+
+    def _discard(self) -> None:
+        self._version.unlink(missing_ok=True)
+        self._part.unlink(missing_ok=True)
+
+    def _held(self) -> int:
+        return self._part.stat().st_size if self._part.is_file() and self._version.is_file() else 0
+
+    def _complete(self) -> None:
+        while True:
+            held = self._held()
+            try:
+                if self._request(held):
+                    return
+            except httpx.TransportError:
+                if not 0 < held < self._held():  # a transfer that gets further has not failed
+                    raise
+
+    def _request(self, held: int) -> bool:
+        """Whether the file is whole now."""
+        start = max(held - 1, 0)  # a range cannot be empty, as it would be if all is here
+        headers = {**_HEADERS, **self.headers} | ({"range": f"bytes={start}-"} if start else {})
+        with self.client.stream("GET", self.url, headers=headers, timeout=TIMEOUT) as response:
+            first, size, version = _extent(response)
+            same = held > 0 and size is not None and version == self._version.read_text("utf-8")
+            if start and (response.status_code == 416 or (first and not (same and first == start))):
+                self._discard()  # the file has changed
+                return False
             if response.raise_for_status().headers.get("Content-Type", "").startswith("text/html"):
                 raise DownloadError("the server sent a web page instead of the file")
-            file.seek(0)
-            file.truncate()
-            size = response.headers.get("Content-Length", "")
-            with progress(url.rpartition("/")[2], int(size) if size.isdigit() else None, quiet) as advance:
+            if first not in (0, start):
+                raise DownloadError("the server sent another part of the file than was asked for")
+            _require_size(size or 0)
+            title = self.url.rpartition("/")[2]
+            with self._part.open("ab") as file, progress(title, size, self.quiet) as advance:
+                file.truncate(first)
+                file.seek(first)
+                self._version.write_text(version, "utf-8")
+                advance(first)
                 for block in response.iter_bytes():
-                    advance(_write(file, block))
+                    advance(file.write(block))
+                    _require_size(file.tell())
+                if size is not None and file.tell() != size:
+                    raise httpx.RemoteProtocolError("fewer bytes than announced")
+        return True
 
-    with tempfile.TemporaryFile(dir=cache_folder("downloads")) as file:
-        retried(request)
-        file.seek(0)
-        yield file
+
+def _extent(response: httpx.Response) -> tuple[int, int | None, str]:
+    """Where the answer begins, the size of the whole file if it is told, and what marks this version."""
+    headers = response.headers
+    part = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", headers.get("Content-Range", ""))
+    first, told = part.groups() if part else ("0", headers.get("Content-Length", ""))
+    size = int(told) if told.isdigit() and headers.get("Content-Encoding", "identity") == "identity" else None
+    return int(first), size, f"{size} {headers.get('ETag') or headers.get('Last-Modified')}"
 
 
 @contextmanager
@@ -120,7 +138,7 @@ def unzipped(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(file) as archive:
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise DownloadError(f"the archive is damaged ({error})") from None
 
 
@@ -130,14 +148,18 @@ def store(source: IO[bytes], target: Path, sha256: str | None = None) -> None:
     with atomic(target) as file:
         while block := source.read(1 << 20):
             digest.update(block)
-            _write(file, block)
+            file.write(block)
+            _require_size(file.tell())
         if file.tell() == 0:
             raise DownloadError("the file is empty")
-        if sha256 and (found := digest.hexdigest()) != sha256:
-            raise DownloadError(f"wrong content (SHA-256 {found[:12]}..., expected {sha256[:12]}...)")
+        _require_hash(digest.hexdigest(), sha256)
 
 
-def _write(file: IO[bytes], block: bytes) -> int:
-    if file.tell() + len(block) > MAX_BYTES:
+def _require_hash(found: str, expected: str | None) -> None:
+    if expected and found != expected:
+        raise DownloadError(f"wrong content (SHA-256 {found[:12]}..., expected {expected[:12]}...)")
+
+
+def _require_size(size: int) -> None:
+    if size > MAX_BYTES:
         raise DownloadError(f"larger than the limit of {MAX_BYTES >> 30} GiB")
-    return file.write(block)

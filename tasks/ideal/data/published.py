@@ -10,16 +10,17 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from spatial_evals.data.catalogue import Origin
-from spatial_evals.data.offline import is_offline
+from spatial_evals.data.cache import lock
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.data.offline import NotFetchedError, is_offline
+from spatial_evals.data.revisions import is_commit
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.writing import write_json
-from spatial_evals.progress import progress
 from spatial_evals.scorers.layout.records import ROOM_TYPES
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.ideal.data.annotations import (
@@ -31,9 +32,11 @@ from spatial_evals.tasks.ideal.data.annotations import (
 )
 from spatial_evals.tasks.ideal.data.scene_set import SceneSet, StoredScene
 
+if TYPE_CHECKING:
+    from spatial_evals.data.hub import Repository
+
 FOLDER = "IDEAL-Scenes"
 LISTING_FILE = "hub_listing.json"
-_DOWNLOADS_AT_ONCE = 8
 _WANTED = "|".join(map(re.escape, (*ANNOTATION_FILES, PICTURE_FILE, BLEND_FILE)))
 _SCENE_FILE = re.compile(rf"(\w[\w-]*)/(\w[\w-]*)/({_WANTED})", re.ASCII)
 
@@ -49,12 +52,18 @@ def blob_id(content: bytes) -> str:
 class PublishedScenes(SceneSet):
     """A ``chosen`` repository is listed even if the folder has scenes, which completes a partial copy."""
 
-    def __init__(self, data_root: Path, official: str, chosen: str | None = None):
-        self.root = data_root / FOLDER
-        if not self.root.is_dir() and any((data_root / room_type).is_dir() for room_type in ROOM_TYPES):
-            self.root = data_root
+    def __init__(self, data: DataFolder, official: str, chosen: str | None = None):
+        self.root = data.root / FOLDER
+        if not self.root.is_dir() and any((data.root / room_type).is_dir() for room_type in ROOM_TYPES):
+            self.root = data.root
+        self._data = data
         self._repository = chosen or official
         self._chosen = chosen
+        self._revision: str | None = None  # the saved listing's
+
+    @cached_property
+    def _hub(self) -> Repository:
+        return self._data.repository(self._repository, self._revision)
 
     @cached_property
     def _on_disk(self) -> list[tuple[str, str]]:
@@ -70,7 +79,8 @@ class PublishedScenes(SceneSet):
         if has_scenes and not self._chosen:
             return None
         files = self._list_repository()
-        write_json(path, {"repository": self._repository, "files": files})
+        write_json(path, {"repository": self._repository, "revision": self._hub.revision, "files": files})
+        self._hub.record(self.root)
         return files
 
     def _list_repository(self) -> Listing:
@@ -79,17 +89,17 @@ class PublishedScenes(SceneSet):
             f"<room_type>/<scene_id>/ folders in {self.root}, or use the generated split `rooms`."
         )
         if is_offline():
-            raise MissingDataError(f"The scenes of {self._repository} are missing. {remedy}")
-        from spatial_evals.data.hub import DownloadError, Repository
+            raise NotFetchedError(f"The scenes of {self._repository} are missing. {remedy}")
+        from spatial_evals.data.retrying import DownloadError
 
         try:
             files = {
                 path: {"blob": file.blob_id, "sha256": file.lfs.sha256 if file.lfs else ""}
-                for path, file in Repository(self._repository).files().items()
+                for path, file in self._hub.files().items()
                 if _SCENE_FILE.fullmatch(path)
             }
         except DownloadError as error:
-            raise MissingDataError(f"Could not list {self._repository}: {error}. {remedy}") from None
+            raise NotFetchedError(f"Could not list {self._repository}: {error}. {remedy}") from None
         if not any(path.endswith(TRUTH_FILE) and file["blob"] for path, file in files.items()):
             raise MissingDataError(f"{self._repository} has no <room_type>/<scene_id>/{TRUTH_FILE}. {remedy}")
         return files
@@ -110,6 +120,7 @@ class PublishedScenes(SceneSet):
         if self._chosen not in (None, repository):
             raise OptionError(f"{self.root} holds {repository}, not {self._chosen}. Use another data folder.")
         self._repository = repository
+        self._revision = document["revision"] if is_commit(document.get("revision")) else None
         return files
 
     def names(self) -> list[tuple[str, str]]:
@@ -136,13 +147,18 @@ class PublishedScenes(SceneSet):
             )
         if not absent:
             return
-        pool = ThreadPoolExecutor(_DOWNLOADS_AT_ONCE)
-        try:
-            with progress(FOLDER, len(absent), quiet=len(scenes) == 1) as advance:
-                for _ in pool.map(lambda file: self._download(*file), absent):
-                    advance(1)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        first = absent[0][0].folder / absent[0][1]
+        if is_offline():
+            count = f" (and {len(absent) - 1:,} more)" if len(absent) > 1 else ""
+            raise NotFetchedError(
+                f"{first} is missing{count}. Run `spatial-evals fetch ideal_bench` with "
+                "SPATIAL_EVALS_OFFLINE unset, or put it there."
+            )
+        from spatial_evals.data.retrying import in_parallel
+
+        self._download(absent[0])  # alone, as it settles the revision of all
+        self._hub.record(self.root)
+        in_parallel(self._download, absent[1:], FOLDER, quiet=len(scenes) == 1)
 
     def _absent(
         self, scenes: Sequence[StoredScene], files: Sequence[str]
@@ -165,12 +181,22 @@ class PublishedScenes(SceneSet):
             return self._listed(scene, name) is not None
         return scene.id.removeprefix(f"{scene.room_type}_s").isdigit()  # a published scene, copied by hand
 
-    def _download(self, scene: StoredScene, name: str) -> None:
-        from spatial_evals.data.download import download
+    def _download(self, file: tuple[StoredScene, str]) -> None:
+        from spatial_evals.data.retrying import DownloadError
+        from spatial_evals.data.transfer import store
 
-        origin = Origin(hub=self._repository, path=f"{scene.room_type}/{scene.id}/{name}")
-        listed = self._listed(scene, name) or {}
-        download([origin], scene.folder / name, listed.get("sha256") or None, quiet=True)
+        scene, name = file
+        path, target = f"{scene.room_type}/{scene.id}/{name}", scene.folder / name
+        try:
+            with lock(target):
+                if not target.is_file():
+                    with self._hub.open(path, quiet=True) as source:
+                        store(source, target, (self._listed(scene, name) or {}).get("sha256"))
+        except DownloadError as error:
+            raise NotFetchedError(
+                f"Could not download {path} of {self._repository}: {error}. What has arrived is kept, so run "
+                f"the command again, or put the file at {target}."
+            ) from None
         if name in ANNOTATION_FILES:
             self._fingerprint(scene, name)  # warns if the repository has changed
 

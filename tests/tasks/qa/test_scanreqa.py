@@ -164,7 +164,48 @@ def test_the_authors_outputs_are_downloaded_when_needed(data, mirror):
     }
     for _ in range(2):
         assert all(LINES[3] in text for text in prompts("scanreqa_abs"))
-    assert len(mirror.requests) == 2
+    assert len(mirror.requests) == 3  # the revision, the listing and the file
+
+
+def test_fetch_check_and_list_agree_on_the_options(data, mirror, run):
+    def verdicts():
+        listed = run("list", "scanreqa_abs", "--json").json["status"]
+        return listed, run("check", "scanreqa_abs").status
+
+    assert verdicts() == ("fetch it", 2)
+    failed = run("fetch", "scanreqa_abs")
+    assert failed.status == 2 and "HTTP 404" in failed.stderr and "ready" not in failed.stdout
+    name, repository = f"{OUTPUTS}/leo.json", "datasets/EmbodiedCity/ScanReQA"
+    outputs = [{"source": ["odd"], "instruction": None}, *authors_outputs()]
+    mirror.files = {
+        f"/huggingface.co/api/{repository}": json.dumps(
+            {"id": "", "siblings": [{"rfilename": name}]}
+        ).encode(),
+        f"/huggingface.co/{repository}/resolve/main/{name}": json.dumps(outputs).encode(),
+    }
+    assert "2 items of scanreqa_abs val are ready" in run("fetch", "scanreqa_abs").stdout
+    assert verdicts() == ("ready", 0)
+
+    shutil.rmtree(data / "scenes")
+    fetched = run("fetch", "scanreqa_abs")
+    assert fetched.status == 0 and "are ready" not in fetched.stdout and "fetch scenes" in fetched.stdout
+    assert verdicts() == ("has 0 of 2 scenes", 2)
+
+
+@pytest.mark.parametrize(
+    ("captions", "expected"),
+    [
+        (None, {}),
+        ([None, "A desk."], {2: "A desk."}),
+        ([["A bed.", None, ["It is red."]], "A desk."], {1: "A bed. It is red.", 2: "A desk."}),
+        ([[], {"text": "A desk."}], {}),
+        ([["A bed.", "A desk."]], {}),
+        ({"1": "A bed."}, {}),
+    ],
+)
+def test_odd_captions_cost_only_themselves(data, captions, expected):
+    write_absolute(data, object_ids=[1, 2], object_captions=captions)
+    assert Evaluation("scanreqa_abs").selection[0].hints.captions == expected
 
 
 def test_without_coordinates_a_run_stops_and_offers_generated_ones(run):

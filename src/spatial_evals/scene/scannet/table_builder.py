@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import gzip
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.data.cache import cache_folder
+from spatial_evals.data.cache import cache_folder, lock
 from spatial_evals.data.catalogue import Origin
 from spatial_evals.data.download import download
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import is_offline
-from spatial_evals.data.transfer import lock
+from spatial_evals.data.retrying import AT_ONCE, in_parallel
 from spatial_evals.errors import (
     InputError,
     MissingDataError,
@@ -25,7 +24,6 @@ from spatial_evals.errors import (
 )
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.writing import atomic, to_json
-from spatial_evals.progress import progress
 from spatial_evals.scene.formats.npy_records import read_records
 from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
@@ -41,7 +39,6 @@ SOURCE = "https://raw.githubusercontent.com/ripl/Transcrib3D/593968ccbf155e42b2e
 
 _BOX_FIELDS = ("id", "label", "center_position", "size", "extension", "centroid", "avg_rgba")
 _FRONT_FIELDS = ("has_front", "front_point", "obb", "rot_angle")
-_WORKERS = 8
 
 
 def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
@@ -90,16 +87,14 @@ def _fetch_all(scene_ids: Sequence[str]) -> tuple[dict[str, Any], list[SpatialEv
     failures: list[SpatialEvalsError] = []
 
     def fetch(scene_id: str) -> None:
-        if len(failures) >= _WORKERS and not entries:  # the host is out of reach
+        if len(failures) >= AT_ONCE and not entries:  # the host is out of reach
             return
         try:
             entries[scene_id] = _fetch_scene(scene_id)
         except SpatialEvalsError as error:
             failures.append(error)
 
-    with ThreadPoolExecutor(_WORKERS) as pool, progress("Scenes", len(scene_ids)) as advance:
-        for _ in pool.map(fetch, scene_ids):
-            advance(1)
+    in_parallel(fetch, scene_ids, "Scenes")
     return entries, failures
 
 
@@ -143,7 +138,7 @@ def _rounded(value: Any) -> Any:
 
 
 def _merge(path: Path, entries: dict[str, Any]) -> None:
-    with lock(path.resolve()):
+    with lock(path):
         table = entries | _existing(path)  # another process may have added to it meanwhile
         content = to_json(dict(sorted(table.items()))).encode()
         with atomic(path) as file:
