@@ -91,7 +91,7 @@ def test_pickles_and_damaged_pictures_are_refused(run, folder):
     (points / "c.pkl").write_bytes(b"\x80\x04N.")
     assert "is a pickle" in run("check", "objaverse_caption").stderr
     np.save(points / "c.npy", np.array([{}], dtype=object))
-    assert "pickle, which is never run" in run("check", "objaverse_caption").stderr
+    assert "not a NumPy array of numbers" in run("check", "objaverse_caption").stderr
     (folder / "objaverse_caption/images/c.png").write_bytes(b"")
     assert "not a whole PNG" in run("check", "objaverse_caption", "--picture", "stored").stderr
 
