@@ -11,9 +11,9 @@ from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.garbage import rare_collections
 from spatial_evals.predictions.from_files import job_from_files
-from spatial_evals.predictions.from_runs import evaluation_of, job_from_run
+from spatial_evals.predictions.from_logs import evaluation_of, job_from_run
 from spatial_evals.predictions.job import Job, Reading
-from spatial_evals.predictions.runs import Run, one_run, runs_for
+from spatial_evals.predictions.logs import Run, one_run, runs_for
 from spatial_evals.predictions.sources import Source, open_sources
 from spatial_evals.report import Report
 

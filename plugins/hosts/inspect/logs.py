@@ -9,7 +9,7 @@ from typing import Any
 
 from spatial_evals.errors import InputError
 from spatial_evals.extend.extensions import host_part
-from spatial_evals.predictions.runs import Run, reading_log, stored_run
+from spatial_evals.predictions.logs import Run, reading_log, stored_run
 from spatial_evals.records import Reply
 
 

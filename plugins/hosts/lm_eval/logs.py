@@ -12,8 +12,8 @@ from spatial_evals.errors import InputError
 from spatial_evals.files.reading import parse_json, read_json, read_text
 from spatial_evals.files.rows import json_values
 from spatial_evals.predictions.damage import Damage
+from spatial_evals.predictions.logs import Run, reading_log, stored_run
 from spatial_evals.predictions.merging import merge
-from spatial_evals.predictions.runs import Run, reading_log, stored_run
 from spatial_evals.records import Reply
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_evals.analysis.item_scores import item_scores
 from spatial_evals.errors import InputError, examples
+from spatial_evals.item_scores import item_scores
 from spatial_evals.options import choose
 from spatial_evals.report import Report
 from spatial_evals.scorers.metric import Metric

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from spatial_evals.analysis.item_scores import item_scores
+from spatial_evals.item_scores import item_scores
 from spatial_evals.report import ScoredItem
 from spatial_evals.scorers.metric import Metric
 

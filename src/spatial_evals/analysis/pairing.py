@@ -15,7 +15,7 @@ from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import choose
-from spatial_evals.predictions.runs import run_of_result
+from spatial_evals.predictions.logs import run_of_result
 from spatial_evals.report import Report, ScoredItem, measure
 from spatial_evals.scorers.differences import Resampled, resampled
 from spatial_evals.scorers.metric import Metric

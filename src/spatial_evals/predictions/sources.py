@@ -14,8 +14,8 @@ from spatial_evals.files.rows import json_values
 from spatial_evals.plugins.hosts.inspect import logs as inspect_logs
 from spatial_evals.plugins.hosts.lm_eval import logs as lm_eval_logs
 from spatial_evals.predictions.damage import Damage
+from spatial_evals.predictions.logs import Run, run_of_result
 from spatial_evals.predictions.plain import is_json, text_of
-from spatial_evals.predictions.runs import Run, run_of_result
 from spatial_evals.results import is_result, parse_result
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.analysis.item_scores import item_scores
 from spatial_evals.analysis.oracle.estimates import Oracle, best_view
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.item_scores import item_scores
 from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import EXTERNAL, choose
-from spatial_evals.predictions.runs import Run, run_of_result, runs_for
+from spatial_evals.predictions.logs import Run, run_of_result, runs_for
 from spatial_evals.predictions.sources import open_sources
 from spatial_evals.records import Reply
 from spatial_evals.report import ScoredItem, measure

@@ -11,7 +11,7 @@ from spatial_evals.analysis.ratings import read_ratings
 from spatial_evals.cli.arguments import PATH, json_flag
 from spatial_evals.cli.output import interval, number, print_json, print_table
 from spatial_evals.errors import InputError, warn_once
-from spatial_evals.predictions.runs import run_of_result
+from spatial_evals.predictions.logs import run_of_result
 from spatial_evals.scoring import evaluation_of, load_report
 
 

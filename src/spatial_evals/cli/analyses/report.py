@@ -16,7 +16,7 @@ from spatial_evals.cli.output import print_json
 from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_text
-from spatial_evals.predictions.runs import run_of_result
+from spatial_evals.predictions.logs import run_of_result
 from spatial_evals.scoring import evaluation_of
 
 _FORMATS = {

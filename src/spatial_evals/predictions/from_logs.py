@@ -10,7 +10,7 @@ from typing import Any
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.predictions.job import Job, Reading
-from spatial_evals.predictions.runs import SELECTION, Run
+from spatial_evals.predictions.logs import SELECTION, Run
 from spatial_evals.records import Reply
 
 # Signature fields that describe the scoring. The rest describe what the model saw, which only the run knows.
