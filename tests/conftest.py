@@ -8,7 +8,6 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from spatial_evals.cli.main import cli
-from spatial_evals.errors import warn_once
 from support.judges import judge_server  # noqa: F401
 from support.servers import ChatServer, FileServer
 
@@ -37,11 +36,6 @@ def _isolated(tmp_path_factory):
         yield
 
 
-@pytest.fixture(autouse=True)
-def _fresh_warnings():
-    warn_once.cache_clear()
-
-
 @pytest.fixture(scope="session")
 def reference_data():
     """Real annotations, model outputs and upstream scores, which may not be redistributed."""
@@ -68,7 +62,6 @@ def run():
     """Runs `spatial-evals` in this process."""
 
     def invoke(*arguments):
-        warn_once.cache_clear()
         result = CliRunner().invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False)
         return Outcome(result.exit_code, result.stdout, result.stderr)
 

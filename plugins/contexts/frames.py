@@ -36,6 +36,7 @@ def _frames(path: Path, stamp: str, count: int, size: int) -> list[Image.Image]:
 
 class VideoFrames(Context):
     options_model = FrameOptions
+    options: FrameOptions
     uses_scenes = False
     sends_images = True
 

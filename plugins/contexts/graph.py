@@ -66,6 +66,7 @@ class GraphOptions(SceneGraphOptions):
 
 class Graph(Context):
     options_model: ClassVar[type[Options]] = GraphOptions
+    options: GraphOptions
 
     @property
     def privileged(self) -> bool:

@@ -31,6 +31,7 @@ class OwnImage(Context):
     """Passes on a question's ``image``. Where the catalogue says ``point_clouds``, draws its ``points``."""
 
     options_model = ImageOptions
+    options: ImageOptions
     uses_scenes = False
     sends_images = True
 

@@ -34,6 +34,7 @@ _EGO = "ego"
 
 
 class _Rendered(Context):
+    options: PictureOptions
     sends_images = True
 
     def __init__(self, entry: Entry, settings: Settings, options: Any, scenes: Scenes):
@@ -155,6 +156,7 @@ class _Rendered(Context):
 
 class BirdsEye(_Rendered):
     options_model: ClassVar[type[Options]] = OverviewOptions
+    options: OverviewOptions
 
     def _sheets(self, question: Question, hints: Hints) -> list[tuple[str, ...]]:
         return [(BIRD,)]
@@ -162,6 +164,7 @@ class BirdsEye(_Rendered):
 
 class MultiView(_Rendered):
     options_model: ClassVar[type[Options]] = MultiViewOptions
+    options: MultiViewOptions
 
     @property
     def _views(self) -> tuple[str, ...]:
@@ -179,6 +182,7 @@ class MultiView(_Rendered):
 
 class Ego(_Rendered):
     options_model: ClassVar[type[Options]] = PictureOptions
+    options: PictureOptions
 
     def _sheets(self, question: Question, hints: Hints) -> list[tuple[str, ...]]:
         return [(_EGO,)]
@@ -213,6 +217,7 @@ class ChosenSide(_Rendered):
     """The study's Human-Intuition-Selection: the camera opposite the question's target objects."""
 
     options_model: ClassVar[type[Options]] = ChosenSideOptions
+    options: ChosenSideOptions
 
     @property
     def privileged(self) -> bool:
@@ -220,7 +225,7 @@ class ChosenSide(_Rendered):
 
     @cached_property
     def _listed(self) -> dict[str, str]:
-        return read_view_file(self.options.view_file)
+        return read_view_file(self.options.view_file) if self.options.view_file else {}
 
     def _sheets(self, question: Question, hints: Hints) -> list[tuple[str, ...]]:
         # The study's pictures and its file name the sides in the frame of the scan as it is stored.

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import warn_once
+from spatial_evals.errors import logger
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import require_writable, to_json, write_text
+from spatial_evals.item_scores import by_item
 from spatial_evals.records import Item, Prediction
 from spatial_evals.report import Report, measure
 from spatial_evals.scorers.resampling import Estimate
@@ -40,13 +41,8 @@ def loggable(reply: str) -> str:
 def item_scores(evaluation: Evaluation, item: Item, prediction: Prediction) -> dict[str, float]:
     """What one reply earns by itself, on the metrics' scale, for the host's log of that sample."""
     scorers = [scorer for scorer in evaluation.scorers if scorer.standalone]
-    (row,) = measure(scorers, [item], [prediction])
-    return {
-        metric.name: metric.scale * row[metric.statistic]
-        for scorer in scorers
-        for metric in scorer.metrics
-        if metric.scale is not None and row.get(metric.statistic) is not None
-    }
+    metrics = [metric for scorer in scorers for metric in scorer.metrics if metric.scale is not None]
+    return by_item(metrics, measure(scorers, [item], [prediction]))[0]
 
 
 def table_names(evaluation: Evaluation, items: Sequence[Item]) -> list[str]:
@@ -83,7 +79,7 @@ def check_submission(evaluation: Evaluation) -> None:
 def conclude(evaluation: Evaluation, report: Report) -> None:
     """Tell the user what the host's table has no place for."""
     for warning in report.warnings:
-        warn_once(f"{evaluation.entry.name}: {warning}")
+        logger.warning(f"{evaluation.entry.name}: {warning}")
     if not evaluation.has_answers:
         path = _write_submission(evaluation, report)
         print(f"This split has no public answers. The submission file is {path}", file=sys.stderr)
@@ -91,8 +87,7 @@ def conclude(evaluation: Evaluation, report: Report) -> None:
 
 
 def _write_submission(evaluation: Evaluation, report: Report) -> Path:
-    items = [evaluation.items_by_id[item.id] for item in report.items]
-    text = to_json(evaluation.benchmark.submission(items, [item.prediction for item in report.items])) + "\n"
+    text = to_json(evaluation.submission(report)) + "\n"
     # The content's hash keeps one run from overwriting another's file.
     name = f"{evaluation.entry.name}_{evaluation.settings.split}_submission_{short_hash([text])}.json"
     path = evaluation.settings.submission or Path.cwd() / name

@@ -47,6 +47,7 @@ class Judge(MetricPlugin):
     """Idle without a judge, unless it is the benchmark's headline: then stored verdicts may stand in."""
 
     options_model = GradingOptions
+    options: GradingOptions
     standalone = False
 
     def __init__(self, entry: Entry, options: GradingOptions):

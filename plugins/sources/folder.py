@@ -32,6 +32,7 @@ class SceneFolder(SceneSource):
     """Per scene, a JSON file of objects, a mesh or cloud, or both. Or ScanNet scans, or an object table."""
 
     options_model = FolderOptions
+    options: FolderOptions
 
     @cached_property
     def _root(self) -> Path:

@@ -24,6 +24,7 @@ class TableOptions(Options):
 
 class ObjectTable(SceneSource):
     options_model = TableOptions
+    options: TableOptions
 
     @cached_property
     def _path(self) -> Path:

@@ -23,6 +23,7 @@ class ScanNetOptions(Options):
 
 class ScanNetFolder(SceneSource):
     options_model = ScanNetOptions
+    options: ScanNetOptions
 
     @property
     def _root(self) -> Path:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from spatial_evals.scorers.qa.normalising import unchanged
-
 
 @dataclass(frozen=True, slots=True)
 class TextForm:
-    answer: Callable[[str], str] = unchanged
-    reference: Callable[[str], str] = unchanged
+    answer: Callable[[str], str] = str
+    reference: Callable[[str], str] = str
     ptb: bool = False  # both sides are then tokenised
     meteor_single_spaces: bool = False  # LEO's METEOR wrapper turns each run of whitespace into a space
 

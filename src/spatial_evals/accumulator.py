@@ -13,10 +13,10 @@ import numpy as np
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.garbage import rare_collections
-from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import EXTERNAL, choose
-from spatial_evals.records import Item, Prediction, Reply
-from spatial_evals.report import Report, build_report, measure
+from spatial_evals.records import Prediction, Reply
+from spatial_evals.report import Report
+from spatial_evals.run import Run
 from spatial_evals.scorers.metric import SceneTable
 from spatial_evals.scorers.resampling import combine
 
@@ -86,28 +86,22 @@ class Accumulator:
         return self
 
     def reset(self) -> None:
+        """Forget every prediction, as between epochs."""
         self._predictions = {}
 
     @rare_collections()
     def compute(self) -> dict[str, float]:
         """Each metric from 0 to 100, NaN where it is undefined. ``report`` adds intervals and counts."""
-        items, predictions = self._scored()
+        _, items = self.evaluation.measure(self._run())
         metrics = self.evaluation.metrics
         if not items:
             return {metric.name: math.nan for metric in metrics}
-        rows = measure(self.evaluation.scorers, items, predictions)
-        values = combine(metrics, SceneTable(rows, [item.scene_id for item in items]))
+        values = combine(metrics, SceneTable([i.statistics for i in items], [i.scene_id for i in items]))
         return {metric.name: float(value) for metric, (value,) in zip(metrics, values, strict=True)}
 
-    @rare_collections()
     def report(self) -> Report:
         """The full report, as ``spatial-evals score --partial`` gives it."""
-        items, predictions = self._scored()
-        evaluation = self.evaluation
-        fields = evaluation.signature_fields(items)
-        return build_report(
-            evaluation.entry.name, evaluation.options, fields, evaluation.scorers, items, predictions
-        )
+        return self.evaluation.score(self._run())
 
     def _predict(self, reply: Reply) -> Prediction:
         items = self.evaluation.items_by_id
@@ -117,13 +111,9 @@ class Accumulator:
                 f"Its ids look like {next(iter(items))}, and the property ids lists them."
             )
         try:
-            prediction = self.evaluation.benchmark.predict(reply, items[reply.id])
+            prediction = self.evaluation.predict(reply, self.malformed)
         except InputError as error:
-            if self.malformed == "raise":
-                raise InputError(
-                    f'{error} To count such predictions as wrong, pass malformed="wrong".'
-                ) from None
-            return Prediction(reply.id, "unparsed", reply.content)
+            raise InputError(f'{error} To count such predictions as wrong, pass malformed="wrong".') from None
         if prediction.ok and type(reply.content) in (list, dict):
             # The answer says the same. Keeping every box twice sets off the garbage collector, at great cost.
             return Prediction(reply.id, "ok", None, prediction.answer, prediction.ranked)
@@ -143,17 +133,14 @@ class Accumulator:
                 )
         self._predictions |= new
 
-    def _scored(self) -> tuple[list[Item], list[Prediction]]:
+    def _run(self) -> Run:
         if self.strict and (missing := self.missing_ids):
             raise InputError(
                 f"{len(missing):,} of {len(self._items):,} items of {self.evaluation.label} have no "
                 f"prediction: {examples(missing)}. Strict mode needs them all."
             )
-        items = [item for item in self._items if item.id in self._predictions]
-        predictions = judge_all(
-            self.evaluation.scorers, items, [self._predictions[item.id] for item in items]
-        )
-        return items, predictions
+        asked = [item.id for item in self._items if item.id in self._predictions]
+        return Run(self.evaluation.options, asked, list(self._predictions.values()))
 
     def __copy__(self) -> Accumulator:
         twin = object.__new__(type(self))

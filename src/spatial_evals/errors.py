@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 logger = logging.getLogger("spatial_evals")
 
@@ -25,9 +26,27 @@ class MissingDataError(SpatialEvalsError):
     """Something a run needs is absent and could not be fetched."""
 
 
-@cache
+_said: set[str] = set()
+_in_call = ContextVar("in_call", default=False)
+
+
 def warn_once(message: str) -> None:
-    logger.warning(message)
+    """Warn, unless the user's current call already has."""
+    if message not in _said:
+        _said.add(message)
+        logger.warning(message)
+
+
+@contextmanager
+def own_warnings() -> Iterator[None]:
+    """Marks a call of the user's, which gets every warning afresh. Calls within it share its warnings."""
+    if not _in_call.get():
+        _said.clear()
+    token = _in_call.set(True)
+    try:
+        yield
+    finally:
+        _in_call.reset(token)
 
 
 def examples(values: Iterable[object], limit: int = 3) -> str:

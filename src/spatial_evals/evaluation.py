@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
-from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.data.catalogue import Split, load_catalogue
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.errors import InputError, OptionError, examples, warn_once
+from spatial_evals.errors import InputError, OptionError, examples, own_warnings, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
+from spatial_evals.garbage import rare_collections
 from spatial_evals.judge.verdicts import judge_all
-from spatial_evals.options import EXTERNAL, Options, Settings, choose, take
+from spatial_evals.options import EXTERNAL, Options, Settings, Shapes, choose, declared_shapes, take
 from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Reply
-from spatial_evals.report import Report, build_report
+from spatial_evals.report import Report, ScoredItem, build_report, measure
+from spatial_evals.run import Run
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.selection import shard_of, subset_of
-from spatial_evals.signature import format_signature, short_hash, with_options
+from spatial_evals.signature import format_signature, interleaved, short_hash, with_options
+
+_Model = TypeVar("_Model", bound=Options)
+_DATA_FIELDS = ("benchmark", "split", "data")
 
 
 class Evaluation:
     """A benchmark with validated options. Data is read only when first needed."""
 
+    @own_warnings()
     def __init__(self, benchmark: str, /, **options: Any):
         catalogue = load_catalogue()
         benchmark, options = catalogue.unaliased(benchmark, options)
@@ -37,8 +45,9 @@ class Evaluation:
         }
         self._given = defaults | {name: value for name, value in options.items() if value is not None}
         self.option_sets: list[Options] = []
+        self._shapes: dict[str, Shapes] = {}
 
-        self.settings = settings = self._take(Settings)
+        self.settings = settings = self._take(Settings, Shapes.SCORE)
         choose("split", settings.split, [*entry.splits, *entry.split_aliases], entry.name)
         choose("protocol", settings.protocol, entry.protocols, entry.name)
         if settings.context != EXTERNAL:
@@ -46,30 +55,35 @@ class Evaluation:
         self.data = DataFolder(settings.data_dir, catalogue.files)
 
         sources = {
-            name: source(entry, self._take(source.options_model), self.data)
+            name: source(entry, self._take(source.options_model, Shapes.NOTHING), self.data)
             for name, source in extensions.working("scene_sources", entry.scene_sources).items()
         }
         self.scenes = Scenes(sources, entry, lambda: [item.question for item in self.benchmark.items])
 
         loader = extensions.load_object(entry.loader, f"the benchmark {entry.name}")
         self.benchmark: Benchmark = loader(
-            entry, settings, self._take(loader.options_model), self.data, self.scenes
+            entry, settings, self._take(loader.options_model, Shapes.SCORE), self.data, self.scenes
         )
 
         self.context: Context | None = None
         if settings.context != EXTERNAL:
             context = extensions.component("contexts", settings.context)
-            self.context = context(entry, settings, self._take(context.options_model), self.scenes)
+            self.context = context(
+                entry, settings, self._take(context.options_model, Shapes.PROMPT), self.scenes
+            )
 
         self._plugins: list[Scorer] = []
         for name in dict.fromkeys(entry.metrics + settings.metrics):
             plugin = extensions.component("metrics", name)
-            self._plugins.append(plugin(entry, self._take(plugin.options_model)))
+            self._plugins.append(plugin(entry, self._take(plugin.options_model, Shapes.SCORE)))
         self._refuse_unknown_options()
 
-    def _take(self, model: Any) -> Any:
-        self.option_sets.append(take(model, self._given))
-        return self.option_sets[-1]
+    def _take(self, model: type[_Model], undeclared: Shapes) -> _Model:
+        options = take(model, self._given)
+        self.option_sets.append(options)
+        for name, field in model.model_fields.items():
+            self._shapes[name] = self._shapes.get(name, Shapes.NOTHING) | declared_shapes(field, undeclared)
+        return options
 
     def _refuse_unknown_options(self) -> None:
         known = self.option_fields
@@ -95,21 +109,41 @@ class Evaluation:
     def options(self) -> dict[str, Any]:
         """The JSON options that rebuild this evaluation: the main settings and all that was given."""
         main = ("context", "split", "protocol", "extract")
-        values = {
+        return {name: value for name, value in self.values.items() if name in main or name in self._given}
+
+    @cached_property
+    def values(self) -> Mapping[str, Any]:
+        """Every option's value as JSON, given or not."""
+        return {
             name: value for part in self.option_sets for name, value in part.model_dump(mode="json").items()
         }
-        return {name: value for name, value in values.items() if name in main or name in self._given}
+
+    def shapes(self, option: str) -> Shapes:
+        """What an option shapes. One that does not apply here is another context's, so the prompt."""
+        return self._shapes.get(option, Shapes.PROMPT)
+
+    def with_items(self, items: Sequence[Item]) -> Evaluation:
+        """Another evaluation, in which these items take the place of the split's files."""
+        other = Evaluation(self.entry.name, **self.options)
+        other.benchmark.items = tuple(items)
+        other.benchmark.entry = self.entry.model_copy(update={"splits": {self.settings.split: Split()}})
+        truths = sorted(json.dumps([item.id, item.references]) for item in items)
+        other.fixed_fields = other.fixed_fields | {"data": f"inline-{short_hash(truths)}"}
+        return other
 
     @property
     def has_answers(self) -> bool:
+        """False for a split whose answers are secret. It is run to write a submission."""
         return self.entry.splits[self.settings.split].answers
 
     @property
     def missing_files(self) -> list[str]:
+        """The split's files that would have to be downloaded or supplied."""
         return self.benchmark.missing_files
 
     @property
     def label(self) -> str:
+        """The benchmark and the split, for messages."""
         return f"{self.entry.name} {self.settings.split}"
 
     @cached_property
@@ -139,12 +173,14 @@ class Evaluation:
 
     @cached_property
     def scorers(self) -> list[Scorer]:
+        """The benchmark's scorers, then those of metric plugins."""
         if not self.has_answers:
             return []
         return [scorer for scorer in (*self.benchmark.scorers(), *self._plugins) if scorer.metrics]
 
     @property
     def metrics(self) -> list[Metric]:
+        """Every metric that a report will have."""
         return [metric for scorer in self.scorers for metric in scorer.metrics]
 
     @property
@@ -155,6 +191,7 @@ class Evaluation:
 
     @property
     def asking_context(self) -> Context:
+        """The context. Raises for predictions that were made elsewhere, which have none."""
         if self.context is None:
             choices = ", ".join(self.entry.contexts)
             remedy = f"Choose a context from: {choices}" if choices else "Use `spatial-evals score`"
@@ -176,44 +213,116 @@ class Evaluation:
         self.asking_context.prepare([(item.question, self._hints(item)) for item in items])
 
     def presentation(self, item: Item) -> Presentation:
+        """The item's scene as the context gives it."""
         return self.asking_context.present(item.question, self._hints(item))
 
     def prompt(self, item: Item) -> Prompt:
+        """What the model is sent for this item."""
         return self.benchmark.prompt(item.question, self.presentation(item))
 
-    def predict(self, reply: Reply) -> Prediction:
-        return self.benchmark.predict(reply, self.items_by_id[reply.id])
+    def predict(self, reply: Reply, malformed: str = "raise") -> Prediction:
+        """The reply with its answer taken out. A value that cannot be an answer raises, or is ``wrong``."""
+        item = self.items_by_id[reply.id]
+        try:
+            return self.benchmark.predict(reply, item)
+        except InputError:
+            if malformed == "raise":
+                raise
+            return Prediction(reply.id, "unparsed", reply.content)
 
     @cached_property
-    def _split_signature(self) -> dict[str, str]:
-        settings = self.settings
-        fields = {
-            "benchmark": f"{self.entry.name}-v{self.entry.version}",
-            "split": settings.split,
-            "data": self.benchmark.data_hash(),
-            "context": settings.context,
-        }
-        if self.context is not None:
-            privilege = {"privileged": True} if self.context.privileged else {}
-            fields["context"] = with_options(settings.context, self.context.describe() | privilege)
-            fields |= self.context.signature()
-            fields["prompt"] = f"v{self.benchmark.prompt_version}"
-        fields["extract"] = f"answer({self.entry.extractor})" if settings.extract == "answer" else "none"
-        fields["protocol"] = settings.protocol
+    def _score_fields(self) -> dict[str, str]:
+        extract = f"answer({self.entry.extractor})" if self.settings.extract == "answer" else "none"
+        fields = {"extract": extract, "protocol": self.settings.protocol}
         for scorer in self.scorers:
             fields |= scorer.signature()
-        return fields | self.benchmark.signature()
+        return fields
 
-    def signature_fields(self, items: Sequence[Item] | None = None) -> dict[str, str]:
-        """The signature of a score over these items, by default the run's."""
+    @property
+    def scoring_fields(self) -> list[str]:
+        """The signature's fields that scoring decides. For the others, a run's own record counts."""
+        return [*_DATA_FIELDS, *self._score_fields]
+
+    @cached_property
+    def fixed_fields(self) -> dict[str, str]:
+        """The signature's fields that need neither scenes nor replies."""
+        data = (f"{self.entry.name}-v{self.entry.version}", self.settings.split, self.benchmark.data_hash())
+        fields = dict(zip(_DATA_FIELDS, data, strict=True)) | {"context": self.settings.context}
+        return fields | self._score_fields | self.benchmark.signature()
+
+    @cached_property
+    def _asking_fields(self) -> dict[str, str]:
+        if self.context is None:
+            return self.fixed_fields
+        privilege = {"privileged": True} if self.context.privileged else {}
+        shown = {"context": with_options(self.settings.context, self.context.describe() | privilege)}
+        shown |= self.context.signature() | {"prompt": f"v{self.benchmark.prompt_version}"}
+        rest = {name: value for name, value in self.fixed_fields.items() if name != "context"}
+        return {name: rest[name] for name in _DATA_FIELDS} | shown | rest
+
+    def signature_fields(
+        self, items: Sequence[Item] | None = None, recorded: Mapping[str, str] | None = None
+    ) -> dict[str, str]:
+        """The signature of a score over these items, by default the run's.
+
+        ``recorded`` is the signature from when the model was asked, which holds for all but the scoring.
+        """
+        recorded = {name: value for name, value in (recorded or {}).items() if name != "subset"}
+        if recorded.get("context", EXTERNAL) == EXTERNAL:
+            fields = self._asking_fields | {n: v for n, v in recorded.items() if n not in self._asking_fields}
+        else:
+            scoring = {name: self.fixed_fields[name] for name in self.scoring_fields}
+            fields = interleaved(recorded, self.fixed_fields) | scoring
         items = self.items if items is None else items
-        if len(items) == len(self.items_by_id):
-            return dict(self._split_signature)
-        return self._split_signature | {"subset": f"{len(items)}-{short_hash(sorted(i.id for i in items))}"}
+        if len(items) < len(self.items_by_id):
+            fields["subset"] = f"{len(items)}-{short_hash(sorted(item.id for item in items))}"
+        return fields
 
     @property
     def signature(self) -> str:
+        """One line that names all that decides a score, other than the model."""
         return format_signature(self.signature_fields())
+
+    def run(self, replies: Iterable[Reply | Prediction], partial: bool = False, **others: Any) -> Run:
+        """The replies as a run of this evaluation's items or, with ``partial``, of those with a reply."""
+        by_id = {reply.id: reply for reply in replies}
+        asked = [item.id for item in self.items if item.id in by_id or not partial]
+        return Run(self.options, asked, list(by_id.values()), **others)
+
+    def _read(self, run: Run) -> tuple[list[Item], list[Prediction]]:
+        by_id = {reply.id: reply for reply in run.replies}
+        if unknown := [item_id for item_id in by_id if item_id not in self.items_by_id]:
+            raise InputError(
+                f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "
+                f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
+            )
+        asked = set(run.asked)
+        items = [item for item_id, item in self.items_by_id.items() if item_id in asked]
+        self.benchmark.prepare_scoring(items)
+        predictions = []
+        for item in items:
+            reply = by_id.get(item.id) or Prediction(item.id, "missing")
+            try:
+                predictions.append(self.predict(reply, run.malformed) if isinstance(reply, Reply) else reply)
+            except InputError as error:
+                place = run.places.get(item.id)
+                raise InputError(f"{place}: {error}") if place else error from None
+        return items, predictions
+
+    @rare_collections()
+    def measure(self, run: Run) -> tuple[list[Item], list[ScoredItem]]:
+        """The first half of ``score``: the run's items, and each one's prediction and statistics."""
+        items, predictions = self._read(run)
+        return items, measure(self.scorers, items, judge_all(self.scorers, items, predictions))
+
+    @rare_collections()
+    def score(self, run: Run) -> Report:
+        """Score a run. Every number that the package reports on a benchmark comes from here."""
+        items, scored = self.measure(run)
+        fields = self.signature_fields(items, run.recorded)
+        for scorer in self.scorers:
+            fields |= scorer.signature_of([item.prediction for item in scored])
+        return build_report(self.entry.name, run, fields, self.scorers, items, scored)
 
     def predictions(
         self, replies: Iterable[Reply], partial: bool = False
@@ -222,28 +331,16 @@ class Evaluation:
 
         An item without a reply is missing, or with ``partial`` left out.
         """
-        by_id = {reply.id: reply for reply in replies}
-        if unknown := [item_id for item_id in by_id if item_id not in self.items_by_id]:
-            raise InputError(
-                f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "
-                f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
-            )
-        items = [item for item in self.items if item.id in by_id or not partial]
-        self.benchmark.prepare_scoring(items)
-        return items, [
-            self.benchmark.predict(by_id[item.id], item)
-            if item.id in by_id
-            else Prediction(item.id, "missing")
-            for item in items
-        ]
+        return self._read(self.run(replies, partial))
 
     def report(
         self, replies: Iterable[Reply], partial: bool = False, recorded: Mapping[str, str] | None = None
     ) -> Report:
-        """Score the replies. ``recorded`` holds signature fields from the run that made them."""
-        items, predictions = self.predictions(replies, partial)
-        predictions = judge_all(self.scorers, items, predictions)
-        fields = self.signature_fields(items) | dict(recorded or {})
-        for scorer in self.scorers:
-            fields |= scorer.signature() | scorer.signature_of(predictions)
-        return build_report(self.entry.name, self.options, fields, self.scorers, items, predictions)
+        """Score the replies. ``recorded`` holds signature fields that replace this evaluation's."""
+        report = self.score(self.run(replies, partial))
+        return replace(report, signature_fields={**report.signature_fields, **(recorded or {})})
+
+    def submission(self, report: Report) -> Any:
+        """The JSON document that the benchmark's server takes for a split without answers."""
+        items = [self.items_by_id[item.id] for item in report.items]
+        return self.benchmark.submission(items, [item.prediction for item in report.items])

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from spatial_evals.report import ScoredItem
 from spatial_evals.scorers.metric import Metric, SceneTable, Statistics
 from spatial_evals.scorers.resampling import combine
 
@@ -23,3 +26,26 @@ def item_scores(metric: Metric, rows: Sequence[Statistics]) -> np.ndarray:
         values = combine([metric], table, np.eye(len(batch)))[0]
         parts.append(np.where(table.column(metric.statistic)[1] > 0, values, np.nan))
     return np.concatenate(parts)
+
+
+def own_scores(metric: Metric, items: Sequence[ScoredItem]) -> np.ndarray:
+    """As ``item_scores``, but NaN throughout if the metric scores groups."""
+    defining = Counter(item.group for item in items if item.statistics.get(metric.statistic) is not None)
+    has_groups = any(size > 1 for group, size in Counter(item.group for item in items).items() if group)
+    if has_groups and None not in defining and set(defining.values()) == {1}:
+        return np.full(len(items), np.nan)  # a group's score stands with one of its items
+    return item_scores(metric, [item.statistics for item in items])
+
+
+def by_item(metrics: Sequence[Metric], items: Sequence[ScoredItem]) -> list[dict[str, float]]:
+    """Each item's own scores by name, without those that it lacks."""
+    columns = {metric.name: own_scores(metric, items).tolist() for metric in metrics}
+    return [
+        {name: column[at] for name, column in columns.items() if math.isfinite(column[at])}
+        for at in range(len(items))
+    ]
+
+
+def by_preference(main: str | None, names: Iterable[str]) -> list[str]:
+    """The order in which to try metrics for an item's verdict. Group scores rest on the refined match."""
+    return sorted(names, key=lambda name: (name != main, name != "em_refined"))

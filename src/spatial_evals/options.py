@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import enum
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic.fields import FieldInfo
 
 from spatial_evals.errors import OptionError
 
@@ -31,6 +33,30 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 UserPath = Annotated[Path, BeforeValidator(_from_home)]
 
 
+class Shapes(enum.Flag):
+    """What an option shapes, declared as in ``shots: Annotated[int, Shapes.PROMPT] = 0``.
+
+    Scoring a finished run may change any option that does not shape the prompt. Shards may differ in
+    those that shape only the selection, or nothing. Without a declaration, a context's option shapes the
+    prompt, a scene source's says where scenes lie, and a benchmark's or a metric's shapes the score.
+    """
+
+    NOTHING = 0
+    """Where files lie, or how fast the work goes."""
+    PROMPT = 1
+    """What the model is given."""
+    SELECTION = 2
+    """Which of the split's items are asked."""
+    SCORE = 4
+    """How a reply is read and judged."""
+    ALL = 7
+    """Which items exist."""
+
+
+def declared_shapes(field: FieldInfo, default: Shapes) -> Shapes:
+    return next((mark for mark in field.metadata if isinstance(mark, Shapes)), default)
+
+
 class Options(BaseModel):
     """Base of every component's options. Give each field a default and a description."""
 
@@ -44,20 +70,28 @@ class Options(BaseModel):
 class Settings(Options):
     """The options of every benchmark."""
 
-    context: str = Field(description="How the scene reaches the model.")
-    split: str = Field(description="Which questions to ask.")
-    protocol: str = Field(description="Whose scoring rules to follow.")
-    extract: Literal["answer", "none"] = Field(
+    context: Annotated[str, Shapes.PROMPT | Shapes.SCORE] = Field(
+        description="How the scene reaches the model."
+    )
+    split: Annotated[str, Shapes.ALL] = Field(description="Which questions to ask.")
+    protocol: Annotated[str, Shapes.SCORE] = Field(description="Whose scoring rules to follow.")
+    extract: Annotated[Literal["answer", "none"], Shapes.SCORE] = Field(
         default="answer", description="Take the answer out of the reply, or score the reply as it is."
     )
-    subset: Names = Field(default=(), description="A file of item ids, or the ids themselves.")
-    seed: int = Field(default=0, ge=0, description="Seed of generated scenes and of other random choices.")
-    shard: str | None = Field(default=None, description="One part of the scenes, such as 0/4.")
-    data_dir: UserPath | None = Field(default=None, description="The data folder.")
-    submission: UserPath | None = Field(
+    subset: Annotated[Names, Shapes.SELECTION] = Field(
+        default=(), description="A file of item ids, or the ids themselves."
+    )
+    seed: Annotated[int, Shapes.ALL] = Field(
+        default=0, ge=0, description="Seed of generated scenes and of other random choices."
+    )
+    shard: Annotated[str | None, Shapes.SELECTION] = Field(
+        default=None, description="One part of the scenes, such as 0/4."
+    )
+    data_dir: Annotated[UserPath | None, Shapes.NOTHING] = Field(default=None, description="The data folder.")
+    submission: Annotated[UserPath | None, Shapes.NOTHING] = Field(
         default=None, description="Where a host writes the submission file of a split without answers."
     )
-    metrics: Names = Field(default=(), description="Further metrics from plugins.")
+    metrics: Annotated[Names, Shapes.SCORE] = Field(default=(), description="Further metrics from plugins.")
 
     @field_validator("shard")
     @classmethod

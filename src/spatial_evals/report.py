@@ -5,16 +5,24 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
+from spatial_evals import __version__
+from spatial_evals.files.writing import write_json
 from spatial_evals.records import Item, Prediction
+from spatial_evals.run import Run
 from spatial_evals.scorers.metric import Scorer, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 from spatial_evals.signature import format_signature
 
+FORMAT_VERSION = 1  # of result files
+
 
 @dataclass(frozen=True, slots=True)
 class ScoredItem:
+    """One item of a report, without its question and references."""
+
     scene_id: str
     prediction: Prediction
     statistics: Statistics
@@ -25,9 +33,29 @@ class ScoredItem:
     def id(self) -> str:
         return self.prediction.id
 
+    def to_dict(self) -> dict[str, Any]:
+        prediction = self.prediction
+        optional = {
+            "ranked": prediction.ranked,
+            "judgement": prediction.judgement,
+            "group": self.group,
+            "tags": dict(self.tags),
+        }
+        return {
+            "id": self.id,
+            "scene_id": self.scene_id,
+            "status": prediction.status,
+            "reply": prediction.reply,
+            "answer": prediction.answer,
+            "statistics": self.statistics,
+            **{key: value for key, value in optional.items() if value},
+        }
+
 
 @dataclass(frozen=True)
 class Report:
+    """A scored run. Each of ``metrics`` has a ``value``, ``stderr``, ``low``, ``high`` and ``n``."""
+
     benchmark: str
     options: Mapping[str, Any]
     signature_fields: Mapping[str, str]
@@ -37,9 +65,11 @@ class Report:
     warnings: Sequence[str] = ()
     items: Sequence[ScoredItem] = field(default=(), repr=False)
     model: str | None = None
+    generation: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def signature(self) -> str:
+        """The line to quote beside the numbers."""
         return format_signature(self.signature_fields)
 
     def __getitem__(self, key: str) -> Any:
@@ -62,6 +92,20 @@ class Report:
             "warnings": list(self.warnings),
         }
 
+    def save(self, path: Path | str) -> None:
+        """Write a result file, which ``load_result`` and every command read."""
+        document = {
+            "format_version": FORMAT_VERSION,
+            "spatial_evals_version": __version__,
+            **self.to_dict(),
+            "model": self.model,
+            "generation": dict(self.generation),
+            "options": dict(self.options),
+            "signature_fields": list(self.signature_fields.items()),
+            "items": [item.to_dict() for item in self.items],
+        }
+        write_json(Path(path).expanduser(), document)
+
 
 def _plain(metrics: Mapping[str, Estimate]) -> dict[str, Any]:
     return {name: asdict(score) for name, score in metrics.items()}
@@ -69,36 +113,39 @@ def _plain(metrics: Mapping[str, Estimate]) -> dict[str, Any]:
 
 def build_report(
     benchmark: str,
-    options: Mapping[str, Any],
+    run: Run,
     signature_fields: Mapping[str, str],
     scorers: Sequence[Scorer],
     items: Sequence[Item],
-    predictions: Sequence[Prediction],
+    scored: Sequence[ScoredItem],
 ) -> Report:
-    rows = measure(scorers, items, predictions)
-    metrics = _estimates(scorers, items, rows)
+    predictions, rows = [item.prediction for item in scored], [item.statistics for item in scored]
     counts = _count_statuses(predictions)
-    warnings = _status_warnings(counts)
+    warnings = [*run.notes, *_status_warnings(counts)]
     for scorer in scorers:
         counts |= scorer.counts(items, rows)
         warnings += scorer.warnings(items, rows)
-    scored = [
-        ScoredItem(item.scene_id, prediction, row, item.group, item.tags)
-        for item, prediction, row in zip(items, predictions, rows, strict=True)
-    ]
-    breakdown = _breakdown(scorers, items, predictions, rows) if scorers else {}
-    return Report(benchmark, options, signature_fields, counts, metrics, breakdown, warnings, scored)
+    scores = (
+        _estimates(scorers, items, rows),
+        _breakdown(scorers, items, predictions, rows) if scorers else {},
+    )
+    return Report(
+        benchmark, run.options, signature_fields, counts, *scores, warnings, scored, run.model, run.generation
+    )
 
 
 def measure(
     scorers: Sequence[Scorer], items: Sequence[Item], predictions: Sequence[Prediction]
-) -> list[Statistics]:
-    """Each item's statistics from all the scorers."""
+) -> list[ScoredItem]:
+    """Each item with its statistics from all the scorers."""
     rows: list[Statistics] = [{} for _ in items]
     for scorer in scorers if items else ():
         for row, statistics in zip(rows, scorer.statistics(items, predictions), strict=True):
             row.update(statistics)
-    return rows
+    return [
+        ScoredItem(item.scene_id, prediction, row, item.group, item.tags)
+        for item, prediction, row in zip(items, predictions, rows, strict=True)
+    ]
 
 
 def _estimates(

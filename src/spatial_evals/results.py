@@ -1,51 +1,20 @@
-"""Result files: a report with its options and every item, as one JSON document."""
+"""Reading result files: a report with its options and every item, as one JSON document."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import Any
 
-from spatial_evals import __version__
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import read_json
-from spatial_evals.files.writing import write_json
 from spatial_evals.records import Prediction
-from spatial_evals.report import Report, ScoredItem
+from spatial_evals.report import FORMAT_VERSION, Report, ScoredItem
 from spatial_evals.scorers.resampling import Estimate
-
-FORMAT_VERSION = 1
 
 
 def save_result(report: Report, path: Path | str) -> None:
-    document = {
-        "format_version": FORMAT_VERSION,
-        "spatial_evals_version": __version__,
-        **report.to_dict(),
-        "model": report.model,
-        "options": dict(report.options),
-        "signature_fields": list(report.signature_fields.items()),
-        "items": [_item_document(item) for item in report.items],
-    }
-    write_json(Path(path), document)
-
-
-def _item_document(item: ScoredItem) -> dict[str, Any]:
-    prediction = item.prediction
-    optional = {
-        "ranked": prediction.ranked,
-        "judgement": prediction.judgement,
-        "group": item.group,
-        "tags": dict(item.tags),
-    }
-    return {
-        "id": item.id,
-        "scene_id": item.scene_id,
-        "status": prediction.status,
-        "reply": prediction.reply,
-        "answer": prediction.answer,
-        "statistics": item.statistics,
-        **{key: value for key, value in optional.items() if value},
-    }
+    """The same as ``report.save(path)``."""
+    report.save(path)
 
 
 def is_result(document: Any) -> bool:
@@ -53,7 +22,7 @@ def is_result(document: Any) -> bool:
 
 
 def load_result(path: Path | str) -> Report:
-    """Read a file that ``score -o`` wrote."""
+    """Read a file that ``score -o`` or ``Report.save`` wrote."""
     return parse_result(read_json(Path(path)), Path(path))
 
 
@@ -80,6 +49,7 @@ def parse_result(document: Any, path: Path) -> Report:
             warnings=list(document.get("warnings", ())),
             items=[_scored_item(item) for item in document["items"]],
             model=document.get("model"),
+            generation=dict(document.get("generation", {})),
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(

@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.data.catalogue import load_catalogue
-from spatial_evals.errors import InputError, warn_once
+from spatial_evals.errors import InputError, own_warnings, warn_once
+from spatial_evals.evaluation import Evaluation
 from spatial_evals.garbage import rare_collections
-from spatial_evals.predictions.from_files import job_from_files
-from spatial_evals.predictions.from_logs import evaluation_of, job_from_run
-from spatial_evals.predictions.job import Job, Reading
-from spatial_evals.predictions.logs import Run, one_run, runs_for
-from spatial_evals.predictions.sources import Source, open_sources
+from spatial_evals.log import Log
+from spatial_evals.predictions.from_files import run_from_files
+from spatial_evals.predictions.from_logs import evaluation_of, run_from_log
+from spatial_evals.predictions.logs import logs_for, one_log
+from spatial_evals.predictions.sources import Input, Reading, open_inputs
 from spatial_evals.report import Report
+from spatial_evals.run import Run
 
-__all__ = ["Run", "evaluation_of", "load_report", "load_run", "plan", "score"]
+__all__ = ["evaluation_of", "load_report", "load_run", "read_run", "score"]
 
 
+@own_warnings()
 def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
     """Score a mapping from id to answer, a list of records, a path or several paths.
 
@@ -27,44 +30,47 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
     ``skip_damaged``, ``id_field``, ``prediction_field``, ``epoch``, ``model``, and those of the evaluation,
     such as ``split``, ``protocol`` and ``data_dir``.
     """
-    report = plan(benchmark, open_sources(predictions), options).report()
+    evaluation, run = read_run(benchmark, open_inputs(predictions), options)
+    report = evaluation.score(run)
     for warning in report.warnings:
         warn_once(warning)
     return report
 
 
 @rare_collections()
-def plan(benchmark: str, sources: Sequence[Source], options: Mapping[str, Any]) -> Job:
+def read_run(benchmark: str, inputs: Sequence[Input], options: Mapping[str, Any]) -> tuple[Evaluation, Run]:
     """Read and check everything, but compute no score yet."""
     benchmark, options = load_catalogue().unaliased(benchmark, options)
     reading, flags = _split_options(options)
-    if not any(source.runs for source in sources):
-        return job_from_files(benchmark, sources, reading, flags)
-    return job_from_run(_one_run(sources, benchmark, reading, flags), reading, flags)
+    if not any(given.logs for given in inputs):
+        return run_from_files(benchmark, inputs, reading, flags)
+    return run_from_log(_one_log(inputs, benchmark, reading, flags), reading, flags)
 
 
+@own_warnings()
 def load_report(path: Path | str | Sequence[Path | str], **options: Any) -> Report:
     """The report of a result file or a host's log, or of several shards.
 
     A result file is taken as it stands, without the data set, unless an option changes its scoring.
     """
     reading, flags = _split_options(options)
-    run = _one_run(open_sources(path), flags.pop("benchmark", None), reading, flags)
-    unchanged = all(name == "data_dir" or run.options.get(name) == value for name, value in flags.items())
-    if run.report and unchanged and reading == Reading(model=reading.model):
-        return replace(run.report, model=reading.model or run.model)
-    job = job_from_run(run, reading, flags)
-    for note in job.notes:
+    log = _one_log(open_inputs(path), flags.pop("benchmark", None), reading, flags)
+    unchanged = all(name == "data_dir" or log.options.get(name) == value for name, value in flags.items())
+    if log.report and unchanged and reading == Reading(model=reading.model):
+        return replace(log.report, model=reading.model or log.model)
+    evaluation, run = run_from_log(log, reading, flags)
+    for note in run.notes:
         warn_once(note)
-    return job.report()
+    return evaluation.score(run)
 
 
-def load_run(path: Path | str | Sequence[Path | str], benchmark: str | None = None) -> Run:
+@own_warnings()
+def load_run(path: Path | str | Sequence[Path | str], benchmark: str | None = None) -> Log:
     """A log's or result file's ``benchmark``, ``options``, ``model`` and ``epochs`` of replies, unscored."""
-    run = _one_run(open_sources(path), benchmark, Reading(), {})
-    for warning in run.warnings():
+    log = _one_log(open_inputs(path), benchmark, Reading(), {})
+    for warning in log.warnings():
         warn_once(warning)
-    return run
+    return log
 
 
 def _split_options(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]:
@@ -72,15 +78,15 @@ def _split_options(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]
     return Reading(**{f.name: flags.pop(f.name) for f in fields(Reading) if f.name in flags}), flags
 
 
-def _one_run(
-    sources: Sequence[Source], benchmark: str | None, reading: Reading, flags: Mapping[str, Any]
-) -> Run:
-    runs = []
-    for source in sources:
-        if not source.runs:
+def _one_log(
+    inputs: Sequence[Input], benchmark: str | None, reading: Reading, flags: Mapping[str, Any]
+) -> Log:
+    logs = []
+    for given in inputs:
+        if not given.logs:
             raise InputError(
-                f"{source.path} is not a result file or a host's log of a spatial-evals task. If it holds "
-                f"predictions, make a result file first: spatial-evals score NAME {source.path} -o RESULT"
+                f"{given.path} is not a result file or a host's log of a spatial-evals task. If it holds "
+                f"predictions, make a result file first: spatial-evals score NAME {given.path} -o RESULT"
             )
-        runs += runs_for(source.runs, source.path, benchmark, flags.get("context"))
-    return one_run(runs, flags, reading.model)
+        logs += logs_for(given.logs, given.path, benchmark, flags.get("context"))
+    return one_log(logs, flags, reading.model)

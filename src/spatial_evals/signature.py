@@ -37,3 +37,12 @@ def _spell(value: Any) -> str:
 
 def format_signature(fields: Mapping[str, str]) -> str:
     return "|".join(f"{key}:{value}" for key, value in fields.items())
+
+
+def interleaved(first: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:
+    """The first's fields, and each further one of the other after the field that it follows there."""
+    order = list(first)
+    for before, name in zip([None, *other], other, strict=False):
+        if name not in order:
+            order.insert(order.index(before) + 1 if before else 0, name)
+    return {name: first[name] if name in first else other[name] for name in order}

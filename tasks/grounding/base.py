@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +14,7 @@ from spatial_evals.errors import InputError, examples, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row
-from spatial_evals.options import EXTERNAL, Options
+from spatial_evals.options import EXTERNAL, Options, Shapes
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
 from spatial_evals.scorers.answers.box_replies import find_answer, whole_reply
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box
@@ -122,7 +122,7 @@ class Grounding(Benchmark):
 
 
 class BoxOptions(Options):
-    answer: Literal["ids", "boxes"] | None = Field(
+    answer: Annotated[Literal["ids", "boxes"] | None, Shapes.PROMPT | Shapes.SCORE] = Field(
         default=None,
         description="Answer with the ids of ground-truth objects (the default in a host) or with boxes.",
     )
@@ -132,6 +132,7 @@ class BoxGrounding(Grounding):
     """Grounding that is scored by overlap. An object id stands for that object's ground-truth box."""
 
     options_model: ClassVar[type[Options]] = BoxOptions
+    options: BoxOptions
 
     @cached_property
     def answer_with(self) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -18,7 +18,7 @@ from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.ids import read_ids
 from spatial_evals.files.reading import parse_json, unwrapped
 from spatial_evals.files.rows import Row
-from spatial_evals.options import Names, Options, UserPath
+from spatial_evals.options import Names, Options, Shapes, UserPath
 from spatial_evals.records import Item, Presentation, Prompt, Question
 from spatial_evals.scene.scannet.scan import Scan
 from spatial_evals.scorers.answers.extraction import without_reasoning
@@ -38,19 +38,21 @@ _COLUMNS = ("boxes", "labels", "scores")
 
 
 class DetectionOptions(Options):
-    ground_truth: UserPath | None = Field(
+    ground_truth: Annotated[UserPath | None, Shapes.SCORE] = Field(
         default=None,
         description=f"A file of each scene's targets, if it is not {_TRUTH_FILE} in the data folder.",
     )
-    label_table: UserPath | None = Field(
+    label_table: Annotated[UserPath | None, Shapes.SCORE] = Field(
         default=None,
         description="ScanNet's scannetv2-labels.combined.tsv, to take the targets from its scans.",
     )
-    scene_list: UserPath | None = Field(
+    scene_list: Annotated[UserPath | None, Shapes.SCORE] = Field(
         default=None, description="The scans to score, such as scannetv2_val.txt."
     )
-    classes: Names = Field(default=(), description="The labels to score, if not all of them.")
-    labels: Literal["index", "nyu40"] = Field(
+    classes: Annotated[Names, Shapes.SCORE] = Field(
+        default=(), description="The labels to score, if not all of them."
+    )
+    labels: Annotated[Literal["index", "nyu40"], Shapes.SCORE] = Field(
         default="index",
         description="Whether predicted numbers count 0 to 17 or are NYU40 ids.",
     )
@@ -58,11 +60,12 @@ class DetectionOptions(Options):
 
 class ScanNetDetection(Benchmark):
     options_model = DetectionOptions
+    options: DetectionOptions
     id_fields = ("scene_id",)
 
     @cached_property
     def _truth(self) -> truths.Truth:
-        options, chosen_folder = self.options, self.scenes.sources["scannet"].options.scannet_dir
+        options, chosen_folder = self.options, dict(self.scenes.sources["scannet"].options)["scannet_dir"]
         wants_scans = chosen_folder or options.label_table or options.scene_list
         if options.ground_truth and wants_scans:
             raise OptionError("Give either ground_truth, or scannet_dir, label_table and scene_list.")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.reading import read_text
-from spatial_evals.options import EXTERNAL, Names, Options, UserPath, choose
+from spatial_evals.options import EXTERNAL, Names, Options, Shapes, UserPath, choose
 from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.layout.records import ROOM_TYPES
 from spatial_evals.scorers.layout.scorer import LayoutScorer
@@ -28,17 +28,27 @@ _MAX_PROMPT_BYTES = 1 << 20
 
 
 class IdealOptions(Options):
-    room_types: Names = Field(default=(), description="Only scenes of these room types.")
-    prompt_file: UserPath | None = Field(default=None, description="A text file with the system message.")
-    user_prompt_file: UserPath | None = Field(default=None, description="A text file with the user message.")
-    repository: str | None = Field(
+    room_types: Annotated[Names, Shapes.SELECTION] = Field(
+        default=(), description="Only scenes of these room types."
+    )
+    prompt_file: Annotated[UserPath | None, Shapes.PROMPT] = Field(
+        default=None, description="A text file with the system message."
+    )
+    user_prompt_file: Annotated[UserPath | None, Shapes.PROMPT] = Field(
+        default=None, description="A text file with the user message."
+    )
+    repository: Annotated[str | None, Shapes.SCORE] = Field(
         default=None, pattern=r"^\w[\w.-]*/\w[\w.-]*$", description="The hub data set to take scenes from."
     )
-    scenes_per_type: int = Field(default=10, ge=1, le=1000, description="The size of the split rooms.")
-    predictions_of: str | None = Field(
+    scenes_per_type: Annotated[int, Shapes.ALL] = Field(
+        default=10, ge=1, le=1000, description="The size of the split rooms."
+    )
+    predictions_of: Annotated[str | None, Shapes.NOTHING] = Field(
         default=None, description="Which model to score, in a folder with several models' predictions."
     )
-    diagnostics: bool = Field(default=False, description="Also report mean position, yaw and IoU errors.")
+    diagnostics: Annotated[bool, Shapes.SCORE] = Field(
+        default=False, description="Also report mean position, yaw and IoU errors."
+    )
 
     @field_validator("room_types")
     @classmethod
@@ -52,6 +62,7 @@ class IdealBench(Benchmark):
     """An item's ``truth`` is a StoredScene. An answer is the layout in the world frame, as JSON."""
 
     options_model = IdealOptions
+    options: IdealOptions
     fetches_on_demand = True
 
     @cached_property

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -15,14 +15,14 @@ from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row, read_rows
-from spatial_evals.options import Options
+from spatial_evals.options import Options, Shapes
 from spatial_evals.records import Asset, Item, Reply
 
 _FILES = {"points": "points/{}.npy", "image": "images/{}.png"}
 
 
 class ObjectOptions(Options):
-    only_present: Literal["clouds", "pictures"] | None = Field(
+    only_present: Annotated[Literal["clouds", "pictures"] | None, Shapes.SELECTION] = Field(
         default=None,
         description="Ask only about objects whose cloud, or stored picture, is in the data folder.",
     )
@@ -32,6 +32,7 @@ class ObjectBenchmark(Benchmark):
     """An item's scene is its object, so intervals are clustered by object."""
 
     options_model: ClassVar[type[Options]] = ObjectOptions
+    options: ObjectOptions
     folder: ClassVar[str]
     clouds_url: ClassVar[str | None] = None  # a folder of NAME.npy files
     _failure: NotFetchedError | None = None

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from spatial_evals.errors import OptionError
 from spatial_evals.extend.benchmark import Benchmark
-from spatial_evals.options import Options
+from spatial_evals.options import Options, Shapes
 from spatial_evals.records import Presentation, Prompt, Question
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import qa_scorers
@@ -20,8 +20,10 @@ from spatial_evals.tasks.qa.few_shot_examples import EXAMPLES
 
 
 class FewShotOptions(Options):
-    shots: int = Field(default=0, ge=0, le=100, description="Text-only examples in each prompt.")
-    examples: str = Field(
+    shots: Annotated[int, Shapes.PROMPT] = Field(
+        default=0, ge=0, le=100, description="Text-only examples in each prompt."
+    )
+    examples: Annotated[str, Shapes.PROMPT] = Field(
         default=BUILTIN, description="Where the examples come from: builtin, another split or a file."
     )
 
@@ -40,13 +42,14 @@ class FewShotOptions(Options):
 
 
 class QAOptions(FewShotOptions):
-    caption_engine: Literal["builtin", "pycocoevalcap"] = Field(
+    caption_engine: Annotated[Literal["builtin", "pycocoevalcap"], Shapes.SCORE] = Field(
         default="builtin", description="Who computes the caption metrics. pycocoevalcap needs Java."
     )
 
 
 class QuestionAnswering(Benchmark):
     options_model: ClassVar[type[Options]] = QAOptions
+    options: QAOptions
     # Several upstream scorers treat the two families differently.
     family: ClassVar[Literal["scanqa", "sqa3d"]] = "sqa3d"
     instruction: ClassVar[str] = "Answer in a word or a short phrase, without object ids."
@@ -95,6 +98,10 @@ class QuestionAnswering(Benchmark):
             f"{name} cannot take examples from {source!r}{reason}. "
             f"Set examples to one of: {', '.join([*builtin, *splits, 'the path of a file'])}."
         )
+
+    @property
+    def has_lax_scorer(self) -> bool:
+        return self.settings.protocol == "real3dqa"
 
     def scorers(self) -> Sequence[Scorer]:
         return qa_scorers(self.settings.protocol, self.family, self.options.caption_engine)

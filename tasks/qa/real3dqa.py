@@ -10,6 +10,7 @@ from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Pose
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.rotation import RotationScorer
+from spatial_evals.tasks.qa.rotation_files import grouped, name_turns
 from spatial_evals.tasks.qa.sqa3d import Situated, read_pose, situated_item
 
 
@@ -52,6 +53,12 @@ class Real3DQARotation(Situated):
 
     def scorers(self) -> Sequence[Scorer]:
         return [RotationScorer(), *super().scorers()]
+
+    def official_ids(self, files: Sequence[tuple[Path, Sequence[str]]]) -> Sequence[Sequence[str]]:
+        return name_turns(files)
+
+    def adopt(self, items: Sequence[Item]) -> list[Item]:
+        return super().adopt(grouped(items))
 
 
 def _turned_items(path: Path, turn: int, base_ids: set[str]) -> list[Item]:

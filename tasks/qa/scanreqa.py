@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from spatial_evals.data.offline import NotFetchedError
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.files.rows import Row, read_rows
+from spatial_evals.options import Shapes
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.scanreqa import AbsoluteScorer, RelativeScorer, WithoutBases
@@ -89,7 +90,7 @@ class Relative(QuestionAnswering):
 
 
 class AbsoluteOptions(QAOptions):
-    choices: Literal["official", "generated"] = Field(
+    choices: Annotated[Literal["official", "generated"], Shapes.PROMPT | Shapes.SCORE] = Field(
         default="official",
         description="The authors' four coordinates, or ones from the scene's boxes (not comparable).",
     )
@@ -99,6 +100,7 @@ class Absolute(QuestionAnswering):
     """The coordinates are looked for only when a model is asked: scoring needs just the right letter."""
 
     options_model = AbsoluteOptions
+    options: AbsoluteOptions
     family = "scanqa"
     instruction = "Reply with the letter alone: A, B, C or D."
 

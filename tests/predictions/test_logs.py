@@ -123,7 +123,7 @@ def test_the_few_shot_examples_of_the_run_may_be_gone(server, tmp_path):
     examples.unlink()
     assert_as_host(load_report(log), host)
     assert load_report(log).options["shots"] == 1
-    with pytest.raises(SpatialEvalsError, match="cannot change the shots"):
+    with pytest.raises(SpatialEvalsError, match="shots 1, which scoring cannot change"):
         load_report(log, shots=3)
 
 

@@ -4,7 +4,8 @@ import gzip
 import json
 
 from spatial_evals.records import Item, Prediction, Question
-from spatial_evals.report import build_report
+from spatial_evals.report import build_report, measure
+from spatial_evals.run import Run
 
 
 def item(index, references, question="", scene=None, **fields):
@@ -22,7 +23,7 @@ def prediction(index, answer):
 
 def report_of(scorers, items, answers):
     predictions = [prediction(one.id, answer) for one, answer in zip(items, answers, strict=True)]
-    return build_report("test", {}, {}, scorers, items, predictions)
+    return build_report("test", Run({}, (), ()), {}, scorers, items, measure(scorers, items, predictions))
 
 
 def score_pairs(scorers, pairs):

@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from inspect_ai._util.error import PrerequisiteError
 from rich.markup import escape
 
 from spatial_evals.errors import SpatialEvalsError
+
+try:  # Inspect has no public way to stop with a message alone
+    from inspect_ai._util.error import PrerequisiteError
+except ImportError:  # the message then comes under a traceback
+
+    class PrerequisiteError(Exception):  # type: ignore[no-redef]
+        pass
 
 
 class _PlainError(PrerequisiteError, SpatialEvalsError):

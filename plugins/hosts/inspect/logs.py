@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.extend.extensions import host_part
-from spatial_evals.predictions.logs import Run, reading_log, stored_run
+from spatial_evals.extend.log_reader import LogReader
+from spatial_evals.log import Damage, Log, reading_log
 from spatial_evals.records import Reply
 
 
-def is_eval_file(path: Path) -> bool:
+class InspectLogs(LogReader):
+    patterns = ("*.eval", "????-??-??T*.json")
+
+    def read_file(self, path: Path) -> list[Log]:
+        if not _is_eval_file(path):
+            return []
+        from spatial_evals.plugins.hosts.inspect import archive  # imports Inspect
+
+        return _logs(archive.read_header(path), path, lambda: archive.read_samples(path))
+
+    def read_json(self, values: Sequence[tuple[str, Any]], damage: Damage) -> list[Log]:
+        document = values[0][1]
+        if len(values) > 1 or not isinstance(document.get("eval"), dict) or "task" not in document["eval"]:
+            return []
+        return _logs(document, damage.path, lambda: document.get("samples") or [])
+
+
+def _is_eval_file(path: Path) -> bool:
     try:
         if not path.is_file():  # a pipe can be read only once
             return False
@@ -25,22 +42,9 @@ def is_eval_file(path: Path) -> bool:
         return False
 
 
-def is_log(document: Mapping[str, Any]) -> bool:
-    return isinstance(document.get("eval"), dict) and "task" in document["eval"]
-
-
-def read_log(document: Mapping[str, Any], path: Path) -> list[Run]:
-    return _runs(document, path, lambda: document.get("samples") or [])
-
-
-def read_eval_file(path: Path) -> list[Run]:
-    header = host_part("inspect.archive:read_header")(path)
-    return _runs(header, path, lambda: host_part("inspect.archive:read_samples")(path))
-
-
-def _runs(
+def _logs(
     header: Mapping[str, Any], path: Path, samples: Callable[[], Iterable[Mapping[str, Any]]]
-) -> list[Run]:
+) -> list[Log]:
     with reading_log(path):
         stored = (header["eval"].get("metadata") or {}).get("spatial_evals")
         if not stored:
@@ -48,7 +52,13 @@ def _runs(
         status = header.get("status")
         notes = [] if status == "success" else [f"{path} is the log of an unfinished run ({status})."]
         return [
-            stored_run(stored, path, header["eval"].get("model"), lambda: _epochs(samples(), path), notes)
+            Log.of_task(
+                path,
+                stored,
+                model=header["eval"].get("model"),
+                read_epochs=lambda: _epochs(samples(), path),
+                notes=notes,
+            )
         ]
 
 

@@ -1,18 +1,16 @@
-"""Inspect's scorer and metric. Both rebuild the evaluation from what the log holds."""
+"""Inspect's scorer and metric. Without a running task, both rebuild it from what the log holds."""
 
 from __future__ import annotations
 
 import json
 import math
-import sys
-import traceback
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
 from spatial_evals.records import Item, Question, Reply
@@ -22,39 +20,40 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Run:
-    """An evaluation, and the items that Inspect chose to ask when that is known."""
+class Session:
+    """What one task's dataset, solver, scorer and metric share."""
 
     evaluation: Evaluation
-    asked: list[Item] = field(default_factory=list)
-    concluded: set[str] = field(default_factory=set)
+    asked: dict[str, Item] = field(default_factory=dict)  # what Inspect chose to ask, where that is known
+    tables: dict[str, dict[str, float]] = field(default_factory=dict)  # Inspect asks twice at the end
 
+    def __deepcopy__(self, memo: Any) -> Session:
+        return self  # Inspect copies a task's metrics
 
-_runs: dict[str, Run] = {}
-
-
-def start_run(evaluation: Evaluation) -> tuple[str, Run]:
-    """The run, after the text by which samples' metadata refers to it."""
-    key = json.dumps([evaluation.entry.name, evaluation.options])
-    _runs[key] = Run(evaluation, list(evaluation.items))
-    return key, _runs[key]
-
-
-def _run_of(metadata: Mapping[str, Any]) -> Run:
-    key = metadata["evaluation"]
-    if key not in _runs:  # `inspect score` on a log
+    @classmethod
+    def of_log(cls, metadata: Mapping[str, Any]) -> Session:
+        """For `inspect score`, which has only the samples."""
         from spatial_evals.evaluation import Evaluation
 
-        benchmark, options = json.loads(key)
-        _runs[key] = Run(Evaluation(benchmark, **options))
-    return _runs[key]
+        benchmark, options = json.loads(metadata["evaluation"])
+        return cls(Evaluation(benchmark, **options))
+
+    def knowing(self, samples: Mapping[str, Mapping[str, Any]]) -> Evaluation:
+        """The evaluation or, where the data folder is absent, one on the items that the log holds."""
+        if (
+            self.asked
+            or not self.evaluation.missing_files
+            or any("references" not in m for m in samples.values())
+        ):
+            return self.evaluation
+        return self.evaluation.with_items([_logged_item(*sample) for sample in samples.items()])
 
 
-def sample_metadata(key: str, index: int, item: Item) -> dict[str, Any]:
+def sample_metadata(evaluation: Evaluation, index: int, item: Item) -> dict[str, Any]:
     """With the reply, enough to score a text answer where the data folder is absent."""
     question = item.question
     metadata = {
-        "evaluation": key,
+        "evaluation": json.dumps([evaluation.entry.name, evaluation.options]),
         "index": index,
         "scene_id": item.scene_id,
         "group": item.group,
@@ -70,9 +69,7 @@ def sample_metadata(key: str, index: int, item: Item) -> dict[str, Any]:
     return metadata
 
 
-def _item(run: Run, item_id: str, metadata: Mapping[str, Any]) -> Item:
-    if run.asked or "references" not in metadata or not run.evaluation.missing_files:
-        return run.evaluation.items_by_id[item_id]
+def _logged_item(item_id: str, metadata: Mapping[str, Any]) -> Item:
     logged = metadata["question"]
     question = Question(
         item_id, metadata["scene_id"], logged["text"], logged["situation"], choices=tuple(logged["choices"])
@@ -80,32 +77,30 @@ def _item(run: Run, item_id: str, metadata: Mapping[str, Any]) -> Item:
     return Item(question, tuple(metadata["references"]), group=metadata["group"], tags=metadata["tags"])
 
 
-@metric(name="report", scores="unreduced")  # a reduced score keeps only the first epoch's metadata
-def report_metric(headline: str = "items") -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        if not scores:  # Inspect looks for the headline before any sample is done
-            return {headline: math.nan}
-        if _is_for_progress_display():
-            return _running_means(scores, headline)
+class _Report:
+    """The metric: one table of numbers for the whole run."""
+
+    def __init__(self, headline: str):
+        self.headline = headline
+        self.session: Session | None = None
+
+    def __call__(self, scores: list[SampleScore]) -> dict[str, float]:
         by_epoch = defaultdict(list)
         for score in sorted(scores, key=lambda score: (score.sample_metadata or {})["index"]):
             by_epoch[(score.score.metadata or {})["epoch"]].append(score)
-        tables = [_table(by_epoch[epoch]) for epoch in sorted(by_epoch)]
+        epochs = [by_epoch[epoch] for epoch in sorted(by_epoch)]
+        # Inspect asks every second for its display, and full reports would add a tenth to a run.
+        if not scores or (self.session and any(len(part) < len(self.session.asked) for part in epochs)):
+            return _running_means(scores, self.headline)
+        session = self.session or Session.of_log(scores[0].sample_metadata or {})
+        tables = [_table(session, part, is_first=part is epochs[0]) for part in epochs]
         names = dict.fromkeys(name for table in tables for name in table)
         return {name: fmean(table.get(name, math.nan) for table in tables) for name in names}
 
-    return compute
 
-
-def _is_for_progress_display() -> bool:
-    """Inspect recomputes all metrics every second for its display, which would add a tenth to a run.
-
-    Only the call stack tells such a pass from one for the log. If Inspect changes, every pass is a full one.
-    """
-    callers = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    return any(
-        frame.f_code.co_name == "compute" and "next_compute_time" in frame.f_locals for frame in callers
-    )
+@metric(name="report", scores="unreduced")  # a reduced score keeps only the first epoch's metadata
+def report_metric(headline: str = "items") -> Any:
+    return _Report(headline)
 
 
 def _running_means(scores: list[SampleScore], headline: str) -> dict[str, float]:
@@ -114,49 +109,56 @@ def _running_means(scores: list[SampleScore], headline: str) -> dict[str, float]
     for score in scores:
         for name, value in score.score.as_dict().items():
             values[name].append(value)
-    return {headline: math.nan} | {name: fmean(own) for name, own in values.items()}
+    return (
+        {headline: math.nan}
+        | {name: fmean(own) for name, own in values.items()}
+        | {"scored_so_far": len(scores)}
+    )
 
 
-def _table(scores: list[SampleScore]) -> dict[str, float]:
+def _table(session: Session, scores: list[SampleScore], is_first: bool) -> dict[str, float]:
     from spatial_evals.plugins.hosts import shared
-    from spatial_evals.report import build_report
-    from spatial_evals.signature import short_hash
+    from spatial_evals.run import Run
 
-    run = _run_of(scores[0].sample_metadata or {})
-    evaluation = run.evaluation
-    items = [_item(run, str(score.sample_id), score.sample_metadata or {}) for score in scores]
-    predictions = [
-        evaluation.benchmark.predict(_reply(score.score.metadata or {}), item)
-        for item, score in zip(items, scores, strict=True)
-    ]
-    is_whole = len(items) == len(run.asked)  # as opposed to a run that was cancelled or failed
-    fields = evaluation.signature_fields(items) if is_whole else {}
-    report = build_report(evaluation.entry.name, {}, fields, evaluation.scorers, items, predictions)
-    # Several models share a run, and each needs a submission file of its own.
-    outcome = "" if evaluation.has_answers else short_hash(repr(one.answer) for one in predictions)
-    if is_whole and outcome not in run.concluded:
-        shared.conclude(evaluation, report)
-        run.concluded.add(outcome)
-    return shared.table(evaluation, run.asked or items, report)
+    replies = [_reply(score.score.metadata or {}) for score in scores]
+    if (key := repr(replies)) not in session.tables:
+        evaluation = session.knowing({str(s.sample_id): s.sample_metadata or {} for s in scores})
+        # A log that is scored again keeps its own signature, and working one out would need its scenes.
+        recorded = {} if session.asked else {"context": "logged"}
+        report = evaluation.score(
+            Run(evaluation.options, [r.id for r in replies], replies, recorded=recorded)
+        )
+        if session.asked and is_first:
+            shared.conclude(evaluation, report)
+        items = [evaluation.items_by_id[reply.id] for reply in replies]
+        session.tables[key] = shared.table(evaluation, items, report)
+    return session.tables[key]
 
 
 def _reply(logged: Mapping[str, Any]) -> Reply:
     return Reply(logged["id"], logged["content"], logged["truncated"], logged["judgement"])
 
 
-def _create_scorer() -> Scorer:
-    async def score(state: TaskState, target: Target) -> Score:
+class _Answers:
+    """The scorer: reads one reply, and keeps in the log what the report needs of it."""
+
+    session: Session | None = None
+
+    async def __call__(self, state: TaskState, target: Target) -> Score:
         from spatial_evals.judge.verdicts import judge_one
         from spatial_evals.plugins.hosts import shared
 
-        run = _run_of(state.metadata)
-        evaluation = run.evaluation
-        item = _item(run, str(state.sample_id), state.metadata)
+        session = self.session = self.session or Session.of_log(state.metadata)
+        session.tables.clear()
+        evaluation = session.knowing({str(state.sample_id): state.metadata})
+        item = evaluation.items_by_id[str(state.sample_id)]
+        if session.asked and item.id not in session.asked:  # the task is run again, without its limit
+            session.asked = {item.id: item for item in evaluation.items}
         answered = bool(state.output.choices)
         state.output.completion = shared.loggable(state.output.completion)  # as `inspect score` will read it
         content = state.output.completion if answered else None
         truncated = answered and state.output.stop_reason in ("max_tokens", "model_length")
-        prediction = evaluation.benchmark.predict(Reply(item.id, content, truncated), item)
+        prediction = evaluation.predict(Reply(item.id, content, truncated))
         prediction = await judge_one(evaluation.scorers, item, prediction)
         return Score(
             value=shared.item_scores(evaluation, item, prediction) or {"answered": 100.0 * prediction.ok},
@@ -171,15 +173,21 @@ def _create_scorer() -> Scorer:
             },
         )
 
-    return score
-
 
 # A log records a scorer's name without its first prefix. Plain `inspect score LOG` then finds the short one.
 @scorer(metrics=[report_metric()], name="answers")
 def _short_named() -> Scorer:
-    return _create_scorer()
+    return _Answers()
 
 
 @scorer(metrics=[report_metric()], name="spatial_evals/answers")
 def answers() -> Scorer:
-    return _create_scorer()
+    return _Answers()
+
+
+def scoring_of(session: Session, headline: str) -> dict[str, Any]:
+    """A task's ``scorer`` and ``metrics``. A log records their arguments, so the session is none."""
+    own_scorer: Any = answers()
+    own_metric: Any = report_metric(headline)
+    own_scorer.session = own_metric.session = session
+    return {"scorer": own_scorer, "metrics": [own_metric]}

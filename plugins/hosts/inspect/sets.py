@@ -8,20 +8,19 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from inspect_ai import eval_set
-from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.model import get_model
 
 from spatial_evals.asking.launch import Launch
 from spatial_evals.errors import OptionError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.plugins.hosts.inspect import registry as inspect_registry
+from spatial_evals.plugins.hosts.inspect import registry
 
 _ATTEMPTS = 4
 _FIRST_WAIT_SECONDS = 2
 
 
 def run_set(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
-    inspect_registry.register_tasks()
+    registry.register_tasks()
     # Standard output belongs to the command's own result.
     with redirect_stdout(sys.stderr):
         return [_run(evaluation, launch) for evaluation in evaluations]
@@ -30,7 +29,7 @@ def run_set(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
 def _run(evaluation: Evaluation, launch: Launch) -> Path:
     try:
         model = get_model(launch.model, base_url=launch.base_url, **launch.model_args)
-    except (PrerequisiteError, ValueError, TypeError, OSError) as error:
+    except Exception as error:  # whatever its providers raise
         raise OptionError(
             f"Inspect cannot use the model {launch.model}: {getattr(error, 'message', error)}"
         ) from None
@@ -41,7 +40,7 @@ def _run(evaluation: Evaluation, launch: Launch) -> Path:
     }
     folder = launch.folder(evaluation)
     finished, logs = eval_set(
-        getattr(inspect_registry, evaluation.entry.name)(**evaluation.options),
+        getattr(registry, evaluation.entry.name)(**evaluation.options),
         str(folder),
         model=model,
         limit=launch.limit,

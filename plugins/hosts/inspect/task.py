@@ -16,10 +16,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import Options, take
 from spatial_evals.plugins.hosts import shared
-from spatial_evals.plugins.hosts.inspect import scoring as inspect_scoring
 from spatial_evals.plugins.hosts.inspect.errors import plain_errors
 from spatial_evals.plugins.hosts.inspect.images import replace_logged_images
 from spatial_evals.plugins.hosts.inspect.messages import messages
+from spatial_evals.plugins.hosts.inspect.scoring import Session, sample_metadata, scoring_of
 from spatial_evals.records import Prompt
 
 
@@ -58,7 +58,7 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
         deferred = evaluation.asking_context.sends_images or evaluation.benchmark.fetches_on_demand
         if not deferred:
             evaluation.check()
-        key, run = inspect_scoring.start_run(evaluation)
+        session = Session(evaluation, {item.id: item for item in evaluation.items})
         description = shared.describe_run(evaluation)
         position = {item_id: index for index, item_id in enumerate(evaluation.items_by_id)}
         samples = [
@@ -66,27 +66,26 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
                 input=item.question.text or item.id if deferred else _input(evaluation.prompt(item)),
                 target=list(item.references) or "",
                 id=item.id,
-                metadata=inspect_scoring.sample_metadata(key, position[item.id], item),
+                metadata=sample_metadata(evaluation, position[item.id], item),
             )
             for item in evaluation.items
         ]
 
     def on_choice(ids: list[str]) -> None:
-        run.asked = [evaluation.items_by_id[item_id] for item_id in ids]
-        run.concluded.clear()
-        description.update(shared.describe_run(evaluation, run.asked))
-        if deferred and run.asked:
+        session.asked = {item_id: evaluation.items_by_id[item_id] for item_id in ids}
+        asked = list(session.asked.values())
+        description.update(shared.describe_run(evaluation, asked))
+        if deferred and asked:
             with plain_errors():
-                evaluation.check(run.asked)
+                evaluation.check(asked)
 
     headline = evaluation.headline or "items"
     generation = evaluation.entry.generation
     return Task(
         dataset=_Questions(samples, evaluation.settings.split, on_choice),
-        setup=_Deferred(run).solver() if deferred else None,
+        setup=_Deferred(session).solver() if deferred else None,
         cleanup=replace_logged_images if deferred and not own.log_images else None,
-        scorer=inspect_scoring.answers(),
-        metrics=[inspect_scoring.report_metric(headline)],
+        **scoring_of(session, headline),
         config=GenerateConfig(max_tokens=generation.max_tokens, temperature=generation.temperature),
         # Otherwise, with --no-fail-on-error, a failed sample would leave the denominator.
         score_on_error=True,
@@ -103,16 +102,16 @@ def _input(prompt: Prompt) -> str | list[ChatMessage]:
 class _Deferred:
     """Builds each prompt when its turn comes, after one bulk preparation of all that are asked."""
 
-    def __init__(self, run: inspect_scoring.Run):
-        self._run = run
+    def __init__(self, session: Session):
+        self._session = session
         self._lock = threading.Lock()
         self._prepared = False
 
     def _messages(self, item_id: str) -> list[ChatMessage]:
-        evaluation = self._run.evaluation
+        evaluation = self._session.evaluation
         with self._lock:
             if not self._prepared:
-                evaluation.prepare(self._run.asked)
+                evaluation.prepare(list(self._session.asked.values()))
                 self._prepared = True
             prompt = evaluation.prompt(evaluation.items_by_id[item_id])
         return messages(prompt)

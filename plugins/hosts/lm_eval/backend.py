@@ -2,17 +2,44 @@
 
 from __future__ import annotations
 
+import inspect
+import itertools
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
 from spatial_evals.errors import OptionError, warn_once
 
 _SHORTEST_REPLY = 16  # tokens
+UNSEEN = (
+    "The task cannot see the model, so it cannot tell whether prompts fit its window, and gives no scores. "
+    "Run it through lm_eval.evaluate or lm_eval.simple_evaluate, or with a chat template."
+)
 
 
 def _is_a(backend: Any, class_name: str) -> bool:
     # By name: importing a back end's module to compare classes would load its libraries.
     return any(base.__name__ == class_name for base in type(backend).__mro__)
+
+
+def find(chat_template: Any) -> Any:
+    """The model of the run in progress. lm-eval hands it to a task only inside the chat template.
+
+    Without one, the nearest caller with a model in `lm` has it. If none does, nothing can be checked,
+    and the task refuses to score.
+    """
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    held = (frame.f_locals.get("lm") for frame in frames)
+    for candidate in itertools.chain([getattr(chat_template, "__self__", None)], held):
+        if _is_a(candidate, "CachingLM"):
+            return vars(candidate)["lm"]
+        if any(
+            base.__module__ == "lm_eval.api.model" and base.__name__ == "LM"
+            for base in type(candidate).__mro__
+        ):
+            return candidate
+    warn_once(UNSEEN)
+    return None
 
 
 def is_api(backend: Any) -> bool:

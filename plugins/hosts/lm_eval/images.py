@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL import Image
@@ -53,6 +54,28 @@ class LazyImage(Image.Image):
 
     def __reduce__(self) -> Any:
         return (LazyImage, (self._path,)) if self._own_pixels is None else self.copy().__reduce_ex__(2)
+
+
+@cache
+def lazy_images_work() -> bool:
+    """LazyImage sets attributes that are private to Pillow, so it is tried on a known picture first."""
+    with TemporaryDirectory() as folder:
+        Image.new("RGB", (3, 2), "red").save(path := Path(folder, "known.png"))
+        try:
+            lazy = LazyImage(path)
+            lazy.putpixel((0, 0), (0, 0, 255))  # must not reach the shared pixels
+            other = LazyImage(path)
+            return (other.size, other.mode, other.convert("RGB").tobytes()) == (
+                (3, 2),
+                "RGB",
+                b"\xff\0\0" * 6,
+            )
+        except Exception:
+            return False
+
+
+def open_lazily(path: Path) -> Image.Image:
+    return LazyImage(path) if lazy_images_work() else _decoded(path).copy()
 
 
 def send_images_apart(backend: Any) -> None:

@@ -3,54 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
+from spatial_evals.extend.log_reader import LogReader
 from spatial_evals.files.reading import parse_json, read_json, read_text
 from spatial_evals.files.rows import json_values
-from spatial_evals.predictions.damage import Damage
-from spatial_evals.predictions.logs import Run, reading_log, stored_run
+from spatial_evals.log import Damage, Log
 from spatial_evals.predictions.merging import merge
 from spatial_evals.records import Reply
 
 
-def is_results(document: Mapping[str, Any]) -> bool:
-    return "results" in document and isinstance(document.get("configs"), dict)
+class LmEvalLogs(LogReader):
+    patterns = ("results_*.json", "*/results_*.json")  # lm-eval makes a subfolder for the model
+
+    def read_json(self, values: Sequence[tuple[str, Any]], damage: Damage) -> list[Log]:
+        first = values[0][1]
+        if "resps" in first and isinstance(first.get("doc"), dict) and "spatial_evals" in first["doc"]:
+            return _of_samples(values, damage)
+        is_results = len(values) == 1 and "results" in first and isinstance(first.get("configs"), dict)
+        return _of_results(first, damage.path) if is_results else []
 
 
-def is_sample(record: Mapping[str, Any]) -> bool:
-    return "resps" in record and isinstance(record.get("doc"), dict) and "spatial_evals" in record["doc"]
+def _of_results(document: Mapping[str, Any], path: Path) -> list[Log]:
+    logs = []
+    for task, config in document["configs"].items():
+        if stored := (config.get("metadata") or {}).get("spatial_evals"):
+            damage = Damage(path.with_name(f"samples_{task}_{_date(path)}.jsonl"))
+            read = partial(_sibling_epochs, path, damage)
+            logs.append(Log.of_task(path, stored, model=_model(document), read_epochs=read, damage=[damage]))
+    return logs
 
 
-def read_results(document: Mapping[str, Any], path: Path) -> list[Run]:
-    runs = []
-    with reading_log(path):
-        for task, config in document["configs"].items():
-            if stored := (config.get("metadata") or {}).get("spatial_evals"):
-                damage = Damage(path.with_name(f"samples_{task}_{_date(path)}.jsonl"))
-                run = stored_run(stored, path, _model(document), partial(_sibling_epochs, path, damage))
-                runs.append(replace(run, damage=[damage]))
-    return runs
-
-
-def read_samples(lines: Sequence[tuple[str, Any]], damage: Damage) -> list[Run]:
-    """Samples files that were joined into one give a run for each set of options."""
+def _of_samples(lines: Sequence[tuple[str, Any]], damage: Damage) -> list[Log]:
+    """Samples files that were joined into one give a log for each set of options."""
     path = damage.path
     results = path.with_name(f"results_{_date(path)}.json")
-    with reading_log(path):
-        model = _model(read_json(results)) if results.is_file() else None
-        by_run: dict[str, list[tuple[str, Any]]] = {}
-        for line in lines:
-            by_run.setdefault(line[1]["doc"]["spatial_evals"], []).append(line)
-        return [
-            replace(
-                stored_run(parse_json(stored), path, model, partial(_epochs, part, path)), damage=[damage]
-            )
-            for stored, part in by_run.items()
-        ]
+    model = _model(read_json(results)) if results.is_file() else None
+    by_task: dict[str, list[tuple[str, Any]]] = {}
+    for line in lines:
+        by_task.setdefault(line[1]["doc"]["spatial_evals"], []).append(line)
+    return [
+        Log.of_task(
+            path, parse_json(task), model=model, read_epochs=partial(_epochs, part, path), damage=[damage]
+        )
+        for task, part in by_task.items()
+    ]
 
 
 def _date(path: Path) -> str:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import datasets
 from lm_eval.api.task import ConfigurableTask
+from PIL.Image import Image
 
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.hosts import shared
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
-from spatial_evals.plugins.hosts.lm_eval.images import LazyImage, send_images_apart
+from spatial_evals.plugins.hosts.lm_eval.images import open_lazily, send_images_apart
 from spatial_evals.records import Item, Prompt, Reply
 
 _PREFIX = "spatial_"
@@ -46,9 +46,10 @@ class SpatialTask(ConfigurableTask):
         shared.check_submission(evaluation)
         self._sends_images = evaluation.asking_context.sends_images
         self._table: dict[str, float] = {}
-        self._images: dict[str, LazyImage] = {}
+        self._images: dict[str, Image] = {}
         self._image_placeholder = ""
         self._constructed = False
+        self._saw_model = True
         generation = evaluation.entry.generation
         defaults = {"until": [], "do_sample": False, "temperature": generation.temperature}
         super().__init__(
@@ -101,11 +102,11 @@ class SpatialTask(ConfigurableTask):
     def doc_to_target(self, doc: Mapping[str, Any], doc_to_target: Any = None) -> str:
         return " | ".join(self._item(doc).references)
 
-    def doc_to_image(self, doc: Mapping[str, Any], doc_to_image: Any = None) -> list[LazyImage]:
+    def doc_to_image(self, doc: Mapping[str, Any], doc_to_image: Any = None) -> list[Image]:
         assets = self._prompt(doc).images
         for asset in assets:
             if asset.key not in self._images:
-                self._images[asset.key] = LazyImage(asset.path())
+                self._images[asset.key] = open_lazily(asset.path())
         return [self._images[asset.key] for asset in assets]
 
     def fewshot_context(
@@ -126,11 +127,8 @@ class SpatialTask(ConfigurableTask):
         return chat_template([*messages, {"role": "user", "content": text}])
 
     def build_all_requests(self, **arguments: Any) -> None:
-        # lm-eval hands a task its model only inside the chat template; failing that, the caller has it.
-        backend = getattr(arguments.get("chat_template"), "__self__", None) or sys._getframe(1).f_locals.get(
-            "lm"
-        )
-        backend = vars(backend).get("lm", backend) if type(backend).__name__ == "CachingLM" else backend
+        backend = lm_backend.find(arguments.get("chat_template"))
+        self._saw_model = backend is not None
         lm_backend.check_chat(backend, arguments.get("apply_chat_template", False))
 
         docs = self.doc_iterator(limit=arguments.get("limit"), samples=arguments.get("samples"))
@@ -166,6 +164,8 @@ class SpatialTask(ConfigurableTask):
             request.args[1].update(settings, until=[stops] if isinstance(stops, str) else list(stops))
 
     def apply_filters(self) -> Any:
+        if not self._saw_model:
+            raise OptionError(lm_backend.UNSEEN)
         for request in self.instances:
             request.resps = [shared.loggable(reply or "") for reply in request.resps]
         return super().apply_filters()
@@ -187,7 +187,7 @@ class SpatialTask(ConfigurableTask):
     def _score(self, records: list[dict[str, Any]]) -> float:
         evaluation = self.evaluation
         replies = [Reply(record["id"], record["reply"]) for record in records]
-        report = evaluation.report(replies, partial=True)
+        report = evaluation.score(evaluation.run(replies, partial=True))
         self._table = shared.table(evaluation, self._asked, report)
         shared.conclude(evaluation, report)
         return self._table["items"]

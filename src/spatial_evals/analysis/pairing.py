@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_evals.analysis.own_scores import by_preference, own_scores
 from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.options import choose
-from spatial_evals.predictions.logs import run_of_result
 from spatial_evals.report import Report, ScoredItem, measure
 from spatial_evals.scorers.differences import Resampled, resampled
 from spatial_evals.scorers.metric import Metric
@@ -73,7 +72,7 @@ def align(
     scene_of = {item.id: item.scene_id for item in first.items}
     aligned = []
     for label, report in reports.items():
-        evaluation = evaluation_of(run_of_result(report, Path(label)), data_dir)
+        evaluation = evaluation_of(report, data_dir)
         by_id = {item.id: item for item in report.items}
         items = [by_id[item_id] for item_id in order]
         if strangers := [item.id for item in items if item.scene_id != scene_of[item.id]]:
@@ -102,17 +101,13 @@ def _measured_again(
             if evaluation.benchmark.data_hash() != report.signature_fields.get("data"):
                 raise InputError("the data folder holds other files than it was scored against")
             truth = [evaluation.items_by_id[item.id] for item in items]
-            rows = measure(evaluation.scorers, truth, [item.prediction for item in items])
+            return measure(evaluation.scorers, truth, [item.prediction for item in items])
     except SpatialEvalsError:
         warn_once(
             f"Without its data (see --data-dir), {label} cannot be scored again on the shared items. Its "
             "CIDEr weights and group scores stay those of all its items."
         )
         return items
-    return [
-        ScoredItem(item.scene_id, item.prediction, row, item.group, item.tags)
-        for item, row in zip(items, rows, strict=True)
-    ]
 
 
 def shared_metrics(results: Sequence[Aligned]) -> list[str]:

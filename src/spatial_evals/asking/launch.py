@@ -1,4 +1,4 @@
-"""Asking a model, for the analyses that need runs. Inspect does the work, resuming and retrying."""
+"""Asking a model, for the analyses that need runs. A host does the work, resuming and retrying."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend.extensions import host_part
+from spatial_evals.extend import extensions
 from spatial_evals.signature import short_hash
 
 
@@ -30,7 +30,7 @@ class Launch:
         return len(evaluation.items[: self.limit]) * (self.epochs or 1)
 
     def folder(self, evaluation: Evaluation) -> Path:
-        """Where a run's logs go. Inspect knows a task only by its arguments; this adds the signature."""
+        """Where a run's logs go. A host knows a task only by its arguments; this adds the signature."""
         # Not the key, nor the server's address: after a restart those may change while the model does not.
         arguments = {name: value for name, value in self.model_args.items() if "key" not in name}
         asking = [arguments, self.limit, self.epochs, self.temperature, self.max_tokens, evaluation.options]
@@ -41,8 +41,8 @@ class Launch:
         return self.log_dir / f"{evaluation.entry.name}-{evaluation.settings.context}-{model}-{identity}"
 
 
-def run_in_inspect(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
+def run_in_host(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
     """The finished log of each evaluation. What an earlier call finished is not asked again."""
     for evaluation in evaluations:
         evaluation.check(evaluation.items[: launch.limit])
-    return host_part("inspect.sets:run_set")(evaluations, launch)
+    return extensions.component("model_clients", "runs")(evaluations, launch)

@@ -27,6 +27,7 @@ def option_types(typed: str) -> Iterator[dict[str, Any]]:
     loaders = [
         (name, partial(extensions.component, kind, name))
         for kind in get_args(extensions.Kind)
+        if kind not in ("commands", "model_clients")  # they have no options, and are slow to import
         for name in extensions.component_names(kind)
     ]
     for name, entry in load_catalogue().benchmarks.items():
@@ -37,7 +38,7 @@ def option_types(typed: str) -> Iterator[dict[str, Any]]:
         except SpatialEvalsError as error:
             if name in typed:
                 warn_once(f"{error} (skipped)")
-    from spatial_evals.predictions.job import Reading
+    from spatial_evals.predictions.sources import Reading
 
     yield get_type_hints(Reading)
 

@@ -1,4 +1,4 @@
-"""`list` and `include-path`. Neither downloads anything."""
+"""`list`. It downloads nothing."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from spatial_evals.data.catalogue import Entry, load_catalogue
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend.extensions import host_part
 from spatial_evals.options import Options, Settings
 
 
@@ -122,9 +121,3 @@ def _spell(value: Any) -> str:
     if isinstance(value, list):
         return ",".join(map(str, value))
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
-
-@click.command("include-path")
-def include_path() -> None:
-    """Print the folder to give lm-eval's --include_path where the start-up hook does not run."""
-    click.echo(host_part("lm_eval.discovery:task_folder")())

@@ -36,7 +36,7 @@ def reports_in(path: Path, benchmark: str | None = None, **options: Any) -> dict
     try:
         return {str(path): load_report(path, benchmark=benchmark, **options)}
     except InputError:
-        runs = [run for run in open_path(path).runs if benchmark in (None, run.benchmark)]
+        runs = [run for run in open_path(path).logs if benchmark in (None, run.benchmark)]
         tasks = dict.fromkeys((run.benchmark, run.options.get("context")) for run in runs)
         if len(tasks) < 2:
             raise

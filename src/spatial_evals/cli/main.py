@@ -6,51 +6,31 @@ import gc
 import logging
 import os
 import sys
-from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from spatial_evals import __version__
-from spatial_evals.errors import SpatialEvalsError, logger
-from spatial_evals.garbage import rare_collections
-
-# The summaries stand here so that --help imports nothing.
-_COMMANDS = {
-    "list": ("cli.listing:list_benchmarks", "List the benchmarks, their contexts and whether data is ready."),
-    "fetch": ("cli.fetch:fetch", "Download annotations or scenes."),
-    "check": ("cli.check:check", "Name everything that a run would lack."),
-    "show": ("cli.prompts:show", "Print one prompt exactly as the model gets it."),
-    "export": ("cli.prompts:export", "Write all prompts for a model outside the hosts."),
-    "render": ("cli.render:render", "Draw a scene, a mesh or a point cloud."),
-    "score": ("cli.score:score", "Score prediction files or host logs."),
-    "compare": ("cli.analyses.compare:compare", "Paired differences between results, or a leaderboard."),
-    "audit": ("cli.analyses.audit:audit", "Find out whether a model uses the 3D scene."),
-    "debias": ("cli.analyses.debias:debias", "List the items that need the scene."),
-    "oracle": ("cli.analyses.oracle:oracle", "Best-of-N over views, with its controls."),
-    "principles": ("cli.analyses.principles:principles", "Have a judge model audit a benchmark's questions."),
-    "correlate": ("cli.analyses.correlate:correlate", "Rank correlation between a metric and your ratings."),
-    "report": ("cli.analyses.report:report", "Write an HTML report, or Markdown, CSV or LaTeX tables."),
-    "ideal": ("tasks.ideal.commands:ideal", "IDEAL-Bench's perceptual protocol, and fresh scenes for it."),
-    "attention": ("cli.analyses.attention:attention", "Attention to sink and target tokens, layer by layer."),
-    "logit-lens": ("cli.analyses.attention:logit_lens", "The best token at each layer and position."),
-    "capture": ("cli.analyses.capture:capture", "Record a Hugging Face model's attention on scene graphs."),
-    "include-path": ("cli.listing:include_path", "Print the task folder for lm-eval's --include_path."),
-}
+from spatial_evals.errors import SpatialEvalsError, logger, own_warnings
+from spatial_evals.extend import extensions
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return extensions.component_names("commands")
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            ctx.fail(f"No such command {cmd_name!r}. Choose from: {', '.join(_COMMANDS)}.")
-        return resolve_name(f"spatial_evals.{_COMMANDS[cmd_name][0]}")
+        commands = extensions.supplied("commands")
+        if cmd_name not in commands:
+            ctx.fail(f"No such command {cmd_name!r}. Choose from: {', '.join(commands)}.")
+        target, _ = commands[cmd_name]
+        return extensions.load_object(target, cmd_name) if isinstance(target, str) else target
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+            formatter.write_dl(
+                [(name, summary) for name, (_, summary) in extensions.supplied("commands").items()]
+            )
 
     def invoke(self, ctx: click.Context) -> Any:
         handler = logging.StreamHandler(sys.stderr)
@@ -58,7 +38,8 @@ class _LazyGroup(click.Group):
         logger.addHandler(handler)
         logger.propagate = False
         try:
-            return super().invoke(ctx)
+            with own_warnings():
+                return super().invoke(ctx)
         except SpatialEvalsError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
@@ -78,8 +59,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
-    with rare_collections():
-        try:
-            cli(prog_name="spatial-evals")
-        finally:
-            gc.freeze()
+    try:
+        cli(prog_name="spatial-evals")
+    finally:
+        gc.freeze()  # spares a last collection at exit

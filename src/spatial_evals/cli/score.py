@@ -13,10 +13,10 @@ from spatial_evals.cli.output import counts, number, print_json, print_report, p
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.files.writing import write_json
-from spatial_evals.predictions.sources import open_sources
+from spatial_evals.garbage import rare_collections
+from spatial_evals.predictions.sources import open_inputs
 from spatial_evals.report import Report
-from spatial_evals.results import save_result
-from spatial_evals.scoring import plan
+from spatial_evals.scoring import read_run
 
 
 @evaluation_command()
@@ -34,6 +34,7 @@ from spatial_evals.scoring import plan
     "--epoch", type=click.IntRange(min=1), help="Which epoch of a log to score; by default the first."
 )
 @click.option("--model", metavar="NAME", help="The model's name, for the result file.")
+@rare_collections()
 def score(
     name: str,
     files: Sequence[Path],
@@ -47,24 +48,25 @@ def score(
     refuse_overwriting(output, files)
     if output and options["protocol"] == "all":
         raise OptionError("A result file holds one protocol. Choose one, or keep them all with --json.")
-    sources = open_sources(files)
+    sources = open_inputs(files)
     if options["protocol"] == "all":
-        reports = {p: plan(name, sources, options | {"protocol": p}).report() for p in entry.protocols}
+        runs = {p: read_run(name, sources, options | {"protocol": p}) for p in entry.protocols}
+        reports = {protocol: evaluation.score(run) for protocol, (evaluation, run) in runs.items()}
         _print_protocols(reports, as_json)
         return
 
-    job = plan(name, sources, options)
-    report = job.report()
+    evaluation, run = read_run(name, sources, options)
+    report = evaluation.score(run)
     _warn(report)
-    if not job.evaluation.has_answers:
+    if not evaluation.has_answers:
         if output:
-            write_json(output, job.submission())
+            write_json(output, evaluation.submission(report))
         outcome = (
             f"{output} is the file for its server" if output else "-o FILE writes the file for its server"
         )
-        click.echo(f"{name} {job.evaluation.settings.split} has no public answers: {outcome}.", err=True)
+        click.echo(f"{name} {evaluation.settings.split} has no public answers: {outcome}.", err=True)
     elif output:
-        save_result(report, output)
+        report.save(output)
     if as_json:
         print_json(report.to_dict())
     else:

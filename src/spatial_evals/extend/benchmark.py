@@ -27,13 +27,14 @@ class Benchmark(ABC):
     """Loads items, words the prompt, reads an answer out of a reply and chooses the scorers."""
 
     options_model: ClassVar[type[Options]] = Options
+    """Its fields are this component's options. They arrive as ``self.options``: annotate that alike."""
     prompt_version: ClassVar[int] = 1
     # True where each item's files are downloaded only when that item is asked or scored.
     fetches_on_demand: ClassVar[bool] = False
     # Names that prediction files may give the id, besides the usual ones.
     id_fields: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, entry: Entry, settings: Settings, options: Any, data: DataFolder, scenes: Scenes):
+    def __init__(self, entry: Entry, settings: Settings, options: Options, data: DataFolder, scenes: Scenes):
         self.entry = entry
         self.settings = settings
         self.options = options
@@ -135,6 +136,15 @@ class Benchmark(ABC):
     def restate(self, row: Row, item: Item) -> Row:
         """A prediction file's record under the usual field names. Raise if it contradicts its item."""
         return row
+
+    @property
+    def has_lax_scorer(self) -> bool:
+        """Whether upstream's scorer checks nothing, so that its quirks are kept, each with a warning."""
+        return False
+
+    def official_ids(self, files: Sequence[tuple[Path, Sequence[str]]]) -> Sequence[Sequence[str]]:
+        """The items' ids for those that each prediction file gives."""
+        return [ids for _, ids in files]
 
     def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
         """Give items that were built from a prediction file's own references their tags and groups."""

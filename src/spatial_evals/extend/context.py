@@ -16,10 +16,11 @@ class Context(ABC):
     """Presents a question's scene to the model. It never sees an answer."""
 
     options_model: ClassVar[type[Options]] = Options
+    """Its fields are this component's options. They arrive as ``self.options``: annotate that alike."""
     uses_scenes: ClassVar[bool] = True
     sends_images: ClassVar[bool] = False
 
-    def __init__(self, entry: Entry, settings: Settings, options: Any, scenes: Scenes):
+    def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
         self.entry = entry
         self.settings = settings
         self.options = options

@@ -16,7 +16,9 @@ import pluggy
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.extend import hookspecs
 
-Kind = Literal["scene_sources", "contexts", "metrics", "baselines"]
+Kind = Literal[
+    "scene_sources", "contexts", "metrics", "baselines", "log_readers", "commands", "model_clients"
+]
 _Supply = TypeVar("_Supply")
 
 
@@ -73,6 +75,11 @@ def component_names(kind: Kind) -> list[str]:
     return list(_components(kind))
 
 
+def supplied(kind: Kind) -> dict[str, Any]:
+    """What the plugins gave under each name, with nothing imported."""
+    return {name: target for name, (_, target) in _components(kind).items()}
+
+
 def component(kind: Kind, name: str) -> Any:
     """The class that a plugin registered under this name."""
     found = _components(kind)
@@ -82,10 +89,10 @@ def component(kind: Kind, name: str) -> Any:
     return load_object(target, f"{name!r} of plugin {plugin}") if isinstance(target, str) else target
 
 
-def working(kind: Kind, names: Iterable[str]) -> dict[str, Any]:
-    """Those of the named classes that load. Each other one is named in a warning."""
+def working(kind: Kind, names: Iterable[str] | None = None) -> dict[str, Any]:
+    """Those of the named classes, or of all, that load. Each other one is named in a warning."""
     classes = {}
-    for name in names:
+    for name in _components(kind) if names is None else names:
         try:
             classes[name] = component(kind, name)
         except SpatialEvalsError as error:
@@ -102,11 +109,6 @@ def baseline(name: str, arguments: Mapping[str, Any]) -> Callable[[str], str]:
         valid = ", ".join(inspect.signature(model).parameters) or "none"
         raise OptionError(f"spatial/{name}: {error}. Its arguments: {valid}.") from None
     return model(**arguments)
-
-
-def host_part(name: str) -> Any:
-    """A function or class of a host adapter, as ``module:name``. The host is imported only now."""
-    return load_object(f"spatial_evals.plugins.hosts.{name}", "the host")
 
 
 def load_object(target: str, description: str) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pluggy
 
@@ -42,4 +43,22 @@ def spatial_evals_metrics() -> Mapping[str, type | str]:
 @hookspec
 def spatial_evals_baselines() -> Mapping[str, type | str]:
     """Models for ``--model spatial/NAME``: classes whose instances map a prompt's text to a reply."""
+    raise NotImplementedError
+
+
+@hookspec
+def spatial_evals_log_readers() -> Mapping[str, type | str]:
+    """Subclasses of LogReader, by name."""
+    raise NotImplementedError
+
+
+@hookspec
+def spatial_evals_commands() -> Mapping[str, tuple[Any, str]]:
+    """Subcommands of ``spatial-evals`` by name: a click command or ``"module:name"``, and a summary."""
+    raise NotImplementedError
+
+
+@hookspec
+def spatial_evals_model_clients() -> Mapping[str, Any]:
+    """Internal: how a host asks a named model, as a ``judge`` and for whole ``runs``."""
     raise NotImplementedError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
@@ -16,8 +16,9 @@ class SceneSource(ABC):
     """Reads scenes and converts them, once, to metres with z up."""
 
     options_model: ClassVar[type[Options]] = Options
+    """Its fields are this component's options. They arrive as ``self.options``: annotate that alike."""
 
-    def __init__(self, entry: Entry | None, options: Any, data: DataFolder):
+    def __init__(self, entry: Entry | None, options: Options, data: DataFolder):
         self.entry = entry  # None outside a benchmark, as in `render`
         self.options = options
         self.data = data

@@ -18,7 +18,7 @@ from typing import Any, Generic, TypeVar
 
 from spatial_evals.data.folder import cache_folder
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
-from spatial_evals.extend.extensions import host_part
+from spatial_evals.extend import extensions
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.records import Prompt
@@ -161,7 +161,7 @@ class JudgeClient:
             "max_tokens": self.max_tokens,
             "attempt_timeout": self.timeout,
         }
-        return model or host_part("inspect.judge:JudgeModel")(
+        return model or extensions.component("model_clients", "judge")(
             self.model, self.base_url, self.model_args, **settings
         )
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from spatial_evals.files.reading import parse_json
-from spatial_evals.options import Options
+from spatial_evals.options import Options, Shapes
 from spatial_evals.signature import short_hash, with_options
 
 if TYPE_CHECKING:
@@ -48,11 +48,15 @@ class JudgeOptions(Options):
     judge_temperature: float | None = Field(
         default=None, ge=0, le=2, description="The judge's temperature. By default, its service's."
     )
-    judge_retries: int = Field(
+    judge_retries: Annotated[int, Shapes.NOTHING] = Field(
         default=3, ge=0, le=20, description="Retries of a failed request to the judge."
     )
-    judge_timeout: float = Field(default=120, gt=0, le=86400, description="Seconds allowed for one request.")
-    judge_concurrency: int = Field(default=8, ge=1, le=1024, description="Requests to the judge at a time.")
+    judge_timeout: Annotated[float, Shapes.NOTHING] = Field(
+        default=120, gt=0, le=86400, description="Seconds allowed for one request."
+    )
+    judge_concurrency: Annotated[int, Shapes.NOTHING] = Field(
+        default=8, ge=1, le=1024, description="Requests to the judge at a time."
+    )
 
     @model_validator(mode="after")
     def _usable(self) -> JudgeOptions:

@@ -1,4 +1,4 @@
-"""A scoring job from plain prediction files or Python values."""
+"""A run from plain prediction files or Python values."""
 
 from __future__ import annotations
 
@@ -7,19 +7,20 @@ from typing import Any
 
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.log import Damage
 from spatial_evals.options import EXTERNAL
 from spatial_evals.predictions import fields, inline, plain
-from spatial_evals.predictions.damage import Damage
 from spatial_evals.predictions.identify import assign_ids, join_on_text
-from spatial_evals.predictions.job import Job, Reading
 from spatial_evals.predictions.merging import merge
 from spatial_evals.predictions.records import Record, answer_fields, cell_value, settle
-from spatial_evals.predictions.sources import Source
+from spatial_evals.predictions.sources import Input, Reading
 from spatial_evals.records import Item, Reply
-from spatial_evals.tasks.qa import rotation_files as rotation
+from spatial_evals.run import Run
 
 
-def job_from_files(name: str, sources: Sequence[Source], reading: Reading, flags: Mapping[str, Any]) -> Job:
+def run_from_files(
+    name: str, sources: Sequence[Input], reading: Reading, flags: Mapping[str, Any]
+) -> tuple[Evaluation, Run]:
     if reading.epoch not in (None, 1):
         raise OptionError("Only a host's log has epochs. Leave out --epoch.")
     evaluation = Evaluation(name, **{"context": EXTERNAL, "extract": "none", **flags})
@@ -35,30 +36,33 @@ def job_from_files(name: str, sources: Sequence[Source], reading: Reading, flags
             located += [(str(source.path), reply) for reply in own]
     records = [record for file in files for record in file]
 
-    recorded = _identify(evaluation, files, reading, notes)
-    if not reading.inline_references:
+    _identify(evaluation, files, reading)
+    if reading.inline_references:
+        evaluation = evaluation.with_items(inline.own_items(evaluation, records, notes))
+    else:
         _refuse_strangers(evaluation, located, records)
         notes += _mismatches(records, evaluation)
     for file in files:
         _read_answers(evaluation, file, reading, notes)
     located += [(record.where, Reply(record.id or "", record.content)) for record in records]
 
-    evaluation.items = evaluation.selection
     replies = [reply for reply in merge(located) if reply.id in evaluation.items_by_id]
-    if {reply.id for reply in replies}.isdisjoint(item.id for item in evaluation.items):
+    given = {reply.id for reply in replies}
+    if given.isdisjoint(item.id for item in evaluation.selection):
         raise InputError(
             f"No prediction in {examples(source.path for source in sources)} is for an item being scored. "
             "Check the benchmark, and any subset or shard."
         )
     model, places = reading.model or _model(records), {reply.id: where for where, reply in located}
-    return Job(evaluation, replies, reading.partial, model, recorded, notes=notes, places=places)
+    asked = [item.id for item in evaluation.selection if item.id in given or not reading.partial]
+    return evaluation, Run(evaluation.options, asked, replies, model, notes=notes, places=places)
 
 
 def _named_fields(reading: Reading) -> list[str]:
     return [name for name in (reading.id_field, reading.prediction_field) if name]
 
 
-def _records(source: Source, reading: Reading, id_fields: Sequence[str], notes: list[str]) -> list[Record]:
+def _records(source: Input, reading: Reading, id_fields: Sequence[str], notes: list[str]) -> list[Record]:
     path, named = source.path, [*_named_fields(reading), *id_fields]
     if source.value is not None:
         records = [Record(row) for row in plain.value_rows(source.value, path, named)]
@@ -74,31 +78,28 @@ def _records(source: Source, reading: Reading, id_fields: Sequence[str], notes: 
     return records
 
 
-def _identify(
-    evaluation: Evaluation, files: Sequence[Sequence[Record]], reading: Reading, notes: list[str]
-) -> dict[str, str]:
-    """Give every record its id. Returns the signature fields that this changes."""
+def _identify(evaluation: Evaluation, files: Sequence[Sequence[Record]], reading: Reading) -> None:
+    """Give every record its id."""
     known = {} if reading.inline_references else evaluation.items_by_id
     names = (*evaluation.benchmark.id_fields, *fields.IDS)
     nameless = [r for file in files if not assign_ids(file, known, names, reading.id_field) for r in file]
-    if evaluation.entry.name == rotation.BENCHMARK:
-        rotation.name_turns(files)
-    if reading.inline_references:
-        records = [record for file in files for record in file]
-        return {"data": inline.use_own_references(evaluation, records, notes)}
-    if nameless:
+    if not nameless:
+        given = [(file[0].row.path, [record.id or "" for record in file]) for file in files]
+        for file, ids in zip(files, evaluation.benchmark.official_ids(given), strict=True):
+            for record, item_id in zip(file, ids, strict=True):
+                record.id = item_id
+    elif not reading.inline_references:
         join_on_text(nameless, list(known.values()), evaluation.label, names[0])
-    return {}
 
 
 def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]) -> None:
-    chosen, protocol = reading.prediction_field, evaluation.settings.protocol
+    chosen, lax = reading.prediction_field, evaluation.benchmark.has_lax_scorer
     for record in file:
         if item := evaluation.items_by_id.get(record.id or ""):
             record.row = evaluation.benchmark.restate(record.row, item)
     names = [chosen] if chosen else answer_fields(file, evaluation.items_by_id, notes)
     present = list(dict.fromkeys(name for record in file for name in record.row.fields))
-    unchecked = reading.inline_references and protocol == inline.UNCHECKED_PROTOCOL
+    unchecked = reading.inline_references and lax
     if set(present).isdisjoint(names) and (chosen or not unchecked or set(present) - set(fields.KNOWN)):
         raise InputError(
             f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
@@ -110,8 +111,8 @@ def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readi
         if record.from_table:
             filled = {name: cell for name, cell in values.items() if cell} or values
             values = {name: cell_value(cell, textual) for name, cell in filled.items()}
-        # Real-3DQA's scorer would take a ranked list for candidates, any of which may be right.
-        record.content = settle(record.row, values, prefer_ranked=protocol != "real3dqa")
+        # A lax scorer would take a ranked list for candidates, any of which may be right.
+        record.content = settle(record.row, values, prefer_ranked=not lax)
     if textual and evaluation.settings.extract == "none":
         notes += _doubtful_texts(file)
 

@@ -1,4 +1,4 @@
-"""A scoring job from a host's log or a result file."""
+"""A run from a host's log or a result file, with the evaluation that scores it here."""
 
 from __future__ import annotations
 
@@ -9,87 +9,91 @@ from typing import Any
 
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.predictions.job import Job, Reading
-from spatial_evals.predictions.logs import SELECTION, Run
+from spatial_evals.log import Log
+from spatial_evals.options import Shapes
+from spatial_evals.predictions.sources import Reading
 from spatial_evals.records import Reply
-
-# Signature fields that describe the scoring. The rest describe what the model saw, which only the run knows.
-_SCORING_FIELDS = {"benchmark", "split", "data", "extract", "protocol", "subset"}
-# Applying these would read files that only the prompts needed.
-_PROMPT_OPTIONS = ("shots", "examples")
+from spatial_evals.report import Report
+from spatial_evals.run import Run
 
 
-def job_from_run(run: Run, reading: Reading, flags: Mapping[str, Any]) -> Job:
+def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[Evaluation, Run]:
     if reading.inline_references:
-        raise OptionError(f"{run.path} carries no references of its own. Leave out --inline-references.")
-    stored = {name: value for name, value in run.options.items() if _is_set_aside(name, value)}
-    applied = {name: value for name, value in run.options.items() if name not in stored}
-    original = evaluation_of(replace(run, options=applied), flags.get("data_dir"))
+        raise OptionError(f"{log.path} carries no references of its own. Leave out --inline-references.")
+    asked_with = evaluation_of(log, flags.get("data_dir"))
+    shapes = asked_with.shapes
     changes = {name: value for name, value in flags.items() if name != "data_dir"}
-    for name in changes.keys() & _PROMPT_OPTIONS if original.context else ():
-        if str(changes.pop(name)) != str(stored.get(name)):
-            raise OptionError(f"Scoring cannot change the {name} of {run.path}. Leave that option out.")
-    evaluation = Evaluation(run.benchmark, **original.options | changes) if changes else original
-    _refuse_other_prompts(run, original, evaluation)
+    _refuse_other_prompts(log, asked_with, changes)
+    # What shaped only the prompts is not applied again: it would read files that only they needed.
+    idle = {
+        name for name in asked_with.options | changes if asked_with.context and shapes(name) is Shapes.PROMPT
+    }
+    applied = {n: v for n, v in asked_with.options.items() if n not in idle and not _is_lost_file(n, v)}
+    original = Evaluation(log.benchmark, **applied)
+    changes = {name: value for name, value in changes.items() if name not in idle}
+    evaluation = Evaluation(log.benchmark, **applied | changes) if changes else original
 
-    notes = run.warnings(reading.skip_damaged)
-    replies = run.epochs[_epoch_index(run, reading.epoch, notes)]
-    asked = {reply.id for reply in replies}.union(run.unanswered)
-    if strangers := sorted(asked - evaluation.items_by_id.keys()):
+    notes = log.warnings(reading.skip_damaged)
+    replies = log.epochs[_epoch_index(log, reading.epoch, notes)]
+    answered = {reply.id for reply in replies}
+    ids = answered.union(log.unanswered)
+    if strangers := sorted(ids - evaluation.items_by_id.keys()):
         raise InputError(
-            f"{run.path} has items that {evaluation.label} under {evaluation.data.root} lacks: "
+            f"{log.path} has items that {evaluation.label} under {evaluation.data.root} lacks: "
             f"{examples(strangers)}. Give the run's data folder with --data-dir."
         )
-    selected = evaluation.selection
-    evaluation.items = [item for item in selected if item.id in asked]
-    if not evaluation.items:
-        raise InputError(f"{run.path} has none of the items being scored. Check the subset and the shard.")
-    if len(evaluation.items) < len(selected):
-        notes.append(
-            f"Scored over the {len(evaluation.items):,} items that were asked, of {len(selected):,}."
-        )
+    asked = [item.id for item in evaluation.selection if item.id in ids]
+    if not asked:
+        raise InputError(f"{log.path} has none of the items being scored. Check the subset and the shard.")
+    if len(asked) < (selected := len(evaluation.selection)):
+        notes.append(f"Scored over the {len(asked):,} items that were asked, of {selected:,}.")
 
     if evaluation.settings.extract != original.settings.extract:
         replies = [_without_stale_verdict(reply, original, evaluation) for reply in replies]
-    now = evaluation.signature_fields()
+    before, now = original.fixed_fields, evaluation.fixed_fields
     notes += [
-        f"{run.path} was made with {name} {run.signature_fields[name]}, and is scored here with {now[name]}."
+        f"{log.path} was made with {name} {log.signature_fields[name]}, and is scored here with {now[name]}."
         for name in ("benchmark", "data")
-        if run.signature_fields.get(name, now[name]) != now[name]
+        if log.signature_fields.get(name, now[name]) != now[name]
     ]
-    recorded = _recorded(run, original, evaluation)
-    model, order = reading.model or run.model, list(run.signature_fields)
-    return Job(evaluation, replies, reading.partial, model, recorded, stored, notes, field_order=order)
+    changed = {name: now.get(name) for name in before if before[name] != now.get(name)}
+    recorded = {name: value for name, value in (dict(log.signature_fields) | changed).items() if value}
+    stored = {name: value for name, value in log.options.items() if name != "data_dir"}
+    return evaluation, Run(
+        stored | evaluation.options,
+        [item_id for item_id in asked if item_id in answered or not reading.partial],
+        replies,
+        reading.model or log.model,
+        log.generation,
+        recorded,
+        notes,
+        malformed="wrong",
+    )
 
 
-def _is_set_aside(name: str, value: Any) -> bool:
-    """Whether a stored option is only passed on to the report."""
+def _is_lost_file(name: str, value: Any) -> bool:
     is_path = isinstance(value, str) and name != "data_dir" and Path(value).is_absolute()
-    return name in (*SELECTION, *_PROMPT_OPTIONS) or (is_path and not Path(value).exists())
+    return is_path and not Path(value).exists()
 
 
-def evaluation_of(run: Run, data_dir: Path | str | None = None) -> Evaluation:
+def evaluation_of(stored: Log | Report, data_dir: Path | str | None = None) -> Evaluation:
     """The run's evaluation on this machine, over the whole split: the run's own ids say what was asked."""
-    options = {name: value for name, value in run.options.items() if name not in SELECTION}
-    if data_dir or not options.get("data_dir"):
-        return Evaluation(run.benchmark, **options | {"data_dir": data_dir})
-    stored = Evaluation(run.benchmark, **options)
-    is_usable = stored.data.root.is_dir() and not stored.missing_files
-    return stored if is_usable else Evaluation(run.benchmark, **options | {"data_dir": None})
+    whole = Evaluation(stored.benchmark, **stored.options)
+    options = {n: value for n, value in stored.options.items() if whole.shapes(n) is not Shapes.SELECTION}
+    if data_dir or not whole.data.root.is_dir() or whole.missing_files:
+        options["data_dir"] = data_dir
+    return Evaluation(stored.benchmark, **options)
 
 
-def _refuse_other_prompts(run: Run, original: Evaluation, evaluation: Evaluation) -> None:
-    def facts(of: Evaluation) -> dict[str, Any]:
-        main = of.settings.model_dump(include={"context", "split", "seed"})
-        return main | (of.context.options.model_dump() if of.context else {})
-
-    before, after = facts(original), facts(evaluation)
-    if original.context is None:  # a result of plain files may be told its context later
-        before["context"] = after["context"]
-    for name, value in before.items():
-        if after.get(name) != value:
+def _refuse_other_prompts(log: Log, asked_with: Evaluation, changes: Mapping[str, Any]) -> None:
+    wanted = Evaluation(log.benchmark, **{**asked_with.options, **changes}) if changes else asked_with
+    # A result of plain files may be told later how its model was asked, but not about other items.
+    fixed = Shapes.PROMPT if asked_with.context else Shapes.ALL
+    for name in changes:
+        before, after = asked_with.values.get(name), wanted.values.get(name)
+        if fixed in wanted.shapes(name) and before != after:
             raise OptionError(
-                f"{run.path} was made with {name} {value}, which scoring cannot change to {after.get(name)}. "
+                f"{log.path} was made with {name} {before}, which scoring cannot change to {after}. "
                 "Leave that option out."
             )
 
@@ -100,24 +104,13 @@ def _without_stale_verdict(reply: Reply, original: Evaluation, evaluation: Evalu
     return reply
 
 
-def _epoch_index(run: Run, epoch: int | None, notes: list[str]) -> int:
-    count = len(run.epochs)
+def _epoch_index(log: Log, epoch: int | None, notes: list[str]) -> int:
+    count = len(log.epochs)
     if epoch is not None and not 1 <= epoch <= count:
-        raise OptionError(f"{run.path} has no epoch {epoch}. Choose from 1 to {count}.")
+        raise OptionError(f"{log.path} has no epoch {epoch}. Choose from 1 to {count}.")
     if epoch is None and count > 1:
         notes.append(
-            f"{run.path} has {count} epochs, and only the first is scored here; Inspect reports their mean. "
+            f"{log.path} has {count} epochs, and only the first is scored here; its host reports their mean. "
             "Choose another with --epoch."
         )
     return (epoch or 1) - 1
-
-
-def _recorded(run: Run, original: Evaluation, evaluation: Evaluation) -> dict[str, str]:
-    """The run's word on what the model saw, which holds even where its scenes are absent."""
-    before, after = (of.signature_fields(of.benchmark.items) for of in (original, evaluation))
-    ours = _SCORING_FIELDS.union(*(scorer.signature() for scorer in evaluation.scorers))
-    return {
-        name: value
-        for name, value in run.signature_fields.items()
-        if name not in ours and before.get(name) == after.get(name)
-    }

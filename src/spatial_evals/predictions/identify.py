@@ -14,7 +14,7 @@ from spatial_evals.predictions import fields
 from spatial_evals.predictions.records import Record
 from spatial_evals.records import Item
 
-_VIDEO3D_ID = re.compile(r"scanqa_(.+)_0")
+_WRAPPED_ID = re.compile(r"[a-z]+_(\w+-.+)_0")  # Video-3D LLM puts a data set's name and a turn around it
 _SCIENTIFIC = re.compile(r"\d(?:[.,](\d{1,30}))?[eE]\+?(\d\d)")
 _DRESSED_NUMBER = re.compile(r"""'(\d+)|="(\d+)"|(\d+)[.,]0{1,2}|(\d{1,3}(?:[,.' \xa0\u202f]\d{3}){2,})""")
 # LEO rewrites SQA3D to the second person, so both sides are compared in it.
@@ -65,7 +65,7 @@ def _read_id(row: Row, name: str, known: Container[str]) -> str | None:
     text = row.id(name)
     if text in known:
         return text
-    if found := _VIDEO3D_ID.fullmatch(text):
+    if found := _WRAPPED_ID.fullmatch(text):
         return found[1]
     if found := _DRESSED_NUMBER.fullmatch(text):
         return re.sub(r"\D", "", found[found.lastindex or 0])

@@ -9,27 +9,39 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
+from spatial_evals.extend import extensions
+from spatial_evals.extend.log_reader import LogReader
 from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.rows import json_values
-from spatial_evals.plugins.hosts.inspect import logs as inspect_logs
-from spatial_evals.plugins.hosts.lm_eval import logs as lm_eval_logs
-from spatial_evals.predictions.damage import Damage
-from spatial_evals.predictions.logs import Run, run_of_result
+from spatial_evals.log import Damage, Log, reading_log
 from spatial_evals.predictions.plain import is_json, text_of
 from spatial_evals.results import is_result, parse_result
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    """A log or result file has runs, a plain file has content, and a Python value has neither."""
+class Reading:
+    """How to read the predictions, as opposed to the options of the evaluation."""
+
+    partial: bool = False
+    inline_references: bool = False
+    skip_damaged: bool = False
+    id_field: str | None = None
+    prediction_field: str | None = None
+    epoch: int | None = None
+    model: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A log or result file has logs, a plain file has content, and a Python value has neither."""
 
     path: Path
-    runs: Sequence[Run] = ()
+    logs: Sequence[Log] = ()
     content: str | None = None
     value: Any = None
 
 
-def open_sources(predictions: Any) -> list[Source]:
+def open_inputs(predictions: Any) -> list[Input]:
     if isinstance(predictions, str | os.PathLike):
         predictions = [predictions]
     if isinstance(predictions, Iterator | set):
@@ -39,27 +51,26 @@ def open_sources(predictions: Any) -> list[Source]:
         return [open_path(Path(part).expanduser()) for part in predictions]
     if predictions is None:
         raise InputError("There are no predictions. Give a mapping from id to answer, records, or paths.")
-    return [Source(Path("predictions"), value=predictions)]
+    return [Input(Path("predictions"), value=predictions)]
 
 
-def open_path(path: Path) -> Source:
+def open_path(path: Path) -> Input:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
-        return Source(path, _runs_in_folder(path))
-    if inspect_logs.is_eval_file(path):
-        return Source(path, inspect_logs.read_eval_file(path))
+        patterns = [pattern for reader in _readers() for pattern in reader.patterns]
+        files = sorted({file for pattern in patterns for file in path.glob(pattern) if file.is_file()})
+        return Input(path, [log for file in files for log in open_path(file).logs])
+    if logs := [log for reader in _readers() for log in reader.read_file(path)]:
+        return Input(path, logs)
     content = text_of(read_bytes(path), path)
-    runs = _runs_in_json(content, path) if is_json(content) else []
-    return Source(path, runs) if runs else Source(path, content=content)
+    logs = _logs_in_json(content, path) if is_json(content) else []
+    return Input(path, logs) if logs else Input(path, content=content)
 
 
-def _runs_in_folder(folder: Path) -> list[Run]:
-    """Logs lie in the folder itself, or in lm-eval's subfolder for the model."""
-    patterns = ("results_*.json", "*/results_*.json", "*.eval", "????-??-??T*.json")
-    paths = sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
-    return [run for path in paths for run in open_path(path).runs]
+def _readers() -> list[LogReader]:
+    return [reader() for reader in extensions.working("log_readers").values()]
 
 
-def _runs_in_json(text: str, path: Path) -> list[Run]:
+def _logs_in_json(text: str, path: Path) -> list[Log]:
     if '"spatial_evals"' not in text and '"format_version"' not in text:
         return []
     damage = Damage(path)
@@ -67,12 +78,7 @@ def _runs_in_json(text: str, path: Path) -> list[Run]:
     first = values[0][1] if values else None
     if not isinstance(first, Mapping):
         return []
-    if lm_eval_logs.is_sample(first):
-        return lm_eval_logs.read_samples(values, damage)
-    if len(values) > 1:
-        return []
-    if is_result(first):
-        return [run_of_result(parse_result(first, path), path)]
-    if inspect_logs.is_log(first):
-        return inspect_logs.read_log(first, path)
-    return lm_eval_logs.read_results(first, path) if lm_eval_logs.is_results(first) else []
+    if len(values) == 1 and is_result(first):
+        return [Log.of_report(path, parse_result(first, path))]
+    with reading_log(path):
+        return [log for reader in _readers() for log in reader.read_json(values, damage)]

@@ -10,15 +10,17 @@ from typing import Any
 from PIL import Image
 
 from spatial_evals.errors import InputError, MissingDataError, warn_once
+from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.writing import atomic
-from spatial_evals.predictions.job import Job
-from spatial_evals.predictions.sources import open_sources
+from spatial_evals.predictions.sources import open_inputs
 from spatial_evals.progress import progress
+from spatial_evals.records import Reply
+from spatial_evals.run import Run
 from spatial_evals.scene.render import RENDERER_VERSION
 from spatial_evals.scorers.layout.records import Placed
 from spatial_evals.scorers.layout.validation import drawable_objects
-from spatial_evals.scoring import plan
+from spatial_evals.scoring import read_run
 from spatial_evals.signature import file_hash, short_hash, with_options
 from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, BLEND_FILE, PICTURE_FILE
 from spatial_evals.tasks.ideal.data.saved_predictions import document_in, saved_files
@@ -67,15 +69,20 @@ class Tally:
     failures: list[str] = field(default_factory=list)
 
 
-def read_models(paths: Sequence[Path], names: Sequence[str], options: Mapping[str, Any]) -> dict[str, Job]:
+Answers = tuple[Evaluation, Run]
+
+
+def read_models(
+    paths: Sequence[Path], names: Sequence[str], options: Mapping[str, Any]
+) -> dict[str, Answers]:
     """One model for each file or log, and every model in a folder of the authors' format."""
     found = []
     for path in paths:
-        sources, chosen = open_sources(path), options.get("predictions_of")
-        saved = [] if sources[0].runs else list(saved_files(path))
+        sources, chosen = open_inputs(path), options.get("predictions_of")
+        saved = [] if sources[0].logs else list(saved_files(path))
         for name in [chosen] if saved and chosen else saved or [""]:
-            job = plan("ideal_bench", sources, {**options, "predictions_of": name or None})
-            found.append((name or job.model or Path(path.absolute().name.removesuffix(".gz")).stem, job))
+            job = read_run("ideal_bench", sources, {**options, "predictions_of": name or None})
+            found.append((name or job[1].model or Path(path.absolute().name.removesuffix(".gz")).stem, job))
     if names and len(names) != len(found):
         raise InputError(f"There are {len(found)} models and {len(names)} names. Give --model once for each.")
     stems = [file_stem(name) for name in names or [name for name, _ in found]]
@@ -84,20 +91,20 @@ def read_models(paths: Sequence[Path], names: Sequence[str], options: Mapping[st
     return dict(zip(stems, (job for _, job in found), strict=True))
 
 
-def choose_scenes(models: Mapping[str, Job], per_type: int) -> list[StoredScene]:
+def choose_scenes(models: Mapping[str, Answers], per_type: int) -> list[StoredScene]:
     """The judge's sample, from the scenes that every model has a reply for."""
-    first, *others = models.values()
-    if any(job.evaluation.benchmark.data_hash() != first.evaluation.benchmark.data_hash() for job in others):
+    first, *others = (evaluation for evaluation, _ in models.values())
+    if any(other.benchmark.data_hash() != first.benchmark.data_hash() for other in others):
         raise InputError(f"{', '.join(models)} were run on different data. Give one split, seed and folder.")
-    shared = set.intersection(*({reply.id for reply in job.replies} for job in models.values()))
-    scenes = {(i.truth.room_type, i.id): i.truth for i in first.evaluation.items if i.id in shared}
+    shared = set.intersection(*({reply.id for reply in run.replies} for _, run in models.values()))
+    scenes = {(i.truth.room_type, i.id): i.truth for i in first.selection if i.id in shared}
     if not scenes:
         raise InputError(f"{', '.join(models)} have no scene in common. Render them one by one.")
     return [scenes[place] for place in sample_scenes(scenes, per_type)]
 
 
 def render_all(
-    models: Mapping[str, Job], scenes: Sequence[StoredScene], renderer: Renderer, out: Path
+    models: Mapping[str, Answers], scenes: Sequence[StoredScene], renderer: Renderer, out: Path
 ) -> Tally:
     """A render is kept if its prediction, scene and setting are unchanged. One failure stops no other."""
     setting, tally = renderer.setting, Tally()
@@ -106,13 +113,16 @@ def render_all(
         scenes[0].owner.provide(scenes, [PICTURE_FILE])
     except MissingDataError as error:
         warn_once(f"Rendering goes on, but `ideal judge` will need the reference pictures. {error}")
-    replies = {name: {reply.id: reply.content for reply in job.replies} for name, job in models.items()}
+    replies = {
+        name: {r.id: r.content for r in run.replies if isinstance(r, Reply)}
+        for name, (_, run) in models.items()
+    }
     with progress("Rendering", len(scenes) * len(models)) as advance:
         for scene in scenes:
             folder = out / scene.room_type / scene.id
             reference = _copy_reference(scene, folder)
-            for name, job in models.items():
-                document = document_in(replies[name][scene.id], job.evaluation.settings.extract)
+            for name, (evaluation, _) in models.items():
+                document = document_in(replies[name][scene.id], evaluation.settings.extract)
                 objects = drawable_objects(document, scene.annotations.truth.turn_deg)
                 note = {
                     "renderer": setting,

@@ -20,7 +20,7 @@ from spatial_evals.judge.options import JudgeOptions
 from spatial_evals.judge.quoting import quoted
 from spatial_evals.progress import progress
 from spatial_evals.records import Item, Prediction, Presentation, Prompt
-from spatial_evals.report import Report, build_report
+from spatial_evals.report import Report, build_report, measure
 from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
 
 _VERSION = "v1"
@@ -134,4 +134,5 @@ def audit_questions(evaluation: Evaluation, items: Sequence[Item], judge: JudgeO
     unused = ("prompt", "extract", "protocol", "shots")  # no model answers here
     fields = {name: value for name, value in evaluation.signature_fields(items).items() if name not in unused}
     fields["judge"] = judge.describe(principles=_VERSION)
-    return build_report(evaluation.entry.name, evaluation.options, fields, [_PassRates()], items, verdicts)
+    run, scorers = evaluation.run(verdicts, partial=True), [_PassRates()]
+    return build_report(evaluation.entry.name, run, fields, scorers, items, measure(scorers, items, verdicts))

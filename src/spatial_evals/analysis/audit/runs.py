@@ -69,7 +69,7 @@ def _other_viewer(graph: Evaluation) -> str | None:
     graph.scenes.require(item.scene_id for item in graph.items)
     if not any(graph.scenes.pose(item.question) for item in graph.items):
         return None
-    return {POSE: RELATIVE, RELATIVE: POSE}.get(graph.asking_context.options.viewer)
+    return {POSE: RELATIVE, RELATIVE: POSE}.get(graph.values["viewer"])
 
 
 def assign_roles(reports: Mapping[str, Report], taken: Mapping[str, str]) -> dict[str, str]:

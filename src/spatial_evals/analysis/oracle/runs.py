@@ -13,17 +13,17 @@ from spatial_evals.analysis.oracle.estimates import Oracle, best_view
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.item_scores import item_scores
-from spatial_evals.judge.verdicts import judge_all
+from spatial_evals.log import Log
 from spatial_evals.options import EXTERNAL, choose
-from spatial_evals.predictions.logs import Run, run_of_result, runs_for
-from spatial_evals.predictions.sources import open_sources
+from spatial_evals.predictions.logs import logs_for
+from spatial_evals.predictions.sources import open_inputs
 from spatial_evals.records import Reply
-from spatial_evals.report import ScoredItem, measure
+from spatial_evals.report import ScoredItem
+from spatial_evals.run import Run
 from spatial_evals.scorers.metric import Metric, Statistics
-from spatial_evals.scoring import evaluation_of, plan
+from spatial_evals.scoring import evaluation_of, read_run
 from spatial_evals.signature import format_signature, short_hash, with_options
 
-_SCORING_FIELDS = ("benchmark", "split", "data", "extract", "protocol", "judge")
 _SENTENCE_METRICS = ("meteor", "judge")  # not plain means, but each item has a score of its own
 
 
@@ -31,7 +31,7 @@ _SENTENCE_METRICS = ("meteor", "judge")  # not plain means, but each item has a 
 class _Sample:
     """One reply to every question under one view. Shards fill it together."""
 
-    runs: list[Run] = field(default_factory=list)
+    runs: list[Log] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)
     replies: list[Reply] = field(default_factory=list)
 
@@ -50,27 +50,28 @@ class OracleReport:
 
 def read_runs(
     files: Sequence[tuple[str | None, Path]], benchmark: str | None, options: Mapping[str, Any]
-) -> list[tuple[str, Run]]:
+) -> list[tuple[str, Log]]:
     """Each run after its view, which is the label given with its file, or else its context and options."""
     labelled = []
     for label, path in files:
-        sources = open_sources(path)
-        runs = [run for source in sources for run in source.runs if benchmark in (None, run.benchmark)]
-        if not runs and any(source.runs for source in sources):
-            runs = runs_for([run for source in sources for run in source.runs], path, benchmark, None)
+        sources = open_inputs(path)
+        runs = [run for source in sources for run in source.logs if benchmark in (None, run.benchmark)]
+        if not runs and any(source.logs for source in sources):
+            runs = logs_for([run for source in sources for run in source.logs], path, benchmark, None)
         elif not runs and (benchmark is None or label is None):
             raise InputError(
                 f"{path} is not a result file or a host's log. For plain predictions, name the benchmark "
                 f"and each file's view: spatial-evals oracle NAME VIEW={path} ..."
             )
         elif not runs:
-            runs = [run_of_result(plan(benchmark or "", sources, options).report(), path)]
+            evaluation, read = read_run(benchmark or "", sources, options)
+            runs = [Log.of_report(path, evaluation.score(read))]
         labelled += [(label or run.signature_fields["context"], run) for run in runs]
     return labelled
 
 
 def oracle_report(
-    runs: Sequence[tuple[str, Run]],
+    runs: Sequence[tuple[str, Log]],
     options: Mapping[str, Any],
     samples: int | None = None,
     metrics: Sequence[str] = (),
@@ -107,9 +108,9 @@ def oracle_report(
         )
     fields = dict(first.signature_fields)
     if changes or len(chosen[0].runs) > 1:
-        now = evaluation.signature_fields([evaluation.items_by_id[item.id] for item in scored[0]])
+        now = evaluation.signature_fields([evaluation.items_by_id[item.id] for item in scored[0]], fields)
         fields.pop("subset", None)
-        fields |= {name: now[name] for name in (*_SCORING_FIELDS, "subset") if name in now}
+        fields |= {name: now[name] for name in (*evaluation.scoring_fields, "subset") if name in now}
     shape = {"k": len(views), "n": count, "views": short_hash(sorted(_contexts(runs)))}
     fields["context"] = with_options("oracle", shape)
     settings = evaluation.settings
@@ -119,24 +120,24 @@ def oracle_report(
     )
 
 
-def _contexts(runs: Sequence[tuple[str, Run]]) -> set[str]:
+def _contexts(runs: Sequence[tuple[str, Log]]) -> set[str]:
     """A label names a view only where its run does not."""
     contexts = ((view, run.signature_fields["context"]) for view, run in runs)
     return {view if context == EXTERNAL else context for view, context in contexts}
 
 
-def _check_alike(runs: Sequence[Run], options: Mapping[str, Any]) -> list[str]:
+def _check_alike(runs: Sequence[Log], options: Mapping[str, Any]) -> list[str]:
     """Refuse runs that are scored differently, and say where else they differ."""
     first, warnings = runs[0], []
-    settled = {"extract", "protocol", "judge"} & options.keys()
+    scoring = {name for run in runs for name in evaluation_of(run).scoring_fields}
     for run in runs:
         warnings += run.warnings(False)
-        for name in (*_SCORING_FIELDS, "prompt", "shots"):
+        for name in dict.fromkeys([*first.signature_fields, *run.signature_fields]):
             one, other = first.signature_fields.get(name), run.signature_fields.get(name)
             difference = f"{first.path} has {name} {one} and {run.path} has {other}."
-            if one != other and name in _SCORING_FIELDS and name not in settled:
+            if one != other and name in scoring and name not in options:
                 raise InputError(f"{difference} The oracle needs runs that differ only in their view.")
-            if one != other and name not in _SCORING_FIELDS:
+            if one != other and name not in (*scoring, "context", "subset"):
                 warnings.append(difference)
     if len(models := dict.fromkeys(run.model for run in runs if run.model)) > 1:
         warnings.append(
@@ -145,7 +146,7 @@ def _check_alike(runs: Sequence[Run], options: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(warnings))
 
 
-def _samples_by_view(runs: Sequence[tuple[str, Run]]) -> dict[str, list[_Sample]]:
+def _samples_by_view(runs: Sequence[tuple[str, Log]]) -> dict[str, list[_Sample]]:
     views: dict[str, list[_Sample]] = {}
     seen = set()
     for view, run in runs:
@@ -197,14 +198,10 @@ def _scored(sample: _Sample, evaluation: Evaluation, afresh: bool) -> list[Score
     report = sample.runs[0].report
     if report and len(sample.runs) == 1 and not afresh:  # a result file needs no data set
         return sorted(report.items, key=lambda item: item.id)
-    pairs = zip(*evaluation.predictions(sample.replies), strict=True)
-    asked = [(item, prediction) for item, prediction in pairs if item.id in sample.ids]
+    asked = [item.id for item in evaluation.selection if item.id in sample.ids]
     if not asked:
         raise InputError(f"{sample.runs[0].path} has none of the items being scored. Check the subset.")
-    items = [item for item, _ in asked]
-    predictions = judge_all(evaluation.scorers, items, [prediction for _, prediction in asked])
-    rows = measure(evaluation.scorers, items, predictions)
-    scored = map(ScoredItem, (item.scene_id for item in items), predictions, rows)
+    _, scored = evaluation.measure(Run(evaluation.options, asked, sample.replies))
     return sorted(scored, key=lambda item: item.id)
 
 

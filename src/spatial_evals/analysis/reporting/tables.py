@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.analysis.own_scores import by_preference, own_scores
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.reading import read_yaml
 from spatial_evals.files.writing import to_json
+from spatial_evals.item_scores import by_item, by_preference
 from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate
 
@@ -70,14 +69,7 @@ def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]
         for metric in evaluation.metrics
         if metric.name in report.metrics and (metric.scale or metric.name in (evaluation.headline, "judge"))
     }
-    columns = {
-        name: own_scores(metrics[name], report.items).tolist()
-        for name in by_preference(evaluation.headline, metrics)
-    }
-    return [
-        {name: column[at] for name, column in columns.items() if math.isfinite(column[at])}
-        for at in range(len(report.items))
-    ]
+    return by_item([metrics[name] for name in by_preference(evaluation.headline, metrics)], report.items)
 
 
 def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) -> Table:

@@ -13,19 +13,19 @@ from spatial_evals.analysis.audit import findings as auditing
 from spatial_evals.analysis.audit.findings import BLIND, PRIOR, SCENE, SWAPPED, Findings
 from spatial_evals.analysis.audit.runs import DEFAULT_RENDERED, assign_roles, plan, prior_report
 from spatial_evals.analysis.pairing import Aligned, align
-from spatial_evals.asking.launch import Launch, run_in_inspect
+from spatial_evals.asking.launch import Launch, run_in_host
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.loading import intersect_flag, reports_in
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, warn_once
-from spatial_evals.options import choose
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.options import Shapes, choose
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference
 from spatial_evals.scoring import load_report
 
-_SCORING_OPTIONS = ("data_dir", "protocol", "extract", "subset")  # all that a finished result can still take
 _RENDERED = "rendered"
 
 
@@ -74,7 +74,8 @@ def audit(
     }
     if launch is None and (dry_run or not (files or flagged)):
         raise OptionError("Give --model to run an audit, or finished results to audit.")
-    scoring = {key: value for key, value in options.items() if key in _SCORING_OPTIONS or launch is None}
+    shapes = Evaluation(name).shapes
+    scoring = {k: value for k, value in options.items() if launch is None or Shapes.PROMPT not in shapes(k)}
     loaded = {label: load_report(label, benchmark=name, **scoring) for label in flagged.values()}
     for path in files:
         loaded |= reports_in(path, name, **scoring)
@@ -93,7 +94,7 @@ def audit(
             if as_json:
                 print_json({"benchmark": name, "requests": requests})
             return
-        for role, log in zip(wanted, run_in_inspect(list(wanted.values()), launch), strict=True):
+        for role, log in zip(wanted, run_in_host(list(wanted.values()), launch), strict=True):
             labels[role], reports[role] = str(log), load_report(log, data_dir=options.get("data_dir"))
 
     runs = _aligned_runs(reports, labels, intersect, options.get("data_dir"))

@@ -11,7 +11,6 @@ from spatial_evals.analysis.ratings import read_ratings
 from spatial_evals.cli.arguments import PATH, json_flag
 from spatial_evals.cli.output import interval, number, print_json, print_table
 from spatial_evals.errors import InputError, warn_once
-from spatial_evals.predictions.logs import run_of_result
 from spatial_evals.scoring import evaluation_of, load_report
 
 
@@ -38,7 +37,7 @@ def correlate(
     """
     rated = read_ratings(ratings, id_field, rating_field)
     report = load_report(result, data_dir=data_dir)
-    metrics = evaluation_of(run_of_result(report, result), data_dir).metrics
+    metrics = evaluation_of(report, data_dir).metrics
     try:
         found = correlations(report, metrics, rated, wanted)
     except InputError as error:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from spatial_evals.analysis.oracle.runs import OracleReport, oracle_report, per_item_metrics, read_runs
-from spatial_evals.asking.launch import Launch, run_in_inspect
+from spatial_evals.asking.launch import Launch, run_in_host
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.output import counts, interval, number, print_json, print_table
@@ -74,7 +74,7 @@ def oracle(
             if as_json:
                 print_json(plan)
             return
-        files = list(zip(evaluations, run_in_inspect(list(evaluations.values()), launch), strict=True))
+        files = list(zip(evaluations, run_in_host(list(evaluations.values()), launch), strict=True))
         options = {}  # the logs hold them
     elif not files:
         raise OptionError(f"Give the results of {name}'s views, or a model to ask with --model.")

@@ -16,7 +16,6 @@ from spatial_evals.cli.output import print_json
 from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_text
-from spatial_evals.predictions.logs import run_of_result
 from spatial_evals.scoring import evaluation_of
 
 _FORMATS = {
@@ -63,9 +62,7 @@ def report(
     reports = labelled_reports(files, data_dir)
     if output or not as_json:
         with without_downloads():  # a report shows what is at hand
-            evaluations = {
-                label: evaluation_of(run_of_result(r, Path(label)), data_dir) for label, r in reports.items()
-            }
+            evaluations = {label: evaluation_of(r, data_dir) for label, r in reports.items()}
             if _FORMATS[name] == "html":
                 text = render_page(reports, evaluations)
             elif table == "items":

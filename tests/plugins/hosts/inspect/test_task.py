@@ -9,7 +9,6 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log
 from inspect_ai.scorer import exact
 
-from spatial_evals import report
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from support.hosts import run_inspect
@@ -47,12 +46,10 @@ def test_the_log_names_version_headline_and_each_metric_once(caplog):
 
 
 def test_the_whole_report_is_built_once_and_not_for_the_progress_display(monkeypatch):
-    built, build = [], report.build_report
-    monkeypatch.setattr(
-        report, "build_report", lambda *arguments: built.append(arguments) or build(*arguments)
-    )
+    built, build = [], Evaluation.score
+    monkeypatch.setattr(Evaluation, "score", lambda *arguments: built.append(arguments) or build(*arguments))
     assert run_inspect("rooms", GEOMETRY, limit=8).metrics["vrs"] == 100
-    assert [len(arguments[-1]) for arguments in built] == [8]
+    assert [len(arguments[-1].asked) for arguments in built] == [8]
 
 
 def test_a_misspelt_option_is_an_error():
@@ -158,3 +155,18 @@ def test_beside_a_text_task_that_task_is_unchanged(chat_server):
     assert beside.results == alone.results
     first, second = (request.payload for request in chat_server.requests if not request.images)
     assert first == second
+
+
+def test_two_equal_tasks_keep_their_own_items(capsys):
+    from spatial_evals.plugins.hosts.inspect.registry import rooms
+
+    first, _second = rooms(context="blind"), rooms(context="blind")
+    (log,) = inspect_ai.eval(first, model=GEOMETRY, limit=4)
+    assert log.results.scores[0].metrics["items"].value == 4
+    assert capsys.readouterr().err.count("|subset:4-") == 1
+
+
+def test_inspect_still_has_the_error_that_it_prints_plainly():
+    from spatial_evals.plugins.hosts.inspect.errors import PrerequisiteError
+
+    assert PrerequisiteError.__module__.startswith("inspect_ai")

@@ -1,0 +1,184 @@
+"""Any Python function as a model."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spatial_evals.asking.journal import Journal
+from spatial_evals.asking.request import Request, request_for
+from spatial_evals.errors import OptionError, SpatialEvalsError, examples, own_warnings, warn_once
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.writing import require_writable, write_json
+from spatial_evals.progress import progress as progress_bar
+from spatial_evals.records import Item, Reply
+from spatial_evals.report import Report
+from spatial_evals.run import Run
+from spatial_evals.signature import short_hash
+
+Model = Callable[[Any], Any]
+_FAILURES_THAT_STOP = 5
+
+
+@own_warnings()
+def evaluate(
+    benchmark: str,
+    model: Model,
+    /,
+    *,
+    batch_size: int | None = None,
+    limit: int | None = None,
+    log_dir: Path | str | None = None,
+    name: str | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Report:
+    """Ask a Python function a benchmark's questions, and score its replies.
+
+    ``model`` takes a ``Request`` and returns text, or a value such as a box or a ranked list. With
+    ``batch_size`` it takes a list of at most that many, and returns as many replies. ``limit`` asks only
+    the first so many items. ``options`` are the evaluation's, such as ``context``, ``split`` and ``seed``.
+
+    An item on which the model raises, or returns None, is counted as failed and is wrong. If the first
+    five all fail, the model's own error is raised.
+
+    With ``log_dir``, each reply is written there as it comes, and the same call later asks only what is
+    left or failed. Models are told apart by ``name``, by default the function's: give new weights a new
+    name or folder.
+    """
+    for what, count in {"batch_size": batch_size, "limit": limit}.items():
+        if count is not None and (type(count) is not int or count < 1):
+            raise OptionError(f"{what} must be a whole number of 1 or more, not {count!r}.")
+    evaluation = Evaluation(benchmark, **options)
+    if submission := None if evaluation.has_answers else evaluation.settings.submission:
+        require_writable(submission)
+    run = ask(evaluation, evaluation.items[:limit], model, batch_size, log_dir, name, progress)
+    report = evaluation.score(run)
+    for warning in report.warnings:
+        warn_once(warning)
+    if submission:
+        write_json(submission, evaluation.submission(report))
+    elif not evaluation.has_answers:
+        warn_once(
+            f"{evaluation.label} has no public answers. `submission=PATH` writes the file for its server."
+        )
+    return report
+
+
+def ask(
+    evaluation: Evaluation,
+    items: Sequence[Item],
+    model: Model,
+    batch_size: int | None = None,
+    log_dir: Path | str | None = None,
+    name: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """The model's replies to these items. The arguments are those of ``evaluate``."""
+    if not callable(model) or inspect.iscoroutinefunction(model) or inspect.isclass(model):
+        raise OptionError(
+            f"The model must be a plain function, or an object, that takes a Request. Found: {model!r:.80}."
+        )
+    name = name or _name_of(model)
+    evaluation.check(items)
+    journal = Journal(log_dir, evaluation, name) if log_dir is not None else None
+    earlier = journal.read() if journal else {}
+    replies = {i.id: earlier[i.id] for i in items if i.id in earlier and earlier[i.id].content is not None}
+    if journal and replies:
+        warn_once(f"{len(replies):,} of {len(items):,} replies of {name} are taken from {journal.path}.")
+    left = [item for item in items if item.id not in replies]
+    evaluation.prepare(left)
+    caller = _Caller(model, batch_size is not None)
+    # An item that failed in an earlier call may fail again without showing that the model is broken.
+    excused = set(earlier) if replies else set()
+    with progress_bar(f"{evaluation.entry.name}: {name}", len(left), quiet=not progress) as advance:
+        for start in range(0, len(left), batch_size or 1):
+            batch = [request_for(evaluation, item) for item in left[start : start + (batch_size or 1)]]
+            for answered in caller.replies(batch):
+                if journal:
+                    journal.add(answered)
+                replies |= {reply.id: reply for reply in answered}
+                advance(len(answered))
+                caller.stop_if_broken(min(_FAILURES_THAT_STOP, len(items)), excused)
+    notes = [caller.note()] if caller.failed else []
+    asked = [item.id for item in items]
+    return Run(evaluation.options, asked, list(replies.values()), name, notes=notes, malformed="wrong")
+
+
+@dataclass
+class _Caller:
+    model: Model
+    takes_lists: bool
+    failed: list[str] = field(default_factory=list)
+    first_error: Exception | None = None
+    has_replied: bool = False
+
+    def replies(self, batch: Sequence[Request]) -> Iterator[list[Reply]]:
+        """The replies of each call. A batch that fails is asked item by item, so that one costs no other."""
+        try:
+            contents = self._contents(batch)
+        except _Misuse:
+            raise
+        except Exception as error:
+            if len(batch) == 1:
+                self.first_error = self.first_error or error
+            contents = None
+        if contents is None and len(batch) > 1:
+            for request in batch:
+                yield from self.replies([request])
+            return
+        replies = [
+            Reply(request.id, content) for request, content in zip(batch, contents or [None], strict=True)
+        ]
+        self.failed += [reply.id for reply in replies if reply.content is None]
+        self.has_replied |= any(reply.content is not None for reply in replies)
+        yield replies
+
+    def _contents(self, batch: Sequence[Request]) -> list[Any]:
+        returned = self.model(list(batch)) if self.takes_lists else [self.model(batch[0])]
+        if isinstance(returned, str | Mapping) or not isinstance(returned, Iterable):
+            raise _Misuse(f"With batch_size the model must return a list, not {type(returned).__name__}.")
+        # Through JSON, so that a reply is the same when it is resumed, and keeps no tensor alive.
+        contents = json.loads(json.dumps(list(returned), default=_as_json))
+        if len(contents) != len(batch):
+            raise _Misuse(f"The model returned {len(contents)} replies to {len(batch)} requests.")
+        return contents
+
+    def stop_if_broken(self, most: int, excused: set[str]) -> None:
+        if not self.has_replied and sum(item_id not in excused for item_id in self.failed) >= most:
+            raise self.first_error or SpatialEvalsError(
+                f"The model returned None for each of the first {most} items. It must return its reply."
+            )
+
+    def note(self) -> str:
+        error = self.first_error
+        cause = f"It first raised {type(error).__name__}: {error!s:.300}" if error else "It returned None."
+        return f"The model failed on {examples(self.failed)}. {cause}"
+
+
+class _Misuse(SpatialEvalsError):
+    """A fault of the model's function that no other item would be spared."""
+
+
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # a NumPy or torch value
+        return value.tolist()
+    raise TypeError(
+        f"The model returned {type(value).__name__}. A reply is text, a number, a list or a dict."
+    )
+
+
+def _name_of(model: Any) -> str:
+    if isinstance(model, partial):
+        plain = [value for value in (*model.args, *model.keywords.items()) if " at 0x" not in repr(value)]
+        return f"{_name_of(model.func)}-{short_hash(map(repr, plain))}"
+    if getattr(model, "__name__", "") == "<lambda>":
+        code = model.__code__
+        constants = [constant for constant in code.co_consts if not inspect.iscode(constant)]
+        return f"lambda-{short_hash([repr((code.co_code, constants, code.co_names))])}"
+    return str(getattr(model, "__qualname__", type(model).__name__)).rpartition("<locals>.")[2]

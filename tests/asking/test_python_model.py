@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+
+from spatial_evals import Evaluation, SpatialEvalsError, evaluate, load_result, score
+from support.grounding import cube, write_grounding
+from support.predictions import write_scanqa
+from support.results import rooms_items
+
+TRUTH = {item.id: item.references[0] for item in rooms_items()}
+IDS = list(TRUTH)
+
+
+class Knower:
+    """Right on every item, except that it raises ``error`` on the given ids."""
+
+    def __init__(self, bad=(), error=RuntimeError):
+        self.bad, self.error, self.asked = bad, error, []
+
+    def __call__(self, request):
+        if isinstance(request, list):
+            return [self(one) for one in request]
+        self.asked.append(request.id)
+        if request.id in self.bad:
+            raise self.error("out of memory")
+        return f"The answer is {TRUTH[request.id]}."
+
+
+def test_the_report_equals_that_of_the_same_replies_scored_offline(tmp_path):
+    replies = {item_id: TRUTH[item_id] if at % 3 else "no" for at, item_id in enumerate(IDS[:30])}
+    report = evaluate("rooms", lambda request: replies[request.id], limit=30, viewer="relative", name="mine")
+    offline = score("rooms", replies, partial=True, context="graph", viewer="relative", extract="answer")
+    assert report["accuracy"] == pytest.approx(200 / 3)
+    assert report.to_dict() == offline.to_dict()
+    report.save(tmp_path / "result.json")
+    stored = load_result(tmp_path / "result.json")
+    assert (stored.to_dict(), stored.model) == (report.to_dict(), "mine")
+
+
+def test_a_request_holds_the_scene_unless_it_is_blind():
+    seen = []
+    for context in ("graph", "blind"):
+        evaluate("rooms", lambda request: seen.append(request) or "", limit=1, context=context)
+    (shown, blind), rooms = seen, Evaluation("rooms")
+    item = rooms.items[0]
+    assert (shown.prompt, shown.question, shown.scene) == (
+        rooms.prompt(item),
+        item.question,
+        rooms.scenes.get(item.scene_id),
+    )
+    assert (blind.scene, blind.question.pose, blind.question.scene_id) == (None, None, "")
+
+
+@pytest.mark.parametrize("batch_size", [None, 1, 3, 100])
+def test_an_error_costs_its_item_and_no_other(batch_size):
+    report = evaluate("rooms", Knower(bad=[IDS[0], IDS[7]]), limit=8, batch_size=batch_size)
+    assert (report["accuracy"], report.counts["failed"]) == (75, 2)
+    assert "RuntimeError: out of memory" in report.warnings[0]
+
+
+@pytest.mark.parametrize(("batch_size", "limit"), [(None, 50), (8, 50), (None, 2)])
+def test_a_broken_model_stops_the_run_with_its_own_error(batch_size, limit):
+    model = Knower(bad=IDS, error=ZeroDivisionError)
+    with pytest.raises(ZeroDivisionError):
+        evaluate("rooms", model, limit=limit, batch_size=batch_size)
+    assert len(model.asked) <= 6
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (lambda request: None, {}, "returned None"),
+        (lambda requests: "left", {"batch_size": 4}, "must return a list"),
+        (lambda requests: ["left"], {"batch_size": 4}, "1 replies to 4"),
+        ("gpt-4o", {}, "takes a Request"),
+        (Knower(), {"batch_size": 0}, "batch_size"),
+        (Knower(), {"viewr": "none"}, "Did you mean"),
+    ],
+)
+def test_misuse_is_named(model, options, message):
+    with pytest.raises(SpatialEvalsError, match=message):
+        evaluate("rooms", model, limit=8, **options)
+
+
+def test_an_odd_reply_is_wrong_and_never_a_crash(tmp_path):
+    odd = iter(["\ud800", {"a": [1]}, [[1]], float("nan"), object(), b"x", True, ""])
+    report = evaluate("rooms", lambda request: next(odd), limit=8, log_dir=tmp_path)
+    assert (report["accuracy"], report.counts["failed"]) == (0, 2)
+    report.save(tmp_path / "result.json")
+    assert score("rooms", tmp_path / "result.json")["accuracy"] == 0
+
+
+def test_an_interrupted_run_resumes_and_asks_failed_items_again(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        evaluate("rooms", Knower([IDS[5]], KeyboardInterrupt), limit=8, log_dir=tmp_path)
+    (journal,) = tmp_path.iterdir()
+    journal.write_bytes(journal.read_bytes()[:-4])  # as a crash in the middle of a line
+    for bad, asked in [([IDS[6]], IDS[4:8]), ([IDS[6]], IDS[6:7]), ([], IDS[6:7]), ([], [])]:
+        model = Knower(bad)
+        report = evaluate("rooms", model, limit=8, log_dir=tmp_path)
+        assert (model.asked, report["accuracy"]) == (asked, 100 - 12.5 * len(bad))
+
+
+@pytest.mark.parametrize(
+    ("change", "calls"),
+    [({"extract": "none"}, 0), ({"name": "other"}, 4), ({"context": "blind"}, 4), ({"viewer": "none"}, 4)],
+)
+def test_only_the_same_model_and_prompts_resume(tmp_path, change, calls):
+    evaluate("rooms", Knower(), limit=4, log_dir=tmp_path)
+    evaluate("rooms", model := Knower(), limit=4, log_dir=tmp_path, **change)
+    assert len(model.asked) == calls
+
+
+def test_two_lambdas_do_not_share_replies(tmp_path):
+    evaluate("rooms", lambda request: "left", limit=4, log_dir=tmp_path)
+    assert evaluate("rooms", lambda request: TRUTH[request.id], limit=4, log_dir=tmp_path)["accuracy"] == 100
+
+
+def test_a_model_may_return_arrays(tmp_path):
+    def boxes(requests):
+        return np.array([cube(int(request.question.text[-1])) for request in requests])
+
+    options = {"data_dir": write_grounding(tmp_path), "answer": "boxes", "batch_size": 4}
+    assert evaluate("scanrefer", boxes, **options)["all_0.5"] == 100
+
+
+def test_a_split_without_answers_writes_its_submission(tmp_path):
+    write_scanqa(tmp_path, [("t-1", "scene9001_00", "What is red?")], "test_w_obj")
+    options = {"split": "test_w_obj", "context": "blind", "submission": tmp_path / "out.json"}
+    evaluate("scanqa", lambda request: "sofa", data_dir=tmp_path, **options)
+    assert "sofa" in (tmp_path / "out.json").read_text()
+
+
+def test_every_call_gets_its_warnings(caplog):
+    for _ in range(2):
+        score("rooms", {IDS[0]: "left"})
+    assert caplog.text.count("999 of 1,000 items have no prediction") == 2
