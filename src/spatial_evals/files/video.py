@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,29 +48,49 @@ def check_video(path: Path) -> None:
         pass
 
 
+def count_frames(path: Path) -> int:
+    """How many frames the video has. Raises if they end well before the length that it states."""
+    with _opened(path) as container:
+        stream, (times, _) = container.streams.video[0], _timeline(container)
+        if not times:
+            raise _cut_short(path)
+        stated = stream.duration * stream.time_base if stream.duration else (container.duration or 0) / 1e6
+        frame_time = 1 / stream.average_rate if stream.average_rate else 1
+        if (times[-1] - times[0]) * stream.time_base + 3 * frame_time < 0.95 * stated:
+            raise _cut_short(path)
+    return len(times)
+
+
 def sample_frames(path: Path, count: int, size: int) -> list[Image.Image]:
     """``count`` upright frames in order, shrunk so that neither side is longer than ``size``."""
+    return read_frames(path, lambda total: frame_indices(total, count), size)
+
+
+def read_frames(path: Path, choose: Callable[[int], Sequence[int]], size: int) -> list[Image.Image]:
+    """Like ``sample_frames``, for the rising indices that ``choose`` gives from the number of frames."""
     with _opened(path) as container:
-        pictures = [_picture(frame, size) for frame in _chosen_frames(container, count)]
-    if len(pictures) < count:
-        raise InputError(f"{path} has no video frames, or is cut short. Get it again.")
+        times, keyframes = _timeline(container)
+        wanted = [times[index] for index in choose(len(times))] if times else []
+        frames = _frames_at(container, container.streams.video[0], wanted, keyframes)
+        pictures = [_picture(frame, size) for frame in frames]
+    if not wanted or len(pictures) < len(wanted):
+        raise _cut_short(path)
     return pictures
 
 
-def _chosen_frames(container: Any, count: int) -> Iterator[Any]:
-    stream = container.streams.video[0]
+def _cut_short(path: Path) -> InputError:
+    return InputError(f"{path} has no video frames, or is cut short. Get it again.")
+
+
+def _timeline(container: Any) -> tuple[list[int], list[int]]:
+    """The times of all frames, and of the keyframes."""
     # Headers often lack the number of frames, and reading the packets without decoding them is cheap.
     packets = [
         (packet.pts, packet.is_keyframe)
-        for packet in container.demux(stream)
+        for packet in container.demux(container.streams.video[0])
         if packet.pts is not None and not packet.is_discard
     ]
-    times = sorted(time for time, _ in packets)
-    if times:
-        keyframes = sorted(time for time, is_key in packets if is_key)
-        yield from _frames_at(
-            container, stream, [times[i] for i in frame_indices(len(times), count)], keyframes
-        )
+    return sorted(time for time, _ in packets), sorted(time for time, is_key in packets if is_key)
 
 
 def _frames_at(container: Any, stream: Any, times: Sequence[int], keyframes: Sequence[int]) -> Iterator[Any]:

@@ -66,12 +66,14 @@ def merge_crowded(labels: Sequence[Label], size: tuple[int, int]) -> list[Label]
     return sorted(merged, key=lambda label: -label.area)
 
 
-def draw_labels(image: Image.Image, labels: Sequence[Label]) -> list[list[int]]:
+def draw_labels(
+    image: Image.Image, labels: Sequence[Label], text_height: int | None = None
+) -> list[list[int]]:
     """Each label on or near its spot, never over another. Earlier ones get the better places.
 
     Returns their rectangles. A label with no free place near its spot is left out.
     """
-    height = _text_height(image)
+    height = text_height or _text_height(image)
     font, pen = _font(height), ImageDraw.Draw(image)
     spots = np.array([(label.x, label.y) for label in labels]).reshape(-1, 2)
     taken, placed = np.empty((0, 4)), []

@@ -1,0 +1,90 @@
+"""Finding a scan's photographs in the user's folders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from spatial_evals.data.missing import MissingFilesError
+from spatial_evals.errors import InputError, examples
+from spatial_evals.scene.frames.clip import VIDEO_SUFFIXES, Clip
+from spatial_evals.scene.frames.folders import FrameFolder, names_in
+from spatial_evals.scene.frames.recording import Recording
+from spatial_evals.scene.frames.sens import SensFile
+from spatial_evals.scene.scannet.ids import is_unannotated
+from spatial_evals.scene.scannet.scan import is_file_name
+
+# Within a root, the fuller forms first.
+_PLACES = (
+    "",
+    "scans",
+    "scans_test",
+    "posed_images",
+    "scannet_frames_25k",
+    "tasks/scannet_frames_25k",
+    "scannet_frames_test",
+    "videos",
+)
+
+
+class Library:
+    """Of a scene's forms, a ``.sens`` file is taken first, then a folder of frames, then a video."""
+
+    def __init__(self, roots: Sequence[Path]):
+        self.roots = roots
+        self._found: dict[str, Recording | None] = {}
+
+    @cached_property
+    def _entries(self) -> dict[str, list[Path]]:
+        """Files and folders by their name up to the first dot."""
+        entries: dict[str, list[Path]] = {}
+        for place in (root / name for root in self.roots for name in _PLACES):
+            for name in sorted(names_in(place)):
+                entries.setdefault(name.partition(".")[0], []).append(place / name)
+        return entries
+
+    def find(self, scene_id: str) -> Recording | None:
+        """The scene's recording, if there is one."""
+        if scene_id not in self._found:
+            self._found[scene_id] = next(self._recordings(scene_id), None)
+        return self._found[scene_id]
+
+    def _recordings(self, scene_id: str) -> Iterator[Recording]:
+        entries = self._entries.get(scene_id, [])
+        folders = [path for path in entries if path.name == scene_id]
+        inner = [
+            folder / name
+            for folder in folders
+            for name in names_in(folder)
+            if name.startswith(f"{scene_id}.")
+        ]
+        yield from map(SensFile, _one_file(entries + inner, scene_id, [".sens"]))
+        yield from filter(None, map(FrameFolder.find, folders))
+        yield from map(Clip, _one_file(entries + inner, scene_id, VIDEO_SUFFIXES))
+
+    def require(self, scene_ids: Sequence[str]) -> list[Recording]:
+        """These scenes' recordings. Raises unless all are there."""
+        if missing := [scene_id for scene_id in scene_ids if self.find(scene_id) is None]:
+            scenes = "the scene" if len(missing) == 1 else f"{len(missing):,} scenes:"
+            raise MissingFilesError(
+                f"There are no photographs of {scenes} {examples(missing)}. Looked in "
+                f"{' and '.join(map(str, self.roots))} for SCENE.sens, a folder SCENE of extracted frames "
+                "and a video SCENE.mp4. Download the .sens files from ScanNet, or name another folder "
+                "with frames_dir. `spatial-evals check --json` lists all that is missing.",
+                [self._usual_place(scene_id) for scene_id in filter(is_file_name, missing)],
+            )
+        return list(filter(None, map(self.find, scene_ids)))
+
+    def _usual_place(self, scene_id: str) -> Path:
+        root, scans = self.roots[0], "scans_test" if is_unannotated(scene_id) else "scans"
+        return (root if root.name == scans else root / scans) / scene_id / f"{scene_id}.sens"
+
+
+def _one_file(paths: Sequence[Path], scene_id: str, suffixes: Sequence[str]) -> list[Path]:
+    fitting = [path for path in paths if path.suffix.lower() in suffixes and path.is_file()]
+    fitting = [path for path in fitting if path.stem == scene_id] or fitting
+    if len(rivals := [path for path in fitting if path.parent == fitting[0].parent]) > 1:
+        names = " and ".join(sorted(path.name for path in rivals))
+        raise InputError(f"{rivals[0].parent} has {names} for one scene. Keep one there.")
+    return fitting[:1]
