@@ -12,17 +12,18 @@ from pydantic import Field
 from spatial_evals.errors import InputError
 from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.files.reading import read_json
-from spatial_evals.options import Options, UserPath
+from spatial_evals.options import UserPath, take
 from spatial_evals.plugins.sources.object_table import ObjectTable, TableOptions
 from spatial_evals.plugins.sources.scannet import ScanNetFolder, ScanNetOptions
 from spatial_evals.records import Geometry, Scene
-from spatial_evals.scene.formats.geometry_files import SUFFIXES, read_geometry
+from spatial_evals.scene.formats.geometry_files import SUFFIXES, GlbColors, MeshOptions, read_geometry
+from spatial_evals.scene.formats.identity import geometry_hash
 from spatial_evals.scene.formats.scene_json import content_hash, read_scene
-from spatial_evals.scene.scannet.scan import file_stamp, is_file_name
-from spatial_evals.signature import file_hash, short_hash
+from spatial_evals.scene.scannet.scan import is_file_name
+from spatial_evals.signature import short_hash
 
 
-class FolderOptions(Options):
+class FolderOptions(MeshOptions):
     scenes_dir: UserPath | None = Field(
         default=None, description="The folder of scenes, in place of the one that the catalogue names."
     )
@@ -42,6 +43,12 @@ class SceneFolder(SceneSource):
         bases = filter(None, [self.entry.folder if self.entry else None, self.data.root])
         places = [base / name for base in bases]
         return next(filter(os.path.exists, places), places[0])
+
+    @cached_property
+    def _glb_colors(self) -> GlbColors:
+        """The option if it is given, or else the catalogue entry's setting."""
+        given = self.options.model_dump(exclude_unset=True)
+        return take(MeshOptions, (self.entry.settings if self.entry else {}) | given).glb_colors
 
     @cached_property
     def _standard(self) -> SceneSource | None:
@@ -89,28 +96,31 @@ class SceneFolder(SceneSource):
         path = self._geometry_file(scene_id)
         if path is None:
             return None
-        stamp = file_stamp(path)
-        if stamp not in self._keys:
+        digest = geometry_hash(path, self._glb_colors)
+        if digest not in self._kinds:
             # Only the content tells a mesh from a cloud. Reading it also finds damage before a run starts.
-            kind = "points" if read_geometry(path).faces is None else "mesh"
-            self._keys[stamp] = f"{kind}:{file_hash(path)[:16]}"
-        return self._keys[stamp]
+            self._kinds[digest] = "points" if self._read(path).faces is None else "mesh"
+        return f"{self._kinds[digest]}:{digest[:16]}"
 
     @cached_property
-    def _keys(self) -> dict[str, str]:
+    def _kinds(self) -> dict[str, str]:
         return {}
+
+    def _read(self, path: Path) -> Geometry:
+        return read_geometry(path, glb_colors=self._glb_colors)
 
     def geometry(self, scene_id: str) -> Geometry | None:
         if source := self._delegate(scene_id):
             return source.geometry(scene_id)
         path = self._geometry_file(scene_id)
-        return read_geometry(path) if path else None
+        return self._read(path) if path else None
 
     def fingerprint(self, scene_ids: Sequence[str]) -> str:
         objects = content_hash(map(self.load, scene_ids))
         # Unlike a scan's boxes, these are not derived from the mesh, so they would not show a change in it.
         files = [path for key in scene_ids if not self._delegate(key) and (path := self._geometry_file(key))]
-        return short_hash([objects, *map(file_hash, files)]) if files else objects
+        meshes = [geometry_hash(path, self._glb_colors) for path in files]
+        return short_hash([objects, *meshes]) if meshes else objects
 
     def remedy(self) -> str:
         if self._root.is_file():

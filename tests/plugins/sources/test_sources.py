@@ -8,7 +8,7 @@ from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.sources.folder import FolderOptions, SceneFolder
 from spatial_evals.scene.scannet.scan import Scan
-from support import scans
+from support import meshes, scans
 from support.scans import ROOM, SCENE_IDS
 
 FIRST, SECOND = SCENE_IDS
@@ -129,8 +129,43 @@ def test_a_truncated_table_says_how_to_rebuild_it(data):
     assert "objects:unknown" in sqa3d(data).signature
 
 
-def folder_source(path):
-    return SceneFolder(None, FolderOptions(scenes_dir=path), DataFolder(path))
+def test_a_scan_without_its_alignment_is_reported_once_even_from_the_cache(data, caplog):
+    for key in SCENE_IDS:
+        (scans.write_scan(data, key) / f"{key}.txt").write_text("sceneType = Office\n")
+        Scan.find(data / "scannet", key).scene()
+    sqa3d(data).check()
+    assert caplog.text.count("has no axisAlignment") == 1
+
+
+@pytest.mark.parametrize("info", ["colorWidth = 1296\n", None])
+def test_a_test_scan_is_drawn_but_has_no_graph(tmp_path, caplog, info):
+    key, folder = "scene0707_00", tmp_path / "scannet" / "scans_test" / "scene0707_00"
+    folder.mkdir(parents=True)
+    mesh = folder / f"{key}_vh_clean_2.ply"
+    (scans.write_scan(tmp_path / "other", key) / mesh.name).rename(mesh)
+    if info:
+        (folder / f"{key}.txt").write_text(info)
+    scans.write_scanqa(tmp_path, [key])
+    drawn = Evaluation("scanqa", data_dir=tmp_path, context="bev", size=64)
+    drawn.check()
+    assert drawn.prompt(drawn.items[0]).images[0].path().is_file()
+    assert "drawn:mesh" in drawn.signature and "none for its test scans" in caplog.text
+    with pytest.raises(MissingDataError, match="needs labelled boxes"):
+        Evaluation("scanqa", data_dir=tmp_path).check()
+    mesh.write_bytes(mesh.read_bytes().replace(bytes((200, 30, 30)), bytes((30, 200, 30))))
+    assert Evaluation("scanqa", data_dir=tmp_path, context="bev", size=64).signature != drawn.signature
+
+
+def folder_source(path, **options):
+    return SceneFolder(None, FolderOptions(scenes_dir=path, **options), DataFolder(path))
+
+
+def test_a_scene_folders_key_and_fingerprint_follow_its_colours(tmp_path):
+    (tmp_path / "hall.glb").write_bytes(meshes.glb(np.full((3, 3), 0.2159, "<f4")))
+    sources = [folder_source(tmp_path), folder_source(tmp_path, glb_colors="srgb")]
+    assert [source.geometry("hall").colors[0, 0] for source in sources] == [128, 55]
+    assert len({source.geometry_key("hall") for source in sources}) == 2
+    assert len({source.fingerprint(["hall"]) for source in sources}) == 2
 
 
 def test_a_scene_folder_takes_objects_geometry_or_both(tmp_path):

@@ -12,6 +12,7 @@ from PIL import Image
 from spatial_evals.errors import InputError
 from spatial_evals.scene.formats import geometry_files
 from spatial_evals.scene.formats.geometry_files import read_geometry
+from support import meshes
 
 # Vertex 3 is unused and vertex 4 repeats vertex 0: a reader that tidies up would shift the indices.
 VERTICES = np.array([(0, 0, 0), (1, 0, 0), (0, 2, 0), (9, 9, 9), (0, 0, 0), (0, 0, 3)], float)
@@ -48,9 +49,9 @@ def windows(content):
     return b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n") + b"\r\n"
 
 
-def read(folder, name, content):
+def read(folder, name, content, **options):
     (folder / name).write_bytes(content)
-    return read_geometry(folder / name)
+    return read_geometry(folder / name, **options)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def read(folder, name, content):
     ],
 )
 def test_every_format_keeps_vertices_in_order_with_z_up(tmp_path, name, content):
-    mesh = read(tmp_path, name, content())
+    mesh = read(tmp_path, name, content(), glb_colors="srgb")  # trimesh writes the bytes as they are
     assert mesh.vertices.tolist() == VERTICES.tolist()
     assert mesh.colors.tolist() == COLORS.tolist()
     assert mesh.faces.tolist() == FACES.tolist()
@@ -117,6 +118,18 @@ def test_materials_and_textures_become_colours(tmp_path):
     text = "mtllib two.mtl\n" + "v 0 0 0\nv 1 0 0\nv 0 1 0\n" * 2 + "vt 0.5 0.5\n"
     text += "usemtl a\nf 1/1 2/1 3/1\nusemtl b\nf 4/1 5/1 6/1\n"
     assert read(tmp_path, "two.obj", text.encode()).colors.tolist() == [[255, 0, 0]] * 3 + [[0, 200, 0]] * 3
+
+
+def test_a_missing_texture_is_reported(tmp_path, caplog):
+    (tmp_path / "a.mtl").write_text("newmtl a\nmap_Kd lost.png\n")
+    read(tmp_path, "a.obj", b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl a\nf 1/1 2/1 3/1\n")
+    assert "a.obj loses colours without lost.png" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian"])
+def test_gaussian_splats_have_colours(tmp_path, encoding):
+    cloud = read(tmp_path, "a.ply", meshes.splats([(1.77245, -1.77245, -1.77245), (9, -9, 0.354)], encoding))
+    assert cloud.colors.tolist() == [[255, 0, 0], [255, 0, 153]] and cloud.faces is None
 
 
 def test_glb_nodes_are_placed(tmp_path):

@@ -1,23 +1,27 @@
 """Reading meshes and point clouds: PLY, OBJ, GLB and NPY, packed with gzip or not.
 
 Vertices keep their order and number, because ScanNet's segments refer to them by index. Materials and
-textures become vertex colours.
+textures become vertex colours, in sRGB.
 """
 
 from __future__ import annotations
 
 import io
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
+from pydantic import Field
 
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, warn_once
 from spatial_evals.files.reading import decode, read_bytes
+from spatial_evals.options import Options, choose
 from spatial_evals.records import Geometry
-from spatial_evals.scene.formats import obj_text, ply
+from spatial_evals.scene.formats import glb, obj_text, ply
 
 MAX_BYTES = 1 << 30
 MAX_TEXT_BYTES = 1 << 28  # OBJ and text PLY, which take many times their size to parse
@@ -29,6 +33,19 @@ SUFFIXES = (".ply", ".obj", ".glb", ".npy")
 
 _PLAIN_GREY = 190
 _Arrays = tuple[np.ndarray, np.ndarray | None, np.ndarray | None]  # vertices, colours, faces
+_Reader = Callable[[bytes, Path], _Arrays]
+
+
+GlbColors = Literal["linear", "srgb"]
+
+
+class MeshOptions(Options):
+    """How a user's meshes are read."""
+
+    glb_colors: GlbColors = Field(
+        default="linear",
+        description="GLB files' vertex and material colours: linear as glTF says, or srgb if they look pale.",
+    )
 
 
 class _TooLarge(ValueError):
@@ -41,16 +58,19 @@ def geometry_format(path: Path) -> str | None:
     return suffix if suffix in SUFFIXES else None
 
 
-def read_geometry(path: Path | str, up: str | None = None) -> Geometry:
+def read_geometry(path: Path | str, up: str | None = None, glb_colors: GlbColors = "linear") -> Geometry:
     """A mesh, or a point cloud if the file has no faces. A file that is unfit raises InputError.
 
     The result is z up. ``up`` is the file's own upward axis, ``y`` or ``z``: by default y only for GLB.
+    ``glb_colors="srgb"`` is for GLB files whose exporter, against the standard, stored sRGB colours.
     """
     path = Path(path)
     suffix = geometry_format(path)
     if suffix is None:
         raise InputError(f"{path} is not a mesh or a point cloud. Give one of: {', '.join(SUFFIXES)}.")
-    reader = {".ply": _read_ply, ".obj": _read_obj, ".glb": _read_glb, ".npy": _read_npy}[suffix]
+    choose("glb_colors", glb_colors, get_args(GlbColors), "read_geometry")
+    read_glb = partial(_read_glb, linear=glb_colors == "linear")
+    readers: dict[str, _Reader] = {".ply": _read_ply, ".obj": _read_obj, ".glb": read_glb, ".npy": _read_npy}
     limit = MAX_TEXT_BYTES if suffix == ".obj" else MAX_BYTES
     try:
         if path.is_file():
@@ -60,7 +80,7 @@ def read_geometry(path: Path | str, up: str | None = None) -> Geometry:
             content = decode(content, path, "latin_1").encode()  # any code page will do for numbers
         if not content or content.isspace():
             raise ValueError("it is empty")
-        geometry = _checked(*reader(content, path))
+        geometry = _checked(*readers[suffix](content, path))
     except InputError:
         raise
     except _TooLarge as error:
@@ -164,22 +184,27 @@ def _read_obj(content: bytes, path: Path) -> _Arrays:
     return vertices, colors, faces
 
 
-def _read_glb(content: bytes, path: Path) -> _Arrays:
-    if not content.startswith(b"glTF"):
-        raise ValueError("it does not begin with 'glTF'")
-    if len(content) < max(int.from_bytes(content[8:12], "little"), 20):
-        raise ValueError("it is truncated: it is shorter than its header says")
-    return _joined(_parts(content, path, "glb"))
+def _read_glb(content: bytes, path: Path, linear: bool) -> _Arrays:
+    glb.read_document(content)  # for its errors
+    return _joined(_parts(glb.for_linear_colors(content) if linear else content, path, "glb", linear))
 
 
-def _parts(content: bytes, path: Path, file_type: str, **options: Any) -> list[_Arrays]:
+def _parts(content: bytes, path: Path, file_type: str, linear: bool = False, **options: Any) -> list[_Arrays]:
     """Each placed mesh or cloud in the file, as trimesh reads it."""
     import trimesh
+
+    class Resolver(trimesh.resolvers.FilePathResolver):
+        def get(self, name: str) -> Any:
+            try:
+                return super().get(name)
+            except (OSError, ValueError):  # trimesh goes on in silence
+                warn_once(f"{path} loses colours without {name[:200]}. Put that file in the same folder.")
+                raise
 
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # NaNs and the like get our own message
-            resolver = trimesh.resolvers.FilePathResolver(str(path))
+            resolver = Resolver(str(path))
             scene = trimesh.load(
                 io.BytesIO(content), file_type, resolver, force="scene", process=False, **options
             )
@@ -192,23 +217,26 @@ def _parts(content: bytes, path: Path, file_type: str, **options: Any) -> list[_
             # A small file can place one mesh many times.
             _within(sum(len(shape.vertices) for _, shape in shapes), MAX_VERTICES, "vertices")
             _within(sum(len(getattr(shape, "faces", ())) for _, shape in shapes), MAX_FACES, "faces")
-            return [_placed(shape, matrix) for matrix, shape in shapes if len(shape.vertices)]
+            return [_placed(shape, matrix, linear) for matrix, shape in shapes if len(shape.vertices)]
     except _TooLarge:
         raise
     except Exception as error:  # trimesh raises whatever its parsers run into
         raise ValueError(f"it is truncated or damaged ({type(error).__name__}: {error})") from None
 
 
-def _placed(shape: Any, matrix: np.ndarray) -> _Arrays:
+def _placed(shape: Any, matrix: np.ndarray, linear: bool) -> _Arrays:
     faces = np.asarray(shape.faces) if len(getattr(shape, "faces", ())) else None
     if faces is not None and np.linalg.det(matrix[:3, :3]) < 0:
         faces = faces[:, ::-1]
-    return np.asarray(shape.vertices) @ matrix[:3, :3].T + matrix[:3, 3], _vertex_colors(shape), faces
+    vertices = np.asarray(shape.vertices) @ matrix[:3, :3].T + matrix[:3, 3]
+    return vertices, _vertex_colors(shape, linear), faces
 
 
-def _vertex_colors(shape: Any) -> np.ndarray | None:
+def _vertex_colors(shape: Any, linear: bool) -> np.ndarray | None:
     visual = shape.visual
-    if visual.kind == "texture":
+    if linear and (exact := getattr(shape, "vertex_attributes", {}).get(glb.EXACT_COLORS)) is not None:
+        colors = glb.to_srgb(exact)
+    elif visual.kind == "texture":
         colors = visual.vertex_attributes.get("color")
         if colors is None and visual.uv is not None:
             colors = visual.material.to_color(visual.uv)
@@ -216,6 +244,8 @@ def _vertex_colors(shape: Any) -> np.ndarray | None:
             colors = visual.material.main_color
     else:
         colors = visual.vertex_colors if visual.kind else ()
+        if linear and len(colors):  # of a cloud, which keeps no other attributes
+            colors = glb.to_srgb(np.asarray(colors))
     if not len(colors):
         return None
     return np.broadcast_to(_as_bytes(np.asarray(colors)[..., :3]), (len(shape.vertices), 3)).copy()

@@ -11,6 +11,7 @@ import io
 import re
 import struct
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -32,6 +33,8 @@ _TYPES = {
     "uint64": "u8",
 }
 _COLOR_NAMES = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+_SPLAT_NAMES = ("f_dc_0", "f_dc_1", "f_dc_2")  # a Gaussian splat's colour, as a spherical harmonic of order 0
+_FIRST_HARMONIC = 0.28209479  # 1 / sqrt(4 pi)
 
 
 @dataclass
@@ -162,4 +165,12 @@ def colors_in(table: np.ndarray | None) -> np.ndarray | None:
     for names in _COLOR_NAMES:
         if set(names) <= spelled.keys():
             return np.column_stack([table[spelled[name]] for name in names])
+    if is_splat(spelled):
+        harmonics = np.column_stack([table[spelled[name]] for name in _SPLAT_NAMES])
+        return (0.5 + _FIRST_HARMONIC * harmonics).clip(0, 1)
     return None
+
+
+def is_splat(properties: Iterable[str]) -> bool:
+    """Whether vertices with these properties are Gaussian splats."""
+    return set(_SPLAT_NAMES) <= {name.lower() for name in properties}

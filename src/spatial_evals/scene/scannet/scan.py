@@ -11,33 +11,29 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.data.folder import cache_folder
+from spatial_evals.data.cache import cache_folder
 from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError
 from spatial_evals.files.reading import read_json, read_text
 from spatial_evals.files.rows import Row
 from spatial_evals.files.writing import write_json
 from spatial_evals.records import Geometry, Scene
+from spatial_evals.scene.formats.geometry_files import read_geometry
+from spatial_evals.scene.formats.identity import file_stamp, geometry_hash
 from spatial_evals.scene.formats.scene_json import read_scene, scene_document
-from spatial_evals.signature import short_hash
+from spatial_evals.scene.scannet.ids import is_unannotated
 
 _MESH = "_vh_clean_2.ply"
 _SEGMENTS = "_vh_clean_2.0.010000.segs.json"
 _AGGREGATION = ".aggregation.json"
 _INFO = ".txt"
 _PARTS = (_MESH, _SEGMENTS, _AGGREGATION, _INFO)
+_TEST_FOLDER = "scans_test"
 _CACHE_VERSION = "1"
 
 
 def is_file_name(scene_id: str) -> bool:
     """Whether a scene id can name a file within a folder, and nothing outside it."""
     return bool(re.fullmatch(r"[^/\\:\0]{1,200}", scene_id)) and scene_id not in (".", "..")
-
-
-def file_stamp(*paths: Path) -> str:
-    """Cheap text that changes when one of these files does."""
-    facts = ((path.resolve(), path.stat()) for path in paths)
-    parts = [f"{path}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}" for path, stat in facts]
-    return short_hash(parts) + short_hash(["", *parts])
 
 
 def read_scan_info(path: Path) -> tuple[str | None, tuple[float, ...] | None]:
@@ -62,14 +58,20 @@ class Scan:
 
     @classmethod
     def find(cls, root: Path, scene_id: str) -> Scan | None:
-        """The scan under ``root`` or its ``scans`` folder, even if incomplete.
+        """The scan under ``root`` or its ``scans`` or ``scans_test`` folder, even if incomplete.
 
         A folder with the text file alone, as beside a download of video frames, is no scan.
         """
         if not is_file_name(scene_id):
             return None
-        scans = (cls(parent / scene_id, scene_id) for parent in (root / "scans", root))
+        scans = (cls(root / parent / scene_id, scene_id) for parent in ("scans", _TEST_FOLDER, "."))
         return next((scan for scan in scans if any(map(scan._has, (_MESH, _SEGMENTS, _AGGREGATION)))), None)
+
+    @property
+    def is_test_scan(self) -> bool:
+        """Whether this is a mesh for which ScanNet publishes neither objects nor an alignment."""
+        withheld = is_unannotated(self.id) or self.folder.parent.name == _TEST_FOLDER
+        return withheld and not self._has(_AGGREGATION)
 
     def _path(self, part: str) -> Path:
         return self.folder / f"{self.id}{part}"
@@ -78,6 +80,8 @@ class Scan:
         return os.path.isfile(self._path(part))  # noqa: PTH113 - Path.is_file raises on a closed folder
 
     def _stamp(self, *parts: str) -> str:
+        if self.is_test_scan:
+            parts = (_MESH, *filter(self._has, [_INFO]))
         if missing := [self._path(part).name for part in parts if not self._has(part)]:
             raise MissingDataError(
                 f"The scan {self.folder} lacks {', '.join(missing)}. "
@@ -86,7 +90,7 @@ class Scan:
         return file_stamp(*map(self._path, parts))
 
     def scene(self) -> Scene:
-        """The aligned boxes. They are derived once and then cached."""
+        """The aligned boxes, of which a test scan has none. They are derived once and then cached."""
         cached = cache_folder("scans") / f"{self._stamp(*_PARTS)}-{_CACHE_VERSION}.json"
         with suppress(SpatialEvalsError):
             return read_scene(self.id, read_json(cached), cached)
@@ -98,24 +102,32 @@ class Scan:
     def geometry_key(self) -> str:
         return f"mesh:{self._stamp(_MESH, _INFO)}"
 
+    def mesh_hash(self) -> str:
+        """Names the mesh by its content."""
+        return geometry_hash(self._path(_MESH))
+
     def geometry(self) -> Geometry:
         """The mesh in the aligned frame."""
         mesh = self._raw_mesh()
         return replace(mesh, vertices=_aligned(mesh.vertices, self._alignment()))
 
     def _raw_mesh(self) -> Geometry:
-        from spatial_evals.scene.formats.geometry_files import read_geometry
-
         return read_geometry(self._path(_MESH))
 
     def _alignment(self) -> tuple[float, ...] | None:
+        if self.is_test_scan and not self._has(_INFO):
+            return None
         return read_scan_info(self._path(_INFO))[1]
 
     def _derive(self) -> dict[str, Any]:
         mesh, alignment = self._raw_mesh(), self._alignment()
         raw = np.asarray(mesh.vertices, float)
-        vertices = _aligned(raw, alignment)
-        segments = self._segments(len(raw))
+        objects = [] if self.is_test_scan else self._objects(_aligned(raw, alignment), mesh.colors)
+        center = _rounded((raw.min(axis=0) + raw.max(axis=0)) / 2)
+        return {"axis_alignment": alignment and list(alignment), "scan_center": center, "objects": objects}
+
+    def _objects(self, vertices: np.ndarray, colors: np.ndarray | None) -> list[dict[str, Any]]:
+        segments = self._segments(len(vertices))
         order = np.argsort(segments, kind="stable")
         names, starts = np.unique(segments[order], return_index=True)
         members = dict(zip(names.tolist(), np.split(order, starts[1:]), strict=True))
@@ -136,11 +148,10 @@ class Scan:
                     "label": group.text("label"),
                     "center_position": _rounded((low + high) / 2),
                     "size": _rounded(high - low),
-                    "avg_rgba": None if mesh.colors is None else mesh.colors[chosen].mean(0).round().tolist(),
+                    "avg_rgba": None if colors is None else colors[chosen].mean(0).round().tolist(),
                 }
             )
-        center = _rounded((raw.min(axis=0) + raw.max(axis=0)) / 2)
-        return {"axis_alignment": alignment and list(alignment), "scan_center": center, "objects": objects}
+        return objects
 
     def _listed(self, part: str, key: str) -> list[Any]:
         document = read_json(self._path(part))
