@@ -80,6 +80,11 @@ class ScanNetDetection(Benchmark):
                 f"{folder / 'scans'} and ScanNet's label table at {table}."
             )
         nyu40_ids, scene_ids = truths.read_label_table(table), self._scan_ids(folder)
+        if withheld := [key for key in scene_ids if (scan := Scan.find(folder, key)) and scan.is_test_scan]:
+            raise MissingDataError(
+                f"ScanNet publishes no objects for its test scans, so {examples(withheld)} cannot be scored. "
+                "Name annotated scans with --scene-list."
+            )
         self.scenes.require(scene_ids)
         return truths.truth_from_scans(
             [self.scenes.get(scene_id) for scene_id in scene_ids], nyu40_ids, table

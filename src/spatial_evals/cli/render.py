@@ -17,7 +17,7 @@ from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.files.writing import atomic
 from spatial_evals.options import choose, take
 from spatial_evals.records import Asset, Pose
-from spatial_evals.scene.formats.geometry_files import geometry_format, read_geometry
+from spatial_evals.scene.formats.geometry_files import MeshOptions, geometry_format, read_geometry
 from spatial_evals.scene.render.cache import draw_all
 from spatial_evals.scene.render.pictures import CENTRAL_SHARE, ScenePictures, facing_view
 from spatial_evals.scene.render.style import Style
@@ -30,7 +30,10 @@ class _RenderCommand(EvaluationCommand):
     help_section = ("Drawing options", Style)
 
 
-@click.command(cls=_RenderCommand, epilog="Scene sources' options are flags too, as in --scannet-dir PATH.")
+@click.command(
+    cls=_RenderCommand,
+    epilog="Scene sources' options are flags too, as in --scannet-dir PATH or --glb-colors srgb.",
+)
 @click.argument("scene")
 @click.option(
     "--view", "views", multiple=True, help=f"One of {', '.join(_VIEWS)}. May repeat. [default: bev]"
@@ -105,10 +108,11 @@ def _read_pose(text: str) -> Pose:
 
 def _of_file(path: Path, style: Style, options: Mapping[str, Any], up: str | None) -> ScenePictures:
     for name in options:
-        choose("option", name, Style.model_fields, "render of a file")
+        choose("option", name, [*Style.model_fields, *MeshOptions.model_fields], "render of a file")
     if style.marks or style.labels or style.geometry == "boxes":
         raise OptionError(f"{path} has no labelled boxes. Drop --marks, --labels and --geometry.")
-    return ScenePictures.of_geometry(Path(path.name.removesuffix(".gz")).stem, read_geometry(path, up), style)
+    geometry = read_geometry(path, up, take(MeshOptions, options).glb_colors)
+    return ScenePictures.of_geometry(Path(path.name.removesuffix(".gz")).stem, geometry, style)
 
 
 def _of_scene(

@@ -156,6 +156,14 @@ def test_a_list_chooses_the_scans(scans):
     assert (report.counts["items"], report["mean_ap_sofa_0.5"]) == (1, 100)
 
 
+def test_a_test_scan_is_no_ground_truth(scans):
+    (scans / "scannet/scans").rename(scans / "scannet/scans_test")
+    next(scans.glob(f"scannet/*/*/{SCENE_IDS[0]}.aggregation.json")).unlink()
+    (scans / "scannet/scannetv2_val.txt").write_text(SCENE_IDS[0])
+    with pytest.raises(SpatialEvalsError, match="no objects for its test scans"):
+        spatial_evals.score("scannet_detection", {SCENE_IDS[0]: [found("couch", "sofa")]}, data_dir=scans)
+
+
 def test_nyu40_ids_are_not_taken_for_indices(scans):
     with pytest.raises(SpatialEvalsError, match="--labels nyu40"):
         spatial_evals.score("scannet_detection", {SCENE_IDS[0]: [found("desk", 39)]}, data_dir=scans)

@@ -12,14 +12,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.files.reading import decode, read_bytes
-from spatial_evals.options import Options, choose
+from spatial_evals.options import Options, Shapes, choose
 from spatial_evals.records import Geometry
 from spatial_evals.scene.formats import glb, obj_text, ply
 
@@ -42,7 +42,7 @@ GlbColors = Literal["linear", "srgb"]
 class MeshOptions(Options):
     """How a user's meshes are read."""
 
-    glb_colors: GlbColors = Field(
+    glb_colors: Annotated[GlbColors, Shapes.PROMPT] = Field(
         default="linear",
         description="GLB files' vertex and material colours: linear as glTF says, or srgb if they look pale.",
     )
