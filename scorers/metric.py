@@ -73,6 +73,8 @@ class Totals:
 
 @dataclass(frozen=True, slots=True)
 class Metric:
+    """A named function of the totals of per-item statistics, on a scale of 0 to 100."""
+
     name: str
     combine: Callable[[Totals], np.ndarray]  # one value per weighting; dividing by zero is silent
     statistic: str  # the items that define this statistic are the metric's n
@@ -105,12 +107,15 @@ class Scorer(ABC):
         return rows
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
+        """Further counts for the report, under ``count_names``."""
         return {}
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        """What the report's reader should know about these scores."""
         return []
 
     def signature(self) -> dict[str, str]:
+        """Signature fields for whatever changes these scores."""
         return {}
 
     def signature_of(self, predictions: Sequence[Prediction]) -> dict[str, str]:
@@ -135,7 +140,8 @@ class ItemScorer(Scorer):
     standalone = True
 
     @abstractmethod
-    def measure(self, item: Item, prediction: Prediction) -> Statistics: ...
+    def measure(self, item: Item, prediction: Prediction) -> Statistics:
+        """One item's statistics by name. A prediction that is not ``ok`` must score as wrong."""
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Sequence[Statistics]:
         return [self.measure(item, prediction) for item, prediction in zip(items, predictions, strict=True)]

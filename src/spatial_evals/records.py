@@ -46,6 +46,8 @@ class SceneObject:
 
 @dataclass(frozen=True, slots=True)
 class Scene:
+    """A room as labelled boxes."""
+
     id: str
     objects: tuple[SceneObject, ...]
     alignment: tuple[float, ...] | None = None  # raw scan to scene frame: 4 x 4, row by row
@@ -93,6 +95,8 @@ class Hints:
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """A question with its right answers. A model never sees one."""
+
     question: Question
     references: tuple[str, ...] = ()
     truth: Any = None  # ground truth that is not text: boxes, a layout
@@ -102,10 +106,12 @@ class Item:
 
     @property
     def id(self) -> str:
+        """The question's id."""
         return self.question.id
 
     @property
     def scene_id(self) -> str:
+        """The id of the scene that is asked about."""
         return self.question.scene_id
 
 
@@ -127,6 +133,7 @@ class Prompt:
 
     @property
     def full_text(self) -> str:
+        """The system message, if there is one, and then the user's."""
         return f"{self.system}\n\n{self.text}" if self.system else self.text
 
 
@@ -153,4 +160,5 @@ class Prediction:
 
     @property
     def ok(self) -> bool:
+        """Whether there is an answer."""
         return self.status == "ok"

@@ -48,6 +48,8 @@ class QAOptions(FewShotOptions):
 
 
 class QuestionAnswering(Benchmark):
+    """Questions with short text answers. It has the prompt and the protocols; a subclass adds ``load``."""
+
     options_model: ClassVar[type[Options]] = QAOptions
     options: QAOptions
     # Several upstream scorers treat the two families differently.

@@ -46,13 +46,16 @@ class Benchmark(ABC):
         """The split's items, with the members of a group next to each other."""
 
     @abstractmethod
-    def prompt(self, question: Question, scene: Presentation) -> Prompt: ...
+    def prompt(self, question: Question, scene: Presentation) -> Prompt:
+        """The whole message, around the scene as a context presents it."""
 
     @abstractmethod
-    def scorers(self) -> Sequence[Scorer]: ...
+    def scorers(self) -> Sequence[Scorer]:
+        """What measures the answers under ``settings.protocol``."""
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
+        """What ``load`` gave, read once."""
         return tuple(self.load())
 
     def files(self) -> list[Path]:
@@ -104,6 +107,7 @@ class Benchmark(ABC):
         )
 
     def predict(self, reply: Reply, item: Item) -> Prediction:
+        """The reply with its status and, through ``parse``, its answer."""
         if reply.content is None:
             return Prediction(item.id, "failed")
         extracting = self.settings.extract == "answer"

@@ -24,10 +24,12 @@ class SceneSource(ABC):
         self.data = data
 
     @abstractmethod
-    def has(self, scene_id: str) -> bool: ...
+    def has(self, scene_id: str) -> bool:
+        """Whether this source has the scene. It must be cheap."""
 
     @abstractmethod
-    def load(self, scene_id: str) -> Scene: ...
+    def load(self, scene_id: str) -> Scene:
+        """The scene's labelled boxes."""
 
     def geometry_key(self, scene_id: str) -> str | None:
         """Cheap text that changes whenever the scene's geometry does, or None where only boxes exist.

@@ -28,12 +28,15 @@ class Row:
     place: str  # "line 3" or "record 3"
 
     def error(self, problem: str) -> InputError:
+        """An error to raise, which names this record's place."""
         return InputError(f"{self.path}, {self.place}: {problem}")
 
     def has(self, name: str) -> bool:
+        """Whether the field is there and not null."""
         return self.fields.get(name) is not None
 
     def value(self, name: str) -> Any:
+        """The field as it was read. Like the typed readers below, it raises if the field is missing."""
         if (value := self.fields.get(name)) is None:
             found = ", ".join(list(self.fields)[:12]) or "none"
             raise self.error(f"{name} is missing (its fields: {found}). Check that this is the right file.")
@@ -44,6 +47,7 @@ class Row:
         return self.text(name).strip()
 
     def text(self, name: str) -> str:
+        """A text, or a number as text."""
         value = self.fields.get(name)
         return value if isinstance(value, str) else self._as_text(name, self.value(name))
 
@@ -52,9 +56,11 @@ class Row:
         return tuple([self._as_text(name, part) for part in self._parts(name)])
 
     def number(self, name: str) -> float:
+        """A finite number, whether it was saved as a number or as text."""
         return self._as_number(name, self.value(name))
 
     def integers(self, name: str) -> tuple[int, ...]:
+        """A list of whole numbers. A lone one counts as a list of one."""
         parts = self._parts(name)
         if {int}.issuperset(map(type, parts)):
             return tuple(parts)
@@ -64,6 +70,7 @@ class Row:
         return tuple(map(int, numbers))
 
     def nested(self, name: str) -> Row:
+        """An object within this record, as a record."""
         value = self.value(name)
         if not isinstance(value, dict):
             raise self.error(f"{name} must be an object, but is {str(value)[:60]}.")
