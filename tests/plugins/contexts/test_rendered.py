@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -5,6 +7,8 @@ from PIL import Image
 from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.contexts.rendered import BirdsEye
+from spatial_evals.records import Pose
+from spatial_evals.scene.render.overlay import ARROW_RED
 from support import scans
 from support.hosts import run_inspect, run_lm_eval
 from support.pictures import BLUE, GREEN, RED, pixels, where
@@ -183,3 +187,13 @@ def test_both_hosts_send_the_same_pixels(data, chat_server, monkeypatch, tmp_pat
     assert sent() == from_lm_eval
     assert {len(images) for _, images in from_lm_eval} == {1}
     assert first.signature == second.signature
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "paper"}, {"context": "multiview", "view": "01"}])
+@pytest.mark.parametrize("place", [(9, 1), (-3.2, -30)])
+def test_the_frame_includes_a_viewer_outside_the_room(evaluation, options, place):
+    asking = evaluation("sqa3d", **{"context": "bev", "labels": False, "size": 256} | options)
+    item = asking.items[0]
+    outside = replace(item, question=replace(item.question, pose=Pose(*place, 200)))
+    arrow = (pixels(asking.prompt(outside).images[0]) == ARROW_RED).all(axis=2)
+    assert arrow.sum() > 25 and arrow.sum() == arrow[2:-2, 2:-2].sum()

@@ -18,7 +18,7 @@ from spatial_evals.files.writing import atomic
 from spatial_evals.progress import progress
 from spatial_evals.records import Asset
 
-RENDERER_VERSION = 1  # raise it whenever the same input gives other pixels
+RENDERER_VERSION = 2  # raise it whenever the same input gives other pixels
 NOTE = "spatial_evals"  # text under this key of an image's `info` is kept in its file
 
 _MAX_THREADS = 4  # each holds a scene and a depth buffer

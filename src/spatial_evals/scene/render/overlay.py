@@ -81,6 +81,19 @@ def _within_picture(segments: np.ndarray, camera: Camera) -> tuple[np.ndarray, n
     return kept, np.vstack([first[:2], ones]) / first[2], np.vstack([last[:2], ones]) / last[2]
 
 
+def arrow_pixels(size: tuple[int, int]) -> float:
+    """About how long the viewer's arrow is in a picture of this size."""
+    return max(22, 18 + min(size) * 0.06)
+
+
+def shows_viewer(camera: Camera, pose: Pose, floor: float) -> bool:
+    """Whether the viewer's dot, and enough of the arrow's head to read it, lie in the picture."""
+    place, heading = np.array([pose.x, pose.y, floor]), math.radians(pose.heading_deg)
+    length = float(camera.homogeneous(place)[2, 0]) / camera.focal * arrow_pixels(camera.size)
+    pixels = camera.project(place + np.outer([0, 0.8 * length], (math.cos(heading), math.sin(heading), 0)))
+    return bool(((pixels >= 0) & (pixels < camera.size)).all())
+
+
 def draw_viewer(image: Image.Image, camera: Camera, pose: Pose, floor: float, covered: Image.Image) -> None:
     """A red disc on the floor where the viewer stands, and an arrow the way they face.
 
@@ -90,7 +103,7 @@ def draw_viewer(image: Image.Image, camera: Camera, pose: Pose, floor: float, co
     depth = float(camera.homogeneous(place)[2, 0])
     if depth <= camera.near:
         return
-    length = depth / camera.focal * max(22, 18 + min(camera.size) * 0.06)
+    length = depth / camera.focal * arrow_pixels(camera.size)
     cos, sin = math.cos(math.radians(pose.heading_deg)), math.sin(math.radians(pose.heading_deg))
     rim = [(0.2 * math.cos(turn), 0.2 * math.sin(turn)) for turn in np.linspace(0.35, math.tau - 0.35, 20)]
     shape = np.array([*rim, (0.6, -0.07), (0.6, -0.24), (1.1, 0), (0.6, 0.24), (0.6, 0.07)]) * length

@@ -20,7 +20,7 @@ from spatial_evals.scene.render.boxes import box_mesh
 from spatial_evals.scene.render.cache import NOTE, cached_picture
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.objects import OBJECT_SIZE, draw_object
-from spatial_evals.scene.render.overlay import draw_viewer, grid_shape, tile
+from spatial_evals.scene.render.overlay import draw_viewer, grid_shape, shows_viewer, tile
 from spatial_evals.scene.render.schematic import as_box
 from spatial_evals.scene.render.stage import Stage, unaligned
 from spatial_evals.scene.render.style import Style
@@ -69,11 +69,14 @@ class ScenePictures:
         return self.style.names_objects(self.kind == "boxes")
 
     def overview(self, views: Sequence[str], viewer: Pose | None = None) -> Asset:
-        """One view from outside, or several tiled in one picture, with an arrow at the viewer."""
+        """One view from outside, or several tiled in one picture, with an arrow at the viewer.
+
+        Viewers share the scene's picture. One who would fall outside it gets a wider picture.
+        """
         base = cached_picture([self._key, "overview", list(views)], lambda: self._draw_overview(views))
         if viewer is None:
             return base
-        return cached_picture([base.key, _pose_key(viewer)], lambda: _with_viewer(base.path(), viewer))
+        return cached_picture([base.key, _pose_key(viewer)], lambda: self._draw_viewer(base, views, viewer))
 
     def ego(self, viewer: Pose) -> Asset:
         return cached_picture(
@@ -96,10 +99,17 @@ class ScenePictures:
     def load(self) -> Stage:
         return Stage(self.scene, self._geometry(), self.style)
 
-    def _draw_overview(self, views: Sequence[str]) -> Image.Image:
+    def _draw_viewer(self, base: Asset, views: Sequence[str], viewer: Pose) -> Image.Image:
+        sheet = _decoded(base.path()).copy()
+        note = json.loads(sheet.info[NOTE])
+        if not all(shows_viewer(Camera.from_json(lens), viewer, note["floor"]) for lens, *_ in note["tiles"]):
+            sheet = self._draw_overview(views, viewer)
+        return _with_viewer(sheet, viewer)
+
+    def _draw_overview(self, views: Sequence[str], viewer: Pose | None = None) -> Image.Image:
         stage, (columns, _) = _stage(self), grid_shape(len(views))
         width, height = (length // columns for length in self.style.pixels)
-        drawn = [stage.overview(view, (width, height)) for view in views]
+        drawn = [stage.overview(view, (width, height), viewer) for view in views]
         sheet = tile([view.image for view in drawn])
         # Kept in the file, so that an arrow can be added without reading the scene again.
         tiles = [[view.camera.as_json(), view.tags, _mask_as_text(view.covered)] for view in drawn]
@@ -127,8 +137,7 @@ def _pose_key(pose: Pose) -> list[float]:
     return [float(pose.x), float(pose.y), float(pose.heading_deg % 360)]
 
 
-def _with_viewer(base: Path, viewer: Pose) -> Image.Image:
-    sheet = _decoded(base).copy()
+def _with_viewer(sheet: Image.Image, viewer: Pose) -> Image.Image:
     note = json.loads(sheet.info.pop(NOTE))
     columns, _ = grid_shape(len(note["tiles"]))
     for index, (lens, boxes, mask) in enumerate(note["tiles"]):

@@ -14,6 +14,7 @@ from spatial_evals.scene.render.camera import Camera, weighted_columns
 from spatial_evals.scene.render.cutaway import Plane, Shell, find_shell, without_hangings
 from spatial_evals.scene.render.drawing import GREY, WHITE, Frame, closing_radius, draw
 from spatial_evals.scene.render.labels import Label, Spot, draw_labels, merge_crowded
+from spatial_evals.scene.render.overlay import arrow_pixels
 from spatial_evals.scene.render.schematic import Schematic, is_structure, spot_at
 from spatial_evals.scene.render.shading import Color
 from spatial_evals.scene.render.style import Style
@@ -78,15 +79,25 @@ class Stage:
         x, y, _ = (self._framing.min(axis=0) + self._framing.max(axis=0)) / 2
         return float(x), float(y)
 
-    def camera(self, view: str, size: tuple[int, int]) -> Camera:
+    def camera(self, view: str, size: tuple[int, int], viewer: Pose | None = None) -> Camera:
+        """With a viewer, the frame also holds that place and an arrow from it."""
+        framing = self._framing if viewer is None else self._framing_with(viewer, size)
         if self._style.preset != "paper":
-            return fitted_camera(view, self._framing, size)
+            return fitted_camera(view, framing, size)
         alignment = np.reshape(self._scene.alignment or np.eye(4), (4, 4))
-        raw = unaligned(self._points, self._scene)
-        return paper_camera(view, raw.min(axis=0), raw.max(axis=0), size).moved(alignment)
+        raw = unaligned(self._points if viewer is None else framing, self._scene)
+        camera = paper_camera(view, raw.min(axis=0), raw.max(axis=0), size).moved(alignment)
+        return camera if viewer is None else camera.fitted(framing)
 
-    def overview(self, view: str, size: tuple[int, int]) -> Overview:
-        camera, style = self.camera(view, size), self._style
+    def _framing_with(self, viewer: Pose, size: tuple[int, int]) -> np.ndarray:
+        place = np.array([viewer.x, viewer.y, self.floor])
+        span = np.linalg.norm(np.ptp(np.vstack([self._framing, place]), axis=0))
+        share = min(1.1 * arrow_pixels(size) / min(size), 0.45)
+        corners = np.array([(1, 1, 0), (1, -1, 0), (-1, 1, 0), (-1, -1, 0)])
+        return np.vstack([self._framing, place + span * share / (1 - share) * corners])
+
+    def overview(self, view: str, size: tuple[int, int], viewer: Pose | None = None) -> Overview:
+        camera, style = self.camera(view, size, viewer), self._style
         top = None if style.cut_height is None else self.floor + style.cut_height * self._shell.metre
         cuts: list[Plane] = [] if top is None else [(0, 0, -1, top)]
         if style.cuts_away:
