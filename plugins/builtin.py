@@ -29,6 +29,17 @@ def spatial_evals_scene_sources() -> dict[str, str]:
 
 
 @hookimpl
+def spatial_evals_controls() -> dict[str, str]:
+    return _within(
+        "controls",
+        swapped="swapped:Swapped",
+        scrambled="scrambled:Scrambled",
+        mirrored="rigid:Mirrored",
+        turned="rigid:Turned",
+    )
+
+
+@hookimpl
 def spatial_evals_contexts() -> dict[str, str]:
     return _within(
         "contexts",
@@ -39,6 +50,7 @@ def spatial_evals_contexts() -> dict[str, str]:
         multiview="rendered:MultiView",
         ego="rendered:Ego",
         his="rendered:ChosenSide",
+        points="points:Points",
         image="image:OwnImage",
         frames="frames:VideoFrames",
     )

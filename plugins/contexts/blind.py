@@ -1,4 +1,4 @@
-"""The control that gives the model no scene."""
+"""The context that gives the model no scene."""
 
 from __future__ import annotations
 

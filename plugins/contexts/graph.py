@@ -1,4 +1,4 @@
-"""The scene graph as text, and the control that gives another scene's."""
+"""The scene graph as text."""
 
 from __future__ import annotations
 
@@ -9,17 +9,15 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
+from spatial_evals.errors import MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
+from spatial_evals.extend.control import Control
 from spatial_evals.options import Options, UserPath
-from spatial_evals.records import Hints, Pose, Presentation, Question
+from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.graph.captions import Captions, captions_hash, read_captions
 from spatial_evals.scene.graph.nodes import build_graph
 from spatial_evals.scene.graph.relations import KINDS
 from spatial_evals.scene.graph.text import Format, GraphText, Viewer
-from spatial_evals.scene.poses import transplant
-from spatial_evals.scene.scannet.ids import room_of
-from spatial_evals.signature import short_hash
 
 
 class SceneGraphOptions(Options):
@@ -73,12 +71,12 @@ class Graph(Context):
         return bool(getattr(self.options, "item_captions", False))
 
     def present(self, question: Question, hints: Hints) -> Presentation:
-        pose = None if self.options.viewer == "none" else self._pose(question)
+        pose = None if self.options.viewer == "none" else self.scenes.pose(question)
         return Presentation(self.graph_text(question, hints).text(pose, self.options.viewer))
 
     def graph_text(self, question: Question, hints: Hints, order: Sequence[int] | None = None) -> GraphText:
         """The graph that this question gets, if asked with its objects in another order."""
-        written = self._written(self._shown(question.scene_id))
+        written = self._written(self.scenes.show(question).scene_id)
         graph = written.graph
         if self.privileged and hints.captions:
             graph = graph.with_captions({key: [text] for key, text in hints.captions.items()})
@@ -86,11 +84,12 @@ class Graph(Context):
             graph = graph.in_order(order)
         return written if graph is written.graph else GraphText(graph, self.options.format)
 
-    def _shown(self, scene_id: str) -> str:
-        return scene_id
-
-    def _pose(self, question: Question) -> Pose | None:
-        return self.scenes.pose(question)
+    def refuses(self, control: Control) -> str | None:
+        if self.privileged and not control.keeps_relations:
+            return "an item's captions describe the true room. Leave out item_captions"
+        if self.options.captions and control.alters and not control.keeps_relations:
+            return "captions may say where things stood in the true room. Leave out captions"
+        return None
 
     @cached_property
     def _captions(self) -> Captions:
@@ -104,27 +103,26 @@ class Graph(Context):
         if scene_id not in self._texts:
             self._refuse_empty([scene_id])
             graph = build_graph(self.scenes.get(scene_id), self.options.relations, self.options.max_objects)
-            graph = graph.with_captions(self._captions.get(scene_id, {}))
+            graph = graph.with_captions(self._captions.get(self.scenes.unaltered_id(scene_id), {}))
             self._texts[scene_id] = GraphText(graph, self.options.format)
         return self._texts[scene_id]
 
     def _refuse_empty(self, scene_ids: Sequence[str]) -> None:
-        if empty := [scene_id for scene_id in scene_ids if not self.scenes.get(scene_id).objects]:
+        if empty := [self.scenes.unaltered_id(key) for key in scene_ids if not self.scenes.get(key).objects]:
             raise MissingDataError(
                 f"A scene graph needs labelled boxes, and there are none for {examples(empty)}. "
                 "Add the objects, or choose another context."
             )
 
     def check(self, questions: Sequence[Question]) -> None:
-        own = {question.scene_id for question in questions}
-        self.scenes.require(own)
-        shown = sorted(set(map(self._shown, own)))
+        shown = sorted({self.scenes.show(question).scene_id for question in questions})
         self.scenes.require(shown)
         self._refuse_empty(shown)
-        if self.options.captions and not any(scene_id in self._captions for scene_id in shown):
-            warn_once(f"{self.options.captions} has no captions for these scenes: {examples(shown)}.")
+        rooms = sorted(map(self.scenes.unaltered_id, shown))
+        if self.options.captions and not any(scene_id in self._captions for scene_id in rooms):
+            warn_once(f"{self.options.captions} has no captions for these scenes: {examples(rooms)}.")
         if questions and self.options.viewer != "none":
-            self._pose(questions[0])  # any warning about poses comes before the run
+            self.scenes.pose(questions[0])  # any warning about poses comes before the run
 
     def describe(self) -> dict[str, Any]:
         described = self.options.changed()
@@ -151,38 +149,10 @@ class Graph(Context):
 
 
 class Swapped(Graph):
-    """Each room takes the graph of the next in a seeded ring of all the split's rooms that are here."""
+    """The context ``graph`` with the control ``swapped``."""
 
     options_model = SceneGraphOptions
-
-    @cached_property
-    def _partners(self) -> dict[str, str]:
-        def shuffled(name: str) -> tuple[str, str]:
-            return short_hash([str(self.settings.seed), name]), name
-
-        scans: dict[str, list[str]] = {}
-        held = list(filter(self.scenes.has, self.scenes.ids))
-        for scene_id in sorted(held, key=shuffled):
-            scans.setdefault(room_of(scene_id), []).append(scene_id)
-        if len(scans) < 2:
-            raise OptionError(
-                f"The context swapped needs another room, but {self.entry.name} {self.settings.split} "
-                f"has just one room here ({examples(held)}). Use the context blind as the control."
-            )
-        ring = [scans[room] for room in sorted(scans, key=shuffled)]
-        return {
-            scene_id: others[index % len(others)]
-            for own, others in zip(ring, ring[1:] + ring[:1], strict=True)
-            for index, scene_id in enumerate(own)
-        }
-
-    def _shown(self, scene_id: str) -> str:
-        self.scenes.source(scene_id)  # raises if it is missing
-        return self._partners[scene_id]
-
-    def _pose(self, question: Question) -> Pose | None:
-        pose, own = self.scenes.pose(question), question.scene_id
-        return pose and transplant(pose, self.scenes.get(own), self.scenes.get(self._shown(own)))
+    implied_control = "swapped"
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"seed": self.settings.seed}

@@ -12,6 +12,7 @@ import numpy as np
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
+from spatial_evals.extend.control import Control
 from spatial_evals.options import Options, Settings, take
 from spatial_evals.plugins.contexts.graph import Graph, SceneGraphOptions
 from spatial_evals.plugins.contexts.picture_files import PictureFolder, read_view_file
@@ -48,6 +49,11 @@ class _Rendered(Context):
         if self.options.graph:
             graph_options = take(SceneGraphOptions, dict(self.options))
             self._graph = Graph(entry, settings, graph_options, scenes)
+
+    def refuses(self, control: Control) -> str | None:
+        if self._folder and control.alters:
+            return "ready-made pictures show the room as it was. Leave out pictures to have it drawn"
+        return self._graph.refuses(control) if self._graph else None
 
     @abstractmethod
     def _sheets(self, question: Question, hints: Hints) -> list[tuple[str, ...]]:
@@ -190,6 +196,11 @@ class Ego(_Rendered):
     def _owner(self, question: Question) -> str:
         return question.id
 
+    def refuses(self, control: Control) -> str | None:
+        if self._folder:
+            return "each ready-made picture shows its question's true room. Leave out pictures"
+        return super().refuses(control)
+
     def _image(self, question: Question, views: Sequence[str]) -> Asset:
         (pose,) = self._poses([question])
         return self._pictures(question.scene_id).ego(pose)
@@ -222,6 +233,13 @@ class ChosenSide(_Rendered):
     @property
     def privileged(self) -> bool:
         return True
+
+    def refuses(self, control: Control) -> str | None:
+        if not control.alters:
+            return "another room does not hold the question's targets. Use the context multiview"
+        if self.options.view_file:
+            return "view_file names sides of the true room. Leave it out"
+        return super().refuses(control)
 
     @cached_property
     def _listed(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import logger
+from spatial_evals.errors import OptionError, logger
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import require_writable, to_json, write_text
 from spatial_evals.item_scores import by_item
@@ -67,7 +67,18 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
             values |= {name: score.value, f"{name}_stderr": score.stderr}
     for name in (*_COUNTS, *(name for scorer in evaluation.scorers for name in scorer.count_names)):
         values[name] = report.counts.get(name, 0)
+    if evaluation.left_out:
+        values["left_out"] = len(evaluation.left_out)
     return {name: math.nan if value is None else value for name, value in values.items()}
+
+
+def refuse_points(evaluation: Evaluation) -> None:
+    """A host's messages hold text and pictures only."""
+    if evaluation.asking_context.sends_points:
+        raise OptionError(
+            f"A host cannot send a point cloud, so it cannot run the context {evaluation.settings.context}. "
+            "Use `spatial_evals.evaluate` with a Python function, or `spatial-evals export`."
+        )
 
 
 def check_submission(evaluation: Evaluation) -> None:

@@ -52,6 +52,7 @@ _API = {
         "Row": "files.rows",
         "SceneSource": "extend.scene_source",
         "Context": "extend.context",
+        "Control": "extend.control",
         "Options": "options",
         "Shapes": "options",
         "Metric": "scorers.metric",

@@ -18,6 +18,10 @@ class OptionError(SpatialEvalsError):
     """An unknown benchmark, option or value."""
 
 
+class ControlError(OptionError):
+    """A control that cannot work with this benchmark, context or scene."""
+
+
 class InputError(SpatialEvalsError):
     """A file or prediction that cannot be read without guessing."""
 

@@ -9,15 +9,27 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from spatial_evals.controlling import rules
+from spatial_evals.controlling.shown import ShownScenes
 from spatial_evals.data.catalogue import Split, load_catalogue
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.errors import InputError, OptionError, examples, own_warnings, warn_once
+from spatial_evals.errors import ControlError, InputError, OptionError, examples, own_warnings, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
+from spatial_evals.extend.control import Control
 from spatial_evals.garbage import rare_collections
 from spatial_evals.judge.verdicts import judge_all
-from spatial_evals.options import EXTERNAL, Options, Settings, Shapes, choose, declared_shapes, take
+from spatial_evals.options import (
+    EXTERNAL,
+    NO_CONTROL,
+    Options,
+    Settings,
+    Shapes,
+    choose,
+    declared_shapes,
+    take,
+)
 from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Reply
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
@@ -65,12 +77,19 @@ class Evaluation:
             entry, settings, self._take(loader.options_model, Shapes.SCORE), self.data, self.scenes
         )
 
+        context = None if settings.context == EXTERNAL else extensions.component("contexts", settings.context)
+        self.control: Control | None = None
+        if name := rules.control_name(settings, context):
+            control = extensions.component("controls", name)
+            own = self._take(control.options_model, Shapes.ALL)
+            self.control = control(name, entry, settings, own, self.scenes)
+        self.shown = ShownScenes(self.control) if self.control else self.scenes  # what the context gets
         self.context: Context | None = None
-        if settings.context != EXTERNAL:
-            context = extensions.component("contexts", settings.context)
-            self.context = context(
-                entry, settings, self._take(context.options_model, Shapes.PROMPT), self.scenes
-            )
+        if context:
+            own = self._take(context.options_model, Shapes.PROMPT)
+            self.context = context(entry, settings, own, self.shown)
+        if self.control:
+            rules.refuse_misfit(self.control, self.benchmark, self.context)
 
         self._plugins: list[Scorer] = []
         for name in dict.fromkeys(entry.metrics + settings.metrics):
@@ -124,6 +143,11 @@ class Evaluation:
 
     def with_items(self, items: Sequence[Item]) -> Evaluation:
         """Another evaluation, in which these items take the place of the split's files."""
+        if self.settings.control != NO_CONTROL:
+            raise ControlError(
+                "A file's own references may or may not be those of the control, so they cannot be used with "
+                "one. Leave out --inline-references."
+            )
         other = Evaluation(self.entry.name, **self.options)
         other.benchmark.items = tuple(items)
         other.benchmark.entry = self.entry.model_copy(update={"splits": {self.settings.split: Split()}})
@@ -148,22 +172,33 @@ class Evaluation:
 
     @cached_property
     def items_by_id(self) -> dict[str, Item]:
-        """The whole split, in order."""
+        """The whole split, in order, with references and true boxes as they are under the control."""
         items = self.benchmark.items
         by_id = {item.id: item for item in items}
         if not items or len(by_id) < len(items):
             repeated = [key for key, count in Counter(item.id for item in items).items() if count > 1]
             problem = f"repeats the ids {examples(repeated)}" if items else "has no items"
             raise InputError(f"{self.label} {problem}. Check its files under {self.data.root}.")
-        return by_id
+        return by_id | self._controlled
+
+    @cached_property
+    def _controlled(self) -> dict[str, Item]:
+        return rules.controlled_items(self.control, self.benchmark) if self.control else {}
+
+    @cached_property
+    def left_out(self) -> frozenset[str]:
+        """The ids of the whole split's items that the control cannot take."""
+        return frozenset(self.items_by_id.keys() - self._controlled.keys() if self.control else ())
 
     @cached_property
     def selection(self) -> Sequence[Item]:
-        """The split, cut down by ``subset``, the benchmark's own options and ``shard``."""
+        """The split, cut down by ``subset``, the benchmark's own options, the control and ``shard``."""
         items: Sequence[Item] = list(self.items_by_id.values())
         if self.settings.subset:
             items = subset_of(items, self.settings.subset, self.label)
         items = self.benchmark.selected(items)
+        if self.control and not (items := [item for item in items if item.id not in self.left_out]):
+            raise rules.none_qualify(self.control, "the selection")
         return shard_of(items, self.settings.shard) if self.settings.shard else items
 
     @cached_property
@@ -203,22 +238,33 @@ class Evaluation:
 
     def check(self, items: Sequence[Item] | None = None) -> None:
         """Raise now, before any model call, if the run would lack anything."""
-        self.asking_context.check([item.question for item in items or self.items])
+        self.check_prompts(items or self.items)
         for scorer in self.scorers:
             scorer.check()
+
+    def check_prompts(self, items: Sequence[Item]) -> None:
+        """The part of ``check`` that concerns what the model is given."""
+        if self.control:
+            scene_ids = sorted({item.scene_id for item in items})
+            self.scenes.require(scene_ids)
+            self.control.check(scene_ids)
+        self.asking_context.check([self.shown.show(item.question) for item in items])
 
     def prepare(self, items: Sequence[Item]) -> None:
         """Download and render in bulk what these items' prompts need. Optional: prompts do it one by one."""
         self.benchmark.prepare(items)
-        self.asking_context.prepare([(item.question, self._hints(item)) for item in items])
+        self.asking_context.prepare([(self.shown.show(item.question), self._hints(item)) for item in items])
 
     def presentation(self, item: Item) -> Presentation:
         """The item's scene as the context gives it."""
-        return self.asking_context.present(item.question, self._hints(item))
+        return self.asking_context.present(self.shown.show(item.question), self._hints(item))
 
     def prompt(self, item: Item) -> Prompt:
         """What the model is sent for this item."""
-        return self.benchmark.prompt(item.question, self.presentation(item))
+        question = item.question
+        if self.control:  # a benchmark's own wording may state the pose
+            question = replace(question, pose=self.shown.pose(question))
+        return self.benchmark.prompt(question, self.presentation(item))
 
     def predict(self, reply: Reply, malformed: str = "raise") -> Prediction:
         """The reply with its answer taken out. A value that cannot be an answer raises, or is ``wrong``."""
@@ -248,7 +294,13 @@ class Evaluation:
         """The signature's fields that need neither scenes nor replies."""
         data = (f"{self.entry.name}-v{self.entry.version}", self.settings.split, self.benchmark.data_hash())
         fields = dict(zip(_DATA_FIELDS, data, strict=True)) | {"context": self.settings.context}
-        return fields | self._score_fields | self.benchmark.signature()
+        return fields | self._control_field | self._score_fields | self.benchmark.signature()
+
+    @property
+    def _control_field(self) -> dict[str, str]:
+        # A context that always has its control is signed by its own name.
+        own = self.context is not None and self.context.implied_control
+        return {"control": self.control.signature} if self.control and not own else {}
 
     @cached_property
     def _asking_fields(self) -> dict[str, str]:
@@ -256,7 +308,9 @@ class Evaluation:
             return self.fixed_fields
         privilege = {"privileged": True} if self.context.privileged else {}
         shown = {"context": with_options(self.settings.context, self.context.describe() | privilege)}
-        shown |= self.context.signature() | {"prompt": f"v{self.benchmark.prompt_version}"}
+        shown |= (
+            self._control_field | self.context.signature() | {"prompt": f"v{self.benchmark.prompt_version}"}
+        )
         rest = {name: value for name, value in self.fixed_fields.items() if name != "context"}
         return {name: rest[name] for name in _DATA_FIELDS} | shown | rest
 
@@ -296,7 +350,7 @@ class Evaluation:
                 f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "
                 f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
             )
-        asked = set(run.asked)
+        asked = set(run.asked) - self.left_out
         items = [item for item_id, item in self.items_by_id.items() if item_id in asked]
         self.benchmark.prepare_scoring(items)
         predictions = []
@@ -322,7 +376,8 @@ class Evaluation:
         fields = self.signature_fields(items, run.recorded)
         for scorer in self.scorers:
             fields |= scorer.signature_of([item.prediction for item in scored])
-        return build_report(self.entry.name, run, fields, self.scorers, items, scored)
+        report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
+        return rules.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
 
     def predictions(
         self, replies: Iterable[Reply], partial: bool = False

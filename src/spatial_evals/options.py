@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 from spatial_evals.errors import OptionError
 
 EXTERNAL = "external"  # the context of predictions that were made outside the hosts
+NO_CONTROL = "none"
 
 
 def _as_list(value: Any) -> Any:
@@ -72,6 +73,10 @@ class Settings(Options):
 
     context: Annotated[str, Shapes.PROMPT | Shapes.SCORE] = Field(
         description="How the scene reaches the model."
+    )
+    control: Annotated[str, Shapes.ALL] = Field(
+        default=NO_CONTROL,
+        description="Change the scene before the context shows it: swapped, scrambled, mirrored or turned.",
     )
     split: Annotated[str, Shapes.ALL] = Field(description="Which questions to ask.")
     protocol: Annotated[str, Shapes.SCORE] = Field(description="Whose scoring rules to follow.")

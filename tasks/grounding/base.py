@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -76,6 +77,12 @@ class Grounding(Benchmark):
                 "to the object table, or score them offline with `spatial-evals score`."
             )
         return kept
+
+    def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
+        if not isinstance(truth := item.truth, Targets):
+            return truth  # an id, which its object keeps
+        candidates = {object_id: move(box) for object_id, box in truth.candidates.items()}
+        return replace(truth, boxes=tuple(map(move, truth.boxes)), candidates=candidates)
 
     def signature(self) -> dict[str, str]:
         fields = {} if self.settings.context == EXTERNAL else {"answer": self.answer_with}

@@ -23,6 +23,7 @@ def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> 
 
 class ScanQA(QuestionAnswering):
     family = "scanqa"
+    holds_coordinates = False  # its writers saw no axes, so their "north" turns with the room
 
     def load(self) -> list[Item]:
         (path,) = self.files()

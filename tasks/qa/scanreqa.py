@@ -65,6 +65,7 @@ class Relative(QuestionAnswering):
     """The relative questions, together with the ScanQA questions that they were made from."""
 
     family = "scanqa"
+    holds_coordinates = False
 
     @cached_property
     def _scanqa(self) -> dict[str, Item]:
@@ -102,6 +103,7 @@ class Absolute(QuestionAnswering):
     options_model = AbsoluteOptions
     options: AbsoluteOptions
     family = "scanqa"
+    holds_coordinates = True
     instruction = "Reply with the letter alone: A, B, C or D."
 
     @cached_property

@@ -35,6 +35,8 @@ def situated_item(
 
 
 class Situated(QuestionAnswering):
+    holds_coordinates = False  # its writers saw no axes, so their "north" turns with the room
+
     def adopt(self, items: Sequence[Item]) -> list[Item]:
         return with_types(items, sqa3d_type)
 

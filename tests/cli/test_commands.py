@@ -149,6 +149,8 @@ def test_show_and_export_give_the_prompt_the_model_gets(run, data, tmp_path):
     assert record == {
         "id": item.id,
         "scene_id": item.scene_id,
+        "question": "What is in front of me?",
+        "situation": "I am standing with a cabinet on my left.",
         "prompt": evaluation.prompt(item).text,
         "images": [],
         "pose": pytest.approx({"x": 0.2, "y": 0.1, "heading_deg": 90}, abs=1e-4),

@@ -53,6 +53,7 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
         evaluation = Evaluation(
             benchmark, **{k: v for k, v in options.items() if k not in type(own).model_fields}
         )
+        shared.refuse_points(evaluation)
         shared.check_submission(evaluation)
         # Pictures and downloads wait until it is known which samples will be asked.
         deferred = evaluation.asking_context.sends_images or evaluation.benchmark.fetches_on_demand

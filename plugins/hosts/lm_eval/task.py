@@ -43,6 +43,7 @@ class SpatialTask(ConfigurableTask):
     def __init__(self, config: dict[str, Any]):
         print_errors_plainly()
         self.evaluation = evaluation = Evaluation(config["dataset_path"], **_options(config))
+        shared.refuse_points(evaluation)
         shared.check_submission(evaluation)
         self._sends_images = evaluation.asking_context.sends_images
         self._table: dict[str, float] = {}

@@ -40,7 +40,7 @@ def examine(evaluation: Evaluation) -> Readiness:
                 )
             return found
         if context := evaluation.context:
-            found.attempt(lambda: context.check([item.question for item in evaluation.items]))
+            found.attempt(lambda: evaluation.check_prompts(evaluation.items))
             if not found.problems:
                 found.attempt(lambda: [evaluation.prompt(item) for item in evaluation.items])
             if not found.problems and context.uses_scenes:

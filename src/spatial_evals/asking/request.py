@@ -29,11 +29,11 @@ class Request:
 
 
 def request_for(evaluation: Evaluation, item: Item) -> Request:
-    question, prompt, scenes = item.question, evaluation.prompt(item), evaluation.scenes
-    if evaluation.asking_context.uses_scenes:
-        return Request(
-            item.id, prompt, replace(question, pose=scenes.pose(question)), scenes.get(item.scene_id)
-        )
+    context, scenes, prompt = evaluation.asking_context, evaluation.shown, evaluation.prompt(item)
+    question = scenes.show(item.question)
+    if context.uses_scenes:
+        posed = replace(question, pose=scenes.pose(question))
+        return Request(item.id, prompt, posed, scenes.get(question.scene_id), context.points(question))
     if prompt.images:
         return Request(item.id, prompt, replace(question, pose=None))
     # A blind model must not be able to load the scene by its name, nor the item's own files.

@@ -13,7 +13,8 @@ from spatial_evals.data.catalogue import Entry, load_catalogue
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.options import Options, Settings
+from spatial_evals.extend import extensions
+from spatial_evals.options import NO_CONTROL, Options, Settings
 
 
 @click.command("list")
@@ -80,6 +81,7 @@ def _describe(entry: Entry, data_dir: str | None, as_json: bool) -> None:
 def _options(entry: Entry) -> dict[str, dict[str, Any]]:
     choices = {
         "context": list(entry.contexts),
+        "control": [NO_CONTROL, *(extensions.component_names("controls") if entry.scene_sources else ())],
         "split": [*entry.splits, *entry.split_aliases],
         "protocol": list(entry.protocols),
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import shutil
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -10,14 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.context import Context
 from spatial_evals.files.writing import atomic, to_json
 from spatial_evals.progress import progress
-from spatial_evals.records import Asset, Item
+from spatial_evals.records import Asset, Item, Question
 from spatial_evals.signature import short_hash
 
 
@@ -32,7 +35,12 @@ def show(name: str, item_id: str | None, as_json: bool, options: dict[str, Any])
     if item is None:
         split, example = evaluation.settings.split, evaluation.items[0].id
         raise OptionError(f"{name} {split} has no item {item_id!r}. Its ids look like {example}.")
-    evaluation.asking_context.check([item.question])
+    if item.id in evaluation.left_out:
+        raise OptionError(
+            f"The control {evaluation.settings.control} leaves out {item.id}. "
+            f"Choose an item that it takes, such as {evaluation.items[0].id}."
+        )
+    evaluation.check_prompts([item])
     record = _record(evaluation, item, lambda asset: asset.path())
     if as_json:
         print_json(record)
@@ -48,16 +56,20 @@ def show(name: str, item_id: str | None, as_json: bool, options: dict[str, Any])
 @click.option("--limit", type=click.IntRange(1), help="Only the first so many items.")
 @json_flag
 def export(name: str, output: Path, limit: int | None, as_json: bool, options: dict[str, Any]) -> None:
-    """Write the prompts of the benchmark NAME as JSON Lines. Pictures go in a folder beside the file."""
+    """Write the prompts of the benchmark NAME as JSON Lines. Pictures and clouds go in folders beside it."""
     evaluation = Evaluation(name, **options)
     items = evaluation.items[:limit]
-    evaluation.asking_context.check([item.question for item in items])
+    evaluation.check_prompts(items)
     pictures = _PictureFolder(output.absolute().with_name(f"{output.stem}_images"))
+    clouds = _CloudFolder(output.absolute().with_name(f"{output.stem}_points"), evaluation.asking_context)
     with atomic(output) as raw, gzip.open(raw, "wb") if output.suffix == ".gz" else nullcontext(raw) as file:
         evaluation.prepare(items)
         with progress("Exporting", len(items)) as advance:
             for item in items:
-                file.write(to_json(_record(evaluation, item, pictures.copy)).encode() + b"\n")
+                record = _record(evaluation, item, pictures.copy)
+                if evaluation.asking_context.sends_points:
+                    record["points"] = str(clouds.write(evaluation.shown.show(item.question)))
+                file.write(to_json(record).encode() + b"\n")
                 advance(1)
     if as_json:
         print_json(
@@ -84,19 +96,39 @@ class _PictureFolder:
         return self._copies[asset.key]
 
 
+class _CloudFolder:
+    """Each distinct cloud as one NPY file, named after its content."""
+
+    def __init__(self, folder: Path, context: Context):
+        self._folder, self._context = folder, context
+        self._written: set[Path] = set()
+
+    def write(self, question: Question) -> Path:
+        cloud = np.ascontiguousarray(self._context.points(question))
+        target = self._folder / f"{hashlib.sha256(cloud.data).hexdigest()[:16]}.npy"
+        if target not in self._written:
+            with atomic(target) as file:
+                np.save(file, cloud)
+            self._written.add(target)
+        return target
+
+
 def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path]) -> dict[str, Any]:
-    prompt = evaluation.prompt(item)
+    prompt, scenes = evaluation.prompt(item), evaluation.shown
+    question = scenes.show(item.question)
     record: dict[str, Any] = {
         "id": item.id,
-        "scene_id": item.scene_id,
+        "scene_id": question.scene_id,
+        "question": question.text,
+        "situation": question.situation,
         "prompt": prompt.full_text,
         "images": [str(locate(asset)) for asset in prompt.images],
     }
     if prompt.system:
         record |= {"system": prompt.system, "user": prompt.text}
-    scenes = evaluation.scenes
-    if item.question.pose and scenes.has(item.scene_id) and (pose := scenes.pose(item.question)):
+    if question.pose and scenes.has(question.scene_id) and (pose := scenes.pose(question)):
         record["pose"] = {"x": pose.x, "y": pose.y, "heading_deg": pose.heading_deg}
     if item.group is not None:
-        record["group"] = item.group
+        names_scene = evaluation.control is not None and item.scene_id in item.group
+        record["group"] = short_hash([item.group], 12) if names_scene else item.group
     return record

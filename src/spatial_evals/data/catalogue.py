@@ -100,7 +100,8 @@ class Entry(_Strict):
     def task_names(self) -> dict[str, str]:
         """lm-eval's task names for this benchmark, each with its context."""
         default = {self.name: self.contexts[0]} if self.contexts else {}
-        return default | {f"{self.name}_{context}": context for context in self.contexts}
+        sendable = (context for context in self.contexts if context != "points")  # no host takes a cloud
+        return default | {f"{self.name}_{context}": context for context in sendable}
 
 
 class Extension(_Strict):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.errors import InputError, SpatialEvalsError
+from spatial_evals.errors import ControlError, InputError, SpatialEvalsError
 from spatial_evals.options import Options, Settings
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.answers import extraction
@@ -20,6 +20,7 @@ from spatial_evals.signature import short_hash
 if TYPE_CHECKING:
     from spatial_evals.files.rows import Row
     from spatial_evals.scene.store import Scenes
+    from spatial_evals.scorers.boxes.geometry import Box
     from spatial_evals.scorers.metric import Scorer
 
 
@@ -31,6 +32,9 @@ class Benchmark(ABC):
     prompt_version: ClassVar[int] = 1
     # True where each item's files are downloaded only when that item is asked or scored.
     fetches_on_demand: ClassVar[bool] = False
+    holds_coordinates: ClassVar[bool | None] = None
+    """Whether prompts or answers are tied to the scene's axes, which rules out the controls mirrored and
+    turned. With None, the items whose words name a coordinate or a compass point are left out of those."""
     # Names that prediction files may give the id, besides the usual ones.
     id_fields: ClassVar[tuple[str, ...]] = ()
 
@@ -74,6 +78,15 @@ class Benchmark(ABC):
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
         """Those of the items that a model can be asked. Say why, if any are left out."""
         return items
+
+    def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
+        """The item's ``truth`` under a control, with ``move`` applied to each box that it holds."""
+        if isinstance(item.truth, int | str):
+            return item.truth
+        raise ControlError(
+            f"{self.entry.name} cannot take the control {self.settings.control}: its ground truth may hold "
+            "positions, and it does not say how to move them. Use the control swapped."
+        )
 
     def prepare(self, items: Sequence[Item]) -> None:  # noqa: B027
         """Fetch in bulk what these items' prompts need."""

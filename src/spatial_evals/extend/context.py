@@ -4,21 +4,33 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.options import Options, Settings
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.store import Scenes
 
+if TYPE_CHECKING:
+    import numpy as np
+
+    from spatial_evals.extend.control import Control
+
 
 class Context(ABC):
-    """Presents a question's scene to the model. It never sees an answer."""
+    """Presents a question's scene to the model. It never sees an answer.
+
+    Under a control, ``scenes`` holds the changed scenes, and each question comes with their id and pose.
+    """
 
     options_model: ClassVar[type[Options]] = Options
     """Its fields are this component's options. They arrive as ``self.options``: annotate that alike."""
     uses_scenes: ClassVar[bool] = True
     sends_images: ClassVar[bool] = False
+    sends_points: ClassVar[bool] = False
+    """Whether ``points`` gives a cloud, which only Python models and ``export`` can take."""
+    implied_control: ClassVar[str | None] = None
+    """The name of a control that this context always has."""
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
         self.entry = entry
@@ -34,6 +46,14 @@ class Context(ABC):
     @abstractmethod
     def present(self, question: Question, hints: Hints) -> Presentation:
         """Cheap to call: images are drawn only when their path is asked for."""
+
+    def points(self, question: Question) -> np.ndarray | None:
+        """Where ``sends_points`` is set, the N x 6 cloud that goes with the prompt."""
+        return None
+
+    def refuses(self, control: Control) -> str | None:
+        """Why this context could not show the control's scene truly, or None if it can."""
+        return None if self.uses_scenes else "it shows no scene that a control could change"
 
     def check(self, questions: Sequence[Question]) -> None:
         """Raise if a run on these questions would lack something. Runs before any model call."""

@@ -17,7 +17,14 @@ from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.extend import hookspecs
 
 Kind = Literal[
-    "scene_sources", "contexts", "metrics", "baselines", "log_readers", "commands", "model_clients"
+    "scene_sources",
+    "controls",
+    "contexts",
+    "metrics",
+    "baselines",
+    "log_readers",
+    "commands",
+    "model_clients",
 ]
 _Supply = TypeVar("_Supply")
 

@@ -29,6 +29,12 @@ def spatial_evals_scene_sources() -> Mapping[str, type | str]:
 
 
 @hookspec
+def spatial_evals_controls() -> Mapping[str, type | str]:
+    """Subclasses of Control, by name."""
+    raise NotImplementedError
+
+
+@hookspec
 def spatial_evals_contexts() -> Mapping[str, type | str]:
     """Subclasses of Context, by name."""
     raise NotImplementedError

@@ -8,13 +8,15 @@ from functools import cached_property
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import MissingDataError, SpatialEvalsError, examples, warn_once
 from spatial_evals.extend.scene_source import SceneSource
-from spatial_evals.records import Pose, Question, Scene
+from spatial_evals.records import Geometry, Pose, Question, Scene
 from spatial_evals.scene.poses import place
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_unannotated
 from spatial_evals.scene.statements import MIN_AGREEMENT, Agreement, measure_agreement
 
 
 class Scenes:
+    """A split's scenes by id, and where each question's viewer stands in them."""
+
     def __init__(
         self,
         sources: Mapping[str, SceneSource],
@@ -51,9 +53,26 @@ class Scenes:
         return self.sources[self.source_name(scene_id) or ""]
 
     def get(self, scene_id: str) -> Scene:
+        """The scene with the objects that a model is given."""
+        return self.annotated(scene_id)
+
+    def annotated(self, scene_id: str) -> Scene:
+        """The scene as its source has it. Viewers are placed by this, whichever objects are shown."""
         if scene_id not in self._loaded:
             self._loaded[scene_id] = self.source(scene_id).load(scene_id)
         return self._loaded[scene_id]
+
+    def show(self, question: Question) -> Question:
+        """The question as a context gets it. Only a control changes it."""
+        return question
+
+    def unaltered_id(self, scene_id: str) -> str:
+        """The id under which files know the room that is shown as this scene."""
+        return scene_id
+
+    def modelled(self, scene_id: str, model: Callable[[Scene], Geometry]) -> Geometry:
+        """Geometry that ``model`` builds from the scene's boxes."""
+        return model(self.get(scene_id))
 
     def require(self, scene_ids: Iterable[str]) -> None:
         """Raise unless each of these scenes is there and can be read."""
@@ -110,7 +129,7 @@ class Scenes:
             warn_once(self._pose_warning)
         if question.pose is None or not self.poses_trusted:
             return None
-        scene = self.get(question.scene_id)
+        scene = self.annotated(question.scene_id)
         if warning := self._alignment_warning(question.pose, scene):
             warn_once(warning)
         return place(question.pose, scene)
@@ -136,7 +155,9 @@ class Scenes:
     def agreement(self) -> Agreement:
         """How well the whole split's poses fit its situations' statements, such as "a desk on my left"."""
         readable = set(self._readable_ids)
-        return measure_agreement((q, self.get(q.scene_id)) for q in self._posed if q.scene_id in readable)
+        return measure_agreement(
+            (q, self.annotated(q.scene_id)) for q in self._posed if q.scene_id in readable
+        )
 
     @cached_property
     def _posed(self) -> list[Question]:
@@ -180,7 +201,7 @@ class Scenes:
             notes.append(f"Poses: {self.agreement}.")
         readable = set(self._readable_ids) if self._posed else set()
         notes += [
-            self._alignment_warning(question.pose, self.get(question.scene_id))
+            self._alignment_warning(question.pose, self.annotated(question.scene_id))
             for question in self._posed
             if question.scene_id in readable
         ]

@@ -87,7 +87,7 @@ def _record(
         ids, key=lambda object_id: short_hash([str(evaluation.settings.seed), item.id, str(object_id)])
     )
     graph = _graph(evaluation, item, order)
-    scene = graph.text(evaluation.scenes.pose(item.question), evaluation.values["viewer"])
+    scene = graph.text(evaluation.shown.pose(item.question), evaluation.values["viewer"])
     text = model.chat_text(evaluation.benchmark.prompt(item.question, Presentation(scene)).full_text)
     trace = model.trace(text, max_tokens, keep_states)
 

@@ -108,7 +108,7 @@ def check_audit(evaluation: Evaluation, items: Sequence[Item], judge: JudgeOptio
             f"The judge must see each question's answer, and {evaluation.label} has none as text. "
             "Choose another benchmark or split."
         )
-    evaluation.asking_context.check([item.question for item in items])
+    evaluation.check_prompts(items)
 
 
 def audit_questions(evaluation: Evaluation, items: Sequence[Item], judge: JudgeOptions) -> Report:

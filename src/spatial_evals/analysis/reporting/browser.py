@@ -79,6 +79,8 @@ class Browser:
         if isinstance(item.truth, StoredScene):
             detail["layout"] = floor_plans.layout_plan(item.truth.annotations.truth, answer)
             return
+        if evaluation.control and evaluation.control.alters:
+            return  # plans are of true scenes, which this run's viewer and boxes would not fit
         scenes = evaluation.scenes
         if item.scene_id not in self._plans:
             if scenes.has(item.scene_id):

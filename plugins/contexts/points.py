@@ -1,0 +1,104 @@
+"""The scene as a coloured point cloud, for Python models and `export`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from spatial_evals.errors import MissingDataError
+from spatial_evals.extend.context import Context
+from spatial_evals.options import Options
+from spatial_evals.records import Geometry, Hints, Presentation, Question, Scene
+from spatial_evals.scene.render.boxes import Box, box_mesh
+
+MAX_POINTS = 5_000_000
+_GREY = 128  # where no colour is known
+_KEPT_CLOUDS = 8
+
+
+class PointOptions(Options):
+    n_points: int = Field(default=40_000, ge=1, le=MAX_POINTS, description="How many points each cloud has.")
+    geometry: Literal["auto", "boxes"] = Field(
+        default="auto", description="Sample the mesh or cloud where there is one, or always the boxes."
+    )
+
+
+class Points(Context):
+    """``n_points`` rows of x, y, z in the frame of the scene's boxes, and red, green and blue from 0 to 1."""
+
+    options_model = PointOptions
+    options: PointOptions
+    sends_points = True
+
+    def present(self, question: Question, hints: Hints) -> Presentation:
+        text = "The scene is given as a colored point cloud, in metres and with z up."
+        if pose := self.scenes.pose(question):
+            x, y, heading = round(pose.x, 2) + 0.0, round(pose.y, 2) + 0.0, round(pose.heading_deg, 1) % 360
+            text += f" You are at ({x:.2f}, {y:.2f}) and face {heading:g} degrees anticlockwise from +x."
+        return Presentation(text)
+
+    def points(self, question: Question) -> np.ndarray:
+        # A copy, as models often normalise a cloud in place.
+        return self._clouds(self.scenes.show(question).scene_id).copy()
+
+    @cached_property
+    def _clouds(self) -> Any:
+        return lru_cache(_KEPT_CLOUDS)(self._cloud)
+
+    def _cloud(self, scene_id: str) -> np.ndarray:
+        geometry = (
+            None if self._kind(scene_id) == "boxes" else self.scenes.source(scene_id).geometry(scene_id)
+        )
+        surface = geometry or self.scenes.modelled(scene_id, _box_surfaces)
+        return sample_points(surface, self.options.n_points, self.settings.seed)
+
+    def _kind(self, scene_id: str) -> str:
+        key = self.options.geometry == "auto" and self.scenes.source(scene_id).geometry_key(scene_id)
+        return key.partition(":")[0] if key else "boxes"
+
+    def check(self, questions: Sequence[Question]) -> None:
+        super().check(questions)
+        for scene_id in sorted({question.scene_id for question in questions}):
+            if self._kind(scene_id) == "boxes" and not self.scenes.get(scene_id).objects:
+                raise MissingDataError(
+                    f"Scene {self.scenes.unaltered_id(scene_id)} has no boxes to put points on. "
+                    "Add its objects, or its mesh or cloud."
+                )
+        if questions:
+            self.scenes.pose(questions[0])  # any warning about poses comes before the run
+
+    def describe(self) -> dict[str, Any]:
+        described = {"n_points": self.options.n_points, "seed": self.settings.seed}
+        return described | ({} if self.scenes.poses_trusted else {"viewer": "none"})
+
+    def signature(self) -> dict[str, str]:
+        kinds = set(map(self._kind, filter(self.scenes.has, self.scenes.ids)))
+        return super().signature() | {"points": "+".join(sorted(kinds)) or "unknown"}
+
+
+def _box_surfaces(scene: Scene) -> Geometry:
+    mesh = box_mesh([Box(thing.center, thing.size) for thing in scene.objects])
+    colours = np.array([thing.rgb or (_GREY,) * 3 for thing in scene.objects]).round().clip(0, 255)
+    return Geometry(mesh.vertices, colours.astype(np.uint8).repeat(8, axis=0), mesh.faces)
+
+
+def sample_points(geometry: Geometry, count: int, seed: int) -> np.ndarray:
+    """A mesh is sampled evenly by area. A cloud gives each of its points before it repeats one.
+
+    The draws depend on the seed alone, so a mirrored or turned scene gets the true scene's points, moved.
+    """
+    random = np.random.RandomState(np.random.PCG64(seed))  # NumPy promises never to change this stream
+    colours = np.full_like(geometry.vertices, _GREY) if geometry.colors is None else geometry.colors
+    rows = np.column_stack([geometry.vertices, colours / 255])
+    faces = np.empty((0, 3), int) if geometry.faces is None else np.sort(geometry.faces, axis=1)
+    a, b, c = rows[faces.T, :3]
+    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
+    if not areas.any():
+        return rows[np.resize(random.permutation(len(rows)), count)].astype(np.float32)
+    a, b, c = rows[faces[random.choice(len(faces), count, p=areas / areas.sum())].T]
+    root, share = np.sqrt(random.random_sample((count, 1))), random.random_sample((count, 1))
+    return (a + root * (b - a + share * (c - b))).astype(np.float32)

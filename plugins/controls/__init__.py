@@ -1,0 +1,1 @@
+"""Controls: changes to the scene that show what a model's answers depend on."""

@@ -1,0 +1,1 @@
+"""Putting a control between the scenes and the context."""

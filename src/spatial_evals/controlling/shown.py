@@ -1,0 +1,153 @@
+"""The scenes that contexts get under a control.
+
+They have ids of their own. An unaltered scene keeps its id, so that its photographs and files are found.
+An altered one gets an id that no file has, so that nothing can fetch the true scan by mistake.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import cached_property
+
+from spatial_evals.errors import ControlError, SpatialEvalsError
+from spatial_evals.extend.control import Control
+from spatial_evals.extend.scene_source import SceneSource
+from spatial_evals.records import Geometry, Pose, Question, Scene
+from spatial_evals.scene.statements import Agreement
+from spatial_evals.scene.store import Scenes
+from spatial_evals.signature import short_hash
+
+
+class _ShownQuestion(Question):
+    """Already in the shown scene's terms, so it must not be changed a second time."""
+
+    __slots__ = ()
+
+
+class ShownScenes(Scenes):
+    """The control's scenes. What is known of the split and its poses comes from the true ones."""
+
+    def __init__(self, control: Control):
+        self.control, self.true = control, control.scenes
+        self._true_ids: dict[str, str] = {}
+        sources = self.true.sources
+        if control.alters:
+            sources = {name: _AlteredSource(source, control, self) for name, source in sources.items()}
+        super().__init__(sources, self.true.entry, lambda: list(map(self._listed, self.true.questions)))
+
+    def show(self, question: Question) -> Question:
+        if isinstance(question, _ShownQuestion):
+            return question
+        own, pose = question.scene_id, self.true.pose(question)
+        scene = self.true.get(own)
+        shown_id = self._alias(own) if self.control.alters else self.control.scene(scene).id
+        return _renamed(question, shown_id, pose and self.control.viewer(pose, scene))
+
+    def _listed(self, question: Question) -> Question:
+        # A signature lists the whole split, and must not need its scenes.
+        try:
+            return self.show(question)
+        except SpatialEvalsError:
+            return _renamed(question, self._alias(question.scene_id), None)
+
+    def _alias(self, scene_id: str) -> str:
+        alias = f"{self.control.name}-{short_hash([self._salt, scene_id], 12)}"
+        self._true_ids[alias] = scene_id
+        return alias
+
+    @cached_property
+    def _salt(self) -> str:
+        return self.control.signature
+
+    def unaltered_id(self, scene_id: str) -> str:
+        return self._true_ids.get(scene_id, scene_id)
+
+    def source_name(self, scene_id: str) -> str | None:
+        return self.true.source_name(self.unaltered_id(scene_id))
+
+    def source(self, scene_id: str) -> SceneSource:
+        self.true.source(self.unaltered_id(scene_id))  # a missing scene is reported by its own id
+        return super().source(scene_id)
+
+    def get(self, scene_id: str) -> Scene:
+        return self.annotated(scene_id) if self.control.alters else self.true.get(scene_id)
+
+    def modelled(self, scene_id: str, model: Callable[[Scene], Geometry]) -> Geometry:
+        if self.control.rigid:
+            # Built first and moved after, so that points on it are the true run's points, moved.
+            scene = self.true.get(self.unaltered_id(scene_id))
+            with suppress(ControlError):  # a control that changes boxes only
+                return self.control.geometry(model(scene), scene)
+        return super().modelled(scene_id, model)
+
+    def require(self, scene_ids: Iterable[str]) -> None:
+        self.true.require(map(self.unaltered_id, scene_ids))
+
+    def pose(self, question: Question) -> Pose | None:
+        return self.show(question).pose
+
+    def origin(self) -> str:
+        return self.true.origin()
+
+    def notes(self) -> list[str]:
+        return self.true.notes()
+
+    @cached_property
+    def situated(self) -> bool:
+        return self.true.situated
+
+    @cached_property
+    def without_pose(self) -> int:
+        return self.true.without_pose
+
+    @cached_property
+    def poses_trusted(self) -> bool:
+        return self.true.poses_trusted
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return self.true.agreement
+
+
+def _renamed(question: Question, scene_id: str, pose: Pose | None) -> Question:
+    """Without the files and the details that lead back to the true scene."""
+    details = {name: value for name, value in question.details.items() if question.scene_id not in str(value)}
+    same = _ShownQuestion(*(getattr(question, field.name) for field in fields(Question)))
+    return replace(same, scene_id=scene_id, pose=pose, assets={}, details=details)
+
+
+class _AlteredSource(SceneSource):
+    """A source's scenes as the control alters them, under their shown ids."""
+
+    def __init__(self, source: SceneSource, control: Control, scenes: ShownScenes):
+        super().__init__(source.entry, source.options, source.data)
+        self._source, self._control, self._scenes = source, control, scenes
+
+    def _true(self, scene_id: str) -> Scene:
+        return self._control.scenes.get(self._scenes.unaltered_id(scene_id))
+
+    def has(self, scene_id: str) -> bool:
+        return self._source.has(self._scenes.unaltered_id(scene_id))
+
+    def load(self, scene_id: str) -> Scene:
+        return replace(self._control.changed(self._scenes.unaltered_id(scene_id)), id=scene_id)
+
+    def geometry_key(self, scene_id: str) -> str | None:
+        key = self._source.geometry_key(self._scenes.unaltered_id(scene_id))
+        if key is None:
+            return None
+        # The boxes decide which parts of a mesh move, and the scene's id where to.
+        recipe = [key, self._control.signature, repr(self._true(scene_id))]
+        return f"{key.partition(':')[0]}:{short_hash(recipe, 32)}"
+
+    def geometry(self, scene_id: str) -> Geometry | None:
+        geometry = self._source.geometry(self._scenes.unaltered_id(scene_id))
+        return geometry and self._control.geometry(geometry, self._true(scene_id))
+
+    def fingerprint(self, scene_ids: Sequence[str]) -> str:
+        return self._source.fingerprint(list(map(self._scenes.unaltered_id, scene_ids)))
+
+    def remedy(self) -> str:
+        return self._source.remedy()
