@@ -56,7 +56,8 @@ def fitting_items(benchmark: str, split: str | None, **options: Any) -> tuple[It
     return evaluation.benchmark.items
 
 
-def _items_like(evaluation: Evaluation, split: str) -> tuple[Item, ...]:
+def items_like(evaluation: Evaluation, split: str) -> tuple[Item, ...]:
+    """Another split of the evaluation's benchmark, from the same data folder and seed."""
     settings = evaluation.settings
     return fitting_items(evaluation.entry.name, split, data_dir=settings.data_dir, seed=settings.seed)
 
@@ -77,7 +78,7 @@ def other_split(evaluation: Evaluation) -> str | None:
     for split in candidate_splits(evaluation):
         try:
             with without_downloads():
-                items = _items_like(evaluation, split)
+                items = items_like(evaluation, split)
         except MissingDataError:
             continue
         if any(item.references for item in items) and not _overlaps(evaluation, items):
@@ -93,7 +94,7 @@ def _overlaps(evaluation: Evaluation, items: Iterable[Item]) -> bool:
 
 def prior_replies(evaluation: Evaluation, split: str) -> list[Reply]:
     """The replies to the evaluation's items of a prior fitted on this split, for ``Evaluation.report``."""
-    items = _items_like(evaluation, split)
+    items = items_like(evaluation, split)
     if _overlaps(evaluation, items):
         raise OptionError(
             f"{evaluation.entry.name} {split} holds questions that are being evaluated. "
