@@ -1,4 +1,4 @@
-"""The question types of ``rooms``. Each gives one wording with four different answers, or nothing.
+"""The question types of ``rooms`` and ``probes``. Each gives one wording with four answers, or nothing.
 
 Sides count anticlockwise from ahead. After ``turn`` quarter turns to the left, the viewer's side ``s`` is
 the standpoint's side ``s + turn``.
@@ -6,14 +6,13 @@ the standpoint's side ``s + turn``.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple, TypeVar
 
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
-from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, gap, is_free, reach
+from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, gap, reach
 
 _T = TypeVar("_T")
 
@@ -104,7 +103,7 @@ def which_object(view: Standpoint, dice: Dice) -> Puzzle | None:
 
 def movement(view: Standpoint, dice: Dice) -> Puzzle | None:
     stops = [view.moved(side, 1.0) for side in range(4)]
-    if not all(is_free(view.room, view.furniture, *stop, clearance=0.1) for stop in stops):
+    if not all(view.site.can_walk((view.x, view.y), stop) for stop in stops):
         return None
     distances = {
         name: [(reach(piece, *stop), gap(piece, *stop)) for stop in stops]
@@ -144,15 +143,14 @@ def colour(view: Standpoint, dice: Dice) -> Puzzle | None:
 
 
 def count(view: Standpoint, dice: Dice) -> Puzzle | None:
-    labels = Counter(piece.label for piece in view.furniture)
-    for label in dice.shuffled(label for label, number in labels.items() if number >= 3):
-        if any(other != label and other.endswith(label) for other in labels):
+    for label in dice.shuffled(view.site.repeated):
+        if not (plural := view.site.plural(label)):
             continue
-        alike = [view.sight(piece) for piece in view.furniture if piece.label == label]
+        alike = [view.sight(piece) for piece in view.site.repeated[label]]
         halves = [[seen.piece for seen in alike if seen.wholly_on(side)] for side in range(4)]
         counts = [len(half) for half in halves]
         if sum(counts) == 2 * len(alike) and len(set(counts)) == 4:
-            side, plural = dice.between(0, 3), "bookshelves" if label == "bookshelf" else f"{label}s"
+            side = dice.between(0, 3)
             text = f"How many {plural} are anywhere in the part of the room {_HALVES[side]}?"
             meant = _from_side(side, halves)
             return Puzzle(text, "Answer with a number.", [str(len(half)) for half in meant], meant)

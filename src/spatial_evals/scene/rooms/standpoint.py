@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from spatial_evals.scene.rooms.dice import Dice
-from spatial_evals.scene.rooms.model import Piece, Room
+from spatial_evals.scene.rooms.model import Piece
 
 # Written out, because the last digit of a sine differs between C libraries.
 _AHEAD = {0: (1.0, 0.0), 30: (0.8660254, 0.5), 45: (0.7071068, 0.7071068), 60: (0.5, 0.8660254)}
 _TURNS = (0, 0, 0, 30, 45, 60)
 _TAN_25, _TAN_40 = 0.4663077, 0.8390996
 _ELBOW_ROOM = 0.3  # between the viewer and any furniture
-_WALL_DISTANCE = 0.7
+STEP_ROOM = 0.1  # likewise, after a step
 _MIN_RANGE = 0.9  # nearer than this, rounding to 0.1 m could move a bearing by over 9 degrees
 _OFF_THE_LINE = 0.15
 
@@ -33,9 +34,24 @@ def reach(piece: Piece, x: float, y: float) -> float:
     return math.sqrt(dx * dx + dy * dy)
 
 
-def is_free(room: Room, furniture: Sequence[Piece], x: float, y: float, clearance: float) -> bool:
-    inside = abs(x) <= room.size[0] / 2 - _WALL_DISTANCE and abs(y) <= room.size[1] / 2 - _WALL_DISTANCE
-    return inside and all(gap(piece, x, y) >= clearance for piece in furniture)
+class Site(ABC):
+    """A room as questions need it: what may be named or counted, and where the floor is free."""
+
+    names: dict[str, Piece]  # the pieces that a few words pick out alone
+    repeated: dict[str, list[Piece]]  # by label, those that occur three times or more
+    bounds: tuple[int, int, int, int]  # the least and greatest x, then y, of a viewer, in decimetres
+
+    @abstractmethod
+    def is_free(self, x: float, y: float, clearance: float) -> bool:
+        """Whether this place is inside the room, and that far from all that is in the way."""
+
+    @abstractmethod
+    def can_walk(self, start: tuple[float, float], stop: tuple[float, float]) -> bool:
+        """Whether a question may send the viewer from one place to the other."""
+
+    @abstractmethod
+    def plural(self, label: str) -> str | None:
+        """The word for several of a repeated label, or None if people might count them differently."""
 
 
 def _along(side: int, ahead: float, left: float) -> tuple[float, float]:
@@ -75,15 +91,12 @@ class Sighting(NamedTuple):
 
 
 class Standpoint:
-    """A place and the first of its four headings, among the pieces that stand on the floor."""
+    """A place and the first of its four headings."""
 
-    def __init__(
-        self, room: Room, furniture: Sequence[Piece], names: dict[str, Piece], pose: tuple[float, float, int]
-    ):
-        self.room, self.names = room, names
+    def __init__(self, site: Site, pose: tuple[float, float, int]):
+        self.site, self.names = site, site.names
         self.x, self.y, self.heading_deg = pose
         self._cos, self._sin = _AHEAD[self.heading_deg]
-        self.furniture = furniture
 
     def sight(self, piece: Piece) -> Sighting:
         cos, sin = self._cos, self._sin
@@ -113,23 +126,10 @@ class Standpoint:
         return self.x + metres * dx, self.y + metres * dy
 
 
-def _names(furniture: Sequence[Piece]) -> dict[str, Piece]:
-    """The pieces that a label, or else a colour and a label, picks out alone."""
-    names = {}
-    for piece in furniture:
-        # "The chair" would also fit an armchair, and "the table" a coffee table.
-        rivals = [other.colour for other in furniture if other.label.endswith(piece.label)]
-        if rivals.count(piece.colour) == 1:
-            names[piece.label if len(rivals) == 1 else f"{piece.colour} {piece.label}"] = piece
-    return names
-
-
-def standpoints(room: Room, dice: Dice, tries: int) -> Iterator[Standpoint]:
+def standpoints(site: Site, dice: Dice, tries: int) -> Iterator[Standpoint]:
     """Free places on a 0.1 m grid, which a scene graph states exactly."""
-    furniture = [piece for piece in room.pieces if piece.stands_on_floor]
-    names = _names(furniture)
-    limit_x, limit_y = (int(10 * (length / 2 - _WALL_DISTANCE)) for length in room.size[:2])
+    low_x, high_x, low_y, high_y = site.bounds
     for _ in range(tries):
-        x, y = dice.between(-limit_x, limit_x) / 10, dice.between(-limit_y, limit_y) / 10
-        if is_free(room, furniture, x, y, _ELBOW_ROOM):
-            yield Standpoint(room, furniture, names, (x, y, dice.pick(_TURNS)))
+        x, y = dice.between(low_x, high_x) / 10, dice.between(low_y, high_y) / 10
+        if site.is_free(x, y, _ELBOW_ROOM):
+            yield Standpoint(site, (x, y, dice.pick(_TURNS)))
