@@ -63,7 +63,12 @@ def spatial_evals_metrics() -> dict[str, str]:
 
 @hookimpl
 def spatial_evals_baselines() -> dict[str, str]:
-    return _within("baselines", geometry="geometry:GeometryBaseline", prior="prior:TextPrior")
+    return _within(
+        "baselines",
+        geometry="geometry:GeometryBaseline",
+        prior="prior:TextPrior",
+        learned="learned:LearnedBaseline",
+    )
 
 
 @hookimpl
