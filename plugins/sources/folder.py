@@ -84,6 +84,17 @@ class SceneFolder(SceneSource):
     def has(self, scene_id: str) -> bool:
         return bool(self._objects_file(scene_id) or self._delegate(scene_id) or self._geometry_file(scene_id))
 
+    def listed(self) -> list[str] | None:
+        if not (self.options.scenes_dir or (self.entry and "scenes" in self.entry.settings)):
+            return None
+        if self._standard is None:
+            raise InputError(f"{self._root} is neither a folder of scenes nor a table. Check the path.")
+        if self._root.is_file():
+            return self._standard.listed()
+        paths = (path for pattern in ("[!.]*", "scans/[!.]*") for path in self._root.glob(pattern))
+        names = {path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem for path in paths}
+        return sorted(filter(self.has, names))
+
     def load(self, scene_id: str) -> Scene:
         if source := self._delegate(scene_id):
             return source.load(scene_id)

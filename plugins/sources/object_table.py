@@ -52,6 +52,9 @@ class ObjectTable(SceneSource):
     def has(self, scene_id: str) -> bool:
         return scene_id in self._table()
 
+    def listed(self) -> list[str] | None:
+        return sorted(self._table()) if self.options.object_table else None
+
     def load(self, scene_id: str) -> Scene:
         return read_scene(scene_id, self._table()[scene_id], self._path)
 

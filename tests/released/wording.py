@@ -28,6 +28,8 @@ def current(name):
     """A hash of the first prompts, by the part of the signature that vouches for their wording."""
     entry, found = asking_benchmarks()[name], {}
     main = {"split": "rooms"} if "rooms" in entry.splits else {}
+    if name == "probes":
+        main["scenes_dir"] = HERE / "0.2.0" / "data" / "probe_scenes.json"
     main["data_dir"] = next(
         (folder for folder in DATA_FOLDERS if not Evaluation(name, data_dir=folder, **main).missing_files),
         DATA_FOLDERS[-1],

@@ -50,7 +50,8 @@ def fetch(
     elif scene_ids:
         raise OptionError("--scene goes with the name `scenes`, as in `fetch scenes --scene scene0011_00`.")
     for evaluation in evaluations:
-        _fetch_annotations(evaluation)
+        if evaluation.benchmark.scene_ids is None:  # or else its questions have to wait for the scenes
+            _fetch_annotations(evaluation)
     done = {evaluation.entry.name: "" for evaluation in evaluations}
     if _SCENES in names:
         done[_SCENES] = _fetch_scenes(evaluations, scene_ids, options.get("data_dir"))
@@ -124,11 +125,11 @@ def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], dat
     wanted = set(scene_ids)
     if not wanted:
         needed = {
-            item.scene_id
+            scene_id
             for evaluation in evaluations or _present(data_dir) or _main_benchmarks(data_dir)
             if "table" in evaluation.entry.scene_sources
-            for item in evaluation.selection
-            if is_scannet_id(item.scene_id)  # ViGiL3D also has ScanNet++ scenes
+            for scene_id in evaluation.benchmark.scene_ids or [item.scene_id for item in evaluation.selection]
+            if is_scannet_id(scene_id)  # ViGiL3D also has ScanNet++ scenes
         }
         if not needed:
             raise OptionError("None of these benchmarks uses ScanNet scenes. Leave out `scenes`.")

@@ -71,6 +71,11 @@ class Benchmark(ABC):
         """The split's files that would have to be downloaded or supplied."""
         return [name for name in self.entry.splits[self.settings.split].files if not self.data.find(name)]
 
+    @property
+    def scene_ids(self) -> Sequence[str] | None:
+        """The scenes that ``load`` reads to make the items. None where the items name their scenes."""
+        return None
+
     def selected(self, items: Sequence[Item]) -> Sequence[Item]:
         """Those of the items that the benchmark's own options choose."""
         return items

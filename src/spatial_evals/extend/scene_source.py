@@ -31,6 +31,10 @@ class SceneSource(ABC):
     def load(self, scene_id: str) -> Scene:
         """The scene's labelled boxes."""
 
+    def listed(self) -> list[str] | None:
+        """The ids, sorted, of all scenes in a place that the user named. None if they named none."""
+        return None
+
     def geometry_key(self, scene_id: str) -> str | None:
         """Cheap text that changes whenever the scene's geometry does, or None where only boxes exist.
 
