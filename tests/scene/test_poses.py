@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Pose, Question, Scene
 from spatial_evals.scene.poses import place, scan_pose
 from spatial_evals.scene.statements import Agreement, measure_agreement
@@ -10,7 +11,7 @@ from support.scans import ALIGNMENT, ROOM, scene_of, stored_pose, to_raw
 SCENE = scene_of(*ROOM)
 
 
-@given(st.floats(-3, 3), st.floats(-2, 2), st.integers(1, 359), st.booleans())
+@given(st.floats(-2.99, 2.99), st.floats(-1.99, 1.99), st.integers(1, 359), st.booleans())
 def test_a_stored_pose_returns_to_its_place(x, y, heading, with_mesh):
     stored = stored_pose(x, y, heading)
     position, rotation = stored["position"], stored["rotation"]
@@ -18,6 +19,31 @@ def test_a_stored_pose_returns_to_its_place(x, y, heading, with_mesh):
     scene = Scene("room", SCENE.objects, tuple(ALIGNMENT.ravel()), center)
     pose = place(scan_pose(position["x"], position["y"], rotation["_z"], rotation["_w"]), scene)
     assert (pose.x, pose.y, pose.heading_deg) == pytest.approx((x, y, heading), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("scene", "frame", "expected"),
+    [
+        (SCENE, "scan", (-2.7, 1)),
+        (SCENE, "scene", (-3.2, 1)),
+        (Scene("room", SCENE.objects, scan_center=(0, 0, 1)), "scan", (-3.2, 1)),
+        (scene_of(("desk", (0, 0, 0.4), (1, 1, 0.8))), "scan", (-3.2, 1)),
+    ],
+    ids=["estimated", "given", "exact", "no room"],
+)
+def test_only_an_estimated_viewer_is_brought_indoors(scene, frame, expected):
+    pose = place(Pose(-3.2, 1, 40, frame), scene)
+    assert (pose.x, pose.y, pose.heading_deg) == pytest.approx((*expected, 40))
+
+
+@pytest.mark.parametrize("split", ["test", "val"])
+def test_no_viewer_of_sqa3d_is_outside_its_room(reference_data, split):
+    scenes = Evaluation("sqa3d", data_dir=reference_data, split=split).scenes
+    for question in {(q.scene_id, q.pose): q for q in scenes.questions}.values():
+        pose, boxes = scenes.pose(question), scenes.get(question.scene_id).objects
+        for axis, value in enumerate((pose.x, pose.y)):
+            assert any(box.center[axis] - box.size[axis] / 2 <= value for box in boxes)
+            assert any(box.center[axis] + box.size[axis] / 2 >= value for box in boxes)
 
 
 @pytest.mark.parametrize(

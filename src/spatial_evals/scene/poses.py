@@ -6,7 +6,9 @@ import math
 from collections.abc import Sequence
 
 from spatial_evals.records import Pose, Scene
+from spatial_evals.scene.graph.relations import is_structure
 
+_CLEARANCE = 0.3  # metres inside the room's edge, which clears a scanned wall's box
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 
 
@@ -27,11 +29,18 @@ def place(pose: Pose, scene: Scene) -> Pose:
     else:
         x, y = pose.x + scene.scan_center[0], pose.y + scene.scan_center[1]
         shift_x, shift_y = matrix[3], matrix[7]
-    return Pose(
-        matrix[0] * x + matrix[1] * y + shift_x,
-        matrix[4] * x + matrix[5] * y + shift_y,
-        (pose.heading_deg + math.degrees(math.atan2(matrix[4], matrix[0]))) % 360,
-    )
+    x, y = matrix[0] * x + matrix[1] * y + shift_x, matrix[4] * x + matrix[5] * y + shift_y
+    # Only an estimate is corrected, and only where walls or a floor show how far the room goes.
+    if scene.scan_center is None and any(is_structure(box.label) for box in scene.objects):
+        x, y = _indoors(x, *_extent(scene, 0)), _indoors(y, *_extent(scene, 1))
+    return Pose(x, y, (pose.heading_deg + math.degrees(math.atan2(matrix[4], matrix[0]))) % 360)
+
+
+def _indoors(value: float, low: float, high: float) -> float:
+    if low <= value <= high:
+        return value
+    clearance = min(_CLEARANCE, (high - low) / 2)
+    return low + clearance if value < low else high - clearance
 
 
 def offset_from(pose: Pose, point: Sequence[float]) -> tuple[float, float]:

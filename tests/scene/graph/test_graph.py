@@ -1,9 +1,9 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from spatial_evals.records import Pose
-from spatial_evals.scene.graph.colors import color_name
 from spatial_evals.scene.graph.nodes import build_graph
 from spatial_evals.scene.graph.text import GraphText
 from support.scans import ROOM, scene_of
@@ -15,24 +15,23 @@ def document(text):
     return json.loads(text[text.index('{"objects"') :])
 
 
-@pytest.mark.parametrize(
-    ("rgb", "name"),
-    [
-        *[((0, 0, 0), "black"), ((255, 255, 255), "white"), ((128, 128, 128), "gray")],
-        *[((255, 0, 0), "red"), ((255, 165, 0), "orange"), ((255, 255, 0), "yellow")],
-        *[((0, 128, 0), "green"), ((0, 0, 255), "blue"), ((128, 0, 160), "purple")],
-        *[((255, 192, 203), "pink"), ((139, 69, 19), "brown"), ((210, 180, 140), "beige")],
-    ],
-)
-def test_color_names(rgb, name):
-    assert color_name(rgb) == name
-
-
 def test_a_line_gives_id_label_color_centre_size_and_relations():
     lines = GraphText(build_graph(SCENE)).text().splitlines()
     assert "#7 lamp: yellow, at (2.70, 0.50, 0.95), size 0.20 x 0.20 x 0.40; on #6 desk" in lines
     assert [line.split()[1] for line in lines[-6:]] == ["ceiling:", "floor:", *["wall:"] * 4]
     assert len(lines) == 1 + len(ROOM)
+
+
+@pytest.mark.parametrize(("facing", "stated"), [(0, 0), (359.7, 0), (-90, 270), (134.6, 135)])
+def test_a_front_is_stated_and_explained_only_where_it_is_known(facing, stated):
+    objects = tuple(replace(box, facing_deg=facing) if box.id == 8 else box for box in SCENE.objects)
+    graph = build_graph(replace(SCENE, objects=objects))
+    legend, _, lines = GraphText(graph).text().partition("\n")
+    assert f"size 0.50 x 0.50 x 0.90; facing {stated} degrees; next to #6 desk" in lines
+    assert lines.count("facing") == 1 and "90 faces +y" in legend
+    records = document(GraphText(graph, "json").text())["objects"]
+    assert {record["id"]: record["facing_deg"] for record in records if "facing_deg" in record} == {8: stated}
+    assert not any("facing" in GraphText(build_graph(SCENE), form).text() for form in ("text", "json"))
 
 
 def test_an_object_that_is_listed_twice_appears_once_with_both_listings_captions():

@@ -46,6 +46,12 @@ DESK = standing("desk", 0, (1.6, 0.8, 0.75))
         (standing("laptop", 0.75, (0.3, 0.3, 0.2)), standing("desk", 0, (1.6, 0.8, 1.6)), "on"),
         (standing("books", 1, (0.4, 0.2, 0.25)), standing("bookshelf", 0, (1, 0.3, 2)), "on"),
         (standing("towel", 1, (0.3, 0.3, 0.1)), standing("cabinet", 0, (1, 0.6, 2)), "inside"),
+        (standing("cup", 0.82, (0.1, 0.1, 0.1)), standing("bathroom cabinet", 0, (2, 0.6, 1.05)), "on"),
+        (standing("soap", 0.8, (0.1, 0.1, 0.03)), standing("vanity", 0.5, (1.6, 0.6, 0.62)), "on"),
+        (standing("hat", 0.6, (0.3, 0.2, 0.1)), standing("dresser", 0, (1.5, 0.6, 0.85)), "on"),
+        (standing("sink", 0.7, (0.5, 0.4, 0.25)), standing("bathroom cabinet", 0, (2, 0.6, 1.05)), "inside"),
+        (standing("pot", 0.45, (0.2, 0.2, 0.2)), standing("cabinet", 0, (1, 0.6, 0.9)), "inside"),
+        (standing("cup", 1.9, (0.1, 0.1, 0.1)), standing("cabinet", 1.5, (1, 0.3, 0.7)), "inside"),
         (standing("ball", 0.02, (0.2, 0.2, 0.2)), standing("box", 0, (0.5, 0.5, 0.5)), "inside"),
         (standing("cabinet", 1.85, (0.8, 0.4, 0.5)), standing("refrigerator", 0, (0.8, 0.7, 1.8)), "above"),
         (standing("towel rack", 1.5, (0.6, 0.1, 0.1)), standing("towel", 0.9, (0.6, 0.1, 0.6)), "above"),
@@ -55,6 +61,33 @@ DESK = standing("desk", 0, (1.6, 0.8, 0.75))
 )
 def test_pairs(subject, other, kind):
     assert find_relations(scene_of(subject, other, FLOOR).objects)[0] == ({kind: (1,)} if kind else {})
+
+
+BED = standing("bed", 0, (2, 1.6, 0.6), x=1.1)
+TOILET = standing("toilet", 0, (0.6, 0.4, 0.7), x=-0.4)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize(
+    ("subject", "wall", "kind"),
+    [
+        (TOILET, ((0, 0, 1.25), (0.1, 4, 2.5)), None),
+        (TOILET, ((0, 0, 1.25), (0, 4, 2.5)), None),
+        (TOILET, ((0, 0, 1.7), (0.1, 4, 1.6)), None),  # its foot was hidden
+        (TOILET, ((0, 0, 2.3), (0.1, 4, 0.4)), "next_to"),  # a lintel
+        (TOILET, ((0, 1.5, 1.25), (0.1, 2, 2.5)), "next_to"),  # it ends before them
+        (standing("door", 0, (0.05, 0.9, 2), x=-0.1), ((0, 0, 1.25), (0.1, 4, 2.5)), "next_to"),
+        (standing("picture", 1.2, (0.02, 0.5, 0.5), x=0.06), ((0, 0, 1.25), (0.1, 4, 2.5)), "above"),
+        (standing("picture", 1.2, (0.02, 0.5, 0.5), x=0.03), ((0.07, 0, 1.25), (0.04, 4, 2.5)), None),
+    ],
+)
+def test_no_relation_crosses_a_wall(subject, wall, kind, turned):
+    boxes = [subject, BED, ("wall", *wall), FLOOR]
+    if turned:
+        boxes = [(label, (y, x, z), (size[1], size[0], size[2])) for label, (x, y, z), size in boxes]
+    found = find_relations(scene_of(*boxes).objects)
+    assert [name for name, others in found[0].items() if 1 in others] == [kind] * bool(kind)
+    assert kind or 0 not in found[1].get("next_to", ())
 
 
 def test_nothing_is_against_a_slanted_walls_fat_box():

@@ -20,6 +20,7 @@ class Node:
     size: Vector
     relations: Relations
     captions: tuple[str, ...] = ()
+    facing_deg: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,7 @@ def build_graph(
             box.center,
             box.size,
             _restricted(found.get(box.id, {}), relations, kept_ids),
+            facing_deg=box.facing_deg,
         )
         for box in sorted(kept, key=lambda box: (is_structure(box.label), box.label.lower(), box.id))
     ]

@@ -6,6 +6,7 @@ settles what lying within a box means. Lengths are in metres.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -20,8 +21,11 @@ _SINKING = 0.2  # or overlap this much, where a rim or backsplash raises the low
 _NEAR = 0.3
 _MAX_TABLE_DEPTH = 2.0
 _TABLE_HEIGHT = 0.6  # at least
+_WORKTOP_HEIGHTS = (0.7, 1.4)  # from the lowest worktop to the top of the highest backsplash
+_BACKSPLASH = 0.35  # or tap: how far the box of a cupboard may reach over its worktop
 _MAX_CLEARANCE = 1.5  # between an object and what it is above
 _MAX_WALL_THICKNESS = 0.6  # a thicker box holds a slanted or bent wall, which may be anywhere in it
+_MIN_WALL_HEIGHT = 1.2
 _NEIGHBOURS = 2
 _MAX_CANDIDATES = 128  # compared with one object; in a denser heap, the largest boxes
 
@@ -37,7 +41,8 @@ _TABLES = _COUNTERS | _words("table desk bench piano")
 _SEATS = _words("bed couch sofa chair armchair seat")
 _SHELVES = _words("shelf shelve bookshelf bookshelve bookcase rack cart stand")
 _CABINETS = _words("cabinet cupboard")
-_CUPBOARDS = _CABINETS | _words("closet wardrobe dresser nightstand vanity refrigerator fridge")
+_SIDEBOARDS = _CABINETS | _words("dresser vanity sideboard")
+_CUPBOARDS = _SIDEBOARDS | _words("closet wardrobe nightstand refrigerator fridge")
 _CONTAINERS = _CUPBOARDS | _words(
     "drawer oven microwave box bin can basket hamper bucket crate chest container case suitcase bag backpack "
     "bowl pot sink bathtub tub shower stall crib"
@@ -47,6 +52,7 @@ _FURNITURE = _TABLES | _SEATS | _SHELVES
 _FLAT = _words("picture painting poster sign calendar banner clock outlet switch dispenser valve")
 # Fixed to the building: these rest on nothing and carry nothing.
 _FIXTURES = _words("door doorframe window curtain blind mirror whiteboard blackboard rail rod hood")
+_OPENINGS = _words("door doorframe doorway window mirror")  # a scanner sees a mirror as a hole in the wall
 _APPLIANCES = _words("refrigerator fridge stove oven microwave")
 _CLOTHS = _words("towel clothes clothing jacket coat")
 
@@ -93,7 +99,7 @@ def find_relations(objects: Sequence[SceneObject]) -> dict[int, Relations]:
     floors = [(box.bottom + box.top) / 2 for box in boxes if box.noun == "floor"]
     ground = min(floors or [box.bottom for box in boxes], default=0.0)
     nearby = dict(_nearby(boxes))
-    things = {box: [other for other in near if other.noun not in _STRUCTURE] for box, near in nearby.items()}
+    things = {box: _in_same_room(box, near) for box, near in nearby.items()}
     places = {box: _place(box, others, ground) for box, others in things.items()}
     found: dict[int, Relations] = {box.id: {} for box in boxes}
     for box, place in places.items():
@@ -113,6 +119,47 @@ def _nearby(boxes: list[_Box]) -> Iterator[tuple[_Box, list[_Box]]]:
         if box.noun not in _STRUCTURE:
             close = ((low <= high[index] + _NEAR) & (high >= low[index] - _NEAR)).all(axis=1)
             yield box, [boxes[other] for other in np.flatnonzero(close)[:_MAX_CANDIDATES] if other != index]
+
+
+def _in_same_room(box: _Box, near: list[_Box]) -> list[_Box]:
+    """The things near a box, less those behind a wall."""
+    things = [other for other in near if other.noun not in _STRUCTURE]
+    for wall in near:
+        for across in (0, 1):
+            if _is_straight_wall(wall, across) and (side := _side_of(wall, across, box)):
+                things = [
+                    other
+                    for other in things
+                    if _side_of(wall, across, other) != -side or not _spans(wall, across, box, other)
+                ]
+    return things
+
+
+def _is_straight_wall(box: _Box, across: int) -> bool:
+    return box.noun in _WALLS and box.size[across] < min(_MAX_WALL_THICKNESS, box.size[1 - across])
+
+
+def _side_of(wall: _Box, across: int, box: _Box) -> int:
+    """1 or -1, or 0 for what is set into the wall or reaches past it, and so may belong to both sides."""
+    lies_along = box.size[1 - across] > box.size[across]
+    if box.noun in _OPENINGS and lies_along and box.overlap(wall, across) > -_CONTACT:
+        return 0
+    middle = (box.low[across] + box.high[across]) / 2
+    if middle > wall.high[across] and box.low[across] > wall.low[across] - _CONTACT:
+        return 1
+    return -(middle < wall.low[across] and box.high[across] < wall.high[across] + _CONTACT)
+
+
+def _spans(wall: _Box, across: int, box: _Box, other: _Box) -> bool:
+    """Whether the wall is there, along its length and in height, where the two boxes are nearest."""
+    meeting = {
+        axis: (max(box.low[axis], other.low[axis]) + min(box.high[axis], other.high[axis])) / 2
+        for axis in (1 - across, 2)
+    }
+    # Furniture hides the foot of a wall from the scanner. A box that starts higher is a lintel.
+    foot = -math.inf if wall.size[2] > _MIN_WALL_HEIGHT else wall.bottom
+    along = 1 - across
+    return wall.low[along] <= meeting[along] <= wall.high[along] and foot <= meeting[2] <= wall.top
 
 
 def _place(box: _Box, others: list[_Box], ground: float) -> dict[str, _Box]:
@@ -159,8 +206,18 @@ def _rests_on(box: _Box, other: _Box, ground: float) -> bool:
         return False
     if other.noun in _TABLES and box.bottom > ground + _TABLE_HEIGHT and cover > 0.7:
         return True  # a hutch or a backsplash sets the top of the box
+    if cover > 0.7 and _is_on_worktop(box, other, ground):
+        return True
     lowest_top = other.top - (_CONTACT if other.noun in _TABLES | _CUPBOARDS else 0)
     return rise > -min(_SINKING, 0.6 * other.size[2]) and box.top > lowest_top
+
+
+def _is_on_worktop(box: _Box, other: _Box, ground: float) -> bool:
+    low, high = (ground + height for height in _WORKTOP_HEIGHTS)
+    has_worktop = other.noun in _SIDEBOARDS and other.bottom < low and other.top < high
+    if other.noun not in _CABINETS:  # no open shelves, and a dresser may be lower than a worktop
+        low = (ground + other.top) / 2
+    return has_worktop and box.noun != "drawer" and box.bottom > max(low, other.top - _BACKSPLASH)
 
 
 def _is_inside(box: _Box, other: _Box, raised: bool) -> bool:
@@ -222,8 +279,7 @@ def _walls_touched(box: _Box, others: list[_Box]) -> list[_Box]:
         walls = [
             wall
             for wall in others
-            if wall.noun in _WALLS
-            and wall.size[across] < min(_MAX_WALL_THICKNESS, wall.size[along])
+            if _is_straight_wall(wall, across)
             and box.overlap(wall, across) > -_CONTACT
             and box.share(wall, along) > 0.5
             and box.overlap(wall, 2) > -_NEAR

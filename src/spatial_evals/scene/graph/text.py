@@ -12,11 +12,15 @@ from spatial_evals.records import Pose
 from spatial_evals.scene.graph.nodes import Node, SceneGraph
 from spatial_evals.scene.poses import offset_from
 
+# Raise it whenever a scene and a stored pose give other text: words, colours, relations or places.
+GRAPH_VERSION = 2
+
 Format = Literal["text", "json"]
 Viewer = Literal["pose", "relative", "none"]
 
 _FRAME = "Lengths are in metres; x and y are horizontal and z is up."
 _HEADING = "0 faces +x, 90 faces +y, and turning left increases it"
+_FRONT = "the heading of the object's own front (0 faces +x and 90 faces +y)"
 _CLOCK = "12 o'clock is straight ahead and 3 o'clock is to the right"
 
 
@@ -31,7 +35,7 @@ class GraphText:
         self._json = format == "json"
         labels = {node.id: node.label for node in graph.nodes}
         entries = [_record(node) if self._json else _line(node, labels) for node in graph.nodes]
-        opening = f'{_JSON_LEGEND}\n{{"objects": [\n' if self._json else f"{_legend(graph)}\n"
+        opening = f'{_json_legend(graph)}\n{{"objects": [\n' if self._json else f"{_legend(graph)}\n"
         separator = ",\n" if self._json else "\n"
         self.spans: dict[int, tuple[int, int]] = {}
         start = len(opening)
@@ -55,10 +59,16 @@ class GraphText:
         return self._scene + (_viewer_json(pose, sightings) if self._json else _viewer_text(pose, sightings))
 
 
-_JSON_LEGEND = (
-    f"The scene's objects follow as JSON. {_FRAME} Each has the center and size of its box as [x, y, z]. "
-    "Any relations name other objects by id, and not all are listed."
-)
+def _has_fronts(graph: SceneGraph) -> bool:
+    return any(node.facing_deg is not None for node in graph.nodes)
+
+
+def _json_legend(graph: SceneGraph) -> str:
+    fronts = f"Where known, facing_deg is {_FRONT}. " if _has_fronts(graph) else ""
+    return (
+        f"The scene's objects follow as JSON. {_FRAME} Each has the center and size of its box as [x, y, z]. "
+        f"{fronts}Any relations name other objects by id, and not all are listed."
+    )
 
 
 def _legend(graph: SceneGraph) -> str:
@@ -67,13 +77,16 @@ def _legend(graph: SceneGraph) -> str:
         parts.append("approximate color,")
     parts.append("center at (x, y, z), size along x, y and z")
     related = "; then some of its relations" if any(node.relations for node in graph.nodes) else ""
-    return f"The scene's objects follow. {_FRAME} Each line gives {' '.join(parts)}{related}."
+    fronts = f' Where known, "facing" gives {_FRONT}.' if _has_fronts(graph) else ""
+    return f"The scene's objects follow. {_FRAME} Each line gives {' '.join(parts)}{related}.{fronts}"
 
 
 def _line(node: Node, labels: Mapping[int, str]) -> str:
     color = f"{node.color}, " if node.color else ""
     center, size = ", ".join(map(_number, node.center)), " x ".join(map(_number, node.size))
     parts = [f"#{node.id} {node.label}: {color}at ({center}), size {size}"]
+    if node.facing_deg is not None:
+        parts.append(f"facing {_degrees(node.facing_deg)} degrees")
     for kind, others in node.relations.items():
         parts.append(f"{kind.replace('_', ' ')} {', '.join(f'#{other} {labels[other]}' for other in others)}")
     if node.captions:
@@ -87,10 +100,11 @@ def _record(node: Node) -> str:
         "color": node.color,
         "center": [_rounded(value) for value in node.center],
         "size": [_rounded(value) for value in node.size],
-        "relations": node.relations,
-        "captions": node.captions,
+        "facing_deg": None if node.facing_deg is None else _degrees(node.facing_deg),
+        "relations": node.relations or None,
+        "captions": node.captions or None,
     }
-    return _dumps({"id": node.id} | {name: value for name, value in fields.items() if value})
+    return _dumps({"id": node.id} | {name: value for name, value in fields.items() if value is not None})
 
 
 @dataclass(slots=True)
@@ -174,6 +188,10 @@ def _viewer_json(pose: Pose, sightings: list[_Sighting]) -> str:
         for seen in sightings
     )
     return f',\n"viewer": {_dumps(viewer)},\n"from_viewer": [\n{records}\n]}}'
+
+
+def _degrees(heading: float) -> int:
+    return round(heading) % 360
 
 
 def _rounded(value: float) -> float:
