@@ -17,7 +17,7 @@ from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.graph.captions import Captions, captions_hash, read_captions
 from spatial_evals.scene.graph.nodes import build_graph
 from spatial_evals.scene.graph.relations import KINDS
-from spatial_evals.scene.graph.text import Format, GraphText, Viewer
+from spatial_evals.scene.graph.text import GRAPH_VERSION, Format, GraphText, Viewer
 
 
 class SceneGraphOptions(Options):
@@ -69,6 +69,10 @@ class Graph(Context):
     @property
     def privileged(self) -> bool:
         return bool(getattr(self.options, "item_captions", False))
+
+    @property
+    def wording_version(self) -> int:
+        return GRAPH_VERSION
 
     def present(self, question: Question, hints: Hints) -> Presentation:
         pose = None if self.options.viewer == "none" else self.scenes.pose(question)

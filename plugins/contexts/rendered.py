@@ -55,6 +55,10 @@ class _Rendered(Context):
             return "ready-made pictures show the room as it was. Leave out pictures to have it drawn"
         return self._graph.refuses(control) if self._graph else None
 
+    @property
+    def wording_version(self) -> int:
+        return self._graph.wording_version if self._graph else 1
+
     @abstractmethod
     def _sheets(self, question: Question, hints: Hints) -> list[tuple[str, ...]]:
         """For each image, the views that it holds."""

@@ -308,9 +308,8 @@ class Evaluation:
             return self.fixed_fields
         privilege = {"privileged": True} if self.context.privileged else {}
         shown = {"context": with_options(self.settings.context, self.context.describe() | privilege)}
-        shown |= (
-            self._control_field | self.context.signature() | {"prompt": f"v{self.benchmark.prompt_version}"}
-        )
+        version = self.benchmark.prompt_version + self.context.wording_version - 1  # rises with either
+        shown |= self._control_field | self.context.signature() | {"prompt": f"v{version}"}
         rest = {name: value for name, value in self.fixed_fields.items() if name != "context"}
         return {name: rest[name] for name in _DATA_FIELDS} | shown | rest
 

@@ -43,6 +43,11 @@ class Context(ABC):
         """Whether this context gets the item's hints. The signature says so."""
         return False
 
+    @property
+    def wording_version(self) -> int:
+        """Raise it when the same scene and options give other text. The signature's ``prompt`` rises too."""
+        return 1
+
     @abstractmethod
     def present(self, question: Question, hints: Hints) -> Presentation:
         """Cheap to call: images are drawn only when their path is asked for."""

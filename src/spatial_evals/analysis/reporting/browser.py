@@ -41,6 +41,7 @@ class Browser:
         fullest = max(scores, key=len)  # some items have no scores of their own
         metric = next(iter(fullest), None)
         known = _known_items(label, report, evaluation)
+        has_prompts = bool(known) and _has_own_prompts(label, report, evaluation)
         rows = [
             [self._question(item, known.get(item.id)), _answer(item), _verdict(item, metric, own)]
             for item, own in zip(report.items, scores, strict=True)
@@ -60,7 +61,7 @@ class Browser:
             if item := known.get(scored.id):
                 try:
                     self._add_scene(evaluation, item, scored.prediction.answer, detail)
-                    if evaluation.context and item.scene_id not in unprompted:
+                    if has_prompts and item.scene_id not in unprompted:
                         self._add_prompt(evaluation, item, detail, room)
                 except SpatialEvalsError as error:
                     if not unprompted:
@@ -127,19 +128,32 @@ def _known_items(label: str, report: Report, evaluation: Evaluation) -> Mapping[
     try:
         if evaluation.benchmark.data_hash() != report.signature_fields.get("data"):
             raise InputError("the data folder holds other files than it was scored against.")
-        now = evaluation.signature_fields(evaluation.benchmark.items)
+        return evaluation.items_by_id
     except SpatialEvalsError as error:
         warn_once(f"The report lacks the questions of {label} (see --data-dir): {error}")
         return {}
-    scoring = {name for scorer in evaluation.scorers for name in scorer.signature()}
-    changed = [
-        name for name in now.keys() - scoring if report.signature_fields.get(name, now[name]) != now[name]
+
+
+def _has_own_prompts(label: str, report: Report, evaluation: Evaluation) -> bool:
+    """Whether the prompts that would be built now are those that the run sent."""
+    if evaluation.context is None:
+        return False
+    try:
+        then, now = report.signature_fields, evaluation.signature_fields(evaluation.benchmark.items)
+    except SpatialEvalsError as error:
+        warn_once(f"The report lacks the prompts of {label}: {error}")
+        return False
+    predictions = [item.prediction for item in report.items]
+    judged = (name for scorer in evaluation.scorers for name in scorer.signature_of(predictions))
+    unrelated = {*evaluation.scoring_fields, *judged, "subset"}
+    changes = [
+        f"{name}:{then.get(name, 'none')} where there is now {name}:{now.get(name, 'none')}"
+        for name in {**then, **now}
+        if name not in unrelated and then.get(name) != now.get(name)
     ]
-    if changed and evaluation.context:
-        warn_once(
-            f"The prompts of {label} are rebuilt with other {' and '.join(sorted(changed))} than the run had."
-        )
-    return evaluation.items_by_id
+    if changes:
+        warn_once(f"The report shows no prompts or pictures of {label}. Its run had {'; '.join(changes)}.")
+    return not changes
 
 
 def _answer(item: ScoredItem) -> str:

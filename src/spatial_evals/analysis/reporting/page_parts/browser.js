@@ -102,7 +102,7 @@ function describe(item, detail, shared) {
     add([`${item.scene} from above`, ...key].join("; "), drawPlan([...shared.plans[item.scene], ...(detail.boxes ?? [])], detail.pose, detail.targets));
   }
   const prompt = detail.prompt?.map(number => shared.paragraphs[number]).join("\n\n");
-  add("Prompt", prompt ? element("pre", prompt) : element("div", "Not known: the predictions were made elsewhere, or the data is absent.", "note"));
+  add("Prompt", prompt ? element("pre", prompt) : element("div", "Not known: the predictions were made elsewhere or with other prompts, or the data is absent.", "note"));
   return parts;
 }
 

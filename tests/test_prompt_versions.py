@@ -1,0 +1,53 @@
+import base64
+import gzip
+import json
+
+import pytest
+
+from spatial_evals import Evaluation, load_result, score
+from spatial_evals.analysis.reporting.browser import Browser
+from spatial_evals.plugins.contexts import graph
+from spatial_evals.tasks.generated.rooms import Rooms
+from support.results import write_result
+
+
+def version(**options):
+    return Evaluation("rooms", **options).signature_fields()["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, "v2"),
+        ({"context": "swapped"}, "v2"),
+        ({"control": "mirrored"}, "v2"),
+        ({"context": "bev", "graph": True}, "v2"),
+        ({"context": "bev"}, "v1"),
+        ({"context": "blind"}, "v1"),
+    ],
+)
+def test_only_prompts_with_the_graph_have_its_version(options, expected):
+    assert version(**options) == expected
+
+
+def test_a_benchmarks_own_version_rises_with_the_graphs(monkeypatch):
+    monkeypatch.setattr(Rooms, "prompt_version", 2)
+    assert (version(context="blind"), version()) == ("v2", "v3")
+
+
+def test_an_earlier_version_survives_rescoring_and_is_shown_no_later_prompt(tmp_path, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr(graph, "GRAPH_VERSION", 1)
+        old = write_result(tmp_path / "old.json", bool, count=4)
+    new = write_result(tmp_path / "new.json", bool, count=4)
+    again = score("rooms", old, extract="none")
+    assert (again.signature_fields["prompt"], again["accuracy"]) == ("v1", 75)
+
+    browser = Browser(3)
+    for label, report in {"old": load_result(old), "again": again, "new": load_result(new)}.items():
+        browser.add(label, report, Evaluation("rooms"))
+    documents = browser.documents()
+    details = json.loads(gzip.decompress(base64.b64decode(documents["details"])))["results"]
+    assert [sum("prompt" in detail for detail in result) for result in details] == [0, 0, 4]
+    assert all(question[-2] for question in documents["questions"])
+    assert "prompt:v1 where there is now prompt:v2" in caplog.text
