@@ -1,0 +1,74 @@
+"""Counting a text's tokens: exactly with a tokenizer, or as an estimate without one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from spatial_evals.errors import OptionError
+
+TokenCounter = Callable[[Sequence[str]], float]  # of all the texts together
+
+# About one token each for a byte-level BPE that, like SmolLM2's, Qwen's and Gemma's, splits digits.
+_PIECES = re.compile(r" ?[A-Z]{0,2}[a-z]{1,10}| ?[A-Z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
+# Further tokens for each character, by script. One of any other script costs a token for each of its bytes.
+_SCRIPTS = (
+    (re.compile(r"[\u0080-\u024f]"), 1.5),  # accented Latin
+    (re.compile(r"[\u0370-\u03ff]"), 0.95),  # Greek
+    (re.compile(r"[\u0400-\u052f]"), 0.5),  # Cyrillic
+    (re.compile(r"[\u0590-\u06ff]"), 0.9),  # Hebrew, Arabic
+    (re.compile(r"[\u0900-\u097f]"), 1.05),  # Devanagari
+    (re.compile(r"[\u0e00-\u0e7f]"), 1.9),  # Thai
+    (re.compile(r"[\u2000-\u206f\u3000-\u303f\uff00-\uffef]"), 1.0),  # punctuation
+    (re.compile(r"[\u3040-\u30ff]"), 1.3),  # kana
+    (re.compile(r"[\u4e00-\u9fff]"), 2.0),  # Han
+    (re.compile(r"[\uac00-\ud7af]"), 2.4),  # Hangul
+)
+
+
+def estimate_tokens(texts: Sequence[str]) -> float:
+    """Close to SmolLM2's count. `benchmarks/token_estimate.py` measures how close."""
+    return sum(_block_tokens(block) + 2 for text in texts for block in text.split("\n\n")) - 2 * len(texts)
+
+
+@lru_cache(maxsize=512)  # a scene's text recurs in each of its questions
+def _block_tokens(block: str) -> float:
+    return sum(map(_line_tokens, block.split("\n"))) + block.count("\n")
+
+
+@lru_cache(maxsize=1 << 15)
+def _line_tokens(line: str) -> float:
+    rest, pieces = _PIECES.subn("", line)
+    tokens = float(pieces)
+    for script, rate in _SCRIPTS if rest else ():
+        rest, characters = script.subn("", rest)
+        tokens += rate * characters
+    return tokens + len(rest.encode("utf-8", "replace"))
+
+
+def exact_counter(name: str) -> TokenCounter:
+    """By the `tokenizer.json` of a Hugging Face model or of a folder, or by that file itself."""
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    path = Path(name).expanduser()
+    try:
+        if not path.exists():
+            path = Path(hf_hub_download(name, "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(str(path / "tokenizer.json" if path.is_dir() else path))
+    except Exception as error:  # tokenizers raises nothing narrower
+        raise OptionError(
+            f"Cannot load the tokenizer {name}: {str(error).strip().partition(chr(10))[0]:.200}\n"
+            "Name a Hugging Face model or a folder that has a tokenizer.json, or leave out --tokenizer "
+            "for an estimate."
+        ) from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+
+    def count(texts: Sequence[str]) -> float:
+        valid = [text.encode("utf-8", "replace").decode() for text in texts]
+        return sum(map(len, tokenizer.encode_batch_fast(valid, add_special_tokens=False)))
+
+    return count
