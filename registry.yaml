@@ -278,7 +278,7 @@ benchmarks:
       debiased: {files: [vsibench/test_debiased.jsonl]}
     contexts: [frames, blind]
     protocols: [vsibench, torchmetrics_ext, lmms_eval]
-    extractor: text
+    extractor: number
     headline: overall_acc
     settings: {videos: nyu-visionx/VSI-Bench}
 
@@ -296,7 +296,7 @@ benchmarks:
       16_frame: {files: [revsi/test_16_frame.jsonl]}
     contexts: [frames, blind]
     protocols: [revsi, torchmetrics_ext, lmms_eval]
-    extractor: text
+    extractor: number
     headline: overall_acc
     settings: {videos: 3dlg-hcvc/ReVSI}
 

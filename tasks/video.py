@@ -6,13 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Asset, Item, Presentation, Prompt, Question
+from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa import video as video_qa
 from spatial_evals.tasks.columns import one_of
@@ -107,6 +108,11 @@ class VSIBench(Benchmark):
             ending = ["Reply with a number alone, in digits and without a unit."]
         asking = "\n".join([f"Question: {question.text}", *ending])
         return Prompt("\n\n".join(filter(None, [opening, scene.text, asking])), scene.images)
+
+    def parse(self, content: Any, item: Item) -> Any:
+        if isinstance(content, str) and self.settings.extract == "answer":
+            return extraction.extract("number", content, item.question.choices, item.question.text)
+        return super().parse(content, item)
 
     def scorers(self) -> list[Scorer]:
         return [video_qa.VideoQAScorer(self.groups, self.rules[self.settings.protocol])]

@@ -21,6 +21,7 @@ from spatial_evals.scorers.memo import memoised
 from spatial_evals.scorers.metric import Metric, Scorer, Statistics, Totals
 
 LONGEST_ANSWER = 20_000  # characters; the caption metrics ignore the rest
+FEW_ITEMS = 20  # too few to tell CIDEr which words are rare
 
 
 def _corpus_bleu(totals: Totals, order: int) -> np.ndarray:
@@ -102,9 +103,15 @@ class CaptionScorer(Scorer):
         return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        warnings = []
+        if 0 < len(rows) < FEW_ITEMS:
+            warnings.append(
+                f"CIDEr over fewer than {FEW_ITEMS} items is not meaningful, and this has {len(rows)}: "
+                "its word weights come from the items scored, so one item alone gets 0. Score more items."
+            )
         if count := sum("shortened" in row for row in rows):
-            return [
+            warnings.append(
                 f"The caption metrics read the first {LONGEST_ANSWER:,} characters of an answer. "
                 f"Answers that are longer: {count:,}."
-            ]
-        return []
+            )
+        return warnings

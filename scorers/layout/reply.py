@@ -7,7 +7,8 @@ import re
 from itertools import accumulate
 from typing import Any
 
-MAX_DEPTH = 100  # of nested lists and objects; a layout needs 5
+from spatial_evals.scorers.answers.structured import MAX_DEPTH, documents
+from spatial_evals.scorers.answers.traces import without_reasoning, without_tokens
 
 _FENCE = "```"
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
@@ -27,6 +28,22 @@ def find_document(reply: str) -> Any:
             except ValueError:
                 continue
     return None
+
+
+def read_layout(reply: str) -> Any:
+    """The last layout that a reply gives after its reasoning or, failing that, what upstream would find."""
+    text = without_tokens(without_reasoning(reply))
+    layouts = [layout for _, _, document in documents(text) if (layout := _layout_in(document))]
+    return layouts[-1] if layouts else find_document(text)
+
+
+def _layout_in(document: Any) -> Any:
+    """The document if it is a layout with objects, or the one layout that it wraps."""
+    parts = list(document.values()) if isinstance(document, dict) else document
+    found = [
+        part for part in (document, *parts) if isinstance(part, dict) and isinstance(part.get("scene"), dict)
+    ]
+    return found[0] if len(found) == 1 and found[0]["scene"].get("objects") else None
 
 
 def _unfenced(text: str) -> str:

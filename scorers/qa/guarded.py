@@ -1,4 +1,4 @@
-"""``em_guarded``: LEO's refined match without its loopholes. It is the same under every protocol.
+"""``em_guarded``: LEO's refined match without its loopholes. It is the same under every upstream protocol.
 
 An answer is right if it equals a reference, is a telling part of one, or names one in whole words and
 commits to it. It does not commit if it offers a rival, is a list, or only repeats the question.
@@ -7,7 +7,7 @@ commits to it. It does not commit if it offers a rival, is a list, or only repea
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
@@ -23,8 +23,9 @@ from spatial_evals.scorers.qa.answer_words import (
     KIND,
     MEANING,
 )
-from spatial_evals.scorers.qa.matching import LEO
+from spatial_evals.scorers.qa.matching import LEO, UNICODE
 from spatial_evals.scorers.qa.normalising import is_normal, normalise_leo
+from spatial_evals.scorers.qa.unicode_words import normalise_unicode
 
 LONGEST_ANSWER = 5_000  # characters; anything longer is no answer to a short question
 # How many other answers may come before the end of the sentence that names the reference.
@@ -36,6 +37,7 @@ _MOST_OBJECTS_IN_RUN = 1
 _LONGEST_AFTERTHOUGHT = 7  # words in a later sentence that can still offer a rival
 _WARNING_SHARE = 0.1
 
+GuardedRule = Callable[[str, tuple[str, ...], str], bool]  # of an answer, its references and the question
 _Words = tuple[str, ...]
 _SENTENCE_END = re.compile(r"[.!?]+(?:\s|$)|\n")
 # LEO's normaliser would read "let" as "left" and 1.5 as fifteen, and join the words around other marks.
@@ -187,11 +189,36 @@ def _clash(first: str, second: str) -> bool:
     return len(kinds) == 2 and kinds.isdisjoint({None, "object"}) and not kinds <= ATTRIBUTES
 
 
+def guarded_unicode_match(answer: str, references: tuple[str, ...], question: str = "") -> bool:
+    """Signs and decimals count. The word lists are English, so other scripts need an exact match."""
+    if UNICODE.compare(answer, references).exact:
+        return True
+    words = set(normalise_unicode(answer).split())
+    near = tuple(
+        text
+        for text in references
+        if UNICODE.compare(answer, (text,)).refined
+        and words.issuperset(word for word in normalise_unicode(text).split() if word[-1].isdigit())
+    )
+    is_english = all(
+        word.isascii() or not word[0].isalpha()
+        for text in (answer, *near)
+        for word in normalise_unicode(text).split()
+    )
+    return bool(near) and is_english and guarded_match(answer, near, question)
+
+
 class GuardedScorer(ItemScorer):
+    """``protocol`` names the one whose ``em_refined`` the warning concerns."""
+
     metrics = (Metric.mean("em_guarded"),)
 
+    def __init__(self, protocol: str = "leo", rule: GuardedRule = guarded_match):
+        self._protocol = protocol
+        self._rule = rule
+
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
-        is_right = prediction.ok and guarded_match(prediction.answer, item.references, item.question.text)
+        is_right = prediction.ok and self._rule(prediction.answer, item.references, item.question.text)
         return {"em_guarded": int(is_right)}
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
@@ -201,6 +228,6 @@ class GuardedScorer(ItemScorer):
             return []
         owed, total = 100 * doubtful / len(rows), 100 * len(refined) / len(rows)
         return [
-            f"em_refined owes {owed:.1f} of its {total:.1f} points to loopholes: blank answers, "
-            "parts of words, rival answers or lists. Report em_guarded beside it."
+            f"Under the protocol {self._protocol}, em_refined owes {owed:.1f} of its {total:.1f} points to "
+            "loopholes: blank answers, parts of words, rival answers or lists. Report em_guarded beside it."
         ]

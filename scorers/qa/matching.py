@@ -1,4 +1,4 @@
-"""Exact and refined match, as each upstream scorer defines them.
+"""Exact and refined match, as each upstream scorer defines them, and as our own protocol does.
 
 Two texts *overlap* when, without whitespace, either is a substring of the other. So a blank overlaps
 everything, and ``no`` overlaps ``north``.
@@ -13,6 +13,8 @@ from typing import NamedTuple
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics
 from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa, unchanged
+from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warnings
+from spatial_evals.scorers.qa.unicode_words import normalise_unicode
 
 
 class Match(NamedTuple):
@@ -52,6 +54,16 @@ def member_first(answer: str, references: Sequence[str]) -> Match:
     return _WRONG if _first_overlap(answer, references) is None else _OVERLAP
 
 
+def whole_words(answer: str, references: Sequence[str]) -> Match:
+    """Ours: any reference may be the equal one, an overlap is of whole words, and a blank is wrong."""
+    if not answer:
+        return _WRONG
+    if answer in references:
+        return _EXACT
+    overlaps = (f" {answer} " in f" {text} " or f" {text} " in f" {answer} " for text in references if text)
+    return _OVERLAP if any(overlaps) else _WRONG
+
+
 @dataclass(frozen=True, slots=True)
 class Matcher:
     """A match rule with the form in which it sees each side."""
@@ -82,18 +94,38 @@ STRICT = Matcher(member)
 LEO = Matcher(first_hit, normalise_leo, normalise_leo)
 REAL3DQA = Matcher(first_hit, normalise_leo, normalise_leo, best_candidate=True)
 SCANREQA = Matcher(first_hit, normalise_scanreqa, normalise_scanreqa)
+UNICODE = Matcher(whole_words, normalise_unicode, normalise_unicode)
 
 
 class MatchScorer(ItemScorer):
     """``em`` and, unless the rule has no notion of overlap, ``em_refined``."""
 
-    def __init__(self, matcher: Matcher):
+    def __init__(self, matcher: Matcher, protocol: str = "in use"):
         self.matcher = matcher
+        self._protocol = protocol
         self._names = ("em",) if matcher.rule is member else ("em", "em_refined")
         self.metrics = [Metric.mean(name) for name in self._names]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
-        return dict(zip(self._names, map(int, self.matcher.match(item, prediction)), strict=False))
+        match = self.matcher.match(item, prediction)
+        row = dict(zip(self._names, map(int, match), strict=False))
+        return row if match.exact else row | sentence_statistic(item, prediction)
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        warnings = sentence_warnings(rows)
+        if emptied := [(item.id, text) for item in items for text in item.references if self._empties(text)]:
+            item_id, text = emptied[0]
+            warnings.append(
+                f"The protocol {self._protocol} cleans away every letter and digit of a reference in "
+                f"{len(dict(emptied)):,} of {len(items):,} items, such as {text[:40]!r} in {item_id}, so it "
+                "cannot tell right answers to them from wrong ones. For questions of your own, use the "
+                "protocol unicode."
+            )
+        return warnings
+
+    def _empties(self, reference: str) -> bool:
+        forms = (self.matcher.answer_form(reference), self.matcher.reference_form(reference))
+        return any(form != reference and not any(map(str.isalnum, form)) for form in forms)
 
 
 class RankedScorer(ItemScorer):

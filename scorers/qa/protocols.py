@@ -1,4 +1,4 @@
-"""The published question-answering scorers, each a composition of shared parts."""
+"""The published question-answering scorers and our own, each a composition of shared parts."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from spatial_evals.errors import OptionError
 from spatial_evals.scorers.captions.forms import PTB, TextForm
 from spatial_evals.scorers.captions.nltk_words import nltk_words
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.scorers.qa.guarded import GuardedScorer
+from spatial_evals.scorers.qa.guarded import GuardedRule, GuardedScorer, guarded_match, guarded_unicode_match
 from spatial_evals.scorers.qa.matching import (
     LEO,
     REAL3DQA,
     SCANREQA,
     STRICT,
+    UNICODE,
     Matcher,
     MatchScorer,
     RankedScorer,
@@ -22,6 +23,7 @@ from spatial_evals.scorers.qa.matching import (
     member_first,
 )
 from spatial_evals.scorers.qa.normalising import normalise_chatscene, normalise_leo, normalise_scanreqa
+from spatial_evals.scorers.qa.unicode_words import normalise_unicode
 
 Family = Literal["scanqa", "sqa3d"]
 
@@ -31,6 +33,7 @@ class Protocol:
     matcher: Matcher
     captions: TextForm | None = None
     ranks: bool = False  # reports em_at_10
+    guarded: GuardedRule = guarded_match
 
 
 def _without_final_stops(text: str) -> str:
@@ -39,6 +42,9 @@ def _without_final_stops(text: str) -> str:
 
 _SHARED = {
     "leo": Protocol(LEO, TextForm(normalise_leo, normalise_leo, meteor_single_spaces=True)),
+    "unicode": Protocol(
+        UNICODE, TextForm(normalise_unicode, normalise_unicode), guarded=guarded_unicode_match
+    ),
     "real3dqa": Protocol(REAL3DQA),
     "scanreqa": Protocol(
         SCANREQA, TextForm(normalise_scanreqa, normalise_scanreqa, meteor_single_spaces=True)
@@ -74,7 +80,7 @@ def qa_scorers(protocol: str, family: Family, caption_engine: str = "builtin") -
             f"Unknown protocol {protocol} for {family}. Choose from: {', '.join(PROTOCOLS[family])}."
         )
     parts = PROTOCOLS[family][protocol]
-    scorers: list[Scorer] = [MatchScorer(parts.matcher), GuardedScorer()]
+    scorers: list[Scorer] = [MatchScorer(parts.matcher, protocol), GuardedScorer(protocol, parts.guarded)]
     if parts.ranks:
         scorers.append(RankedScorer())
     if parts.captions:

@@ -30,7 +30,7 @@ _UNITS = (
     "sixteen seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
+NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 }
 _TOKEN = re.compile(r"(-?\d+(?:\.\d+)?)|[a-z]+")
@@ -58,8 +58,8 @@ def first_number(reply: str) -> float | None:
     closed, running, started = 0.0, 0.0, False
     for token in _TOKEN.finditer(reply.lower()):
         word = token[0]
-        if word in _NUMBER_WORDS:
-            running += _NUMBER_WORDS[word]
+        if word in NUMBER_WORDS:
+            running += NUMBER_WORDS[word]
         elif word == "hundred":
             running = (running or 1.0) * 100
         elif word == "thousand":
@@ -140,7 +140,7 @@ class VideoQAScorer(ItemScorer):
         if count := self.counts(items, rows)["off_format"]:
             warnings.append(
                 f"{count:,} of {len(rows):,} replies have no letter or number where this protocol looks "
-                "for one, and count as wrong."
+                "for one, and count as wrong. If they explain or mark their answers, use --extract answer."
             )
         present = {item.tags["type"] for item in items}
         for group, kinds in self.groups.items():

@@ -34,6 +34,7 @@ from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt,
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
 from spatial_evals.scene.store import Scenes
+from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.selection import shard_of, subset_of
 from spatial_evals.signature import format_signature, interleaved, short_hash, with_options
@@ -278,7 +279,7 @@ class Evaluation:
 
     @cached_property
     def _score_fields(self) -> dict[str, str]:
-        extract = f"answer({self.entry.extractor})" if self.settings.extract == "answer" else "none"
+        extract = extraction.describe(self.entry.extractor) if self.settings.extract == "answer" else "none"
         fields = {"extract": extract, "protocol": self.settings.protocol}
         for scorer in self.scorers:
             fields |= scorer.signature()

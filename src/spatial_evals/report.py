@@ -121,7 +121,7 @@ def build_report(
 ) -> Report:
     predictions, rows = [item.prediction for item in scored], [item.statistics for item in scored]
     counts = _count_statuses(predictions)
-    warnings = [*run.notes, *_status_warnings(counts)]
+    warnings = [*run.notes, *_status_warnings(counts, run.options.get("extract") == "none")]
     for scorer in scorers:
         counts |= scorer.counts(items, rows)
         warnings += scorer.warnings(items, rows)
@@ -189,12 +189,13 @@ def _count_statuses(predictions: Sequence[Prediction]) -> dict[str, int]:
     return counts | {status: statuses[status] for status in ("failed", "truncated") if statuses[status]}
 
 
-def _status_warnings(counts: Mapping[str, int]) -> list[str]:
+def _status_warnings(counts: Mapping[str, int], is_verbatim: bool) -> list[str]:
     total, failed, truncated = counts["items"], counts.get("failed", 0), counts.get("truncated", 0)
+    advice = " If the replies explain or mark their answers, use --extract answer." if is_verbatim else ""
     causes = [
         (counts["missing"] - failed, "have no prediction", " To score only the items given, use --partial."),
         (failed, "got no reply from the model", ""),
-        (counts["unparsed"] - truncated, "have a reply with no answer in it", ""),
+        (counts["unparsed"] - truncated, "have a reply with no answer in it", advice),
         (truncated, "have a reply that was cut off", " Allow the model more tokens."),
     ]
     return [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,9 @@ from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
-from spatial_evals.scorers.answers.box_replies import find_answer, whole_reply
+from spatial_evals.scorers.answers.boxes import read_boxes
+from spatial_evals.scorers.answers.ids import read_ids
+from spatial_evals.scorers.answers.lists import whole_reply
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box
 from spatial_evals.scorers.boxes.grounding import Targets
 from spatial_evals.tasks.grounding.box_archive import read_box_archive
@@ -107,12 +109,22 @@ class Grounding(Benchmark):
         return "one object id"
 
     def _parse_reply(self, reply: str) -> Any:
-        value = find_answer(reply) if self.settings.extract == "answer" else whole_reply(reply)
-        if value is None:
-            return None
+        values = self._readings(reply) if self.settings.extract == "answer" else [whole_reply(reply)]
+        answers = (self._checked(value) for value in values if value is not None)
+        return next((answer for answer in answers if answer is not None), None)
+
+    def _readings(self, reply: str) -> Iterator[Any]:
+        """What the reply may give as its answer, the most trusted first."""
+        yield read_ids(reply)
+
+    def _checked(self, value: Any) -> Any:
         # Models wrap one answer in a list, and leave the list off a single one.
         rewrapped = (
-            [value] if self.many else value[0] if isinstance(value, list) and len(value) == 1 else None
+            [value]
+            if self.many
+            else value[0]
+            if isinstance(value, list | tuple) and len(value) == 1
+            else None
         )
         for candidate in (value, rewrapped):
             try:
@@ -151,6 +163,14 @@ class BoxGrounding(Grounding):
         return f"{boxes}, or object ids" + (
             "" if self.answer_with == "ids" else " with the option answer=ids"
         )
+
+    def _readings(self, reply: str) -> Iterator[Any]:
+        if self.answer_with == "boxes":
+            yield read_boxes(reply, self.many)
+        elif (ids := read_ids(reply, self.many, prose=False)) is not None:
+            yield ids
+        else:  # a box is taken too, but not one that prose only quotes
+            yield read_boxes(reply, self.many, prose=False) or read_ids(reply, self.many)
 
     def _answer(self, value: Any) -> Any:
         read = _id_or_box if self.answer_with == "ids" else as_box

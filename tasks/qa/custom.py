@@ -6,10 +6,10 @@ import ast
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
-from string import ascii_uppercase
 from typing import Any
 
 from spatial_evals.errors import InputError, MissingDataError, examples
@@ -17,7 +17,7 @@ from spatial_evals.files.reading import parse_json, read_text
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.files.tables import field_key, parse_table
 from spatial_evals.records import Hints, Item, Pose, Prediction, Presentation, Prompt, Question
-from spatial_evals.scorers.answers import extraction
+from spatial_evals.scorers.answers.letters import LETTERS, read_letter
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import PROTOCOLS
 from spatial_evals.scorers.qa.rotation import RotationScorer
@@ -25,7 +25,6 @@ from spatial_evals.signature import short_hash
 from spatial_evals.tasks.qa.base import QuestionAnswering
 from spatial_evals.tasks.qa.sqa3d import read_pose
 
-_LETTERS = ascii_uppercase[:10]
 _LISTS = ("answers", "choices", "object_ids")
 _STRUCTURES = ("pose", "position", "rotation")
 _POSE = ("x", "y", "heading_deg")
@@ -88,7 +87,7 @@ class CustomQuestions(QuestionAnswering):
         )
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
-        lines = tuple(f"{letter}. {text}" for letter, text in zip(_LETTERS, question.choices, strict=False))
+        lines = tuple(f"{letter}. {text}" for letter, text in zip(LETTERS, question.choices, strict=False))
         return super().prompt(replace(question, choices=lines), scene)
 
     def instruction_for(self, question: Question) -> str:
@@ -99,11 +98,9 @@ class CustomQuestions(QuestionAnswering):
         choices = item.question.choices
         if not choices or not isinstance(content, str):
             return super().parse(content, item)
-        extracting = self.settings.extract == "answer"
-        phrase = (extraction.extract("phrase", content) or "") if extracting else content
-        if letters := _letters_meant(phrase, choices):
-            return letters[0]
-        return extraction.extract("letter", content, choices) if extracting else content
+        if self.settings.extract == "answer":
+            return read_letter(content, choices)
+        return next(iter(_letters_meant(content, choices)), content)
 
     def scorers(self) -> Sequence[Scorer]:
         scorers = super().scorers()
@@ -136,7 +133,30 @@ def _tidied(row: Row, cells: bool) -> Row:
         if fields.setdefault(name, value) != value:
             raise row.error(f"{name} is given twice with different values. Keep one.")
     aliased = {_ALIASES[name]: value for name, value in fields.items() if name in _ALIASES}
-    return Row(aliased | fields, row.path, row.place)
+    fields = aliased | fields
+    if isinstance(fields.get("choices"), dict):
+        fields["choices"] = _lettered(row, fields["choices"]) or fields["choices"]
+    if (lettered := _lettered(row, row.fields)) and fields.setdefault("choices", lettered) != lettered:
+        raise row.error("the choices are given both as a list and under their letters, and differ. Keep one.")
+    return Row(fields, row.path, row.place)
+
+
+def _lettered(row: Row, fields: Mapping[str, Any]) -> list[Any]:
+    """The choices under A, B, C and so on, or under names such as option_a. The last may be blank."""
+    named = {re.sub("^(?:option|choice)", "", field_key(key)).upper(): value for key, value in fields.items()}
+    texts = {
+        letter: value.strip() if isinstance(value, str) else value
+        for letter in LETTERS
+        if (value := named.get(letter)) is not None and value == value and str(value).strip()  # not NaN
+    }
+    if "A" not in named or "B" not in named:
+        return []
+    given = list(takewhile(texts.__contains__, LETTERS))
+    if stray := [
+        letter for letter in takewhile(named.__contains__, LETTERS) if letter in texts.keys() - given
+    ]:
+        raise row.error(f"choice {LETTERS[len(given)]} is blank but {stray[0]} is not. Leave no gap.")
+    return [texts[letter] for letter in given]
 
 
 def _unpacked(row: Row, name: str, cell: str) -> Any:
@@ -153,9 +173,9 @@ def _unpacked(row: Row, name: str, cell: str) -> Any:
 
 def _item(row: Row, has_answers: bool) -> Item:
     choices = tuple(" ".join(text.split()) for text in row.texts("choices")) if row.has("choices") else ()
-    if choices and not 2 <= len(choices) <= len(_LETTERS):
-        raise row.error(f"choices must list 2 to {len(_LETTERS)} texts (in a table, with | between them).")
-    if all(re.match(rf"\(?{letter}[.):] ", text) for letter, text in zip(_LETTERS, choices, strict=False)):
+    if choices and not 2 <= len(choices) <= len(LETTERS):
+        raise row.error(f"choices must list 2 to {len(LETTERS)} texts (in a table, with | between them).")
+    if all(re.match(rf"\(?{letter}[.):] ", text) for letter, text in zip(LETTERS, choices, strict=False)):
         choices = tuple(text.partition(" ")[2] for text in choices)
     situation = row.text("situation") if row.has("situation") else ""
     return Item(
@@ -189,7 +209,7 @@ def _letters_meant(answer: str, choices: Sequence[str]) -> list[str]:
     def plain(text: str) -> str:
         return " ".join(text.casefold().split()).rstrip(".")
 
-    lettered = dict(zip(_LETTERS, choices, strict=False))
+    lettered = dict(zip(LETTERS, choices, strict=False))
     by_letter = [letter for letter in lettered if plain(answer) == plain(letter)]
     by_text = [
         letter

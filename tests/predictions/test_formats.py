@@ -94,7 +94,7 @@ FORMATS = {
 def test_each_format_gives_the_same_replies(tmp_path, name):
     report = score("sqa3d", save(tmp_path / name, FORMATS[name]))
     assert replies_of(report) == ANSWERS
-    assert (report["em"], report.warnings) == (75, [])
+    assert report["em"] == 75 and all("CIDEr" in warning for warning in report.warnings)
 
 
 @pytest.mark.parametrize(

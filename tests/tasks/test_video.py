@@ -65,3 +65,12 @@ def test_faulty_ground_truth_is_refused(change, message, data):
     write_lines(data / "vsibench/test.jsonl", [video_rows("vsibench")[0] | change])
     with pytest.raises(SpatialEvalsError, match=message):
         spatial_evals.score("vsibench", {0: "5"}, data_dir=data)
+
+
+@pytest.mark.parametrize("protocol", ["vsibench", "torchmetrics_ext", "lmms_eval"])
+def test_a_marked_answer_is_read_only_when_asked_for(protocol, data):
+    replies = {0: "<think>One? No.</think>I see 2 and 3.\n<answer>5</answer>", 2: "B is too far.\nAnswer: A"}
+    options = {"data_dir": data, "protocol": protocol, "partial": True}
+    for extract, scores in (("answer", [1, 1]), ("none", [0, 0])):
+        report = spatial_evals.score("vsibench", replies, extract=extract, **options)
+        assert [item.statistics["score"] for item in report.items] == scores

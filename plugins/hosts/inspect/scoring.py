@@ -33,9 +33,16 @@ class Session:
     @classmethod
     def of_log(cls, metadata: Mapping[str, Any]) -> Session:
         """For `inspect score`, which has only the samples."""
+        from spatial_evals.errors import warn_once
         from spatial_evals.evaluation import Evaluation
+        from spatial_evals.scorers.answers.extraction import VERSION
 
         benchmark, options = json.loads(metadata["evaluation"])
+        if options.get("extract") != "none" and metadata.get("reading", 1) != VERSION:
+            warn_once(
+                f"These scores come from version {VERSION} of the reading of replies, but the log keeps the "
+                "signature of another. `spatial-evals score` on the log gives the right signature."
+            )
         return cls(Evaluation(benchmark, **options))
 
     def knowing(self, samples: Mapping[str, Mapping[str, Any]]) -> Evaluation:
@@ -51,8 +58,11 @@ class Session:
 
 def sample_metadata(evaluation: Evaluation, index: int, item: Item) -> dict[str, Any]:
     """With the reply, enough to score a text answer where the data folder is absent."""
+    from spatial_evals.scorers.answers.extraction import VERSION
+
     question = item.question
     metadata = {
+        "reading": VERSION,
         "evaluation": json.dumps([evaluation.entry.name, evaluation.options]),
         "index": index,
         "scene_id": item.scene_id,

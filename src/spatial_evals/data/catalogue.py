@@ -13,8 +13,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.files.reading import read_yaml
+from spatial_evals.old_names import MOVED
 
 FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
+_QUESTION_FILES = "spatial_evals.tasks.qa.custom:CustomQuestions"
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 
@@ -82,12 +84,12 @@ class Entry(_Strict):
     citation: str = ""
     url: str = ""
     licence: str = ""
-    loader: str = "spatial_evals.tasks.qa.custom:CustomQuestions"
+    loader: str = _QUESTION_FILES
     splits: dict[str, Split] = Field(min_length=1)
     split_aliases: dict[str, Alias] = {}
     contexts: tuple[Name, ...] = ("graph", "blind", "swapped")  # none: scored offline only
     protocols: tuple[str, ...] = Field(default=("leo",), min_length=1)
-    extractor: Literal["phrase", "letter", "text", "layout", "boxes"] = "phrase"
+    extractor: Literal["phrase", "letter", "number", "text", "layout", "boxes"] = "phrase"
     headline: str = "em"
     metrics: tuple[str, ...] = ()  # metric plugins
     scene_sources: tuple[str, ...] = ()  # in order of preference
@@ -95,6 +97,15 @@ class Entry(_Strict):
     generation: Generation = Generation()
     settings: dict[str, Any] = {}  # for the loader and its scene sources
     folder: Path | None = None  # where the catalogue file lies; filled in on loading
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_protocol_for_own_questions(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        module, _, name = str(given.get("loader", _QUESTION_FILES)).partition(":")
+        is_own = f"{MOVED.get(module, module)}:{name}" == _QUESTION_FILES
+        return {"protocols": ("unicode", "leo")} | given if is_own else given
 
     @property
     def task_names(self) -> dict[str, str]:

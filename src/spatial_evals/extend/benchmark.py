@@ -109,7 +109,7 @@ class Benchmark(ABC):
             return self._parse_value(content, item)
         if self.settings.extract == "none":
             return content
-        return extraction.extract(self.entry.extractor, content, item.question.choices)
+        return extraction.extract(self.entry.extractor, content, item.question.choices, item.question.text)
 
     def _parse_value(self, content: Any, item: Item) -> Any:
         if hasattr(content, "tolist"):  # a NumPy or torch value

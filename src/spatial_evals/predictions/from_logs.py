@@ -53,8 +53,8 @@ def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[
     before, now = original.fixed_fields, evaluation.fixed_fields
     notes += [
         f"{log.path} was made with {name} {log.signature_fields[name]}, and is scored here with {now[name]}."
-        for name in ("benchmark", "data")
-        if log.signature_fields.get(name, now[name]) != now[name]
+        for name in ("benchmark", "data", "extract")
+        if log.signature_fields.get(name, before[name]) != before[name]
     ]
     changed = {name: now.get(name) for name in before if before[name] != now.get(name)}
     recorded = {name: value for name, value in (dict(log.signature_fields) | changed).items() if value}

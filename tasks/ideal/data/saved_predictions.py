@@ -10,9 +10,8 @@ from typing import Any
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import read_json
 from spatial_evals.records import Reply
-from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.layout.records import ROOM_TYPES
-from spatial_evals.scorers.layout.reply import find_document, normalised
+from spatial_evals.scorers.layout.reply import find_document, normalised, read_layout
 from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES
 
 # Marks a reply as a saved file, which upstream scores without the repairs that a reply gets.
@@ -45,8 +44,7 @@ def read_saved(files: dict[str, Path]) -> list[Reply]:
 def document_in(content: Any, extract: str) -> Any:
     """The prediction document in a reply's text, in a JSON object or in a saved file; else None."""
     if isinstance(content, str):
-        text = extraction.extract("layout", content) or "" if extract == "answer" else content
-        return normalised(find_document(text))
+        return normalised(read_layout(content) if extract == "answer" else find_document(content))
     if isinstance(content, dict) and content.keys() == {_SAVED}:
         return find_document(str(content[_SAVED]))
     return normalised(content)

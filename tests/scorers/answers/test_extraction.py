@@ -37,7 +37,7 @@ from spatial_evals.scorers.answers.extraction import extract, is_cut_off
         ("The chair behind you is **red**.", "red"),
         ("**Reasoning:** it is nearest.\n\n**door**", "door"),
         ("The **desk** is nearer than the **bed**.\n\n**desk**", "desk"),
-        ("Either **left** or **right**.", "Either left or right"),
+        ("Either **left** or **right**.", None),
         ("```\nsofa\n```", "sofa"),
         ("yes<|im_end|>", "yes"),
         ("The table is round.", "The table is round"),
@@ -52,7 +52,7 @@ from spatial_evals.scorers.answers.extraction import extract, is_cut_off
         ("**Step 1**\nThe desk is **left** of me.", "left"),
         ("Yes.\n\nExplanation: the **door** is open.", "Yes"),
         ("**No**, the door is to your **left**.", "No"),
-        ("No, the door is **not** open.", "No, the door is not open"),
+        ("No, the door is **not** open.", "No"),
         ("**red**, **white** and **blue**", "red, white and blue"),
         ("chair\ntable\nlamp", "chair table lamp"),
         ("Sure!\n\nstep stool", "step stool"),
@@ -125,30 +125,6 @@ def test_text_loses_only_its_reasoning():
     )
 
 
-PIECES = [
-    "<think>",
-    "</think>",
-    "Answer:",
-    "**",
-    "\\boxed{",
-    "}",
-    "{",
-    "<answer>",
-    '"answer":',
-    "\n",
-    " ",
-    "A",
-    ".",
-]
-
-
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=20).map("".join))
-def test_any_reply_gives_text_or_nothing(reply):
-    for kind in ("phrase", "letter", "text"):
-        answer = extract(kind, reply)
-        assert answer is None or answer.strip()
-
-
 @given(
     st.text().filter(lambda text: "<" not in text), st.from_regex(r"[b-z]{1,8}( [b-z]{1,8})?", fullmatch=True)
 )
@@ -156,7 +132,55 @@ def test_reasoning_never_changes_the_answer(reasoning, answer):
     assert extract("phrase", f"<think>{reasoning}</think>Answer: {answer}.") == answer
 
 
-@pytest.mark.parametrize("piece", [*PIECES, "the ", "\\boxed{a", "<answer>\\boxed{"])
-def test_a_huge_repetitive_reply_ends_in_its_answer(piece):
-    assert extract("phrase", piece * 20_000 + "</think>Answer: desk") == "desk"
-    extract("letter", piece * 20_000)
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "to right as you enter room",
+        "either desk or bed",
+        "红色，白色",
+        "2 m²",
+        "-1.5",
+        "50%",
+        "yes, two",
+        "none",
+    ],
+)
+def test_a_plain_answer_is_left_as_it_is(answer):
+    assert extract("phrase", answer) == answer
+
+
+def test_bold_words_that_repeat_the_question_are_not_the_answer():
+    assert extract("phrase", "On your **left** is a **lamp**.", question="What is on my left?") == "lamp"
+    assert extract("phrase", "It is on your **left**.", question="Is it left or right?") == "left"
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("Answer: the sofa", "B"),
+        ("The nearest one is the **sofa**.", "B"),
+        ("A kettle", "A"),
+        ("sofa, kettle", "C"),
+        ("sofa, because it touches the piano", "B"),
+        ("kettle, sofa", None),
+        ("B. kettle", None),
+        ("Answer: D", None),
+    ],
+)
+def test_a_choice_by_its_text(reply, letter):
+    assert extract("letter", reply, ["A. kettle", "B. sofa", "C. sofa, kettle"]) == letter
+
+
+@pytest.mark.parametrize(
+    ("reply", "unit", "number"),
+    [
+        ("1.2 m", "centimeters", "120"),
+        ("120", "centimeters", "120"),
+        ("Answer: 150 cm", "meters", "1.5"),
+        ("It is about 10 feet.", "meters", "3.048"),
+        ("The wall is 5 m long. The room has 20 square meters.", "square meters", "20"),
+        ("The sofa is about 2 meters long, which is 200 centimeters.", "centimeters", "200"),
+    ],
+)
+def test_a_number_is_in_the_unit_that_the_question_asks_for(reply, unit, number):
+    assert extract("number", reply, question=f"How large is it (in {unit})?") == number

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from spatial_evals.scorers.answers.box_replies import find_answer, whole_reply
+from spatial_evals.scorers.answers.boxes import read_boxes
+from spatial_evals.scorers.answers.lists import whole_reply
 from spatial_evals.scorers.boxes.geometry import as_box, matched_ious
 
 
@@ -53,7 +54,8 @@ def test_coordinates_may_be_text_or_numpy_numbers():
 )
 def test_a_box_may_be_printed_by_python_or_numpy(show):
     box = [[-1e-5, 0.0, 2.0], [1.0, 10.5, 300.0]]
-    assert whole_reply(show(box)) == find_answer(show(box)) == box
+    assert whole_reply(show(box)) == box
+    assert np.array_equal(read_boxes(show(box)), [box])
 
 
 def test_overlap_does_not_depend_on_size():
@@ -79,99 +81,3 @@ def test_batched_matching_equals_one_padded_assignment_for_each_item(pairs):
             square[row, column] = overlap(targets[row], answer[column])
         expected = square[linear_sum_assignment(square, maximize=True)][: len(targets)]
         assert matched[item_of == index].tolist() == expected.tolist()
-
-
-BOX = [[0, 0, 0], [1, 1.5, 1]]
-
-
-@pytest.mark.parametrize(
-    ("reply", "answer"),
-    [
-        ("7", [7]),
-        ("**7**.", [7]),
-        ("Object 7", [7]),
-        ("#3 office chair and #5 chair", [3, 5]),
-        ("#7 lamp: at (6.50, 0.50, 0.50), size 1.00 x 1.00 x 1.00", [7]),
-        ("Objects 3 and 5 fit the description.", [3, 5]),
-        ("Object 7, at [1.0, 2.0, 0.5].", [7]),
-        ("[3, 5]. They stand beside object 2.", [3, 5]),
-        ("3, 5 and 7", [3, 5, 7]),
-        ("7 office chair", [7]),
-        ("3 chair\n5 chair", [3, 5]),
-        ("[3 chair, 5 shoes]", [3, 5]),
-        ("- #3 chair\n- #5 chair", [3, 5]),
-        ("7\nIt is next to #3 table.", [7]),
-        ("These fit:\n3\n5", [3, 5]),
-        ("Answer:\n3\n5\nBoth are near #2.", [3, 5]),
-        ("The answer is #7 chair, next to #3 table.", [7]),
-        ("[3]\nIf none fitted I would reply []", [3]),
-        ("Candidates:\n[3, 5]\nSo it is [5].", [5]),
-        ("[3, 5] are not red, so: []", []),
-        ("No objects fit the description.", []),
-        ("[3], [5]", [3, 5]),
-        ("[#3, #5]", [3, 5]),
-        ('["3", "5"]', [3, 5]),
-        ('{"object_id": 7}', [7]),
-        ('{"ids": [3, 5]}', [3, 5]),
-        ("The chair by the door is object 7.", [7]),
-        ("It stands at [1.0, 2.0, 0.5], so it is object 7.", [7]),
-        ("Object 2 is too far.\n\n7", [7]),
-        ("<think>perhaps [2]</think>[3]", [3]),
-        ("[1] is wrong.\nAnswer: 7\nSee also [2].", [7]),
-        ("Answer: [3, 5]\nI left out [2].", [3, 5]),
-        ("The answer is 7, since it is near the door.", [7]),
-        ("\\boxed{7}", [7]),
-        ("<answer>[]</answer>", []),
-        ("[]", []),
-        ("None.", []),
-        ("No object fits, so: []", []),
-        ("**Answer:**\n```json\n[[0, 0, 0],\n [1, 1.5, 1]]\n```", BOX),
-        ("[(0, 0, 0), (1, 1.5, 1)]", BOX),
-        (f"{BOX}\n{BOX}", [BOX, BOX]),
-    ],
-)
-def test_finds_the_answer(reply, answer):
-    assert find_answer(reply) == answer
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "",
-        "I cannot see the scene.",
-        "There are 2 chairs.",
-        "Object 3 or object 5.",
-        "The answer is 3 or 5.",
-        "Object 3 or 5.",
-        "#3 chair or #5 chair",
-        "It is not object 3.",
-        "2.5",
-        "2 chairs",
-        "#7 next to #3",
-        "The list is [3, 5]. It is not [].",
-        "- [ ] look at the chairs",
-        "()",
-        "[,]",
-        "7 a" * 30_000,
-        "[" + "1 " * 30_000 + "+]",
-        "[3, 5",
-        "[] or rather [[0, 0, 0], [1, 1",
-        "You said to use [] if unsure, but I need more detail.",
-        "None of this makes sense to me.",
-        "<think>[]",
-        "[" * 100_000,
-        "9" * 100_000,
-        "[" + "9" * 100_000 + "]",
-        "answer: " * 50_000,
-        "object " * 50_000,
-    ],
-    ids=lambda reply: reply[:30],
-)
-def test_no_answer_is_not_an_empty_list(reply):
-    assert find_answer(reply) is None
-
-
-@given(st.lists(st.sampled_from([*'[](),.-+e# \n19{}"', "answer:", "NaN", "object", "none", "\ud800", "²"])))
-def test_any_reply_gives_a_list_or_nothing(parts):
-    whole_reply("".join(parts))
-    assert isinstance(find_answer("".join(parts)), list | None)

@@ -54,7 +54,7 @@ def test_a_breakdown_scores_each_part_as_a_corpus():
 def test_a_very_long_answer_is_cut_with_a_warning():
     report = score_pairs([CaptionScorer()], [("x" * LONGEST_ANSWER + " chair", ["chair"])])
     assert report["rouge_l"] == 0
-    assert "20,000 characters" in report.warnings[0]
+    assert "20,000 characters" in report.warnings[-1]
 
 
 def test_only_the_cross_check_needs_java(monkeypatch, tmp_path):

@@ -107,7 +107,7 @@ def test_any_text_gives_finite_statistics(protocol_and_family, answer, reference
 
 @pytest.mark.parametrize("family", PROTOCOLS)
 def test_the_catalogue_offers_every_protocol(family):
-    assert set(load_catalogue().entry(family).protocols) == set(PROTOCOLS[family])
+    assert set(load_catalogue().entry(family).protocols) == set(PROTOCOLS[family]) - {"unicode"}
 
 
 def test_an_unknown_protocol_lists_the_known_ones():

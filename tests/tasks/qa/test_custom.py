@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from spatial_evals import score
 from spatial_evals.errors import InputError, MissingDataError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Pose, Reply
@@ -115,3 +116,63 @@ def test_a_split_without_answers_writes_its_predictions(define, chat_server, tmp
     define(QUESTIONS[:1], splits={"test": {"files": ["questions.json"], "answers": False}})
     run_inspect("mine", chat_server, submission=str(tmp_path / "answers.json"))
     assert json.loads((tmp_path / "answers.json").read_text()) == [{"id": "1", "prediction": "yes"}]
+
+
+def table(*answers):
+    return "id,scene_id,question,answers\n" + "".join(
+        f"{n},office,What?,{a}\n" for n, a in enumerate(answers)
+    )
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [(["左边", "красный", "ランプ"], ["右边", "синий", "本"]), (["1.5", "2.5 m", "-2"], ["15", "25 m", "2"])],
+)
+def test_the_default_protocol_respects_scripts_signs_and_decimals(define, right, wrong):
+    define(table(*right), "q.csv")
+    for answers, value in ((right, 100), (wrong, 0)):
+        report = score("mine", dict(enumerate(answers)))
+        assert [report[name] for name in ("em", "em_refined", "em_guarded")] == [value] * 3
+        assert "protocol:unicode" in report.signature and not any("cleans" in w for w in report.warnings)
+    assert score("mine", dict(enumerate(right)))["rouge_l"] == pytest.approx(100)
+    assert score("mine", dict(enumerate(wrong)), protocol="leo")["em"] > 50
+
+
+def test_a_protocol_that_empties_a_reference_warns(define):
+    define(table("lamp", "черно-белый"), "q.csv", protocols=["leo"])
+    warnings = " ".join(score("mine", {0: "lamp", 1: "синий"}).warnings)
+    assert "The protocol leo cleans away every letter and digit of a reference in 1 of 2 items" in warnings
+
+
+def test_warnings_of_sentences_loopholes_and_few_items(define):
+    define(table("north", "lamp"), "q.csv")
+    warnings = " ".join(score("mine", {0: "no", 1: "It is a lamp."}, protocol="leo").warnings)
+    assert "1 of 2 answers are sentences" in warnings
+    assert "Under the protocol leo, em_refined owes" in warnings
+    assert "CIDEr over fewer than" in warnings
+    assert not any("sentences" in warning for warning in score("mine", {0: "trash can", 1: "lamp"}).warnings)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("id,scene_id,question,A,B,C,D,answer\n1,office,What?,cup,lamp,2,,B\n", "q.csv"),
+        ("id;scene_id;question;Option C;Option B;Option A;answer\n1;office;What?;2;lamp;cup;lamp\n", "q.csv"),
+        ([QUESTIONS[0] | {"answers": ["B"], "A": "cup", "B": "lamp", "C": 2, "D": None}], "q.json"),
+        ([QUESTIONS[0] | {"answers": ["B"], "options": {"A": "cup", "B": "lamp", "C": "2"}}], "q.json"),
+    ],
+)
+def test_choices_under_their_letters(define, content, name):
+    evaluation = define(content, name)
+    (item,) = evaluation.items
+    assert (item.question.choices, item.references) == (("cup", "lamp", "2"), ("B",))
+    assert "C. 2\nReply with the letter" in evaluation.prompt(item).text
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"A": "plant", "B": "", "C": "couch"}, "B is blank but C is not"), ({"A": "x", "B": "y"}, "Keep one")],
+)
+def test_unclear_choices_are_refused(define, change, message):
+    with pytest.raises(InputError, match=message):
+        define([QUESTIONS[1] | change]).check()

@@ -1,0 +1,123 @@
+"""Answers that are object ids. The empty tuple says that no object fits."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from spatial_evals.scorers.answers import cues
+from spatial_evals.scorers.answers.conclusions import Mentioned
+from spatial_evals.scorers.answers.lists import NOTHING, in_unreadable_lists, on_one_line
+from spatial_evals.scorers.answers.markup import tidied
+from spatial_evals.scorers.answers.reading import read
+
+Ids = tuple[int, ...]
+
+_GRAMMAR = f"{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|next|best|closest"
+_COUNTING = (
+    "steps?|frames?|images?|views?|pictures?|figures?|see|found|find|contains?|shows?|lists?|only|all|these"
+    "|those|the|about|approximately|roughly|top|first|last|other|total|least|most|[xyz]"
+)
+_NAME = rf"(?!(?:{_GRAMMAR}|{_COUNTING})\b)[a-z]{{2,20}}"
+_TAG = r"(?:(?:objects?|obj|items?|instances?|ids?|index|number)(?:[ _:=-]{0,3})|#){1,4}"
+_WITH_ID = r"with (?:the |an? )?(?=(?:object )?id|number|index)"
+_UNIT = r" ?(?:[%°]|(?:[cm]?m|met(?:er|re)s?|units?|degrees|o'clock|x|st|nd|rd|th|d)\b)"
+# The scene graph writes "#3 office chair" and a picture's tag "3 office chair", and models answer in kind.
+_ONE = re.compile(
+    rf"(?:the )?(?:{_NAME} ){{0,3}}?(?:{_WITH_ID})?[(<]?(?P<tag>{_TAG})?"
+    rf"(?:{_NAME}_)?(?P<id>\d{{1,9}})(?!{_UNIT})"
+    rf"(?:\.0)?[)>号]?(?P<name>(?: {_NAME}){{1,3}})?(?: \([a-z ]{{1,60}}\))?",
+    re.I,
+)
+_SEPARATOR = re.compile(r",? and |[,;] ?|(?<=\d) (?=#?\d)", re.I)
+_NUMBER = r"-?\d{1,20}(?:\.\d{1,20})?"
+_PLACE = (
+    rf"\({_NUMBER}(?:, ?{_NUMBER}){{2}}\)|\[ ?[\[(][^a-z\n]{{0,300}}?[\])] ?\]"
+    r"|[\[(][-\d, ]{0,60}\.\d[-\d., ]{0,200}[\])]"
+)
+_MENTION = re.compile(
+    rf"(?P<nothing>{NOTHING.pattern})|(?P<place>{_PLACE})|(?P<list>\[[^\[\]\n]{{0,8000}}\])"
+    rf"|(?P<tag>(?<![a-z])(?:{_WITH_ID})?<?{_TAG})?(?<![\d.])(?(tag)|(?<![a-z-]))"
+    rf"(?P<id>\d{{1,9}})(?!\d|\.\d|{_UNIT})(?:>| ?号)?",
+    re.I,
+)
+_AFTER_NAME = re.compile(rf"\b{_NAME}[ _]\(?$", re.I)
+_AMOUNT = re.compile(
+    rf"\b(?:(?!only)(?:{_COUNTING})|there (?:is|are))[ :=]{{1,3}}$"
+    r"|\b(?:distance|height|width|size|count|number of|score|confidence)\b[^,.]{0,30}$",
+    re.I,
+)
+_BEFORE_GRAMMAR = re.compile(rf"(?! [a-z])| (?:{_GRAMMAR})\b", re.I)
+
+
+def read_ids(reply: str, many: bool = False, prose: bool = True) -> Ids | None:
+    """The ids that a reply gives: exactly one, unless ``many`` objects may fit."""
+    ids = read(reply, _Ids(many), prose)
+    return ids if many or (ids and len(ids) == 1) else None
+
+
+class _Ids(Mentioned[Ids]):
+    keys = (
+        "(?:(?:predicted|pred|selected|chosen|matching|matched|target|best|final|answer|correct|referred) )?"
+        "(?:(?:object|obj|instance|target) ?)?(?:ids?|objects?|targets?|match(?:es)?|list|index|choice|best)"
+    )
+
+    def __init__(self, many: bool):
+        self.many = many
+
+    def prepared(self, text: str) -> str:
+        """Ids on successive lines make one list."""
+        lines = on_one_line(text).split("\n")
+        if not 1 < len(lines) < 2000:
+            return "\n".join(lines)
+        merged = []
+        for is_ids, run in groupby(lines, lambda line: "[" not in line and bool(self.bare(line))):
+            group = list(run)
+            ids = dict.fromkeys(n for line in group for n in self.bare(line) or ()) if is_ids else {}
+            merged += [str(list(ids))] if is_ids and len(group) > 1 else group
+        return "\n".join(merged)
+
+    def same(self, one: Ids, other: Ids) -> bool:
+        return set(one) == set(other)
+
+    def joined(self, values: Sequence[Ids]) -> Ids | None:
+        ids = tuple(dict.fromkeys(number for value in values for number in value))
+        return ids if self.many or len(ids) == 1 else None
+
+    def bare(self, text: str) -> Ids | None:
+        text = tidied(text.removeprefix("- "))
+        if NOTHING.fullmatch(text) or text.lower() in ("none", "nothing"):
+            return ()
+        if re.search(r"\d, ?-?\d[^\]]{0,60}\], ?\[", text) or text.count("[") != text.count("]"):
+            return None  # a box, or a list that was cut off
+        is_list = text.startswith("[")
+        if text[:1] in "[{(" and text[-1:] in "]})" and not re.fullmatch(r"\(\d+(?:, ?\d+){2}\)", text):
+            text = re.sub(r"[\[\]{}\"']", "", text[1:-1]).strip(" ,")
+        ids = []
+        for part in _SEPARATOR.split(text):
+            found = _ONE.fullmatch(part)
+            # Without "#" a plural may be a count, as in "2 chairs".
+            if not found or (re.search("[^s]s$", found["name"] or "") and not (found["tag"] or is_list)):
+                return None
+            ids.append(int(found["id"]))
+        return tuple(ids)
+
+    def mentions(self, text: str) -> Iterator[tuple[int, int, Ids | None]]:
+        damaged = in_unreadable_lists(text, self.bare)
+        for found in _MENTION.finditer(text):
+            start, end = found.span()
+            before = text[max(start - 50, 0) : start]
+            if found["nothing"]:
+                yield start, end, None if start in damaged else ()
+            elif found["list"] and (ids := self.bare(found["list"])):
+                is_whole = start not in damaged and (self.many or len(ids) == 1)
+                yield start, end, ids if is_whole else None
+            elif found["id"] and (
+                found["tag"]
+                or (
+                    not _AMOUNT.search(before)
+                    and (_AFTER_NAME.search(before) or _BEFORE_GRAMMAR.match(text, end))
+                )
+            ):
+                yield start, end, None if start in damaged else (int(found["id"]),)

@@ -1,0 +1,98 @@
+"""Answers that are one number: a count, a length or an area, in digits or English words."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+
+from spatial_evals.scorers.answers import cues
+from spatial_evals.scorers.answers.conclusions import Mentioned
+from spatial_evals.scorers.answers.markup import tidied
+from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.qa.video import NUMBER_WORDS, first_number
+
+_METRES = {
+    "m|met(?:er|re)s?|米": 1.0,
+    "cm|centimet(?:er|re)s?|厘米": 0.01,
+    "mm|millimet(?:er|re)s?|毫米": 0.001,
+    "ft|feet|foot": 0.3048,
+    "inch(?:es)?": 0.0254,
+}
+_UNIT = (
+    rf"(?P<square>square |sq\.? ?|平方)?(?P<unit>{'|'.join(_METRES)})"
+    r"(?P<squared>²|\^?\{?2\}?(?!\d))?(?![a-z])"
+)
+_WORD = rf"(?:{'|'.join(NUMBER_WORDS)}|hundred|thousand)\b"
+_NUMBER = (
+    r"(?:(?<![A-Za-z\d_.#^])(?P<digits>-?(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,15})(?:\.\d{1,20}|,\d\d?)?"
+    r"(?:e[-+]?\d\d?)?|\.\d{1,20})(?!\d|\.\d)"
+    rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,6}}))(?:[ -]?{_UNIT})?"
+)
+_MENTION = re.compile(_NUMBER, re.I)
+_BARE = re.compile(
+    rf"\[?(?:(?:about|approximately|approx\.?|around|roughly|[~≈]|大?约) ?)?{_NUMBER}"
+    rf"(?: (?!(?:{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|point|half|{_WORD})\b)[a-z]+){{0,2}}"
+    r"[个把张]?\]?",
+    re.I,
+)
+_ASKED_UNIT = re.compile(rf"\bin {_UNIT}", re.I)
+_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|that|each|which|no) $", re.I)
+_NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
+_PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{cues.VERBS}|next|another|that)\b", re.I)
+_RESTATED = re.compile(r"\d ?[a-z²]{1,12} \((?:about |approximately |roughly |[~≈] ?)?$")  # 2 m (200 cm)
+_BOUND = re.compile(r"(?:\b(?:at least|at most|up to|over|under)|\d ?(?:[-–/]|to|point)) ?$", re.I)
+_GOES_ON = re.compile(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+", re.I)
+
+
+def read_number(reply: str, question: str = "") -> float | None:
+    """The number that a reply gives, converted if the question asks for another unit than it names."""
+    return read(reply, _Number(question))
+
+
+def _unit(found: re.Match[str] | None) -> tuple[float, int] | None:
+    """Its length in metres and its power."""
+    if not found or not found["unit"]:
+        return None
+    size = next(size for names, size in _METRES.items() if re.fullmatch(names, found["unit"], re.I))
+    return size, 2 if found["square"] or found["squared"] else 1
+
+
+class _Number(Mentioned[float]):
+    keys = "(?:estimated |total )?(?:value|number|count|total|estimate|distance|size|length|area)"
+    is_placed = False
+
+    def __init__(self, question: str):
+        self._asked = _unit(_ASKED_UNIT.search(question))
+
+    def bare(self, text: str) -> float | None:
+        found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
+        return self._value(found) if found else None
+
+    def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
+        is_range = gap.strip() in ("-", "–", "—") and self.bare(rest) is not None
+        return not is_range and super().explains(answer, gap, rest, marked)
+
+    def mentions(self, text: str) -> Iterator[tuple[int, int, float | None]]:
+        for found in _MENTION.finditer(text):
+            start, end = found.span()
+            before = text[max(start - 12, 0) : start]
+            is_pronoun = found[0].lower() == "one" and _PRONOUN.match(text, end)
+            is_restated = _RESTATED.search(text, max(start - 40, 0), start)
+            if is_restated or _LABEL.search(before) or _NO_AMOUNT.match(text, end) or is_pronoun:
+                continue
+            unit = _unit(found)
+            if unit and self._asked and unit[1] != self._asked[1]:  # a side, where the area is asked
+                continue
+            is_vague = _BOUND.search(before) or _GOES_ON.match(text, end)
+            yield start, end, None if is_vague else self._value(found)
+
+    def _value(self, found: re.Match[str]) -> float | None:
+        if digits := found["digits"]:
+            number = float(re.sub(r",(?=\d{3})", "", digits).replace(",", "."))
+        else:
+            number = first_number(found["words"]) or 0.0
+        unit = _unit(found)
+        if unit and self._asked and unit != self._asked and unit[1] == self._asked[1]:
+            number = float(f"{number * (unit[0] / self._asked[0]) ** unit[1]:.12g}")
+        return number if math.isfinite(number) else None

@@ -1,0 +1,138 @@
+"""Answers that are a word or a short phrase. A sentence that sets none apart is its own answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from spatial_evals.scorers.answers import cues
+from spatial_evals.scorers.answers.marks import after_firm_mark
+from spatial_evals.scorers.answers.markup import cleaned, tidied
+from spatial_evals.scorers.answers.reading import Kind, read
+from spatial_evals.scorers.answers.traces import without_reasoning
+
+_BARE_WORDS = 4  # at most
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # about three characters to a word
+_HEADING = re.compile(
+    r"\bstep \d|\b(?:reasoning|analysis|explanation|solution|conclusion|summary|answer|step.by.step"
+    r"|observations?|description|overview|calculations?|approach|thoughts?|assumptions?|details|response)\b",
+    re.I,
+)
+_NOT_AN_ANSWER = re.compile(
+    r"^(?:[-*•#|]+|\d+[.)]) |:(?!\d)|[?=<>{}]|\b(?:is|are|because)\b|[,(]$"
+    r"|^\W*(?:let|looking|based|given|according|sure|ok|okay|alright|hmm|well|certainly|of course|here|hope"
+    r"|thanks?|i|assistant|sorry|wait|however|therefore|so|(?:good|great) question|not sure|it's|there's"
+    r"|good luck|interesting|great|cheers|note|understood|got it|(?:first|next|now|then)(?=,))\b",
+    re.I,
+)
+_POLAR = re.compile(r"yes|no|是的?|不是|否|да|нет|oui|non|ja|nein|sí", re.I)
+_REASON = re.compile(r"(?:because|since|as (?:the|it|there|they|shown|seen)|which|given)\b|因为|由于", re.I)
+_CLAUSE = re.compile(r"\b(?:is|are|was|has|have|can|cannot|do|does|it|the|a|you|i|there)\b|n't|\d", re.I)
+_STATEMENT = re.compile(r"(?:(?:the|it|there|you|i|they)\b[^,]{0,60}\b(?:is|are|has|can)\b|not |it's )", re.I)
+_VERB = re.compile(rf"\b(?:{cues.VERBS})\b(?<!trash can)")
+_LIST = re.compile(r"\[([^\[\]]{1,500})\]")
+_BOLD = re.compile(
+    r"(?:(\bnot|n't|\bthan|\bof) (?:(?:the|an?|on|to|your) ){0,3})?\*\*([^*\n]{1,200})\*\*(:?)"
+)
+_HEDGED = re.compile(r"^it(?: is|'s| could be) either\b|\*\* or (?:the |an? )?\*\*", re.I)
+_SENTENCE_END = re.compile(r"(?<=[\w)*\"”])(?<!\.\w)[.!] (?=[^\Wa-z\d])")
+
+
+def read_phrase(reply: str, question: str = "") -> str | None:
+    """The phrase that a reply gives. The question tells which emphasised words merely repeat it."""
+    answer = read(reply, _Phrase(question))
+    if answer and not reply.isascii():
+        whole = without_reasoning(reply)
+        if len(whole) < 200 and answer == tidied(cleaned(whole)) and re.search("[、，０-ｚ]", whole):
+            return tidied(whole)  # a plain answer keeps its own characters
+    return answer
+
+
+def says_more_than(answer: str, references: Sequence[str]) -> bool:
+    """Whether an answer is a sentence, or still has its marks, where the references are shorter."""
+    start = answer[:1000]
+    is_long = _is_sentence(start) and _length(start) > max(map(_length, references), default=0) + 1
+    return is_long or "</" in start or (":" in start and after_firm_mark(start) is not None)
+
+
+def _is_sentence(text: str) -> bool:
+    length = _length(text)
+    return length > 2 * _BARE_WORDS or (length >= _BARE_WORDS and bool(_VERB.search(text)))
+
+
+def _length(text: str) -> float:
+    return len(text.split()) + len(_UNSPACED.findall(text)) / 3
+
+
+class _Phrase(Kind[str]):
+    keys = "a|final|phrase|text|value"
+
+    def __init__(self, question: str):
+        # A question that offers a choice holds its own answer.
+        self._asked = "" if " or " in question else " ".join(re.findall(r"\w+", question.lower()))
+
+    def same(self, one: str, other: str) -> bool:
+        return one.lower() == other.lower()
+
+    def bare(self, text: str) -> str | None:
+        if len(text) > 200 or _length(text) > _BARE_WORDS or " or " in text:
+            return None
+        if _NOT_AN_ANSWER.search(text.lstrip("*<").rstrip("*>")) or _HEADING.search(text):
+            return None
+        emphasised = _BOLD.findall(text)
+        return _answer(emphasised[0][1] if len(emphasised) == 1 and self._is_bold_alone(text) else text)
+
+    @staticmethod
+    def _is_bold_alone(text: str) -> bool:
+        return not re.search(r"\b(?:not|and|no)\b|,", _BOLD.sub(r"\1", text))
+
+    def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
+        gap, is_polar = gap.strip("* "), _POLAR.fullmatch(tidied(answer))
+        if _REASON.match(rest) or ((marked or gap == ",") and rest.startswith("as ")):
+            return True
+        if gap == ":" or (not gap and not rest.startswith("(")) or cues.OR.match(rest):
+            return False
+        is_clause = (" " in rest and _CLAUSE.search(rest)) or (_length(rest) > 2.5 and "," not in rest)
+        if gap == ",":
+            if marked and re.match(r"[\"']\w+[\"']:", rest):  # JSON that was cut off
+                return True
+            is_set_apart = marked or (answer.startswith("**") and answer.endswith("**"))
+            return bool((is_polar and is_clause) or (is_set_apart and _STATEMENT.match(rest)))
+        return bool(is_clause or (marked and (gap != "." or _SENTENCE_END.match(f"a. {rest}", 1))))
+
+    def concluded(self, text: str) -> str | None:
+        return None
+
+    def implied(self, text: str, marked: bool) -> str | None:
+        if marked:
+            text = _SENTENCE_END.split(text.partition("\n")[0] if text.count("\n") > 20 else text, 1)[0]
+            text = re.split(r",? because |, since ", text, maxsplit=1)[0]
+        if _HEDGED.search(text) or (marked and " or " in text and not _is_sentence(text)):
+            return None
+        if cues.declines(text) and (_length(text) > _BARE_WORDS or text.startswith("I")):
+            return None
+        return _answer(self._emphasised(text) or text)
+
+    def _emphasised(self, text: str) -> str | None:
+        """The only bold phrase of the text or of its concluding sentence, headings and denials aside."""
+        text = text.replace("**not**", "not")
+        last = cues.sentences(text[-2000:])[-1]
+        for part in (text, last) if cues.CONCLUDING.search(last) else (text,):
+            phrases = {
+                tidied(phrase).lower(): phrase
+                for denial, phrase, colon in _BOLD.findall(part)
+                if not (denial not in ("", "of") or colon or phrase.endswith(":"))
+                and not _HEADING.search(phrase)
+                and "#" not in phrase
+                and f" {tidied(phrase).lower()} " not in f" {self._asked} "
+            }
+            if len(phrases) == 1:
+                return phrases.popitem()[1]
+        return None
+
+
+def _answer(text: str) -> str | None:
+    answer = tidied(text)
+    if listed := _LIST.fullmatch(answer):
+        answer = ", ".join(map(tidied, listed[1].split(",")))
+    return answer if any(character.isalnum() for character in answer) else None
