@@ -17,7 +17,7 @@ from spatial_evals.scene.render.boxes import Box, box_mesh
 
 MAX_POINTS = 5_000_000
 _GREY = 128  # where no colour is known
-_KEPT_CLOUDS = 8
+_KEPT_POINTS = 12_000_000  # 288 MB: a split's questions need not come scene by scene
 
 
 class PointOptions(Options):
@@ -47,7 +47,7 @@ class Points(Context):
 
     @cached_property
     def _clouds(self) -> Any:
-        return lru_cache(_KEPT_CLOUDS)(self._cloud)
+        return lru_cache(_KEPT_POINTS // self.options.n_points)(self._cloud)
 
     def _cloud(self, scene_id: str) -> np.ndarray:
         geometry = (

@@ -14,7 +14,7 @@ from spatial_evals.plugins.controls.placing import is_shell, new_places
 from spatial_evals.records import Geometry, Scene
 from spatial_evals.scene.rooms.dice import Dice
 
-MAX_OBJECTS = 2000  # each is tried against all others
+MAX_OBJECTS = 1000  # each is tried against all others
 
 
 class Scrambled(Control):

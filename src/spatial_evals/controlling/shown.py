@@ -6,6 +6,7 @@ An altered one gets an id that no file has, so that nothing can fetch the true s
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -113,7 +114,8 @@ class ShownScenes(Scenes):
 
 def _renamed(question: Question, scene_id: str, pose: Pose | None) -> Question:
     """Without the files and the details that lead back to the true scene."""
-    details = {name: value for name, value in question.details.items() if question.scene_id not in str(value)}
+    naming = rf"(?<![^\W_]){re.escape(question.scene_id)}(?![^\W_])"
+    details = {name: value for name, value in question.details.items() if not re.search(naming, str(value))}
     same = _ShownQuestion(*(getattr(question, field.name) for field in fields(Question)))
     return replace(same, scene_id=scene_id, pose=pose, assets={}, details=details)
 
