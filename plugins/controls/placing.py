@@ -19,6 +19,7 @@ from spatial_evals.scene.graph.relations import is_structure
 from spatial_evals.scene.rooms.dice import Dice
 
 _TRIES = 96
+_FIRST_TRIES = 8  # most often enough, which spares weighing the rest
 _CONTACT = 0.1  # scanned boxes that touch may be this far apart
 _THICKEST_WALL = 0.7  # a thicker box holds a slanted or bent wall, and does not say where it runs
 _AT_WALL = 0.2
@@ -154,8 +155,12 @@ class _Room:
         moved[..., :2] = np.sort(signs[:, None, None, None] * group[..., :2] + shifts[:, None, None], axis=2)
 
         nearness = np.maximum(1 - np.hypot(*(targets - middle).T) / _FAR, 0)
-        costs = self._crowding(moved) + self._trespass(moved, hosts) + 0.1 * nearness
-        best = int(np.argmin(np.maximum(costs.round(6), _SLACK)))
+        for count in (_FIRST_TRIES, _TRIES):
+            costs = self._crowding(moved[:count]) + self._trespass(moved[:count], hosts[:count])
+            costs = np.maximum((costs + 0.1 * nearness[:count]).round(6), _SLACK)
+            if costs.min() == _SLACK:
+                break
+        best = int(np.argmin(costs))
         self._placed = np.concatenate([self._placed, _padded(moved[best])])
         x, y = (shifts[best] + 0.0).tolist()
         return Motion(quarter_turns=1 - int(signs[best]), shift=(x, y))

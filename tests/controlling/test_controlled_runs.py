@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from spatial_evals import Context, Control, Evaluation, Presentation, evaluate, score
-from spatial_evals.errors import ControlError, OptionError
+from spatial_evals.errors import ControlError, MissingDataError, OptionError
 from spatial_evals.extend import extensions
 from spatial_evals.scene.handedness import mirror_item
 from spatial_evals.scene.poses import offset_from
@@ -270,3 +270,21 @@ def test_sqa3d_has_about_as_many_mirror_items_as_answers_without_side_words(refe
     evaluation = Evaluation("sqa3d", data_dir=reference_data, control="mirrored")
     assert 175 <= len(evaluation.items) <= 196
     assert len(Evaluation("sqa3d", data_dir=reference_data, control="turned").items) == 3519
+
+
+def test_without_a_scene_its_scrambled_boxes_are_unknown_but_its_ids_are_not(tmp_path):
+    grounding.write_grounding(tmp_path)
+    assert len(Evaluation("vigil3d", data_dir=tmp_path, control="scrambled").left_out) == 3
+    (tmp_path / "scenes" / "scannet_objects.json.gz").unlink()
+    assert not Evaluation("nr3d", data_dir=tmp_path, control="scrambled").left_out
+    with pytest.raises(MissingDataError, match="scene0001_00"):
+        score("scanrefer", {"scene0001_00_0_0": grounding.cube(0)}, data_dir=tmp_path, control="scrambled")
+
+
+def test_a_stored_result_is_scored_again_under_its_control(data, tmp_path, run):
+    evaluate("sides", from_points, context="points", n_points=500, control="mirrored").save(
+        tmp_path / "r.json"
+    )
+    again = run("score", "sides", tmp_path / "r.json", "--extract", "none", "--json").json
+    assert again["metrics"]["em"]["value"] == 100 and "|control:mirrored|" in again["signature"]
+    assert "cannot change" in run("score", "sides", tmp_path / "r.json", "--control", "none").stderr

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache, partial
 
-from spatial_evals.errors import ControlError
+from spatial_evals.errors import ControlError, MissingDataError
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
@@ -62,10 +62,11 @@ def controlled_items(control: Control, benchmark: Benchmark) -> dict[str, Item]:
         if (item := control.item(true_item)) is None:
             continue
         if control.alters and item.truth is not None:
-            if not control.rigid and not control.scenes.has(item.scene_id):
-                absent.add(item.scene_id)  # there is no telling where its boxes would go
+            try:
+                item = replace(item, truth=benchmark.moved_truth(item, partial(move, scene_id=item.scene_id)))
+            except MissingDataError:  # without the scene, there is no telling where its boxes go
+                absent.add(item.scene_id)
                 continue
-            item = replace(item, truth=benchmark.moved_truth(item, partial(move, scene_id=item.scene_id)))
         kept[item.id] = item
     if not kept:
         control.scenes.require(absent)
