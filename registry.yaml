@@ -18,7 +18,7 @@ benchmarks:
         files: [sqa3d/v1_balanced_questions_val_scannetv2.json, sqa3d/v1_balanced_sqa_annotations_val_scannetv2.json]
       train:
         files: [sqa3d/v1_balanced_questions_train_scannetv2.json, sqa3d/v1_balanced_sqa_annotations_train_scannetv2.json]
-    contexts: [graph, blind, swapped, bev, multiview, ego, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [leo, chatscene, video3d, real3dqa, scanreqa, sqa3d_strict]
     headline: em
     metrics: [judge]
@@ -34,7 +34,7 @@ benchmarks:
     loader: spatial_evals.tasks.qa.real3dqa:Real3DQA
     splits:
       test: {items: 1485, files: [real3dqa/debiased_test.jsonl]}
-    contexts: [graph, blind, swapped, bev, multiview, ego, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [real3dqa, leo]
     headline: em
     metrics: [judge]
@@ -52,7 +52,7 @@ benchmarks:
       test:
         items: 3000
         files: [real3dqa/rotation_0.jsonl, real3dqa/rotation_90.jsonl, real3dqa/rotation_180.jsonl, real3dqa/rotation_270.jsonl]
-    contexts: [graph, blind, swapped, bev, multiview, ego, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [real3dqa, leo]
     headline: vrs
     metrics: [judge]
@@ -71,7 +71,7 @@ benchmarks:
       test_w_obj: {items: 4976, files: [scanqa/ScanQA_v1.0_test_w_obj.json], answers: false}
       test_wo_obj: {items: 6149, files: [scanqa/ScanQA_v1.0_test_wo_obj.json], answers: false}
       train: {files: [scanqa/ScanQA_v1.0_train.json]}
-    contexts: [graph, blind, swapped, bev, multiview, his, points]
+    contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
     protocols: [leo, scanqa, chatscene, video3d, real3dqa, scanreqa, revisiting]
     headline: em
     metrics: [judge]
@@ -104,12 +104,13 @@ benchmarks:
     splits:
       test: {items: 1000}
       val: {items: 1000}
-    contexts: [graph, blind, swapped, bev, multiview, ego, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [exact]
     headline: accuracy
     metrics: [judge]
     scene_sources: [folder, scannet, table]
     poses: confirmed
+    settings: {bev: true} # beside photographs, only the view from above says where the viewer is
 
   scanreqa_rel:
     version: 1
@@ -120,7 +121,7 @@ benchmarks:
     loader: spatial_evals.tasks.qa.scanreqa:Relative
     splits:
       val: {files: [scanreqa/Rel_SpatialQA.json, scanqa/ScanQA_v1.0_val.json]}
-    contexts: [graph, blind, swapped, bev, multiview, his, points]
+    contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
     protocols: [scanreqa]
     headline: accuracy
     metrics: [judge]
@@ -135,7 +136,7 @@ benchmarks:
     loader: spatial_evals.tasks.qa.scanreqa:Absolute
     splits:
       val: {files: [scanreqa/Abs_SpatialQA.json]}
-    contexts: [graph, blind, swapped, bev, multiview, his, points]
+    contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
     protocols: [scanreqa]
     extractor: letter
     headline: accuracy
@@ -203,7 +204,7 @@ benchmarks:
         files: [scanrefer/ScanRefer_filtered_val.json, scanrefer/metadata_validation.jsonl, boxes/scannetv2/obj_aabbs_validation.npz]
       train:
         files: [scanrefer/ScanRefer_filtered_train.json, scanrefer/metadata_train.jsonl, boxes/scannetv2/obj_aabbs_train.npz]
-    contexts: [graph, blind, swapped, bev, multiview, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points]
     protocols: [scanrefer]
     extractor: boxes
     headline: all_0.5
@@ -220,7 +221,7 @@ benchmarks:
     splits:
       test: {files: [nr3d/nr3d_test.csv]}
       train: {files: [nr3d/nr3d_train.csv]}
-    contexts: [graph, blind, swapped, bev, multiview, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points]
     protocols: [nr3d]
     extractor: boxes
     headline: all
@@ -237,7 +238,7 @@ benchmarks:
     splits:
       val: {items: 11120, files: [multi3drefer/validation.jsonl, boxes/scannetv2/obj_aabbs_validation.npz]}
       train: {files: [multi3drefer/train.jsonl, boxes/scannetv2/obj_aabbs_train.npz]}
-    contexts: [graph, blind, swapped, bev, multiview, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points]
     protocols: [multi3drefer]
     extractor: boxes
     headline: all_0.5
@@ -259,7 +260,7 @@ benchmarks:
           - boxes/scannetpp/obj_aabbs_train.npz
           - boxes/scannetv2/obj_aabbs_validation.npz
           - boxes/scannetpp/obj_aabbs_validation.npz
-    contexts: [graph, blind, swapped, bev, multiview, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points]
     protocols: [torchmetrics_ext] # the authors' own metrics are others, with an unconfirmed matching rule
     extractor: boxes
     headline: all_0.5

@@ -52,7 +52,7 @@ def spatial_evals_contexts() -> dict[str, str]:
         his="rendered:ChosenSide",
         points="points:Points",
         image="image:OwnImage",
-        frames="frames:VideoFrames",
+        frames="scan_frames:ScanFrames",
     )
 
 

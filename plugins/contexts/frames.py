@@ -5,28 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from PIL import Image
-from pydantic import Field
 
 from spatial_evals.extend.context import Context
 from spatial_evals.files.video import check_video, require_decoder, sample_frames
-from spatial_evals.options import Options
+from spatial_evals.plugins.contexts.frame_options import FrameOptions
 from spatial_evals.records import Asset, Hints, Presentation, Question
 from spatial_evals.scene.render.cache import cached_picture, draw_all
 from spatial_evals.scene.render.overlay import grid_shape, tile
 from spatial_evals.scene.scannet.scan import file_stamp
-
-
-class FrameOptions(Options):
-    frames: int = Field(default=16, ge=1, le=256, description="How many frames to take from each video.")
-    frame_layout: Literal["tiled", "separate"] = Field(
-        default="tiled", description="One image with the frames in a grid, or an image for each frame."
-    )
-    frame_size: int = Field(
-        default=384, ge=16, le=2048, description="The longest side of a frame, in pixels."
-    )
 
 
 @lru_cache(maxsize=4)  # separate frames are stored one by one, but decoded together

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from spatial_evals.errors import InputError, MissingDataError, examples
+from spatial_evals.data.missing import MissingFilesError
+from spatial_evals.errors import InputError, examples
 from spatial_evals.files.reading import read_text
 from spatial_evals.records import Asset
 from spatial_evals.scene.render.cache import cached_picture
@@ -42,8 +43,9 @@ class PictureFolder:
     def _paths(self, names: Sequence[str]) -> list[Path]:
         if missing := [f"{name}.png" for name in names if name not in self._files]:
             problem = f"lacks {examples(missing)}" if self._root.is_dir() else "is not a folder"
-            raise MissingDataError(
-                f"pictures: {self._root} {problem}. Add the pictures, or drop the option to have them drawn."
+            raise MissingFilesError(
+                f"pictures: {self._root} {problem}. Add the pictures, or drop the option to have them drawn.",
+                [self._root / name for name in missing],
             )
         return [self._files[name] for name in names]
 

@@ -78,7 +78,11 @@ class Evaluation:
             entry, settings, self._take(loader.options_model, Shapes.SCORE), self.data, self.scenes
         )
 
-        context = None if settings.context == EXTERNAL else extensions.component("contexts", settings.context)
+        context = (
+            None
+            if settings.context == EXTERNAL
+            else extensions.component("contexts", settings.context).for_benchmark(entry)
+        )
         self.control: Control | None = None
         if name := rules.control_name(settings, context):
             control = extensions.component("controls", name)
@@ -112,7 +116,11 @@ class Evaluation:
                 continue
             # lm-eval gives every task of a run the same options, so another context's are no error.
             contexts = extensions.working("contexts", self.entry.contexts)
-            owners = [key for key, context in contexts.items() if name in context.options_model.model_fields]
+            owners = [
+                key
+                for key, context in contexts.items()
+                if name in context.for_benchmark(self.entry).options_model.model_fields
+            ]
             if not owners:
                 choose("option", name, known, f"{self.entry.name} with the context {self.settings.context}")
             warn_once(

@@ -3,7 +3,11 @@
 import hashlib
 import json
 import os
+import tempfile
+from functools import cache
 from pathlib import Path
+
+from PIL import Image
 
 from spatial_evals import Evaluation
 from spatial_evals.data.catalogue import load_catalogue
@@ -17,6 +21,29 @@ VARIANTS = {"graph": [{}, {"viewer": "relative"}, {"format": "json"}], "blind": 
 def asking_benchmarks():
     entries = load_catalogue().benchmarks.values()
     return {e.name: e for e in entries if e.contexts and e.loader.startswith("spatial_evals.")}
+
+
+@cache
+def photographs(scene_ids):
+    """Two plain frames for each invented scene, filmed from its origin."""
+    folder = tempfile.TemporaryDirectory()
+    for scene_id in scene_ids:
+        scan = Path(folder.name, scene_id)
+        scan.mkdir()
+        (scan / "intrinsic.txt").write_text("16 0 8 0 16 8 0 0 1")
+        for number in (0, 1):
+            Image.new("RGB", (16, 16)).save(scan / f"{number}.jpg")
+            (scan / f"{number}.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1")
+    return folder
+
+
+def variants(entry, context):
+    if context != "frames" or "scannet" not in entry.scene_sources:
+        return VARIANTS.get(context, [{}])
+    # Only SQA3D's invented scenes have the alignment that marks need.
+    return [{"marks": False}] + [{"marks": True, "bev": True, "frame_layout": "separate"}] * (
+        entry.name == "sqa3d"
+    )
 
 
 def recorded(name):
@@ -35,10 +62,12 @@ def current(name):
         DATA_FOLDERS[-1],
     )
     for context in entry.contexts:
-        known = Evaluation(name, context=context, **main).option_fields
-        for variant in VARIANTS.get(context, [{}]):
+        plain = Evaluation(name, context=context, **main)
+        known = plain.option_fields
+        place = {"frames_dir": photographs(tuple(plain.scenes.ids)).name} if "frames_dir" in known else {}
+        for variant in variants(entry, context):
             if variant.keys() <= known.keys() and not ("shots" in variant and entry.extractor == "letter"):
-                evaluation = Evaluation(name, context=context, **main, **variant)
+                evaluation = Evaluation(name, context=context, **main, **place, **variant)
                 prompts = [evaluation.prompt(item) for item in evaluation.items[:12]]
                 text = json.dumps([[prompt.system, prompt.text, len(prompt.images)] for prompt in prompts])
                 fields = evaluation.signature_fields()

@@ -5,17 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from spatial_evals.asking.inventory import Inventory, take_inventory
 from spatial_evals.data.offline import NotFetchedError, without_downloads
 from spatial_evals.errors import MissingDataError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 
 _FETCH, _SUPPLY = "fetch it", "supply it"
+_SHOWN = 3
 
 
 @dataclass
 class Readiness:
+    """What would stop a run, and what else its user should know."""
+
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    missing: Inventory = field(default_factory=Inventory)
+    left_out_scenes: list[str] = field(default_factory=list)  # the run would go on without their items
 
     def attempt(self, step: Callable[[], object]) -> None:
         try:
@@ -31,6 +37,7 @@ def examine(evaluation: Evaluation) -> Readiness:
     with without_downloads():
         for name in evaluation.missing_files:
             found.problems.append(_missing_file(evaluation, name))
+            found.missing.files.append(evaluation.data.root / name)
         if not found.problems:
             found.attempt(lambda: found.notes.extend(_counts(evaluation)))
         if found.problems:
@@ -41,6 +48,7 @@ def examine(evaluation: Evaluation) -> Readiness:
             return found
         if context := evaluation.context:
             found.attempt(lambda: evaluation.check_prompts(evaluation.items))
+            _look_at_each_scene(evaluation, found)
             if not found.problems:
                 found.attempt(lambda: [evaluation.prompt(item) for item in evaluation.items])
             if not found.problems and context.uses_scenes:
@@ -51,6 +59,14 @@ def examine(evaluation: Evaluation) -> Readiness:
         if not found.problems:
             found.attempt(lambda: found.notes.append(f"Signature: {evaluation.signature}"))
     return found
+
+
+def _look_at_each_scene(evaluation: Evaluation, found: Readiness) -> None:
+    found.missing = missing = take_inventory(evaluation, check_failed=bool(found.problems))
+    if not found.problems:
+        found.problems += [*missing.others, *(problems[0] for problems in missing.scenes.values())][:_SHOWN]
+    asked = {item.scene_id for item in evaluation.items}
+    found.left_out_scenes = sorted({item.scene_id for item in evaluation.selection} - asked)
 
 
 def _check_scorers(evaluation: Evaluation, found: Readiness) -> None:

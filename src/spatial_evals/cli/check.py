@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Any
 
 import click
 
-from spatial_evals.asking.readiness import examine
+from spatial_evals.asking.readiness import Readiness, examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
 from spatial_evals.errors import MissingDataError
 from spatial_evals.evaluation import Evaluation
+
+_SCENES_SHOWN, _FILES_SHOWN = 400, 10
 
 
 @evaluation_command()
@@ -23,12 +26,37 @@ def check(name: str, as_json: bool, options: dict[str, Any]) -> None:
     settings = evaluation.settings
     subject = f"{evaluation.entry.name} (split {settings.split}, context {settings.context})"
     if as_json:
-        print_json(
-            {"benchmark": name, "ready": not found.problems, "problems": found.problems, "notes": found.notes}
-        )
+        print_json({"benchmark": name} | _record(found))
     else:
         click.echo("\n".join([f"{subject} is {'not ' if found.problems else ''}ready.", *found.notes]))
     if found.problems:
-        raise MissingDataError(
-            "a run would lack this:\n" + "\n".join(f"- {problem}" for problem in found.problems)
-        )
+        lines = [*(f"- {problem}" for problem in found.problems), *_listing(found)]
+        raise MissingDataError("a run would lack this:\n" + "\n".join(lines))
+
+
+def _record(found: Readiness) -> dict[str, Any]:
+    return {
+        "ready": not found.problems,
+        "problems": found.problems,
+        "notes": found.notes,
+        "missing_scenes": list(found.missing.scenes),
+        "missing_files": _files(found),
+        "scene_problems": found.missing.scenes,
+        "left_out_scenes": found.left_out_scenes,
+    }
+
+
+def _files(found: Readiness) -> list[str]:
+    return list(map(str, dict.fromkeys(found.missing.files)))
+
+
+def _listing(found: Readiness) -> list[str]:
+    scenes, files = list(found.missing.scenes), _files(found)
+    if not scenes:
+        return []
+    lines = [f"Scenes that are missing, incomplete or damaged ({len(scenes):,}):"]
+    names = " ".join(scenes[:_SCENES_SHOWN])
+    lines += textwrap.wrap(names, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
+    if files:
+        lines += [f"Missing files ({len(files):,}):", *(f"  {path}" for path in files[:_FILES_SHOWN])]
+    return [*lines, "--json lists them all, with each scene's problem."]

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from spatial_evals.errors import MissingDataError
+from spatial_evals.data.missing import MissingFilesError
 
 # One entry for each open `without_downloads`. A context variable would not reach a pool's threads.
 _bans: list[None] = []
 
 
-class NotFetchedError(MissingDataError):
+class NotFetchedError(MissingFilesError):
     """What is missing is for `fetch` to bring, not for the user: downloads are off, or one failed."""
 
 

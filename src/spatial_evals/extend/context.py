@@ -25,7 +25,7 @@ class Context(ABC):
 
     options_model: ClassVar[type[Options]] = Options
     """Its fields are this component's options. They arrive as ``self.options``: annotate that alike."""
-    uses_scenes: ClassVar[bool] = True
+    uses_scenes: bool = True  # an instance may find that its options need none
     sends_images: ClassVar[bool] = False
     sends_points: ClassVar[bool] = False
     """Whether ``points`` gives a cloud, which only Python models and ``export`` can take."""
@@ -37,6 +37,11 @@ class Context(ABC):
         self.settings = settings
         self.options = options
         self.scenes = scenes
+
+    @classmethod
+    def for_benchmark(cls, entry: Entry) -> type[Context]:
+        """The class that stands behind this context's name for a benchmark."""
+        return cls
 
     @property
     def privileged(self) -> bool:
@@ -64,6 +69,9 @@ class Context(ABC):
         """Raise if a run on these questions would lack something. Runs before any model call."""
         if self.uses_scenes:
             self.scenes.require(question.scene_id for question in questions)
+
+    def examine(self, questions: Sequence[Question]) -> None:  # noqa: B027
+        """Raise for damage that is too slow to look for before every run. Only `check` calls it."""
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:  # noqa: B027
         """Do slow work, such as rendering, in bulk."""

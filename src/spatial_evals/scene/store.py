@@ -84,7 +84,8 @@ class Scenes:
                 self.get(scene_id)
         except SpatialEvalsError as error:
             others = f" Also unreadable: {examples(damaged[1:])}." if damaged[1:] else ""
-            raise type(error)(f"{error}{others}") from None
+            error.args = (f"{error}{others}",)
+            raise
 
     def _refuse_missing(self, scene_ids: Sequence[str]) -> None:
         missing = [scene_id for scene_id in scene_ids if not self.has(scene_id)]

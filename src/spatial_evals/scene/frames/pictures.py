@@ -9,13 +9,13 @@ from typing import Any
 from PIL import Image, ImageOps
 
 from spatial_evals.records import Asset
+from spatial_evals.scene.formats.identity import file_stamp
 from spatial_evals.scene.frames.marks import Marker
 from spatial_evals.scene.frames.recording import read_photo
 from spatial_evals.scene.frames.selection import Selection
 from spatial_evals.scene.render.cache import cached_picture
 from spatial_evals.scene.render.labels import Label, draw_labels
 from spatial_evals.scene.render.overlay import tile
-from spatial_evals.scene.scannet.scan import file_stamp
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.data.cache import cache_folder
-from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError
+from spatial_evals.data.missing import MissingFilesError
+from spatial_evals.errors import InputError, SpatialEvalsError
 from spatial_evals.files.reading import read_json, read_text
 from spatial_evals.files.rows import Row
 from spatial_evals.files.writing import write_json
@@ -83,9 +84,10 @@ class Scan:
         if self.is_test_scan:
             parts = (_MESH, *filter(self._has, [_INFO]))
         if missing := [self._path(part).name for part in parts if not self._has(part)]:
-            raise MissingDataError(
+            raise MissingFilesError(
                 f"The scan {self.folder} lacks {', '.join(missing)}. "
-                "Download that from ScanNet, or move the folder away to use another source of scenes."
+                "Download that from ScanNet, or move the folder away to use another source of scenes.",
+                [self.folder / name for name in missing],
             )
         return file_stamp(*map(self._path, parts))
 
