@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 
 from spatial_evals.plugins.controls.motion import Motion
 from spatial_evals.records import SceneObject
-from spatial_evals.scene.graph.relations import is_structure
+from spatial_evals.scene.labels import is_structure
 from spatial_evals.scene.rooms.dice import Dice
 
 _TRIES = 96

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from spatial_evals.records import Pose, Scene
-from spatial_evals.scene.graph.relations import is_structure
+from spatial_evals.scene.labels import is_structure
 
 _CLEARANCE = 0.3  # metres inside the room's edge, which clears a scanned wall's box
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0)

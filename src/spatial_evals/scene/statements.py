@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from spatial_evals.records import Question, Scene, SceneObject
 from spatial_evals.scene.graph.nodes import distinct_objects
-from spatial_evals.scene.graph.relations import is_structure
+from spatial_evals.scene.labels import is_structure
 from spatial_evals.scene.poses import offset_from, place
 
 MIN_AGREEMENT = 0.85

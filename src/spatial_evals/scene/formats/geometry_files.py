@@ -234,6 +234,7 @@ def _placed(shape: Any, matrix: np.ndarray, linear: bool) -> _Arrays:
 
 def _vertex_colors(shape: Any, linear: bool) -> np.ndarray | None:
     visual = shape.visual
+    colors: Any
     if linear and (exact := getattr(shape, "vertex_attributes", {}).get(glb.EXACT_COLORS)) is not None:
         colors = glb.to_srgb(exact)
     elif visual.kind == "texture":

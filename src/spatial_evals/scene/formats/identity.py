@@ -58,8 +58,8 @@ def _inspect(path: Path, stamp: str) -> tuple[tuple[str, ...], bool]:
             return _stated("mtllib", read_text(path, MAX_TEXT_BYTES)), False
         if suffix == ".glb":
             images = glb.read_document(read_bytes(path, MAX_BYTES)).get("images", ())
-            names = (image.get("uri", "data:") for image in images)
-            return tuple(name for name in names if not name.startswith("data:")), False
+            uris = (image.get("uri", "data:") for image in images)
+            return tuple(uri for uri in uris if not uri.startswith("data:")), False
         if suffix == ".ply":
             content = read_bytes(path, MAX_BYTES).removeprefix(codecs.BOM_UTF8)
             header = ply.read_header(content)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from spatial_evals.records import Scene, SceneObject, Vector
 from spatial_evals.scene.graph.colors import color_name
-from spatial_evals.scene.graph.relations import KINDS, Relations, find_relations, is_structure
+from spatial_evals.scene.graph.relations import KINDS, Relations, find_relations
+from spatial_evals.scene.labels import is_structure
 
 
 @dataclass(frozen=True, slots=True)

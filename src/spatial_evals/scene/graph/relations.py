@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from spatial_evals.records import SceneObject
+from spatial_evals.scene import labels
 
 KINDS = ("on", "inside", "under", "above", "next_to", "against")
 Relations = dict[str, tuple[int, ...]]  # kind to the ids of the other objects
@@ -30,45 +31,9 @@ _NEIGHBOURS = 2
 _MAX_CANDIDATES = 128  # compared with one object; in a denser heap, the largest boxes
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(word + ending for word in text.split() for ending in ("", "s", "es"))
-
-
-_WALLS = _words("wall")
-_STRUCTURE = _WALLS | _words("floor ceiling")
-_COUNTERS = _words("counter countertop")
-_TABLES = _COUNTERS | _words("table desk bench piano")
-_SEATS = _words("bed couch sofa chair armchair seat")
-_SHELVES = _words("shelf shelve bookshelf bookshelve bookcase rack cart stand")
-_CABINETS = _words("cabinet cupboard")
-_SIDEBOARDS = _CABINETS | _words("dresser vanity sideboard")
-_CUPBOARDS = _SIDEBOARDS | _words("closet wardrobe nightstand refrigerator fridge")
-_CONTAINERS = _CUPBOARDS | _words(
-    "drawer oven microwave box bin can basket hamper bucket crate chest container case suitcase bag backpack "
-    "bowl pot sink bathtub tub shower stall crib"
-)
-_FURNITURE = _TABLES | _SEATS | _SHELVES
-# These carry nothing, and hang on a wall unless they stand on a table, a shelf or a cupboard.
-_FLAT = _words("picture painting poster sign calendar banner clock outlet switch dispenser valve")
-# Fixed to the building: these rest on nothing and carry nothing.
-_FIXTURES = _words("door doorframe window curtain blind mirror whiteboard blackboard rail rod hood")
-_OPENINGS = _words("door doorframe doorway window mirror")  # a scanner sees a mirror as a hole in the wall
-_APPLIANCES = _words("refrigerator fridge stove oven microwave")
-_CLOTHS = _words("towel clothes clothing jacket coat")
-
-
-def _noun(label: str) -> str:
-    return label.lower().replace("_", " ").split(" of ")[0].strip().rpartition(" ")[2]
-
-
-def is_structure(label: str) -> bool:
-    """Whether this is a wall, a floor or a ceiling."""
-    return _noun(label) in _STRUCTURE
-
-
 class _Box:
     def __init__(self, source: SceneObject):
-        self.id, self.size, self.noun = source.id, source.size, _noun(source.label)
+        self.id, self.size, self.noun = source.id, source.size, labels.noun_of(source.label)
         self.low = [middle - side / 2 for middle, side in zip(source.center, source.size, strict=True)]
         self.high = [middle + side / 2 for middle, side in zip(source.center, source.size, strict=True)]
         self.bottom, self.top = self.low[2], self.high[2]
@@ -116,14 +81,14 @@ def _nearby(boxes: list[_Box]) -> Iterator[tuple[_Box, list[_Box]]]:
     boxes = sorted(boxes, key=lambda box: (-box.area, box.id))
     low, high = np.array([box.low[:2] for box in boxes]), np.array([box.high[:2] for box in boxes])
     for index, box in enumerate(boxes):
-        if box.noun not in _STRUCTURE:
+        if box.noun not in labels.STRUCTURE:
             close = ((low <= high[index] + _NEAR) & (high >= low[index] - _NEAR)).all(axis=1)
             yield box, [boxes[other] for other in np.flatnonzero(close)[:_MAX_CANDIDATES] if other != index]
 
 
 def _in_same_room(box: _Box, near: list[_Box]) -> list[_Box]:
     """The things near a box, less those behind a wall."""
-    things = [other for other in near if other.noun not in _STRUCTURE]
+    things = [other for other in near if other.noun not in labels.STRUCTURE]
     for wall in near:
         for across in (0, 1):
             if _is_straight_wall(wall, across) and (side := _side_of(wall, across, box)):
@@ -136,13 +101,13 @@ def _in_same_room(box: _Box, near: list[_Box]) -> list[_Box]:
 
 
 def _is_straight_wall(box: _Box, across: int) -> bool:
-    return box.noun in _WALLS and box.size[across] < min(_MAX_WALL_THICKNESS, box.size[1 - across])
+    return box.noun in labels.WALLS and box.size[across] < min(_MAX_WALL_THICKNESS, box.size[1 - across])
 
 
 def _side_of(wall: _Box, across: int, box: _Box) -> int:
     """1 or -1, or 0 for what is set into the wall or reaches past it, and so may belong to both sides."""
     lies_along = box.size[1 - across] > box.size[across]
-    if box.noun in _OPENINGS and lies_along and box.overlap(wall, across) > -_CONTACT:
+    if box.noun in labels.OPENINGS and lies_along and box.overlap(wall, across) > -_CONTACT:
         return 0
     middle = (box.low[across] + box.high[across]) / 2
     if middle > wall.high[across] and box.low[across] > wall.low[across] - _CONTACT:
@@ -165,8 +130,10 @@ def _spans(wall: _Box, across: int, box: _Box, other: _Box) -> bool:
 def _place(box: _Box, others: list[_Box], ground: float) -> dict[str, _Box]:
     """At most one of on, inside, under and above, in that order of preference."""
     raised = box.bottom > ground + _SINKING
-    if box.noun not in _FIXTURES:
-        larger = [other for other in others if other.noun not in _FIXTURES and other.area > 0.8 * box.area]
+    if box.noun not in labels.FIXTURES:
+        larger = [
+            other for other in others if other.noun not in labels.FIXTURES and other.area > 0.8 * box.area
+        ]
         if raised and (supports := [other for other in larger if _rests_on(box, other, ground)]):
             return {"on": min(supports, key=lambda other: _misfit(box, other))}
         if holders := [other for other in larger if _is_inside(box, other, raised)]:
@@ -182,48 +149,52 @@ def _place(box: _Box, others: list[_Box], ground: float) -> dict[str, _Box]:
 def _misfit(box: _Box, support: _Box) -> tuple[bool, float, int]:
     # Books that stand side by side overlap, so furniture comes before whatever fits best.
     distance = abs(box.bottom - support.top) + (1 - box.cover(support)) * _NEAR
-    return support.noun not in _FURNITURE, distance, support.id
+    return support.noun not in labels.FURNITURE, distance, support.id
 
 
 def _rests_on(box: _Box, other: _Box, ground: float) -> bool:
     cover, rise = box.cover(other), box.bottom - other.top
-    if cover < 0.5 or rise > _CONTACT or box.bottom <= other.bottom or other.noun in _FLAT:
+    if cover < 0.5 or rise > _CONTACT or box.bottom <= other.bottom or other.noun in labels.FLAT:
         return False
-    if box.noun in _FLAT and other.noun not in _TABLES | _SHELVES | _CUPBOARDS:
+    if box.noun in labels.FLAT and other.noun not in labels.TABLES | labels.SHELVES | labels.CUPBOARDS:
         return False
-    if box.noun in _CABINETS and other.noun in _COUNTERS | _APPLIANCES:  # these hang on the wall behind it
+    if (
+        box.noun in labels.CABINETS and other.noun in labels.COUNTERS | labels.APPLIANCES
+    ):  # these hang on the wall behind it
         return False
-    if box.noun in _SHELVES and other.noun in _CLOTHS:  # the towel hangs from the rack
+    if box.noun in labels.SHELVES and other.noun in labels.CLOTHS:  # the towel hangs from the rack
         return False
-    if other.noun in _SHELVES:
-        return box.noun not in _SEATS
-    if other.noun in _SEATS:  # the backrest or headboard sets the top of the box
+    if other.noun in labels.SHELVES:
+        return box.noun not in labels.SEATS
+    if other.noun in labels.SEATS:  # the backrest or headboard sets the top of the box
         on_seat = cover > 0.7 and box.bottom > other.bottom + 0.3 * other.size[2]
-        return on_seat and box.noun not in _TABLES | _SEATS
-    if box.noun in _SEATS and rise < -_CONTACT / 2:  # a chair that is pushed in, scanned without its legs
+        return on_seat and box.noun not in labels.TABLES | labels.SEATS
+    if (
+        box.noun in labels.SEATS and rise < -_CONTACT / 2
+    ):  # a chair that is pushed in, scanned without its legs
         return False
     if box.noun == "sink" and box.top < other.top + _SINKING:
         return False
-    if other.noun in _TABLES and box.bottom > ground + _TABLE_HEIGHT and cover > 0.7:
+    if other.noun in labels.TABLES and box.bottom > ground + _TABLE_HEIGHT and cover > 0.7:
         return True  # a hutch or a backsplash sets the top of the box
     if cover > 0.7 and _is_on_worktop(box, other, ground):
         return True
-    lowest_top = other.top - (_CONTACT if other.noun in _TABLES | _CUPBOARDS else 0)
+    lowest_top = other.top - (_CONTACT if other.noun in labels.TABLES | labels.CUPBOARDS else 0)
     return rise > -min(_SINKING, 0.6 * other.size[2]) and box.top > lowest_top
 
 
 def _is_on_worktop(box: _Box, other: _Box, ground: float) -> bool:
     low, high = (ground + height for height in _WORKTOP_HEIGHTS)
-    has_worktop = other.noun in _SIDEBOARDS and other.bottom < low and other.top < high
-    if other.noun not in _CABINETS:  # no open shelves, and a dresser may be lower than a worktop
+    has_worktop = other.noun in labels.SIDEBOARDS and other.bottom < low and other.top < high
+    if other.noun not in labels.CABINETS:  # no open shelves, and a dresser may be lower than a worktop
         low = (ground + other.top) / 2
     return has_worktop and box.noun != "drawer" and box.bottom > max(low, other.top - _BACKSPLASH)
 
 
 def _is_inside(box: _Box, other: _Box, raised: bool) -> bool:
-    if box.noun == "sink" and other.noun in _TABLES | _CONTAINERS:
+    if box.noun == "sink" and other.noun in labels.TABLES | labels.CONTAINERS:
         return box.cover(other) > 0.7 and abs(box.top - other.top) < _SINKING
-    if other.noun not in _CONTAINERS or box.area > 0.7 * other.area:
+    if other.noun not in labels.CONTAINERS or box.area > 0.7 * other.area:
         return False
     # The box of an L-shaped run of cabinets also holds the floor in front of them.
     if min(other.size[:2]) > 1.2 and not raised:
@@ -233,12 +204,12 @@ def _is_inside(box: _Box, other: _Box, raised: bool) -> bool:
 
 def _is_bent(box: _Box) -> bool:
     """Whether this is an L- or U-shaped counter or desk, whose box is mostly empty floor."""
-    return box.noun in _TABLES and min(box.size[:2]) > _MAX_TABLE_DEPTH
+    return box.noun in labels.TABLES and min(box.size[:2]) > _MAX_TABLE_DEPTH
 
 
 def _is_under(box: _Box, other: _Box) -> bool:
-    has_room_below = other.noun in _TABLES or other.noun in ("bed", "sink")
-    if _is_bent(other) and box.noun not in _CABINETS:
+    has_room_below = other.noun in labels.TABLES or other.noun in ("bed", "sink")
+    if _is_bent(other) and box.noun not in labels.CABINETS:
         return False
     return has_room_below and box.cover(other) > 0.7 and box.top < other.top - _CONTACT / 2
 
@@ -265,7 +236,10 @@ def _next_to(box: _Box, others: list[_Box], places: dict[_Box, dict[str, _Box]])
         and box.gap(other) <= _NEAR
         and max(box.share(other, 2), other.share(box, 2)) > 0.5
         and other not in places[box].values()
-        and (max(box.cover(other), other.cover(box)) < 0.7 or (box.noun in _SEATS and other.noun in _TABLES))
+        and (
+            max(box.cover(other), other.cover(box)) < 0.7
+            or (box.noun in labels.SEATS and other.noun in labels.TABLES)
+        )
     ]
     return sorted(beside, key=lambda other: (round(box.gap(other), 2), -other.area, other.id))[:_NEIGHBOURS]
 
