@@ -13,6 +13,7 @@ from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
 from spatial_evals.scorers.qa.matching import Matcher, member
 from spatial_evals.scorers.qa.normalising import NUMBER_WORDS
 from spatial_evals.scorers.qa.rotation import HEADINGS, RotationScorer
+from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warnings
 from spatial_evals.tasks.generated.questions import Puzzle
 from spatial_evals.tasks.qa.base import FewShotOptions, QuestionAnswering
 
@@ -32,7 +33,11 @@ class _Accuracy(ItemScorer):
     metrics = (Metric.mean("accuracy"),)
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
-        return {"accuracy": int(_is_right(item, prediction))}
+        is_right = _is_right(item, prediction)
+        return {"accuracy": int(is_right)} | ({} if is_right else sentence_statistic(item, prediction))
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        return sentence_warnings(rows)
 
 
 class FourHeadings(QuestionAnswering):
