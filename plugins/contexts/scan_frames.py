@@ -77,7 +77,8 @@ class ScanFrames(Context):
         if self.options.frames_dir:
             return [self.options.frames_dir]
         data, source = DataFolder(self.settings.data_dir).root, self.scenes.sources.get(_SCANNET)
-        return [(source and source.options.scannet_dir) or data / _SCANNET, data / "frames"]
+        named = getattr(source.options, "scannet_dir", None) if source else None
+        return [named or data / _SCANNET, data / "frames"]
 
     @property
     def privileged(self) -> bool:

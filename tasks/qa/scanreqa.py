@@ -157,6 +157,7 @@ class Absolute(QuestionAnswering):
                 "scene with its referred_obj_id and three more objects well apart. Check the scenes."
             )
         outputs = self.data.root / "scanreqa" / choices.OUTPUTS
+        kind: type[MissingDataError]
         kind, way = MissingDataError, f"Put other outputs of the authors under {outputs}."
         if not choices.present_outputs(self.data):
             kind, way = (

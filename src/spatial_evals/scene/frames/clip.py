@@ -10,7 +10,8 @@ from PIL import Image
 from spatial_evals.files.video import count_frames, read_frames
 from spatial_evals.scene.frames.recording import Recording
 
-VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".webm", ".avi", ".m4v")
+# Not AVI: it stores no presentation times, so seeking lands on other frames than were asked for.
+VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".webm", ".m4v")
 
 
 class Clip(Recording):
