@@ -21,6 +21,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [leo, chatscene, video3d, real3dqa, scanreqa, sqa3d_strict]
     headline: em
+    main_metrics: [em_refined]
     metrics: [judge]
     scene_sources: [scannet, table]
     poses: confirmed
@@ -37,6 +38,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [real3dqa, leo]
     headline: em
+    main_metrics: [em_refined]
     metrics: [judge]
     scene_sources: [scannet, table]
     poses: unconfirmed
@@ -55,6 +57,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [real3dqa, leo]
     headline: vrs
+    main_metrics: [em, em_refined]
     metrics: [judge]
     scene_sources: [scannet, table]
     poses: unconfirmed
@@ -74,6 +77,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
     protocols: [leo, scanqa, chatscene, video3d, real3dqa, scanreqa, revisiting]
     headline: em
+    main_metrics: [em_refined, bleu4, meteor, rouge_l, cider]
     metrics: [judge]
     scene_sources: [scannet, table]
 
@@ -91,6 +95,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego, points]
     protocols: [exact]
     headline: accuracy
+    main_metrics: [vrs]
     metrics: [judge]
     scene_sources: [rooms]
     poses: confirmed
@@ -107,6 +112,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [exact]
     headline: accuracy
+    main_metrics: [vrs]
     metrics: [judge]
     scene_sources: [folder, scannet, table]
     poses: confirmed
@@ -124,6 +130,7 @@ benchmarks:
     contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
     protocols: [scanreqa]
     headline: accuracy
+    main_metrics: [recall]
     metrics: [judge]
     scene_sources: [scannet, table]
 
@@ -156,6 +163,7 @@ benchmarks:
     protocols: [ideal]
     extractor: layout
     headline: overall
+    main_metrics: [overall_guarded]
     generation: {max_tokens: 16384, temperature: 0.1}
     settings: {repository: IDEAL-Benchmark/IDEAL-Scenes}
 
@@ -188,6 +196,7 @@ benchmarks:
     protocols: [revisiting, ptb]
     extractor: text
     headline: cider
+    main_metrics: [bleu4, meteor, rouge_l]
     metrics: [judge]
     settings: {point_clouds: true}
 
@@ -208,6 +217,7 @@ benchmarks:
     protocols: [scanrefer]
     extractor: boxes
     headline: all_0.5
+    main_metrics: [all_0.25]
     scene_sources: [scannet, table]
     settings: {marks: true}
 
@@ -225,6 +235,7 @@ benchmarks:
     protocols: [nr3d]
     extractor: boxes
     headline: all
+    main_metrics: [easy, hard]
     scene_sources: [scannet, table]
     settings: {marks: true}
 
@@ -242,6 +253,7 @@ benchmarks:
     protocols: [multi3drefer]
     extractor: boxes
     headline: all_0.5
+    main_metrics: [all_0.25]
     scene_sources: [scannet, table]
     settings: {marks: true}
 
@@ -264,6 +276,7 @@ benchmarks:
     protocols: [torchmetrics_ext] # the authors' own metrics are others, with an unconfirmed matching rule
     extractor: boxes
     headline: all_0.5
+    main_metrics: [all_0.25]
     scene_sources: [scannet, table]
     settings: {marks: true}
 
@@ -315,6 +328,10 @@ benchmarks:
     extractor: boxes
     headline: mean_ap_macro_avg_0.25
     scene_sources: [scannet]
+
+suites:
+  spatial_qa: [sqa3d, real3dqa, real3dqa_rotation, scanqa, scanreqa_rel, scanreqa_abs]
+  spatial_grounding: [scanrefer, nr3d, multi3drefer, vigil3d]
 
 files:
   scanqa/ScanQA_v1.0_val.json:

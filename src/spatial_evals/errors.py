@@ -30,6 +30,10 @@ class MissingDataError(SpatialEvalsError):
     """Something a run needs is absent and could not be fetched."""
 
 
+class ServiceError(SpatialEvalsError):
+    """So many calls to a model failed that a score would describe the failures."""
+
+
 _said: set[str] = set()
 _in_call = ContextVar("in_call", default=False)
 

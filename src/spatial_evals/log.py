@@ -53,6 +53,7 @@ class Log:
     notes: Sequence[str] = ()
     damage: Sequence[Damage] = ()  # complete once the epochs are read
     report: Report | None = field(default=None, repr=False)  # a result file's own scores
+    sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
 
     @classmethod
     def of_task(cls, path: Path, stored: Mapping[str, Any], **others: Any) -> Log:
@@ -71,7 +72,9 @@ class Log:
         ]
         unanswered = [prediction.id for prediction in predictions if prediction.status == "missing"]
         facts = (report.benchmark, report.options, report.signature_fields, report.model)
-        return cls(path, *facts, lambda: [replies], report.generation, unanswered, report=report)
+        return cls(
+            path, *facts, lambda: [replies], report.generation, unanswered, report=report, sent=report.sent
+        )
 
     @cached_property
     def epochs(self) -> Sequence[Sequence[Reply]]:

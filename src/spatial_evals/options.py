@@ -96,6 +96,12 @@ class Settings(Options):
     submission: Annotated[UserPath | None, Shapes.NOTHING] = Field(
         default=None, description="Where a host writes the submission file of a split without answers."
     )
+    brief: Annotated[bool, Shapes.NOTHING] = Field(
+        default=False, description="A host's results hold only the main metrics, their errors and the counts."
+    )
+    keep_going: Annotated[bool, Shapes.NOTHING] = Field(
+        default=False, description="A host never stops for failed calls, and counts them as wrong."
+    )
     metrics: Annotated[Names, Shapes.SCORE] = Field(default=(), description="Further metrics from plugins.")
 
     @field_validator("shard")

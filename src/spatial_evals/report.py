@@ -66,6 +66,7 @@ class Report:
     items: Sequence[ScoredItem] = field(default=(), repr=False)
     model: str | None = None
     generation: Mapping[str, Any] = field(default_factory=dict)
+    sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
 
     @property
     def signature(self) -> str:
@@ -100,6 +101,7 @@ class Report:
             **self.to_dict(),
             "model": self.model,
             "generation": dict(self.generation),
+            **({"sent": dict(self.sent)} if self.sent else {}),
             "options": dict(self.options),
             "signature_fields": list(self.signature_fields.items()),
             "items": [item.to_dict() for item in self.items],
@@ -129,9 +131,8 @@ def build_report(
         _estimates(scorers, items, rows),
         _breakdown(scorers, items, predictions, rows) if scorers else {},
     )
-    return Report(
-        benchmark, run.options, signature_fields, counts, *scores, warnings, scored, run.model, run.generation
-    )
+    asking = (run.model, run.generation, run.sent)
+    return Report(benchmark, run.options, signature_fields, counts, *scores, warnings, scored, *asking)
 
 
 def measure(

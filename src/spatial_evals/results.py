@@ -50,6 +50,7 @@ def parse_result(document: Any, path: Path) -> Report:
             items=[_scored_item(item) for item in document["items"]],
             model=document.get("model"),
             generation=dict(document.get("generation", {})),
+            sent=dict(document.get("sent", {})),
         )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(

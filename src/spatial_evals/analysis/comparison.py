@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from spatial_evals.analysis.pairing import Aligned, item_metric, main_metric, shared_metrics
+from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference, difference
 from spatial_evals.scorers.resampling import Estimate, summarise
 
@@ -62,6 +64,16 @@ def signature_differences(results: Sequence[Aligned]) -> dict[str, list[str | No
     names = dict.fromkeys(name for signature in signatures for name in signature)
     values = {name: [signature.get(name) for signature in signatures] for name in names}
     return {name: row for name, row in values.items() if len(set(row)) > 1}
+
+
+def generation_differences(reports: Sequence[Report]) -> dict[str, list[Any]]:
+    """Each generation setting that differs among the reports that record theirs, with its value in each."""
+    recorded = [report.generation for report in reports if report.generation]
+    return {
+        name: [report.generation.get(name) for report in reports]
+        for name in dict.fromkeys(name for settings in recorded for name in settings)
+        if any(settings.get(name) != recorded[0].get(name) for settings in recorded)
+    }
 
 
 def leaderboard(results: Sequence[Aligned], metric: str | None = None) -> tuple[str, list[Standing]]:

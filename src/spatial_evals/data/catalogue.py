@@ -91,6 +91,7 @@ class Entry(_Strict):
     protocols: tuple[str, ...] = Field(default=("leo",), min_length=1)
     extractor: Literal["phrase", "letter", "number", "text", "layout", "boxes"] = "phrase"
     headline: str = "em"
+    main_metrics: tuple[str, ...] = ()  # those that a summary shows beside the headline
     metrics: tuple[str, ...] = ()  # metric plugins
     scene_sources: tuple[str, ...] = ()  # in order of preference
     poses: Literal["none", "confirmed", "unconfirmed"] = "none"
@@ -126,6 +127,7 @@ class Catalogue(_Strict):
     benchmarks: dict[str, Entry] = {}
     files: dict[Annotated[str, AfterValidator(_inside_data_folder)], DataFile] = {}
     extend: dict[str, Extension] = {}
+    suites: dict[Name, tuple[Name, ...]] = {}  # lm-eval's groups, each with its benchmarks
 
     def entry(self, name: str) -> Entry:
         if name in self.benchmarks:
@@ -193,6 +195,7 @@ def _add(merged: Catalogue, part: Catalogue, where: str) -> None:
             warn_once(f"Benchmark {name!r} of {where} is skipped: the name {min(clashes)!r} is taken.")
         else:
             merged.benchmarks[name] = entry
+    merged.suites.update(part.suites | merged.suites)
     for name, file in part.files.items():
         if merged.files.setdefault(name, file) != file:
             warn_once(f"File {name!r} of {where} is skipped: another catalogue describes it.")

@@ -68,6 +68,7 @@ def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[
         recorded,
         notes,
         malformed="wrong",
+        sent=log.sent,
     )
 
 

@@ -21,6 +21,7 @@ def one_log(logs: Sequence[Log], flags: Mapping[str, Any], model: str | None = N
         return first
     options = {name: value for log in reversed(logs) for name, value in log.options.items()}
     shapes = Evaluation(first.benchmark, **first.options).shapes
+    known = next((log for log in logs if log.generation), None)  # earlier result files record none
     for other in logs[1:]:
         differences = [
             f"{name} is {one} in one and {two} in the other"
@@ -29,6 +30,7 @@ def one_log(logs: Sequence[Log], flags: Mapping[str, Any], model: str | None = N
             and shapes(name) not in (Shapes.SELECTION, Shapes.NOTHING)
             and not (name in flags and shapes(name) is Shapes.SCORE)
         ]
+        differences += _generation_differences(known, other) if known else []
         if differences:
             raise InputError(
                 f"{first.path} and {other.path} are not shards of one run: {'; '.join(differences)}. "
@@ -51,11 +53,22 @@ def one_log(logs: Sequence[Log], flags: Mapping[str, Any], model: str | None = N
         },
         model=next((log.model for log in logs if log.model), None),
         read_epochs=lambda: epochs,
+        generation=(known or first).generation,
+        sent={item_id: outline for log in logs for item_id, outline in log.sent.items()},
         unanswered=[item_id for log in logs for item_id in log.unanswered],
         notes=[note for log in logs for note in log.notes],
         damage=[damage for log in logs for damage in log.damage],
         report=None,
     )
+
+
+def _generation_differences(first: Log, other: Log) -> list[str]:
+    one, two = ({n: v for n, v in log.generation.items() if v is not None} for log in (first, other))
+    return [
+        f"{name} is {one.get(name, 'unset')} in one and {two.get(name, 'unset')} in the other"
+        for name in one | two
+        if other.generation and one.get(name) != two.get(name)
+    ]
 
 
 def _facts(first: Log, other: Log, model: str | None) -> dict[str, tuple[Any, Any]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from spatial_evals import sent
 from spatial_evals.analysis.reporting import floor_plans
 from spatial_evals.analysis.reporting.packing import cut, fitted, packed, thumbnails
 from spatial_evals.analysis.reporting.tables import as_text, item_scores
@@ -62,7 +63,7 @@ class Browser:
                 try:
                     self._add_scene(evaluation, item, scored.prediction.answer, detail)
                     if has_prompts and item.scene_id not in unprompted:
-                        self._add_prompt(evaluation, item, detail, room)
+                        self._add_prompt(evaluation, report, item, detail, room)
                 except SpatialEvalsError as error:
                     if not unprompted:
                         warn_once(f"The report lacks prompts or pictures of {label}: {error}")
@@ -95,9 +96,12 @@ class Browser:
             if pose := scenes.pose(item.question):
                 detail["pose"] = [round(value, 2) for value in (pose.x, pose.y, pose.heading_deg)]
 
-    def _add_prompt(self, evaluation: Evaluation, item: Item, detail: dict[str, Any], room: int) -> None:
+    def _add_prompt(
+        self, evaluation: Evaluation, report: Report, item: Item, detail: dict[str, Any], room: int
+    ) -> None:
         prompt = evaluation.prompt(item)
-        parts = prompt.full_text.split("\n\n")  # a scene's graph is one paragraph, shared by its questions
+        text = sent.as_sent(report.sent, item.id, prompt) or "What was sent for this item is not recorded."
+        parts = text.split("\n\n")  # a scene's graph is one paragraph, shared by its questions
         detail["prompt"] = [_number_of(part, self._paragraphs) for part in parts]
         detail["pictures"] = [
             _number_of(asset, self._assets) if len(self._assets) < room else self._assets.get(asset)
@@ -145,7 +149,7 @@ def _has_own_prompts(label: str, report: Report, evaluation: Evaluation) -> bool
         return False
     predictions = [item.prediction for item in report.items]
     judged = (name for scorer in evaluation.scorers for name in scorer.signature_of(predictions))
-    unrelated = {*evaluation.scoring_fields, *judged, "subset"}
+    unrelated = {*evaluation.scoring_fields, *judged, "subset", *([sent.FIELD] if report.sent else [])}
     changes = [
         f"{name}:{then.get(name, 'none')} where there is now {name}:{now.get(name, 'none')}"
         for name in {**then, **now}

@@ -40,6 +40,7 @@ def compare(
             {"label": r.label, "model": r.report.model, "signature": r.report.signature} for r in results
         ],
         "signature_differences": comparison.signature_differences(results),
+        "generation_differences": comparison.generation_differences([r.report for r in results]),
     }
     if as_json:
         print_json(
@@ -114,3 +115,7 @@ def _print_signatures(results: Sequence[Aligned]) -> None:
     click.echo("\nThe signatures differ in:" if fields else "\nThe signatures are the same.")
     for name, values in fields.items():
         click.echo(f"  {name}: {' / '.join(value or '-' for value in values)}")
+    if settings := comparison.generation_differences([result.report for result in results]):
+        click.echo("The generation settings differ in:")
+    for name, chosen in settings.items():
+        click.echo(f"  {name}: {' / '.join('-' if value is None else str(value) for value in chosen)}")
