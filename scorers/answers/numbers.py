@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.markup import tidied
+from spatial_evals.scorers.answers.number_words import NUMBER_WORDS, first_number
 from spatial_evals.scorers.answers.reading import read
-from spatial_evals.scorers.qa.video import NUMBER_WORDS, first_number
 
 _METRES = {
     "m|met(?:er|re)s?|米": 1.0,

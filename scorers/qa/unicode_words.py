@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from spatial_evals.scorers.answers.number_words import NUMBER_WORDS
 from spatial_evals.scorers.memo import memoised_by_length
-from spatial_evals.scorers.qa.video import NUMBER_WORDS
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han. Each character is a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"

@@ -7,7 +7,6 @@ the mean of the groups. A group without items is undefined and stays out of it.
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from functools import partial
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.answers.number_words import first_number
 from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
 
 # 1 - linspace(0.5, 0.95, 10), spelled out: the last digits decide an error of exactly 20% or 45%.
@@ -24,16 +24,6 @@ NUMPY_TOLERANCES = (
 )
 TORCH_TOLERANCES = (*NUMPY_TOLERANCES[:6], 0.20000000000000007, *NUMPY_TOLERANCES[7:])
 NUMERIC_GROUPS = ("object_counting", "object_abs_distance", "object_size_estimation", "room_size_estimation")
-
-_UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
-    word: 10 * value for value, word in enumerate(_TENS.split(), 2)
-}
-_TOKEN = re.compile(r"(-?\d+(?:\.\d+)?)|[a-z]+")
 
 
 def first_word(reply: str) -> str:
@@ -51,27 +41,6 @@ def first_word_number(reply: str) -> float | None:
         return float(first_word(reply))
     except ValueError:
         return None
-
-
-def first_number(reply: str) -> float | None:
-    """lmms-eval's rule for VSI-Bench: the first digits or run of number words, anywhere in the reply."""
-    closed, running, started = 0.0, 0.0, False
-    for token in _TOKEN.finditer(reply.lower()):
-        word = token[0]
-        if word in NUMBER_WORDS:
-            running += NUMBER_WORDS[word]
-        elif word == "hundred":
-            running = (running or 1.0) * 100
-        elif word == "thousand":
-            closed, running = closed + (running or 1) * 1000, 0.0
-        elif started and word != "and":
-            break
-        elif token[1]:
-            return float(word)
-        else:
-            continue
-        started = True
-    return closed + running if started else None
 
 
 def relative_accuracy(number: float, truth: float, tolerances: Sequence[float] = NUMPY_TOLERANCES) -> float:
