@@ -6,6 +6,7 @@ with more or less said in its favour. The rules rest on English cue words, with 
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from spatial_evals.scorers.answers.cues import SLOT
 from spatial_evals.scorers.answers.reading import Kind, T
 
 LONGEST_PROSE = 20_000  # characters; of a longer text, the end is read
+_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _WINDOW = 160  # characters on each side of a mention
 
 
@@ -83,6 +85,9 @@ class Mentioned(Kind[T]):
             return None
         if not self.is_placed and " than " in skeleton:  # "A is farther than B" chooses neither
             return None
+        bold = {self.bare(span) for span in _BOLD.findall(text)} - {None}
+        if len(bold) == 1 and not self.many and (stressed := [c for c in candidates if c.value in bold]):
+            return None if any(c.doubted for c in stressed) else stressed[0].value
         singled = [c for c in candidates if c.favour == _Favour.SINGLED_OUT and not self.many]
         if singled:
             return _only(singled)
@@ -161,7 +166,8 @@ class Mentioned(Kind[T]):
                     _weigh(own, before, after, candidates)
                 if own is None and subject and cues.REFERS_BACK.match(clause):
                     _weigh(subject, "", f" {clause[:_WINDOW]}", candidates, refers_back=True)
-                    subject.concludes |= here and subject.favour >= _Favour.FITS
+                    is_claimed = subject.favour >= _Favour.FITS or bool(cues.IDENTIFIES.search(clause))
+                    subject.concludes |= here and is_claimed
                 elif own is None and (place == 0 or cues.NEW_SUBJECT.match(clause)) and len(clause) > 15:
                     subject = None
         return candidates, landmarks

@@ -26,6 +26,7 @@ _WORD = rf"(?!(?:{VERBS}|{CONNECTIVES}|{PREPOSITIONS})\b)[\w'-]+"
 _BE = r"(?:\b(?:is|are|be|was)|'s|[:=≈是为])"
 _NAMED = rf"[ ,:]*(?:{_WORD},? ){{0,5}}[(\"']?$"  # "the tall chair (" before its id
 _SUPERLATIVE = r"(?:(?:clos|near|farth|furth|larg|bigg|small|tall|short|high|low|long|wid)e(?:st|r)|\w+most)"
+_LIKELIEST = r"mo(?:st|re) (?:likely|probable|plausible|suitable|appropriate|reasonable|accurate)"
 _NOT = r"(?:\bnot|n't|\bcannot|\bnever)"
 _FIT = r"(?:match|fit|satisf|meet|qualif|correspond|align)"
 _RIGHT = r"(?:answer|target|match|choice|fit|candidate|option|one|object)"
@@ -46,8 +47,9 @@ ASIDE = _cue(r"(?:while|whereas|although|though|because|since|as|but)\b")
 CONDITION = _cue(r"\b(?:if|unless|otherwise|suppose|whether|alternatively|at first|initially)\b|\?|如果")
 REFERS_BACK = _cue(
     r"\W*(?:(?:but|however|so|therefore|thus|hence|and|as|because|since),? )?"
-    r"(?:it|this|which|making|matching|fitting|is|does|has)\b|but\b"
+    r"(?:it|this(?! (?!object|one)\w+ is\b)|which|making|matching|fitting|is|does|has)\b|but\b"
 )
+IDENTIFIES = _cue(r"\bit is the (?!other|farther|further|wrong)")
 NEW_SUBJECT = _cue(r"(?:(?:and|while|whereas) )?(?:the|another)\b")
 BUT = _cue(r" (?:but|however)\b")
 
@@ -71,20 +73,21 @@ LANDMARK = _cue(
 # "beside the piano, #7, stands"
 APPOSED = _cue(rf"\b(?:{PREPOSITIONS}) (?:{_WORD} ){{0,3}}{_WORD}, (?:{_WORD} )?$")
 CHOOSES = _cue(
-    r"(?:\b(?:i|we)(?:'d|'ll| would| will)? (?:choose|chose|pick|select|say|guess)"
+    r"(?:\b(?:i|we)(?:'d|'ll| would| will)? (?:choose|chose|pick|select|say|guess|estimate)"
     r"|\bgo(?: with)?|\btotal of|\bleaves|\bleaving"
     rf"|\b(?:refers|referring|corresponds|corresponding|points) to|\bmust be|[选選]择?){_NAMED}"
 )
 CHOSEN_BEFORE = _cue(
     r"(?:\b(?:answer|target|correct|best|described|referred|selected|chosen|intended|total|result|estimate"
-    r"|most (?:likely|plausible|suitable|appropriate|reasonable)|in question|looking for)\b|目标|正确)"
+    rf"|{_LIKELIEST}|in question|looking for)\b|目标|正确)"
     rf"[^,{SLOT}]{{0,70}}{_BE}{_NAMED}"
 )
 CHOSEN_AFTER = _cue(
     r"\b(?:is|are|be|as|it)(?: \w+ly| therefore| thus)? (?:correct\b|right\W*$"
     r"|the (?:correct|answer|target|best"
-    rf"|intended|described|right (?:answer|choice|option)|most (?:likely|plausible|suitable|appropriate)"
+    rf"|intended|described|right (?:answer|choice|option)|{_LIKELIEST}"
     rf"|\w+ (?:being )?(?:described|referred|in question|meant)|(?:closest|only) match))"
+    rf"|\bis (?:selected|chosen|{_LIKELIEST})\b|^\)? the (?:correct|answer|target|best)\b"
     rf"|\bbest {_FIT}|\b{_FIT}\w* (?:\w+ ){{0,3}}best\b|正确|^[ :–—-]+correct\b"
 )
 _FITS = rf"\b{_FIT}(?:e?s|ing|ting|ies|y)?\b(?! (?:with |to )?{SLOT})|\bconsistent with\b"
@@ -100,7 +103,7 @@ FITS_BEFORE = _cue(
 )
 SINGLED_BEFORE = _cue(rf"\b(?:{_SUPERLATIVE}|one)\b[^,]{{0,70}}{_BE}{_NAMED}|\b(?:only|it is|it's) {_LEAD}$")
 SINGLED_AFTER = _cue(
-    rf"{_GAP}(?: \([^()]*\))? (?:is|stands|sits|lies)(?: \w+ed)? "
+    rf"{_GAP}(?: \([^()]*\))? (?:is|has|stands|sits|lies)(?: \w+ed)? "
     rf"(?:the (?:only )?one\b|the only \w+ \w+ \w+|(?:the )?(?:\w+ )?{_SUPERLATIVE}\b)"
 )
 HEDGE = _cue(r"\b(?:could|might|may|also|another|second|next best|partly|partially)\b")

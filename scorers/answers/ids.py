@@ -21,7 +21,7 @@ _COUNTING = (
 )
 _NAME = rf"(?!(?:{_GRAMMAR}|{_COUNTING})\b)[a-z]{{2,20}}"
 _TAG = r"(?:(?:objects?|obj|items?|instances?|ids?|index|number)(?:[ _:=-]{0,3})|#){1,4}"
-_WITH_ID = r"with (?:the |an? )?(?=(?:object )?id|number|index)"
+_WITH_ID = r"with (?:the |an? )?(?=(?:object[ _])?id|number|index)"
 _UNIT = r" ?(?:[%°]|(?:[cm]?m|met(?:er|re)s?|units?|degrees|o'clock|x|st|nd|rd|th|d)\b)"
 # The scene graph writes "#3 office chair" and a picture's tag "3 office chair", and models answer in kind.
 _ONE = re.compile(

@@ -30,6 +30,7 @@ _REASON = re.compile(r"(?:because|since|as (?:the|it|there|they|shown|seen)|whic
 _CLAUSE = re.compile(r"\b(?:is|are|was|has|have|can|cannot|do|does|it|the|a|you|i|there)\b|n't|\d", re.I)
 _STATEMENT = re.compile(r"(?:(?:the|it|there|you|i|they)\b[^,]{0,60}\b(?:is|are|has|can)\b|not |it's )", re.I)
 _VERB = re.compile(rf"\b(?:{cues.VERBS})\b(?<!trash can)")
+_DETAIL = re.compile(r"\(#\d|(?:about|approximately|roughly) \d", re.I)
 _LIST = re.compile(r"\[([^\[\]]{1,500})\]")
 _BOLD = re.compile(
     r"(?:(\bnot|n't|\bthan|\bof) (?:(?:the|an?|on|to|your) ){0,3})?\*\*([^*\n]{1,200})\*\*(:?)"
@@ -89,6 +90,8 @@ class _Phrase(Kind[str]):
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         gap, is_polar = gap.strip("* "), _POLAR.fullmatch(tidied(answer))
         if _REASON.match(rest) or ((marked or gap == ",") and rest.startswith("as ")):
+            return True
+        if _DETAIL.match(rest):
             return True
         if gap == ":" or (not gap and not rest.startswith("(")) or cues.OR.match(rest):
             return False
