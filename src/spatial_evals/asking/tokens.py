@@ -13,17 +13,24 @@ TokenCounter = Callable[[Sequence[str]], float]  # of all the texts together
 
 # About one token each for a byte-level BPE that, like SmolLM2's, Qwen's and Gemma's, splits digits.
 _PIECES = re.compile(r" ?[A-Z]{0,2}[a-z]{1,10}| ?[A-Z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
+# Other languages in Latin letters break into shorter pieces. They show as prose without English's small words.
+_FOREIGN_PIECES = re.compile(r" ?[A-Za-z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
+_PROSE = re.compile(r"[^\W\d](?: [^\W\d]{1,40}){3}")
+_ENGLISH = re.compile(
+    r"\b(?:the|of|and|or|with|at|on|to|for|from|it|its|my|you|are|that|this|there|what|which|where|how)\b", re.I
+)
 # Further tokens for each character, by script. One of any other script costs a token for each of its bytes.
 _SCRIPTS = (
-    (re.compile(r"[\u0080-\u024f]"), 1.5),  # accented Latin
-    (re.compile(r"[\u0370-\u03ff]"), 0.95),  # Greek
-    (re.compile(r"[\u0400-\u052f]"), 0.5),  # Cyrillic
-    (re.compile(r"[\u0590-\u06ff]"), 0.9),  # Hebrew, Arabic
-    (re.compile(r"[\u0900-\u097f]"), 1.05),  # Devanagari
-    (re.compile(r"[\u0e00-\u0e7f]"), 1.9),  # Thai
+    (re.compile(r"[\u0080-\u024f\u1e00-\u1eff]"), 1.5),  # accented Latin
+    (re.compile(r"[\u0370-\u03ff]"), 0.85),  # Greek
+    (re.compile(r"[\u0400-\u052f]"), 0.75),  # Cyrillic
+    (re.compile(r"[\u0590-\u06ff]"), 1.05),  # Hebrew, Arabic
+    (re.compile(r"[\u0900-\u097f]"), 1.15),  # Devanagari
+    (re.compile(r"[\u0980-\u0a7f\u0b80-\u0bff\u0d00-\u0d7f]"), 2.0),  # Bengali, Gurmukhi, Tamil, Malayalam
+    (re.compile(r"[\u0e00-\u0e7f\u10a0-\u10ff]"), 1.9),  # Thai, Georgian
     (re.compile(r"[\u2000-\u206f\u3000-\u303f\uff00-\uffef]"), 1.0),  # punctuation
-    (re.compile(r"[\u3040-\u30ff]"), 1.3),  # kana
-    (re.compile(r"[\u4e00-\u9fff]"), 2.0),  # Han
+    (re.compile(r"[\u3040-\u30ff]"), 1.55),  # kana
+    (re.compile(r"[\u4e00-\u9fff]"), 1.9),  # Han
     (re.compile(r"[\uac00-\ud7af]"), 2.4),  # Hangul
 )
 
@@ -40,7 +47,8 @@ def _block_tokens(block: str) -> float:
 
 @lru_cache(maxsize=1 << 15)
 def _line_tokens(line: str) -> float:
-    rest, pieces = _PIECES.subn("", line)
+    is_foreign = _PROSE.search(line) and not _ENGLISH.search(line)
+    rest, pieces = (_FOREIGN_PIECES if is_foreign else _PIECES).subn("", line)
     tokens = float(pieces)
     for script, rate in _SCRIPTS if rest else ():
         rest, characters = script.subn("", rest)
