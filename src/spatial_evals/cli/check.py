@@ -3,32 +3,52 @@
 from __future__ import annotations
 
 import textwrap
+from contextlib import suppress
 from typing import Any
 
 import click
 
+from spatial_evals.asking.cost import Cost, Meter
 from spatial_evals.asking.readiness import Readiness, examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
-from spatial_evals.errors import MissingDataError
+from spatial_evals.data.offline import without_downloads
+from spatial_evals.errors import MissingDataError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 
 _SCENES_SHOWN, _FILES_SHOWN = 400, 10
+_NO_COST = dict.fromkeys(Cost().to_dict())
+
+tokenizer_flag = click.option(
+    "--tokenizer",
+    metavar="NAME",
+    help="Count input tokens exactly, with this Hugging Face model's or folder's tokenizer.json.",
+)
 
 
 @evaluation_command()
 @click.argument("name")
+@tokenizer_flag
 @json_flag
-def check(name: str, as_json: bool, options: dict[str, Any]) -> None:
-    """Name everything that a run of the benchmark NAME would lack. Downloads nothing."""
+def check(name: str, tokenizer: str | None, as_json: bool, options: dict[str, Any]) -> None:
+    """Name everything that a run of the benchmark NAME would lack, and what it would send.
+
+    Downloads no data and draws nothing.
+    """
     evaluation = Evaluation(name, **options)
+    meter = Meter(tokenizer)
     found = examine(evaluation)
+    costs: list[Cost] = []
+    if evaluation.context:  # the prompts may be there before the videos or a judge are
+        with suppress(SpatialEvalsError), without_downloads():
+            costs.append(meter.cost(evaluation))
     settings = evaluation.settings
     subject = f"{evaluation.entry.name} (split {settings.split}, context {settings.context})"
     if as_json:
-        print_json({"benchmark": name} | _record(found))
+        print_json({"benchmark": name} | _record(found) | (costs[0].to_dict() if costs else _NO_COST))
     else:
-        click.echo("\n".join([f"{subject} is {'not ' if found.problems else ''}ready.", *found.notes]))
+        notes = [*found.notes, *(f"A run sends {cost}." for cost in costs)]
+        click.echo("\n".join([f"{subject} is {'not ' if found.problems else ''}ready.", *notes]))
     if found.problems:
         lines = [*(f"- {problem}" for problem in found.problems), *_listing(found)]
         raise MissingDataError("a run would lack this:\n" + "\n".join(lines))
