@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import (
     EXTERNAL,
     NO_CONTROL,
+    YIELDING,
     Options,
     Settings,
     Shapes,
@@ -33,11 +34,13 @@ from spatial_evals.options import (
 from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Reply
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
+from spatial_evals.sampling import sample_of
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.selection import shard_of, subset_of
 from spatial_evals.signature import format_signature, interleaved, short_hash, with_options
+from spatial_evals.wording.rewording import Wording
 
 _Model = TypeVar("_Model", bound=Options)
 _DATA_FIELDS = ("benchmark", "split", "data")
@@ -60,7 +63,7 @@ class Evaluation:
         self.option_sets: list[Options] = []
         self._shapes: dict[str, Shapes] = {}
 
-        self.settings = settings = self._take(Settings, Shapes.SCORE)
+        self.settings = settings = self._take(Settings, Shapes.SCORE, self._plugins_names())
         choose("split", settings.split, [*entry.splits, *entry.split_aliases], entry.name)
         choose("protocol", settings.protocol, entry.protocols, entry.name)
         if settings.context != EXTERNAL:
@@ -95,6 +98,7 @@ class Evaluation:
             self.context = context(entry, settings, own, self.shown)
         if self.control:
             rules.refuse_misfit(self.control, self.benchmark, self.context)
+        self.wording = Wording(self.benchmark, bool(self.context and self.context.sends_points))
 
         self._plugins: list[Scorer] = []
         for name in dict.fromkeys(entry.metrics + settings.metrics):
@@ -102,11 +106,25 @@ class Evaluation:
             self._plugins.append(plugin(entry, self._take(plugin.options_model, Shapes.SCORE)))
         self._refuse_unknown_options()
 
-    def _take(self, model: type[_Model], undeclared: Shapes) -> _Model:
-        options = take(model, self._given)
+    def _plugins_names(self) -> set[str]:
+        """The given settings that a component takes as options of its own."""
+        entry, names = self.entry, self._given.keys() & set(YIELDING)
+        if not names:
+            return names
+        owners = [
+            extensions.load_object(entry.loader, f"the benchmark {entry.name}"),
+            *extensions.working("contexts", set(entry.contexts) & {str(self._given["context"])}).values(),
+            *extensions.working("scene_sources", entry.scene_sources).values(),
+            *extensions.working("metrics", entry.metrics).values(),
+        ]
+        return {name for owner in owners for name in names if name in owner.options_model.model_fields}
+
+    def _take(self, model: type[_Model], undeclared: Shapes, but: Collection[str] = ()) -> _Model:
+        options = take(model, {name: value for name, value in self._given.items() if name not in but})
         self.option_sets.append(options)
         for name, field in model.model_fields.items():
-            self._shapes[name] = self._shapes.get(name, Shapes.NOTHING) | declared_shapes(field, undeclared)
+            shapes = Shapes.NOTHING if name in but else declared_shapes(field, undeclared)
+            self._shapes[name] = self._shapes.get(name, Shapes.NOTHING) | shapes
         return options
 
     def _refuse_unknown_options(self) -> None:
@@ -201,11 +219,17 @@ class Evaluation:
 
     @cached_property
     def selection(self) -> Sequence[Item]:
-        """The split, cut down by ``subset``, the benchmark's own options, the control and ``shard``."""
+        """The split, cut by ``subset``, the benchmark's options, ``sample``, the control and ``shard``."""
         items: Sequence[Item] = list(self.items_by_id.values())
         if self.settings.subset:
             items = subset_of(items, self.settings.subset, self.label)
         items = self.benchmark.selected(items)
+        if size := self.settings.sample:  # ahead of the control, so that its run pairs with the true one
+            cause = "there are no more" if size >= len(items) else "groups stay whole"
+            items = sample_of(items, size, self.settings.seed)
+            if (kept := sum(item.id not in self.left_out for item in items)) != size:
+                cause = "the control takes no more of them" if kept < len(items) else cause
+                warn_once(f"sample={size} gives {kept:,} items of {self.label}: {cause}.")
         if self.control and not (items := [item for item in items if item.id not in self.left_out]):
             raise rules.none_qualify(self.control, "the selection")
         return shard_of(items, self.settings.shard) if self.settings.shard else items
@@ -258,6 +282,9 @@ class Evaluation:
             self.scenes.require(scene_ids)
             self.control.check(scene_ids)
         self.asking_context.check([self.shown.show(item.question) for item in items])
+        if self.wording.can_fail:
+            for item in items[:1] if self.benchmark.fetches_on_demand else items:
+                self.prompt(item)
 
     def prepare(self, items: Sequence[Item]) -> None:
         """Download and render in bulk what these items' prompts need. Optional: prompts do it one by one."""
@@ -273,13 +300,13 @@ class Evaluation:
         question = item.question
         if self.control:  # a benchmark's own wording may state the pose
             question = replace(question, pose=self.shown.pose(question))
-        return self.benchmark.prompt(question, self.presentation(item))
+        return self.wording.prompt(question, self.presentation(item))
 
     def predict(self, reply: Reply, malformed: str = "raise") -> Prediction:
         """The reply with its answer taken out. A value that cannot be an answer raises, or is ``wrong``."""
         item = self.items_by_id[reply.id]
         try:
-            return self.benchmark.predict(reply, item)
+            return self.wording.predict(reply, item)
         except InputError:
             if malformed == "raise":
                 raise
@@ -303,7 +330,8 @@ class Evaluation:
         """The signature's fields that need neither scenes nor replies."""
         data = (f"{self.entry.name}-v{self.entry.version}", self.settings.split, self.benchmark.data_hash())
         fields = dict(zip(_DATA_FIELDS, data, strict=True)) | {"context": self.settings.context}
-        return fields | self._control_field | self._score_fields | self.benchmark.signature()
+        fields |= self._control_field | self.wording.signature()
+        return fields | self._score_fields | self.benchmark.signature()
 
     @property
     def _control_field(self) -> dict[str, str]:

@@ -16,6 +16,13 @@ from spatial_evals.errors import OptionError
 
 EXTERNAL = "external"  # the context of predictions that were made outside the hosts
 NO_CONTROL = "none"
+# A plugin may have an option of one of these names, which then is the plugin's alone.
+YIELDING = ("sample", "system", "instruction", "cot", "prompt_file")
+QUOTING = (
+    "Quote it within the argument: -T 'system=\"TEXT\"' in Inspect, "
+    "--metadata 'spatial_system=\"TEXT\"' in lm-eval"
+)
+_MAX_TEXT = 100_000
 
 
 def _as_list(value: Any) -> Any:
@@ -30,6 +37,17 @@ def _from_home(value: Any) -> Any:
     return Path(str(value)).expanduser().absolute()
 
 
+def _as_text(value: Any) -> str:
+    if isinstance(value, list) and len(value) > 1 and all(isinstance(part, str) for part in value):
+        value = ",".join(value)  # Inspect cuts text at its commas
+    if not isinstance(value, str):
+        raise ValueError(f"it must be text. {QUOTING}")
+    if not 0 < len(value.strip()) <= _MAX_TEXT:
+        raise ValueError(f"it must have 1 to {_MAX_TEXT:,} characters")
+    return value.strip()
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 UserPath = Annotated[Path, BeforeValidator(_from_home)]
 
@@ -86,11 +104,24 @@ class Settings(Options):
     subset: Annotated[Names, Shapes.SELECTION] = Field(
         default=(), description="A file of item ids, or the ids themselves."
     )
+    sample: Annotated[int | None, Shapes.SELECTION] = Field(
+        default=None, ge=1, description="Ask this many items, spread over scenes and question types."
+    )
     seed: Annotated[int, Shapes.ALL] = Field(
         default=0, ge=0, description="Seed of generated scenes and of other random choices."
     )
     shard: Annotated[str | None, Shapes.SELECTION] = Field(
         default=None, description="One part of the scenes, such as 0/4."
+    )
+    system: Annotated[Text | None, Shapes.PROMPT] = Field(default=None, description="A system message.")
+    instruction: Annotated[Text | None, Shapes.PROMPT] = Field(
+        default=None, description="Replaces the line that says how to answer."
+    )
+    cot: Annotated[bool, Shapes.PROMPT | Shapes.SCORE] = Field(
+        default=False, description="Ask for reasoning, and then a last line `Answer: ...`."
+    )
+    prompt_file: Annotated[UserPath | None, Shapes.PROMPT] = Field(
+        default=None, description="A Jinja template of the user's message."
     )
     data_dir: Annotated[UserPath | None, Shapes.NOTHING] = Field(default=None, description="The data folder.")
     submission: Annotated[UserPath | None, Shapes.NOTHING] = Field(
@@ -110,6 +141,13 @@ class Settings(Options):
         found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", value or "0/1")
         if not found or int(found[1]) >= int(found[2]):
             raise ValueError("write INDEX/COUNT with the index counted from 0, as in 0/4 to 3/4")
+        return value
+
+    @field_validator("sample", mode="before")
+    @classmethod
+    def _no_switch(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("give a number of items")
         return value
 
     @field_validator("subset", mode="before")
@@ -132,7 +170,9 @@ def take(model: type[_Model], given: Mapping[str, Any]) -> _Model:
         reason = problem["msg"].removeprefix("Value error, ").removesuffix(".")
         if not problem["loc"]:
             raise OptionError(f"Invalid options: {reason}.") from None
-        raise OptionError(f"Invalid value {problem['input']!r} for {problem['loc'][0]}: {reason}.") from None
+        raise OptionError(
+            f"Invalid value {problem['input']!r:.200} for {problem['loc'][0]}: {reason}."
+        ) from None
 
 
 def choose(what: str, value: str, valid: Iterable[str], owner: str) -> None:

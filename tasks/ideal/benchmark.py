@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from spatial_evals.errors import InputError, OptionError
+from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.reading import read_text
 from spatial_evals.options import EXTERNAL, Names, Options, Shapes, UserPath, choose
@@ -107,6 +108,8 @@ class IdealBench(Benchmark):
     @cached_property
     def _templates(self) -> tuple[str, str]:
         system, user = ideal_prompt.SYSTEM, ideal_prompt.USER
+        if self.settings.cot or self.settings.instruction:
+            system = system.replace(ideal_prompt.JSON_ALONE, "")
         if self.options.prompt_file:
             system = _read_template(self.options.prompt_file)
             if ideal_prompt.CATEGORIES not in system:
@@ -125,6 +128,9 @@ class IdealBench(Benchmark):
         system, user = (ideal_prompt.filled(template, categories) for template in self._templates)
         note = scene.text or ("" if scene.images else ideal_prompt.WITHOUT_PICTURE)
         return Prompt(f"{user}\n\n{note}".strip(), scene.images, system)
+
+    def instruction_for(self, question: Question) -> str:
+        return ideal_prompt.INSTRUCTION
 
     def parse(self, content: Any, item: Item) -> dict[str, Any] | None:
         layout = valid_layout(document_in(content, self.settings.extract), item.truth.annotations.truth)
@@ -169,4 +175,6 @@ def _read_template(path: Path) -> str:
     text = "\n".join(read_text(path, _MAX_PROMPT_BYTES).splitlines()).strip()
     if not text:
         raise InputError(f"{path} is empty. It must hold the message's text.")
+    if re.search(r"\{\{-? ?[a-z]|\{%", text):
+        warn_once(f"{path} is sent as it is: IDEAL-Bench's prompt files are plain text, not Jinja templates.")
     return text

@@ -9,6 +9,9 @@ from spatial_evals.scorers.layout.records import ROOM_TYPES
 CATEGORIES = "{assets_list}"
 ROOMS = "{allowed_room_types}"
 
+JSON_ALONE = "Reply with the JSON alone: no code fence, no commentary. "
+INSTRUCTION = "Answer with the JSON."
+
 CLOSING_SECTION = f"""\
 # This room
 The room contains: {CATEGORIES}"""
@@ -53,7 +56,7 @@ side along X and its user's side at +Y. Turning an object does not change its di
 which it really hangs.
 
 # Answer
-Reply with the JSON alone: no code fence, no commentary. This is the form, for a bedroom with one lamp. \
+{JSON_ALONE}This is the form, for a bedroom with one lamp. \
 Put numbers where it has letters.
 {{"scene": {{"room": {{"type": "bedroom", "size": [W, D, H], "asset_count": 1}}, "objects": [{{"id": \
 "floor_lamp_01", "category": "floor_lamp", "position": [x, y, z], "dimensions": [w, d, h], "rotation_yaw": \
@@ -69,7 +72,7 @@ assets_list: {CATEGORIES}
 allowed_room_types: {ROOMS}
 
 Pick exactly one of the allowed room types. Judge how many objects there are, and their geometry, from the \
-picture only. Answer with the JSON."""
+picture only. {INSTRUCTION}"""
 
 WITHOUT_PICTURE = (
     "No picture is available this time. Give the layout that you think most likely all the same."

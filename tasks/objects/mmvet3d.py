@@ -41,6 +41,9 @@ class MMVet3D(ObjectBenchmark):
             f"{question.text}"
         )
 
+    def instruction_for(self, question: Question) -> str:
+        return ""
+
     def scorers(self) -> Sequence[Scorer]:
         return ()  # the catalogue adds the judge
 

@@ -50,6 +50,9 @@ class ObjaverseCaption(ObjectBenchmark):
         samples = "\n".join(["Captions of other objects, to show the style:", *_SAMPLES])
         return Prompt(f"{opening}\n\n{samples}\n\n{question.text} {_FORM}", scene.images)
 
+    def instruction_for(self, question: Question) -> str:
+        return _FORM
+
     def scorers(self) -> Sequence[Scorer]:
         return [CaptionScorer(PTB) if self.settings.protocol == "ptb" else CaptionScorer()]
 

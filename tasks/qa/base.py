@@ -57,6 +57,7 @@ class QuestionAnswering(Benchmark):
     instruction: ClassVar[str] = "Answer in a word or a short phrase, without object ids."
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
+        question = self.as_asked(question)
         opening = "Answer a question about an indoor scene."
         if not scene.text and not scene.images:
             opening += " The scene is not shown, so give the most likely answer."
@@ -70,7 +71,6 @@ class QuestionAnswering(Benchmark):
         return self.instruction
 
     def example_text(self, question: Question) -> str:
-        """The few-shot part of a prompt, which is empty by default."""
         return self._few_shot.text(question) if self.options.shots else ""
 
     def signature(self) -> dict[str, str]:

@@ -16,7 +16,7 @@ from spatial_evals.errors import InputError, MissingDataError, examples
 from spatial_evals.files.reading import parse_json, read_text
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.files.tables import field_key, parse_table
-from spatial_evals.records import Hints, Item, Pose, Prediction, Presentation, Prompt, Question
+from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scorers.answers.letters import LETTERS, read_letter
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import PROTOCOLS
@@ -86,9 +86,9 @@ class CustomQuestions(QuestionAnswering):
             for item in sorted(self.items, key=lambda item: item.id)
         )
 
-    def prompt(self, question: Question, scene: Presentation) -> Prompt:
+    def as_asked(self, question: Question) -> Question:
         lines = tuple(f"{letter}. {text}" for letter, text in zip(LETTERS, question.choices, strict=False))
-        return super().prompt(replace(question, choices=lines), scene)
+        return replace(question, choices=lines)
 
     def instruction_for(self, question: Question) -> str:
         return "Reply with the letter of the right choice alone." if question.choices else self.instruction

@@ -15,7 +15,7 @@ from spatial_evals.data.offline import NotFetchedError
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Shapes
-from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
+from spatial_evals.records import Hints, Item, Question
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.scanreqa import AbsoluteScorer, RelativeScorer, WithoutBases
 from spatial_evals.signature import with_options
@@ -177,12 +177,12 @@ class Absolute(QuestionAnswering):
         if self.options.choices == "generated":
             self.scenes.require(item.scene_id for item in items)
 
-    def prompt(self, question: Question, scene: Presentation) -> Prompt:
+    def as_asked(self, question: Question) -> Question:
         lines = self._choices(question)
         if lines is None:
             raise self._no_choices([question.id])
         text = choices.without_listed(question.text) if lines else question.text
-        return super().prompt(replace(question, text=text, choices=lines), scene)
+        return replace(question, text=text, choices=lines)
 
     def scorers(self) -> Sequence[Scorer]:
         return [AbsoluteScorer(), *super().scorers()]

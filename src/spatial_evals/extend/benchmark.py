@@ -53,6 +53,21 @@ class Benchmark(ABC):
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         """The whole message, around the scene as a context presents it."""
 
+    def instruction_for(self, question: Question) -> str | None:
+        """The prompt's words on how to answer, which the options ``instruction`` and ``cot`` replace.
+
+        Empty if it has none. None takes the prompt's last line, if that is an order such as "Answer with".
+        """
+        return None
+
+    def as_asked(self, question: Question) -> Question:
+        """The question with its text and choices as the prompt words them, for a user's template."""
+        return question
+
+    def example_text(self, question: Question) -> str:
+        """The few-shot part of a prompt, which is empty by default."""
+        return ""
+
     @abstractmethod
     def scorers(self) -> Sequence[Scorer]:
         """What measures the answers under ``settings.protocol``."""

@@ -88,7 +88,7 @@ def _record(
     )
     graph = _graph(evaluation, item, order)
     scene = graph.text(evaluation.shown.pose(item.question), evaluation.values["viewer"])
-    text = model.chat_text(evaluation.benchmark.prompt(item.question, Presentation(scene)).full_text)
+    text = model.chat_text(evaluation.wording.prompt(item.question, Presentation(scene)).full_text)
     trace = model.trace(text, max_tokens, keep_states)
 
     # A token belongs to the object in whose line it starts.

@@ -1,0 +1,1 @@
+"""The user's own wording of any benchmark's prompts."""
