@@ -16,10 +16,8 @@ _PIECES = re.compile(r" ?[A-Z]{0,2}[a-z]{1,10}| ?[A-Z]{1,3}| ?[!-/:-@\[-`{-~]{1,
 # Other languages in Latin letters break into shorter pieces. They show as prose without English's small words.
 _FOREIGN_PIECES = re.compile(r" ?[A-Za-z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
 _PROSE = re.compile(r"[^\W\d](?: [^\W\d]{1,40}){3}")
-_ENGLISH = re.compile(
-    r"\b(?:the|of|and|or|with|at|on|to|for|from|it|its|my|you|are|that|this|there|what|which|where|how)\b",
-    re.I,
-)
+_SMALL_WORDS = "the|of|and|or|with|at|on|to|for|from|it|its|my|you|are|that|this|there|what|which|where|how"
+_ENGLISH = re.compile(rf"\b(?:{_SMALL_WORDS})\b", re.I)
 # Further tokens for each character, by script. One of any other script costs a token for each of its bytes.
 _SCRIPTS = (
     (re.compile(r"[\u0080-\u024f\u1e00-\u1eff]"), 1.5),  # accented Latin
