@@ -13,7 +13,7 @@ TokenCounter = Callable[[Sequence[str]], float]  # of all the texts together
 
 # About one token each for a byte-level BPE that, like SmolLM2's, Qwen's and Gemma's, splits digits.
 _PIECES = re.compile(r" ?[A-Z]{0,2}[a-z]{1,10}| ?[A-Z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
-# Other languages in Latin letters break into shorter pieces. They show as prose without English's small words.
+# Other languages in Latin letters break into shorter pieces. Their prose lacks the small words of English.
 _FOREIGN_PIECES = re.compile(r" ?[A-Za-z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
 _PROSE = re.compile(r"[^\W\d](?: [^\W\d]{1,40}){3}")
 _SMALL_WORDS = "the|of|and|or|with|at|on|to|for|from|it|its|my|you|are|that|this|there|what|which|where|how"
