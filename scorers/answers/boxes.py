@@ -20,8 +20,8 @@ _IS = r"(?:[ _](?:corner|point|xyz))?[\"'* ]{0,3}(?:[:=]|is|at|of)?[* ]{0,3}"
 _THEN = r"[,;]?(?: and| with)?[\s\"'*-]{0,6}(?:(?:the|its|a) )?"
 _NAMED_POINT = re.compile(rf"\b(min|max|cent|size|dimension|extent)[a-z]{{0,4}}{_IS}({_POINT})", re.I)
 _NAMED_PAIR = re.compile(rf"{_NAMED_POINT.pattern}{_THEN}{_NAMED_POINT.pattern}", re.I)
-_BOUND = re.compile(rf"\b([xyz]_?m(?:in|ax)|m(?:in|ax)_?[xyz]){_IS}({_NUMBER})", re.I)
-_BOUNDS = re.compile(rf"{_BOUND.pattern}(?:{_THEN}{_BOUND.pattern}){{5}}", re.I)
+_BOUND = re.compile(rf"\b([xyz]_?m(?:in|ax)|m(?:in|ax)_?[xyz]){_IS}({_NUMBER})", re.I | re.A)
+_BOUNDS = re.compile(rf"{_BOUND.pattern}(?:{_THEN}{_BOUND.pattern}){{5}}", re.I | re.A)
 _CORNERS = rf"[\[(] ?{_POINT} ?,? ?{_POINT},? ?[\])]|(?:from )?{_POINT}(?:,? | to |,){_POINT}"
 _SIX = rf"[\[(] ?{_NUMBER}(?:{_NEXT}){{5}} ?[\])]"
 _BOX = re.compile(f"{_CORNERS}|{_SIX}", re.I)
