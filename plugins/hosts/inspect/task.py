@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -20,6 +21,7 @@ from spatial_evals.plugins.hosts.inspect.errors import plain_errors
 from spatial_evals.plugins.hosts.inspect.images import replace_logged_images
 from spatial_evals.plugins.hosts.inspect.messages import messages
 from spatial_evals.plugins.hosts.inspect.scoring import Session, sample_metadata, scoring_of
+from spatial_evals.plugins.hosts.typed_text import refuse_cut_by_yaml
 from spatial_evals.records import Prompt
 
 
@@ -49,6 +51,7 @@ class _Questions(MemoryDataset):
 
 def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
     with plain_errors():
+        refuse_cut_by_yaml(options, sys.argv)
         own = take(_InspectOptions, options)
         evaluation = Evaluation(
             benchmark, **{k: v for k, v in options.items() if k not in type(own).model_fields}

@@ -17,6 +17,7 @@ from spatial_evals.plugins.hosts import shared
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
 from spatial_evals.plugins.hosts.lm_eval.images import open_lazily, send_images_apart
+from spatial_evals.plugins.hosts.typed_text import refuse_cut_at_comma
 from spatial_evals.records import Item, Prompt, Reply
 
 _PREFIX = "spatial_"
@@ -31,6 +32,7 @@ def _options(config: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in (config.get("metadata") or {}).items()
         if key.startswith(_PREFIX) and key != _RUN
     }
+    refuse_cut_at_comma(config.get("metadata") or {}, options)
     context = config.get("dataset_name")
     if context and options.setdefault("context", context) != context:
         raise OptionError(f"The task {config['task']} has the context {context}. Leave out spatial_context.")
