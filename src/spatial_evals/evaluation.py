@@ -31,7 +31,7 @@ from spatial_evals.options import (
     declared_shapes,
     take,
 )
-from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Reply
+from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
 from spatial_evals.sampling import sample_of
@@ -282,6 +282,8 @@ class Evaluation:
             self.scenes.require(scene_ids)
             self.control.check(scene_ids)
         self.asking_context.check([self.shown.show(item.question) for item in items])
+        for item in items:
+            self.question(item)
         if self.wording.can_fail:
             for item in items[:1] if self.benchmark.fetches_on_demand else items:
                 self.prompt(item)
@@ -295,9 +297,13 @@ class Evaluation:
         """The item's scene as the context gives it."""
         return self.asking_context.present(self.shown.show(item.question), self._hints(item))
 
+    def question(self, item: Item) -> Question:
+        """The item's question as it is put in this context, with the true scene's id and pose."""
+        return self.benchmark.in_context(item.question, self.asking_context)
+
     def prompt(self, item: Item) -> Prompt:
         """What the model is sent for this item."""
-        question = item.question
+        question = self.question(item)
         if self.control:  # a benchmark's own wording may state the pose
             question = replace(question, pose=self.shown.pose(question))
         return self.wording.prompt(question, self.presentation(item))

@@ -83,6 +83,7 @@ class Question:
     choices: tuple[str, ...] = ()
     assets: Mapping[str, Asset] = field(default_factory=dict)  # "image", "points" or "video"
     details: Mapping[str, Any] = field(default_factory=dict)  # for the benchmark's own prompt
+    subject: SceneObject | None = None  # the object to describe: its id and box in the scene shown
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ class Request:
     prompt: Prompt
     """What a host would send: ``prompt.full_text`` and ``prompt.images``."""
     question: Question
-    """Its ``text``, ``situation``, ``choices``, and ``pose`` in the frame of the scene shown."""
+    """Its ``text``, ``situation``, ``choices``, and ``pose`` and ``subject`` in the scene shown."""
     scene: Scene | None = field(default=None, repr=False)
     """The scene shown. None when blind, and where a benchmark has only pictures."""
     points: np.ndarray | None = field(default=None, repr=False)
@@ -30,7 +30,7 @@ class Request:
 
 def request_for(evaluation: Evaluation, item: Item) -> Request:
     context, scenes, prompt = evaluation.asking_context, evaluation.shown, evaluation.prompt(item)
-    question = scenes.show(item.question)
+    question = scenes.show(evaluation.question(item))
     if context.uses_scenes:
         posed = replace(question, pose=scenes.pose(question))
         return Request(item.id, prompt, posed, scenes.get(question.scene_id), context.points(question))

@@ -115,7 +115,7 @@ class _CloudFolder:
 
 def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path]) -> dict[str, Any]:
     prompt, scenes = evaluation.prompt(item), evaluation.shown
-    question = scenes.show(item.question)
+    question = scenes.show(evaluation.question(item))
     record: dict[str, Any] = {
         "id": item.id,
         "scene_id": question.scene_id,
@@ -128,6 +128,8 @@ def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path])
         record |= {"system": prompt.system, "user": prompt.text}
     if question.pose and scenes.has(question.scene_id) and (pose := scenes.pose(question)):
         record["pose"] = {"x": pose.x, "y": pose.y, "heading_deg": pose.heading_deg}
+    if subject := question.subject:
+        record["subject"] = {"id": subject.id, "center": subject.center, "size": subject.size}
     if item.group is not None:
         names_scene = evaluation.control is not None and item.scene_id in item.group
         record["group"] = short_hash([item.group], 12) if names_scene else item.group

@@ -18,6 +18,7 @@ from spatial_evals.scorers.answers import extraction
 from spatial_evals.signature import short_hash
 
 if TYPE_CHECKING:
+    from spatial_evals.extend.context import Context
     from spatial_evals.files.rows import Row
     from spatial_evals.scene.store import Scenes
     from spatial_evals.scorers.boxes.geometry import Box
@@ -52,6 +53,13 @@ class Benchmark(ABC):
     @abstractmethod
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         """The whole message, around the scene as a context presents it."""
+
+    def in_context(self, question: Question, context: Context) -> Question:
+        """The question, where its words or its ``subject`` depend on the scene that the context shows.
+
+        It comes with the true scene's id, and keeps it. This is called before any model is, and may raise.
+        """
+        return question
 
     def instruction_for(self, question: Question) -> str | None:
         """The prompt's words on how to answer, which the options ``instruction`` and ``cot`` replace.
@@ -169,6 +177,14 @@ class Benchmark(ABC):
     def read_predictions(self, path: Path) -> list[Reply] | None:
         """Read a file or folder in a format of this benchmark's own. None leaves it to the usual readers."""
         return None
+
+    def translate(self, rows: list[Row], notes: list[str]) -> list[Row]:
+        """One prediction file's records with ids, if another tool's layout has none. Warn in ``notes``."""
+        return rows
+
+    def with_record(self, content: Any, row: Row) -> Any:
+        """The reply, from a record's prediction and from whatever other field belongs to it."""
+        return content
 
     def restate(self, row: Row, item: Item) -> Row:
         """A prediction file's record under the usual field names. Raise if it contradicts its item."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.log import Damage
 from spatial_evals.options import EXTERNAL
 from spatial_evals.predictions import fields, inline, plain
@@ -31,7 +32,7 @@ def run_from_files(
         is_usual = source.value is not None or reading.inline_references or _named_fields(reading)
         own = None if is_usual else evaluation.benchmark.read_predictions(source.path)
         if own is None:
-            files.append(_records(source, reading, evaluation.benchmark.id_fields, notes))
+            files.append(_records(source, reading, evaluation.benchmark, notes))
         else:
             located += [(str(source.path), reply) for reply in own]
     records = [record for file in files for record in file]
@@ -62,20 +63,20 @@ def _named_fields(reading: Reading) -> list[str]:
     return [name for name in (reading.id_field, reading.prediction_field) if name]
 
 
-def _records(source: Input, reading: Reading, id_fields: Sequence[str], notes: list[str]) -> list[Record]:
-    path, named = source.path, [*_named_fields(reading), *id_fields]
+def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[str]) -> list[Record]:
+    path, named = source.path, [*_named_fields(reading), *benchmark.id_fields]
     if source.value is not None:
-        records = [Record(row) for row in plain.value_rows(source.value, path, named)]
+        rows, from_table = plain.value_rows(source.value, path, named), False
     elif source.content is None:
         kind = "a folder with no log of a spatial-evals task" if path.is_dir() else "the log of another task"
         raise InputError(f"{path} is {kind}. Name the prediction files.")
     else:
         damage, from_table = Damage(path), not plain.is_json(source.content)
-        records = [Record(row, from_table) for row in plain.file_rows(source.content, path, named, damage)]
+        rows = plain.file_rows(source.content, path, named, damage)
         notes += damage.notes(reading.skip_damaged)
-    if not records:
+    if not rows:
         raise InputError(f"There are no records in {path}. Check that this is the right file.")
-    return records
+    return [Record(row, from_table) for row in benchmark.translate(rows, notes)]
 
 
 def _identify(evaluation: Evaluation, files: Sequence[Sequence[Record]], reading: Reading) -> None:
@@ -115,6 +116,8 @@ def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readi
         record.content = settle(record.row, values, prefer_ranked=not lax)
     if textual and evaluation.settings.extract == "none":
         notes += _doubtful_texts(file)
+    for record in file:
+        record.content = evaluation.benchmark.with_record(record.content, record.row)
 
 
 def _doubtful_texts(file: Sequence[Record]) -> list[str]:
