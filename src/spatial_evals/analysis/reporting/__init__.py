@@ -1,1 +1,1 @@
-"""The HTML report, and tables for papers."""
+"""The HTML report."""

@@ -8,7 +8,7 @@ from typing import Any
 from spatial_evals import sent
 from spatial_evals.analysis.reporting import floor_plans
 from spatial_evals.analysis.reporting.packing import cut, fitted, packed, thumbnails
-from spatial_evals.analysis.reporting.tables import as_text, item_scores
+from spatial_evals.analysis.tables.listings import as_text, item_scores
 from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Asset, Item

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 
 from spatial_evals import __version__
-from spatial_evals.analysis.reporting import tables
 from spatial_evals.analysis.reporting.browser import Browser
 from spatial_evals.analysis.reporting.plots import plots
+from spatial_evals.analysis.tables import listings
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import to_json
 from spatial_evals.report import Report
@@ -43,7 +43,7 @@ def render_page(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluat
 
 def _section(title: str, reports: Mapping[str, Report], evaluation: Evaluation) -> dict[str, Any]:
     entry = evaluation.entry
-    names = tables.metric_names(reports)
+    names = listings.metric_names(reports)
     headline = entry.headline if entry.headline in names else next(iter(names), "")
     return {
         "title": title,
@@ -51,5 +51,5 @@ def _section(title: str, reports: Mapping[str, Report], evaluation: Evaluation) 
         "reports": reports,
         "metrics": names,
         "plots": plots(reports, headline),
-        "published": tables.published(entry.name, evaluation.settings.split, next(iter(entry.splits))),
+        "published": listings.published(entry.name, evaluation.settings.split, next(iter(entry.splits))),
     }

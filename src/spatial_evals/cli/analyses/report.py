@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from spatial_evals.analysis.reporting import tables
-from spatial_evals.analysis.reporting.formats import WRITERS
 from spatial_evals.analysis.reporting.page import render_page
+from spatial_evals.analysis.tables import listings
+from spatial_evals.analysis.tables.formats import WRITERS
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.loading import data_dir_flag, labelled_reports
 from spatial_evals.cli.output import print_json
@@ -66,10 +66,10 @@ def report(
             if _FORMATS[name] == "html":
                 text = render_page(reports, evaluations)
             elif table == "items":
-                text = WRITERS[_FORMATS[name]](tables.items(reports, evaluations))
+                text = WRITERS[_FORMATS[name]](listings.items(reports, evaluations))
             else:
                 text = WRITERS[_FORMATS[name]](
-                    tables.scores(reports) if table == "scores" else tables.breakdown(reports)
+                    listings.scores(reports) if table == "scores" else listings.breakdown(reports)
                 )
         if output:
             write_text(output, text)

@@ -6,7 +6,7 @@ import csv
 import io
 import re
 
-from spatial_evals.analysis.reporting.tables import Cell, Table
+from spatial_evals.analysis.tables.listings import Cell, Table
 from spatial_evals.scorers.resampling import Estimate
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
