@@ -24,6 +24,7 @@ benchmarks:
     main_metrics: [em_refined]
     metrics: [judge]
     scene_sources: [scannet, table]
+    default_scenes: true
     poses: confirmed
 
   real3dqa:
@@ -80,6 +81,7 @@ benchmarks:
     main_metrics: [em_refined, bleu4, meteor, rouge_l, cider]
     metrics: [judge]
     scene_sources: [scannet, table]
+    default_scenes: true
 
   rooms:
     version: 1

@@ -71,6 +71,16 @@ class Graph(Context):
         return bool(getattr(self.options, "item_captions", False))
 
     @property
+    def needs_true_ids(self) -> str | None:
+        if self.privileged:
+            return "finds item_captions by the objects' true ids"
+        return (
+            "finds captions by the objects' true ids"
+            if self.options.captions and self.scenes.predicted
+            else None
+        )
+
+    @property
     def wording_version(self) -> int:
         return GRAPH_VERSION
 

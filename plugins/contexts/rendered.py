@@ -56,6 +56,10 @@ class _Rendered(Context):
         return self._graph.refuses(control) if self._graph else None
 
     @property
+    def needs_true_ids(self) -> str | None:
+        return super().needs_true_ids or (self._graph.needs_true_ids if self._graph else None)
+
+    @property
     def wording_version(self) -> int:
         return self._graph.wording_version if self._graph else 1
 
@@ -237,6 +241,12 @@ class ChosenSide(_Rendered):
     @property
     def privileged(self) -> bool:
         return True
+
+    @property
+    def needs_true_ids(self) -> str | None:
+        if self.options.view_file:  # it names the views, so no target is looked up
+            return self._graph.needs_true_ids if self._graph else None
+        return super().needs_true_ids
 
     def refuses(self, control: Control) -> str | None:
         if not control.alters:

@@ -12,8 +12,8 @@ from pydantic import Field
 from spatial_evals.errors import InputError
 from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.files.reading import read_json
-from spatial_evals.options import UserPath, take
-from spatial_evals.plugins.sources.object_table import ObjectTable, TableOptions
+from spatial_evals.options import Options, UserPath, take
+from spatial_evals.plugins.sources.object_table import ObjectTable
 from spatial_evals.plugins.sources.scannet import ScanNetFolder, ScanNetOptions
 from spatial_evals.records import Geometry, Scene
 from spatial_evals.scene.formats.geometry_files import SUFFIXES, GlbColors, MeshOptions, read_geometry
@@ -34,6 +34,7 @@ class SceneFolder(SceneSource):
 
     options_model = FolderOptions
     options: FolderOptions
+    whose = "user"
 
     @cached_property
     def _root(self) -> Path:
@@ -54,7 +55,7 @@ class SceneFolder(SceneSource):
     def _standard(self) -> SceneSource | None:
         """The source for a layout that is not the folder's own."""
         if self._root.is_file():
-            return ObjectTable(self.entry, TableOptions(object_table=self._root), self.data)
+            return ObjectTable(self.entry, Options(), self.data, self._root)
         if self._root.is_dir():
             return ScanNetFolder(self.entry, ScanNetOptions(scannet_dir=self._root), self.data)
         return None
@@ -100,6 +101,10 @@ class SceneFolder(SceneSource):
             return source.load(scene_id)
         path = self._objects_file(scene_id)
         return read_scene(scene_id, read_json(path), path) if path else Scene(scene_id, ())
+
+    def without_objects(self, scene_id: str) -> Scene | None:
+        source = self._delegate(scene_id)
+        return source.without_objects(scene_id) if source else None
 
     def geometry_key(self, scene_id: str) -> str | None:
         if source := self._delegate(scene_id):

@@ -7,42 +7,39 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
-
+from spatial_evals.data.catalogue import Entry
+from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError
 from spatial_evals.extend.scene_source import SceneSource
-from spatial_evals.options import Options, UserPath
+from spatial_evals.options import Options
 from spatial_evals.records import Scene
-from spatial_evals.scene.formats.scene_json import TABLE_NAME, content_hash, read_scene, read_table
+from spatial_evals.scene.formats.scene_json import (
+    TABLE_NAME,
+    content_hash,
+    has_scores,
+    read_scene,
+    read_table,
+)
 
-
-class TableOptions(Options):
-    object_table: UserPath | None = Field(
-        default=None, description="An object table of your own, in place of the data folder's."
-    )
+_REBUILD = "To rebuild it, delete it and run `spatial-evals fetch scenes`."
 
 
 class ObjectTable(SceneSource):
-    options_model = TableOptions
-    options: TableOptions
+    """The data folder's table of true objects, or the one at ``own_path``."""
 
-    @cached_property
-    def _path(self) -> Path:
-        return self.options.object_table or self.data.find(TABLE_NAME) or self.data.root / TABLE_NAME
+    def __init__(self, entry: Entry | None, options: Options, data: DataFolder, own_path: Path | None = None):
+        super().__init__(entry, options, data)
+        self._is_own = own_path is not None
+        self._path = own_path or data.find(TABLE_NAME) or data.root / TABLE_NAME
 
     @cached_property
     def _entries(self) -> dict[str, Any] | InputError:
-        if not self.options.object_table and not self._path.is_file():
+        if not self._path.is_file():
             return {}
         try:
             return read_table(self._path)
         except InputError as error:  # kept, so that a damaged file is read once and not once a scene
-            again = (
-                ""
-                if self.options.object_table
-                else " To rebuild it, delete it and run `spatial-evals fetch scenes`."
-            )
-            return InputError(f"{error}{again}")
+            return error if self._is_own else InputError(f"{error} {_REBUILD}")
 
     def _table(self) -> dict[str, Any]:
         if isinstance(self._entries, InputError):
@@ -53,17 +50,21 @@ class ObjectTable(SceneSource):
         return scene_id in self._table()
 
     def listed(self) -> list[str] | None:
-        return sorted(self._table()) if self.options.object_table else None
+        return sorted(self._table()) if self._is_own else None
 
     def load(self, scene_id: str) -> Scene:
-        return read_scene(scene_id, self._table()[scene_id], self._path)
+        entry = self._table()[scene_id]
+        if not self._is_own and has_scores(entry):
+            raise InputError(
+                f"{self._path} is the place of the true objects, but those of {scene_id} have a detector's "
+                "scores. Move the file, name it with the option object_table, and fetch the scenes again."
+            )
+        return read_scene(scene_id, entry, self._path)
 
     def fingerprint(self, scene_ids: Sequence[str]) -> str:
         return content_hash(map(self.load, scene_ids))
 
     def remedy(self) -> str:
-        if self.options.object_table:
-            return f"Add the scenes to your object table {self._path}."
         return (
             "Fetch the object boxes, if you accept ScanNet's terms of use: "
             f"`spatial-evals fetch scenes --accept-scannet-terms` writes {self._path}."

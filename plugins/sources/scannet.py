@@ -51,6 +51,9 @@ class ScanNetFolder(SceneSource):
             warn_once(_unaligned(scan))
         return scene
 
+    def without_objects(self, scene_id: str) -> Scene:
+        return self._scan(scene_id).scene(labelled=False)
+
     def geometry_key(self, scene_id: str) -> str:
         return self._scan(scene_id).geometry_key()
 

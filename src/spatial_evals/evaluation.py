@@ -35,7 +35,8 @@ from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt,
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
 from spatial_evals.sampling import sample_of
-from spatial_evals.scene.store import Scenes
+from spatial_evals.scene.proposals.options import ObjectOptions
+from spatial_evals.scene.proposals.store import open_scenes
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.selection import shard_of, subset_of
@@ -70,11 +71,16 @@ class Evaluation:
             choose("context", settings.context, entry.contexts or [EXTERNAL], entry.name)
         self.data = DataFolder(settings.data_dir, catalogue.files)
 
+        objects = ObjectOptions()
+        if entry.scene_sources:
+            objects = self._take(ObjectOptions, Shapes.NOTHING, self._plugins_names())
         sources = {
             name: source(entry, self._take(source.options_model, Shapes.NOTHING), self.data)
             for name, source in extensions.working("scene_sources", entry.scene_sources).items()
         }
-        self.scenes = Scenes(sources, entry, lambda: [item.question for item in self.benchmark.items])
+        self.scenes = open_scenes(
+            sources, objects, self.data, entry, lambda: [item.question for item in self.benchmark.items]
+        )
 
         loader = extensions.load_object(entry.loader, f"the benchmark {entry.name}")
         self.benchmark: Benchmark = loader(
@@ -105,10 +111,20 @@ class Evaluation:
             plugin = extensions.component("metrics", name)
             self._plugins.append(plugin(entry, self._take(plugin.options_model, Shapes.SCORE)))
         self._refuse_unknown_options()
+        self._require_true_ids()
+
+    def _require_true_ids(self, items: Sequence[Item] = ()) -> None:
+        """Refuse other objects where ids must be the true ones. With items, a user's table is examined."""
+        if not self.scenes.replaced:
+            return
+        parts = {self.entry.name: self.benchmark, f"The context {self.settings.context}": self.context}
+        for name, part in parts.items():
+            if part and (reason := part.needs_true_ids):
+                self.scenes.require_true_ids(f"{name} {reason}", (item.scene_id for item in items))
 
     def _plugins_names(self) -> set[str]:
         """The given settings that a component takes as options of its own."""
-        entry, names = self.entry, self._given.keys() & set(YIELDING)
+        entry, names = self.entry, self._given.keys() & {*YIELDING, *ObjectOptions.model_fields}
         if not names:
             return names
         owners = [
@@ -277,6 +293,7 @@ class Evaluation:
 
     def check_prompts(self, items: Sequence[Item]) -> None:
         """The part of ``check`` that concerns what the model is given."""
+        self._require_true_ids(items)
         if self.control:
             scene_ids = sorted({item.scene_id for item in items})
             self.scenes.require(scene_ids)
@@ -336,6 +353,8 @@ class Evaluation:
         """The signature's fields that need neither scenes nor replies."""
         data = (f"{self.entry.name}-v{self.entry.version}", self.settings.split, self.benchmark.data_hash())
         fields = dict(zip(_DATA_FIELDS, data, strict=True)) | {"context": self.settings.context}
+        if self.context is None and self.scenes.predicted:  # the user's word for what the model was given
+            fields["objects"] = self.scenes.whose
         fields |= self._control_field | self.wording.signature()
         return fields | self._score_fields | self.benchmark.signature()
 

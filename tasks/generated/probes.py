@@ -13,6 +13,7 @@ from spatial_evals.records import Item, Scene
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.standpoint import Standpoint, standpoints
+from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.qa.rotation import HEADINGS
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.generated.default_scans import DEFAULT_SCANS
@@ -39,26 +40,27 @@ class Probes(FourHeadings):
         ((name, ids),) = lists.items()
         if not ids:
             raise InputError(f"probes finds no scene there. {self.scenes.sources[name].remedy()}")
-        if hidden := [scene_id for scene_id in ids if self.scenes.source_name(scene_id) != name]:
-            raise OptionError(
-                f"Other files of {examples(hidden)} would be read in place of your table's. "
-                "Give the table as scenes_dir, which comes first."
-            )
         return ids
+
+    @property
+    def _truth(self) -> Scenes:
+        """A user's table is the truth about its scenes, unless it holds a detector's proposals."""
+        is_own = self.scenes.replaced and self.scenes.sources["object_table"].listed() is not None
+        return self.scenes if is_own else self.scenes.annotations
 
     @property
     def scene_ids(self) -> Sequence[str]:
         return DEFAULT_SCANS if self._own_ids is None else self._own_ids
 
     def load(self) -> Sequence[Item]:
-        if missing := [scene_id for scene_id in self.scene_ids if not self.scenes.has(scene_id)]:
+        if missing := [scene_id for scene_id in self.scene_ids if not self._truth.has(scene_id)]:
             raise NotFetchedError(
                 f"probes makes its questions from {len(self.scene_ids)} ScanNet scenes, and lacks "
                 f"{len(missing)}: {examples(missing)}. If you accept ScanNet's terms of use, run "
                 "`spatial-evals fetch probes scenes --accept-scannet-terms`. Or name your ScanNet download "
                 "with the option scannet_dir, or scenes of your own with scenes_dir."
             )
-        scenes = tuple(map(self.scenes.annotated, self.scene_ids))
+        scenes = tuple(map(self._truth.get, self.scene_ids))
         items = _generate(scenes, self.settings.seed, self.settings.split, self.groups_wanted)
         if not items:
             raise InputError(

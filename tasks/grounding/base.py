@@ -22,7 +22,10 @@ from spatial_evals.scorers.answers.ids import read_ids
 from spatial_evals.scorers.answers.lists import whole_reply
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box
 from spatial_evals.scorers.boxes.grounding import Targets
+from spatial_evals.scorers.boxes.reach import Reachable
+from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.grounding.box_archive import read_box_archive
+from spatial_evals.tasks.grounding.candidates import ShownBoxes, candidates_field
 
 MAX_OBJECTS = 1000  # in one answer
 
@@ -50,6 +53,15 @@ class Grounding(Benchmark):
         context = self.settings.context
         return context != EXTERNAL and extensions.component("contexts", context).uses_scenes
 
+    @property
+    def needs_true_ids(self) -> str | None:
+        return "is scored by ScanNet's object ids"
+
+    @property
+    def _has_candidates(self) -> bool:
+        told = self.settings.context == EXTERNAL and self.scenes.predicted
+        return self.answer_with == "ids" or self._shows_scenes or told
+
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         opening = (
             "Find every object in an indoor scene that fits a description. There may be none, one or several."
@@ -67,15 +79,20 @@ class Grounding(Benchmark):
                 f"{self.files()[0]} has no description column, so there is nothing to ask. "
                 "Add it, or use `spatial-evals score`."
             )
-        if not self._shows_scenes:
+        if not (self._shows_scenes or self.scores_candidates):
             return items
         kept = [item for item in items if self.scenes.has(item.scene_id)]
         if not kept:  # the context's own check then says how to get scenes
             return items
+        lack = (
+            f"{self.scenes.whose} objects are missing"
+            if self.scenes.replaced
+            else "no source has labelled objects"
+        )
         if absent := sorted({item.scene_id for item in items} - {item.scene_id for item in kept}):
             warn_once(
                 f"{self.entry.name}: this run leaves out {len(items) - len(kept):,} of {len(items):,} items, "
-                f"as no source has labelled objects for their scenes ({examples(absent)}). Add those scenes "
+                f"as {lack} for their scenes ({examples(absent)}). Add those scenes "
                 "to the object table, or score them offline with `spatial-evals score`."
             )
         return kept
@@ -88,8 +105,8 @@ class Grounding(Benchmark):
 
     def signature(self) -> dict[str, str]:
         fields = {} if self.settings.context == EXTERNAL else {"answer": self.answer_with}
-        if self.answer_with == "ids" or self._shows_scenes:
-            fields["candidates"] = "ground-truth"
+        if self._has_candidates:
+            fields["candidates"] = candidates_field(self.scenes)
         return fields
 
     def parse(self, content: Any, item: Item) -> Any:
@@ -143,12 +160,12 @@ class Grounding(Benchmark):
 class BoxOptions(Options):
     answer: Annotated[Literal["ids", "boxes"] | None, Shapes.PROMPT | Shapes.SCORE] = Field(
         default=None,
-        description="Answer with the ids of ground-truth objects (the default in a host) or with boxes.",
+        description="Answer with the ids of the objects shown (the default in a host) or with boxes.",
     )
 
 
 class BoxGrounding(Grounding):
-    """Grounding that is scored by overlap. An object id stands for that object's ground-truth box."""
+    """Grounding that is scored by overlap. An object id stands for the box of the object shown."""
 
     options_model: ClassVar[type[Options]] = BoxOptions
     options: BoxOptions
@@ -156,6 +173,36 @@ class BoxGrounding(Grounding):
     @cached_property
     def answer_with(self) -> str:
         return self.options.answer or ("boxes" if self.settings.context == EXTERNAL else "ids")
+
+    @property
+    def needs_true_ids(self) -> None:
+        return None
+
+    @property
+    def scores_candidates(self) -> bool:
+        return self.scenes.replaced and self._has_candidates
+
+    @cached_property
+    def items(self) -> tuple[Item, ...]:
+        items = tuple(self.load())
+        if not self.scores_candidates:
+            return items
+        shown = {key: ShownBoxes(self.scenes, key) for key in {item.scene_id for item in items}}
+        return tuple(
+            replace(item, truth=replace(item.truth, candidates=shown[item.scene_id])) for item in items
+        )
+
+    def _with_reach(self, scorer: Scorer) -> list[Scorer]:
+        return [scorer, Reachable()] if self.scores_candidates else [scorer]
+
+    def prepare(self, items: Sequence[Item]) -> None:
+        self.prepare_scoring(items)
+
+    def prepare_scoring(self, items: Sequence[Item]) -> None:
+        if self.scores_candidates:
+            scene_ids = {item.scene_id for item in items}
+            self.scenes.require(scene_ids)
+            self.scenes.require_true_frame(scene_ids)
 
     @property
     def _takes(self) -> str:

@@ -85,9 +85,9 @@ class ScanNetDetection(Benchmark):
                 f"ScanNet publishes no objects for its test scans, so {examples(withheld)} cannot be scored. "
                 "Name annotated scans with --scene-list."
             )
-        self.scenes.require(scene_ids)
+        self.scenes.annotations.require(scene_ids)
         return truths.truth_from_scans(
-            [self.scenes.get(scene_id) for scene_id in scene_ids], nyu40_ids, table
+            [self.scenes.annotations.get(scene_id) for scene_id in scene_ids], nyu40_ids, table
         )
 
     def _scan_ids(self, folder: Path) -> list[str]:

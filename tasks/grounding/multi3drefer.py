@@ -31,4 +31,4 @@ class Multi3DRefer(BoxGrounding):
         return items
 
     def scorers(self) -> list[Scorer]:
-        return [BoxSetF1(SUBSETS)]
+        return self._with_reach(BoxSetF1(SUBSETS))

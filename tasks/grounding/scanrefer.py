@@ -32,4 +32,4 @@ class ScanRefer(BoxGrounding):
         return items
 
     def scorers(self) -> list[Scorer]:
-        return [BoxAccuracy(SUBSETS)]
+        return self._with_reach(BoxAccuracy(SUBSETS))

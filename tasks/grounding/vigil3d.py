@@ -25,4 +25,4 @@ class ViGiL3D(BoxGrounding):
         return items
 
     def scorers(self) -> list[Scorer]:
-        return [BoxSetF1(SUBSETS)]
+        return self._with_reach(BoxSetF1(SUBSETS))

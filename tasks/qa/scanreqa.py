@@ -130,7 +130,7 @@ class Absolute(QuestionAnswering):
         if self.options.choices == "official":
             return self._official.get(question.id)
         return choices.generate(
-            self._rows[question.id], self.scenes.get(question.scene_id), self.settings.seed
+            self._rows[question.id], self.scenes.annotations.get(question.scene_id), self.settings.seed
         )
 
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
@@ -139,7 +139,8 @@ class Absolute(QuestionAnswering):
         lacking = {
             item.id: None
             for item in items
-            if (not generated or self.scenes.has(item.scene_id)) and self._choices(item.question) is None
+            if (not generated or self.scenes.annotations.has(item.scene_id))
+            and self._choices(item.question) is None
         }
         if len(lacking) == len(items):
             raise self._no_choices(list(lacking))
@@ -175,7 +176,7 @@ class Absolute(QuestionAnswering):
 
     def prepare(self, items: Sequence[Item]) -> None:
         if self.options.choices == "generated":
-            self.scenes.require(item.scene_id for item in items)
+            self.scenes.annotations.require(item.scene_id for item in items)
 
     def as_asked(self, question: Question) -> Question:
         lines = self._choices(question)
@@ -190,5 +191,5 @@ class Absolute(QuestionAnswering):
     def signature(self) -> dict[str, str]:
         if self.options.choices == "official":
             return super().signature()
-        origin = {"objects": self.scenes.origin(), "seed": self.settings.seed}
+        origin = {"objects": self.scenes.annotations.origin(), "seed": self.settings.seed}
         return super().signature() | {"choices": with_options("generated-not-comparable", origin)}

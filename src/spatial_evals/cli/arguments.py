@@ -24,6 +24,9 @@ _YES_OR_NO = {"true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1"
 def option_types(typed: str) -> Iterator[dict[str, Any]]:
     """The fields of each option model, imported only when reached. Those named in ``typed`` come first."""
     yield _types(Settings)
+    from spatial_evals.scene.proposals.options import ObjectOptions
+
+    yield _types(ObjectOptions)
     loaders = [
         (name, partial(extensions.component, kind, name))
         for kind in get_args(extensions.Kind)

@@ -15,11 +15,11 @@ from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError
 from spatial_evals.errors import MissingDataError, OptionError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.options import EXTERNAL, choose
+from spatial_evals.options import EXTERNAL, choose, take
+from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
 
 _SCENES = "scenes"
-_SCENE_BENCHMARKS = ("sqa3d", "scanqa")  # whose scenes are fetched when no benchmark is named or present
 
 
 @evaluation_command()
@@ -34,17 +34,18 @@ def fetch(
     as_json: bool,
     options: dict[str, Any],
 ) -> None:
-    """Download benchmarks' annotations. The name `scenes` builds the table of ScanNet's objects.
+    """Download benchmarks' annotations. The name `scenes` builds the tables of ScanNet's objects.
 
     `fetch sqa3d scenes` gets SQA3D and its scenes. `fetch scenes` alone gets the scenes of all the
-    annotations in the data folder.
+    annotations in the data folder. Predicted objects come too where their hash is known, and with
+    `--objects predicted` wherever they exist.
     """
     for name in names:
         choose("benchmark", name, [*load_catalogue().benchmarks, _SCENES], "fetch")
     evaluations = [Evaluation(name, **options) for name in names if name != _SCENES]
     if not evaluations:
         for option in options:
-            choose("option", option, ["data_dir"], "fetch scenes")
+            choose("option", option, ["data_dir", "objects"], "fetch scenes")
     if _SCENES in names:
         _require_consent(accept_scannet_terms)
     elif scene_ids:
@@ -54,7 +55,7 @@ def fetch(
             _fetch_annotations(evaluation)
     done = {evaluation.entry.name: "" for evaluation in evaluations}
     if _SCENES in names:
-        done[_SCENES] = _fetch_scenes(evaluations, scene_ids, options.get("data_dir"))
+        done[_SCENES] = _fetch_scenes(evaluations, scene_ids, options)
     for evaluation in evaluations:
         _fetch_for_items(evaluation)
         name = evaluation.entry.name
@@ -119,10 +120,11 @@ def _require_consent(stated: bool) -> None:
     raise OptionError(f"{TERMS_NOTICE}\nIf you accept them, add --accept-scannet-terms.")
 
 
-def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], data_dir: str | None) -> str:
+def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], options: dict[str, Any]) -> str:
     from spatial_evals.scene.scannet.table_builder import build_table
 
-    wanted = set(scene_ids)
+    wanted, data_dir = set(scene_ids), options.get("data_dir")
+    predicted = take(ObjectOptions, options).objects == "predicted"
     if not wanted:
         needed = {
             scene_id
@@ -136,11 +138,28 @@ def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], dat
         wanted = {scene_id for scene_id in needed if not is_unannotated(scene_id)} or needed
         if left_out := sorted(needed - wanted):
             warn_once(f"Left out: {examples(left_out)}. {UNANNOTATED}")
-    return f"{len(wanted):,} scenes are in {build_table(DataFolder(data_dir), sorted(wanted))}"
+    data = DataFolder(data_dir)
+    outcome = f"{len(wanted):,} scenes are in {build_table(data, sorted(wanted))}"
+    return outcome + _fetch_proposals(data, wanted, required=predicted and not options.get("object_table"))
+
+
+def _fetch_proposals(data: DataFolder, scene_ids: set[str], required: bool) -> str:
+    from spatial_evals.scene.scannet.proposal_builder import build_proposals, proposal_hashes
+
+    wanted = scene_ids if required else scene_ids & proposal_hashes().keys()
+    try:
+        path, count = build_proposals(data, wanted)
+    except SpatialEvalsError as error:
+        if required:
+            raise
+        warn_once(f"The proposals, which only objects=predicted needs, are incomplete. {error}")
+        return ""
+    return f"\nPredicted objects of {count:,} scenes are in {path}" if count else ""
 
 
 def _main_benchmarks(data_dir: str | None) -> list[Evaluation]:
-    return [Evaluation(name, data_dir=data_dir) for name in _SCENE_BENCHMARKS]
+    entries = load_catalogue().benchmarks.values()
+    return [Evaluation(entry.name, data_dir=data_dir) for entry in entries if entry.default_scenes]
 
 
 def _present(data_dir: str | None) -> list[Evaluation]:

@@ -120,19 +120,20 @@ def _of_scene(
 ) -> ScenePictures:
     from spatial_evals.data.folder import DataFolder
     from spatial_evals.extend import extensions
-    from spatial_evals.scene.store import Scenes
+    from spatial_evals.scene.proposals.options import ObjectOptions
+    from spatial_evals.scene.proposals.store import open_scenes
 
     kinds = extensions.working("scene_sources", extensions.component_names("scene_sources"))
     known = [
         *Style.model_fields,
+        *ObjectOptions.model_fields,
         *(name for kind in kinds.values() for name in kind.options_model.model_fields),
     ]
     for name in options:
         choose("option", name, known, "render")
     data = DataFolder(data_dir)
-    scenes = Scenes(
-        {name: kind(None, take(kind.options_model, options), data) for name, kind in kinds.items()}
-    )
+    sources = {name: kind(None, take(kind.options_model, options), data) for name, kind in kinds.items()}
+    scenes = open_scenes(sources, take(ObjectOptions, options), data)
     return ScenePictures.of_source(scenes.source(scene_id), scenes.get(scene_id), style)
 
 

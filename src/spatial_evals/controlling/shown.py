@@ -37,6 +37,11 @@ class ShownScenes(Scenes):
         if control.alters:
             sources = {name: _AlteredSource(source, control, self) for name, source in sources.items()}
         super().__init__(sources, self.true.entry, lambda: list(map(self._listed, self.true.questions)))
+        self.replaced, self.predicted = self.true.replaced, self.true.predicted
+
+    @property
+    def whose(self) -> str:
+        return self.true.whose
 
     def show(self, question: Question) -> Question:
         if isinstance(question, _ShownQuestion):

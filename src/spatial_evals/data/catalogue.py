@@ -94,6 +94,7 @@ class Entry(_Strict):
     main_metrics: tuple[str, ...] = ()  # those that a summary shows beside the headline
     metrics: tuple[str, ...] = ()  # metric plugins
     scene_sources: tuple[str, ...] = ()  # in order of preference
+    default_scenes: bool = False  # `fetch scenes` gets its scenes when no benchmark is named or present
     poses: Literal["none", "confirmed", "unconfirmed"] = "none"
     generation: Generation = Generation()
     settings: dict[str, Any] = {}  # for the loader and its scene sources

@@ -99,6 +99,16 @@ class Benchmark(ABC):
         """The scenes that ``load`` reads to make the items. None where the items name their scenes."""
         return None
 
+    @property
+    def needs_true_ids(self) -> str | None:
+        """Why the objects shown must be numbered as the true ones, worded to follow the benchmark's name."""
+        return None
+
+    @property
+    def scores_candidates(self) -> bool:
+        """Whether a score depends on the objects shown. A log then needs the same ``candidates`` field."""
+        return False
+
     def selected(self, items: Sequence[Item]) -> Sequence[Item]:
         """Those of the items that the benchmark's own options choose."""
         return items

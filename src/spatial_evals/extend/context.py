@@ -49,6 +49,11 @@ class Context(ABC):
         return False
 
     @property
+    def needs_true_ids(self) -> str | None:
+        """Why the objects must be numbered as the true ones, worded to follow the context's name."""
+        return "is told each question's targets by their true ids" if self.privileged else None
+
+    @property
     def wording_version(self) -> int:
         """Raise it when the same scene and options give other text. The signature's ``prompt`` rises too."""
         return 1

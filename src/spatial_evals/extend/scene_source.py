@@ -17,6 +17,8 @@ class SceneSource(ABC):
 
     options_model: ClassVar[type[Options]] = Options
     """Its fields are this component's options. They arrive as ``self.options``: annotate that alike."""
+    whose: ClassVar[str] = "true"
+    """What the signature calls its objects: ``true``, or ``user`` for those that the user supplies."""
 
     def __init__(self, entry: Entry | None, options: Options, data: DataFolder):
         self.entry = entry  # None outside a benchmark, as in `render`
@@ -30,6 +32,10 @@ class SceneSource(ABC):
     @abstractmethod
     def load(self, scene_id: str) -> Scene:
         """The scene's labelled boxes."""
+
+    def without_objects(self, scene_id: str) -> Scene | None:
+        """The scene's alignment and centre alone, where those can be had though its objects are missing."""
+        return None
 
     def listed(self) -> list[str] | None:
         """The ids, sorted, of all scenes in a place that the user named. None if they named none."""

@@ -11,6 +11,7 @@ from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.log import Log
 from spatial_evals.options import Shapes
+from spatial_evals.predictions.candidates import as_it_was_asked, checked_candidates
 from spatial_evals.predictions.sources import Reading
 from spatial_evals.records import Reply
 from spatial_evals.report import Report
@@ -29,11 +30,14 @@ def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[
         name for name in asked_with.options | changes if asked_with.context and shapes(name) is Shapes.PROMPT
     }
     applied = {n: v for n, v in asked_with.options.items() if n not in idle and not _is_lost_file(n, v)}
+    notes = log.warnings(reading.skip_damaged)
+    if "object_table" not in changes:
+        applied = as_it_was_asked(log, applied, notes)
     original = Evaluation(log.benchmark, **applied)
     changes = {name: value for name, value in changes.items() if name not in idle}
     evaluation = Evaluation(log.benchmark, **applied | changes) if changes else original
+    candidates = checked_candidates(log, evaluation, changes)
 
-    notes = log.warnings(reading.skip_damaged)
     replies = log.epochs[_epoch_index(log, reading.epoch, notes)]
     answered = {reply.id for reply in replies}
     ids = answered.union(log.unanswered)
@@ -57,7 +61,9 @@ def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[
         if log.signature_fields.get(name, before[name]) != before[name]
     ]
     changed = {name: now.get(name) for name in before if before[name] != now.get(name)}
-    recorded = {name: value for name, value in (dict(log.signature_fields) | changed).items() if value}
+    recorded = {
+        name: value for name, value in (dict(log.signature_fields) | changed | candidates).items() if value
+    }
     stored = {name: value for name, value in log.options.items() if name != "data_dir"}
     return evaluation, Run(
         stored | evaluation.options,

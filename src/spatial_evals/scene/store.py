@@ -17,6 +17,11 @@ from spatial_evals.scene.statements import MIN_AGREEMENT, Agreement, measure_agr
 class Scenes:
     """A split's scenes by id, and where each question's viewer stands in them."""
 
+    replaced = False
+    """Whether ``get`` gives proposals or a user's table in place of the sources' own objects."""
+    predicted = False
+    """Whether those are a detector's proposals."""
+
     def __init__(
         self,
         sources: Mapping[str, SceneSource],
@@ -62,6 +67,22 @@ class Scenes:
             self._loaded[scene_id] = self.source(scene_id).load(scene_id)
         return self._loaded[scene_id]
 
+    @property
+    def annotations(self) -> Scenes:
+        """The scenes with their true objects, from which questions and right answers are made."""
+        return self
+
+    @property
+    def whose(self) -> str:
+        """``true``, or for replaced objects ``predicted``, ``predicted-user`` or ``user``."""
+        return "true"
+
+    def require_true_ids(self, reason: str, scene_ids: Iterable[str] = ()) -> None:
+        """Raise, starting with the reason, if the objects shown are not numbered as the true ones are."""
+
+    def require_true_frame(self, scene_ids: Iterable[str]) -> None:
+        """Raise if the objects shown are in another frame than the true ones."""
+
     def show(self, question: Question) -> Question:
         """The question as a context gets it. Only a control changes it."""
         return question
@@ -92,9 +113,9 @@ class Scenes:
         if not missing:
             return
         scenes = "scene" if len(missing) == 1 else f"{len(missing)} scenes:"
-        if "table" in self.sources and all(map(is_unannotated, missing)):
+        if "table" in self.sources and not self.replaced and all(map(is_unannotated, missing)):
             raise MissingDataError(f"No source has {scenes} {examples(missing)}. {UNANNOTATED}")
-        ways = [remedy for source in self.sources.values() if (remedy := source.remedy())]
+        ways = self._remedies()
         if self.entry and not self.entry.scene_sources:
             ways.append("Name a source in the benchmark's catalogue entry, as in `scene_sources: [folder]`.")
         if self.entry and "blind" in self.entry.contexts:
@@ -103,6 +124,9 @@ class Scenes:
         raise MissingDataError(
             f"No source has {scenes} {examples(missing)}.{' Ways on:' if ways else ''}{listed}"
         )
+
+    def _remedies(self) -> list[str]:
+        return [remedy for source in self.sources.values() if (remedy := source.remedy())]
 
     def _readable(self, scene_id: str) -> bool:
         # Scoring needs no scenes, and a run needs only its own: `require` is what reports the damage.
@@ -113,16 +137,23 @@ class Scenes:
         return True
 
     @cached_property
-    def _readable_ids(self) -> list[str]:
+    def readable_ids(self) -> list[str]:
+        """Those of the split's scenes that are here and undamaged."""
         return list(filter(self._readable, self.ids))
 
     def origin(self) -> str:
-        """Where the split's objects come from, for the signature."""
-        parts = []
+        """Where the split's objects come from and whose they are, for the signature."""
+        parts = self.fingerprints(self.ids)
+        whose = "+".join(dict.fromkeys(self.sources[name].whose for name in parts))
+        return f"{'+'.join(parts.values())}({whose})" if parts else "unknown"
+
+    def fingerprints(self, scene_ids: Sequence[str]) -> dict[str, str]:
+        """For each source that gives any of these scenes, its name with its hash of them."""
+        readable, parts = list(filter(self._readable, scene_ids)), {}
         for name, source in self.sources.items():
-            if held := [scene_id for scene_id in self._readable_ids if self.source_name(scene_id) == name]:
-                parts.append("-".join(filter(None, [name, source.fingerprint(held)])))
-        return "+".join(parts) or "unknown"
+            if held := [scene_id for scene_id in readable if self.source_name(scene_id) == name]:
+                parts[name] = "-".join(filter(None, [name, source.fingerprint(held)]))
+        return parts
 
     def pose(self, question: Question) -> Pose | None:
         """The viewer's pose in the frame of the boxes, or None if there is none to trust."""
@@ -148,14 +179,14 @@ class Scenes:
     @cached_property
     def poses_trusted(self) -> bool:
         """False where poses are unconfirmed and the situations do not bear them out."""
-        if not self._unconfirmed or not self._readable_ids:
+        if not self._unconfirmed or not self.readable_ids:
             return True
         return self.agreement.is_enough
 
     @cached_property
     def agreement(self) -> Agreement:
         """How well the whole split's poses fit its situations' statements, such as "a desk on my left"."""
-        readable = set(self._readable_ids)
+        readable = set(self.readable_ids)
         return measure_agreement(
             (q, self.annotated(q.scene_id)) for q in self._posed if q.scene_id in readable
         )
@@ -200,7 +231,7 @@ class Scenes:
         notes = [self._pose_warning]
         if self._posed and self.poses_trusted and self.agreement.total:
             notes.append(f"Poses: {self.agreement}.")
-        readable = set(self._readable_ids) if self._posed else set()
+        readable = set(self.readable_ids) if self._posed else set()
         notes += [
             self._alignment_warning(question.pose, self.annotated(question.scene_id))
             for question in self._posed

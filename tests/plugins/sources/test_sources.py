@@ -90,8 +90,7 @@ def test_a_damaged_scan_stops_its_own_run_but_not_the_signature(data, part, cont
 
 
 def test_the_tables_fingerprint_follows_the_splits_content_alone(data):
-    scans.write_table(data)
-    signature = sqa3d(data).signature
+    signature = sqa3d(data, object_table=scans.write_table(data)).signature
     entries = {key: scans.table_entry(scans.room(key)) for key in ("scene9005_00", SECOND, FIRST)}
     entries[FIRST]["objects"].reverse()
     own = data / "own.json"

@@ -38,6 +38,9 @@ def capturable(evaluation: Evaluation, limit: int) -> list[Item]:
             f"{evaluation.entry.name} does not say which objects its questions are about. "
             "Use a benchmark that does, such as scanqa or scanreqa_rel."
         )
+    evaluation.scenes.require_true_ids(
+        "capture finds targets by their true ids", (item.scene_id for item in candidates)
+    )
     evaluation.check(candidates)
     items = [
         item for item in candidates if _graph(evaluation, item).spans.keys() & set(item.hints.target_ids)

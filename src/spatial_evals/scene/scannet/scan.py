@@ -91,12 +91,13 @@ class Scan:
             )
         return file_stamp(*map(self._path, parts))
 
-    def scene(self) -> Scene:
+    def scene(self, labelled: bool = True) -> Scene:
         """The aligned boxes, of which a test scan has none. They are derived once and then cached."""
-        cached = cache_folder("scans") / f"{self._stamp(*_PARTS)}-{_CACHE_VERSION}.json"
+        stamp = self._stamp(*_PARTS) if labelled else self._stamp(_MESH, _INFO)
+        cached = cache_folder("scans") / f"{stamp}-{_CACHE_VERSION}.json"
         with suppress(SpatialEvalsError):
             return read_scene(self.id, read_json(cached), cached)
-        scene = read_scene(self.id, self._derive(), self._path(_AGGREGATION))
+        scene = read_scene(self.id, self._derive(labelled), self._path(_AGGREGATION))
         with suppress(SpatialEvalsError):  # a full disk costs only time
             write_json(cached, scene_document(scene))
         return scene
@@ -121,10 +122,11 @@ class Scan:
             return None
         return read_scan_info(self._path(_INFO))[1]
 
-    def _derive(self) -> dict[str, Any]:
+    def _derive(self, labelled: bool) -> dict[str, Any]:
         mesh, alignment = self._raw_mesh(), self._alignment()
         raw = np.asarray(mesh.vertices, float)
-        objects = [] if self.is_test_scan else self._objects(_aligned(raw, alignment), mesh.colors)
+        labelled = labelled and not self.is_test_scan
+        objects = self._objects(_aligned(raw, alignment), mesh.colors) if labelled else []
         center = _rounded((raw.min(axis=0) + raw.max(axis=0)) / 2)
         return {"axis_alignment": alignment and list(alignment), "scan_center": center, "objects": objects}
 

@@ -1,9 +1,9 @@
-"""Building the object table from the boxes that Transcrib3D publishes for every ScanNet scan."""
+"""Building tables of objects from the boxes that Transcrib3D publishes for ScanNet's scans."""
 
 from __future__ import annotations
 
 import gzip
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,8 @@ TERMS_NOTICE = (
 )
 SOURCE = "https://raw.githubusercontent.com/ripl/Transcrib3D/593968ccbf155e42b2e40368a44332d9a40f12d2/data"
 
+Entry = dict[str, Any]  # one scene of a table
+
 _BOX_FIELDS = ("id", "label", "center_position", "size", "extension", "centroid", "avg_rgba")
 _FRONT_FIELDS = ("has_front", "front_point", "obb", "rot_angle")
 
@@ -49,14 +51,22 @@ def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
     if hidden := list(filter(is_unannotated, wanted)):
         raise MissingDataError(f"There are no boxes for {examples(hidden)}. {UNANNOTATED}")
     path = data.find(TABLE_NAME) or data.root / TABLE_NAME
+    extend_table(path, wanted, _fetch_scene, known_hashes())
+    return path
+
+
+def extend_table(
+    path: Path, wanted: Sequence[str], fetch: Callable[[str], Entry | None], hashed: Collection[str]
+) -> list[str]:
+    """Add the scenes that the table lacks. Returns those for which ``fetch`` says that nothing exists."""
     present = _existing(path)
     missing = [scene_id for scene_id in wanted if scene_id not in present]
     if missing and is_offline():
         raise MissingDataError(
             f"{path} lacks {examples(missing)}. Unset SPATIAL_EVALS_OFFLINE to download them."
         )
-    entries, failures = _fetch_all(missing)
-    if entries:
+    fetched, failures = _fetch_all(missing, fetch)
+    if entries := {scene_id: entry for scene_id, entry in fetched.items() if entry}:
         _merge(path, entries)
     if failures:
         lacking = [scene_id for scene_id in missing if scene_id not in entries]
@@ -64,9 +74,9 @@ def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
             f"Could not fetch {examples(lacking)}; the table has the other {len(wanted) - len(lacking):,} "
             f"scenes. Run the command again to continue. The first failure: {failures[0]}"
         )
-    if unchecked := [scene_id for scene_id in entries if scene_id not in known_hashes()]:
+    if unchecked := [scene_id for scene_id in entries if scene_id not in hashed]:
         warn_once(f"No hash is known for the boxes of {examples(unchecked)}, so they were not verified.")
-    return path
+    return sorted(fetched.keys() - entries.keys())
 
 
 @cache
@@ -82,19 +92,21 @@ def _existing(path: Path) -> dict[str, Any]:
         raise InputError(f"{error} To rebuild the table, delete it first.") from None
 
 
-def _fetch_all(scene_ids: Sequence[str]) -> tuple[dict[str, Any], list[SpatialEvalsError]]:
+def _fetch_all(
+    scene_ids: Sequence[str], fetch: Callable[[str], Entry | None]
+) -> tuple[dict[str, Any], list[SpatialEvalsError]]:
     entries: dict[str, Any] = {}
     failures: list[SpatialEvalsError] = []
 
-    def fetch(scene_id: str) -> None:
+    def attempt(scene_id: str) -> None:
         if len(failures) >= AT_ONCE and not entries:  # the host is out of reach
             return
         try:
-            entries[scene_id] = _fetch_scene(scene_id)
+            entries[scene_id] = fetch(scene_id)
         except SpatialEvalsError as error:
             failures.append(error)
 
-    in_parallel(fetch, scene_ids, "Scenes")
+    in_parallel(attempt, scene_ids, "Scenes")
     return entries, failures
 
 
@@ -114,16 +126,20 @@ def _fetch_scene(scene_id: str) -> dict[str, Any]:
 
 
 def _entry(scene_id: str, boxes: Path, info: Path, expected: str | None) -> dict[str, Any]:
-    digest = file_hash(boxes)
-    if expected and digest != expected:
-        raise InputError(f"{boxes} has the wrong content (SHA-256 {digest[:12]}...).")
     scene_type, alignment = read_scan_info(info)
     if alignment is None:
         raise InputError(f"{info} has no axisAlignment.")
-    records = read_records(boxes, _BOX_FIELDS + _FRONT_FIELDS)
+    objects = checked_entry(scene_id, boxes, _BOX_FIELDS + _FRONT_FIELDS, expected)
+    return {"scene_type": scene_type, "axis_alignment": list(alignment)} | objects
+
+
+def checked_entry(scene_id: str, boxes: Path, fields: Sequence[str], expected: str | None) -> Entry:
+    """These fields of a downloaded file's objects, with its hash."""
+    digest = file_hash(boxes)
+    if expected and digest != expected:
+        raise InputError(f"{boxes} has the wrong content (SHA-256 {digest[:12]}...).")
+    records = read_records(boxes, fields)
     entry = {
-        "scene_type": scene_type,
-        "axis_alignment": list(alignment),
         "source_sha256": digest,
         "objects": [{name: _rounded(value) for name, value in record.items()} for record in records],
     }

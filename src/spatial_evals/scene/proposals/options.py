@@ -1,0 +1,46 @@
+"""The options that say whose objects a model gets."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from spatial_evals.options import Options, Shapes, UserPath
+
+
+class ObjectOptions(Options):
+    objects: Annotated[Literal["true", "predicted"], Shapes.PROMPT | Shapes.SCORE] = Field(
+        default="true", description="Give the model the true objects, or a detector's proposals."
+    )
+    min_score: Annotated[float | None, Shapes.PROMPT | Shapes.SCORE] = Field(
+        default=None, allow_inf_nan=False, description="Drop the proposals that score less than this."
+    )
+    # These two may move before a run is scored again: the signature holds a hash of what they give.
+    object_table: Annotated[UserPath | None, Shapes.NOTHING] = Field(
+        default=None,
+        description="Your own objects, in place of all others: a table, a submission folder or a .pt file.",
+    )
+    object_labels: Annotated[Literal["nyu40"] | UserPath | None, Shapes.NOTHING] = Field(
+        default=None,
+        union_mode="left_to_right",
+        description="What a submission's label ids are: nyu40, or the path of ScanNet's label table.",
+    )
+
+    @field_validator("objects", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any) -> str:
+        return str(value).lower()  # both hosts turn the word true into a boolean
+
+    @field_validator("min_score", mode="before")
+    @classmethod
+    def _not_a_switch(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("give a score, such as 0.5")
+        return value
+
+    @model_validator(mode="after")
+    def _threshold_needs_proposals(self) -> ObjectOptions:
+        if self.min_score is not None and self.objects != "predicted":
+            raise ValueError("min_score drops proposals, so it goes with objects=predicted")
+        return self

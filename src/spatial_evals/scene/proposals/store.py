@@ -1,0 +1,176 @@
+"""A benchmark's scenes with other objects than the true ones. One source gives them all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spatial_evals.data.catalogue import Entry
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
+from spatial_evals.extend.scene_source import SceneSource
+from spatial_evals.records import Pose, Question, Scene
+from spatial_evals.scene.proposals.cleaning import columns
+from spatial_evals.scene.proposals.options import ObjectOptions
+from spatial_evals.scene.proposals.source import OtherObjects
+from spatial_evals.scene.store import Scenes
+from spatial_evals.scorers.boxes.geometry import iou
+from spatial_evals.signature import with_options
+
+_NAME = "object_table"
+_REACH = 0.5  # metres beyond the true boxes, within which an object still counts as in the room
+_MOST_STRAYS = 0.25  # of a scene's objects
+_SAME_OBJECT_IOU = 0.1  # low, so that rounded or refitted boxes pass
+_LEAST_SAME = 0.8  # of the objects whose ids the true scenes have too
+
+
+def open_scenes(
+    sources: Mapping[str, SceneSource],
+    options: ObjectOptions,
+    data: DataFolder,
+    entry: Entry | None = None,
+    questions: Callable[[], Sequence[Question]] = tuple,
+) -> Scenes:
+    """The sources' scenes, with the objects that the options ask for."""
+    true = Scenes(sources, entry, questions)
+    if options.objects == "true" and not options.object_table:
+        return true
+    return ReplacedScenes(OtherObjects(options, data, true), true)
+
+
+class ReplacedScenes(Scenes):
+    """Shows proposals or a user's table. Viewers are placed by the true scenes, as in a plain run."""
+
+    replaced = True
+
+    def __init__(self, other: OtherObjects, true: Scenes):
+        super().__init__({_NAME: other, **true.sources}, true.entry, lambda: true.questions)
+        self._other, self._true = other, true
+        self.predicted = other.predicted
+
+    @property
+    def annotations(self) -> Scenes:
+        return self._true
+
+    def source_name(self, scene_id: str) -> str | None:
+        return _NAME if self._other.has(scene_id) else None
+
+    def _remedies(self) -> list[str]:
+        return [self._other.remedy()]
+
+    def get(self, scene_id: str) -> Scene:
+        return super().annotated(scene_id)
+
+    def annotated(self, scene_id: str) -> Scene:
+        return self._labelled_room(scene_id) or self.get(scene_id)
+
+    def _labelled_room(self, scene_id: str) -> Scene | None:
+        """The true scene, if it is here with its objects and in the frame of those shown."""
+        self._refuse_missing([scene_id])
+        if scene_id not in self._rooms:
+            room = self._other.room(scene_id)
+            fits = room and room.objects and self._other.frame_change(scene_id) is None
+            self._rooms[scene_id] = room if fits else None
+        return self._rooms[scene_id]
+
+    @cached_property
+    def _rooms(self) -> dict[str, Scene | None]:
+        return {}
+
+    def require(self, scene_ids: Iterable[str]) -> None:
+        wanted = sorted(set(scene_ids))
+        super().require(wanted)
+        self._require_placing([key for key in wanted if key in self._centred_ids])
+        if astray := list(filter(self._is_astray, wanted)):
+            warn_once(
+                f"Many objects of {self._other.path} lie outside the true room in {examples(astray)}. They "
+                "must be in metres in the aligned frame; for another frame, give each scene's axis_alignment."
+            )
+
+    @cached_property
+    def _centred_ids(self) -> set[str]:
+        return {q.scene_id for q in self.questions if q.pose and q.pose.frame == "scan"}
+
+    def _require_placing(self, scene_ids: Sequence[str]) -> None:
+        """A pose that counts from the middle of the scan needs more than the shown boxes to be placed."""
+        if not any(self._lacks_middle(key) for key in scene_ids):
+            return
+        remedy = "Run `spatial-evals fetch scenes --accept-scannet-terms`, or give scannet_dir."
+        if self._other.detected:
+            raise MissingDataError(
+                "The viewer is placed by the true scene, whichever objects are shown, and no source has "
+                f"{examples(list(filter(self._lacks_middle, scene_ids)))}. {remedy}"
+            )
+        warn_once(
+            f"Some true scenes are not here, so the boxes in {self._other.path} place the viewer. If they "
+            f"lack the walls or the floor, the poses are off. {remedy}"
+        )
+
+    def _lacks_middle(self, scene_id: str) -> bool:
+        return not self._labelled_room(scene_id) and self.get(scene_id).scan_center is None
+
+    def _is_astray(self, scene_id: str) -> bool:
+        room, shown = self._labelled_room(scene_id), self.get(scene_id).objects
+        if room is None or not shown:
+            return False
+        true, centers = columns(room.objects), np.array([thing.center for thing in shown])
+        outside = (centers < true[:3].min(axis=1) - _REACH) | (centers > true[3:].max(axis=1) + _REACH)
+        return bool(outside.any(axis=1).mean() > _MOST_STRAYS)
+
+    def pose(self, question: Question) -> Pose | None:
+        if question.pose and question.pose.frame == "scan":
+            self._require_placing([question.scene_id])
+        elif question.pose and self._other.detected:
+            self.require_true_frame([question.scene_id])
+        return super().pose(question)
+
+    def require_true_frame(self, scene_ids: Iterable[str]) -> None:
+        if moved := [key for key in sorted(set(scene_ids)) if self._other.frame_change(key) is not None]:
+            raise OptionError(
+                f"{self._other.path} has another axis_alignment than the true scenes for {examples(moved)}, "
+                "and this benchmark's boxes and poses are in the true frame. Give the objects in that frame."
+            )
+
+    def require_true_ids(self, reason: str, scene_ids: Iterable[str] = ()) -> None:
+        wanted, path = sorted(filter(self.has, set(scene_ids))), self._other.path
+        if self.predicted or (wanted and self._other.detected):
+            chosen = "object_table" if self._other.options.object_table else "objects=predicted"
+            raise OptionError(f"{reason}, and predicted objects have ids of their own. Leave out {chosen}.")
+        rooms = {key: room for key in wanted if (room := self._labelled_room(key))}
+        same = [found for key, room in rooms.items() for found in _same_by_id(self.get(key), room)]
+        if rooms and (not same or np.mean(same) < _LEAST_SAME):
+            raise OptionError(
+                f"{reason}, and only {sum(same):,} of the objects in {path} lie where the true objects of "
+                "their ids do. Give them the true ids, or leave out object_table."
+            )
+        if len(rooms) < len(wanted):
+            warn_once(f"{reason}. Without the true scenes, nothing confirms that {path} keeps those ids.")
+
+    @property
+    def whose(self) -> str:
+        if not self._other.options.object_table:
+            return "predicted"
+        return "predicted-user" if self.predicted else "user"
+
+    def origin(self) -> str:
+        held = self.readable_ids
+        details: dict[str, Any] = {}
+        if (threshold := self._other.options.min_score) is not None:
+            details["min_score"] = threshold
+        # The true scenes are named where they shape the prompt: by placing a viewer, or by their meshes.
+        rooms = [key for key in held if self._true.has(key)]
+        if any(key in self._centred_ids or self._other.geometry_key(key) for key in rooms):
+            details["rooms"] = "+".join(self._true.fingerprints(rooms).values()) or "meshes"
+        return with_options(f"{self.whose}-{self._other.fingerprint(held) if held else 'unknown'}", details)
+
+
+def _same_by_id(shown: Scene, true: Scene) -> list[bool]:
+    """For each shown object with a true object's id, whether it is that object."""
+    by_id = {thing.id: thing for thing in true.objects}
+    own = [thing for thing in shown.objects if thing.id in by_id]
+    grown = np.repeat([[-0.01], [0.01]], 3, axis=0)  # so that flat boxes overlap
+    overlaps = iou(columns(own) + grown, columns([by_id[thing.id] for thing in own]) + grown)
+    return list(overlaps >= _SAME_OBJECT_IOU)
