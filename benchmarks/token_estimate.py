@@ -18,6 +18,7 @@ TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VARIANTS = [
     ("sqa3d", {"context": "graph", "format": "json"}),
     ("sqa3d", {"context": "blind", "shots": 5}),
+    ("ideal_bench", {"context": "blind", "split": "rooms", "scenes_per_type": 1}),
     ("ideal_bench", {"context": "image", "split": "rooms", "scenes_per_type": 1}),
 ]
 LANGUAGES = {

@@ -74,10 +74,10 @@ def _rounded(shares: Mapping[_Cell, int], unit: int, dice: random.Random) -> dic
     return {cell: table[cell] // unit for cell in shares}
 
 
-def _cycle(fractions: Mapping[str, Mapping[str, _Cell]], start: str) -> list[_Cell]:
+def _cycle(fractions: Mapping[str, dict[str, _Cell]], start: str) -> list[_Cell]:
     path, place = [start], {start: 0}
     while True:
-        line = next(line for line in reversed(fractions[path[-1]].keys()) if [line] != path[-2:-1])
+        line = next(line for line in reversed(fractions[path[-1]]) if [line] != path[-2:-1])
         path.append(line)
         if line in place:
             return [fractions[one][other] for one, other in pairwise(path[place[line] :])]

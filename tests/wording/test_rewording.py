@@ -8,6 +8,7 @@ from released.wording import DATA_FOLDERS, HERE, asking_benchmarks
 from spatial_evals import Evaluation, Prompt, Reply, SpatialEvalsError, evaluate
 from spatial_evals.plugins.hosts.typed_text import refuse_cut_at_comma, refuse_cut_by_yaml
 from spatial_evals.scoring import load_report
+from spatial_evals.tasks.qa.base import QAOptions
 from spatial_evals.tasks.qa.sqa3d import SQA3D
 from support.hosts import run_inspect, run_lm_eval
 
@@ -119,6 +120,17 @@ def test_a_plugins_own_prompt_and_parser(monkeypatch):
     assert first(small(system="Hello.")) == replace(first(small()), system="Hello.")
     with pytest.raises(SpatialEvalsError, match="cannot take cot"):
         small(cot=True).check()
+
+
+def test_a_plugins_option_of_the_same_name_stays_its_own(monkeypatch):
+    class Own(QAOptions):
+        system: int = 0
+        sample: str = "all"
+
+    monkeypatch.setattr(SQA3D, "options_model", Own)
+    evaluation = small(system=3, sample="hard")
+    assert (evaluation.options["system"], evaluation.benchmark.options.sample) == (3, "hard")
+    assert evaluation.signature == small().signature and not first(evaluation).system
 
 
 def test_ideal_bench_keeps_its_own_prompt_file(template):

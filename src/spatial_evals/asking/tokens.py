@@ -16,7 +16,10 @@ _PIECES = re.compile(r" ?[A-Z]{0,2}[a-z]{1,10}| ?[A-Z]{1,3}| ?[!-/:-@\[-`{-~]{1,
 # Other languages in Latin letters break into shorter pieces. Their prose lacks the small words of English.
 _FOREIGN_PIECES = re.compile(r" ?[A-Za-z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
 _PROSE = re.compile(r"[^\W\d](?: [^\W\d]{1,40}){3}")
-_SMALL_WORDS = "the|of|and|or|with|at|on|to|for|from|it|its|my|you|are|that|this|there|what|which|where|how"
+_SMALL_WORDS = (
+    "the|of|and|or|with|at|on|to|for|from|about|not|one|each|it|its|my|you|your|are|that|this|there"
+    "|what|which|where|how"
+)
 _ENGLISH = re.compile(rf"\b(?:{_SMALL_WORDS})\b", re.I)
 # Further tokens for each character, by script. One of any other script costs a token for each of its bytes.
 _SCRIPTS = (

@@ -133,7 +133,7 @@ class _Metering(NodeTransformer):
         node.iter = self._charged(node.iter, True)
         return node
 
-    def _charged(self, node: nodes.Expr, looped: bool) -> nodes.Expr:
+    def _charged(self, node: nodes.Node, looped: bool) -> nodes.Expr:
         return nodes.Filter(node, "spend", [nodes.Const(looped)], [], None, None, lineno=node.lineno)
 
 
