@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from spatial_evals.errors import InputError
+from spatial_evals.analysis.naming import named
+from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.predictions.sources import open_path
 from spatial_evals.report import Report
 from spatial_evals.scoring import load_report
@@ -18,17 +19,43 @@ intersect_flag = click.option(
     "--intersect", is_flag=True, help="Use only the items that all the results share."
 )
 data_dir_flag = click.option("--data-dir", help="The data folder, which logs need in order to be scored.")
+label_flag = click.option(
+    "--label",
+    "labels",
+    metavar="FILE=NAME",
+    multiple=True,
+    help="Call this file's result NAME, in place of its model and input. May be repeated.",
+)
 
 
-def labelled_reports(paths: Sequence[Path], data_dir: str | None) -> dict[str, Report]:
-    """The reports in these files. A file that is given again gets a number."""
-    seen: Counter[str] = Counter()
-    reports = {}
-    for path in paths:
-        for label, report in reports_in(path, data_dir=data_dir).items():
-            seen[label] += 1
-            reports[label if seen[label] == 1 else f"{label} ({seen[label]})"] = report
-    return reports
+def labelled_reports(
+    paths: Sequence[Path], data_dir: str | None, labels: Sequence[str] = ()
+) -> dict[str, Report]:
+    """The reports in these files, in order, each under a ``Name`` of its own."""
+    by_file = _labels_by_file(labels, paths)
+    found = [(str(path), report) for path in paths for report in reports_in(path, data_dir=data_dir).values()]
+    return named(found, by_file)
+
+
+def is_same_file(one: Path | str, other: Path | str) -> bool:
+    """Whether two paths lead to one place. Neither need exist."""
+    return os.path.realpath(os.path.expanduser(one)) == os.path.realpath(os.path.expanduser(other))  # noqa: PTH111
+
+
+def _labels_by_file(labels: Sequence[str], paths: Sequence[Path]) -> dict[str, str]:
+    by_file: dict[str, str] = {}
+    for label in labels:
+        # Both a path and a name may hold the sign.
+        readings = [(label[:at], label[at + 1 :].strip()) for at, sign in enumerate(label) if sign == "="]
+        meant = {str(path): name for file, name in readings for path in paths if is_same_file(file, path)}
+        if not meant or not all(meant.values()):
+            raise OptionError(
+                f"Cannot use --label {label!r}. Write FILE=NAME, where FILE is one of {examples(paths)}."
+            )
+        for file, name in meant.items():
+            if by_file.setdefault(file, name) != name:
+                raise OptionError(f"{file} is labelled both {by_file[file]!r} and {name!r}. Give one label.")
+    return by_file
 
 
 def reports_in(path: Path, benchmark: str | None = None, **options: Any) -> dict[str, Report]:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
+from spatial_evals.analysis.naming import Name, unused
 from spatial_evals.analysis.reporting.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.formats import WRITERS
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
-from spatial_evals.cli.loading import data_dir_flag, labelled_reports
+from spatial_evals.cli.loading import data_dir_flag, label_flag, labelled_reports
 from spatial_evals.cli.output import print_json
 from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_text
+from spatial_evals.report import Report
 from spatial_evals.scoring import evaluation_of
 
 _FORMATS = {
@@ -42,6 +46,7 @@ _FORMATS = {
     show_default=True,
     help="Which table to write as Markdown, CSV or LaTeX.",
 )
+@label_flag
 @data_dir_flag
 @json_flag
 def report(
@@ -49,6 +54,7 @@ def report(
     output: Path | None,
     kind: str | None,
     table: str,
+    labels: Sequence[str],
     data_dir: str | None,
     as_json: bool,
 ) -> None:
@@ -59,7 +65,7 @@ def report(
             f"Cannot tell the format of {output}. End it in .html, .md, .csv or .tex, or give --format."
         )
     refuse_overwriting(output, files)
-    reports = labelled_reports(files, data_dir)
+    reports = labelled_reports(files, data_dir, labels)
     if output or not as_json:
         with without_downloads():  # a report shows what is at hand
             evaluations = {label: evaluation_of(r, data_dir) for label, r in reports.items()}
@@ -77,6 +83,21 @@ def report(
         else:
             click.echo(text, nl=False)
     if as_json:
-        print_json(
-            {"output": output, "results": {label: found.to_dict() for label, found in reports.items()}}
-        )
+        print_json({"output": output, "results": _by_file(reports)})
+
+
+def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:
+    """Programs look a result up by the path that they gave."""
+    names = [Name.of(key, found) for key, found in reports.items()]
+    tasks = defaultdict(set)
+    for name in names:
+        tasks[name.source].add(_task(reports[name]))
+    documents: dict[str, Any] = {}
+    for name in names:
+        key = f"{name.source} ({_task(reports[name])})" if len(tasks[name.source]) > 1 else name.source
+        documents[unused(key, documents)] = reports[name].to_dict() | {"label": name}
+    return documents
+
+
+def _task(found: Report) -> str:
+    return f"{found.benchmark} {found.options.get('context')}"
