@@ -106,6 +106,10 @@ def test_a_lost_situation_is_a_warning_and_a_filter_loses_nothing(template, capl
     assert "leaves out the situation" in caplog.text
 
 
+def test_a_captions_fixed_request_may_be_worded_anew(template):
+    assert first(small("objaverse_caption", prompt_file=template("Name it."))).text == "Name it."
+
+
 def test_a_plugins_own_prompt_and_parser(monkeypatch):
     def worded(form):
         monkeypatch.setattr(SQA3D, "prompt", lambda self, question, scene: Prompt(form.format(question.text)))

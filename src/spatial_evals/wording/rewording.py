@@ -120,7 +120,7 @@ class Wording:
         if not text:
             raise InputError(f"{path} makes an empty prompt for the item {question.id}. Mend the template.")
         parts = [  # each variable, and whether a run without it would not be the one that its signature names
-            ("question", asked.text, not self._is_captioning),
+            ("question", asked.text, asked.text != self._fixed_request),
             ("scene", scene.text, not shown_otherwise),
             ("examples", examples, True),
             ("instruction", instruction if self._instructs else "", True),
@@ -144,10 +144,10 @@ class Wording:
         return text
 
     @cached_property
-    def _is_captioning(self) -> bool:
-        """Whether every item has the same request for free text, which a template may word anew."""
+    def _fixed_request(self) -> str | None:
+        """The request for free text that every item has alike, which a template may word anew."""
         texts = {item.question.text for item in self._benchmark.items}
-        return self._benchmark.entry.extractor == "text" and len(texts) == 1
+        return texts.pop() if self._benchmark.entry.extractor == "text" and len(texts) == 1 else None
 
 
 def _bare(text: str) -> str:
