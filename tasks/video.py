@@ -52,6 +52,9 @@ class VSIBench(Benchmark):
         "lmms_eval": video_qa.LMMS_EVAL_VSIBENCH,
     }
     scene_column: ClassVar[str] = "scene_name"
+    tool_layouts: ClassVar[Sequence[tuple[str, str, tuple[str, ...]]]] = (
+        ("lmms-eval (the original, not the benchmark authors' fork)", "lmms_eval", ("filtered_resps",)),
+    )
 
     def video_folder(self, row: Row) -> str:
         return _name(row, "dataset")
@@ -134,6 +137,7 @@ class ReVSI(VSIBench):
         "lmms_eval": video_qa.AUTHORS,
     }
     scene_column = "scene_id"
+    tool_layouts = ()  # lmms-eval follows the authors here
 
     def video_folder(self, row: Row) -> str:
         return f"{_name(row, 'num_frames')}_frame"

@@ -26,14 +26,16 @@ class Damage:
         self.places.append(place)
         self.first_fault = self.first_fault or fault
 
+    @property
+    def problem(self) -> str:
+        """Which lines are damaged, and how the first is."""
+        others = f" So is {examples(self.places[1:])}." if self.places[1:] else ""
+        return f"{self.path}, {self.places[0]} is damaged: {self.first_fault}.{others}"
+
     def notes(self, skip: bool) -> list[str]:
         """The warning for the skipped lines. Raises if there are any and they may not be skipped."""
         if self.places and not skip:
-            others = f" So is {examples(self.places[1:])}." if self.places[1:] else ""
-            raise InputError(
-                f"{self.path}, {self.places[0]} is damaged: {self.first_fault}.{others} "
-                "Mend the file, or skip such lines with --skip-damaged."
-            )
+            raise InputError(f"{self.problem} Mend the file, or skip such lines with --skip-damaged.")
         return [f"Skipped as damaged in {self.path}: {examples(self.places)}."] if self.places else []
 
 

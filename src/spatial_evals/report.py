@@ -122,7 +122,7 @@ def build_report(
     scored: Sequence[ScoredItem],
 ) -> Report:
     predictions, rows = [item.prediction for item in scored], [item.statistics for item in scored]
-    counts = _count_statuses(predictions)
+    counts = _count_statuses(predictions) | ({"unknown": run.unknown} if run.unknown else {})
     warnings = [*run.notes, *_status_warnings(counts, run.options.get("extract") == "none")]
     for scorer in scorers:
         counts |= scorer.counts(items, rows)

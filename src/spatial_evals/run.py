@@ -24,3 +24,4 @@ class Run:
     places: Mapping[str, str] = field(default_factory=dict, repr=False)  # by id, a reply's file and line
     malformed: Literal["raise", "wrong"] = "raise"  # what becomes of a value that cannot be an answer
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
+    unknown: int = 0  # records of other splits that were left out

@@ -10,6 +10,7 @@ from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Hints, Item, Prediction, Question
 from spatial_evals.tasks.qa.base import QuestionAnswering
 from spatial_evals.tasks.qa.question_types import scanqa_type, with_types
+from spatial_evals.tasks.qa.tool_layouts import SCANQA_TOOLS
 
 
 def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> Item:
@@ -23,6 +24,7 @@ def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> 
 
 class ScanQA(QuestionAnswering):
     family = "scanqa"
+    tool_layouts = SCANQA_TOOLS
     holds_coordinates = False  # its writers saw no axes, so their "north" turns with the room
 
     def load(self) -> list[Item]:

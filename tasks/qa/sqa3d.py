@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Pose, Question
 from spatial_evals.scene.poses import scan_pose
 from spatial_evals.tasks.qa.base import QuestionAnswering
 from spatial_evals.tasks.qa.question_types import sqa3d_type, with_types
+from spatial_evals.tasks.qa.tool_layouts import SQA3D_TOOLS
 
 
 def read_pose(row: Row) -> Pose | None:
@@ -42,6 +44,18 @@ class Situated(QuestionAnswering):
 
 
 class SQA3D(Situated):
+    tool_layouts = SQA3D_TOOLS
+
+    @cached_property
+    def _reworded(self) -> dict[str, Row]:
+        rows = read_rows(self.files()[0], under="questions")
+        return {row.id("question_id"): row for row in rows if row.has("alternative_situation")}
+
+    def situations(self, item: Item) -> list[str]:
+        row = self._reworded.get(item.id)
+        others = row.texts("alternative_situation") if row else ()
+        return list(filter(None, [item.question.situation, *others]))
+
     def load(self) -> list[Item]:
         questions_file, annotations_file = self.files()
         annotations: dict[str, Row] = {}

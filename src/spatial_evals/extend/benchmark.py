@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.errors import ControlError, InputError, SpatialEvalsError
+from spatial_evals.errors import ControlError, InputError, OptionError, SpatialEvalsError
 from spatial_evals.options import Options, Settings
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.answers import extraction
@@ -38,6 +38,8 @@ class Benchmark(ABC):
     turned. With None, the items whose words name a coordinate or a compass point are left out of those."""
     # Names that prediction files may give the id, besides the usual ones.
     id_fields: ClassVar[tuple[str, ...]] = ()
+    tool_layouts: ClassVar[Sequence[tuple[str, str, tuple[str, ...]]]] = ()
+    """Tools that score by a protocol of their own: the tool, the protocol, and the fields of its files."""
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, data: DataFolder, scenes: Scenes):
         self.entry = entry
@@ -195,6 +197,31 @@ class Benchmark(ABC):
     def with_record(self, content: Any, row: Row) -> Any:
         """The reply, from a record's prediction and from whatever other field belongs to it."""
         return content
+
+    @property
+    def prediction_fields(self) -> Sequence[str]:
+        """Names that prediction files may give the prediction, besides the usual ones."""
+        return ()
+
+    def record_id(self, row: Row) -> str | None:
+        """The id that a prediction file's record gives in several fields, if it does."""
+        return None
+
+    def situations(self, item: Item) -> Sequence[str]:
+        """Every wording of the item's situation that a prediction file may repeat."""
+        return [item.question.situation] if item.question.situation else []
+
+    def fits(self, row: Row, item: Item) -> bool:
+        """Whether a record that has this item's scene and text may, by its other fields, be of this item."""
+        return True
+
+    def convert(
+        self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
+    ) -> list[Any]:
+        """One file's predictions, each given with its record and item, in the form that ``parse`` takes."""
+        if box_format:
+            raise OptionError(f"{self.entry.name} takes no boxes of six numbers. Leave out --box-format.")
+        return [content for _, _, content in answers]
 
     def restate(self, row: Row, item: Item) -> Row:
         """A prediction file's record under the usual field names. Raise if it contradicts its item."""
