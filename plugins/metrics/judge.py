@@ -1,8 +1,9 @@
 """The ``judge`` metric: a model's grade, from 0 to 100, for how far an answer agrees with its references.
 
-A verdict holds ``judge`` (the model and its settings), ``case`` (a hash of the prompt), ``grades``, their
-rounded mean ``score``, and ``error`` if a request failed. An item with no grade at all is a judge failure. It
-stays in the mean as 0, which makes the metric a lower bound, and is counted and warned about.
+A verdict holds ``judge`` (the model and its settings), ``case`` (a hash of the prompt), ``server`` (a hash of
+its address), ``grades``, their rounded mean ``score``, and ``error`` if a request failed. An item with no
+grade at all is a judge failure. It stays in the mean as 0, which makes the metric a lower bound, and is
+counted and warned about.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from spatial_evals.judge.options import JudgeOptions
 from spatial_evals.options import Names, Settings
 from spatial_evals.records import Item, Prediction, Prompt
 from spatial_evals.scorers.metric import Metric, Statistics, Totals
+from spatial_evals.signature import short_hash
 
 _HOW_TO_NAME = (
     "Name one, as in --judge openai/gpt-4o-mini (Inspect: -T judge=MODEL; "
@@ -78,11 +80,16 @@ class Judge(MetricPlugin):
         prompt = judge_prompt.grading_prompt(item, prediction)
         case = _case(prompt)
         stored = prediction.judgement or {}
-        if (stored.get("judge"), stored.get("case")) == (self._name, case) and "error" not in stored:
+        verdict: dict[str, Any] = {"judge": self._name, "case": case}
+        if self._client and self._client.server:  # one name may be two models on two servers
+            verdict["server"] = short_hash([self._client.server])
+        if "error" not in stored and all(
+            stored.get(name, value if name == "server" else None) == value for name, value in verdict.items()
+        ):
             return stored
         if case in self._given_up:
             return self._given_up[case]
-        verdict = {"judge": self._name, "case": case} | await self._grades(prompt)
+        verdict |= await self._grades(prompt)
         if "error" in verdict:
             if not self._given_up:
                 logger.warning(f"The judge failed on item {item.id}: {verdict['error']}. The run goes on.")

@@ -124,3 +124,10 @@ def test_labelled_pictures_follow_the_text(judge_server, tmp_path):
         asyncio.run(JudgeClient(JUDGE).ask(prompt, int, labels=labels))
     parts = judge_server.requests[1].payload["messages"][0]["content"]
     assert [part.get("text") for part in parts] == ["Compare.", "A:", None, "B:", None]
+
+
+def test_the_cache_is_keyed_on_a_server_that_the_environment_names(judge_server, chat_server, monkeypatch):
+    chat_server.reply = lambda request: "20"
+    first = asyncio.run(JudgeClient(JUDGE).ask(Prompt("Grade."), float))
+    monkeypatch.setenv("REFEREE_BASE_URL", f"{chat_server.url}/v1")
+    assert (first.value, asyncio.run(JudgeClient(JUDGE).ask(Prompt("Grade."), float)).value) == (80, 20)

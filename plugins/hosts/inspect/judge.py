@@ -21,6 +21,7 @@ class JudgeModel:
         except Exception as error:
             reason = " ".join(str(error).replace("[bold]", "").replace("[/bold]", "").split())
             raise OptionError(f"Cannot set up the judge {name}: {reason}") from None
+        self.base_url = self._model.api.base_url
 
     async def generate(self, prompt: Prompt, labels: Sequence[str]) -> tuple[str, str | None]:
         """The reply and, if it is unfinished, why."""

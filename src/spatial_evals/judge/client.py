@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -91,10 +92,21 @@ class JudgeClient:
         """Raise if the judge cannot be set up, as when its API key is missing. Sends no request."""
         self._unused_model = self._new_model()
 
+    @cached_property
+    def server(self) -> str | None:
+        """Where requests go, which the environment may decide. None is the provider's own server."""
+        if self.base_url:
+            return self.base_url
+        try:
+            self._unused_model = self._new_model()
+        except OptionError:  # stored verdicts need no connection
+            return None
+        return getattr(self._unused_model, "base_url", None)
+
     def _key(self, prompt: Prompt, repeat: int, labels: Sequence[str]) -> str:
-        """Names a request: the judge and its settings, the text, the images' keys and the repeat."""
+        """Names a request: the judge, its server and settings, the text, the images and the repeat."""
         arguments = {name: value for name, value in self.model_args.items() if name != "api_key"}
-        judge = [self.model, self.base_url, arguments, self.temperature, self.max_tokens]
+        judge = [self.model, self.server, arguments, self.temperature, self.max_tokens]
         request = [judge, prompt.system, prompt.text, [image.key for image in prompt.images], labels, repeat]
         return hashlib.sha256(json.dumps(request, sort_keys=True, default=str).encode()).hexdigest()
 
