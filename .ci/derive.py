@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from spatial_evals.data.catalogue import read_catalogue
-from spatial_evals.plugins.hosts.lm_eval.discovery import task_files
+from spatial_evals.plugins.hosts.lm_eval.discovery import group_files, task_files
 
 ROOT = Path(__file__).resolve().parents[1]
 TASKS = ROOT / "plugins" / "hosts" / "lm_eval" / "tasks"
@@ -37,8 +37,10 @@ def table(entries):
 
 
 def main():
-    entries = read_catalogue(ROOT / "registry.yaml").benchmarks.values()
-    wanted = {TASKS / name: text for name, text in task_files(entries).items()}
+    catalogue = read_catalogue(ROOT / "registry.yaml")
+    entries = catalogue.benchmarks.values()
+    files = task_files(entries) | group_files(catalogue.suites)
+    wanted = {TASKS / name: text for name, text in files.items()}
     wanted[INDEX] = INDEX.read_text().partition(MARKER)[0] + MARKER + table(entries)
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text() != text]
     orphans = [path for path in TASKS.glob("*.yaml") if path not in wanted]

@@ -4,33 +4,55 @@ from __future__ import annotations
 
 import math
 import re
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from spatial_evals.errors import OptionError, logger
+from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.writing import require_writable, to_json, write_text
+from spatial_evals.files.writing import require_writable
 from spatial_evals.item_scores import by_item
 from spatial_evals.records import Item, Prediction
 from spatial_evals.report import Report, measure
 from spatial_evals.scorers.resampling import Estimate
-from spatial_evals.signature import format_signature, short_hash
+from spatial_evals.signature import format_signature
 
+_Element = TypeVar("_Element")
 _COUNTS = ("items", "missing", "unparsed", "truncated")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def describe_run(evaluation: Evaluation, items: Sequence[Item] | None = None) -> dict[str, Any]:
-    """What `spatial-evals score` needs to know about a log."""
-    fields = evaluation.signature_fields(items)
+def describe_run(
+    evaluation: Evaluation, items: Sequence[Item] | None = None, recorded: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """What `spatial-evals score` needs to know about a log. ``recorded`` adds to the signature."""
+    fields = evaluation.signature_fields(items, recorded)
     return {
         "benchmark": evaluation.entry.name,
         "options": evaluation.options,
         "signature": format_signature(fields),
         "signature_fields": fields,
     }
+
+
+def by_scene(elements: Iterable[_Element], scene_of: Callable[[_Element], str]) -> list[_Element]:
+    """Each scene's elements together, so that a server's prefix cache holds the scene meanwhile."""
+    scenes: dict[str, list[_Element]] = {}
+    for element in elements:
+        scenes.setdefault(scene_of(element), []).append(element)
+    return [element for together in scenes.values() for element in together]
+
+
+def stated_token_limit(evaluation: Evaluation) -> int | None:
+    """The limit on a reply, where it is part of the benchmark. Otherwise a service knows its own best."""
+    generation = evaluation.entry.generation
+    return generation.max_tokens if "max_tokens" in generation.model_fields_set else None
+
+
+def lowered_limit_note(limit: int) -> str:
+    return (
+        f"The server's window has no room for the default limit on replies, so it was lowered to {limit:,}."
+    )
 
 
 def loggable(reply: str) -> str:
@@ -46,9 +68,9 @@ def item_scores(evaluation: Evaluation, item: Item, prediction: Prediction) -> d
 
 
 def table_names(evaluation: Evaluation, items: Sequence[Item]) -> list[str]:
-    """The names that ``table`` gives for a report on these items."""
+    """The names that the host's results will have for a report on these items."""
     empty = Report(evaluation.entry.name, {}, {}, {}, {}, {})
-    return list(table(evaluation, items, empty))
+    return list(shown(evaluation, table(evaluation, items, empty)))
 
 
 def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict[str, float]:
@@ -65,7 +87,7 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
             score = report.breakdown.get(tag, {}).get(part, {}).get(headline, undefined)
             name = re.sub(r"\W+", "_", f"{headline}_{tag}_{part}".lower())
             values |= {name: score.value, f"{name}_stderr": score.stderr}
-    for name in (*_COUNTS, *(name for scorer in evaluation.scorers for name in scorer.count_names)):
+    for name in count_names(evaluation):
         values[name] = report.counts.get(name, 0)
     if evaluation.left_out:
         values["left_out"] = len(evaluation.left_out)
@@ -81,26 +103,28 @@ def refuse_points(evaluation: Evaluation) -> None:
         )
 
 
+def count_names(evaluation: Evaluation) -> list[str]:
+    return [*_COUNTS, *(name for scorer in evaluation.scorers for name in scorer.count_names)]
+
+
+def main_metrics(evaluation: Evaluation) -> list[str]:
+    """The headline, the catalogue's main metrics, and those of plugins, which the user asked for."""
+    if not evaluation.has_answers:
+        return []
+    own = {metric.name for scorer in evaluation.benchmark.scorers() for metric in scorer.metrics}
+    main = {evaluation.headline, *evaluation.entry.main_metrics}
+    return [metric.name for metric in evaluation.metrics if metric.name in main or metric.name not in own]
+
+
+def shown(evaluation: Evaluation, values: Mapping[str, float]) -> dict[str, float]:
+    """The part of a table that goes into the host's results."""
+    if not evaluation.settings.brief:
+        return dict(values)
+    main = [name + part for name in main_metrics(evaluation) for part in ("", "_stderr")]
+    return {name: values[name] for name in (*main, *count_names(evaluation))}
+
+
 def check_submission(evaluation: Evaluation) -> None:
     """The file is written last, when a failure would waste every model call."""
     if not evaluation.has_answers:
         require_writable(evaluation.settings.submission or Path.cwd() / "submission.json")
-
-
-def conclude(evaluation: Evaluation, report: Report) -> None:
-    """Tell the user what the host's table has no place for."""
-    for warning in report.warnings:
-        logger.warning(f"{evaluation.entry.name}: {warning}")
-    if not evaluation.has_answers:
-        path = _write_submission(evaluation, report)
-        print(f"This split has no public answers. The submission file is {path}", file=sys.stderr)
-    print(f"Signature: {report.signature}", file=sys.stderr)
-
-
-def _write_submission(evaluation: Evaluation, report: Report) -> Path:
-    text = to_json(evaluation.submission(report)) + "\n"
-    # The content's hash keeps one run from overwriting another's file.
-    name = f"{evaluation.entry.name}_{evaluation.settings.split}_submission_{short_hash([text])}.json"
-    path = evaluation.settings.submission or Path.cwd() / name
-    write_text(path, text)
-    return path

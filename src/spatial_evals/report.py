@@ -131,8 +131,18 @@ def build_report(
         _estimates(scorers, items, rows),
         _breakdown(scorers, items, predictions, rows) if scorers else {},
     )
-    asking = (run.model, run.generation, run.sent)
-    return Report(benchmark, run.options, signature_fields, counts, *scores, warnings, scored, *asking)
+    return Report(
+        benchmark,
+        run.options,
+        signature_fields,
+        counts,
+        *scores,
+        warnings,
+        scored,
+        model=run.model,
+        generation=run.generation,
+        sent=run.sent,
+    )
 
 
 def measure(

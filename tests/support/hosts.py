@@ -1,7 +1,14 @@
 """Running either host in this process against a loopback chat server."""
 
+import io
+import sys
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+from unittest.mock import patch
+
+from spatial_evals.errors import SpatialEvalsError
 
 
 @dataclass
@@ -63,6 +70,45 @@ def run_inspect(benchmark, server, limit=None, model_args=None, run_args=None, *
     assert log.status == "success", log.error
     metrics = {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
     return HostRun(metrics, log.eval.metadata["spatial_evals"]["signature"], log)
+
+
+def command_line(program, *arguments):
+    """The status and output of `inspect` or `lm_eval`, from its real entry point but in this process."""
+    import lm_eval.tasks
+    from inspect_ai._cli.main import main
+    from lm_eval.__main__ import cli_evaluate
+
+    only_ours = partial(lm_eval.tasks.TaskManager, include_defaults=False)  # the rest take 15 s to list
+    output, status = io.StringIO(), 0
+    with (
+        patch.object(sys, "argv", [program, *map(str, arguments)]),
+        patch.object(sys, "excepthook"),
+        patch.object(lm_eval.tasks, "TaskManager", only_ours),
+        patch("lm_eval.evaluator.add_env_info"),  # it imports torch and runs pip
+        patch("lm_eval.__main__.setup_logging"),
+        patch.dict("os.environ", STUB_API_KEY="none"),
+        redirect_stdout(output),
+        redirect_stderr(output),
+    ):
+        try:
+            (main if program == "inspect" else cli_evaluate)()
+        except SystemExit as stop:
+            status = stop.code or 0
+        except SpatialEvalsError as error:  # as the hook that print_errors_plainly sets
+            print(f"Error: {error}")
+            status = 2
+    return status, output.getvalue()
+
+
+def inspect_command(server, folder, *arguments, task="rooms"):
+    model = ["--model", "openai-api/stub/stub", "--model-base-url", server.url]
+    return command_line("inspect", "eval", f"spatial_evals/{task}", *model, "--log-dir", folder, *arguments)
+
+
+def lm_eval_command(server, folder, *arguments, task="rooms"):
+    model = ["--model", "local-chat-completions", "--model_args", f"model=stub,base_url={server.url}"]
+    logs = ["--log_samples", "--output_path", folder, "--seed", "0,1234,None,1234"]
+    return command_line("lm_eval", "--tasks", task, *model, "--apply_chat_template", *logs, *arguments)
 
 
 def assert_same_scores(first, second, names):

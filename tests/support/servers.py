@@ -130,3 +130,46 @@ class ChatServer(_Server):
             "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
         }
         return Response(json.dumps(completion).encode(), content_type="application/json")
+
+
+def _json(document, status=200):
+    # The header keeps the clients' own pauses between retries short.
+    return Response(
+        json.dumps(document).encode(), status, "application/json", headers={"retry-after-ms": "1"}
+    )
+
+
+def _error(status, code, message):
+    return _json({"error": {"message": message, "type": "invalid_request_error", "code": code}}, status)
+
+
+def _choices(*choices):
+    return _json(
+        {"id": "loopback", "object": "chat.completion", "created": 0, "model": "m", "choices": choices}
+    )
+
+
+def _choice(finish_reason="stop", **message):
+    return {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish_reason}
+
+
+# Each way in which a service fails, with words that the user must be shown.
+FAULTS = {
+    "401": (_error(401, "invalid_api_key", "Incorrect API key provided"), "Incorrect API key"),
+    "429": (_error(429, "rate_limit_exceeded", "Rate limit reached for requests"), "Rate limit reached"),
+    "500": (_error(500, None, "The engine has died"), "The engine has died"),
+    "window": (
+        _error(400, "context_length_exceeded", "This model's maximum context length is 512 tokens"),
+        "is 512 tokens",
+    ),
+    "llama.cpp's window": (
+        _error(400, 400, "request (4972 tokens) exceeds the available context size (2048 tokens)"),
+        "(2048 tokens)",
+    ),
+    "filter": (_error(400, "content_filter", "No. The prompt was filtered"), "prompt was filtered"),
+    "filtered reply": (_choices(_choice("content_filter", content="left")), "content_filter"),
+    "refusal": (_choices(_choice(content=None, refusal="No, I will not")), "I will not"),
+    "null": (_choices(_choice(content=None)), "content is null"),
+    "no choices": (_choices(), "no choices"),
+    "error with 200": (_error(200, None, "The provider is overloaded"), "provider is overloaded"),
+}

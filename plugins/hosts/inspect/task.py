@@ -17,10 +17,13 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import Options, take
 from spatial_evals.plugins.hosts import shared
+from spatial_evals.plugins.hosts.inspect.attempt import Supervisor, current_attempt
 from spatial_evals.plugins.hosts.inspect.errors import plain_errors
 from spatial_evals.plugins.hosts.inspect.images import replace_logged_images
 from spatial_evals.plugins.hosts.inspect.messages import messages
-from spatial_evals.plugins.hosts.inspect.scoring import Session, sample_metadata, scoring_of
+from spatial_evals.plugins.hosts.inspect.scoring import scoring_of
+from spatial_evals.plugins.hosts.inspect.session import Session, sample_metadata
+from spatial_evals.plugins.hosts.inspect.solver import ask
 from spatial_evals.plugins.hosts.typed_text import refuse_cut_by_yaml
 from spatial_evals.records import Prompt
 
@@ -31,10 +34,16 @@ class _InspectOptions(Options):
 
 
 class _Questions(MemoryDataset):
-    """Tells us which samples --limit or --sample-id chose, which a task otherwise never learns."""
+    """Tells us which samples --limit or --sample-id chose, before the log is begun, and orders them."""
 
-    def __init__(self, samples: list[Sample], name: str | None, on_choice: Callable[[list[str]], None]):
-        super().__init__(samples, name)
+    def __init__(
+        self,
+        samples: list[Sample],
+        name: str | None,
+        on_choice: Callable[[list[str]], None],
+        shuffled: bool = False,
+    ):
+        super().__init__(samples, name, shuffled=shuffled)
         self._on_choice = on_choice
 
     def __getitem__(self, index: Any) -> Any:
@@ -46,7 +55,8 @@ class _Questions(MemoryDataset):
 
     def _announce(self, chosen: Any) -> MemoryDataset:
         self._on_choice([str(sample.id) for sample in chosen])
-        return _Questions(list(chosen), self.name, self._on_choice)
+        ordered = chosen if self.shuffled else shared.by_scene(chosen, lambda s: s.metadata["scene_id"])
+        return _Questions(list(ordered), self.name, self._on_choice, self.shuffled)
 
 
 def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
@@ -64,10 +74,12 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
             evaluation.check()
         session = Session(evaluation, {item.id: item for item in evaluation.items})
         description = shared.describe_run(evaluation)
+        if not deferred:
+            session.prompts = {item.id: evaluation.prompt(item) for item in evaluation.items}
         position = {item_id: index for index, item_id in enumerate(evaluation.items_by_id)}
         samples = [
             Sample(
-                input=item.question.text or item.id if deferred else _input(evaluation.prompt(item)),
+                input=item.question.text or item.id if deferred else _input(session.prompts[item.id]),
                 target=list(item.references) or "",
                 id=item.id,
                 metadata=sample_metadata(evaluation, position[item.id], item),
@@ -83,14 +95,22 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
             with plain_errors():
                 evaluation.check(asked)
 
+    async def cleanup(state: TaskState) -> None:
+        if attempt := current_attempt():
+            attempt.observe(state)  # with --no-score and another solver, nothing else has
+        if deferred and not own.log_images:
+            await replace_logged_images(state)
+
     headline = evaluation.headline or "items"
-    generation = evaluation.entry.generation
+    temperature = evaluation.entry.generation.temperature
     return Task(
         dataset=_Questions(samples, evaluation.settings.split, on_choice),
         setup=_Deferred(session).solver() if deferred else None,
-        cleanup=replace_logged_images if deferred and not own.log_images else None,
+        solver=ask(),
+        cleanup=cleanup,
+        early_stopping=Supervisor(session),
         **scoring_of(session, headline),
-        config=GenerateConfig(max_tokens=generation.max_tokens, temperature=generation.temperature),
+        config=GenerateConfig(max_tokens=shared.stated_token_limit(evaluation), temperature=temperature),
         # Otherwise, with --no-fail-on-error, a failed sample would leave the denominator.
         score_on_error=True,
         version=evaluation.entry.version,
@@ -117,7 +137,7 @@ class _Deferred:
             if not self._prepared:
                 evaluation.prepare(list(self._session.asked.values()))
                 self._prepared = True
-            prompt = evaluation.prompt(evaluation.items_by_id[item_id])
+            prompt = self._session.prompts[item_id] = evaluation.prompt(evaluation.items_by_id[item_id])
         return messages(prompt)
 
     def solver(self) -> Solver:

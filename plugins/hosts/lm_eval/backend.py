@@ -8,6 +8,8 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
+from lm_eval.api.model import hash_args
+
 from spatial_evals.errors import OptionError, warn_once
 
 _SHORTEST_REPLY = 16  # tokens
@@ -46,8 +48,20 @@ def is_api(backend: Any) -> bool:
     return _is_a(backend, "TemplateAPI")
 
 
+def is_chat(backend: Any) -> bool:
+    return _is_a(backend, "LocalChatCompletion") or _is_a(backend, "AnthropicChat")
+
+
+def forget_empty_replies(backend: Any, requests: Sequence[Any]) -> None:
+    """--use_cache keeps whatever stood for a failed call, which a rerun must ask again."""
+    cache = getattr(getattr(backend, "cache_hook", None), "dbdict", None)
+    if cache is not None and (empty := {key for key, reply in cache.items() if reply in ("", None)}):
+        for key in empty.intersection(hash_args("generate_until", request.args) for request in requests):
+            del cache[key]
+
+
 def check_chat(backend: Any, uses_chat_template: bool) -> None:
-    if _is_a(backend, "LocalChatCompletion") and not uses_chat_template:
+    if is_chat(backend) and not uses_chat_template:
         raise OptionError("A chat back end takes messages, not text. Add --apply_chat_template.")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -35,9 +35,23 @@ def task_files(entries: Iterable[Entry]) -> dict[str, str]:
     }
 
 
+def group_files(suites: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The YAML that declares each group. It has no aggregate: a mean of CIDEr and accuracy says nothing."""
+    member = "  - {{task: {}, metadata: {{spatial_brief: true}}}}\n"
+    return {
+        f"{name}.yaml": f"group: {name}\ntask:\n{''.join(map(member.format, benchmarks))}"
+        for name, benchmarks in suites.items()
+    }
+
+
+def _all_files() -> dict[str, str]:
+    catalogue = load_catalogue()
+    return task_files(catalogue.benchmarks.values()) | group_files(catalogue.suites)
+
+
 def task_folder() -> Path:
     """One folder that declares every task, plugins' included."""
-    files = task_files(load_catalogue().benchmarks.values())
+    files = _all_files()
     return _cached_folder(files) if _unshipped(files) else SHIPPED_TASKS
 
 
@@ -87,7 +101,7 @@ def _with_our_folders(include_path: Any, manager: type) -> list[Any]:
     # A release of lm-eval that has this name reads the entry points itself.
     if not hasattr(sys.modules[manager.__module__], "TASKS_ENTRY_POINT_GROUP"):
         folders = [SHIPPED_TASKS, *_entry_point_folders()]
-    files = task_files(load_catalogue().benchmarks.values())
+    files = _all_files()
     if unshipped := _unshipped(files):
         folders.append(_cached_folder(unshipped))
     taken = {Path(path).resolve() for path in listed}

@@ -1,12 +1,19 @@
-"""Our errors without a traceback on lm-eval's command line."""
+"""The end of lm-eval's command line: our errors without a traceback, and our summary below its table."""
 
 from __future__ import annotations
 
+import atexit
 import sys
 from functools import cache
 from types import TracebackType
+from typing import TYPE_CHECKING
 
-from spatial_evals.errors import SpatialEvalsError
+from spatial_evals.errors import SpatialEvalsError, logger
+
+if TYPE_CHECKING:
+    from spatial_evals.plugins.hosts.summary import Summary
+
+_summaries: list[Summary] = []
 
 
 @cache
@@ -23,3 +30,20 @@ def print_errors_plainly() -> None:
         previous(kind, error, trace)
 
     sys.excepthook = report
+
+
+def summarise(summary: Summary) -> None:
+    """In a program that calls lm-eval, at once."""
+    if not hasattr(sys.modules["__main__"], "cli_evaluate"):
+        for warning in summary.warnings:
+            logger.warning(warning)
+        print(*summary.scores, f"Signature: {summary.signature}", sep="\n", file=sys.stderr)
+        return
+    if not _summaries:
+        atexit.register(_print_summaries)
+    _summaries.append(summary)
+
+
+def _print_summaries() -> None:
+    sys.stdout.flush()
+    print(*_summaries, sep="\n", file=sys.stderr)

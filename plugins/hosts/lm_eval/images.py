@@ -9,9 +9,6 @@ from typing import Any
 
 from PIL import Image
 
-_REQUESTS_PER_CALL = 128
-_ADAPTED = "_spatial_evals_adapted"
-
 
 @lru_cache(maxsize=16)
 def _decoded(path: Path) -> Image.Image:
@@ -76,31 +73,3 @@ def lazy_images_work() -> bool:
 
 def open_lazily(path: Path) -> Image.Image:
     return LazyImage(path) if lazy_images_work() else _decoded(path).copy()
-
-
-def send_images_apart(backend: Any) -> None:
-    """Have the back end take requests with images apart from the others, and a few at a time.
-
-    Back ends look only at their first request to decide whether there are images, and the API ones
-    hold every encoded image in memory at once. Text requests still go through in one call.
-    """
-    original = backend.generate_until
-    if getattr(original, _ADAPTED, False):
-        return
-
-    def generate_until(requests: list[Any], *args: Any, **kwargs: Any) -> list[Any]:
-        plain = [index for index, request in enumerate(requests) if len(request.args) < 3]
-        visual = [index for index, request in enumerate(requests) if len(request.args) >= 3]
-        calls = [
-            plain,
-            *(visual[at : at + _REQUESTS_PER_CALL] for at in range(0, len(visual), _REQUESTS_PER_CALL)),
-        ]
-        replies: dict[int, Any] = {}
-        for indices in filter(None, calls):
-            replies.update(
-                zip(indices, original([requests[i] for i in indices], *args, **kwargs), strict=True)
-            )
-        return [replies[index] for index in range(len(requests))]
-
-    setattr(generate_until, _ADAPTED, True)
-    backend.generate_until = generate_until

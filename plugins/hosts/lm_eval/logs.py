@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,13 @@ from spatial_evals.extend.log_reader import LogReader
 from spatial_evals.files.reading import parse_json, read_json, read_text
 from spatial_evals.files.rows import json_values
 from spatial_evals.log import Damage, Log
+from spatial_evals.plugins.hosts import old_logs
+from spatial_evals.plugins.hosts.failures import Failure, explained
+from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of
 from spatial_evals.predictions.merging import merge
 from spatial_evals.records import Reply
+
+_Lines = Callable[[], Sequence[tuple[str, Any]]]
 
 
 class LmEvalLogs(LogReader):
@@ -27,13 +32,52 @@ class LmEvalLogs(LogReader):
         return _of_results(first, damage.path) if is_results else []
 
 
+def reply_in(record: Mapping[str, Any]) -> Reply:
+    """From what the task keeps of a sample."""
+    return Reply(
+        record["id"], None if record.get("failure") else record["reply"], record.get("truncated", False)
+    )
+
+
+def failures_in(records: Iterable[Mapping[str, Any]]) -> list[Failure]:
+    return [Failure(*record["failure"]) for record in records if record.get("failure")]
+
+
+def _log(
+    path: Path, stored: Mapping[str, Any], results: Mapping[str, Any], lines: _Lines, damage: Damage
+) -> Log:
+    """``results`` is empty for a samples file that stands alone."""
+    if "sent" not in stored:  # an earlier release's
+        stored = old_logs.with_sent(stored, results.get("system_instruction"))
+    notes = list(stored.get("notes", ()))
+
+    def read_epochs() -> list[list[Reply]]:
+        samples = lines()
+        notes.extend(explained(failures_in(_record(sample) for _, sample in samples)))
+        return _epochs(samples, damage.path)
+
+    generation = stored.get("generation") or _earlier_generation(stored, results)
+    facts = {"model": _model(results), "generation": generation, "sent": stored["sent"], "notes": notes}
+    return Log.of_task(path, stored, read_epochs=read_epochs, damage=[damage], **facts)
+
+
+def _earlier_generation(stored: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the token limit unless it is the user's: the task lowered its own to suit each shard."""
+    given = results.get("config", {}).get("gen_kwargs") or {}
+    for config in results.get("configs", {}).values():
+        if (config.get("metadata") or {}).get("spatial_evals", {}).get("options") == stored["options"]:
+            settings = config.get("generation_kwargs") or {}
+            has_limit = any(name in given for name in TOKEN_LIMITS)
+            return generation_of({n: v for n, v in settings.items() if has_limit or n not in TOKEN_LIMITS})
+    return {}
+
+
 def _of_results(document: Mapping[str, Any], path: Path) -> list[Log]:
     logs = []
     for task, config in document["configs"].items():
         if stored := (config.get("metadata") or {}).get("spatial_evals"):
             damage = Damage(path.with_name(f"samples_{task}_{_date(path)}.jsonl"))
-            read = partial(_sibling_epochs, path, damage)
-            logs.append(Log.of_task(path, stored, model=_model(document), read_epochs=read, damage=[damage]))
+            logs.append(_log(path, stored, document, partial(_sibling_lines, path, damage), damage))
     return logs
 
 
@@ -41,16 +85,11 @@ def _of_samples(lines: Sequence[tuple[str, Any]], damage: Damage) -> list[Log]:
     """Samples files that were joined into one give a log for each set of options."""
     path = damage.path
     results = path.with_name(f"results_{_date(path)}.json")
-    model = _model(read_json(results)) if results.is_file() else None
+    document = read_json(results) if results.is_file() else {}
     by_task: dict[str, list[tuple[str, Any]]] = {}
     for line in lines:
         by_task.setdefault(line[1]["doc"]["spatial_evals"], []).append(line)
-    return [
-        Log.of_task(
-            path, parse_json(task), model=model, read_epochs=partial(_epochs, part, path), damage=[damage]
-        )
-        for task, part in by_task.items()
-    ]
+    return [_log(path, parse_json(task), document, part.copy, damage) for task, part in by_task.items()]
 
 
 def _date(path: Path) -> str:
@@ -65,14 +104,18 @@ def _model(results: Mapping[str, Any]) -> str | None:
     return name if name and any(name in str(value) for value in values) else config.get("model")
 
 
-def _sibling_epochs(results: Path, damage: Damage) -> list[list[Reply]]:
+def _sibling_lines(results: Path, damage: Damage) -> Sequence[tuple[str, Any]]:
     for path in (damage.path, damage.path.with_suffix(".jsonl.gz")):
         if path.is_file():
-            return _epochs(json_values(read_text(path), path, damage), path)
+            return json_values(read_text(path), path, damage)
     raise InputError(
         f"{results} holds no replies, and {damage.path.name} is not beside it. "
         "Run lm-eval with --log_samples, or give the samples file itself."
     )
+
+
+def _record(sample: Mapping[str, Any]) -> Mapping[str, Any]:
+    return record if isinstance(record := sample.get("items"), Mapping) else {}
 
 
 def _epochs(lines: Sequence[tuple[str, Any]], path: Path) -> list[list[Reply]]:
@@ -80,6 +123,7 @@ def _epochs(lines: Sequence[tuple[str, Any]], path: Path) -> list[list[Reply]]:
     for place, sample in lines:
         (repeats,) = sample["resps"]
         for index, content in enumerate(repeats):
-            reply = Reply(str(sample["doc"]["id"]), content or "")  # as the adapter does for null content
+            outcome = {} if index else _record(sample)
+            reply = reply_in({**outcome, "id": str(sample["doc"]["id"]), "reply": content or ""})
             epochs.setdefault(index, []).append((f"{path}, {place}", reply))
     return [merge(replies) for replies in epochs.values()]

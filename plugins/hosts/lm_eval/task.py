@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -11,18 +12,22 @@ import datasets
 from lm_eval.api.task import ConfigurableTask
 from PIL.Image import Image
 
+from spatial_evals import sent
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.plugins.hosts import shared
+from spatial_evals.plugins.hosts import shared, summary
+from spatial_evals.plugins.hosts.calls import Calls
+from spatial_evals.plugins.hosts.failures import explained
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
-from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
-from spatial_evals.plugins.hosts.lm_eval.images import open_lazily, send_images_apart
+from spatial_evals.plugins.hosts.lm_eval import generation, routing, service
+from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly, summarise
+from spatial_evals.plugins.hosts.lm_eval.images import open_lazily
+from spatial_evals.plugins.hosts.lm_eval.logs import failures_in, reply_in
 from spatial_evals.plugins.hosts.typed_text import refuse_cut_at_comma
-from spatial_evals.records import Item, Prompt, Reply
+from spatial_evals.records import Item, Prompt
 
 _PREFIX = "spatial_"
 _RUN = "spatial_evals"
-_TOKEN_LIMIT_ALIASES = ("max_new_tokens", "max_tokens", "max_completion_tokens")
 
 
 def _options(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,8 +58,10 @@ class SpatialTask(ConfigurableTask):
         self._image_placeholder = ""
         self._constructed = False
         self._saw_model = True
-        generation = evaluation.entry.generation
-        defaults = {"until": [], "do_sample": False, "temperature": generation.temperature}
+        self._service: service.Service | None = None
+        self._asking: dict[str, Any] = {"sent": {}}  # how the model is asked, for the logs
+        self._outcomes: dict[str, dict[str, Any]] = {}  # by id, where a call gave no reply
+        defaults = {"until": [], "temperature": evaluation.entry.generation.temperature}
         super().__init__(
             config={key: value for key, value in config.items() if key != "class"}
             | {
@@ -62,9 +69,7 @@ class SpatialTask(ConfigurableTask):
                 "metric_list": [],
                 # Otherwise --num_fewshot would take its examples from the questions under test.
                 "num_fewshot": 0,
-                "generation_kwargs": defaults
-                | {"max_gen_toks": generation.max_tokens}
-                | (config.get("generation_kwargs") or {}),
+                "generation_kwargs": defaults | (config.get("generation_kwargs") or {}),
                 "doc_to_image": "images" if self._sends_images else None,
                 "metadata": (config.get("metadata") or {}) | {"version": evaluation.entry.version},
             }
@@ -75,7 +80,10 @@ class SpatialTask(ConfigurableTask):
         self._set_docs(self.evaluation.items)
 
     def _set_docs(self, asked: Sequence[Item]) -> None:
-        run = self.config.metadata[_RUN] = shared.describe_run(self.evaluation, asked)
+        recorded = sent.signature_field(self._asking["sent"].values())
+        run = self.config.metadata[_RUN] = (
+            shared.describe_run(self.evaluation, asked, recorded) | self._asking
+        )
         self._asked = asked
         self._table_names = shared.table_names(self.evaluation, asked)
         items = self.evaluation.items
@@ -136,51 +144,60 @@ class SpatialTask(ConfigurableTask):
 
         docs = self.doc_iterator(limit=arguments.get("limit"), samples=arguments.get("samples"))
         asked = [self._item(doc) for _, doc in docs]
-        if len(asked) < len(self.evaluation.items) or len(asked) != len(self._asked):
-            self._set_docs(asked)
         self.evaluation.check(asked)
         mine = asked[arguments.get("rank", 0) :: arguments.get("world_size", 1)]
         if self._sends_images and backend is not None:
             most = max(len(self.evaluation.presentation(item).images) for item in asked)
             lm_backend.check_images(backend, most)
-            send_images_apart(backend)
         self._image_placeholder = "" if lm_backend.is_api(backend) else "<image>"
         self.evaluation.prepare(mine)
 
+        is_served = service.can_serve(backend)
+        how = generation.resolve(self.config.generation_kwargs, self.evaluation, backend, is_served)
+        system, tools = arguments.get("system_instruction"), how.settings.get("tools") or ()
+        outline = sent.with_system(system, self.evaluation.prompt(asked[0]), tools) if system or tools else ""
+        self._asking = {"sent": sent.for_all(outline), "generation": how.recorded, "notes": how.notes}
+        self._set_docs(asked)
+
         # lm-eval's request cache is keyed without our options, and would serve another run's prompts.
         super().build_all_requests(**arguments | {"cache_requests": False, "rewrite_requests_cache": False})
-        self._fit_replies(backend)
+        self._prepare_requests(backend, how, is_served)
 
-    def _fit_replies(self, backend: Any) -> None:
-        settings = self.config.generation_kwargs
-        wanted = settings.get("max_gen_toks", self.evaluation.entry.generation.max_tokens)
-        is_default = wanted == self.evaluation.entry.generation.max_tokens
-        if is_default and (alias := next((name for name in _TOKEN_LIMIT_ALIASES if name in settings), None)):
-            wanted, is_default = settings.pop(alias), False  # our default would outrank the user's alias
-        prompts = [request.args[0] for request in self.instances]
-        settings["max_gen_toks"] = lm_backend.reply_budget(
-            backend, prompts, wanted, is_default, self._sends_images
-        )
-        stops = settings["until"] or []
-        for request in self.instances:
+    def _prepare_requests(self, backend: Any, how: generation.Generation, is_served: bool) -> None:
+        requests = self.instances
+        requests[:] = shared.by_scene(requests, lambda request: request.doc["scene_id"])
+        prompts = [request.args[0] for request in requests]
+        wanted, may_lower = how.settings["max_gen_toks"], how.limit != "user"
+        limit = lm_backend.reply_budget(backend, prompts, wanted, may_lower, self._sends_images)
+        for request in requests:
             request.args[1].clear()
-            request.args[1].update(settings, until=[stops] if isinstance(stops, str) else list(stops))
+            request.args[1].update(copy.deepcopy(how.settings), max_gen_toks=limit)
+        lm_backend.forget_empty_replies(backend, requests)
+        self._service = None
+        if is_served:
+            planned = sum(request.repeats for request in requests)
+            calls = Calls(self.evaluation.label, planned, self.evaluation.settings.keep_going)
+            self._service = service.Service(backend, calls, how.limit)
+            routing.send_with(partial(self._service.generate, planned=planned), requests)
+        if is_served or (self._sends_images and backend is not None):
+            routing.route(backend)
 
     def apply_filters(self) -> Any:
         if not self._saw_model:
             raise OptionError(lm_backend.UNSEEN)
+        self._outcomes = {request.doc["id"]: service.outcome(request.resps[0]) for request in self.instances}
         for request in self.instances:
-            request.resps = [shared.loggable(reply or "") for reply in request.resps]
+            request.resps = [shared.loggable(reply) if reply else "" for reply in request.resps]
         return super().apply_filters()
 
     def process_results(self, doc: Mapping[str, Any], results: Sequence[str]) -> dict[str, Any]:
         """The reply travels under ``items``, which comes first so that it is aggregated first."""
-        prediction = self.evaluation.predict(Reply(doc["id"], results[0]))
+        record = {"id": doc["id"], "reply": results[0], **self._outcomes.get(doc["id"], {})}
+        prediction = self.evaluation.predict(reply_in(record))
         own_scores = shared.item_scores(self.evaluation, self._item(doc), prediction)
         answer = prediction.answer if isinstance(prediction.answer, str) else None
-        record = {"id": doc["id"], "reply": results[0], "answer": answer, "status": prediction.status}
         # Only rank 0's keys are gathered, so every item has them all.
-        return {"items": record} | {
+        return {"items": record | {"answer": answer, "status": prediction.status}} | {
             name: own_scores.get(name) for name in self._table_names if name != "items"
         }
 
@@ -189,10 +206,17 @@ class SpatialTask(ConfigurableTask):
 
     def _score(self, records: list[dict[str, Any]]) -> float:
         evaluation = self.evaluation
-        replies = [Reply(record["id"], record["reply"]) for record in records]
-        report = evaluation.score(evaluation.run(replies, partial=True))
+        notes = self._asking.setdefault("notes", [])
+        if self._service and self._service.lowered_limit:
+            notes.append(shared.lowered_limit_note(self._service.lowered_limit))
+        if failures := failures_in(records):
+            notes = [*explained(failures), *notes, service.RERUN]
+        recorded = sent.signature_field(self._asking["sent"].values())
+        report = evaluation.score(
+            evaluation.run(map(reply_in, records), True, recorded=recorded, notes=notes)
+        )
         self._table = shared.table(evaluation, self._asked, report)
-        shared.conclude(evaluation, report)
+        summarise(summary.conclude(evaluation, [report], self._table))
         return self._table["items"]
 
     def _look_up(self, name: str, values: list[Any]) -> float:

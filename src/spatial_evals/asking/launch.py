@@ -29,11 +29,18 @@ class Launch:
     def requests(self, evaluation: Evaluation) -> int:
         return len(evaluation.items[: self.limit]) * (self.epochs or 1)
 
+    def task_options(self, evaluation: Evaluation) -> dict[str, Any]:
+        """Less those that change no reply, so that a run resumes whatever they are."""
+        return {
+            name: value for name, value in evaluation.options.items() if name not in ("brief", "keep_going")
+        }
+
     def folder(self, evaluation: Evaluation) -> Path:
         """Where a run's logs go. A host knows a task only by its arguments; this adds the signature."""
         # Not the key, nor the server's address: after a restart those may change while the model does not.
         arguments = {name: value for name, value in self.model_args.items() if "key" not in name}
-        asking = [arguments, self.limit, self.epochs, self.temperature, self.max_tokens, evaluation.options]
+        options = self.task_options(evaluation)
+        asking = [arguments, self.limit, self.epochs, self.temperature, self.max_tokens, options]
         identity = short_hash(
             [evaluation.signature, self.model, json.dumps(asking, sort_keys=True, default=str)]
         )
@@ -42,7 +49,11 @@ class Launch:
 
 
 def run_in_host(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
-    """The finished log of each evaluation. What an earlier call finished is not asked again."""
+    """The finished log of each evaluation. What an earlier call got a reply to is not asked again.
+
+    Raises ``ServiceError`` if calls failed. Only a minority of refusals and null replies may stay in a log,
+    as failed items; with the option ``keep_going``, any failure may.
+    """
     for evaluation in evaluations:
         evaluation.check(evaluation.items[: launch.limit])
     return extensions.component("model_clients", "runs")(evaluations, launch)

@@ -116,8 +116,9 @@ def _epoch_index(log: Log, epoch: int | None, notes: list[str]) -> int:
     if epoch is not None and not 1 <= epoch <= count:
         raise OptionError(f"{log.path} has no epoch {epoch}. Choose from 1 to {count}.")
     if epoch is None and count > 1:
-        notes.append(
+        notes.insert(
+            0,
             f"{log.path} has {count} epochs, and only the first is scored here; its host reports their mean. "
-            "Choose another with --epoch."
+            "Choose another with --epoch.",
         )
     return (epoch or 1) - 1

@@ -78,7 +78,7 @@ def test_through_the_real_command_lines(run, server, data, tmp_path):
     options = ["--apply_chat_template", "--metadata", f"spatial_data_dir={data}"]
     printed = command("lm_eval", "--tasks", "sqa3d", *model, *options, *logs, cwd=tmp_path)
     assert sorted(request.text for request in server.requests) == prompts
-    assert document["signature"] in printed.stderr and "em_high" in printed.stdout
+    assert printed.stderr.endswith(f"Signature: {document['signature']}\n") and "em_high" in printed.stdout
     (path,) = (tmp_path / "out").glob("*/results_*.json")
     results = json.loads(path.read_text())["results"]["sqa3d"]
     assert_scores({key.removesuffix(",none"): value for key, value in results.items()}, document)
@@ -108,18 +108,11 @@ def test_through_the_real_command_lines(run, server, data, tmp_path):
 
     assert_scores(logged_metrics(), document)
     shutil.rmtree(data)  # scoring again needs only the log
-    command(
-        "inspect",
-        "score",
-        path,
-        "--action",
-        "overwrite",
-        "--overwrite",
-        "--model",
-        "spatial/geometry",
-        cwd=tmp_path,
-    )
+    again = ["--action", "overwrite", "--overwrite", "--model", "spatial/geometry"]
+    command("inspect", "score", path, *again, cwd=tmp_path)
     assert_scores(logged_metrics(), document)
+    # Inspect loads a package's scorers only for a name with its prefix, as a second `inspect score` needs.
+    assert [scorer.name for scorer in read_eval_log(str(path)).eval.scorers] == ["spatial_evals/answers"]
 
 
 @pytest.mark.parametrize("name", ["scanqa", "real3dqa_rotation"])
@@ -132,7 +125,7 @@ def test_in_process(run, server, data, tmp_path, name):
         assert result.signature == document["signature"]
         assert_scores(result.metrics, document)
         payload = server.requests[0].payload
-        assert (payload["temperature"], payload["max_tokens"], payload.get("stop") or []) == (0, 8192, [])
+        assert payload["temperature"] == 0 and not payload.keys() & {"max_tokens", "stop"}
 
 
 @pytest.mark.parametrize("host", [run_lm_eval, run_inspect])

@@ -215,3 +215,18 @@ def test_the_command_line_prints_our_errors_without_a_traceback(monkeypatch, cap
     with pytest.raises(SystemExit, match="2"):
         sys.excepthook(OptionError, OptionError("No such split."), None)
     assert (others, capsys.readouterr().err) == ([KeyError], "Error: No such split.\n")
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, (False, 0)),
+        ({"temperature": 0.7}, (True, 0.7)),
+        ({"temperature": 0.7, "do_sample": False}, (False, 0)),
+    ],
+)
+def test_a_temperature_makes_a_local_model_sample(given, expected):
+    model = Local()
+    evaluate(model, ["rooms_blind"], limit=1, gen_kwargs=given)
+    ((_, settings),) = model.calls[0]
+    assert (settings["do_sample"], settings["temperature"]) == expected

@@ -1,0 +1,197 @@
+"""A service's failure is never a reply, in either host's command line or in `audit`."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from inspect_ai.log import read_eval_log
+from inspect_ai.model import ModelAPI
+from inspect_ai.solver import generate
+from tenacity import wait_none
+
+from spatial_evals import Evaluation
+from spatial_evals.errors import ServiceError
+from spatial_evals.plugins.hosts.calls import Calls
+from spatial_evals.plugins.hosts.failures import Failure, of_error, of_response
+from spatial_evals.plugins.hosts.lm_eval import service
+from spatial_evals.scoring import load_report
+from support.hosts import command_line, inspect_command, lm_eval_command, run_inspect, run_lm_eval
+from support.servers import FAULTS
+
+HOSTS = [inspect_command, lm_eval_command]
+KINDS = ["401", "429", "500", "window", "filter", "null", "no choices"]
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr(service, "FIRST_PAUSE", 0)
+    monkeypatch.setattr(ModelAPI, "retry_wait", lambda self: wait_none())
+    monkeypatch.setenv("STUB_API_KEY", "none")
+
+
+@pytest.fixture(scope="module")
+def answers():
+    rooms = Evaluation("rooms")
+    return {rooms.prompt(item).text: item.references[0] for item in rooms.items[:40]}
+
+
+@pytest.fixture(scope="module")
+def few():
+    """Options for the first 40 items, which spare Inspect building 1,000 prompts."""
+    return ",".join(item.id for item in Evaluation("rooms").items[:40])
+
+
+def on_few(host, few):
+    return ["-T", f"subset={few}"] if host is inspect_command else ["--limit", 40]
+
+
+def audit(run, server, folder, *flags):
+    model = ["--model", "openai-api/stub/stub", "--model-base-url", server.url]
+    return run("audit", "rooms", *model, "--log-dir", folder, *flags)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_run_whose_first_calls_fail_stops_with_the_services_words(host, kind, chat_server, few, tmp_path):
+    response, words = FAULTS[kind]
+    chat_server.reply = lambda request: response
+    status, output = host(chat_server, tmp_path, *on_few(host, few))
+    assert status == 2 and len(chat_server.requests) <= 20
+    assert words in output and "0 of 40 questions were answered" in output
+    assert "accuracy" not in output and len(output.splitlines()) < 30
+    for path in tmp_path.glob("*.eval"):
+        log = read_eval_log(str(path), header_only=True)
+        assert (log.status, log.results) == ("error", None) and words in log.error.message
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_audit_stops_too(kind, run, chat_server, few, tmp_path):
+    response, words = FAULTS[kind]
+    chat_server.reply = lambda request: response
+    outcome = audit(run, chat_server, tmp_path, "--subset", few)
+    assert (outcome.status, outcome.stdout) == (2, "") and len(chat_server.requests) <= 20
+    assert words in outcome.stderr and "Run the command again" in outcome.stderr
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_single_failures_are_missing_and_a_rerun_asks_only_them(host, chat_server, answers, few, tmp_path):
+    faults = dict(zip(list(answers)[2::3], (response for response, _ in FAULTS.values()), strict=False))
+    chat_server.reply = lambda request: faults.get(request.text) or answers[request.text]
+    rerun = ["--max-retries", 1] if host is inspect_command else ["--use_cache", tmp_path / "cache"]
+    status, output = host(chat_server, tmp_path / "first", *on_few(host, few), *rerun)
+    assert status == 0 and "40 items, 11 missing, 0 unparsed\n" in output
+    report = load_report(tmp_path / "first", extract="none")
+    assert report.counts["failed"] == 11 and "truncated" not in report.counts
+    assert report["accuracy"] == 100 * 29 / 40
+    assert {item.prediction.reply for item in report.items} <= {None, *answers.values()}
+    assert any("3 calls failed" in warning for warning in report.warnings)
+
+    chat_server.requests.clear()
+    chat_server.reply = lambda request: answers[request.text]
+    if host is inspect_command:
+        (log,) = (tmp_path / "first").glob("*.eval")
+        status, _ = command_line("inspect", "eval-retry", log, "--log-dir", tmp_path / "second")
+    else:
+        status, _ = host(chat_server, tmp_path / "second", *on_few(host, few), *rerun)
+    assert status == 0 and sorted(request.text for request in chat_server.requests) == sorted(faults)
+    assert load_report(tmp_path / "second")["accuracy"] == 100
+
+
+def test_a_second_audit_asks_what_failed(run, chat_server, answers, few, tmp_path):
+    too_long = list(answers)[1]
+    chat_server.reply = lambda request: FAULTS["window"][0] if request.text == too_long else "left"
+    outcome = audit(run, chat_server, tmp_path, "--subset", few, "--limit", 4)
+    assert outcome.status == 2 and "3 of 4 questions were answered" in outcome.stderr
+    chat_server.requests.clear()
+    chat_server.reply = lambda request: "left"
+    assert audit(run, chat_server, tmp_path, "--subset", few, "--limit", 4).status == 0
+    assert chat_server.requests[0].text == too_long
+    assert next(iter(answers)) not in [request.text for request in chat_server.requests[:4]]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_window_that_most_prompts_overflow_gives_no_score(host, chat_server, answers, few, tmp_path):
+    fitting = list(answers)[::3]
+    chat_server.reply = lambda request: "left" if request.text in fitting else FAULTS["llama.cpp's window"][0]
+    status, output = host(chat_server, tmp_path, *on_few(host, few))
+    assert status == 2 and "(2048 tokens)" in output and "max_objects" in output
+
+
+@pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
+def test_keep_going_counts_every_failure_as_wrong(host, chat_server):
+    chat_server.reply = lambda request: FAULTS["401"][0]
+    tolerant = {"fail_on_error": False} if host is run_inspect else {}
+    assert (
+        host("rooms", chat_server, 5, None, tolerant, context="blind", keep_going=True).metrics["missing"]
+        == 5
+    )
+
+
+@pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
+def test_a_passing_rate_limit_costs_no_item(host, chat_server):
+    chat_server.reply = lambda request: FAULTS["429"][0] if len(chat_server.requests) <= 2 else ""
+    metrics = host("rooms", chat_server, limit=4, context="blind").metrics
+    assert (metrics["missing"], metrics["unparsed"]) == (0, 4)  # a model that writes nothing has replied
+
+
+@pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
+def test_reasoning_that_used_up_the_tokens_is_truncated(host, chat_server):
+    chat_server.reply = lambda request: (None, "length")
+    metrics = host("rooms", chat_server, limit=2, context="blind").metrics
+    assert (metrics["missing"], metrics["truncated"]) == (0, 2)
+
+
+def test_failures_under_another_solver(chat_server, answers):
+    faults = dict(
+        zip(list(answers)[1:], [FAULTS[kind][0] for kind in ("filter", "401", "null")], strict=False)
+    )
+    chat_server.reply = lambda request: faults.get(request.text) or answers[request.text]
+    result = run_inspect(
+        "rooms", chat_server, limit=8, run_args={"solver": generate(), "fail_on_error": False}
+    )
+    assert (result.metrics["missing"], result.metrics["accuracy"]) == (3, 62.5)
+    assert sum(bool(sample.error) for sample in result.raw.samples) == 3  # so a retry asks them
+    assert load_report(result.raw.location).counts["failed"] == 3
+
+
+def test_an_earlier_log_with_errors_as_replies(tmp_path):
+    log = json.loads(
+        gzip.decompress((Path(__file__).parents[2] / "released/0.1.0/inspect.json.gz").read_bytes())
+    )
+    for sample, reason in zip(log["samples"], ["model_length", "content_filter", "stop"], strict=False):
+        text = "" if reason == "stop" else "No, that is too much"
+        sample["output"] |= {"completion": text, "usage": None, "choices": [{"stop_reason": reason}]}
+        sample["events"] = [{"event": "model", "call": {"response": json.loads(FAULTS["null"][0].body)}}]
+        for score in sample["scores"].values():
+            score["metadata"] |= {"content": text, "truncated": reason == "model_length"}
+    (tmp_path / "log.json").write_text(json.dumps(log))
+    report = load_report(tmp_path / "log.json")
+    assert report.counts["failed"] == 3 and "truncated" not in report.counts
+    assert any("too much" in warning for warning in report.warnings)
+
+
+def test_a_service_that_dies_stops_the_run():
+    calls, asked = Calls("rooms", 1000), 0
+    while calls.admit() == "go":
+        calls.record((str(asked), 1), None if asked < 100 else Failure("server", "gone"))
+        asked += 1
+    assert asked == 115
+    with pytest.raises(ServiceError, match="100 of 1,000"):
+        calls.check("")
+
+
+KEYS = st.sampled_from(["error", "message", "choices", "content", "refusal", "finish_reason", "detail"])
+BODIES = st.recursive(
+    st.none() | st.integers() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner),
+    max_leaves=6,
+)
+
+
+@given(BODIES)
+def test_any_body_gives_one_short_printable_line(body):
+    for found in filter(None, [of_response(body), of_error(body, 400)]):
+        assert found.words.isprintable() and len(found.words) < 310
