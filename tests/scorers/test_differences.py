@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from spatial_evals.scorers.differences import difference, resampled
+from spatial_evals.scorers.differences import difference, exchange_test, resampled
 from spatial_evals.scorers.metric import Metric
 
 
@@ -45,3 +45,26 @@ def test_it_agrees_with_the_paired_t_test_on_one_item_a_scene():
 def test_few_scenes_prove_little():
     assert paired([1, 1], [0, 0], [0, 1]).p_value == 0.5
     assert paired([1, 1], [0, 0], [0, 0]).p_value is None
+
+
+def test_a_few_scenes_that_differ_prove_little_among_many():
+    assert paired([1] * 4 + [0] * 96, [0] * 100, range(100)).p_value == 0.125
+
+
+@pytest.mark.parametrize(("scenes", "tolerance"), [(9, 1e-12), (15, 0.02)])
+def test_the_exchange_test_agrees_with_scipy(scenes, tolerance):
+    first, second = np.random.default_rng(2).random((2, scenes, 3))
+    rows = [[{"em": value} for value in run.ravel()] for run in (first, second)]
+    scene_ids = [f"s{scene:02d}" for scene in np.repeat(range(scenes), 3)]
+    mean = Metric.mean("em")
+    for metric, combine in (
+        (mean, np.positive),
+        (Metric("cube", lambda t: t.mean("em") ** 3, "em"), lambda m: m**3),
+    ):
+        reference = stats.permutation_test(
+            (first.mean(axis=1), second.mean(axis=1)),
+            lambda one, other, axis, combine=combine: combine(one.mean(axis)) - combine(other.mean(axis)),
+            permutation_type="samples",
+            n_resamples=np.inf,
+        )
+        assert exchange_test(metric, *rows, scene_ids) == pytest.approx(reference.pvalue, abs=tolerance)
