@@ -20,10 +20,10 @@ def test_the_geometry_baseline_uses_the_scene(run, tmp_path):
     outcome = run(
         "audit", "rooms", "--model", "spatial/geometry", "--limit", 32, "--log-dir", tmp_path, "--json"
     )
-    assert outcome.stderr.startswith("This audit sends 128 requests")
+    assert outcome.stderr.startswith("This audit sends 196 requests")
     found = outcome.json
-    assert found["uses_scene"] is True
-    assert list(found["scores"]) == ["scene", "blind", "swapped", "relative", "prior"]
+    assert found["uses_scene"] is found["uses_geometry"] is True
+    assert " ".join(found["scores"]) == "scene blind swapped scrambled mirrored turned relative prior"
     assert found["gains"]["blind"]["value"] >= 75
     assert found["rotation"]["p4"]["value"] == 100
 
@@ -32,14 +32,14 @@ def test_a_model_that_ignores_the_scene_does_not(run, chat_server, tmp_path):
     chat_server.reply = lambda request: "left"
     arguments = small_audit(chat_server, tmp_path)
     dry = run(*arguments, "--images", "--dry-run", "--json").json
-    assert (sum(dry["requests"].values()), chat_server.requests) == (48, [])
+    assert (sum(dry["requests"].values()), dry["images"], chat_server.requests) == (66, 16, [])
     found = run(*arguments, "--render", "bev", "--size", 128, "--json").json
     assert found["uses_scene"] is False
     assert found["gains"]["blind"]["value"] == found["rendered_gap"]["bev"]["value"] == 0
     assert found["blind_share"]["value"] == found["rotation"]["same_answer"]["value"] == 100
     assert sum(len(request.images) for request in chat_server.requests) == 8
     assert run(*arguments).stdout.splitlines()[-1].startswith("The model shows no clear use of the scene")
-    assert len(chat_server.requests) == 40
+    assert len(chat_server.requests) == 58
 
 
 def test_a_killed_audit_resumes_without_asking_again(run, chat_server, tmp_path):
@@ -64,7 +64,7 @@ def test_a_killed_audit_resumes_without_asking_again(run, chat_server, tmp_path)
     chat_server.requests.clear()
     chat_server.reply = lambda request: "left"
     assert run(*arguments, "--json").json["items"] == 8
-    assert len(chat_server.requests) == 32 - 12
+    assert len(chat_server.requests) == 50 - 12
 
 
 def test_finished_results_take_their_roles(run, tmp_path):
@@ -122,7 +122,7 @@ def test_a_control_that_is_scored_another_way_draws_a_warning(run, tmp_path):
 def test_blind_is_asked_only_what_the_graph_can_be(run, tmp_path):
     data = write_grounding(tmp_path)  # 3 of vigil3d's 12 items have no labelled scene
     found = run("audit", "vigil3d", "--data-dir", data, *STUB, "--dry-run", "--json").json
-    assert found["requests"] == {"scene": 9, "blind": 9, "swapped": 9}
+    assert found["requests"] == dict.fromkeys(["scene", "blind", "swapped", "scrambled", "turned"], 9)
 
 
 def test_a_metric_that_the_prior_lacks_can_decide(run, judge_server, tmp_path):

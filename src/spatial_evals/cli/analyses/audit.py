@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from spatial_evals.analysis.audit import findings as auditing
-from spatial_evals.analysis.audit.findings import BLIND, PRIOR, SCENE, SWAPPED, Findings
-from spatial_evals.analysis.audit.runs import DEFAULT_RENDERED, assign_roles, plan, prior_report
-from spatial_evals.analysis.pairing import Aligned, align
-from spatial_evals.asking.launch import Launch, run_in_host
+from spatial_evals.analysis.audit import roles
+from spatial_evals.analysis.audit.auditor import Auditor, PythonModel
+from spatial_evals.analysis.audit.findings import Audit
+from spatial_evals.analysis.audit.ladder.rung import Evidence
+from spatial_evals.analysis.audit.plan import Plan
+from spatial_evals.asking.cost import Cost, Meter
+from spatial_evals.asking.launch import Launch
+from spatial_evals.asking.model_file import ModelFile
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
+from spatial_evals.cli.check import tokenizer_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
-from spatial_evals.cli.loading import intersect_flag, reports_in
+from spatial_evals.cli.loading import intersect_flag
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
-from spatial_evals.data.catalogue import load_catalogue
-from spatial_evals.errors import OptionError, warn_once
-from spatial_evals.evaluation import Evaluation
-from spatial_evals.options import Shapes, choose
-from spatial_evals.report import Report
+from spatial_evals.errors import OptionError
 from spatial_evals.scorers.differences import Difference
-from spatial_evals.scoring import load_report
+from spatial_evals.scorers.resampling import Estimate
 
-_RENDERED = "rendered"
+_FOR_PYTHON_TOO = ("model", "limit", "log_dir")
 
 
 @evaluation_command()
 @click.argument("name")
 @click.argument("files", metavar="[RESULT]...", nargs=-1, type=PATH)
 @launch_flags
+@click.option("--batch-size", type=click.IntRange(1), help="Give a Python model lists of so many requests.")
+@click.option("--budget", type=click.IntRange(1), help="The most requests in all.")
 @click.option("--images", is_flag=True, help="The model sees images: also run bev and multiview.")
 @click.option(
     "--render",
@@ -41,157 +42,146 @@ _RENDERED = "rendered"
     metavar="CONTEXT",
     help="Run this rendered context instead. Repeats.",
 )
-@click.option("--blind", type=PATH, help="A finished result without the scene.")
-@click.option("--swapped", type=PATH, help="A finished result with another scene.")
-@click.option("--rendered", type=PATH, help="A finished result from pictures.")
+@click.option("--blind", type=PATH, help="A result, or predictions, without the scene.")
+@click.option("--swapped", type=PATH, help="Likewise with another scene.")
+@click.option("--scrambled", type=PATH, help="Likewise with the objects in other places.")
+@click.option("--mirrored", type=PATH, help="Likewise with the scene mirrored.")
+@click.option("--turned", type=PATH, help="Likewise with the scene turned.")
+@click.option("--rendered", type=PATH, help="Likewise from pictures.")
 @click.option("--metric", help="The metric to judge by; by default the benchmark's headline.")
-@click.option("--dry-run", is_flag=True, help="Only state the number of requests.")
+@click.option("--dry-run", is_flag=True, help="Only state the requests, input tokens and images.")
+@tokenizer_flag
+@click.option("-o", "--output", type=PATH, help="A folder in which to save each run as a result file.")
 @intersect_flag
 @json_flag
 def audit(
     name: str,
     files: Sequence[Path],
+    batch_size: int | None,
+    budget: int | None,
     images: bool,
     renders: Sequence[str],
-    blind: Path | None,
-    swapped: Path | None,
-    rendered: Path | None,
     metric: str | None,
     dry_run: bool,
+    tokenizer: str | None,
+    output: Path | None,
     intersect: bool,
     as_json: bool,
     options: dict[str, Any],
     **flags: Any,
 ) -> None:
-    """Find out whether a model uses the 3D scene of the benchmark NAME.
+    """Find out whether a model uses the objects of the benchmark NAME, and their geometry.
 
-    With --model it runs the scene and its controls; run it again to resume. Finished result files and
-    logs take the place of runs, each by its context.
+    --model takes an Inspect model, or a Python function as FILE.py:NAME. It is asked about the scene and
+    its controls; run the command again to resume. Finished results, logs and prediction files take the
+    place of runs.
     """
-    entry, launch = load_catalogue().entry(name), launch_from(**flags)
-    flagged = {
-        role: str(path) for role, path in ((BLIND, blind), (SWAPPED, swapped), (_RENDERED, rendered)) if path
-    }
-    if launch is None and (dry_run or not (files or flagged)):
-        raise OptionError("Give --model to run an audit, or finished results to audit.")
-    shapes = Evaluation(name).shapes
-    scoring = {k: value for k, value in options.items() if launch is None or Shapes.PROMPT not in shapes(k)}
-    loaded = {label: load_report(label, benchmark=name, **scoring) for label in flagged.values()}
-    for path in files:
-        loaded |= reports_in(path, name, **scoring)
-    labels = assign_roles(loaded, flagged)
-    reports = {role: loaded[label] for role, label in labels.items()}
-
-    if launch:
-        if images and not renders:
-            renders = [context for context in DEFAULT_RENDERED if context in entry.contexts]
-        wanted = {role: run for role, run in plan(name, options, renders).items() if role not in reports}
-        for evaluation in wanted.values() if metric else ():
-            choose("metric", str(metric), [known.name for known in evaluation.metrics], evaluation.label)
-        requests = {role: launch.requests(evaluation) for role, evaluation in wanted.items()}
-        _announce(launch, requests)
-        if dry_run:
-            if as_json:
-                print_json({"benchmark": name, "requests": requests})
-            return
-        for role, log in zip(wanted, run_in_host(list(wanted.values()), launch), strict=True):
-            labels[role], reports[role] = str(log), load_report(log, data_dir=options.get("data_dir"))
-
-    runs = _aligned_runs(reports, labels, intersect, options.get("data_dir"))
-    findings = auditing.audit(runs, metric)
+    flagged = {role: flags.pop(role) for role in (*roles.CONTROLS, roles.ANY_PICTURES)}
+    model = _model(flags, batch_size)
+    if dry_run and model is None:
+        raise OptionError("--dry-run states what a model would be sent. Give --model.")
+    if tokenizer and not dry_run:
+        raise OptionError("--tokenizer counts the tokens of a --dry-run. Add that, or leave it out.")
+    if output and output.is_file():
+        raise OptionError(f"-o takes a folder, and {output} is a file. Choose another name.")
+    auditor = Auditor(
+        name, model, options, files, flagged, renders, images, flags["limit"], budget, metric, intersect
+    )
+    if model:
+        _announce(auditor.plan, flags["model"], flags["log_dir"])
+    if dry_run:
+        _state_cost(name, auditor.plan, Meter(tokenizer), as_json)
+        return
+    found = auditor.run()
     if as_json:
-        print_json(_document(name, runs, findings))
+        print_json(found.to_dict())
     else:
-        _print(runs, findings)
+        _print(found)
+    if output:
+        found.save(output)
 
 
-def _announce(launch: Launch, requests: Mapping[str, int]) -> None:
-    parts = ", ".join(f"{role} {count:,}" for role, count in requests.items())
+def _model(flags: dict[str, Any], batch_size: int | None) -> PythonModel | Launch | None:
+    if file := flags["model"] and ModelFile.named(flags["model"]):
+        parameters = click.get_current_context().command.params
+        unused = [p.opts[0] for p in parameters if p.name not in _FOR_PYTHON_TOO and flags.get(p.name or "")]
+        if unused:
+            raise OptionError(f"{unused[0]} is for Inspect's models. Set it in {file.path.name} instead.")
+        return PythonModel(file, batch_size, flags["log_dir"])
+    if batch_size:
+        raise OptionError("--batch-size is for a Python model, given as --model FILE.py:NAME.")
+    return launch_from(**flags)
+
+
+def _announce(plan: Plan, model: str, log_dir: Path) -> None:
+    parts = ", ".join(f"{role} {count:,}" for role, count in plan.requests.items()) or "all runs are finished"
     click.echo(
-        f"This audit sends {sum(requests.values()):,} requests to {launch.model} ({parts}), "
-        f"less any already answered in {launch.log_dir}.",
+        f"This audit sends {sum(plan.requests.values()):,} requests to {model} ({parts}), "
+        f"less any already answered in {log_dir}.",
         err=True,
     )
+    for role, reason in plan.skipped.items():
+        click.echo(f"It has no {role} run. {reason}", err=True)
 
 
-def _aligned_runs(
-    reports: dict[str, Report], labels: dict[str, str], intersect: bool, data_dir: str | None
-) -> dict[str, Aligned]:
-    main = next(
-        (role for role in (SCENE, *reports) if role in reports and role not in (BLIND, SWAPPED)), None
-    )
-    if main is None:
-        raise OptionError("These are all controls. Also give a result in which the model had the scene.")
-    _warn_of_unfair_controls(reports, main)
-    reports = {main: reports[main]} | reports
-    if prior := prior_report(reports[main], data_dir or reports[main].options.get("data_dir")):
-        reports[PRIOR], labels[PRIOR] = prior, "the text prior"
-    aligned = align(
-        {f"{labels[role]} ({role})": report for role, report in reports.items()}, intersect, data_dir
-    )
-    return {role: replace(run, label=labels[role]) for role, run in zip(reports, aligned, strict=True)}
+def _state_cost(benchmark: str, plan: Plan, meter: Meter, as_json: bool) -> None:
+    costs = {role: meter.cost(run.evaluation, run.items) for role, run in plan.runs.items()}
+    total = sum(costs.values(), Cost())
+    if as_json:
+        runs = {role: cost.to_dict() for role, cost in costs.items()}
+        details = {"requests": plan.requests, "runs": runs, "skipped": dict(plan.skipped)}
+        print_json({"benchmark": benchmark, **total.to_dict(), **details})
+        return
+    rows = [[role, f"{c.requests:,}", f"{c.input_tokens:,}", f"{c.images:,}"] for role, c in costs.items()]
+    print_table(["run", "requests", "input tokens", "images"], rows)
+    click.echo(f"\nIn all: {total}.")
 
 
-def _warn_of_unfair_controls(reports: Mapping[str, Report], main: str) -> None:
-    for role, report in reports.items():
-        pair = (reports[main], report)
-        facts = {name: {r.signature_fields.get(name) for r in pair} for name in ("protocol", "extract")}
-        if role in (BLIND, SWAPPED):
-            facts["model"] = {r.model for r in pair}
-        for name, values in facts.items():
-            if len(known := sorted(filter(None, values))) > 1:
-                warn_once(f"The {main} and {role} runs also differ in their {name}: {' and '.join(known)}.")
-        if lost := report.counts.get("missing", 0) + report.counts.get("unparsed", 0):
-            warn_once(f"In the {role} run, {lost:,} items have no answer.")
-
-
-def _document(benchmark: str, runs: Mapping[str, Aligned], findings: Findings) -> dict[str, Any]:
-    first = next(iter(runs.values()))
-    described = {
-        role: {"source": run.label, "model": run.report.model, "signature": run.report.signature}
-        for role, run in runs.items()
-    }
-    split, items = first.report.options["split"], len(first.items)
-    return {"benchmark": benchmark, "split": split, "items": items, "runs": described, **asdict(findings)}
-
-
-def _print(runs: Mapping[str, Aligned], findings: Findings) -> None:
+def _print(found: Audit) -> None:
     rows = [
-        [_name(role, runs[role]), number(score.value), interval(score)]
-        for role, score in findings.scores.items()
+        [_name(role, found), number(score.value), interval(score), f"{score.n:,}"]
+        for role, score in found.scores.items()
     ]
-    print_table(["input", findings.metric, "95% interval"], rows)
+    print_table(["input", found.metric, "95% interval", "n"], rows)
 
-    gaps: dict[str, Difference | None] = {
-        f"gain over {_name(role, runs[role])}": gain for role, gain in findings.gains.items()
-    }
-    gaps |= {f"{role} minus 3D input (2D-Cheating gap)": gap for role, gap in findings.rendered_gap.items()}
-    gaps["viewer=relative minus viewer=pose"] = findings.relative_over_pose
-    rows = [
-        [label, number(gap.value, signed=True), interval(gap, signed=True), p_value(gap.p_value)]
-        for label, gap in gaps.items()
-        if gap
-    ]
-    rotation = findings.rotation or {}
-    shares = {
-        "right answers that blind also gets, %": findings.blind_share,
+    rotation = found.rotation or {}
+    asides: dict[str, Difference | Estimate | None] = {
+        **{f"{role} minus 3D input (2D-Cheating gap)": gap for role, gap in found.rendered_gap.items()},
+        "viewer=relative minus viewer=pose": found.relative_over_pose,
+        "right answers that blind also gets, %": found.blind_share,
         "right at all four headings, %": rotation.get("p4"),
         "  by chance at this accuracy": rotation.get("p4_by_chance"),
         "  beyond chance": rotation.get("p4_over_chance"),
         "one answer at all four headings, %": rotation.get("same_answer"),
     }
-    rows += [[label, number(share.value), interval(share), ""] for label, share in shares.items() if share]
-    if rows:
+    if rows := [_row(Evidence.of(label, value)) for label, value in asides.items() if value]:
         click.echo()
         print_table(["finding", "value", "95% interval", "p"], rows)
-    click.echo(f"\n{findings.conclusion}")
+
+    rows = []
+    for place, rung in enumerate(found.ladder, 1):
+        rows.append([f"{place}. {rung.question}", rung.answer, "", ""])
+        rows += [_row(evidence, indent="     ") for evidence in rung.evidence]
+    click.echo()
+    print_table(["ladder", "value", "95% interval", "p"], rows)
+    for rung in found.ladder:
+        if rung.status == "not_tested" and rung.sentence not in found.conclusion:
+            click.echo(f"\n{rung.sentence}")
+    click.echo(f"\n{found.conclusion}")
 
 
-def _name(role: str, run: Aligned) -> str:
-    if role == SCENE:
-        return str(run.report.options["context"])
+def _row(evidence: Evidence, indent: str = "") -> list[str]:
+    ends = Estimate(evidence.value, low=evidence.low, high=evidence.high)
+    cells = [number(evidence.value, evidence.signed), interval(ends, evidence.signed)]
+    return [indent + evidence.label, *cells, p_value(evidence.p_value) if evidence.signed else ""]
+
+
+def _name(role: str, found: Audit) -> str:
+    report = found.reports[role]
     return {
-        PRIOR: "text prior",
-        auditing.POSE: "graph, viewer=pose",
-        auditing.RELATIVE: "graph, viewer=relative",
+        roles.SCENE: str(report.options["context"]),
+        roles.PRIOR: f"floor: {report.model}",
+        roles.MIRRORED: "mirrored, left or right only",
+        roles.POSE: "graph, viewer=pose",
+        roles.RELATIVE: "graph, viewer=relative",
     }.get(role, role)

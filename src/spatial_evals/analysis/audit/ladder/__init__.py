@@ -1,0 +1,1 @@
+"""The four questions of an audit, each answered from finished runs."""

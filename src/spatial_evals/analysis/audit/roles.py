@@ -1,0 +1,74 @@
+"""The parts that runs play in an audit, and which part a finished result plays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from spatial_evals.errors import InputError, OptionError
+from spatial_evals.options import EXTERNAL, NO_CONTROL
+from spatial_evals.report import Report
+
+SCENE, BLIND, PRIOR = "scene", "blind", "prior"  # the prior is the blind floor, whichever model that is
+SWAPPED, SCRAMBLED, MIRRORED, TURNED = "swapped", "scrambled", "mirrored", "turned"
+POSE, RELATIVE = "pose", "relative"  # the graph with the viewer that the scene run did not use
+RENDERED = ("bev", "multiview", "ego", "his")  # each is a role too
+ANY_PICTURES = "rendered"
+GRAPH = "graph"
+
+ALTERED = (SCRAMBLED, MIRRORED, TURNED)
+CONTROLS = (BLIND, SWAPPED, *ALTERED)
+INPUTS = (SCENE, *RENDERED, ANY_PICTURES)
+
+
+def control_of(report: Report) -> str | None:
+    """What the model had in place of the true scene, if anything."""
+    if report.options["context"] in (BLIND, SWAPPED):
+        return str(report.options["context"])
+    control = report.options.get("control", NO_CONTROL)
+    return None if control == NO_CONTROL else str(control)
+
+
+def input_of(report: Report) -> str:
+    """The form in which the model had the scene."""
+    return GRAPH if report.options["context"] == SWAPPED else str(report.options["context"])
+
+
+def role_of_input(context: str) -> str:
+    return context if context in RENDERED else SCENE
+
+
+def assign_roles(reports: Mapping[str, Report], taken: Mapping[str, str]) -> dict[str, str]:
+    """Each role's label, going by contexts and controls. ``taken`` holds the roles that flags gave."""
+    roles = dict(taken)
+    unassigned = [label for label in reports if label not in roles.values()]
+    for label in sorted(unassigned, key=lambda label: reports[label].options.get("viewer") == RELATIVE):
+        report = reports[label]
+        role = control_of(report) or role_of_input(input_of(report))
+        if role not in (*CONTROLS, *INPUTS):
+            raise InputError(f"{label} has the control {role}, which is no part of the audit. Use `compare`.")
+        if role == SCENE and role in roles and _viewers(reports[roles[role]], report) == [POSE, RELATIVE]:
+            role = RELATIVE
+        if roles.setdefault(role, label) != label:
+            raise InputError(
+                f"{roles[role]} and {label} would both be the {role} run. Give one, or say which is a "
+                "control with --blind, --swapped, --scrambled, --mirrored, --turned or --rendered."
+            )
+    return roles
+
+
+def _viewers(*reports: Report) -> list[str | None]:
+    return [r.options.get("viewer", POSE) if r.options["context"] == GRAPH else None for r in reports]
+
+
+def main_role(reports: Mapping[str, Report], context: str | None = None) -> str:
+    """The input that the ladder is about: the one asked for, else the one whose scenes were altered."""
+    inputs = [role for role in (SCENE, *reports) if role in reports and role in INPUTS]
+    if not inputs:
+        raise OptionError("These are all controls. Also give a result in which the model had the scene.")
+    if context and (had := {input_of(reports[role]) for role in inputs}).isdisjoint({context, EXTERNAL}):
+        raise OptionError(
+            f"The results show the true scene as {' and '.join(sorted(had))}, not as {context}. "
+            "Leave out --context."
+        )
+    wanted = [context] if context else [input_of(reports[role]) for role in ALTERED if role in reports]
+    return next((role for role in inputs if input_of(reports[role]) in wanted), inputs[0])

@@ -1,0 +1,101 @@
+"""Python models, saved results and plain files give one audit."""
+
+import json
+
+import pytest
+
+from spatial_evals import SpatialEvalsError, audit, evaluate, load_result, score
+from spatial_evals.analysis.audit.findings import audits_in
+from support.blocks import from_boxes
+from support.lines import write_lines
+
+MODEL = """
+from pathlib import Path
+from support.blocks import from_boxes
+
+def model(requests):
+    with Path(__file__).with_suffix(".calls").open("a") as calls:
+        print(len(requests), file=calls)
+    return [from_boxes(request) for request in requests]
+"""
+FINDINGS = ("items", "scores", "gains", "mirror_lift", "ladder", "uses_scene", "uses_geometry", "conclusion")
+
+
+def findings(document):
+    return {key: document[key] for key in FINDINGS}
+
+
+def test_a_model_file_is_batched_and_resumed_until_it_is_edited(blocks, run, tmp_path):
+    (file := tmp_path / "mine.py").write_text(MODEL)
+    flags = ["--model", f"{file}:model", "--batch-size", 8, "--budget", 120, "--log-dir", tmp_path, "--json"]
+
+    def calls():
+        return list(map(int, file.with_suffix(".calls").read_text().split()))
+
+    planned = run("audit", blocks(), *flags, "--dry-run").json
+    assert planned["input_tokens"] > 0 == planned["images"] and not file.with_suffix(".calls").exists()
+    first = run("audit", "blocks", *flags).json
+    assert max(calls()) == 8 and sum(calls()) == (sent := sum(planned["requests"].values())) <= 120
+    assert first["uses_geometry"] is True and first["mirror_lift"].keys() == first["gains"]["blind"].keys()
+    assert run("audit", "blocks", *flags).json == first and sum(calls()) == sent
+    assert findings(audit("blocks", from_boxes, budget=120).to_dict()) == findings(first)
+    file.write_text(MODEL + "\n# new weights")
+    assert run("audit", "blocks", *flags).status == 0 and sum(calls()) == 2 * sent
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "message"),
+    [
+        ("def other(request): ...", [], "It defines: other"),
+        ("import nothing_at_all", [], "line 1 raised ModuleNotFoundError"),
+        ("def model(request):\n    return 1 / 0", [], "line 2 raised ZeroDivisionError"),
+        ("", ["--max-tokens", 5], "--max-tokens is for Inspect's models"),
+        ("", ["--control", "turned"], "Leave out --control"),
+    ],
+)
+def test_a_model_file_that_cannot_run_is_a_plain_error(source, flags, message, blocks, run, tmp_path):
+    (tmp_path / "mine.py").write_text(source)
+    outcome = run(
+        "audit", blocks(scenes=3), "--model", f"{tmp_path}/mine.py:model", "--log-dir", tmp_path, *flags
+    )
+    assert outcome.status == 2 and message in outcome.stderr
+
+
+def test_saved_runs_give_the_same_audit(blocks, run, tmp_path):
+    found = audit(blocks(), from_boxes, budget=120)
+    paths = found.save(tmp_path / "runs")
+    assert findings(run("audit", "blocks", *paths, "--json").json) == findings(found.to_dict())
+    (again,) = audits_in({path.name: load_result(path) for path in paths})
+    assert findings(again.to_dict()) == findings(found.to_dict())
+    assert json.loads(json.dumps(found.to_dict())) == found.to_dict()
+
+
+def test_plain_predictions_take_the_role_of_their_flag(blocks, run, tmp_path):
+    found, files = audit(blocks(), from_boxes), {}
+    for role, report in found.reports.items():
+        rows = [{"id": item.id, "prediction": item.prediction.reply} for item in report.items]
+        write_lines(files.setdefault(role, tmp_path / f"{role}.jsonl"), rows)
+    flags = [part for role in list(files)[1:6] for part in (f"--{role}", files[role])]
+    plain = run("audit", "blocks", files["scene"], *flags, "--json").json
+    assert (plain["gains"], plain["ladder"]) == (found.to_dict()["gains"], found.to_dict()["ladder"])
+
+    # Scored without its control, a mirrored run was held to the wrong references.
+    mirrored = audit("blocks", results=files["scene"], mirrored=score("blocks", files["mirrored"]))
+    assert (mirrored.scores["mirrored"].value, mirrored.uses_geometry, mirrored.uses_scene) == (
+        100,
+        True,
+        None,
+    )
+    assert "There is no scrambled run" in mirrored.conclusion
+
+    files["scrambled"].write_text("".join(files["scrambled"].read_text().splitlines(keepends=True)[:24]))
+    given = {"results": files["scene"], "scrambled": files["scrambled"]}
+    assert "8 of 32 items have no prediction" in audit("blocks", **given).conclusion
+    assert audit("blocks", **given, partial=True).gains["scrambled"].n == 24
+
+
+def test_a_run_cannot_take_a_role_that_it_did_not_have(blocks):
+    true, turned = evaluate(blocks(scenes=3), from_boxes), evaluate("blocks", from_boxes, control="turned")
+    for wrong, message in ((true, "on the true scenes"), (turned, "as a turned run")):
+        with pytest.raises(SpatialEvalsError, match=message):
+            audit("blocks", results=true, mirrored=wrong)
