@@ -22,6 +22,8 @@ _API = {
     "Running and scoring": {
         "evaluate": "asking.python_model",
         "Request": "asking.request",
+        "audit": "analysis.audit.auditor",
+        "Audit": "analysis.audit.findings",
         "score": "scoring",
         "load_result": "results",
         "Report": "report",
