@@ -29,8 +29,11 @@ class ObjectTable(SceneSource):
 
     def __init__(self, entry: Entry | None, options: Options, data: DataFolder, own_path: Path | None = None):
         super().__init__(entry, options, data)
-        self._is_own = own_path is not None
-        self._path = own_path or data.find(TABLE_NAME) or data.root / TABLE_NAME
+        self._own_path, self._is_own = own_path, own_path is not None
+
+    @cached_property
+    def _path(self) -> Path:
+        return self._own_path or self.data.find(TABLE_NAME) or self.data.root / TABLE_NAME
 
     @cached_property
     def _entries(self) -> dict[str, Any] | InputError:
