@@ -241,6 +241,23 @@ benchmarks:
     scene_sources: [scannet, table]
     settings: {marks: true}
 
+  sr3d:
+    version: 1
+    title: Nr3D's task on descriptions from templates, each with one spatial relation
+    citation: Achlioptas, Abdelreheem, Xia, Elhoseiny and Guibas, ECCV 2020
+    url: https://referit3d.github.io
+    licence: none stated for the data
+    loader: spatial_evals.tasks.grounding.sr3d:Sr3D
+    splits:
+      test: {files: [sr3d/sr3d_test.csv]}
+    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    protocols: [sr3d]
+    extractor: boxes
+    headline: all
+    main_metrics: [easy, hard]
+    scene_sources: [scannet, table]
+    settings: {marks: true}
+
   multi3drefer:
     version: 1
     title: Find all the objects that fit a description, if any
@@ -279,6 +296,24 @@ benchmarks:
     extractor: boxes
     headline: all_0.5
     main_metrics: [all_0.25]
+    scene_sources: [scannet, table]
+    settings: {marks: true}
+
+  scan2cap:
+    version: 1
+    title: Describe each object of a room; a caption counts if its object was located
+    citation: Chen, Gholami, Nießner and Chang, CVPR 2021
+    url: https://github.com/daveredrum/Scan2Cap
+    licence: ScanRefer's terms of use, on request; boxes derive from ScanNet
+    loader: spatial_evals.tasks.scan2cap.benchmark:Scan2Cap
+    splits:
+      val: {items: 2068, files: [scanrefer/ScanRefer_filtered_val.json, boxes/scannetv2/obj_aabbs_validation.npz]}
+      train: {files: [scanrefer/ScanRefer_filtered_train.json, boxes/scannetv2/obj_aabbs_train.npz]}
+    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    protocols: [chatscene, video3d, leo, scan2cap]
+    extractor: text
+    headline: cider_0.5
+    main_metrics: [bleu4_0.5, meteor_0.5, rouge_l_0.5, cider_0.25]
     scene_sources: [scannet, table]
     settings: {marks: true}
 
@@ -442,6 +477,9 @@ files:
   nr3d/nr3d_train.csv:
     origins: [{url: "https://drive.google.com/uc?id=1ZHWSUOU1VeTmv3fRw6sW1geNKCyHs2El"}]
     instructions: Open https://drive.google.com/uc?id=1ZHWSUOU1VeTmv3fRw6sW1geNKCyHs2El in a browser.
+
+  sr3d/sr3d_test.csv:
+    instructions: Sr3D is at https://drive.google.com/drive/folders/1DS4uQq7fCmbJHeE-rEbO8G1-XatGEqNV. Put its header and the rows of ScanNet's validation scenes there.
 
   multi3drefer/validation.jsonl:
     origins: [{hub: 3dlg-hcvc/Multi3DRefer, split: validation}]

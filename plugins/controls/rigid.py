@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 from spatial_evals.extend.control import Control
@@ -46,7 +47,11 @@ class Mirrored(_Rigid):
     def item(self, item: Item) -> Item | None:
         if not item.references and item.truth is not None:  # an object to find, which stays the same one
             return item if reads_the_same(item.question) else None
-        return mirror_item(item)
+        if (mirrored := mirror_item(item)) or item.truth is None or isinstance(item.truth, int | str):
+            return mirrored
+        # An object to describe, whose references must stay true as they are.
+        texts = (replace(item.question, text=text) for text in (item.question.text, *item.references))
+        return item if all(map(reads_the_same, texts)) else None
 
     def describe(self) -> dict[str, Any]:
         return {}

@@ -24,24 +24,36 @@ LONGEST_ANSWER = 20_000  # characters; the caption metrics ignore the rest
 FEW_ITEMS = 20  # too few to tell CIDEr which words are rare
 
 
-def _corpus_bleu(totals: Totals, order: int) -> np.ndarray:
-    return 100 * bleu(totals.sum("bleu_counts"), order)
+def _corpus_bleu(totals: Totals, key: str, order: int) -> np.ndarray:
+    if not (sums := totals.sum(key))[0].shape:  # no item has the statistic
+        return np.full(len(sums), np.nan)
+    return 100 * bleu(sums, order)
 
 
-def _corpus_meteor(totals: Totals) -> np.ndarray:
-    sums = totals.sum("meteor_totals")
+def _corpus_meteor(totals: Totals, key: str) -> np.ndarray:
+    if not (sums := totals.sum(key))[0].shape:
+        return np.full(len(sums), np.nan)
     return np.where(sums[:, -1] > 0, 100 * meteor(*sums.T), 0.0)
+
+
+def caption_metrics(suffix: str = "") -> list[Metric]:
+    """The seven metrics, with this ending on their names and on those of their statistics."""
+    counts, totals = f"bleu_counts{suffix}", f"meteor_totals{suffix}"
+    return [
+        *(
+            Metric(f"bleu{order}{suffix}", partial(_corpus_bleu, key=counts, order=order), counts)
+            for order in range(1, ORDERS + 1)
+        ),
+        Metric(f"meteor{suffix}", partial(_corpus_meteor, key=totals), totals),
+        Metric.mean(f"rouge_l{suffix}"),
+        Metric.mean(f"cider{suffix}"),
+    ]
 
 
 class CaptionScorer(Scorer):
     """Scores raw strings unless given another form. An item without an answer has no words and scores 0."""
 
-    metrics: Sequence[Metric] = (
-        *(Metric(f"bleu{n}", partial(_corpus_bleu, order=n), "bleu_counts") for n in range(1, ORDERS + 1)),
-        Metric("meteor", _corpus_meteor, "meteor_totals"),
-        Metric.mean("rouge_l"),
-        Metric.mean("cider"),
-    )
+    metrics: Sequence[Metric] = tuple(caption_metrics())
 
     def __init__(self, form: TextForm = RAW, engine: str = "builtin"):
         self.form = form
@@ -59,16 +71,20 @@ class CaptionScorer(Scorer):
     def signature(self) -> dict[str, str]:
         return {} if self._engine_name == "builtin" else {"captions": self._engine_name}
 
+    def references(self, item: Item) -> Sequence[str]:
+        """The texts that an item's answer is compared with."""
+        return item.references
+
     def texts(
         self, items: Sequence[Item], predictions: Sequence[Prediction]
     ) -> tuple[list[str], list[tuple[str, ...]]]:
         """The answers and the references as the metrics see them."""
         answers = [self.form.answer(p.answer[:LONGEST_ANSWER]) if p.ok else "" for p in predictions]
-        references = [self.form.reference(text) for item in items for text in item.references]
+        references = [self.form.reference(text) for item in items for text in self.references(item)]
         if self.form.ptb:
             answers, references = self._engine.tokenise(answers), self._engine.tokenise(references)
         remaining = iter(references)
-        return answers, [tuple(islice(remaining, len(item.references))) or ("",) for item in items]
+        return answers, [tuple(islice(remaining, len(self.references(item)))) or ("",) for item in items]
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         self.check()

@@ -44,11 +44,15 @@ def _item(number: int, row: Row) -> Item:
 
 class Nr3D(Grounding):
     id_fields = ("row",)
+    columns: tuple[str, ...] = ("stimulus_id", "target_id", "tokens", "utterance")
 
     def load(self) -> list[Item]:
-        rows = read_table(self.files()[0], ("stimulus_id", "target_id", "tokens", "utterance"))
+        rows = read_table(self.files()[0], self.columns)
         self._stimulus_ids = [row.id("stimulus_id") for row in rows]
-        return [_item(number, row) for number, row in enumerate(rows)]
+        return [self.item(number, row) for number, row in enumerate(rows)]
+
+    def item(self, number: int, row: Row) -> Item:
+        return _item(number, row)
 
     def scorers(self) -> list[Scorer]:
         return [IdAccuracy(SUBSETS)]

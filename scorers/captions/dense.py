@@ -1,0 +1,157 @@
+"""Dense captioning: the caption metrics, where a caption counts only if its object was located.
+
+An object that was not located is a *miss*. It stays in the corpus with an empty caption between the two
+marker words, which earns it some METEOR and ROUGE-L. Each metric exists at each IoU threshold, and under
+its bare name with the boxes ignored. One that the predictions cannot give is undefined.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.boxes.geometry import THRESHOLDS
+from spatial_evals.scorers.captions.dense_protocols import PROTOCOLS
+from spatial_evals.scorers.captions.scorer import LONGEST_ANSWER, CaptionScorer, caption_metrics
+from spatial_evals.scorers.metric import Statistics
+
+HIT = "hit"  # the key of a verdict in a reply
+
+_UNTOKENISED = re.compile(r"[A-Z]|\w[.,](?: |$)")
+_SAME_BOX = 0.99  # an IoU
+_FEW_HITS = 0.05  # of the boxes, at the lower threshold: no detector is that bad
+
+
+# The IoU of a caption's box with its object's, another tool's verdict, or None where nothing is said.
+Location = float | bool | None
+
+
+class DenseCaptionScorer(CaptionScorer):
+    """``locate`` tells where a prediction lies, and ``decided_at`` is the threshold behind any verdicts."""
+
+    metrics = (
+        *(metric for limit in reversed(THRESHOLDS) for metric in caption_metrics(f"_{limit}")),
+        *caption_metrics(),
+    )
+    count_names = tuple(f"missed_{limit}" for limit in THRESHOLDS)
+
+    def __init__(
+        self,
+        protocol: str,
+        locate: Callable[[Item, Prediction], Location],
+        decided_at: float = 0.5,
+        engine: str = "builtin",
+    ):
+        self._protocol, self._locate = PROTOCOLS[protocol], locate
+        self._decided_at = decided_at
+        self._wants_tokens = protocol == "scan2cap"
+        super().__init__(self._protocol.form, engine)
+
+    def references(self, item: Item) -> Sequence[str]:
+        return item.truth.tokenised if self._protocol.tokenised else item.references
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        self.check()
+        locations = list(map(self._locate, items, predictions))
+        gates = _gates(predictions, locations, self._decided_at)
+        hits = [
+            {suffix: prediction.ok and self._is_hit(location, limit) for suffix, limit in gates.items()}
+            for prediction, location in zip(predictions, locations, strict=True)
+        ]
+        captions, references = self.texts(items, predictions)
+        miss = self._protocol.miss
+        ciders = [self._engine.cider(texts, references) for texts in (captions, [miss] * len(items))]
+        rows = []
+        for at, (prediction, location) in enumerate(zip(predictions, locations, strict=True)):
+            row = self._remarks(prediction, location)
+            for suffix, hit in hits[at].items():
+                own = self._measure(captions[at] if hit else miss, references[at])
+                own = own | {"cider": ciders[not hit][at], "missed": int(not hit)}
+                row |= {name + suffix: value for name, value in own.items()}
+            rows.append(row)
+        return rows
+
+    def _is_hit(self, location: Location, limit: float | None) -> bool:
+        if isinstance(location, bool):
+            return location
+        return limit is None or (location is not None and self._protocol.reaches(location, limit))
+
+    def _remarks(self, prediction: Prediction, location: Location) -> Statistics:
+        """What the warnings are made from."""
+        if isinstance(location, bool):
+            row: Statistics = {"decided": 1}
+        else:
+            row = {"unlocated": int(prediction.ok)} if location is None else {"iou": location}
+        if prediction.ok and len(prediction.answer) > LONGEST_ANSWER:
+            row["shortened"] = 1
+        if prediction.ok and self._wants_tokens and _UNTOKENISED.search(prediction.answer):
+            row["untokenised"] = 1
+        return row
+
+    def signature_of(self, predictions: Sequence[Prediction]) -> dict[str, str]:
+        has_verdicts = any(p.ok and isinstance(p.reply, Mapping) and HIT in p.reply for p in predictions)
+        return {"hits": f"decided-{self._decided_at}"} if has_verdicts else {}
+
+    def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
+        return {name: sum(row[name] for row in rows) for name in self.count_names if rows and name in rows[0]}
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        missed = self.counts(items, rows)
+        found = [
+            *super().warnings(items, rows),
+            *self._box_warnings(rows, has_thresholds=bool(missed)),
+        ]
+        if any(missed.values()):
+            each = " and ".join(
+                f"{count:,} at IoU {name.partition('_')[2]}" for name, count in missed.items()
+            )
+            found.append(
+                f"Of {len(rows):,} objects, the misses are {each}. As upstream has it, a miss is not a zero "
+                'but the caption "sos eos", which earns some METEOR and ROUGE-L.'
+            )
+        if count := sum("untokenised" in row for row in rows):
+            found.append(
+                f"{count:,} of {len(rows):,} captions have capitals or attached punctuation. The protocol "
+                "scan2cap expects lower-case tokens, and can halve the CIDEr of other text. Tokenise them, "
+                "or use the protocol chatscene."
+            )
+        return found
+
+    def _box_warnings(self, rows: Sequence[Statistics], has_thresholds: bool) -> list[str]:
+        found = []
+        overlaps = [row["iou"] for row in rows if "iou" in row]
+        if overlaps and min(overlaps) > _SAME_BOX:
+            found.append(
+                "Each caption is of a true object, so none had to be detected and the thresholds make no "
+                "difference. Do not set these scores beside a detector's, as objects=predicted gives them."
+            )
+        if unlocated := sum(row.get("unlocated", 0) for row in rows):
+            found.append(
+                f"{unlocated:,} captions have no box, though others have, and are misses at each threshold."
+                if has_thresholds
+                else "No caption has a box, so there is no score at an IoU threshold, as papers report it. "
+                "Add the field box or, if the model was told the objects, name its --context."
+            )
+        if any("decided" in row for row in rows):
+            found.append(
+                "The predictions say which objects are hit, but not at what IoU. It is taken to be "
+                f"{self._decided_at}, and no other score can be given. If it was another, set threshold."
+            )
+        if len(overlaps) >= 20 and sum(iou >= THRESHOLDS[0] for iou in overlaps) < _FEW_HITS * len(overlaps):
+            found.append(
+                "Hardly any box overlaps its object. Check that the boxes are in ScanNet's axis-aligned "
+                "frame, in metres and with z up."
+            )
+        return found
+
+
+def _gates(
+    predictions: Sequence[Prediction], locations: Sequence[Location], decided_at: float
+) -> Mapping[str, float | None]:
+    """The thresholds that these predictions can be scored at, by the ending of the metrics' names."""
+    if any(isinstance(location, bool) for location in locations):
+        return {f"_{decided_at}": decided_at}  # their misses have no captions to score ungated
+    if all(location is None for location in locations) and any(prediction.ok for prediction in predictions):
+        return {"": None}
+    return {**{f"_{limit}": limit for limit in THRESHOLDS}, "": None}

@@ -1,0 +1,1 @@
+"""Scan2Cap: describing the objects of a scanned room."""

@@ -1,0 +1,180 @@
+"""Scan2Cap. An item is one object, and its references are all of ScanRefer's descriptions of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.context import Context
+from spatial_evals.files.rows import Row
+from spatial_evals.options import EXTERNAL, Options, Shapes, UserPath
+from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, SceneObject
+from spatial_evals.scene.proposals.cleaning import corners
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, THRESHOLDS, Box
+from spatial_evals.scorers.captions.dense import HIT, DenseCaptionScorer, Location
+from spatial_evals.scorers.captions.dense_protocols import PROTOCOLS
+from spatial_evals.scorers.metric import Scorer
+from spatial_evals.tasks.grounding.candidates import candidates_field
+from spatial_evals.tasks.scan2cap import subjects
+from spatial_evals.tasks.scan2cap.annotations import Annotations, read_annotations
+from spatial_evals.tasks.scan2cap.layouts import Layouts
+from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in
+
+_OPENING = "Describe one object of an indoor scene, so that a person in the room could find it."
+_FORM = (
+    "Reply with two short sentences and nothing else: what the object is and looks like, then where it is "
+    "among the things around it. Mention no ids or coordinates."
+)
+
+
+class Scan2CapOptions(Options):
+    threshold: Annotated[float, Shapes.SCORE] = Field(
+        default=0.5, description="The IoU at which a prediction file without boxes decided its own hits."
+    )
+    locs: Annotated[UserPath | None, Shapes.SCORE] = Field(
+        default=None, description="For Chat-Scene's predictions: a JSON file of each scene's proposals."
+    )
+    caption_engine: Annotated[Literal["builtin", "pycocoevalcap"], Shapes.SCORE] = Field(
+        default="builtin", description="What computes the caption metrics. pycocoevalcap needs Java."
+    )
+
+    @field_validator("threshold")
+    @classmethod
+    def _reported(cls, value: float) -> float:
+        if value not in THRESHOLDS:
+            raise ValueError("choose 0.25 or 0.5")
+        return value
+
+
+class Scan2Cap(Benchmark):
+    options_model = Scan2CapOptions
+    options: Scan2CapOptions
+
+    @cached_property
+    def _annotations(self) -> Annotations:
+        descriptions, archive = self.files()
+        return read_annotations(descriptions, archive, PROTOCOLS[self.settings.protocol].tokenised)
+
+    def load(self) -> list[Item]:
+        return list(self._annotations.items.values())
+
+    @property
+    def scores_candidates(self) -> bool:
+        return self.scenes.replaced
+
+    @property
+    def _is_told(self) -> bool:
+        """Whether the model is told which object to describe, and so gives no box of its own."""
+        return self.settings.context != EXTERNAL or self.scenes.replaced
+
+    def signature(self) -> dict[str, str]:
+        return {"candidates": candidates_field(self.scenes)} if self._is_told else {}
+
+    def askable(self, items: Sequence[Item]) -> Sequence[Item]:
+        self.scenes.require_true_frame({item.scene_id for item in items})
+        return items
+
+    def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
+        return replace(item.truth, box=move(item.truth.box))
+
+    def in_context(self, question: Question, context: Context) -> Question:
+        if getattr(context.options, "captions", None):
+            raise OptionError(
+                f"{self.entry.name} asks for descriptions of objects, so captions would put answers in its "
+                "prompts. Leave out captions."
+            )
+        if not context.uses_scenes and not context.sends_images:
+            return question
+        if not getattr(context.options, "marks", True) and not getattr(context.options, "graph", False):
+            warn_once(f"Without marks, only its coordinates tell which object {self.entry.name} asks about.")
+        thing = self._subject(question, context)
+        subject = SceneObject(thing.id, "", thing.center, thing.size)
+        return replace(question, text=subjects.pointing_at(subject), subject=subject)
+
+    def _subject(self, question: Question, context: Context) -> SceneObject:
+        truth, scene = self._annotations.items[question.id].truth, self.scenes.get(question.scene_id)
+        own = (
+            subjects.best_proposal(truth.box, scene)[0]
+            if self.scenes.replaced
+            else subjects.true_object(truth, scene)
+        )
+        shown_id = context.scenes.show(question).scene_id
+        shown, room = context.scenes.get(shown_id).objects, context.scenes.unaltered_id(shown_id)
+        if own is None or not shown:
+            raise MissingDataError(f"{room if own else scene.id} has no objects to describe. Add them.")
+        same = (thing for thing in shown if thing.id == own.id and room == scene.id)
+        # Another room does not hold the object, so the model is asked about what stands in its place.
+        return next(same, None) or subjects.nearest(corners(own), shown)
+
+    def prompt(self, question: Question, scene: Presentation) -> Prompt:
+        opening = _OPENING
+        if not scene.text and not scene.images:
+            opening += " The scene is not shown, so give the most likely description."
+        parts = [opening, scene.text, f"{question.text}\n{_FORM}"]
+        return Prompt("\n\n".join(filter(None, parts)), scene.images)
+
+    def instruction_for(self, question: Question) -> str:
+        return _FORM
+
+    def scorers(self) -> list[Scorer]:
+        protocol, engine = self.settings.protocol, self.options.caption_engine
+        return [DenseCaptionScorer(protocol, self._locate, self.options.threshold, engine)]
+
+    def _locate(self, item: Item, prediction: Prediction) -> Location:
+        if not prediction.ok:
+            return None
+        place = place_in(prediction.reply) if isinstance(prediction.reply, Mapping) else {}
+        if HIT in place:
+            return place[HIT]
+        if "box" in place:
+            return float(overlaps([place["box"]], [item.truth.box])[0, 0]) if place["box"] else 0.0
+        if (
+            self.scenes.replaced
+        ):  # in the true room, so that a control misses the same objects as the true run
+            true_box = self._annotations.items[item.id].truth.box
+            return subjects.best_proposal(true_box, self.scenes.get(item.scene_id))[1]
+        return 1.0 if self._is_told else None
+
+    def parse(self, content: Any, item: Item) -> str | None:
+        try:
+            place = place_in(content) if isinstance(content, Mapping) else {}
+            caption = caption_in(content)
+        except ValueError as error:
+            raise InputError(f"The prediction for {item.id} {error}. {self._takes}") from None
+        answer = super().parse(caption, item)
+        return answer or "" if place else answer  # a record with a box or a verdict may well have no words
+
+    @property
+    def _takes(self) -> str:
+        return f"{self.entry.name} takes a caption, and beside it a box: {BOX_FORMAT}."
+
+    def translate(self, rows: list[Row], notes: list[str]) -> list[Row]:
+        return Layouts(self._annotations, self.settings.protocol, self.options.locs).translate(rows, notes)
+
+    def with_record(self, content: Any, row: Row) -> Any:
+        try:
+            place = place_in(row.fields)
+        except ValueError as error:
+            raise row.error(f"the record {error}. {self._takes}") from None
+        if not place or (content is None and any(place.values())):
+            return content
+        return {"caption": "" if content is None else content, **place}
+
+    def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
+        known = self._annotations.items
+        if PROTOCOLS[self.settings.protocol].tokenised:
+            raise OptionError(
+                f"The protocol {self.settings.protocol} takes its references from the data set's tokens. "
+                "Leave out --inline-references."
+            )
+        if strangers := [item.id for item in items if item.id not in known]:
+            raise InputError(
+                f"{self._annotations.path} has no object {examples(strangers)}. Check the split."
+            )
+        return [replace(known[item.id], references=item.references) for item in items]

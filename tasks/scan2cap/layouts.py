@@ -1,0 +1,172 @@
+"""Other tools' Scan2Cap files, restated as records with an ``id``, a ``prediction`` and a box or verdict."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from spatial_evals.errors import InputError, examples
+from spatial_evals.files.rows import Row
+from spatial_evals.predictions import fields
+from spatial_evals.tasks.columns import integer
+from spatial_evals.tasks.scan2cap.annotations import Annotations, item_id
+from spatial_evals.tasks.scan2cap.located import BOXES, caption_in, fields_named
+from spatial_evals.tasks.scan2cap.proposals import Locs, holds_proposals, match_proposals
+
+_KEY = re.compile(r"(\w+)\|(\d{1,9})\|.*")  # scene, object, name
+_LEO_FLAG = "iou_flag"
+# Fields that only identify an object, or that echo references which the data set has in full.
+_SPENT = (*fields.IDS, "response_gt", "ref_captions")
+
+
+def _restated(row: Row, key: str, **added: Any) -> Row:
+    kept = {name: value for name, value in row.fields.items() if name not in _SPENT}
+    return replace(row, fields={"id": key, **kept, **added})
+
+
+def _gist(text: str) -> str:
+    return "".join(re.findall(r"[^\W_]+", text.lower()))
+
+
+class Layouts:
+    """Tells a file's layout by its fields. ``locs`` is the file of Chat-Scene's boxes."""
+
+    def __init__(self, annotations: Annotations, protocol: str, locs: Path | None):
+        self._annotations, self._protocol, self._locs_path = annotations, protocol, locs
+
+    def translate(self, rows: list[Row], notes: list[str]) -> list[Row]:
+        names, path = {name for row in rows for name in row.fields}, rows[0].path
+        if _LEO_FLAG in names:
+            tool, protocol, rows = "LEO", "leo", self._leo(rows, notes)
+        elif "gt_id" in names:
+            tool, protocol, rows = "Chat-Scene", "chatscene", self._chatscene(rows, notes)
+        elif "pred_response" in names and _all_match(rows, "sample_id", re.compile(r"\d+")):
+            tool, protocol, rows = "Video-3D-LLM", "video3d", self._video3d(rows, notes)
+        elif _all_match(rows, "id", _KEY):
+            tool, protocol, rows = "Scan2Cap and Vote2Cap-DETR", "scan2cap", list(map(_keyed, rows))
+        elif holds_proposals(rows, self._annotations):
+            return match_proposals(rows, self._annotations)
+        else:
+            return list(map(_plain, rows))
+        if protocol != self._protocol:
+            notes.append(
+                f"{path} has the layout of {tool}, and is scored under the protocol {self._protocol}. "
+                f"For the number that its own scorer gives, use --protocol {protocol}."
+            )
+        return rows
+
+    def _leo(self, rows: Sequence[Row], notes: list[str]) -> list[Row]:
+        """There is no id, only the scene and the object's first description."""
+        claims: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+        for row in rows:
+            claims[(row.id("id"),) if row.has("id") else self._described_as(row)].append(row)
+        restated, shared = [], []
+        for keys, claimants in claims.items():
+            if len(keys) > 1 and len(keys) != len(claimants):
+                raise claimants[0].error(
+                    f"there is no id, and its scene and description fit {examples(keys)}. Add the field id."
+                )
+            shared += keys if len(keys) > 1 else ()
+            restated += [
+                _restated(row, keys[at % len(keys)], hit=row.value(_LEO_FLAG))
+                for at, row in enumerate(claimants)
+            ]
+        if shared:
+            notes.append(
+                f"{rows[0].path} has no ids, and {examples(shared)} share first descriptions within a scene. "
+                "Their records are taken in the data set's order, as LEO writes them. To be sure, add id."
+            )
+        return restated
+
+    def _described_as(self, row: Row) -> tuple[str, ...]:
+        scene_id, text = row.id("scene_id"), (row.texts("response_gt") or ("",))[0]
+        keys = self._by_first_description.get((scene_id, _gist(text)))
+        if not keys:
+            raise row.error(
+                f"no object of {scene_id} has the first description {text[:80]!r} in "
+                f"{self._annotations.path}. Check the benchmark and the split, or add the field id."
+            )
+        # LEO adds a stop and a space to a description of one sentence.
+        written = (text, text.removesuffix(". "))
+        return tuple(key for key in keys if self._annotations.items[key].references[0] in written) or tuple(
+            keys
+        )
+
+    @cached_property
+    def _by_first_description(self) -> dict[tuple[str, str], list[str]]:
+        index = defaultdict(list)
+        for item in self._annotations.items.values():
+            index[item.scene_id, _gist(item.references[0])].append(item.id)
+        return index
+
+    def _chatscene(self, rows: Sequence[Row], notes: list[str]) -> list[Row]:
+        """``pred_id`` is a row of the scene's boxes, which are in another file."""
+        restated = [_restated(row, item_id(row.id("scene_id"), integer(row, "gt_id"))) for row in rows]
+        if self._locs_path:
+            locs = self._locs
+            return [replace(row, fields={**row.fields, "box": locs.box(row)}) for row in restated]
+        if not any(fields_named(row.fields, BOXES) for row in rows):
+            notes.append(
+                f"{rows[0].path} has Chat-Scene's layout, which holds no boxes. Name the JSON file of its "
+                "proposals' boxes with --locs."
+            )
+        return restated
+
+    @cached_property
+    def _locs(self) -> Locs:
+        assert self._locs_path
+        return Locs(self._locs_path)
+
+    def _video3d(self, rows: Sequence[Row], notes: list[str]) -> list[Row]:
+        """``sample_id`` is the row of the object's first description, and a miss has an empty caption."""
+        by_row = {item.truth.first_row: item for item in self._annotations.items.values()}
+        restated, stale = [], 0
+        for row in rows:
+            item, hit = by_row.get(integer(row, "sample_id")), row.fields.get("pred_response") != ""
+            own = set(map(_gist, row.texts("gt_response"))) if row.has("gt_response") else set()
+            is_other = bool(item and own and own.isdisjoint(map(_gist, item.references)))
+            scene_id = str(row.fields.get("scene") or "").rpartition("/")[2]
+            if item is None or (hit and is_other) or scene_id not in ("", item.scene_id):
+                raise row.error(
+                    f"sample_id {row.id('sample_id')} is not the row, from 0, of this object's first "
+                    f"description in {self._annotations.path}. Use the ScanRefer file that the model was run "
+                    "on, in its own order."
+                )
+            stale += is_other
+            restated.append(_restated(row, item.id, hit=hit))
+        if stale:
+            notes.append(
+                f"{rows[0].path}: {stale:,} misses carry another object's references, as Video-3D-LLM and "
+                "3DRS write a miss with those of the hit before it. Their scorer reads them, which can move "
+                "BLEU-4 by nearly a point. Only --inline-references does the same."
+            )
+        return restated
+
+
+def _all_match(rows: Sequence[Row], name: str, pattern: re.Pattern[str]) -> bool:
+    return all(pattern.fullmatch(str(row.fields.get(name)).strip()) for row in rows)
+
+
+def _keyed(row: Row) -> Row:
+    """Scan2Cap's own file, in which a miss is the two marker words alone."""
+    scene_id, object_id, _ = row.id("id").split("|", 2)
+    try:
+        hit = bool(caption_in(row.value("prediction")))
+    except ValueError as error:
+        raise InputError(f"{row.path}, {row.place}: the value {error}. Give a list of one text.") from None
+    return _restated(row, item_id(scene_id, int(object_id)), hit=hit)
+
+
+def _plain(row: Row) -> Row:
+    """Our own record, which may call its prediction ``caption``, and name its object by scene and number."""
+    added: dict[str, Any] = {}
+    if not fields.names_any(row.fields, fields.ANSWERS) and (texts := fields_named(row.fields, ["caption"])):
+        added["prediction"] = texts[0]
+    if row.has("object_id") and row.has("scene_id") and not fields.names_any(row.fields, fields.IDS):
+        added["id"] = item_id(row.id("scene_id"), integer(row, "object_id"))
+    return replace(row, fields={**row.fields, **added}) if added else row
