@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.scene.formats.npy_records import read_records
-from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
+from spatial_evals.scene.formats.scene_json import PROPOSALS_NAME, TABLE_NAME, read_scene, read_table
 from spatial_evals.scene.scannet import table_builder
+from spatial_evals.scene.scannet.proposal_builder import build_proposals, proposal_hashes
 from spatial_evals.scene.scannet.table_builder import SOURCE, build_table, known_hashes
+from support.proposals import proposals
 from support.scans import ROOM, SCENE_IDS, scan_info, scene_of, write_sqa3d
 
 FIRST, SECOND = SCENE_IDS
@@ -127,3 +129,35 @@ def test_a_cut_file_gets_a_message(tmp_path_factory, length):
 def test_the_shipped_hashes_are_the_reference_tables(reference_data):
     table = read_table(reference_data / TABLE_NAME)
     assert known_hashes() == {scene_id: entry["source_sha256"] for scene_id, entry in table.items()}
+    table = read_table(reference_data / PROPOSALS_NAME)
+    assert proposal_hashes() == {scene_id: entry["source_sha256"] for scene_id, entry in table.items()}
+
+
+def serve_proposals(mirror, scene_id, content):
+    kind = "objects_info_3dvista_200c_wof"
+    mirror.files[f"{SOURCE.removeprefix('https:/')}/scannet_object_info/{kind}/{kind}_{scene_id}.npy"] = (
+        content
+    )
+
+
+def test_the_command_fetches_the_proposals_that_exist(serve, mirror, run, tmp_path):
+    write_sqa3d(tmp_path)
+    for scene_id in SCENE_IDS:
+        serve(scene_id)
+    serve_proposals(mirror, FIRST, npy(proposals()))
+    flags = ("--objects", "predicted", "--data-dir", tmp_path)
+    fetched = run("fetch", "scenes", "--accept-scannet-terms", *flags)
+    assert fetched.status == 0 and f"no ready-made proposals for {SECOND}" in fetched.stderr
+    assert "#0 sofa" in run("show", "sqa3d", *flags).stdout
+
+
+def test_real_proposals_are_checked_and_read_as_in_the_reference_table(
+    serve, mirror, reference_data, tmp_path
+):
+    key, other = "scene0011_00", "scene0050_00"
+    content = next((reference_data / "proposals").glob(f"*{key}.npy")).read_bytes()
+    for scene_id in (key, other):
+        serve_proposals(mirror, scene_id, content)
+    with pytest.raises(MissingDataError, match=f"(?s)Could not fetch {other}.*wrong content"):
+        build_proposals(DataFolder(tmp_path), [key, other])
+    assert read_table(tmp_path / PROPOSALS_NAME) == {key: read_table(reference_data / PROPOSALS_NAME)[key]}
