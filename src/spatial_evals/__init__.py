@@ -51,6 +51,8 @@ _API = {
         "hookimpl": "extend.hookspecs",
         "Benchmark": "extend.benchmark",
         "QuestionAnswering": "tasks.qa.base",
+        "Plan": "extend.plan",
+        "Outline": "extend.plan",
         "Row": "files.rows",
         "SceneSource": "extend.scene_source",
         "Context": "extend.context",

@@ -14,6 +14,7 @@ from pydantic import Field
 from spatial_evals.errors import InputError, examples, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.plan import Plan
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
@@ -26,6 +27,7 @@ from spatial_evals.scorers.boxes.reach import Reachable
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.grounding.box_archive import read_box_archive
 from spatial_evals.tasks.grounding.candidates import ShownBoxes, candidates_field
+from spatial_evals.tasks.grounding.plans import grounding_plan
 
 MAX_OBJECTS = 1000  # in one answer
 
@@ -96,6 +98,9 @@ class Grounding(Benchmark):
                 "to the object table, or score them offline with `spatial-evals score`."
             )
         return kept
+
+    def plan(self, item: Item, answer: Any) -> Plan:
+        return grounding_plan(item.truth, () if answer is None else answer if self.many else [answer])
 
     def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
         if not isinstance(truth := item.truth, Targets):

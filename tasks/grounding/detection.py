@@ -15,6 +15,7 @@ from pydantic import Field
 
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.plan import Plan
 from spatial_evals.files.ids import read_ids
 from spatial_evals.files.reading import parse_json, unwrapped
 from spatial_evals.files.rows import Row
@@ -28,6 +29,7 @@ from spatial_evals.scorers.metric import Scorer
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.grounding import detection_truth as truths
 from spatial_evals.tasks.grounding.detection_truth import MAX_BOXES, SCANNET_CLASSES, label_name
+from spatial_evals.tasks.grounding.plans import detection_plan
 
 MAX_CLASSES = 2000
 
@@ -178,6 +180,9 @@ class ScanNetDetection(Benchmark):
                 f"The prediction for {item.id} {error}. Give a list of objects with a label, "
                 f"a score and a box, {BOX_FORMAT}; or one object with the lists labels, scores and boxes."
             ) from None
+
+    def plan(self, item: Item, answer: Any) -> Plan:
+        return detection_plan(item.truth, Detections(*(answer or ())), list(self._classes))
 
     def _detections(self, value: Any) -> Detections:
         boxes, labels, scores = _columns(value)

@@ -12,10 +12,11 @@ from pydantic import Field, field_validator
 
 from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.plan import Plan
 from spatial_evals.files.reading import read_text
 from spatial_evals.options import EXTERNAL, Names, Options, Shapes, UserPath, choose
 from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
-from spatial_evals.scorers.layout.records import ROOM_TYPES
+from spatial_evals.scorers.layout.records import ROOM_TYPES, Layout
 from spatial_evals.scorers.layout.scorer import LayoutScorer
 from spatial_evals.scorers.layout.validation import valid_layout
 from spatial_evals.signature import short_hash, with_options
@@ -24,6 +25,7 @@ from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, PICTURE
 from spatial_evals.tasks.ideal.data.published import PublishedScenes
 from spatial_evals.tasks.ideal.data.saved_predictions import document_in, read_saved, saved_files
 from spatial_evals.tasks.ideal.data.scene_set import SceneSet, StoredScene
+from spatial_evals.tasks.ideal.plans import layout_plan
 
 _MAX_PROMPT_BYTES = 1 << 20
 
@@ -135,6 +137,9 @@ class IdealBench(Benchmark):
     def parse(self, content: Any, item: Item) -> dict[str, Any] | None:
         layout = valid_layout(document_in(content, self.settings.extract), item.truth.annotations.truth)
         return layout.to_answer() if layout else None
+
+    def plan(self, item: Item, answer: Any) -> Plan:
+        return layout_plan(item.truth.annotations, Layout.from_answer(answer) if answer else None)
 
     def scorers(self) -> list[LayoutScorer]:
         return [LayoutScorer(lambda item: item.truth.annotations.truth, self.options.diagnostics)]

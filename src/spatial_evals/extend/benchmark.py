@@ -19,6 +19,7 @@ from spatial_evals.signature import short_hash
 
 if TYPE_CHECKING:
     from spatial_evals.extend.context import Context
+    from spatial_evals.extend.plan import Plan
     from spatial_evals.files.rows import Row
     from spatial_evals.scene.store import Scenes
     from spatial_evals.scorers.boxes.geometry import Box
@@ -172,6 +173,14 @@ class Benchmark(ABC):
         if isinstance(answer, _Ranked):
             return Prediction(item.id, "ok", reply.content, answer[0], tuple(answer), reply.judgement)
         return Prediction(item.id, "ok", reply.content, answer, judgement=reply.judgement)
+
+    def plan(self, item: Item, answer: Any) -> Plan | None:
+        """What the report draws over the item's scene, such as true and predicted boxes.
+
+        ``answer`` is what ``parse`` gave, perhaps with lists for its tuples, or None. By default the
+        report shows the scene alone, with the viewer and the objects that ``hints`` names.
+        """
+        return None
 
     def data_hash(self) -> str:
         """Names the ground truth: the split's files or, without any, the items themselves."""

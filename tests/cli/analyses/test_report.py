@@ -96,7 +96,7 @@ def test_layouts_are_drawn_against_the_truth(run, browse, tmp_path):
     run("score", "ideal_bench", tmp_path / "p.jsonl", *options, "--partial", "-o", tmp_path / "a.json")
     run("report", tmp_path / "a.json", "-o", tmp_path / "report.html")
     seen = browse(tmp_path / "report.html", "", "partly right")  # parsing alone does not make it right
-    assert seen["drawn"].count("predicted") == 1 and "true" in seen["drawn"]
+    assert {"predicted", "true", "camera", "scale"} <= set(seen["drawn"])
 
 
 def test_a_grounding_answer_is_drawn_against_its_targets(run, browse, tmp_path):
@@ -105,7 +105,7 @@ def test_a_grounding_answer_is_drawn_against_its_targets(run, browse, tmp_path):
     run("score", "scanrefer", answers, "--data-dir", data, "--partial", "-o", tmp_path / "a.json")
     run("report", tmp_path / "a.json", "-o", tmp_path / "report.html")
     seen = browse(tmp_path / "report.html", "")
-    assert seen["drawn"][-3:] == ["object", "true", "predicted"] and "#2" in seen["detail"]
+    assert seen["drawn"][-3:] == ["true", "predicted", "scale"] and "#2" in seen["detail"]
 
 
 def test_texts_that_pack_badly_are_cut_to_the_budget():

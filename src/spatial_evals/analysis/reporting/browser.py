@@ -13,8 +13,6 @@ from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Asset, Item
 from spatial_evals.report import Report, ScoredItem
-from spatial_evals.scorers.boxes.grounding import Targets
-from spatial_evals.tasks.ideal.data.scene_set import StoredScene
 
 _MOST_PICTURES = 250
 _LONGEST_ANSWER = 80  # characters in the list; the detail view has the reply
@@ -30,7 +28,7 @@ class Browser:
     def __init__(self, result_count: int):
         self._results: list[dict[str, Any]] = []
         self._details: list[list[dict[str, Any]]] = []
-        self._plans: dict[str, list[floor_plans.Rectangle]] = {}
+        self._drawings = floor_plans.Drawings()
         self._questions: dict[tuple[str, ...], int] = {}
         self._replies: dict[str, int] = {}
         self._paragraphs: dict[str, int] = {}
@@ -58,10 +56,13 @@ class Browser:
         self._details.append(details)
         room = len(self._assets) + self._pictures_each
         unprompted: set[str] = set()  # absent scenes; looking again for each question would be slow
+        if not known:
+            return
+        draughtsman = floor_plans.Draughtsman(evaluation, self._drawings, has_prompts)
         for scored, detail in zip(report.items, details, strict=True):
             if item := known.get(scored.id):
                 try:
-                    self._add_scene(evaluation, item, scored.prediction.answer, detail)
+                    detail["drawings"] = draughtsman.draw(item, scored.prediction.answer)
                     if has_prompts and item.scene_id not in unprompted:
                         self._add_prompt(evaluation, report, item, detail, room)
                 except SpatialEvalsError as error:
@@ -76,25 +77,6 @@ class Browser:
             texts = (item.question.situation, item.question.text, cut(references, _LONGEST_REFERENCE))
         kind = ", ".join(scored.tags.values())
         return _number_of((scored.id, scored.scene_id, kind, *texts), self._questions)
-
-    def _add_scene(self, evaluation: Evaluation, item: Item, answer: Any, detail: dict[str, Any]) -> None:
-        if isinstance(item.truth, StoredScene):
-            detail["layout"] = floor_plans.layout_plan(item.truth.annotations.truth, answer)
-            return
-        if evaluation.control and evaluation.control.alters:
-            return  # plans are of true scenes, which this run's viewer and boxes would not fit
-        scenes = evaluation.scenes
-        if item.scene_id not in self._plans:
-            if scenes.has(item.scene_id):
-                self._plans[item.scene_id] = floor_plans.scene_plan(scenes.get(item.scene_id))
-            elif isinstance(item.truth, Targets):
-                self._plans[item.scene_id] = floor_plans.candidate_plan(item.truth)
-        if isinstance(item.truth, Targets):
-            detail["boxes"] = floor_plans.box_plan(item.truth, answer)
-        elif item.scene_id in self._plans:
-            detail["targets"] = item.hints.target_ids
-            if pose := scenes.pose(item.question):
-                detail["pose"] = [round(value, 2) for value in (pose.x, pose.y, pose.heading_deg)]
 
     def _add_prompt(
         self, evaluation: Evaluation, report: Report, item: Item, detail: dict[str, Any], room: int
@@ -113,7 +95,8 @@ class Browser:
         details = {
             "replies": fitted(list(self._replies), _REPLY_BYTES),
             "paragraphs": fitted(list(self._paragraphs), _PROMPT_BYTES),
-            "plans": self._plans,
+            "rooms": self._drawings.rooms.values,
+            "drawings": self._drawings.drawings.values,
             "results": self._details,
         }
         return {

@@ -1,81 +1,114 @@
-"""Scenes and layouts from above, as rectangles for the page to draw.
+"""Each item's scene from above, with whatever its benchmark draws over it, as data for the page.
 
-A rectangle is [label, x, y, width, depth, yaw in degrees or null, kind]. Lower things come first.
+An outline is [kind, x, y, width, depth, label, yaw]. Lower things come first.
 """
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from spatial_evals.records import Scene
-from spatial_evals.scorers.boxes.grounding import Targets
-from spatial_evals.scorers.layout.records import Layout, Placed, Truth
+from spatial_evals.analysis.reporting.packing import Numbering
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.plan import Outline, Plan
+from spatial_evals.records import Item, Pose, Scene, SceneObject
 
-Rectangle = list[Any]
-_MOST_RECTANGLES = 300
-_FARTHEST = 1000.0  # metres; a model's box may lie anywhere
-_SHELL = {"wall": "wall", "floor": "floor"}
+_MOST_OUTLINES = 300
+_LONGEST_LABEL = 40
+_FARTHEST = 1e6  # metres; a model's box may lie anywhere
 
 
-def scene_plan(scene: Scene) -> list[Rectangle]:
-    boxes = sorted(
-        (box for box in scene.objects if box.label != "ceiling"), key=lambda b: b.center[2] + b.size[2] / 2
-    )
-    return [
-        [
-            f"#{box.id} {box.label}",
-            *_rounded(*box.center[:2], *box.size[:2]),
-            None,
-            _SHELL.get(box.label, "object"),
+class Drawing(NamedTuple):
+    title: str
+    room: int  # among the shared rooms
+    outlines: tuple[tuple[Any, ...], ...]
+    viewer: tuple[float, ...] | None  # x, y, the heading and, for a camera, how wide it sees
+    note: str
+
+
+class Drawings:
+    """The page's rooms and drawings, each stored once."""
+
+    def __init__(self) -> None:
+        self.rooms: Numbering[tuple[tuple[Any, ...], ...]] = Numbering()
+        self.drawings: Numbering[Drawing] = Numbering()
+
+
+class Draughtsman:
+    """Draws one run's items. ``as_shown`` says that its control would still change the scenes alike."""
+
+    def __init__(self, evaluation: Evaluation, shared: Drawings, as_shown: bool):
+        self._evaluation, self._shared, self._as_shown = evaluation, shared, as_shown
+        self._rooms: dict[str, int] = {}
+        self._true_items = {item.id: item for item in evaluation.benchmark.items}
+
+    def draw(self, item: Item, answer: Any) -> list[int]:
+        """The true scene and then, under a control, the scene that the model got. Empty without either."""
+        evaluation, control = self._evaluation, self._evaluation.control
+        scenes, plan_of = evaluation.scenes, evaluation.benchmark.plan
+        scene = scenes.get(item.scene_id) if scenes.has(item.scene_id) else None
+        # An answer is drawn where it was scored: in an altered scene, or else in the true one.
+        altered = control is not None and control.alters
+        true = self._true_items[item.id]
+        plan = plan_of(true, None if altered else answer)
+        if scene is None and plan is None:
+            return []
+        targets = () if scenes.replaced else item.hints.target_ids  # which are the true objects' ids
+        title = f"{item.scene_id}, the true scene" if control else item.scene_id
+        title += f", with the {scenes.whose} objects" if scenes.replaced else ""
+        pose = scenes.pose(true.question) if scene else None
+        found = [self._drawing(title, scene, item.scene_id, plan or Plan(), pose, targets)]
+        if control and scene and self._as_shown:
+            question = evaluation.shown.show(item.question)
+            shown = evaluation.shown.get(question.scene_id)
+            title = f"The {control.name} scene" if altered else f"{shown.id}, shown in its place"
+            plan = plan_of(item, answer) if altered else None
+            targets = targets if altered else ()
+            found.append(self._drawing(title, shown, shown.id, plan or Plan(), question.pose, targets))
+        return found
+
+    def _drawing(
+        self, title: str, scene: Scene | None, key: str, plan: Plan, pose: Pose | None, targets: Sequence[int]
+    ) -> int:
+        if key not in self._rooms:
+            self._rooms[key] = self._shared.rooms.add(_packed(_room(scene) if scene else plan.room))
+        objects = scene.objects if scene else ()
+        marked = [] if plan.outlines else [_outline(box, "target") for box in objects if box.id in targets]
+        chosen = [
+            replace(_outline(box, "predicted"), label="") for box in objects if box.id in plan.chosen_ids
         ]
-        for box in boxes[:_MOST_RECTANGLES]
-    ]
+        wanted = [*marked, *plan.outlines, *chosen]
+        outlines, note = _packed(wanted), plan.note
+        if lost := len(wanted) - len(outlines):
+            note = f"{note} Boxes that are not drawn, being too many or not finite: {lost:,}.".strip()
+        pose = plan.camera or pose
+        view = [plan.view_deg] if plan.view_deg else []
+        viewer = pose and _rounded(pose.x, pose.y, pose.heading_deg, *view)
+        return self._shared.drawings.add(Drawing(title, self._rooms[key], outlines, viewer, note))
 
 
-def layout_plan(truth: Truth, answer: Any) -> list[Rectangle]:
-    """The room and its visible objects, with the predicted ones on top."""
-    room = ["room", 0, 0, *_rounded(*truth.room_size[:2]), None, "floor"]
-    predicted = Layout.from_answer(answer).objects if answer else ()
-    return [room, *_placed(truth.visible, "true"), *_placed(predicted[:_MOST_RECTANGLES], "predicted")]
-
-
-def box_plan(targets: Targets, answer: Any) -> list[Rectangle]:
-    """The boxes that a description means, and those of the answer, which may name them by id."""
-    parts = () if answer is None else [answer] if _is_single(answer) else answer
-    predicted = [targets.candidates.get(part) if isinstance(part, int) else part for part in parts]
-    return [*_boxes(targets.boxes, "true"), *_boxes(filter(None, predicted[:_MOST_RECTANGLES]), "predicted")]
-
-
-def _is_single(answer: Any) -> bool:
-    """Whether it is one id or one box, whose first corner is three numbers, and not a list of them."""
-    return isinstance(answer, int) or (
-        bool(answer) and not isinstance(answer[0], int) and len(answer[0]) == 3
-    )
-
-
-def candidate_plan(targets: Targets) -> list[Rectangle]:
-    """The scene's unlabelled boxes, for when no source has the scene itself."""
-    return _boxes(list(targets.candidates.values())[:_MOST_RECTANGLES], "object")
-
-
-def _boxes(boxes: Iterable[Any], kind: str) -> list[Rectangle]:
+def _room(scene: Scene) -> list[Outline]:
+    lowest_first = sorted(scene.objects, key=lambda box: box.center[2] + box.size[2] / 2)
     return [
-        ["", *_rounded((left + right) / 2, (near + far) / 2, right - left, far - near), None, kind]
-        for (left, near, _), (right, far, _) in boxes
-        if all(abs(number) < _FARTHEST for number in (left, near, right, far))
+        _outline(box, box.label if box.label in ("wall", "floor") else "object")
+        for box in lowest_first
+        if box.label != "ceiling"
     ]
 
 
-def _placed(objects: Iterable[Placed], kind: str) -> list[Rectangle]:
-    return [
-        [thing.category[:40], *_rounded(*numbers), thing.yaw, kind]
-        for thing in objects
-        for numbers in [(*thing.position[:2], *(max(side, 0) for side in thing.dimensions[:2]))]
-        if all(math.isfinite(number) and abs(number) < _FARTHEST for number in numbers)
-    ]
+def _outline(box: SceneObject, kind: Any) -> Outline:
+    return Outline(kind, *box.center[:2], *box.size[:2], f"#{box.id} {box.label}")
 
 
-def _rounded(*numbers: float) -> list[float]:
-    return [round(number, 2) for number in numbers]
+def _packed(outlines: Iterable[Outline]) -> tuple[tuple[Any, ...], ...]:
+    return tuple(
+        (one.kind, *_rounded(*numbers), one.label[:_LONGEST_LABEL], one.yaw_deg)
+        for one in outlines
+        for numbers in [(one.x, one.y, one.width, one.depth)]
+        if all(abs(number) < _FARTHEST for number in numbers)
+    )[:_MOST_OUTLINES]
+
+
+def _rounded(*numbers: float) -> tuple[float, ...]:
+    return tuple(round(float(number), 2) for number in numbers)

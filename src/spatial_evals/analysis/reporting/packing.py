@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 import gzip
 import io
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from PIL import Image
 
@@ -18,6 +18,22 @@ from spatial_evals.records import Asset
 
 _LONGEST_TEXT, _SHORTEST_TEXT = 40_000, 200
 _MOST_PACKING = 12  # times; trying more text than this would only cost time
+
+_Value = TypeVar("_Value", bound=Hashable)
+
+
+class Numbering(Generic[_Value]):
+    """Values that many items share. The page holds each once, and the items hold their numbers."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[_Value, int] = {}
+
+    def add(self, value: _Value) -> int:
+        return self.numbers.setdefault(value, len(self.numbers))
+
+    @property
+    def values(self) -> list[_Value]:
+        return list(self.numbers)
 
 
 def cut(text: str, limit: int) -> str:

@@ -92,15 +92,9 @@ function describe(item, detail, shared) {
   if (item.question) add("Question", element("div", `${item.situation} ${item.question}`));
   if (item.references) add("Reference", element("div", item.references));
   const reply = element("pre", shared.replies[detail.reply]);
-  if (!detail.layout) add("Reply", reply);
+  add("Reply", reply);
   if (detail.pictures?.length) add("What the model saw", ...detail.pictures.map(picture));
-  if (detail.layout) {
-    add("True (green) and predicted (dashed) layout; a tick marks a front", drawPlan(detail.layout));
-    add("Reply", reply);
-  } else if (shared.plans[item.scene]?.length) {
-    const key = [detail.pose && "the viewer is red", detail.targets?.length && "targets are yellow", detail.boxes && "true is green, predicted is dashed"].filter(Boolean);
-    add([`${item.scene} from above`, ...key].join("; "), drawPlan([...shared.plans[item.scene], ...(detail.boxes ?? [])], detail.pose, detail.targets));
-  }
+  if (detail.drawings?.length) add("From above", ...detail.drawings.map(number => drawPlan(shared.drawings[number], shared.rooms)));
   const prompt = detail.prompt?.map(number => shared.paragraphs[number]).join("\n\n");
   add("Prompt", prompt ? element("pre", prompt) : element("div", "Not known: the predictions were made elsewhere or with other prompts, or the data is absent.", "note"));
   return parts;
