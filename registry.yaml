@@ -366,6 +366,8 @@ benchmarks:
     headline: mean_ap_macro_avg_0.25
     scene_sources: [scannet]
 
+tables: [tasks/tables/columns.yaml, tasks/tables/published.yaml]
+
 suites:
   spatial_qa: [sqa3d, real3dqa, real3dqa_rotation, scanqa, scanreqa_rel, scanreqa_abs]
   spatial_grounding: [scanrefer, nr3d, multi3drefer, vigil3d]

@@ -66,6 +66,12 @@ def signature_differences(results: Sequence[Aligned]) -> dict[str, list[str | No
     return {name: row for name, row in values.items() if len(set(row)) > 1}
 
 
+def scoring_differences(results: Sequence[Aligned]) -> list[str]:
+    """The signature's fields that differ and belong to the scoring: equal replies would not score alike."""
+    scoring = [result.evaluation.scoring_fields for result in results]
+    return [name for name in signature_differences(results) if all(name in fields for fields in scoring)]
+
+
 def generation_differences(reports: Sequence[Report]) -> dict[str, list[Any]]:
     """Each generation setting that differs among the reports that record theirs, with its value in each."""
     recorded = [report.generation for report in reports if report.generation]

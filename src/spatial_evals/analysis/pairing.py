@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +16,10 @@ from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_o
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.options import choose
+from spatial_evals.records import Item
 from spatial_evals.report import Report, ScoredItem, measure
 from spatial_evals.scorers.differences import Resampled, resampled
-from spatial_evals.scorers.metric import Metric
+from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.scoring import evaluation_of
 
 
@@ -43,6 +45,69 @@ class Aligned:
 
     def item_values(self, name: str) -> np.ndarray:
         return own_scores(self.metrics[name], self.items)
+
+    @cached_property
+    def parts(self) -> dict[tuple[str, str], list[ScoredItem]]:
+        """The items of each part of the breakdown, by tag and value."""
+        found = defaultdict(list)
+        for item in self.items:
+            for part in item.tags.items():
+                found[part].append(item)
+        return dict(sorted(found.items()))
+
+    def fields_of(self, name: str) -> list[str]:
+        """The signature's fields that the scorer of this metric adds."""
+        scorer = self._scorer(name)
+        predictions = [item.prediction for item in self.items]
+        return [*scorer.signature(), *scorer.signature_of(predictions)] if scorer else []
+
+    def _scorer(self, name: str) -> Scorer | None:
+        return next((s for s in self.evaluation.scorers if any(m.name == name for m in s.metrics)), None)
+
+    def score(self, name: str, part: tuple[str, str] | None = None) -> Resampled | None:
+        """A metric on all the items or on one part. None where it is undefined or would need absent data."""
+        scorer = self._scorer(name)
+        if scorer is None or name not in self.metrics or (part and part not in self.parts):
+            return None
+        found = self._part_score(scorer, name, part) if part else self.scores[name]
+        return found if found and math.isfinite(found.value) else None
+
+    def _part_score(self, scorer: Scorer, name: str, part: tuple[str, str]) -> Resampled | None:
+        items = self.parts[part]
+        rows, scene_ids = [item.statistics for item in items], [item.scene_id for item in items]
+        found = resampled([self.metrics[name]], rows, scene_ids)[name]
+        if type(scorer).within is Scorer.within:
+            return found
+        # A part may be a corpus of its own, as for CIDEr. The stored score tells whether that matters.
+        stored = self.report.breakdown.get(part[0], {}).get(part[1], {}).get(name)
+        if len(self.items) == len(self.report.items):
+            if stored is None or stored.value is None:
+                return None
+            if math.isclose(found.value, stored.value, abs_tol=1e-9):
+                return found
+        if (truth := self._truth) is None:
+            return None
+        own = scorer.within([truth[item.id] for item in items], [item.prediction for item in items], rows)
+        return resampled([self.metrics[name]], own, scene_ids)[name]
+
+    @cached_property
+    def _truth(self) -> Mapping[str, Item] | None:
+        try:
+            return items_scored(self.report, self.evaluation)
+        except SpatialEvalsError:
+            warn_once(
+                f"Without its data (see --data-dir), {self.label} cannot be compared by type on metrics that "
+                "depend on the other items, such as CIDEr."
+            )
+            return None
+
+
+def items_scored(report: Report, evaluation: Evaluation) -> Mapping[str, Item]:
+    """The questions and references behind a result, by id. Raises unless those very ones are at hand."""
+    with without_downloads():
+        if evaluation.benchmark.data_hash() != report.signature_fields.get("data"):
+            raise InputError("the data folder holds other files than it was scored against.")
+        return evaluation.items_by_id
 
 
 def align(
@@ -98,9 +163,8 @@ def _measured_again(
         return items
     try:
         with without_downloads():
-            if evaluation.benchmark.data_hash() != report.signature_fields.get("data"):
-                raise InputError("the data folder holds other files than it was scored against")
-            truth = [evaluation.items_by_id[item.id] for item in items]
+            by_id = items_scored(report, evaluation)
+            truth = [by_id[item.id] for item in items]
             return measure(evaluation.scorers, truth, [item.prediction for item in items])
     except SpatialEvalsError:
         warn_once(

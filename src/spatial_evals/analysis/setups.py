@@ -47,6 +47,11 @@ def is_generated(report: Report) -> bool:
     return "seed" in fields or "seed=" in fields.get("split", "")
 
 
+def is_privileged(report: Report) -> bool:
+    """Whether the context was given what points to the answers."""
+    return "privileged=yes" in report.signature_fields.get("context", "")
+
+
 def seeds_of(report: Report) -> tuple[Any, Any]:
     """The seed of the evaluation and that of the model's sampling."""
     return report.options.get("seed", 0), report.generation.get("seed")

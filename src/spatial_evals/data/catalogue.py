@@ -129,6 +129,7 @@ class Catalogue(_Strict):
     files: dict[Annotated[str, AfterValidator(_inside_data_folder)], DataFile] = {}
     extend: dict[str, Extension] = {}
     suites: dict[Name, tuple[Name, ...]] = {}  # lm-eval's groups, each with its benchmarks
+    tables: list[Path] = []  # files of headings and published rows, from the catalogue's folder
 
     def entry(self, name: str) -> Entry:
         if name in self.benchmarks:
@@ -180,6 +181,7 @@ def _merged(fragments: str) -> Catalogue:
             warn_once(f"A catalogue from {supplier} is skipped: {error}")
             continue
         _add(merged, part, f"{path} (from {supplier})")
+        merged.tables.extend(path.parent / name for name in part.tables)
         additions += [(supplier, name, extension) for name, extension in part.extend.items()]
     for supplier, name, extension in additions:
         if name in merged.benchmarks:

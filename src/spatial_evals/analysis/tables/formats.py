@@ -27,8 +27,17 @@ _LATEX = str.maketrans(
 )
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(_CONTROL.sub(" ", text).split())
+
+
+def markdown_text(text: str) -> str:
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(_LATEX)
 
 
 def _figure(cell: Cell) -> str:
@@ -43,10 +52,7 @@ def _is_text(table: Table, column: int) -> bool:
 
 def markdown(table: Table) -> str:
     def line(cells: list[Cell] | list[str]) -> str:
-        texts = (_MARKDOWN.sub(r"\\\g<0>", _one_line(_figure(cell))) for cell in cells)
-        return (
-            "| " + " | ".join(texts).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") + " |\n"
-        )
+        return f"| {' | '.join(markdown_text(_figure(cell)) for cell in cells)} |\n"
 
     rule = "|" + "|".join("---" if _is_text(table, at) else "--:" for at in range(len(table.headers))) + "|\n"
     return line(table.headers) + rule + "".join(map(line, table.rows))
@@ -54,7 +60,7 @@ def markdown(table: Table) -> str:
 
 def latex(table: Table) -> str:
     def line(cells: list[Cell] | list[str]) -> str:
-        return " & ".join(_one_line(_figure(cell)).translate(_LATEX) for cell in cells) + " \\\\\n"
+        return " & ".join(latex_text(_figure(cell)) for cell in cells) + " \\\\\n"
 
     columns = "".join("l" if _is_text(table, at) else "r" for at in range(len(table.headers)))
     body = f"\\hline\n{line(table.headers)}\\hline\n{''.join(map(line, table.rows))}\\hline\n"
@@ -67,7 +73,7 @@ def comma_separated(table: Table) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(
-        _inert(name + suffix)
+        inert(name + suffix)
         for name, is_score in zip(table.headers, spread, strict=True)
         for suffix in (("", "_stderr", "_low", "_high") if is_score else ("",))
     )
@@ -81,10 +87,10 @@ def comma_separated(table: Table) -> str:
 def _parts(cell: Cell, is_score: bool) -> list[Cell]:
     if isinstance(cell, Estimate):
         return [cell.value, cell.stderr, cell.low, cell.high]
-    return [None] * 4 if is_score else [_inert(cell) if isinstance(cell, str) else cell]
+    return [None] * 4 if is_score else [inert(cell) if isinstance(cell, str) else cell]
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula; an apostrophe in front stops that."""
     text = _CONTROL.sub("\ufffd", text)
     return f"'{text}" if _FORMULA.match(text) else text

@@ -1,16 +1,19 @@
-"""Results as tables, before any file format."""
+"""Results in full: every score, every part of a breakdown or every item, before any file format."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from spatial_evals.analysis.pairing import items_scored
+from spatial_evals.analysis.tables.conventions import load_conventions
+from spatial_evals.analysis.tables.published import cited, figures_on, protocol_on
+from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.reading import read_yaml
 from spatial_evals.files.writing import to_json
 from spatial_evals.item_scores import by_item, by_preference
+from spatial_evals.records import Item
 from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate
 
@@ -75,37 +78,49 @@ def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]
 def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) -> Table:
     found_scores = {label: item_scores(report, evaluations[label]) for label, report in reports.items()}
     names = list(dict.fromkeys(name for rows in found_scores.values() for row in rows for name in row))
-    rows: list[list[Cell]] = [
-        [
-            label,
-            item.id,
-            item.scene_id,
-            found.status,
-            as_text(found.reply),
-            as_text(found.answer),
-            *map(own.get, names),
-        ]
-        for label, report in reports.items()
-        for item, own in zip(report.items, found_scores[label], strict=True)
-        for found in [item.prediction]
-    ]
-    return Table(["result", "id", "scene_id", "status", "reply", "answer", *names], rows)
+    rows: list[list[Cell]] = []
+    for label, report in reports.items():
+        known = _known_items(label, report, evaluations[label])
+        for item, own in zip(report.items, found_scores[label], strict=True):
+            found = item.prediction
+            replied = [found.status, as_text(found.reply), as_text(found.answer)]
+            kind = item.tags.get("type") or ", ".join(item.tags.values())
+            asked = _asked(known.get(item.id))
+            rows.append([label, item.id, item.scene_id, kind, *asked, *replied, *map(own.get, names)])
+    asking = ["type", "situation", "question", "reference"]
+    return Table(["result", "id", "scene_id", *asking, "status", "reply", "answer", *names], rows)
+
+
+def _known_items(label: str, report: Report, evaluation: Evaluation) -> Mapping[str, Item]:
+    try:
+        return items_scored(report, evaluation)
+    except SpatialEvalsError as error:
+        warn_once(f"The table lacks the questions and references of {label} (see --data-dir): {error}")
+        return {}
+
+
+def _asked(item: Item | None) -> list[str]:
+    if item is None:
+        return ["", "", ""]
+    references = item.references or [f"#{target}" for target in item.hints.target_ids]
+    return [item.question.situation, item.question.text, " | ".join(references)]
 
 
 def as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else to_json(value)
 
 
-def published(benchmark: str, split: str, default_split: str) -> Table:
+def published(benchmark: str, split: str, default_split: str | None = None) -> Table:
     """What papers report on this split."""
-    rows = [
-        row | {"source": group["source"]}
-        for group in read_yaml(Path(__file__).with_name("published.yaml"))
-        if (group["benchmark"], group.get("split", default_split)) == (benchmark, split)
-        for row in group["rows"]
+    conventions = load_conventions()
+    rows: list[dict[str, Any]] = [
+        {"model": row.model, "protocol": protocol_on([benchmark], row, conventions), **figures}
+        | {"source": " ".join(filter(None, [f"{cited(source)}.", row.caveats.get(benchmark)]))}
+        for source in conventions.published
+        for row in source.rows
+        if (figures := figures_on(benchmark, split, row))
     ]
-    metrics = dict.fromkeys(
-        name for row in rows for name in row if name not in ("model", "protocol", "source")
-    )
+    about = ("model", "protocol", "source")
+    metrics = dict.fromkeys(name for row in rows for name in row if name not in about and ":" not in name)
     headers = ["model", "protocol", *metrics, "source"]
     return Table(headers, [[row.get(name) for name in headers] for row in rows])

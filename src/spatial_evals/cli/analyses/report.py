@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,39 +14,46 @@ from spatial_evals.analysis.naming import Name, unused
 from spatial_evals.analysis.reporting.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.formats import WRITERS
+from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.loading import data_dir_flag, label_flag, labelled_reports
 from spatial_evals.cli.output import print_json
-from spatial_evals.data.folder import without_downloads
+from spatial_evals.cli.tables import (
+    TABLE_FORMATS,
+    bare_flag,
+    deliver,
+    format_flag,
+    format_of,
+    output_flag,
+    typeset,
+)
+from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import OptionError
-from spatial_evals.files.writing import write_text
 from spatial_evals.report import Report
 from spatial_evals.scoring import evaluation_of
 
-_FORMATS = {
-    "html": "html",
-    "htm": "html",
-    "md": "md",
-    "markdown": "md",
-    "csv": "csv",
-    "tex": "tex",
-    "latex": "tex",
-}
+_FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
 
 
 @click.command()
 @click.argument("files", metavar="RESULT...", nargs=-1, required=True, type=PATH)
-@click.option(
-    "-o", "--output", type=PATH, help="The file to write. Without it, a table goes to standard output."
-)
-@click.option("--format", "kind", type=click.Choice(list(_FORMATS)), help="By default, the ending of -o.")
+@output_flag
+@format_flag(_FORMATS)
 @click.option(
     "--table",
-    type=click.Choice(["scores", "breakdown", "items"]),
-    default="scores",
-    show_default=True,
-    help="Which table to write as Markdown, CSV or LaTeX.",
+    type=click.Choice(["paper", "scores", "breakdown", "items"]),
+    help="Which table to write as Markdown, CSV or LaTeX. By default scores, or paper with one of its flags.",
 )
+@click.option(
+    "--columns",
+    multiple=True,
+    metavar="COLUMN,...",
+    help="The paper table's columns: a preset such as standard, a benchmark's name for its own table, "
+    "METRIC, BENCHMARK:METRIC or BENCHMARK:METRIC:TAG=VALUE.",
+)
+@click.option("--published", is_flag=True, help="Add published rows to the paper table.")
+@click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
+@bare_flag
 @label_flag
 @data_dir_flag
 @json_flag
@@ -53,37 +61,46 @@ def report(
     files: Sequence[Path],
     output: Path | None,
     kind: str | None,
-    table: str,
+    table: str | None,
+    columns: Sequence[str],
+    published: bool,
+    intervals: bool,
+    bare: bool,
     labels: Sequence[str],
     data_dir: str | None,
     as_json: bool,
 ) -> None:
     """Write result files or logs as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
-    name = kind or (output.suffix[1:].lower() if output else "md")
-    if name not in _FORMATS:
-        raise OptionError(
-            f"Cannot tell the format of {output}. End it in .html, .md, .csv or .tex, or give --format."
-        )
+    kind = format_of(kind, output, _FORMATS) or "md"
+    words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
+    asks_for_paper = bool(columns or published or intervals)
+    table = table or ("paper" if asks_for_paper else "scores")
+    if asks_for_paper and table != "paper":
+        raise OptionError(f"--columns, --published and --intervals go with --table paper, not with {table}.")
+    if kind == "html" and columns:
+        raise OptionError("--columns is for Markdown, CSV and LaTeX. The HTML page chooses its own.")
     refuse_overwriting(output, files)
     reports = labelled_reports(files, data_dir, labels)
-    if output or not as_json:
-        with without_downloads():  # a report shows what is at hand
-            evaluations = {label: evaluation_of(r, data_dir) for label, r in reports.items()}
-            if _FORMATS[name] == "html":
-                text = render_page(reports, evaluations)
-            elif table == "items":
-                text = WRITERS[_FORMATS[name]](listings.items(reports, evaluations))
-            else:
-                text = WRITERS[_FORMATS[name]](
-                    listings.scores(reports) if table == "scores" else listings.breakdown(reports)
-                )
-        if output:
-            write_text(output, text)
-            click.echo(f"Wrote {output} ({len(text) / 1e6:.1f} MB).", err=True)
-        else:
-            click.echo(text, nl=False)
+    document: dict[str, Any] = {"output": output, "results": _by_file(reports)} if as_json else {}
+    with without_downloads():  # a report shows what is at hand
+        if table == "paper" and kind != "html":
+            sheet = paper_table(reports, data_dir, words, published, intervals)
+            document["table"] = asdict(sheet)
+            if output or not as_json:
+                deliver(typeset(sheet, kind, bare), output)
+        elif output or not as_json:
+            deliver(_text(reports, kind, table, data_dir), output)
     if as_json:
-        print_json({"output": output, "results": _by_file(reports)})
+        print_json(document)
+
+
+def _text(reports: Mapping[str, Report], kind: str, table: str, data_dir: str | None) -> str:
+    evaluations = {label: evaluation_of(found, data_dir) for label, found in reports.items()}
+    if kind == "html":
+        return render_page(reports, evaluations)
+    if table == "items":
+        return WRITERS[kind](listings.items(reports, evaluations))
+    return WRITERS[kind](listings.scores(reports) if table == "scores" else listings.breakdown(reports))
 
 
 def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:

@@ -1,0 +1,85 @@
+"""What catalogues say of tables: order, headings, presets and published rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
+
+from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import read_yaml
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Style(_Strict):
+    """One benchmark's. A column is ``METRIC``, or ``METRIC:TAG=VALUE`` for a part of its breakdown."""
+
+    title: str = ""
+    columns: tuple[str, ...] = ()  # the default; without it, the catalogue's headline and main metrics
+    instead: tuple[tuple[str, ...], ...] = ()  # for a result with none of those, the first of these it has
+    preset: tuple[str, ...] = ()  # what the benchmark's name stands for in --columns
+    headings: dict[str, str] = {}
+    published_protocols: bool = True  # False where a paper's protocol says nothing of this benchmark
+
+
+class PublishedRow(_Strict):
+    model: str
+    scores: dict[str, dict[str, FiniteFloat]]  # by BENCHMARK or BENCHMARK/SPLIT, then by column
+    protocol: str = ""  # empty if unknown
+    by: Literal["authors", "others"] = "others"  # who reports it
+    caveats: dict[str, str] = {}  # by benchmark
+
+
+class Source(_Strict):
+    source: str
+    place: str = ""  # the file or the table within it
+    rows: tuple[PublishedRow, ...]
+
+
+class Conventions(_Strict):
+    benchmarks: dict[str, Style] = {}  # in the order of a table's columns
+    headings: dict[str, str] = {}  # of metrics that several benchmarks have
+    presets: dict[str, tuple[str, ...]] = {}
+    # Signature fields that make a benchmark another task. Their footnotes are by the start of the value.
+    task_fields: dict[str, dict[str, str]] = {}
+    published: tuple[Source, ...] = ()
+
+    def style(self, benchmark: str) -> Style:
+        return self.benchmarks.get(benchmark) or Style()
+
+    def title(self, benchmark: str) -> str:
+        return self.style(benchmark).title or benchmark
+
+    def heading(self, benchmark: str, column: str) -> str | None:
+        return (self.headings | self.style(benchmark).headings).get(column)
+
+
+def load_conventions() -> Conventions:
+    """Those of all catalogues. Where two describe one thing, the earlier holds."""
+    return _merged(tuple(load_catalogue().tables))
+
+
+@cache
+def _merged(paths: Sequence[Path]) -> Conventions:
+    parts = [_read(path) for path in paths]
+    merged: dict[str, dict[str, object]] = {}
+    for name in Conventions.model_fields.keys() - {"published"}:
+        for key, value in (pair for part in parts for pair in getattr(part, name).items()):
+            merged.setdefault(name, {}).setdefault(key, value)
+    return Conventions.model_validate({**merged, "published": [s for part in parts for s in part.published]})
+
+
+def _read(path: Path) -> Conventions:
+    try:
+        return Conventions.model_validate(read_yaml(path))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"])) or "the top"
+        raise InputError(f"{path} is not a valid file of tables, at {place}: {problem['msg']}.") from None
