@@ -1,7 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from PIL import Image
 
-from spatial_evals import Evaluation, SpatialEvalsError, evaluate, load_result, score
+from spatial_evals import Evaluation, Prompt, Reply, Run, SpatialEvalsError, evaluate, load_result, score
+from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES
+from spatial_evals.tasks.ideal.data.generated import GeneratedScenes
 from support.grounding import cube, write_grounding
 from support.predictions import write_scanqa
 from support.results import rooms_items
@@ -70,6 +75,7 @@ def test_a_broken_model_stops_the_run_with_its_own_error(batch_size, limit):
     [
         (lambda request: None, {}, "returned None"),
         (lambda requests: "left", {"batch_size": 4}, "must return a list"),
+        (lambda requests: {one.id for one in requests}, {"batch_size": 4}, "must return a list"),
         (lambda requests: ["left"], {"batch_size": 4}, "1 replies to 4"),
         ("gpt-4o", {}, "takes a Request"),
         (Knower(), {"batch_size": 0}, "batch_size"),
@@ -134,3 +140,85 @@ def test_every_call_gets_its_warnings(caplog):
     for _ in range(2):
         score("rooms", {IDS[0]: "left"})
     assert caplog.text.count("999 of 1,000 items have no prediction") == 2
+
+
+def test_nameless_functions_that_differ_do_not_share_replies(tmp_path):
+    def wrong(request):
+        return "?"
+
+    def right(request):
+        return TRUTH[request.id]
+
+    def through(function, requests):
+        return [function(request) for request in requests]
+
+    pairs = [
+        (lambda batch: [wrong(one) for one in batch], lambda batch: [right(one) for one in batch]),
+        (lambda batch: through(wrong, batch), lambda batch: through(right, batch)),
+        (partial(through, wrong), partial(through, right)),
+        [lambda batch, function=function: through(function, batch) for function in (wrong, right)],
+    ]
+    for pair in pairs:
+        reports = [evaluate("rooms", model=one, limit=2, batch_size=2, log_dir=tmp_path) for one in pair]
+        assert [report["accuracy"] for report in reports] == [0, 100]
+
+
+def test_a_prompt_that_changed_under_the_same_signature_is_asked_again(tmp_path, monkeypatch, caplog):
+    evaluate("rooms", Knower(), limit=4, log_dir=tmp_path, name=100)
+    prompt = Evaluation.prompt
+    monkeypatch.setattr(
+        Evaluation, "prompt", lambda self, item: Prompt("New.") if item.id == IDS[2] else prompt(self, item)
+    )
+    evaluate("rooms", model := Knower(), limit=4, log_dir=tmp_path, name=100)
+    assert model.asked == [IDS[2]]
+    assert f"The requests {IDS[2]} differ" in caplog.text
+
+
+def test_an_edited_picture_is_asked_again_and_a_touched_one_is_not(tmp_path):
+    scenes = GeneratedScenes(0, 1, tmp_path / "data")
+    first, second = scenes.scenes[:2]
+    scenes.provide([first, second], ANNOTATION_FILES)
+    asked = []
+    for colour in ("red", "blue"):
+        Image.new("RGB", (16, 16), "red").save(first.folder / "color.png")
+        Image.new("RGB", (16, 16), colour).save(second.folder / "color.png")
+        options = {"data_dir": scenes.root, "log_dir": tmp_path / "logs"}
+        evaluate("ideal_bench", lambda request: asked.append(request.id) or "{}", **options)
+    assert asked == [first.id, second.id, second.id]
+
+
+def test_a_model_that_changes_its_cloud_resumes(tmp_path):
+    def centre(request):
+        asked.append(request.id)
+        request.points[:] -= 1
+        return "left"
+
+    asked = []
+    for _ in range(2):
+        evaluate("rooms", centre, limit=2, context="points", n_points=256, log_dir=tmp_path)
+    assert asked == IDS[:2]
+
+
+def test_keep_going_counts_even_the_first_failures():
+    report = evaluate("rooms", Knower(bad=IDS[:6]), limit=8, keep_going=True)
+    assert (report["accuracy"], report.counts["failed"]) == (25, 6)
+
+
+def test_a_run_is_never_signed_with_prompts_that_it_did_not_get():
+    replies = [Reply(IDS[0], f"The answer is {TRUTH[IDS[0]]}.")]
+    run = Evaluation("rooms").run(replies, partial=True)
+    for change in ({"context": "blind"}, {"viewer": "none"}, {"control": "turned"}):
+        with pytest.raises(SpatialEvalsError, match="The run was made with"):
+            Evaluation("rooms", **change).score(run)
+    verbatim = Evaluation("rooms", extract="none").score(run)
+    assert (verbatim["accuracy"], verbatim.options["extract"]) == (0, "none")
+    with pytest.raises(SpatialEvalsError, match="not in rooms test: stranger"):
+        Evaluation("rooms").score(Run({}, [IDS[0], "stranger"], replies))
+
+
+def test_a_result_that_is_told_its_context_later_is_signed_as_if_told_at_once(tmp_path):
+    replies, told = {IDS[0]: "left"}, {"context": "graph", "viewer": "none"}
+    score("rooms", replies, partial=True).save(tmp_path / "result.json")
+    at_once = score("rooms", replies, partial=True, **told).signature
+    assert score("rooms", tmp_path / "result.json", **told).signature == at_once
+    assert "graph(viewer=none)" in at_once

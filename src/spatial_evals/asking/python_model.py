@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from spatial_evals.asking.journal import Journal
@@ -29,7 +31,6 @@ _FAILURES_THAT_STOP = 5
 def evaluate(
     benchmark: str,
     model: Model,
-    /,
     *,
     batch_size: int | None = None,
     limit: int | None = None,
@@ -45,7 +46,7 @@ def evaluate(
     the first so many items. ``options`` are the evaluation's, such as ``context``, ``split`` and ``seed``.
 
     An item on which the model raises, or returns None, is counted as failed and is wrong. If the first
-    five all fail, the model's own error is raised.
+    five all fail, the model's own error is raised, unless the option ``keep_going`` is set.
 
     With ``log_dir``, each reply is written there as it comes, and the same call later asks only what is
     left or failed. Models are told apart by ``name``, by default the function's: give new weights a new
@@ -84,30 +85,46 @@ def ask(
         raise OptionError(
             f"The model must be a plain function, or an object, that takes a Request. Found: {model!r:.80}."
         )
-    name = name or _name_of(model)
+    name = _name_of(model) if name in (None, "") else str(name)
     evaluation.check(items)
     journal = Journal(log_dir, evaluation, name) if log_dir is not None else None
-    earlier = journal.read() if journal else {}
-    replies = {i.id: earlier[i.id] for i in items if i.id in earlier and earlier[i.id].content is not None}
+    evaluation.prepare(items)
+    earlier = _earlier_replies(journal, evaluation, items) if journal else {}
+    replies = {item_id: reply for item_id, reply in earlier.items() if reply.content is not None}
     if journal and replies:
         warn_once(f"{len(replies):,} of {len(items):,} replies of {name} are taken from {journal.path}.")
     left = [item for item in items if item.id not in replies]
-    evaluation.prepare(left)
     caller = _Caller(model, batch_size is not None)
     # An item that failed in an earlier call may fail again without showing that the model is broken.
     excused = set(earlier) if replies else set()
     with progress_bar(f"{evaluation.entry.name}: {name}", len(left), quiet=not progress) as advance:
         for start in range(0, len(left), batch_size or 1):
             batch = [request_for(evaluation, item) for item in left[start : start + (batch_size or 1)]]
+            # Before the call, as a model may change its cloud in place.
+            digests = {request.id: journal.digest(request) for request in batch} if journal else {}
             for answered in caller.replies(batch):
                 if journal:
-                    journal.add(answered)
+                    journal.add(answered, digests)
                 replies |= {reply.id: reply for reply in answered}
                 advance(len(answered))
-                caller.stop_if_broken(min(_FAILURES_THAT_STOP, len(items)), excused)
+                if not evaluation.settings.keep_going:
+                    caller.stop_if_broken(min(_FAILURES_THAT_STOP, len(items)), excused)
     notes = [caller.note()] if caller.failed else []
     asked = [item.id for item in items]
     return Run(evaluation.options, asked, list(replies.values()), name, notes=notes, malformed="wrong")
+
+
+def _earlier_replies(journal: Journal, evaluation: Evaluation, items: Sequence[Item]) -> dict[str, Reply]:
+    """By id, the stored replies to the very requests that these items make now."""
+    stored = journal.read()
+    ids = {reply.id for reply in stored.values()}
+    known = [item for item in items if item.id in ids]
+    found = {item.id: stored.get(journal.digest(request_for(evaluation, item))) for item in known}
+    if changed := [item_id for item_id, reply in found.items() if reply is None]:
+        warn_once(
+            f"The requests {examples(changed)} differ from those in {journal.path}, and are asked again."
+        )
+    return {item_id: reply for item_id, reply in found.items() if reply}
 
 
 @dataclass
@@ -141,7 +158,7 @@ class _Caller:
 
     def _contents(self, batch: Sequence[Request]) -> list[Any]:
         returned = self.model(list(batch)) if self.takes_lists else [self.model(batch[0])]
-        if isinstance(returned, str | Mapping) or not isinstance(returned, Iterable):
+        if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
             raise _Misuse(f"With batch_size the model must return a list, not {type(returned).__name__}.")
         # Through JSON, so that a reply is the same when it is resumed, and keeps no tensor alive.
         contents = json.loads(json.dumps(list(returned), default=_as_json))
@@ -174,11 +191,19 @@ def _as_json(value: Any) -> Any:
 
 
 def _name_of(model: Any) -> str:
+    """The same in every process. Functions without a name of their own get a hash of what they are."""
     if isinstance(model, partial):
-        plain = [value for value in (*model.args, *model.keywords.items()) if " at 0x" not in repr(value)]
-        return f"{_name_of(model.func)}-{short_hash(map(repr, plain))}"
+        return f"{_name_of(model.func)}-{short_hash(map(_described, (*model.args, *model.keywords.items())))}"
     if getattr(model, "__name__", "") == "<lambda>":
-        code = model.__code__
-        constants = [constant for constant in code.co_consts if not inspect.iscode(constant)]
-        return f"lambda-{short_hash([repr((code.co_code, constants, code.co_names))])}"
+        return f"lambda-{short_hash(map(_described, (model.__code__, model.__defaults__)))}"
     return str(getattr(model, "__qualname__", type(model).__name__)).rpartition("<locals>.")[2]
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, CodeType):
+        return _described((value.co_code, value.co_consts, value.co_names, value.co_freevars))
+    if isinstance(value, tuple):
+        return repr(list(map(_described, value)))
+    if isinstance(value, Set):
+        return repr(sorted(map(_described, value)))
+    return _name_of(value) if inspect.isfunction(value) else re.sub(r" at 0x\w+", "", repr(value))
