@@ -406,7 +406,7 @@ class Evaluation:
 
     def _read(self, run: Run) -> tuple[list[Item], list[Prediction]]:
         by_id = {reply.id: reply for reply in run.replies}
-        if unknown := [item_id for item_id in by_id if item_id not in self.items_by_id]:
+        if unknown := [key for key in dict.fromkeys([*by_id, *run.asked]) if key not in self.items_by_id]:
             raise InputError(
                 f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "
                 f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
@@ -433,12 +433,25 @@ class Evaluation:
     @rare_collections()
     def score(self, run: Run) -> Report:
         """Score a run. Every number that the package reports on a benchmark comes from here."""
+        run = self._own(run)
         items, scored = self.measure(run)
         fields = self.signature_fields(items, run.recorded)
         for scorer in self.scorers:
             fields |= scorer.signature_of([item.prediction for item in scored])
         report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
         return rules.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
+
+    def _own(self, run: Run) -> Run:
+        """The run with the options that it is scored under. Without a record, this signs its prompts too."""
+        if not run.recorded and "context" in run.options and run.options != self.options:
+            asked = Evaluation(self.entry.name, **run.options).values
+            for name, value in self.values.items():
+                if Shapes.PROMPT in self.shapes(name) and asked.get(name) != value:
+                    raise OptionError(
+                        f"The run was made with {name} {asked.get(name)}, and this evaluation has {value}. "
+                        "Score it with an Evaluation of the run's own options."
+                    )
+        return replace(run, options={**run.options, **self.options})
 
     def predictions(
         self, replies: Iterable[Reply], partial: bool = False

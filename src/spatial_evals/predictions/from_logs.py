@@ -10,7 +10,7 @@ from typing import Any
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.log import Log
-from spatial_evals.options import Shapes
+from spatial_evals.options import EXTERNAL, Shapes
 from spatial_evals.predictions.candidates import as_it_was_asked, checked_candidates
 from spatial_evals.predictions.sources import Reading
 from spatial_evals.records import Reply
@@ -26,9 +26,8 @@ def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[
     changes = {name: value for name, value in flags.items() if name != "data_dir"}
     _refuse_other_prompts(log, asked_with, changes)
     # What shaped only the prompts is not applied again: it would read files that only they needed.
-    idle = {
-        name for name in asked_with.options | changes if asked_with.context and shapes(name) is Shapes.PROMPT
-    }
+    is_signed = log.signature_fields.get("context", EXTERNAL) != EXTERNAL
+    idle = {name for name in asked_with.options | changes if is_signed and shapes(name) is Shapes.PROMPT}
     applied = {n: v for n, v in asked_with.options.items() if n not in idle and not _is_lost_file(n, v)}
     notes = log.warnings(reading.skip_damaged)
     if "object_table" not in changes:
@@ -60,7 +59,8 @@ def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[
         for name in ("benchmark", "data", "extract")
         if log.signature_fields.get(name, before[name]) != before[name]
     ]
-    changed = {name: now.get(name) for name in before if before[name] != now.get(name)}
+    # A result that is told its context only now has no record of its prompts: the evaluation signs those.
+    changed = {name: now.get(name) for name in before if name != "context" and before[name] != now.get(name)}
     recorded = {
         name: value for name, value in (dict(log.signature_fields) | changed | candidates).items() if value
     }
