@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support.results import rooms_items
+
 TESTS = Path(__file__).parents[1]
 EXAMPLE = TESTS.parent / "examples" / "towers" / "src"
 
@@ -34,6 +36,36 @@ BROKEN = {
     "lost_source": HOOK + "spatial_evals_scene_sources(): return {'lost': 'nowhere:Source'}",
     "bad_catalogue": HOOK + "spatial_evals_catalogues(): return [__file__]",
 }
+ANOTHER_HOST = """
+import json
+import click
+from spatial_evals import Log, LogReader, Reply, hookimpl
+
+class Careless(LogReader):
+    def read_file(self, path):
+        raise KeyError("header")
+
+class Transcripts(LogReader):
+    patterns = ("*.transcript",)
+
+    def read_file(self, path):
+        if path.suffix != ".transcript":
+            return []
+        options, *pairs = map(json.loads, path.read_text().splitlines())
+        return [Log(path, "rooms", options, {}, "mine", lambda: [[Reply(*pair) for pair in pairs]])]
+
+@click.command()
+def greet():
+    click.echo("hello")
+
+@hookimpl
+def spatial_evals_log_readers():
+    return {"careless": Careless, "transcripts": "another_host:Transcripts"}
+
+@hookimpl
+def spatial_evals_commands():
+    return {"greet": (greet, "Say hello."), "bare": greet, "score": (greet, "Taken.")}
+"""
 
 
 @pytest.fixture
@@ -45,7 +77,7 @@ def site(tmp_path):
         (metadata / "entry_points.txt").write_text(f"[spatial_evals]\n{name} = {module}\n")
 
     def python(*arguments, **variables):
-        path = os.pathsep.join(map(str, [tmp_path, EXAMPLE, TESTS]))
+        path = os.pathsep.join(map(str, [tmp_path, EXAMPLE, TESTS, *filter(None, [os.getenv("PYTHONPATH")])]))
         environment = os.environ | {"PYTHONPATH": path} | variables
         done = subprocess.run(
             [sys.executable, "-B", *arguments], env=environment, capture_output=True, text=True
@@ -80,3 +112,22 @@ def test_broken_plugins_are_named_and_the_rest_keeps_working(site, tmp_path):
     assert "heights" in listed["rooms"]["contexts"]
     for name in [*BROKEN, "'rooms_blind' is taken"]:
         assert name in done.stderr
+
+
+def test_a_plugin_adds_a_log_reader_and_a_command(site, tmp_path):
+    install, python = site
+    (tmp_path / "another_host.py").write_text(ANOTHER_HOST)
+    install("another_host", "another_host")
+    right, wrong = rooms_items()[:2]
+    lines = [{"context": "graph", "viewer": "none"}, [right.id, right.references[0]], [wrong.id, "a whale"]]
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs" / "run.transcript").write_text("\n".join(map(json.dumps, lines)))
+
+    done = python("-m", "spatial_evals", "score", "rooms", str(tmp_path / "logs"), "--json")
+    result = json.loads(done.stdout)
+    assert result["metrics"]["accuracy"]["value"] == 50
+    assert "context:graph(viewer=none)" in result["signature"]
+    for problem in ("Careless is skipped", "'bare' is skipped", "'score' is skipped"):
+        assert problem in done.stderr
+    assert python("-m", "spatial_evals", "greet").stdout == "hello\n"
+    assert "Say hello." in python("-m", "spatial_evals", "--help").stdout

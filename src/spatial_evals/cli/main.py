@@ -11,16 +11,27 @@ from typing import Any
 import click
 
 from spatial_evals import __version__
-from spatial_evals.errors import SpatialEvalsError, logger, own_warnings
+from spatial_evals.errors import SpatialEvalsError, logger, own_warnings, warn_once
 from spatial_evals.extend import extensions
+
+
+def _commands() -> dict[str, tuple[Any, str]]:
+    commands = {}
+    for name, given in extensions.supplied("commands").items():
+        match given:
+            case (click.Command() | str() as target, str(summary)):
+                commands[name] = (target, summary)
+            case _:
+                warn_once(f"A plugin's command {name!r} is skipped: give a click command and its summary.")
+    return commands
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return extensions.component_names("commands")
+        return list(_commands())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        commands = extensions.supplied("commands")
+        commands = _commands()
         if cmd_name not in commands:
             ctx.fail(f"No such command {cmd_name!r}. Choose from: {', '.join(commands)}.")
         target, _ = commands[cmd_name]
@@ -28,9 +39,7 @@ class _LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(
-                [(name, summary) for name, (_, summary) in extensions.supplied("commands").items()]
-            )
+            formatter.write_dl([(name, summary) for name, (_, summary) in _commands().items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         handler = logging.StreamHandler(sys.stderr)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.log_reader import LogReader
 from spatial_evals.files.reading import read_bytes
@@ -59,7 +59,7 @@ def open_path(path: Path) -> Input:
         patterns = [pattern for reader in _readers() for pattern in reader.patterns]
         files = sorted({file for pattern in patterns for file in path.glob(pattern) if file.is_file()})
         return Input(path, [log for file in files for log in open_path(file).logs])
-    if logs := [log for reader in _readers() for log in reader.read_file(path)]:
+    if logs := _logs_in_file(path):
         return Input(path, logs)
     content = text_of(read_bytes(path), path)
     logs = _logs_in_json(content, path) if is_json(content) else []
@@ -68,6 +68,18 @@ def open_path(path: Path) -> Input:
 
 def _readers() -> list[LogReader]:
     return [reader() for reader in extensions.working("log_readers").values()]
+
+
+def _logs_in_file(path: Path) -> Sequence[Log]:
+    for reader in _readers():
+        try:
+            if logs := reader.read_file(path):
+                return logs
+        except SpatialEvalsError:
+            raise
+        except Exception as error:  # every file is offered, so a plugin's fault must not stop the others
+            warn_once(f"{type(reader).__name__} is skipped for {path}: {type(error).__name__}: {error}")
+    return ()
 
 
 def _logs_in_json(text: str, path: Path) -> list[Log]:
@@ -81,4 +93,4 @@ def _logs_in_json(text: str, path: Path) -> list[Log]:
     if len(values) == 1 and is_result(first):
         return [Log.of_report(path, parse_result(first, path))]
     with reading_log(path):
-        return [log for reader in _readers() for log in reader.read_json(values, damage)]
+        return list(next(filter(None, (reader.read_json(values, damage) for reader in _readers())), ()))
