@@ -7,7 +7,7 @@ metrics are on the papers' scale of 0 to 100. A metric over no items is undefine
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,12 +80,35 @@ class Metric:
     statistic: str  # the items that define this statistic are the metric's n
     higher_is_better: bool = True
     scale: float | None = None  # set where the metric is just this times the statistic's mean
+    meaning: str = ""
+    """A sentence that tells a report's reader what it measures."""
+    grades: bool = True
+    """Whether an item that scores 100 is right, and one that scores 0 wrong. Not so for CIDEr or an error."""
 
     @classmethod
-    def mean(cls, name: str, statistic: str | None = None, scale: float = 100.0) -> Metric:
+    def mean(
+        cls,
+        name: str,
+        statistic: str | None = None,
+        scale: float = 100.0,
+        meaning: str = "",
+        grades: bool = True,
+    ) -> Metric:
         """The mean of a statistic, by default the one of the same name, times 100."""
         key = statistic or name
-        return cls(name, lambda totals: scale * totals.mean(key), key, scale=scale)
+        return cls(name, lambda totals: scale * totals.mean(key), key, True, scale, meaning, grades)
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """Why an item got its score on some metrics, for a report's reader."""
+
+    metrics: Sequence[str]
+    """The names of those that it explains."""
+    name: str
+    """A few words, by which items can be filtered."""
+    text: str
+    """A sentence or two about this item."""
 
 
 class Scorer(ABC):
@@ -113,6 +136,10 @@ class Scorer(ABC):
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         """What the report's reader should know about these scores."""
         return []
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterable[Reason]:
+        """Reasons for those of an answer's stored ``statistics`` that might surprise. It is ``ok``."""
+        return ()
 
     def signature(self) -> dict[str, str]:
         """Signature fields for whatever changes these scores."""

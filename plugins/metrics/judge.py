@@ -9,7 +9,7 @@ counted and warned about.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,10 @@ from spatial_evals.judge import prompt as judge_prompt
 from spatial_evals.judge.options import JudgeOptions
 from spatial_evals.options import Names, Settings
 from spatial_evals.records import Item, Prediction, Prompt
-from spatial_evals.scorers.metric import Metric, Statistics, Totals
+from spatial_evals.scorers.metric import Metric, Reason, Statistics, Totals
 from spatial_evals.signature import short_hash
 
+_MEANING = "A judge model's mean grade, from 0 to 100, for how far each answer agrees with its references."
 _HOW_TO_NAME = (
     "Name one, as in --judge openai/gpt-4o-mini (Inspect: -T judge=MODEL; "
     "lm-eval: --metadata spatial_judge=MODEL)."
@@ -64,7 +65,7 @@ class Judge(MetricPlugin):
         # Hosts score the same replies many times over, and one run must give up only once.
         self._given_up: dict[str, Mapping[str, Any]] = {}
         if self._client or entry.headline == "judge":
-            self.metrics = (Metric("judge", _mean_grade, "judge"),)
+            self.metrics = (Metric("judge", _mean_grade, "judge", meaning=_MEANING),)
             self.count_names = ("judge_failures", "judge_incomplete")
 
     def check(self) -> None:
@@ -128,6 +129,11 @@ class Judge(MetricPlugin):
         row = {"judge": (score or 0) / 100, "judge_graded": int(score is not None)}
         row["judge_failed"] = 1 - row["judge_graded"]
         return row | ({"judge_error": verdict["error"]} if "error" in verdict else {})
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        if statistics.get("judge_failed"):
+            text = "The judge gave no grade, so this counts as 0 whatever the answer is worth."
+            yield Reason(["judge"], "the judge failed", text)
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {

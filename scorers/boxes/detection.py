@@ -39,9 +39,21 @@ class MeanAveragePrecision(Scorer):
             metric
             for level, limit in enumerate(THRESHOLDS)
             for metric in (
-                Metric(f"mean_ap_macro_avg_{limit}", partial(self._mean, level), "targets"),
+                Metric(
+                    f"mean_ap_macro_avg_{limit}",
+                    partial(self._mean, level),
+                    "targets",
+                    meaning=f"Average precision with hits over IoU {limit}, as a mean over the classes.",
+                    grades=False,
+                ),
                 *(
-                    Metric(f"mean_ap_{name}_{limit}", partial(self._one, level, index), f"targets_{name}")
+                    Metric(
+                        f"mean_ap_{name}_{limit}",
+                        partial(self._one, level, index),
+                        f"targets_{name}",
+                        meaning=f"Average precision for the class {name}, with hits over IoU {limit}.",
+                        grades=False,
+                    )
                     for index, name in enumerate(class_names)
                 ),
             )

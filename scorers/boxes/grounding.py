@@ -6,15 +6,16 @@ subset, and is undefined where that subset is empty.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.boxes import meanings
 from spatial_evals.scorers.boxes.geometry import THRESHOLDS, Box, matched_ious
-from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Statistics
 
 _NOWHERE: Box = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))  # for an id that names no object: it overlaps nothing
 
@@ -41,7 +42,9 @@ class BoxAccuracy(Scorer):
 
     def __init__(self, subsets: Sequence[str]):
         self.metrics = [
-            Metric.mean(f"{subset}_{limit}") for limit in THRESHOLDS for subset in (*subsets, "all")
+            Metric.mean(f"{subset}_{limit}", meaning=meanings.box_accuracy(subset, limit))
+            for limit in THRESHOLDS
+            for subset in (*subsets, "all")
         ]
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
@@ -55,6 +58,11 @@ class BoxAccuracy(Scorer):
             row["iou"] = overlap
         return rows
 
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        names = [metric.name for metric in self.metrics]
+        unknown = list(meanings.unknown_id_reasons([prediction.answer], item.truth.candidates, names))
+        yield from unknown or meanings.overlap_reasons(statistics.get("iou", 1.0), names)
+
 
 class BoxSetF1(Scorer):
     """Multi3DRefer's F1. An answer is a list of boxes or of object ids, and may be empty."""
@@ -62,8 +70,17 @@ class BoxSetF1(Scorer):
     standalone = True
 
     def __init__(self, subsets: Sequence[str]):
-        names = (name for subset in (*subsets, "all") for name in _metric_names(subset))
-        self.metrics = [Metric.mean(name) for name in dict.fromkeys(names)]
+        texts = {
+            name: meanings.box_set_f1(subset, limit)
+            for subset in (*subsets, "all")
+            for name, limit in zip(_metric_names(subset), THRESHOLDS, strict=True)
+        }
+        self.metrics = [Metric.mean(name, meaning=text) for name, text in texts.items()]
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        names = [metric.name for metric in self.metrics]
+        yield from meanings.unknown_id_reasons(prediction.answer, item.truth.candidates, names)
+        yield from meanings.count_reasons(len(prediction.answer), len(item.truth.boxes), names)
 
     def check(self) -> None:
         import scipy.optimize  # noqa: F401 (a broken SciPy should show before the run, not at its end)
@@ -108,7 +125,9 @@ class IdAccuracy(ItemScorer):
     """Nr3D's accuracy. An answer is an object id."""
 
     def __init__(self, subsets: Sequence[str]):
-        self.metrics = [Metric.mean(subset) for subset in (*subsets, "all")]
+        self.metrics = [
+            Metric.mean(subset, meaning=meanings.id_accuracy(subset)) for subset in (*subsets, "all")
+        ]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         right = prediction.ok and prediction.answer == item.truth.id

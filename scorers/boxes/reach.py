@@ -11,6 +11,10 @@ from spatial_evals.scorers.boxes.geometry import THRESHOLDS, matched_ious
 from spatial_evals.scorers.metric import Metric, Scorer, Statistics
 
 _NAMES = {limit: f"reachable_{limit}" for limit in THRESHOLDS}
+_MEANING = (
+    "The share of descriptions whose every target has a candidate with an IoU of {} or more. It measures "
+    "the detector, and replies play no part."
+)
 _SUSPECT = 0.25  # a detector reaches 0.9 at the lower threshold
 _ENOUGH_ITEMS = 20
 
@@ -22,7 +26,9 @@ class Reachable(Scorer):
     """
 
     standalone = True
-    metrics = tuple(map(Metric.mean, _NAMES.values()))
+    metrics = tuple(
+        Metric.mean(name, meaning=_MEANING.format(limit), grades=False) for limit, name in _NAMES.items()
+    )
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         by_scene = {item.scene_id: item.truth.candidates for item in items}

@@ -8,17 +8,18 @@ its bare name with the boxes ignored. One that the predictions cannot give is un
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.boxes.geometry import THRESHOLDS
 from spatial_evals.scorers.captions.dense_protocols import PROTOCOLS
 from spatial_evals.scorers.captions.scorer import LONGEST_ANSWER, CaptionScorer, caption_metrics
-from spatial_evals.scorers.metric import Statistics
+from spatial_evals.scorers.metric import Reason, Statistics
 
 HIT = "hit"  # the key of a verdict in a reply
 
 _UNTOKENISED = re.compile(r"[A-Z]|\w[.,](?: |$)")
+_GATED = "A caption counts as empty unless its box has an IoU of {} with the object."
 _SAME_BOX = 0.99  # an IoU
 _FEW_HITS = 0.05  # of the boxes, at the lower threshold: no detector is that bad
 
@@ -31,8 +32,12 @@ class DenseCaptionScorer(CaptionScorer):
     """``locate`` tells where a prediction lies, and ``decided_at`` is the threshold behind any verdicts."""
 
     metrics = (
-        *(metric for limit in reversed(THRESHOLDS) for metric in caption_metrics(f"_{limit}")),
-        *caption_metrics(),
+        *(
+            metric
+            for limit in reversed(THRESHOLDS)
+            for metric in caption_metrics(f"_{limit}", _GATED.format(limit))
+        ),
+        *caption_metrics(remark="Boxes are ignored."),
     )
     count_names = tuple(f"missed_{limit}" for limit in THRESHOLDS)
 
@@ -88,6 +93,16 @@ class DenseCaptionScorer(CaptionScorer):
         if prediction.ok and self._wants_tokens and _UNTOKENISED.search(prediction.answer):
             row["untokenised"] = 1
         return row
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        for limit in THRESHOLDS:
+            if statistics.get(f"missed_{limit}"):
+                metrics = [metric.name for metric in self.metrics if metric.name.endswith(f"_{limit}")]
+                found = f", but at {statistics['iou']:.3f}" if statistics.get("iou") else ""
+                text = (
+                    f'The object is not located at IoU {limit}{found}, so "sos eos" is scored as its caption.'
+                )
+                yield Reason(metrics, "missed object", text)
 
     def signature_of(self, predictions: Sequence[Prediction]) -> dict[str, str]:
         has_verdicts = any(p.ok and isinstance(p.reply, Mapping) and HIT in p.reply for p in predictions)

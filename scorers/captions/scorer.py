@@ -7,6 +7,7 @@ METEOR are not means of item scores: they come from the sums of ``bleu_counts`` 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -22,6 +23,17 @@ from spatial_evals.scorers.metric import Metric, Scorer, Statistics, Totals
 
 LONGEST_ANSWER = 20_000  # characters; the caption metrics ignore the rest
 FEW_ITEMS = 20  # too few to tell CIDEr which words are rare
+_MEANINGS = (
+    *(
+        f"BLEU-{order}: how many of the answers' {runs} the references have, with a penalty for brevity."
+        for order, runs in enumerate(
+            ["words", *(f"runs of up to {n} words" for n in range(2, ORDERS + 1))], 1
+        )
+    ),
+    "METEOR: words in common with a reference, counting stems, synonyms and paraphrases, and minding order.",
+    "ROUGE-L: the longest sequence of words in common with a reference, as an F-score.",
+    "CIDEr: runs of up to 4 words in common with the references, rare ones weighing more. It can pass 100.",
+)
 
 
 def _corpus_bleu(totals: Totals, key: str, order: int) -> np.ndarray:
@@ -36,10 +48,10 @@ def _corpus_meteor(totals: Totals, key: str) -> np.ndarray:
     return np.where(sums[:, -1] > 0, 100 * meteor(*sums.T), 0.0)
 
 
-def caption_metrics(suffix: str = "") -> list[Metric]:
+def caption_metrics(suffix: str = "", remark: str = "") -> list[Metric]:
     """The seven metrics, with this ending on their names and on those of their statistics."""
     counts, totals = f"bleu_counts{suffix}", f"meteor_totals{suffix}"
-    return [
+    metrics = [
         *(
             Metric(f"bleu{order}{suffix}", partial(_corpus_bleu, key=counts, order=order), counts)
             for order in range(1, ORDERS + 1)
@@ -47,6 +59,10 @@ def caption_metrics(suffix: str = "") -> list[Metric]:
         Metric(f"meteor{suffix}", partial(_corpus_meteor, key=totals), totals),
         Metric.mean(f"rouge_l{suffix}"),
         Metric.mean(f"cider{suffix}"),
+    ]
+    return [
+        replace(metric, meaning=f"{meaning} {remark}".strip(), grades=False)
+        for metric, meaning in zip(metrics, _MEANINGS, strict=True)
     ]
 
 

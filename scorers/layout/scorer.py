@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.layout.guarded import guarded_rates, substantial
+from spatial_evals.scorers.layout.meanings import MEANINGS
 from spatial_evals.scorers.layout.records import Layout, Truth
 from spatial_evals.scorers.layout.scene import compare, mean_defined, official_rates
-from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics, Totals
 
 DIMENSIONS = {
     "d1": ("psr", "rta"),
@@ -58,7 +60,7 @@ def _mean_of_rates(name: str, rates: Sequence[str], statistic: str) -> Metric:
 
 
 def _error(name: str) -> Metric:
-    return Metric(name, lambda totals: totals.mean(name), name, higher_is_better=False)
+    return Metric(name, lambda totals: totals.mean(name), name, higher_is_better=False, grades=False)
 
 
 class LayoutScorer(ItemScorer):
@@ -75,11 +77,23 @@ class LayoutScorer(ItemScorer):
             *map(Metric.mean, RATES),
         ]
         if diagnostics:
-            self.metrics += [_error("position_error"), _error("rotation_error"), Metric.mean("box_iou")]
+            self.metrics += [
+                _error("position_error"),
+                _error("rotation_error"),
+                Metric.mean("box_iou", grades=False),
+            ]
+        self.metrics = [replace(metric, meaning=MEANINGS[metric.name]) for metric in self.metrics]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         layout = Layout.from_answer(prediction.answer) if prediction.ok else None
         return scene_statistics(self._truth_of(item), layout)
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        if count := statistics.get("near_zero_boxes"):
+            text = (
+                f"Boxes with next to no size, which count in overall but not in overall_guarded: {count:,}."
+            )
+            yield Reason(("overall", "overall_guarded"), "near-zero boxes", text)
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {"near_zero_boxes": sum(row["near_zero_boxes"] for row in rows)}

@@ -7,13 +7,13 @@ commits to it. It does not commit if it offers a rival, is a list, or only repea
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.memo import memoised
-from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics
 from spatial_evals.scorers.qa.answer_words import (
     ATTRIBUTES,
     AUXILIARIES,
@@ -25,6 +25,7 @@ from spatial_evals.scorers.qa.answer_words import (
 )
 from spatial_evals.scorers.qa.matching import LEO, UNICODE
 from spatial_evals.scorers.qa.normalising import is_normal, normalise_leo
+from spatial_evals.scorers.qa.reasons import loophole
 from spatial_evals.scorers.qa.unicode_words import normalise_unicode
 
 LONGEST_ANSWER = 5_000  # characters; anything longer is no answer to a short question
@@ -211,7 +212,13 @@ def guarded_unicode_match(answer: str, references: tuple[str, ...], question: st
 class GuardedScorer(ItemScorer):
     """``protocol`` names the one whose ``em_refined`` the warning concerns."""
 
-    metrics = (Metric.mean("em_guarded"),)
+    metrics = (
+        Metric.mean(
+            "em_guarded",
+            meaning="Our refined match without its loopholes: blank answers, parts of words, rival answers "
+            "and lists are wrong.",
+        ),
+    )
 
     def __init__(self, protocol: str = "leo", rule: GuardedRule = guarded_match):
         self._protocol = protocol
@@ -220,6 +227,10 @@ class GuardedScorer(ItemScorer):
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         is_right = prediction.ok and self._rule(prediction.answer, item.references, item.question.text)
         return {"em_guarded": int(is_right)}
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        if statistics.get("em_refined") and statistics.get("em_guarded") == 0:
+            yield loophole(prediction.answer, item.references, LONGEST_ANSWER)
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         refined = [row for row in rows if row.get("em_refined")]

@@ -6,12 +6,13 @@ everything, and ``no`` overlaps ``north``.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics
+from spatial_evals.scorers.qa import reasons
 from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa, unchanged
 from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warnings
 from spatial_evals.scorers.qa.unicode_words import normalise_unicode
@@ -97,6 +98,16 @@ SCANREQA = Matcher(first_hit, normalise_scanreqa, normalise_scanreqa)
 UNICODE = Matcher(whole_words, normalise_unicode, normalise_unicode)
 
 
+def _meaning(name: str, rule: object) -> str:
+    if name == "em_refined":
+        parts = "in whole words" if rule is whole_words else "even as part of a word"
+        return (
+            f"Refined match (EM-R): the share of answers that contain a reference or lie within one, {parts}."
+        )
+    which = "the first reference that they overlap" if rule is first_hit else "a reference"
+    return f"Exact match: the share of answers that equal {which}, after any cleaning by the protocol."
+
+
 class MatchScorer(ItemScorer):
     """``em`` and, unless the rule has no notion of overlap, ``em_refined``."""
 
@@ -104,7 +115,7 @@ class MatchScorer(ItemScorer):
         self.matcher = matcher
         self._protocol = protocol
         self._names = ("em",) if matcher.rule is member else ("em", "em_refined")
-        self.metrics = [Metric.mean(name) for name in self._names]
+        self.metrics = [Metric.mean(name, meaning=_meaning(name, matcher.rule)) for name in self._names]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         match = self.matcher.match(item, prediction)
@@ -123,6 +134,27 @@ class MatchScorer(ItemScorer):
             )
         return warnings
 
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        matcher, references = self.matcher, item.references
+        match = matcher.match(item, prediction)
+        if any(statistics.get(name) != value for name, value in zip(self._names, match, strict=False)):
+            return  # scored by another version, whose reasons these would not be
+        answer, forms = matcher.answer_form(prediction.answer), list(map(matcher.reference_form, references))
+        hits = (text for text, form in zip(references, forms, strict=True) if matcher.rule(answer, [form])[1])
+        if match != matcher.rule(answer, forms):
+            yield reasons.BEST_OF_LIST
+        elif match.exact:
+            if not reasons.reads_alike(prediction.answer, references):
+                yield reasons.cleaned_alike(answer)
+        elif match.refined and answer in forms:
+            yield reasons.first_hit_rule(next(hits))
+        elif reasons.reads_alike(prediction.answer, references):
+            yield reasons.spelling(match.refined)
+        elif match.refined:
+            yield from reasons.overlap(next(hits))
+        elif "sentence" in statistics:
+            yield reasons.sentence("em")
+
     def _empties(self, reference: str) -> bool:
         forms = (self.matcher.answer_form(reference), self.matcher.reference_form(reference))
         return any(form != reference and not any(map(str.isalnum, form)) for form in forms)
@@ -131,7 +163,11 @@ class MatchScorer(ItemScorer):
 class RankedScorer(ItemScorer):
     """``em_at_10``: some ranked answer is a reference. Like upstream, it reads a list of any length."""
 
-    metrics = (Metric.mean("em_at_10"),)
+    metrics = (
+        Metric.mean(
+            "em_at_10", meaning="The share of ranked lists of answers in which one equals a reference."
+        ),
+    )
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         answers = (prediction.ranked or (prediction.answer,)) if prediction.ok else ()

@@ -14,13 +14,19 @@ from spatial_evals.scorers.metric import Metric, Scorer, Statistics
 from spatial_evals.scorers.qa.matching import REAL3DQA
 
 HEADINGS = 4
-_NAMES = ("vrs", "p1", "p2", "p3", "p4")
+_NAMES = {
+    "vrs": "Viewpoint rotation score: the mean of p1 to p4, which equals the accuracy over complete groups.",
+    **{
+        f"p{least}": f"The share of questions that are answered rightly at {count} of their four headings."
+        for least, count in enumerate(["one or more", "two or more", "three or more", "all"], 1)
+    },
+}
 
 
 class RotationScorer(Scorer):
     """A group's statistics stand with its first item, so each metric's n counts groups."""
 
-    metrics = tuple(Metric.mean(name) for name in _NAMES)
+    metrics = tuple(Metric.mean(name, meaning=text) for name, text in _NAMES.items())
     count_names = ("incomplete_groups",)
 
     def __init__(self, is_right: Callable[[Item, Prediction], bool] = REAL3DQA.refined):

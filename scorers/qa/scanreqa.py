@@ -7,15 +7,22 @@ The group is right when all of them are, by refined match. Each member's ``truth
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Statistics
 from spatial_evals.scorers.qa.matching import SCANREQA
 
 _DIRECTIONS = {"-0": "forward", "-1": "backward"}
-_NAMES = ("accuracy", "recall", "rate_given_base_wrong", "forward", "backward", "base_accuracy")
+_NAMES = {
+    "accuracy": "The share of groups in which every relative question is right, by refined match.",
+    "recall": "Of the groups whose ScanQA question is right, the share that are right.",
+    "rate_given_base_wrong": "Of the groups whose ScanQA question is wrong, the share that are right.",
+    "forward": "The share of forward questions, whose ids end in -0, that are right by refined match.",
+    "backward": "The share of backward questions, whose ids end in -1, that are right by refined match.",
+    "base_accuracy": "The share of the groups' ScanQA questions that are right by refined match.",
+}
 # Upstream's names: the base, then the group, is good or bad.
 _CELLS = {
     ("recall", 1): "gg",
@@ -34,7 +41,7 @@ def is_base(item: Item) -> bool:
 class RelativeScorer(Scorer):
     """A group's statistics stand with its first relative question, so their n counts groups."""
 
-    metrics = tuple(Metric.mean(name) for name in _NAMES)
+    metrics = tuple(Metric.mean(name, meaning=text) for name, text in _NAMES.items())
     count_names = ("groups", "groups_all_correct", *_CELLS.values(), "incomplete_groups")
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
@@ -104,6 +111,9 @@ class WithoutBases(Scorer):
         relative = _relative(items, items)
         return self.scorer.warnings(relative, _relative(items, rows)) if relative else []
 
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterable[Reason]:
+        return () if is_base(item) else self.scorer.explain(item, prediction, statistics)
+
     def signature(self) -> dict[str, str]:
         return self.scorer.signature()
 
@@ -118,11 +128,19 @@ def _relative(items: Sequence[Item], values: Sequence[_Value]) -> list[_Value]:
 class AbsoluteScorer(ItemScorer):
     """The answer is the first reference, in either case. Nothing is trimmed, so ``B.`` is wrong."""
 
-    metrics = (Metric.mean("accuracy"),)
+    metrics = (
+        Metric.mean("accuracy", meaning="The share of answers that are the right letter, in either case."),
+    )
     count_names = ("correct",)
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         return {"accuracy": int(prediction.ok and prediction.answer.lower() == item.references[0].lower())}
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        if len(prediction.answer) > 1 and not statistics.get("accuracy"):
+            yield Reason(
+                ["accuracy"], "not a bare letter", "Nothing is trimmed, so only a bare letter counts."
+            )
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {"correct": sum(row["accuracy"] for row in rows)}

@@ -7,7 +7,7 @@ the mean of the groups. A group without items is undefined and stays out of it.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.answers.number_words import first_number
-from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics, Totals
 
 # 1 - linspace(0.5, 0.95, 10), spelled out: the last digits decide an error of exactly 20% or 45%.
 NUMPY_TOLERANCES = (
@@ -62,6 +62,13 @@ TORCHMETRICS_EXT = Rules(tolerances=TORCH_TOLERANCES, needs_every_type=True)
 LMMS_EVAL_VSIBENCH = Rules(letter=untrimmed_first_word, number=first_number)
 
 
+def _meaning(group: str) -> str:
+    questions = f"the {group.replace('_', ' ')} questions"
+    if group in NUMERIC_GROUPS:
+        return f"Mean relative accuracy on {questions}: the share of ten tolerances, 5% to 50%, that are met."
+    return f"The share of right letters on {questions}. Each of their types counts alike."
+
+
 class VideoQAScorer(ItemScorer):
     """``groups`` maps each reported group to its question types. An item's type is its ``type`` tag."""
 
@@ -72,8 +79,16 @@ class VideoQAScorer(ItemScorer):
         self.rules = rules
         self._group_of = {kind: group for group, kinds in groups.items() for kind in kinds}
         self.metrics = [
-            Metric("overall_acc", self._overall, "score"),
-            *(Metric(f"{group}_acc", partial(self._group, group), f"{group}_acc") for group in groups),
+            Metric(
+                "overall_acc",
+                self._overall,
+                "score",
+                meaning="The mean of the groups of questions, each counting alike.",
+            ),
+            *(
+                Metric(f"{group}_acc", partial(self._group, group), f"{group}_acc", meaning=_meaning(group))
+                for group in groups
+            ),
         ]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
@@ -90,6 +105,20 @@ class VideoQAScorer(ItemScorer):
         return dict.fromkeys(("score", f"{group}_acc", kind), score) | {
             "off_format": int(prediction.ok and not readable)
         }
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        group = self._group_of[item.tags["type"]]
+        metrics = ("overall_acc", f"{group}_acc")
+        if statistics.get("off_format"):
+            text = "There is no letter or number where this protocol looks for one, so it counts as wrong."
+            yield Reason(metrics, "off format", text)
+        elif group in NUMERIC_GROUPS and statistics.get("score", 1) < 1:
+            number, truth = self.rules.number(prediction.answer), float(item.references[0])
+            if number is not None and truth:
+                text = (
+                    f"{number:g} is {abs(number / truth - 1):.1%} off. 5% scores 100, and over 50% nothing."
+                )
+                yield Reason(metrics, "relative error", text)
 
     def within(
         self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]

@@ -60,6 +60,7 @@ _API = {
         "Options": "options",
         "Shapes": "options",
         "Metric": "scorers.metric",
+        "Reason": "scorers.metric",
         "Scorer": "scorers.metric",
         "ItemScorer": "scorers.metric",
         "MetricPlugin": "extend.metric_plugin",

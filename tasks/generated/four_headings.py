@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.standpoint import Standpoint
-from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Statistics
+from spatial_evals.scorers.qa import reasons
 from spatial_evals.scorers.qa.matching import Matcher, member
 from spatial_evals.scorers.qa.normalising import NUMBER_WORDS
 from spatial_evals.scorers.qa.rotation import HEADINGS, RotationScorer
@@ -17,6 +18,7 @@ from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warn
 from spatial_evals.tasks.generated.questions import Puzzle
 from spatial_evals.tasks.qa.base import FewShotOptions, QuestionAnswering
 
+_MEANING = "The share of answers that equal the reference, apart from case, punctuation and articles."
 _SAME_WORD = {"grey": "gray", "behind": "back"} | {word: str(n) for n, word in enumerate(NUMBER_WORDS)}
 
 
@@ -30,11 +32,15 @@ _is_right = Matcher(member, normalise, normalise).exact
 
 
 class _Accuracy(ItemScorer):
-    metrics = (Metric.mean("accuracy"),)
+    metrics = (Metric.mean("accuracy", meaning=_MEANING),)
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         is_right = _is_right(item, prediction)
         return {"accuracy": int(is_right)} | ({} if is_right else sentence_statistic(item, prediction))
+
+    def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
+        if "sentence" in statistics:
+            yield reasons.sentence("accuracy")
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         return sentence_warnings(rows)

@@ -1,0 +1,74 @@
+"""Why a match came out as it did, where the answer and the references alone would not tell a reader."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from spatial_evals.scorers.metric import Reason
+from spatial_evals.scorers.qa.normalising import normalise_leo
+from spatial_evals.scorers.qa.unicode_words import normalise_unicode
+
+_BOTH = ("em", "em_refined")
+_LONGEST_QUOTE = 60
+
+BEST_OF_LIST = Reason(
+    _BOTH, "best of a list", "This protocol tries every answer of a list, not only the first."
+)
+
+
+def _quoted(text: str) -> str:
+    return f"“{text[:_LONGEST_QUOTE]}{'…' * (len(text) > _LONGEST_QUOTE)}”"
+
+
+def reads_alike(answer: str, references: Sequence[str]) -> bool:
+    """Whether a reader would take the answer for one of the references."""
+    return normalise_unicode(answer) in map(normalise_unicode, references)
+
+
+def cleaned_alike(cleaned: str) -> Reason:
+    text = f"The protocol cleans texts before it compares them, and makes both {_quoted(cleaned)}."
+    return Reason(_BOTH, "equal after cleaning", text)
+
+
+def first_hit_rule(hit: str) -> Reason:
+    text = (
+        "The answer equals a reference, but this protocol stops at the first reference that overlaps it, "
+        f"{_quoted(hit)}, and that one is not equal. em_refined accepts it."
+    )
+    return Reason(("em",), "first-hit rule", text)
+
+
+def spelling(is_refined: bool) -> Reason:
+    text = (
+        "The answer differs from a reference only in case, punctuation, spaces, articles or how a number "
+        "is written, and this protocol minds that difference."
+    )
+    return Reason(("em",) if is_refined else _BOTH, "spelling", text)
+
+
+def overlap(hit: str) -> Iterator[Reason]:
+    fact = f"The answer is not equal to {_quoted(hit)}, but one contains the other"
+    yield Reason(("em",), "overlap only", f"{fact}. Only em_refined accepts that.")
+    yield Reason(("em_refined",), "overlap only", f"{fact}, which is enough for em_refined.")
+
+
+def sentence(*metrics: str) -> Reason:
+    return Reason(metrics, "a sentence", "The answer is a sentence, which exact match never accepts.")
+
+
+def loophole(answer: str, references: Sequence[str], longest: int) -> Reason:
+    """For an answer that ``em_refined`` accepts and ``em_guarded`` does not."""
+    own, *others = (set(normalise_leo(text).replace(",", " ").split()) for text in (answer, *references))
+    if not own:
+        cause = "the answer is blank once it is cleaned, and a blank overlaps everything"
+    elif len(answer) > longest:
+        cause = f"the answer has over {longest:,} characters"
+    elif all(map(own.isdisjoint, others)):
+        cause = "the answer shares only part of a word with a reference"
+    else:
+        cause = (
+            "the answer does not commit to a reference in whole words. It may name a rival, be a list, "
+            "negate it or only repeat the question"
+        )
+    text = f"em_refined accepts this and em_guarded does not: {cause}."
+    return Reason(("em_refined", "em_guarded"), "loophole", text)
