@@ -160,3 +160,8 @@ def test_attributes_lose_empty_masks_and_spare_labels(data):
         objects_of(data, write_attributes(data / "b.pt", labels[:2], LOCS))
     with pytest.raises(InputError, match=r"shape is \(1, 7\)"):
         objects_of(data, write_attributes(data / "c.pt", labels, [(1,) * 7]))
+
+
+def test_objects_whose_foreign_ids_are_names_count_from_zero():
+    scene = [{"instance_id": f"stool_{n}", "label": "stool", "box": [LOW, HIGH]} for n in (7, 3)]
+    assert [thing.id for thing in read_scene("den", scene, Path("den.json")).objects] == [0, 1]

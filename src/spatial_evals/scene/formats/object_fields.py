@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from spatial_evals.files.tables import field_key
 from spatial_evals.records import SceneObject, Vector
 
 # Where a record has several, the first counts. Case, spaces, hyphens and underscores make no difference.
-ID = ("id", "object_id", "obj_id", "instance_id", "bbox_id")
+_ID = ("id", "object_id", "obj_id", "instance_id", "bbox_id")
 SCORE = ("score", "confidence", "conf")
 _LABEL = (
     *("label", "label_name", "class_name", "category_name", "category", "class", "object_tag"),
@@ -24,6 +25,7 @@ _SIZE = ("size", "bbox_extent", "bbox_size", "box_size", "dimensions", "extent")
 _LOW, _HIGH = ("bbox_min", "min"), ("bbox_max", "max")
 _CORNERS = ("box", "bbox", "aabb", "corners")
 _COLOR = ("avg_rgba", "rgb", "color", "colour", "median_rgba")
+_WHOLE = re.compile(r"\s*-?[0-9]+(\.0*)?\s*")
 _MAX_MAGNITUDE = 1e9
 
 
@@ -36,9 +38,16 @@ def spelt(fields: Mapping[str, Any], names: Sequence[str]) -> str | None:
     return next((keys[key] for key in map(field_key, names) if key in keys), None)
 
 
+def id_field(fields: Mapping[str, Any]) -> str | None:
+    """The field that numbers the record. Under other tools' names, an id such as ``chair_1`` is none."""
+    if fields.get("id") is not None:
+        return "id"
+    return spelt({key: value for key, value in fields.items() if _WHOLE.fullmatch(str(value))}, _ID)
+
+
 def read_id(row: Row, position: int | None) -> int:
     """The record's own id, unless it is given a position to go by."""
-    ids = row.integers(spelt(row.fields, ID) or "id") if position is None else (position,)
+    ids = row.integers(id_field(row.fields) or "id") if position is None else (position,)
     if len(ids) != 1:
         raise row.error("id must be one whole number.")
     return ids[0]

@@ -13,7 +13,7 @@ from spatial_evals.errors import InputError, examples
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.rows import Row
 from spatial_evals.records import Scene
-from spatial_evals.scene.formats.object_fields import ID, SCORE, numbers, read_id, read_object, spelt, vector
+from spatial_evals.scene.formats.object_fields import SCORE, id_field, numbers, read_id, read_object, spelt, vector
 from spatial_evals.signature import short_hash
 
 TABLE_NAME = "scenes/scannet_objects.json.gz"  # under the data folder
@@ -75,7 +75,7 @@ def _object_rows(scene: Row) -> list[tuple[Row, int | None]]:
             f"{len(records):,} objects are more than the limit of {MAX_OBJECTS:,}. Split the scene."
         )
     # Ids may be left out, but only all of them: made-up ones could clash with the rest.
-    numbered = any(spelt(record, ID) for record in records)
+    numbered = any(map(id_field, records))
     return [
         (Row(record, scene.path, f"{scene.place}, object {index + 1}"), None if numbered else index)
         for index, record in enumerate(records)
