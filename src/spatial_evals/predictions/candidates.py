@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.log import Log
+from spatial_evals.scene.formats.scene_json import content_hash, read_scene, read_table
 from spatial_evals.scene.proposals.options import ObjectOptions
 
 _FIELD, _TRUE = "candidates", "ground-truth"
@@ -35,8 +38,14 @@ def _predates_own_candidates(log: Log) -> bool:
 
 
 def _is_the_runs_table(log: Log, evaluation: Evaluation) -> bool:
-    as_signed_then = evaluation.scenes.origin().partition("(")[0].replace("user-", "table-")
-    return evaluation.scenes.replaced and log.signature_fields.get("objects") == as_signed_then
+    if not evaluation.scenes.replaced or evaluation.scenes.predicted:
+        return False
+    path = Path(evaluation.values["object_table"])
+    table = read_table(path)
+    scenes = [read_scene(key, table[key], path) for key in evaluation.scenes.readable_ids]
+    # That release knew fewer names for a colour, and not the one in the ready-made proposals.
+    plain = [replace(one, objects=tuple(replace(thing, rgb=None) for thing in one.objects)) for one in scenes]
+    return log.signature_fields.get("objects") in {f"table-{content_hash(read)}" for read in (scenes, plain)}
 
 
 def checked_candidates(log: Log, evaluation: Evaluation, changes: Collection[str]) -> dict[str, str]:

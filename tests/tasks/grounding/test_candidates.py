@@ -86,6 +86,7 @@ def test_a_run_that_took_detections_for_true_objects_is_corrected(data):
     own, result = write_own(data / "own.json", BOXES, SCENES), data / "result.json"
     report = asked(data, object_table=own)
     table = report.signature_fields["objects"].replace("user-", "table-")
+    write_own(own, [box | {"median_rgba": [9, 9, 9]} for box in BOXES], SCENES)  # which was not read then
     old = {**report.signature_fields, "objects": table, "candidates": "ground-truth"}
     save_result(replace(report, signature_fields=old), result)
     again = score("scanrefer", result)

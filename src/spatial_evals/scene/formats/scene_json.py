@@ -13,7 +13,15 @@ from spatial_evals.errors import InputError, examples
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.rows import Row
 from spatial_evals.records import Scene
-from spatial_evals.scene.formats.object_fields import SCORE, id_field, numbers, read_id, read_object, spelt, vector
+from spatial_evals.scene.formats.object_fields import (
+    SCORE,
+    id_field,
+    numbers,
+    read_id,
+    read_object,
+    spelt,
+    vector,
+)
 from spatial_evals.signature import short_hash
 
 TABLE_NAME = "scenes/scannet_objects.json.gz"  # under the data folder

@@ -30,7 +30,7 @@ def _entry(held: Any, place: str) -> dict[str, Any]:
     labels, locs = held["objects"], held["locs"]
     if isinstance(locs, list) and not locs:
         return {"objects": []}
-    shape = getattr(getattr(locs, "bits", locs), "shape", ())
+    shape: tuple[int, ...] = getattr(getattr(locs, "bits", locs), "shape", ())
     if shape != (0,) and (len(shape) != 2 or shape[1] != 6 or shape[0] > MAX_OBJECTS):
         raise InputError(
             f"{place}: locs must be a tensor of at most {MAX_OBJECTS:,} rows of centre and size, "

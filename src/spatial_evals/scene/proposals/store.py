@@ -96,13 +96,13 @@ class ReplacedScenes(Scenes):
 
     def _require_placing(self, scene_ids: Sequence[str]) -> None:
         """A pose that counts from the middle of the scan needs more than the shown boxes to be placed."""
-        if not any(self._lacks_middle(key) for key in scene_ids):
+        if not (lacking := [key for key in scene_ids if self._lacks_middle(key)]):
             return
         remedy = "Run `spatial-evals fetch scenes --accept-scannet-terms`, or give scannet_dir."
         if self._other.detected:
             raise MissingDataError(
                 "The viewer is placed by the true scene, whichever objects are shown, and no source has "
-                f"{examples(list(filter(self._lacks_middle, scene_ids)))}. {remedy}"
+                f"{examples(lacking)}. {remedy}"
             )
         warn_once(
             f"Some true scenes are not here, so the boxes in {self._other.path} place the viewer. If they "
