@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import fmean
 
 from spatial_evals.errors import InputError, warn_once
-from spatial_evals.files.reading import read_text
-from spatial_evals.files.rows import Row, read_rows
-from spatial_evals.files.tables import field_key, parse_table
+from spatial_evals.files.opening import read_records
+from spatial_evals.files.rows import Row
+from spatial_evals.files.tables import field_key, undressed_id
 
 _ID_FIELDS = ("id", "question_id", "object_id", "item_id")
 _RATING_FIELDS = ("rating", "human", "human_rating", "human_score", "score")
@@ -29,7 +29,8 @@ def read_ratings(
     blank = 0
     for row in rows:
         if row.has(rating_name) and str(row.value(rating_name)).strip():
-            ratings.setdefault(row.id(id_name), []).append(_rating(row, rating_name))
+            item_id = undressed_id(row, row.id(id_name)) if row.from_table else row.id(id_name)
+            ratings.setdefault(item_id, []).append(_rating(row, rating_name))
         else:
             blank += 1
     if blank:
@@ -38,11 +39,11 @@ def read_ratings(
 
 
 def _rows(path: Path, id_names: Sequence[str], rating_names: Sequence[str]) -> list[Row]:
-    text = read_text(path)
-    if not text.lstrip().startswith(("[", "{")):
-        return parse_table(text, path, [*id_names, *rating_names])
-    rows = read_rows(path)
-    if len(rows) == 1 and not any(map(rows[0].has, id_names)):
+    rows = read_records(path, [*id_names, *rating_names])
+    if not rows:
+        raise InputError(f"{path} holds no ratings. Check that this is the right file.")
+    has_id = set(map(field_key, id_names)).intersection(map(field_key, rows[0].fields))
+    if len(rows) == 1 and not rows[0].from_table and not has_id:
         pairs = rows[0].fields.items()
         return [Row({id_names[0]: key, rating_names[0]: value}, path, f"key {key}") for key, value in pairs]
     return rows
@@ -54,7 +55,8 @@ def _field(path: Path, rows: Sequence[Row], names: Sequence[str], flag: str) -> 
     found = [name for name in present if field_key(name) in keys]
     if len(found) != 1:
         problem = f"both {' and '.join(found)}" if found else f"no field {' or '.join(names)}"
-        raise InputError(f"{path} has {problem}. Name the right one with {flag}.")
+        listed = "" if found else f" (its fields: {', '.join(list(present)[:12])})"
+        raise InputError(f"{path} has {problem}{listed}. Name the right one with {flag}.")
     return found[0]
 
 

@@ -26,6 +26,7 @@ class Row:
     fields: Mapping[str, Any]
     path: Path
     place: str  # "line 3" or "record 3"
+    from_table: bool = False  # then every value is a cell's text
 
     def error(self, problem: str) -> InputError:
         """An error to raise, which names this record's place."""

@@ -1,13 +1,14 @@
-"""CSV and TSV files as spreadsheets and scripts really write them. Every cell stays text."""
+"""CSV files, TSV files and sheets as spreadsheets and scripts really write them. Every cell stays text."""
 
 from __future__ import annotations
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -15,11 +16,18 @@ from pathlib import Path
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.files.reading import MAX_BYTES, read_text, unwrapped
 from spatial_evals.files.rows import OnDamage, Row
+from spatial_evals.files.workbooks import Sheet
 
 MAX_TITLE_ROWS = 50  # above the header, blank rows aside
 
 _DELIMITERS = ",\t;|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d(?:[.,](\d{1,30}))?[eE]\+?(\d\d)")
+_DRESSED_NUMBER = re.compile(r"""'(\d+)|="(\d+)"|(\d+)[.,]0{1,2}|(\d{1,3}(?:[,.' \xa0\u202f]\d{3}){2,})""")
+
+
+class NoTableError(InputError):
+    """There is no header with rows under it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,35 +44,90 @@ def field_key(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff]+", "", name).lower()
 
 
+def undressed_id(row: Row, text: str) -> str:
+    """An id without what a spreadsheet does to a long number. Raises if digits are lost."""
+    if found := _DRESSED_NUMBER.fullmatch(text):
+        return re.sub(r"\D", "", found[found.lastindex or 0])
+    if found := _SCIENTIFIC.fullmatch(text):
+        if len(found[1] or "") != int(found[2]):
+            raise row.error(
+                f"the id {text} has lost digits, as happens when a spreadsheet shows a long number in "
+                "scientific notation. Export the file again with the id column formatted as text."
+            )
+        return str(int(Decimal(text.replace(",", "."))))
+    return text
+
+
 def read_table(path: Path, columns: Collection[str] = ()) -> list[Row]:
-    """The rows under the header. ``columns`` are names to find it by, and are spelt as given in the rows."""
+    """A data set's own CSV or TSV file. A user's goes through ``opening.read_records``."""
     return parse_table(read_text(path), path, columns)
 
 
 def parse_table(
     text: str, path: Path, columns: Collection[str] = (), on_damage: OnDamage | None = None
 ) -> list[Row]:
-    """A row that is shorter than the header lacks its last fields; a longer one is damaged."""
-    spellings = {field_key(name): name for name in columns}
+    """The rows under the header. ``columns`` are names to find it by, and are spelt as given in the rows.
+
+    A row that is shorter than the header lacks its last fields; a longer one is damaged.
+    """
     text = unwrapped(text) if text.startswith("```") else text
     with _long_cells():
-        layout = _find_layout(text, spellings)
+        layout = _find_layout(text, set(map(field_key, columns)))
         if layout is None:
-            wanted = f" with any of the columns {', '.join(islice(columns, 8))}" if columns else ""
-            raise InputError(f"{path} has no header row{wanted}. Name the columns in the first row.")
+            raise _no_header(path, columns)
         body = _body(text, layout, path)
-    names = [spellings.get(field_key(cell), cell.strip()) for cell in layout.header]
+    return _rows(layout.header, body, path, "line", columns, on_damage)
+
+
+def sheet_table(
+    sheets: Mapping[str, Sheet], path: Path, columns: Collection[str], on_damage: OnDamage | None = None
+) -> list[Row]:
+    """Like ``parse_table``, for the sheet whose header has the most of the ``columns``."""
+    known = set(map(field_key, columns))
+    found = {
+        name: max((len(known & _keys(cells)), -n) for n, (_, cells) in enumerate(sheet[: MAX_TITLE_ROWS + 1]))
+        for name, sheet in sheets.items()
+    }
+    if not (most := max(count for count, _ in found.values())):
+        raise _no_header(path, columns)
+    # Two known columns make a table. One alone may be a word in a sheet of notes.
+    tables = {name: sheets[name][-at:] for name, (count, at) in found.items() if count >= min(most, 2)}
+    name, ((_, header), *body) = next(iter(tables.items()))
+    if any([row for _, row in table] != [row for _, row in tables[name]] for table in tables.values()):
+        raise InputError(
+            f"{path} has tables on the sheets {' and '.join(tables)}. Hide or delete all but the one to read."
+        )
+    # Cells beside the table are notes: no separator can have split a cell here.
+    body = [(number, (cells + [""] * len(header))[: len(header)]) for number, cells in body]
+    body = [(number, cells) for number, cells in body if any(map(str.strip, cells))]
+    return _rows(header, body, path, f"sheet {name}, row", columns, on_damage)
+
+
+def _keys(cells: list[str]) -> set[str]:
+    return {field_key(cell.strip(' "')) for cell in cells if cell.strip() and len(cell) < 200}
+
+
+def _no_header(path: Path, columns: Collection[str]) -> InputError:
+    wanted = f" with any of the columns {', '.join(islice(dict.fromkeys(columns), 8))}" if columns else ""
+    return NoTableError(f"{path} has no header row{wanted}. Name the columns in the first row.")
+
+
+def _rows(
+    header: list[str], body: Sheet, path: Path, unit: str, columns: Collection[str], on_damage: OnDamage | None
+) -> list[Row]:
+    if not body:
+        raise NoTableError(f"{path} has a header but no rows. Check that this is the right file.")
+    spellings = {field_key(name): name for name in columns}
+    names = [spellings.get(field_key(cell), cell.strip()) for cell in header]
     rows = []
-    for line, cells in body:
+    for number, cells in body:
         if fault := _fault(names, cells):
             if on_damage is None:
-                raise InputError(f"{path}, line {line}: {fault}.")
-            on_damage(f"line {line}", fault)
-        elif [cell.lstrip("\ufeff") for cell in cells] != layout.header:  # joined files repeat their header
+                raise InputError(f"{path}, {unit} {number}: {fault}.")
+            on_damage(f"{unit} {number}", fault)
+        elif [cell.lstrip("\ufeff") for cell in cells] != header:  # joined files repeat their header
             fields = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-            rows.append(Row(fields, path, f"line {line}"))
-    if not body:
-        raise InputError(f"{path} has a header but no rows. Check that this is the right file.")
+            rows.append(Row(fields, path, f"{unit} {number}", from_table=True))
     return rows
 
 
@@ -119,9 +182,9 @@ def _find_layout(text: str, known: Collection[str]) -> _Layout | None:
         widths = [len(cells) for _, cells in top]
         usual_width = max(widths, key=widths.count, default=0)
         for line, cells in top:
-            names = [field_key(cell.strip(' "')) for cell in cells if cell.strip() and len(cell) < 200]
+            names = _keys(cells)
             if known:
-                rank = (len(set(names).intersection(known)), -line)
+                rank = (len(names.intersection(known)), -line)
             else:
                 is_full = len(cells) == usual_width and 2 * len(names) > usual_width
                 rank = (usual_width if is_full else 0, -line)
