@@ -10,8 +10,9 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.log import Damage
 from spatial_evals.options import EXTERNAL
-from spatial_evals.predictions import fields, inline, plain
-from spatial_evals.predictions.identify import assign_ids, join_on_text
+from spatial_evals.predictions import fields, inline
+from spatial_evals.predictions.layouts import plain
+from spatial_evals.predictions.joining.identify import assign_ids, join_on_text
 from spatial_evals.predictions.merging import merge
 from spatial_evals.predictions.records import Record, answer_fields, cell_value, settle
 from spatial_evals.predictions.sources import Input, Reading

@@ -14,7 +14,7 @@ from spatial_evals.extend.log_reader import LogReader
 from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.rows import json_values
 from spatial_evals.log import Damage, Log, reading_log
-from spatial_evals.predictions.plain import is_json, text_of
+from spatial_evals.predictions.layouts.plain import is_json, text_of
 from spatial_evals.results import is_result, parse_result
 
 

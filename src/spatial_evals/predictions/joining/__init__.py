@@ -1,0 +1,1 @@
+"""Finding the item that each record answers."""

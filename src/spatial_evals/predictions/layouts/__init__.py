@@ -1,0 +1,1 @@
+"""The shapes in which tools and services save records, made into flat rows."""
