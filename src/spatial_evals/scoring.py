@@ -27,8 +27,8 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
     """Score a mapping from id to answer, a list of records, a path or several paths.
 
     The options are the flags of ``spatial-evals score``: ``partial``, ``inline_references``,
-    ``skip_damaged``, ``id_field``, ``prediction_field``, ``epoch``, ``model``, and those of the evaluation,
-    such as ``split``, ``protocol`` and ``data_dir``.
+    ``skip_damaged``, ``skip_unknown``, ``id_field``, ``prediction_field``, ``box_format``, ``epoch``,
+    ``model``, and those of the evaluation, such as ``split``, ``protocol`` and ``data_dir``.
     """
     evaluation, run = read_run(benchmark, open_inputs(predictions), options)
     report = evaluation.score(run)

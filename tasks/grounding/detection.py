@@ -28,6 +28,7 @@ from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_box, as_number
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.grounding import detection_truth as truths
+from spatial_evals.tasks.grounding.box_layouts import AmbiguousError, ambiguous, detections_as_corners
 from spatial_evals.tasks.grounding.detection_truth import MAX_BOXES, SCANNET_CLASSES, label_name
 from spatial_evals.tasks.grounding.plans import detection_plan
 
@@ -214,6 +215,17 @@ class ScanNetDetection(Benchmark):
         else:
             return row
         return row if row.has("prediction") else replace(row, fields={**row.fields, "prediction": content})
+
+    def convert(
+        self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
+    ) -> list[Any]:
+        contents = []
+        for row, item, content in answers:
+            try:
+                contents.append(detections_as_corners(content, box_format))
+            except AmbiguousError:
+                raise ambiguous(row, item) from None
+        return contents
 
 
 def _score(value: Any) -> float:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError, examples, warn_once
+from spatial_evals.files.opening import read_records
 from spatial_evals.files.rows import read_rows
-from spatial_evals.files.tables import read_table
 from spatial_evals.records import Scene
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box
 from spatial_evals.tasks.columns import integer
@@ -71,7 +71,7 @@ def truth_from_file(path: Path) -> Truth:
 
 def read_label_table(path: Path) -> dict[str, int]:
     """ScanNet's raw labels with their NYU40 ids."""
-    rows = read_table(path, ("raw_category", "nyu40id"))
+    rows = read_records(path, ("raw_category", "nyu40id"))
     return {row.id("raw_category"): integer(row, "nyu40id") for row in rows}
 
 

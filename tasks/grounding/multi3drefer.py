@@ -7,13 +7,14 @@ from spatial_evals.records import Item
 from spatial_evals.scorers.boxes.grounding import BoxSetF1
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.columns import one_of
-from spatial_evals.tasks.grounding.base import Boxes, BoxGrounding
+from spatial_evals.tasks.grounding.base import Boxes
+from spatial_evals.tasks.grounding.files import BoxFiles
 
 # Zero, a single or multiple targets, without or with distractors of the same class.
 SUBSETS = ("zt_wo_d", "zt_w_d", "st_wo_d", "st_w_d", "mt")
 
 
-class Multi3DRefer(BoxGrounding):
+class Multi3DRefer(BoxFiles):
     many = True
 
     def load(self) -> list[Item]:

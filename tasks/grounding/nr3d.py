@@ -10,7 +10,7 @@ from spatial_evals.records import Hints, Item, Question
 from spatial_evals.scorers.boxes.grounding import IdAccuracy, TargetId
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.columns import integer
-from spatial_evals.tasks.grounding.base import Grounding
+from spatial_evals.tasks.grounding.files import IdFiles
 
 SUBSETS = ("easy", "hard", "view_dep", "view_indep")
 VIEW_WORDS = frozenset(
@@ -42,13 +42,14 @@ def _item(number: int, row: Row) -> Item:
     return Item(Question(str(number), stimulus[1], text), truth=target, hints=Hints((target.id,)))
 
 
-class Nr3D(Grounding):
+class Nr3D(IdFiles):
     id_fields = ("row",)
     columns: tuple[str, ...] = ("stimulus_id", "target_id", "tokens", "utterance")
 
     def load(self) -> list[Item]:
         rows = read_table(self.files()[0], self.columns)
         self._stimulus_ids = [row.id("stimulus_id") for row in rows]
+        self._tokens = [row.id("tokens") for row in rows]
         return [self.item(number, row) for number, row in enumerate(rows)]
 
     def item(self, number: int, row: Row) -> Item:
@@ -56,6 +57,15 @@ class Nr3D(Grounding):
 
     def scorers(self) -> list[Scorer]:
         return [IdAccuracy(SUBSETS)]
+
+    def wordings(self, item: Item) -> list[str]:
+        # Tools often save the tokens, whose spelling has been corrected.
+        tokens = _TOKEN.findall(self._tokens[int(item.id)])
+        return [item.question.text, " ".join(single or double for single, double in tokens)]
+
+    def fits(self, row: Row, item: Item) -> bool:
+        named = row.fields.get("stimulus_id") or self._stimulus_ids[int(item.id)]
+        return named == self._stimulus_ids[int(item.id)] and super().fits(row, item)
 
     def restate(self, row: Row, item: Item) -> Row:
         own = self._stimulus_ids[int(item.id)]

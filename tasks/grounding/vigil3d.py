@@ -6,12 +6,13 @@ from spatial_evals.files.rows import read_rows
 from spatial_evals.records import Item
 from spatial_evals.scorers.boxes.grounding import BoxSetF1
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.tasks.grounding.base import Boxes, BoxGrounding
+from spatial_evals.tasks.grounding.base import Boxes
+from spatial_evals.tasks.grounding.files import BoxFiles
 
 SUBSETS = ("zt", "st", "mt")  # zero, a single or multiple targets
 
 
-class ViGiL3D(BoxGrounding):
+class ViGiL3D(BoxFiles):
     many = True
 
     def load(self) -> list[Item]:

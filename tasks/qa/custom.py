@@ -1,4 +1,4 @@
-"""A user's own questions, from a JSON, JSON Lines or CSV file. The catalogue's default loader."""
+"""A user's own questions, from a JSON, JSON Lines, CSV or .xlsx file. The catalogue's default loader."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError, MissingDataError, examples
-from spatial_evals.files.reading import parse_json, read_text
-from spatial_evals.files.rows import Row, read_rows
-from spatial_evals.files.tables import field_key, parse_table
+from spatial_evals.files.opening import read_records
+from spatial_evals.files.reading import parse_json
+from spatial_evals.files.rows import Row
+from spatial_evals.files.tables import field_key
 from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scorers.answers.letters import LETTERS, read_letter
 from spatial_evals.scorers.metric import Scorer
@@ -28,7 +29,14 @@ from spatial_evals.tasks.qa.sqa3d import read_pose
 _LISTS = ("answers", "choices", "object_ids")
 _STRUCTURES = ("pose", "position", "rotation")
 _POSE = ("x", "y", "heading_deg")
-_ALIASES = {"question_id": "id", "scene": "scene_id", "question_type": "type", "options": "choices"}
+_ALIASES = {
+    "index": "id",
+    "question_id": "id",
+    "scene_name": "scene_id",
+    "scene": "scene_id",
+    "question_type": "type",
+    "options": "choices",
+}
 _FIELDS = (
     "id",
     "scene_id",
@@ -113,10 +121,10 @@ class CustomQuestions(QuestionAnswering):
 
 
 def _rows(path: Path) -> list[Row]:
-    text = read_text(path)
-    is_json = ".json" in path.name.lower() or text.lstrip().startswith(("[", "{"))
-    rows = read_rows(path, under="questions") if is_json else parse_table(text, path, [*_FIELDS, *_ALIASES])
-    return [_tidied(row, cells=not is_json) for row in rows]
+    rows = read_records(path, [*_FIELDS, *_ALIASES])
+    if not rows:
+        raise InputError(f"{path} holds no records. Check that this is the right file.")
+    return [_tidied(row, cells=row.from_table) for row in rows]
 
 
 def _tidied(row: Row, cells: bool) -> Row:
@@ -132,7 +140,7 @@ def _tidied(row: Row, cells: bool) -> Row:
             value = re.sub(r"^(-?\d+),(?!\d{3}$)(\d+)$", r"\1.\2", value.replace("−", "-"))
         if fields.setdefault(name, value) != value:
             raise row.error(f"{name} is given twice with different values. Keep one.")
-    aliased = {_ALIASES[name]: value for name, value in fields.items() if name in _ALIASES}
+    aliased = {usual: fields[name] for name, usual in _ALIASES.items() if name in fields}  # the later wins
     fields = aliased | fields
     if isinstance(fields.get("choices"), dict):
         fields["choices"] = _lettered(row, fields["choices"]) or fields["choices"]

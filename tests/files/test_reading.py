@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, own_warnings
 from spatial_evals.files.reading import decode
 
 TABLE = Path("t.csv")
@@ -22,14 +22,16 @@ def test_unicode_is_read_as_written_however_odd(reply, encoding):
 
 @pytest.mark.parametrize("text", ["é", "id,answer\n1,café", "id,answer\n1,it’s 5 m²", "x" * 9000 + "ü"])
 def test_a_table_from_excel_is_read_with_a_warning(text, caplog):
-    assert decode(text.encode("cp1252"), TABLE) == text
+    with own_warnings():
+        assert decode(text.encode("cp1252"), TABLE) == text
     assert "read as Windows-1252" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("p.jsonl", '{"pred": "café"}\n{"pred": "café'.encode()[:-1]),
+        ("p.jsonl", '{"pred": "café"}\n'.encode() + '{"pred": "café"}'.encode("cp1252")),
+        ("t.csv", "id,answer\n1,椅子".encode("gbk")),
         ("t.csv", "id,answer\n1,あ".encode() + b"\x81"),
         ("t.csv", "id,answer".encode("utf-16-le")),
         ("t.csv", "id,answer".encode("utf-16-be")),

@@ -55,7 +55,15 @@ def test_damage_is_named(tmp_path, text, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["1\n2\n", "id\n1, 2", '[1, "2"]', '{"ids": [1, 2]}', '{"question_id": 1}\n{"question_id": 2}']
+    "text",
+    [
+        "1\n2\n",
+        "Hard ones\nNote;Question ID\nsee 3;1\n;2.0",
+        "id\n1, 2",
+        '[1, "2"]',
+        '{"ids": [1, 2]}',
+        '{"question_id": 1}\n{"question_id": 2}',
+    ],
 )
 def test_lists_of_ids(tmp_path, text):
     assert read_ids(save(tmp_path / "ids", text)) == ["1", "2"]

@@ -94,7 +94,9 @@ FORMATS = {
 def test_each_format_gives_the_same_replies(tmp_path, name):
     report = score("sqa3d", save(tmp_path / name, FORMATS[name]))
     assert replies_of(report) == ANSWERS
-    assert report["em"] == 75 and all("CIDEr" in warning for warning in report.warnings)
+    assert report["em"] == 75 and all(
+        "CIDEr" in warning or "layout of" in warning for warning in report.warnings
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,7 +157,7 @@ def test_doubtful_cells_are_scored_as_they_are_with_a_warning(tmp_path):
             [{"id": FIRST, "pred": "a"}, {"id": int(FIRST), "pred": "b"}],
             f"{FIRST} has 'a' .*record 1.*record 2",
         ),
-        ({"val-scene0011-0": "a"}, "has no item val-scene0011-0.*--split"),
+        ({"val-scene0011-0": "a"}, "has no item val-scene0011-0.*others: val, train"),
         (
             [{"id": FIRST, "pred": "a", "response": "b"}],
             "--prediction-field pred or --prediction-field response",

@@ -41,7 +41,7 @@ def read_ratings(
 def _rows(path: Path, id_names: Sequence[str], rating_names: Sequence[str]) -> list[Row]:
     rows = read_records(path, [*id_names, *rating_names])
     if not rows:
-        raise InputError(f"{path} holds no ratings. Check that this is the right file.")
+        raise InputError(f"{path} holds no records. Check that this is the right file.")
     has_id = set(map(field_key, id_names)).intersection(map(field_key, rows[0].fields))
     if len(rows) == 1 and not rows[0].from_table and not has_id:
         pairs = rows[0].fields.items()

@@ -14,7 +14,7 @@ from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.files.writing import write_json
 from spatial_evals.garbage import rare_collections
-from spatial_evals.predictions.sources import open_inputs
+from spatial_evals.predictions.sources import BOX_FORMATS, open_inputs
 from spatial_evals.report import Report
 from spatial_evals.scoring import read_run
 
@@ -28,8 +28,10 @@ from spatial_evals.scoring import read_run
 @click.option("--partial", is_flag=True, help="Score only the items given; otherwise the rest are wrong.")
 @click.option("--inline-references", is_flag=True, help="Use the files' own response_gt and no data set.")
 @click.option("--skip-damaged", is_flag=True, help="Skip lines that cannot be read, with a warning.")
-@click.option("--id-field", metavar="NAME", help="The field or column that holds the id.")
+@click.option("--skip-unknown", is_flag=True, help="Leave out and count records that are of other splits.")
+@click.option("--id-field", metavar="NAME", help="The field or column that holds the id, such as doc.id.")
 @click.option("--prediction-field", metavar="NAME", help="The field or column that holds the prediction.")
+@click.option("--box-format", type=click.Choice(BOX_FORMATS), help="What a box's six numbers are.")
 @click.option(
     "--epoch", type=click.IntRange(min=1), help="Which epoch of a log to score; by default the first."
 )

@@ -216,6 +216,10 @@ class Benchmark(ABC):
         """The id that a prediction file's record gives in several fields, if it does."""
         return None
 
+    def wordings(self, item: Item) -> Sequence[str]:
+        """Every wording of the item's question that a prediction file may repeat."""
+        return [item.question.text]
+
     def situations(self, item: Item) -> Sequence[str]:
         """Every wording of the item's situation that a prediction file may repeat."""
         return [item.question.situation] if item.question.situation else []

@@ -18,7 +18,7 @@ _ID_KEYS = tuple(map(field_key, _ID_FIELDS))
 
 
 def read_ids(path: Path) -> list[str]:
-    """Ids as lines of text, as a JSON list, under the key ``ids``, or as records or a table with an ``id``."""
+    """Ids as lines of text, as a JSON list, under the key ``ids``, or in records or a table as ``id``."""
     content = Content.of(path)
     lines = [line for line in content.text.splitlines() if not line.lstrip().startswith("#")]
     headers = [n for n, line in enumerate(lines) if field_key(line.strip("\"',;")) in _ID_KEYS]
@@ -26,7 +26,11 @@ def read_ids(path: Path) -> list[str]:
         ids = _words(lines[headers[0] + 1 :])
     else:
         try:
-            rows = read_records(content, _ID_FIELDS, partial(_json_rows, path)) if lines or content.sheets else []
+            rows = (
+                read_records(content, _ID_FIELDS, partial(_json_rows, path))
+                if lines or content.sheets
+                else []
+            )
             ids = [item_id for row in rows for item_id in _ids_of(row)]
         except NoTableError:
             cells = [cell for sheet in content.sheets.values() for _, row in sheet for cell in row]

@@ -21,6 +21,7 @@ MAX_DEPTH = 100  # of nested lists and objects
 
 _PREAMBLE = re.compile(r"(?:\s{0,20}(?:```|//|# )[^\r\n]{0,500}\r?\n){1,50}")
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
+_BEYOND_ASCII = bytes(range(128, 256))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -52,12 +53,18 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 def decode(content: bytes, path: Path, code_page: str = "cp1252") -> str:
     """The one place where a file's bytes become text."""
     # JSON is Unicode by definition: one stray byte must not turn all its other letters into a code page's.
-    allowed = ["utf_8", "utf_16", "utf_32", *(() if ".json" in path.name.lower() else (code_page,))]
-    # With no sample to judge, valid UTF-8 is always read as such, however much a reply looks like noise.
+    is_json = ".json" in path.name.lower()
+    # GB2312 is there to be refused: Windows-1252 would take a Chinese or Korean table's bytes too.
+    pages = () if is_json else (code_page, "gb2312") if code_page == "cp1252" else (code_page,)
     text = charset_normalizer.from_bytes(
-        content, steps=1, chunk_size=0, cp_isolation=allowed, preemptive_behaviour=False
+        # No record ends beyond ASCII. What a killed run left of a letter goes, and its line is damaged.
+        content.rstrip(_BEYOND_ASCII) if is_json and content.startswith(b"{") else content,
+        steps=1,
+        chunk_size=0,  # with no sample to judge, valid UTF-8 is read as such, however odd a reply looks
+        cp_isolation=["utf_8", "utf_16", "utf_32", *pages],
+        preemptive_behaviour=False,
     ).best()
-    if text is None or "\0" in str(text)[:2]:
+    if text is None or text.encoding == "gb2312" or "\0" in str(text)[:2]:
         raise InputError(f"{path} is not UTF-8 text, or breaks off within a letter. Save it as UTF-8.")
     if text.encoding == "cp1252":
         warn_once(f"{path} is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.")

@@ -22,6 +22,7 @@ MAX_TITLE_ROWS = 50  # above the header, blank rows aside
 
 _DELIMITERS = ",\t;|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_DOTTED = re.compile(r"(?:[a-z]\w*\.)+([a-z]+)")
 _SCIENTIFIC = re.compile(r"\d(?:[.,](\d{1,30}))?[eE]\+?(\d\d)")
 _DRESSED_NUMBER = re.compile(r"""'(\d+)|="(\d+)"|(\d+)[.,]0{1,2}|(\d{1,3}(?:[,.' \xa0\u202f]\d{3}){2,})""")
 
@@ -104,7 +105,9 @@ def sheet_table(
 
 
 def _keys(cells: list[str]) -> set[str]:
-    return {field_key(cell.strip(' "')) for cell in cells if cell.strip() and len(cell) < 200}
+    names = [field_key(cell.strip(' "')) for cell in cells if cell.strip() and len(cell) < 200]
+    # Nested records give columns such as doc.id.
+    return {*names, *(found[1] for name in names if (found := _DOTTED.fullmatch(name)))}
 
 
 def _no_header(path: Path, columns: Collection[str]) -> InputError:
@@ -113,7 +116,12 @@ def _no_header(path: Path, columns: Collection[str]) -> InputError:
 
 
 def _rows(
-    header: list[str], body: Sheet, path: Path, unit: str, columns: Collection[str], on_damage: OnDamage | None
+    header: list[str],
+    body: Sheet,
+    path: Path,
+    unit: str,
+    columns: Collection[str],
+    on_damage: OnDamage | None,
 ) -> list[Row]:
     if not body:
         raise NoTableError(f"{path} has a header but no rows. Check that this is the right file.")

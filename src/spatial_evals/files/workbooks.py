@@ -32,7 +32,9 @@ def read_sheets(content: bytes, path: Path) -> dict[str, Sheet]:
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-        raise InputError(f"{path} is a damaged workbook or zip archive ({error!s:.80}). Get it again.") from None
+        raise InputError(
+            f"{path} is a damaged workbook or zip archive ({error!s:.80}). Get it again."
+        ) from None
     rows: dict[tuple[str, int], list[str]] = {}
     for name, cell in cells:
         if text := _text(cell.value):
@@ -55,7 +57,9 @@ def _check_archive(content: bytes, path: Path) -> None:
         )
     # zipfile never yields more than a member's stated size.
     if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-        raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB. {_REMEDY}")
+        raise InputError(
+            f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB. {_REMEDY}"
+        )
 
 
 def _cells(content: bytes, path: Path, results: bool) -> Iterator[tuple[str, Any]]:

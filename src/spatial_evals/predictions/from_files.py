@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import InputError, OptionError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.log import Damage
 from spatial_evals.options import EXTERNAL
-from spatial_evals.predictions import fields, inline
+from spatial_evals.predictions import inline
+from spatial_evals.predictions.advice import Flags, MendableError, with_advice
+from spatial_evals.predictions.answers import read_answers
+from spatial_evals.predictions.joining.identify import identify
+from spatial_evals.predictions.joining.strangers import count_strangers, mismatches
 from spatial_evals.predictions.layouts import plain
-from spatial_evals.predictions.joining.identify import assign_ids, join_on_text
 from spatial_evals.predictions.merging import merge
-from spatial_evals.predictions.records import Record, answer_fields, cell_value, settle
+from spatial_evals.predictions.records import Record
 from spatial_evals.predictions.sources import Input, Reading
-from spatial_evals.records import Item, Reply
+from spatial_evals.records import Reply
 from spatial_evals.run import Run
 
 
@@ -25,12 +31,34 @@ def run_from_files(
 ) -> tuple[Evaluation, Run]:
     if reading.epoch not in (None, 1):
         raise OptionError("Only a host's log has epochs. Leave out --epoch.")
+    try:
+        return _read(name, sources, reading, flags)
+    except MendableError as error:
+        with without_downloads():
+            raise with_advice(error, partial(_attempt, name, sources, reading, flags)) from None
+
+
+def _attempt(
+    name: str, sources: Sequence[Input], reading: Reading, flags: Mapping[str, Any], changes: Flags
+) -> None:
+    """Raise unless, with these changes, the files give answers that can be scored."""
+    own = {flag: value for flag, value in changes.items() if hasattr(reading, flag)}
+    others = {flag: value for flag, value in changes.items() if flag not in own}
+    evaluation, run = _read(name, sources, replace(reading, **own), {**flags, **others})
+    predictions = [evaluation.predict(reply) for reply in run.replies if isinstance(reply, Reply)]
+    if changes.get("prediction_field") and not any(prediction.ok for prediction in predictions):
+        raise InputError("The field holds no answer.")
+
+
+def _read(
+    name: str, sources: Sequence[Input], reading: Reading, flags: Mapping[str, Any]
+) -> tuple[Evaluation, Run]:
     evaluation = Evaluation(name, **{"context": EXTERNAL, "extract": "none", **flags})
     notes: list[str] = []
     located: list[tuple[str, Reply]] = []
     files: list[list[Record]] = []
     for source in sources:
-        is_usual = source.value is not None or reading.inline_references or _named_fields(reading)
+        is_usual = source.value is not None or reading.inline_references or reading.named_fields
         own = None if is_usual else evaluation.benchmark.read_predictions(source.path)
         if own is None:
             files.append(_records(source, reading, evaluation.benchmark, notes))
@@ -38,17 +66,20 @@ def run_from_files(
             located += [(str(source.path), reply) for reply in own]
     records = [record for file in files for record in file]
 
-    _identify(evaluation, files, reading)
+    identify(evaluation, files, reading, notes)
+    unknown = 0
     if reading.inline_references:
         evaluation = evaluation.with_items(inline.own_items(evaluation, records, notes))
     else:
-        _refuse_strangers(evaluation, located, records)
-        notes += _mismatches(records, evaluation)
+        unknown = count_strangers(evaluation, located, records, reading, notes)
+        notes += mismatches(records, evaluation)
     for file in files:
-        _read_answers(evaluation, file, reading, notes)
-    located += [(record.where, Reply(record.id or "", record.content)) for record in records]
+        read_answers(evaluation, file, reading, notes)
+    if "protocol" not in flags:
+        notes += _other_protocols(evaluation, files)
+    located += _replies(records)
 
-    replies = [reply for reply in merge(located) if reply.id in evaluation.items_by_id]
+    replies = merge(pair for pair in located if pair[1].id in evaluation.items_by_id)
     given = {reply.id for reply in replies}
     if given.isdisjoint(item.id for item in evaluation.selection):
         raise InputError(
@@ -57,130 +88,65 @@ def run_from_files(
         )
     model, places = reading.model or _model(records), {reply.id: where for where, reply in located}
     asked = [item.id for item in evaluation.selection if item.id in given or not reading.partial]
-    return evaluation, Run(evaluation.options, asked, replies, model, notes=notes, places=places)
-
-
-def _named_fields(reading: Reading) -> list[str]:
-    return [name for name in (reading.id_field, reading.prediction_field) if name]
+    run = Run(evaluation.options, asked, replies, model, notes=notes, places=places, unknown=unknown)
+    return evaluation, run
 
 
 def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[str]) -> list[Record]:
-    path, named = source.path, [*_named_fields(reading), *benchmark.id_fields]
+    path, named = source.path, [*reading.named_fields, *benchmark.id_fields, *benchmark.prediction_fields]
     if source.value is not None:
-        rows, from_table = plain.value_rows(source.value, path, named), False
+        rows = plain.value_rows(source.value, path, named)
     elif source.content is None:
         kind = "a folder with no log of a spatial-evals task" if path.is_dir() else "the log of another task"
         raise InputError(f"{path} is {kind}. Name the prediction files.")
     else:
-        damage, from_table = Damage(path), not plain.is_json(source.content)
-        rows = plain.file_rows(source.content, path, named, damage)
-        notes += damage.notes(reading.skip_damaged)
+        damage = Damage(path)
+        rows = plain.file_rows(source.content, named, damage)
+        if damage.places and not reading.skip_damaged:
+            remedies = [{"skip_damaged": True}]
+            raise MendableError(
+                damage.problem, remedies, "Mend the file.", "Such lines can be skipped with {}."
+            )
+        notes += damage.notes(skip=True)
     if not rows:
         raise InputError(f"There are no records in {path}. Check that this is the right file.")
-    return [Record(row, from_table) for row in benchmark.translate(rows, notes)]
+    from_table = rows[0].from_table
+    rows = plain.without_summary(benchmark.translate(rows, notes), named, notes)
+    answers = [*filter(None, [reading.prediction_field]), *benchmark.prediction_fields]
+    return [Record.of(row, from_table, reading.named_fields, answers) for row in rows]
 
 
-def _identify(evaluation: Evaluation, files: Sequence[Sequence[Record]], reading: Reading) -> None:
-    """Give every record its id."""
-    known = {} if reading.inline_references else evaluation.items_by_id
-    names = (*evaluation.benchmark.id_fields, *fields.IDS)
-    nameless = [r for file in files if not assign_ids(file, known, names, reading.id_field) for r in file]
-    if not nameless:
-        given = [(file[0].row.path, [record.id or "" for record in file]) for file in files]
-        for file, ids in zip(files, evaluation.benchmark.official_ids(given), strict=True):
-            for record, item_id in zip(file, ids, strict=True):
-                record.id = item_id
-    elif not reading.inline_references:
-        join_on_text(nameless, list(known.values()), evaluation.label, names[0])
-
-
-def _read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]) -> None:
-    chosen, lax = reading.prediction_field, evaluation.benchmark.has_lax_scorer
-    for record in file:
-        if item := evaluation.items_by_id.get(record.id or ""):
-            record.row = evaluation.benchmark.restate(record.row, item)
-    names = [chosen] if chosen else answer_fields(file, evaluation.items_by_id, notes)
-    present = list(dict.fromkeys(name for record in file for name in record.row.fields))
-    unchecked = reading.inline_references and lax
-    if set(present).isdisjoint(names) and (chosen or not unchecked or set(present) - set(fields.KNOWN)):
-        raise InputError(
-            f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
-            f"{', '.join(present[:12])}). Name the right one with --prediction-field."
-        )
-    textual = evaluation.entry.extractor not in ("layout", "boxes")
-    for record in file:
-        values = {name: record.row.fields[name] for name in names if record.row.has(name)}
-        if record.from_table:
-            filled = {name: cell for name, cell in values.items() if cell} or values
-            values = {name: cell_value(cell, textual) for name, cell in filled.items()}
-        # A lax scorer would take a ranked list for candidates, any of which may be right.
-        record.content = settle(record.row, values, prefer_ranked=not lax)
-    if textual and evaluation.settings.extract == "none":
-        notes += _doubtful_texts(file)
-    for record in file:
-        record.content = evaluation.benchmark.with_record(record.content, record.row)
-
-
-def _doubtful_texts(file: Sequence[Record]) -> list[str]:
-    """What may have come from an editor or a spreadsheet and not from the model, and changes a score."""
-    texts = [record for record in file if isinstance(record.content, str)]
-    cells = [record for record in texts if record.from_table]
-    doubts = {
-        "Empty cells are scored as blank replies, so delete rows that have no prediction": [
-            record for record in cells if not record.content
-        ],
-        "In cells, white space around an answer is scored as part of it": [
-            record for record in cells if record.content != record.content.strip()
-        ],
-        "Answers with a no-break space, which upstream's scorers do not take for a space": [
-            record for record in texts if "\xa0" in record.content or "\u202f" in record.content
-        ],
-    }
-    return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]
-
-
-def _refuse_strangers(
-    evaluation: Evaluation, located: Sequence[tuple[str, Reply]], records: Sequence[Record]
-) -> None:
-    items, ignores = evaluation.items_by_id, evaluation.benchmark.ignores
-    unknown = [(where, reply.id) for where, reply in located if reply.id not in items]
-    unknown += [(record.where, record.id or "") for record in records if record.id not in items]
-    if strangers := [(where, item_id) for where, item_id in unknown if not ignores(item_id)]:
-        others = [split for split in evaluation.entry.splits if split != evaluation.settings.split]
-        remedy = (
-            f"Check the benchmark and --split (others: {', '.join(others)})"
-            if others
-            else "Check the benchmark"
-        )
-        raise InputError(
-            f"{strangers[0][0]}: {evaluation.label} has no item {examples(i for _, i in strangers)}. "
-            f"Its ids look like {next(iter(items))}. {remedy}."
-        )
-
-
-def _mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
-    """Ids recur across benchmarks and splits, so see whether the records describe these items."""
-
-    def differs(record: Record, item: Item) -> bool:
-        if record.scene_id not in ("", item.scene_id):
-            return True
-        if record.row.fields.get("response_gt") == list(item.references):
-            return False
-        own, official = (
-            {text.strip().lower() for text in side} for side in (record.references, item.references)
-        )
-        return bool(own and official) and own.isdisjoint(official)
-
-    items = evaluation.items_by_id
-    odd = [record for record in records if record.id in items and differs(record, items[record.id])]
-    if not odd:
-        return []
+def _replies(records: Sequence[Record]) -> list[tuple[str, Reply]]:
+    """A failed request gives way to the reply that a retry got."""
+    answered = {record.id for record in records if record.content is not None}
     return [
-        f"{len(odd):,} of {len(records):,} records name another scene or reference for their id than "
-        f"{evaluation.label}, first {odd[0].where}. The data set's are used. Check the benchmark and split."
+        (
+            record.where,
+            Reply(record.id or "", record.content, bool(record.outcome and record.outcome.truncated)),
+        )
+        for record in records
+        if not (record.outcome and record.content is None and record.id in answered)
     ]
+
+
+def _other_protocols(evaluation: Evaluation, files: Sequence[Sequence[Record]]) -> list[str]:
+    used, notes = evaluation.settings.protocol, {}
+    for row in (file[0].row for file in files if evaluation.has_answers):
+        for tool, protocol, names in evaluation.benchmark.tool_layouts:
+            if (
+                row.fields.keys() >= set(names)
+                and protocol != used
+                and protocol in evaluation.entry.protocols
+            ):
+                notes[tool] = (
+                    f"{row.path} has the layout of {tool}, whose own scores follow the protocol {protocol}. "
+                    f"These follow {used}. To compare with its published figures, use --protocol {protocol}."
+                )
+                break
+    return list(notes.values())
 
 
 def _model(records: Sequence[Record]) -> str | None:
     names = {str(record.row.fields["model_id"]) for record in records if record.row.has("model_id")}
+    names = names or {record.outcome.model for record in records if record.outcome and record.outcome.model}
     return names.pop() if len(names) == 1 else None

@@ -21,6 +21,8 @@ from spatial_evals.run import Run
 def run_from_log(log: Log, reading: Reading, flags: Mapping[str, Any]) -> tuple[Evaluation, Run]:
     if reading.inline_references:
         raise OptionError(f"{log.path} carries no references of its own. Leave out --inline-references.")
+    if reading.box_format:
+        raise OptionError(f"{log.path} is a stored run, whose boxes are corners. Leave out --box-format.")
     asked_with = evaluation_of(log, flags.get("data_dir"))
     shapes = asked_with.shapes
     changes = {name: value for name, value in flags.items() if name != "data_dir"}

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from spatial_evals.errors import InputError
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
 from spatial_evals.predictions import fields
+from spatial_evals.predictions.advice import Flags, MendableError
+from spatial_evals.predictions.layouts import batches, nested
 from spatial_evals.records import Item
 
 _CHAT_FRAME = re.compile(r"^.*?USER:|ASSISTANT:\s*$|<image>|<video>", re.DOTALL)
@@ -26,6 +27,34 @@ class Record:
     from_table: bool = False
     id: str | None = None
     content: Any = None
+    outcome: batches.Outcome | None = None  # where the row holds a service's own answer
+    texts: Mapping[str, str] = field(default_factory=dict)  # by field, what may repeat the question
+
+    @classmethod
+    def of(cls, row: Row, from_table: bool, named: Sequence[str], answers: Sequence[str]) -> Record:
+        """``named`` are the fields that the user has pointed out, and ``answers`` may hold the prediction."""
+        if outcome := batches.outcome_of(row.fields, answers):
+            request_id = next((row.fields[name] for name in batches.REQUEST_IDS if row.has(name)), None)
+            row = replace(row, fields={"custom_id": request_id, **row.fields, "prediction": outcome.text})
+        row = nested.flattened(row, named)
+        given = row.fields
+        texts = {
+            name: _REQUEST.sub("", text)
+            for name in fields.QUESTIONS
+            if isinstance(text := given.get(name), str) and text.strip() and name not in answers
+        }
+        return cls(row, from_table, outcome=outcome, texts=texts)
+
+    @property
+    def listed(self) -> str:
+        """The first fields' names, for a message."""
+        return ", ".join(map(str, list(self.row.fields)[:12]))
+
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        value = self.row.fields.get("options", self.row.fields.get("choices"))
+        value = cell_value(value, textual=True) if isinstance(value, str) else value
+        return tuple(value) if isinstance(value, list) else ()
 
     @property
     def where(self) -> str:
@@ -47,7 +76,7 @@ class Record:
 
     @property
     def question(self) -> str:
-        return _REQUEST.sub("", _CHAT_FRAME.sub("", self._first_text(fields.QUESTIONS))).strip()
+        return _REQUEST.sub("", _CHAT_FRAME.sub("", next(iter(self.texts.values()), ""))).strip()
 
     @property
     def references(self) -> tuple[str, ...]:
@@ -78,6 +107,8 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
     """The fields of one file that may hold its predictions. None of them is a reference or the question."""
     present = {name for record in records for name in record.row.fields}
     found = [name for name in fields.ANSWERS if name in present]
+    if all(record.outcome for record in records):
+        return ["prediction"]
     if present.intersection(fields.PREDICTED):
         # Files that were joined into one may use a vague name in some records and a clear one in others.
         layouts = {tuple(record.row.fields) for record in records}
@@ -96,13 +127,33 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
         return [name for name in found if name not in echoes]
     path, name = records[0].row.path, echoes[0]
     if others := sorted(present.difference(fields.IDS, fields.SCENES, fields.REFERENCES, [name])):
-        raise InputError(
+        raise MendableError(
             f"{path}: the field {name} repeats the data set, so it does not look like a prediction. "
-            f"The other fields are {', '.join(others[:12])}. "
-            f"Name the right one with --prediction-field, even if it is {name}."
+            f"The other fields are {', '.join(others[:12])}.",
+            [*field_remedies(records, items), {"prediction_field": name}],
+            "The usual name is prediction.",
+            "Name the right one, as in {}.",
         )
     notes.append(f"{path}: the field {name} repeats the data set. Check that it holds a model's answers.")
     return found
+
+
+def field_remedies(records: Sequence[Record], items: Mapping[str, Item]) -> list[Flags]:
+    """The fields that are worth trying as the prediction, the likeliest first."""
+    sample = [(nested.leaves(record.row.fields), items.get(record.id or "")) for record in records[:50]]
+    taken = {*fields.IDS, *fields.QUESTIONS, *fields.SCENES, *fields.VIDEOS, "situation", "model_id"}
+
+    def is_likely(name: str) -> bool:
+        if name.rpartition(".")[2] in taken or fields.is_reference(name):
+            return False
+        given = [(str(flat.get(name)), item) for flat, item in sample if item]
+        return not all(value == item.id or value in item.references for value, item in given)
+
+    names = [name for name in dict.fromkeys(name for flat, _ in sample for name in flat) if is_likely(name)]
+    telling = [
+        name for name in names if re.search(r"(?i)pred|answer|resp|reply|out|gen|text|content|box", name)
+    ]
+    return [{"prediction_field": name} for name in (telling or names)[:4]]
 
 
 def _echoes_data(name: str, records: Sequence[Record], items: Mapping[str, Item]) -> bool:
@@ -126,5 +177,9 @@ def settle(row: Row, candidates: Mapping[str, Any], prefer_ranked: bool) -> Any:
     alike = all(value == group[0] for group in (ranked, single) for value in group)
     if alike and not (ranked and single and ranked[0][:1] != single[:1]):
         return (ranked or single)[0] if prefer_ranked else (single or ranked)[0]
-    flags = " or ".join(f"--prediction-field {name}" for name in candidates)
-    raise row.error(f"the fields {' and '.join(candidates)} hold different answers. Choose with {flags}.")
+    raise MendableError(
+        f"{row.path}, {row.place}: the fields {' and '.join(candidates)} hold different answers.",
+        [{"prediction_field": name} for name in candidates],
+        "The file needs only one of them.",
+        "Choose with {}.",
+    )

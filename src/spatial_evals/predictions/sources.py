@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.log_reader import LogReader
-from spatial_evals.files.reading import read_bytes
+from spatial_evals.files.opening import Content
 from spatial_evals.files.rows import json_values
 from spatial_evals.log import Damage, Log, reading_log
-from spatial_evals.predictions.layouts.plain import is_json, text_of
 from spatial_evals.results import is_result, parse_result
+
+BOX_FORMATS = ("corners", "center-size")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,18 @@ class Reading:
     prediction_field: str | None = None
     epoch: int | None = None
     model: str | None = None
+    skip_unknown: bool = False
+    box_format: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.box_format not in (None, *BOX_FORMATS):
+            raise OptionError(
+                f"There is no box format {self.box_format!r}. Choose {' or '.join(BOX_FORMATS)}."
+            )
+
+    @property
+    def named_fields(self) -> list[str]:
+        return [name for name in (self.id_field, self.prediction_field) if name]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +50,7 @@ class Input:
 
     path: Path
     logs: Sequence[Log] = ()
-    content: str | None = None
+    content: Content | None = None
     value: Any = None
 
 
@@ -61,8 +74,8 @@ def open_path(path: Path) -> Input:
         return Input(path, [log for file in files for log in open_path(file).logs])
     if logs := _logs_in_file(path):
         return Input(path, logs)
-    content = text_of(read_bytes(path), path)
-    logs = _logs_in_json(content, path) if is_json(content) else []
+    content = Content.of(path)
+    logs = _logs_in_json(content.text, path) if content.is_json else []
     return Input(path, logs) if logs else Input(path, content=content)
 
 

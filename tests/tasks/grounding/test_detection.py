@@ -105,13 +105,22 @@ def test_detections_without_scores_rank_as_listed(data, caplog):
     assert "no scores" in caplog.text
 
 
+def test_six_numbers_need_their_format(data, run):
+    low, high = HIT["box"]
+    path = write_lines(data / "six.jsonl", [{"scene_id": "a", "predictions": [HIT | {"box": [*low, *high]}]}])
+    plain = write_lines(data / "plain.jsonl", [{"scene_id": "a", "predictions": [HIT]}])
+    command = ("score", "scannet_detection", "--data-dir", data)
+    assert "--box-format corners" in run(*command, path).stderr
+    assert run(*command, path, "--box-format", "corners").stdout == run(*command, plain).stdout != ""
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"box": cube(0)[::-1]}, "swapped"),
         ({"box": cube(0, 0)}, "flat"),
         ({"box": cube(0, math.nan)}, "NaN"),
-        ({"box": [0, 0, 0, 1, 1, 1]}, "two corners"),
+        ({"box": [0, 0, 0, 1, 1]}, "two corners"),
         ({"score": math.nan}, "score"),
         ({"score": None}, "score"),
         ({"label": [1]}, "label"),

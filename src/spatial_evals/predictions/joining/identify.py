@@ -1,143 +1,158 @@
-"""Finding the item that each record answers: by its id or, without one, by its scene and text."""
+"""Whether to go by a file's ids or by its texts. Ids that the texts contradict are never used unsaid."""
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Container, Sequence
-from decimal import Decimal
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from spatial_evals.errors import InputError, examples
-from spatial_evals.files.rows import Row
-from spatial_evals.predictions import fields
+from spatial_evals.errors import InputError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.predictions.advice import Flags, MendableError
+from spatial_evals.predictions.joining.ids import COMPOSED, Column, agreed_ids, id_columns, other_columns
+from spatial_evals.predictions.joining.pairing import AmbiguousError, pair
+from spatial_evals.predictions.joining.texts import Finder
 from spatial_evals.predictions.records import Record
-from spatial_evals.records import Item
+from spatial_evals.predictions.sources import Reading
 
-_WRAPPED_ID = re.compile(r"[a-z]+_(\w+-.+)_0")  # Video-3D LLM puts a data set's name and a turn around it
-_SCIENTIFIC = re.compile(r"\d(?:[.,](\d{1,30}))?[eE]\+?(\d\d)")
-_DRESSED_NUMBER = re.compile(r"""'(\d+)|="(\d+)"|(\d+)[.,]0{1,2}|(\d{1,3}(?:[,.' \xa0\u202f]\d{3}){2,})""")
-# LEO rewrites SQA3D to the second person, so both sides are compared in it.
-_SECOND_PERSON = {
-    **{"i": "you", "me": "you", "my": "your", "mine": "yours", "myself": "yourself"},
-    **{"am": "are", "m": "are", "re": "are", "was": "were"},
-}
+_TOLERATED = 0.02  # the share of records that may contradict the ids which the user has named
 
 
-def assign_ids(
-    records: Sequence[Record], known: Container[str], usual: Sequence[str], chosen: str | None
-) -> bool:
-    """Give one file's records their ids. False if the file has none."""
-    rows = [record.row for record in records]
-    names = [chosen] if chosen else [name for name in usual if _holds_ids(name, rows, known)]
-    if not names:
-        return False
-    columns = {name: [_read_id(row, name, known) for row in rows] for name in names}
+def identify(
+    evaluation: Evaluation, files: Sequence[Sequence[Record]], reading: Reading, notes: list[str]
+) -> None:
+    """Give the records their ids. One that has none and describes no item is left without."""
+    benchmark = evaluation.benchmark
+    finder = Finder(benchmark, {} if reading.inline_references else evaluation.items_by_id)
+    by_text: list[Record] = []
+    causes: list[str] = []
+    for file in files:
+        columns = id_columns(file, benchmark, finder.items, reading.id_field)
+        if reading.id_field:
+            _check_chosen(file, columns[reading.id_field], finder, reading.id_field, evaluation.label, notes)
+        elif trusted := _trusted(file, columns, finder):
+            columns = trusted
+        else:
+            by_text += file
+            if named := [name for name in columns if name != "source"]:
+                causes.append(f"{file[0].row.path}: {named[0]} does not hold the ids of {evaluation.label}")
+            continue
+        for record, item_id in zip(file, agreed_ids(file, columns), strict=True):
+            record.id = item_id
+    if not by_text:
+        given = [(file[0].row.path, [record.id or "" for record in file]) for file in files]
+        for file, ids in zip(files, benchmark.official_ids(given), strict=True):
+            for record, item_id in zip(file, ids, strict=True):
+                record.id = item_id
+    elif not reading.inline_references:
+        _join(evaluation, by_text, finder, reading, causes, notes)
+
+
+def _trusted(file: Sequence[Record], columns: Mapping[str, Column], finder: Finder) -> dict[str, Column]:
+    """The columns to go by. With none, the records are found by their texts."""
     # A row number or a data set's name may stand beside the id: the split tells them apart.
-    fitting = [name for name in names if any(item_id in known for item_id in columns[name])]
-    names = fitting or [name for name in names if name != "source"] or names
-    for index, record in enumerate(records):
-        ids = {name: columns[name][index] for name in names if columns[name][index]}
-        if not ids:
-            found = ", ".join(list(record.row.fields)[:12])
-            raise record.row.error(f"{names[0]} is empty or missing (its fields: {found}). Give it its id.")
-        if len(set(ids.values())) > 1:
-            flags = " or ".join(f"--id-field {name}" for name in ids)
-            raise record.row.error(f"the fields {' and '.join(ids)} hold different ids. Choose with {flags}.")
-        record.id = next(iter(ids.values()))
-    return True
+    fitting = {name: ids for name, ids in columns.items() if any(map(finder.items.__contains__, ids))}
+    if fitting:
+        sound = {name: ids for name, ids in fitting.items() if not _contradicted(file, ids, finder)}
+        sound = {name: ids for name, ids in sound.items() if not _misplaced(file, ids, finder)}
+        whole = {name: ids for name, ids in sound.items() if all(map(finder.items.__contains__, ids))}
+        outer = {name: ids for name, ids in whole.items() if "." not in name and name != COMPOSED}
+        return outer or sound
+    if finder.items and all(record.texts for record in file):
+        for name, ids in other_columns(file, finder.items).items():
+            if all(_confirms(record, item_id, finder) for record, item_id in zip(file, ids, strict=True)):
+                return {name: ids}
+        is_ignored = any(finder.benchmark.ignores(ids[0] or "") for ids in columns.values())
+        found = [record for record in file if finder.match(record).items]
+        if not is_ignored and (len(found) == len(file) or any(map(finder.scene_of, found))):
+            return {}
+    outer = {
+        name: ids for name, ids in columns.items() if name not in ("source", COMPOSED) and "." not in name
+    }
+    if "custom_id" in outer:  # the id beside it is the service's
+        return {"custom_id": outer["custom_id"]}
+    # Where none fits, one is enough to say so.
+    return outer if outer and not finder.items else dict(list((outer or columns).items())[:1])
 
 
-def _holds_ids(name: str, rows: Sequence[Row], known: Container[str]) -> bool:
-    values = {str(row.fields[name]) for row in rows if row.has(name)} - {""}
-    if name == "source":  # LEO's is the name of a data set, and ScanReQA's the id
-        return any(value in known or re.search(r"\d$", value) for value in values)
-    # Chat-Scene writes 0 where it has no id.
-    return bool(values) and not (name == "qid" and values == {"0"} and "0" not in known)
+def _confirms(record: Record, item_id: str | None, finder: Finder) -> bool:
+    item = finder.items[item_id or ""]
+    is_placed = finder.scene_of(record) in ("", item.scene_id) and finder.benchmark.fits(record.row, item)
+    return is_placed and bool(item.question.text) and finder.agrees(record, item)
 
 
-def _read_id(row: Row, name: str, known: Container[str]) -> str | None:
-    value: Any = row.fields.get(name)
-    if value is None or (isinstance(value, str) and value in known):
-        return value
-    if hasattr(value, "item") and not getattr(value, "ndim", 0):  # a NumPy or torch scalar
-        row = Row({name: value.item()}, row.path, row.place)
-    text = row.id(name)
-    if text in known:
-        return text
-    if found := _WRAPPED_ID.fullmatch(text):
-        return found[1]
-    if found := _DRESSED_NUMBER.fullmatch(text):
-        return re.sub(r"\D", "", found[found.lastindex or 0])
-    if found := _SCIENTIFIC.fullmatch(text):
-        if len(found[1] or "") != int(found[2]):
-            raise row.error(
-                f"the id {text} has lost digits, as happens when a spreadsheet shows a long number in "
-                "scientific notation. Export the file again with the id column formatted as text."
-            )
-        return str(int(Decimal(text.replace(",", "."))))
-    return text
+def _contradicted(file: Sequence[Record], ids: Column, finder: Finder) -> list[Record]:
+    """The records whose text shows that they answer another item than their id names."""
+    claimed = set(ids)
 
+    def contradicts(record: Record, item_id: str) -> bool:
+        item = finder.items.get(item_id)
+        if finder.benchmark.ignores(item_id) or (item and finder.agrees(record, item)):
+            return False
+        match, scene_id = finder.match(record), finder.scene_of(record)
+        if item:
+            return bool(match.items) or scene_id not in ("", item.scene_id)
+        return bool(scene_id) and match.sure and claimed.isdisjoint(found.id for found in match.items)
 
-def _gist(text: str) -> str:
-    return "".join(_SECOND_PERSON.get(word, word) for word in re.findall(r"[^\W_]+", text.lower()))
-
-
-def join_on_text(records: Sequence[Record], items: Sequence[Item], label: str, id_field: str) -> None:
-    """Give ids to records that have none, as LEO's have not."""
-    index: dict[tuple[str, str], list[Item]] = defaultdict(list)
-    for item in items:
-        text, situation = _gist(item.question.text), _gist(item.question.situation)
-        for key in {text, situation + text}:
-            index[item.scene_id, key].append(item)
-
-    claims: dict[tuple[str, ...], list[Record]] = defaultdict(list)
-    for record in records:
-        if not record.scene_id or not record.question:
-            raise record.row.error(
-                f"there is no id, and no scene_id and question to find it by (its fields: "
-                f"{', '.join(list(record.row.fields)[:12])}). Add the field {id_field}, or name the id's "
-                "field with --id-field."
-            )
-        candidates = _narrowed(record, index.get((record.scene_id, _gist(record.question)), []))
-        claims[tuple(item.id for item in candidates)].append(record)
-
-    if lost := claims.get(()):
-        raise InputError(
-            f"{lost[0].where}: there is no id, and {label} has no question {lost[0].question[:80]!r} about "
-            f"{lost[0].scene_id} ({len(lost):,} such records). Check the benchmark and the split, or score "
-            "against the file's own references with --inline-references."
-        )
-    by_id = {item.id: item for item in items}
-    for ids, claimants in claims.items():
-        if len(ids) > 1 and not _interchangeable([by_id[item_id] for item_id in ids], claimants):
-            raise claimants[0].row.error(
-                f"there is no id, and its scene and text are ambiguous: they fit {examples(ids)}. Add "
-                "question_id to the records, or score against their own references with --inline-references."
-            )
-        for position, record in enumerate(claimants):
-            record.id = ids[position % len(ids)]
-
-
-def _narrowed(record: Record, candidates: list[Item]) -> list[Item]:
-    tests: list[Callable[[Item], bool]] = [
-        lambda item: _gist(item.question.situation) == _gist(record.situation),
-        lambda item: _gist(record.situation).endswith(_gist(item.question.situation)),  # after a role prompt
-        lambda item: item.question.text.strip() == record.question,
-        lambda item: item.references == record.references,
-        lambda item: set(item.references) == set(record.references),
+    return [
+        r for r, item_id in zip(file, ids, strict=True) if item_id and r.texts and contradicts(r, item_id)
     ]
-    for test in tests:
-        if len(candidates) > 1:
-            candidates = list(filter(test, candidates)) or candidates
-    return candidates
 
 
-def _interchangeable(items: Sequence[Item], records: Sequence[Record]) -> bool:
-    """Whether every way of pairing these records with these items gives the same scores."""
-    if len(items) != len(records):
-        return False
-    answers = [[record.row.fields.get(name) for name in fields.ANSWERS] for record in records]
-    same_answers = any(answers[0]) and all(answer == answers[0] for answer in answers)
-    truths = {(item.references, item.group) for item in items}
-    return same_answers or (len(truths) == 1 and all(item.references for item in items))
+def _misplaced(file: Sequence[Record], ids: Column, finder: Finder) -> bool:
+    """Whether the same question in another scene was meant. Only a file that fits throughout shows it."""
+    pairs = [(record, finder.items.get(item_id or "")) for record, item_id in zip(file, ids, strict=True)]
+    is_elsewhere = any(
+        item and r.texts and finder.scene_of(r) not in ("", item.scene_id) for r, item in pairs
+    )
+    return is_elsewhere and all(finder.match(record).sure for record in file)
+
+
+def _check_chosen(
+    file: Sequence[Record], ids: Column, finder: Finder, name: str, label: str, notes: list[str]
+) -> None:
+    if not any(ids):
+        raise MendableError(
+            f"{file[0].where}: {name} is empty or missing (its fields: {file[0].listed}).",
+            [{"id_field": None}, *id_remedies(file, finder.items)],
+            "Every record needs an id.",
+        )
+    if odd := _contradicted(file, ids, finder) if finder.items else []:
+        problem = (
+            f"{odd[0].where}: the question is not the one that {label} has for this {name} "
+            f"({len(odd):,} of {len(file):,} records)."
+        )
+        if len(odd) > _TOLERATED * len(file):
+            raise MendableError(
+                problem, [{"id_field": None}], "Check that these are the benchmark's own ids."
+            )
+        notes.append(f"{problem} They are scored by their ids.")
+
+
+def id_remedies(records: Sequence[Record], known: Mapping[str, object]) -> list[Flags]:
+    return [{"id_field": name} for name in other_columns(records, known)]
+
+
+def _join(
+    evaluation: Evaluation,
+    records: Sequence[Record],
+    finder: Finder,
+    reading: Reading,
+    causes: Sequence[str],
+    notes: list[str],
+) -> None:
+    answers = [*filter(None, [reading.prediction_field]), *evaluation.benchmark.prediction_fields]
+    id_name = (*evaluation.benchmark.id_fields, "id")[0]
+
+    def refusal(record: Record, problem: str) -> InputError:
+        remedies = [*id_remedies(records, finder.items), {"inline_references": True}]
+        lack = "the ids are not the benchmark's" if causes else "there is no id"
+        return MendableError(f"{record.where}: {lack}, and {problem}.", remedies, f"Add the field {id_name}.")
+
+    if mute := next((record for record in records if not record.texts), None):
+        raise refusal(mute, f"no question to find it by (its fields: {mute.listed})")
+    try:
+        ids = pair(records, finder, answers, reading.skip_unknown, notes)
+    except AmbiguousError as error:
+        raise refusal(error.record, str(error)) from None
+    for record, item_id in zip(records, ids, strict=True):
+        record.id = item_id
+    notes += [f"{cause}, so its records are joined on scene and text." for cause in causes[:1]]

@@ -2,52 +2,46 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import decode, unwrapped
-from spatial_evals.files.rows import OnDamage, Row, json_values, rows_of
-from spatial_evals.files.tables import field_key, parse_table
+from spatial_evals.files.opening import Content, read_records
+from spatial_evals.files.rows import OnDamage, Row, rows_of
+from spatial_evals.files.tables import field_key
 from spatial_evals.predictions import fields
+from spatial_evals.predictions.layouts import batches, nested
 
 _WRAPPERS = ("predictions", "results", "data", "records", "items", "samples", "outputs", "answers", "rows")
-_BINARY_FORMATS = {
-    b"PK\x03\x04": "a zip archive, such as a workbook or a PyTorch file",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\x80": "a pickle, which is never loaded because it can run code",
-    b"PAR1": "a Parquet file",
-    b"\x93NUMPY": "a NumPy file",
-}
+_REPLIES = (*fields.ANSWERS, *fields.HARNESS_REPLIES)
+_KEYS = (*fields.IDS, *fields.SCENES, *fields.QUESTIONS, *batches.REQUEST_IDS, "doc", "index", "idx")
 
 
-def text_of(content: bytes, path: Path) -> str:
-    """A prediction file's text. A binary format is refused by name."""
-    for magic, kind in _BINARY_FORMATS.items():
-        if content.startswith(magic):
-            raise InputError(f"{path} is {kind}. Save the predictions as JSON, JSON Lines or CSV.")
-    return decode(content, path)
+def file_rows(content: Content, named: Sequence[str], on_damage: OnDamage) -> list[Row]:
+    """``named`` are the fields that the user or the benchmark has pointed out."""
+    layout = partial(_json_rows, content.path, named)
+    return _respelt(read_records(content, (*named, *fields.KNOWN, "index"), layout, on_damage), named)
 
 
-def is_json(text: str) -> bool:
-    head = unwrapped(text[:65536]).lstrip()
-    # Any of the first lines will do, as the very first may be damaged.
-    opens = re.match(r'\{|\[\s*(?:[\[\]{"\d]|$)', head)
-    return bool(opens or re.match(r'(?:[^"\n]*\n|[^\n]*\}\s*\n){1,3}\{"[^"\n]+": ?', head))
-
-
-def file_rows(text: str, path: Path, named: Sequence[str], on_damage: OnDamage) -> list[Row]:
-    """``named`` are the fields that the user has pointed out."""
-    if text.strip() and not is_json(text):
-        return parse_table(text, path, (*named, *fields.KNOWN), on_damage)
-    values = json_values(text, path, on_damage)
+def _json_rows(path: Path, named: Sequence[str], values: Sequence[tuple[str, Any]]) -> list[Row]:
     if len(values) > 1 and any(_is_record(value, named) for _, value in values):
-        rows = [row for place, value in values for row in rows_of(value, path, place)]
-    else:
-        rows = [row for place, value in values for row in _document_rows(value, path, place, named)]
-    return _respelt(rows, named)
+        return [row for place, value in values for row in rows_of(value, path, place)]
+    return [row for place, value in values for row in _document_rows(value, path, place, named)]
+
+
+def without_summary(rows: list[Row], named: Sequence[str], notes: list[str]) -> list[Row]:
+    """Without a first or last record that has neither a key nor a reply, and little else of the others'."""
+    for end in (-1, 0):
+        if len(rows) > 1 and not rows[end].from_table:
+            edge, rest = rows[end], rows[:-1] if end else rows[1:]
+            is_unlike = 2 * len(edge.fields.keys() & rest[end].fields.keys()) < len(rest[end].fields)
+            if is_unlike and not nested.holds(edge.fields, (*named, *_KEYS, *_REPLIES)):
+                notes.append(f"{edge.path}, {edge.place} has no id and no prediction: skipped as a summary.")
+                rows = rest
+    return rows
 
 
 def value_rows(predictions: Any, label: Path, named: Sequence[str]) -> list[Row]:
@@ -66,9 +60,8 @@ def value_rows(predictions: Any, label: Path, named: Sequence[str]) -> list[Row]
 
 
 def _is_record(value: Any, named: Sequence[str]) -> bool:
-    return isinstance(value, Mapping) and fields.names_any(
-        value, (*map(fields.spelling, named), *fields.IDS, *fields.ANSWERS, *fields.REFERENCES)
-    )
+    names = (*named, *fields.IDS, *_REPLIES, *fields.REFERENCES, *batches.REQUEST_IDS, *fields.PROMPTS)
+    return isinstance(value, Mapping) and nested.holds(value, names)
 
 
 def _document_rows(document: Any, path: Path, place: str, named: Sequence[str]) -> list[Row]:
@@ -76,13 +69,23 @@ def _document_rows(document: Any, path: Path, place: str, named: Sequence[str]) 
         if isinstance(document, list) and all(map(_is_pair, document)):
             document = [{"id": item_id, "prediction": answer} for item_id, answer in document]
         return rows_of(document, path, place)
-    wrapped = [
-        value
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):  # from pandas
+        table = [
+            dict(zip(map(str, document["columns"]), row, strict=False))
+            for row in document["data"]
+            if isinstance(row, list)
+        ]
+        return rows_of(table, path, place)
+    wrapped = {
+        key: value
         for key, value in document.items()
         if isinstance(value, list | Mapping) and value and _is_wrapper(key, value, named)
-    ]
-    if len(wrapped) == 1:
-        return _document_rows(wrapped[0], path, place, named)
+    }
+    lists = {key: value for key, value in wrapped.items() if isinstance(value, list)}
+    if len(lists or wrapped) == 1:
+        return _document_rows(next(iter((lists or wrapped).values())), path, place, named)
+    if lists and not _is_record(document, named):  # such as a list for each scene or each kind of question
+        return [row for key, value in lists.items() for row in rows_of(value, path, f"key {key}")]
     if _is_record(document, named):
         return rows_of(_transposed(document) or document, path, place)
     return [row for key, value in document.items() for row in _keyed_rows(key, value, path, named)]
@@ -95,8 +98,11 @@ def _is_pair(value: Any) -> bool:
 def _is_wrapper(key: Any, value: list[Any] | Mapping[Any, Any], named: Sequence[str]) -> bool:
     if isinstance(value, list):
         first = value[0]
-        has_id = isinstance(first, Mapping) and fields.names_any(first, (*fields.IDS, *fields.SCENES))
-        return has_id and (key in _WRAPPERS or fields.names_any(first, (*named, *fields.ANSWERS)))
+        if not isinstance(first, Mapping):
+            return False
+        is_keyed = nested.holds(first, (*_KEYS, *named)) or any(str(name).endswith("_id") for name in first)
+        is_answered = nested.holds(nested.flattened(Row(first, Path(), ""), ()).fields, (*named, *_REPLIES))
+        return is_keyed and (key in _WRAPPERS or is_answered or bool(batches.outcome_of(first)))
     return key in _WRAPPERS
 
 
@@ -114,14 +120,23 @@ def _transposed(document: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
     return [{name: column[index] for name, column in columns.items()} for index in indices]
 
 
-def _keyed_rows(key: Any, value: Any, path: Path, named: Sequence[str]) -> list[Row]:
-    def is_answered(part: Any) -> bool:
-        return isinstance(part, Mapping) and fields.names_any(part, (*named, *fields.ANSWERS))
+def _keyed_rows(key: Any, value: Any, path: Path, named: Sequence[str], above: str = "") -> list[Row]:
+    def is_answered(part: Any, depth: int = 0) -> bool:
+        if not isinstance(part, Mapping) or not part:
+            return False
+        if nested.holds(part, (*named, *_REPLIES)) or batches.outcome_of(part):
+            return True
+        return depth > 0 and all(is_answered(inner, depth - 1) for inner in part.values())
 
     if is_answered(value):
-        return [Row({"item_id": key, **value}, path, f"key {key}")]
-    if isinstance(value, Mapping) and value and all(map(is_answered, value.values())):  # scene, then id
-        return [row for inner, part in value.items() for row in _keyed_rows(inner, part, path, named)]
+        # The keys above may be a scene, or parts of the id.
+        keys = {"item_id": key} | ({"keys.item_id": f"{above}{key}"} if above else {})
+        return [Row({**keys, **value}, path, f"key {key}")]
+    if is_answered(value, depth=2):
+        parts = value.items()
+        return [
+            row for inner, part in parts for row in _keyed_rows(inner, part, path, named, f"{above}{key}_")
+        ]
     return [Row({"id": key, "prediction": value}, path, f"key {key}")]
 
 
@@ -138,5 +153,5 @@ def _respelt(rows: list[Row], named: Sequence[str]) -> list[Row]:
             alike = [name for name in row.fields if sum(usual[name] == usual[n] for n in row.fields) > 1]
             if any(row.fields[name] != renamed[usual[name]] for name in alike):
                 raise row.error(f"the fields {' and '.join(alike)} differ. Rename one.")
-        respelt.append(Row(renamed, row.path, row.place))
+        respelt.append(replace(row, fields=renamed))
     return respelt

@@ -1,0 +1,111 @@
+"""Taking the predictions out of one file's records, once their items are known."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.predictions import fields
+from spatial_evals.predictions.advice import MendableError
+from spatial_evals.predictions.layouts.nested import leaves
+from spatial_evals.predictions.records import Record, answer_fields, cell_value, field_remedies, settle
+from spatial_evals.predictions.sources import Reading
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
+
+
+def read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]) -> None:
+    """Give each record its ``content``."""
+    benchmark, items, chosen = evaluation.benchmark, evaluation.items_by_id, reading.prediction_field
+    for record in file:
+        if item := items.get(record.id or ""):
+            record.row = benchmark.restate(record.row, item)
+    names = _answer_names(evaluation, file, reading, notes)
+    textual = evaluation.entry.extractor not in ("layout", "boxes")
+    for record in file:
+        values = {name: record.row.fields[name] for name in names if record.row.has(name)}
+        if record.from_table:
+            filled = {name: cell for name, cell in values.items() if _is_filled(cell)} or values
+            values = {n: cell_value(c, textual) if isinstance(c, str) else c for n, c in filled.items()}
+        if textual:
+            values = {name: _inner_text(value) for name, value in values.items()}
+        outcome = record.outcome
+        if outcome and (outcome.text is None or not chosen or isinstance(values.get(chosen), Mapping)):
+            record.content = outcome.text
+        else:
+            # A lax scorer would take a ranked list for candidates, any of which may be right.
+            record.content = settle(record.row, values, prefer_ranked=not benchmark.has_lax_scorer)
+    if textual and evaluation.settings.extract == "none":
+        notes += _doubtful_texts(file)
+    for record in file:
+        record.content = benchmark.with_record(record.content, record.row)
+    known = [record for record in file if record.id in items]
+    answers = [(record.row, items[record.id or ""], record.content) for record in known]
+    for record, content in zip(known, benchmark.convert(answers, reading.box_format, notes), strict=True):
+        record.content = content
+
+
+def _is_filled(cell: Any) -> bool:
+    return not isinstance(cell, str) or bool(cell)
+
+
+def _answer_names(
+    evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]
+) -> list[str]:
+    benchmark, chosen = evaluation.benchmark, reading.prediction_field
+    present = list(dict.fromkeys(name for record in file for name in record.row.fields))
+    if chosen:
+        names = [chosen]
+    else:
+        names = answer_fields(file, evaluation.items_by_id, notes)
+        # The benchmark's own names beat a raw reply, and yield to a field that can only be the prediction.
+        own = [name for name in benchmark.prediction_fields if name in present]
+        if own and set(names).isdisjoint(fields.PREDICTED):
+            clear = [name for name in own if "pred" in name]
+            names = clear or [name for name in names if name not in fields.VAGUE] or own
+    unchecked = reading.inline_references and benchmark.has_lax_scorer
+    is_needed = chosen or not unchecked or set(present) - set(fields.KNOWN)
+    has_failed = all(record.outcome and record.outcome.text is None for record in file)
+    if set(present).isdisjoint(names) and is_needed and not has_failed:
+        raise MendableError(
+            f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
+            f"{', '.join(list(leaves(file[0].row.fields))[:12])}).",
+            [{"prediction_field": None}] * bool(chosen) + field_remedies(file, evaluation.items_by_id),
+            "The usual name is prediction.",
+            "Name the right one, as in {}.",
+        )
+    return names
+
+
+def _inner_text(value: Any) -> Any:
+    """The answer in an object such as {"answer": "sofa", "reason": ...}, if it has only one."""
+    if not isinstance(value, Mapping):
+        return value
+    inner = [part for name, part in value.items() if fields.spelling(name) in (*fields.ANSWERS, "content")]
+    return inner[0] if len(inner) == 1 else value
+
+
+def _doubtful_texts(file: Sequence[Record]) -> list[str]:
+    """What may not be the model's whole answer as it gave it, and changes a score."""
+    texts = [record for record in file if isinstance(record.content, str)]
+    cells = [record for record in texts if record.from_table]
+    doubts = {
+        "Empty cells are scored as blank replies, so delete rows that have no prediction": [
+            record for record in cells if not record.content
+        ],
+        "In cells, white space around an answer is scored as part of it": [
+            record for record in cells if record.content != record.content.strip()
+        ],
+        "Cells that a spreadsheet has made into dates": [
+            record for record in cells if _DATE.fullmatch(record.content)
+        ],
+        "Answers with a no-break space, which upstream's scorers do not take for a space": [
+            record for record in texts if "\xa0" in record.content or "\u202f" in record.content
+        ],
+        "Replies that the token limit cut off are scored as they stand": [
+            record for record in texts if record.outcome and record.outcome.truncated
+        ],
+    }
+    return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]

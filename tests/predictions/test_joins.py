@@ -1,0 +1,95 @@
+import json
+import random
+
+import pytest
+
+from spatial_evals import Evaluation, SpatialEvalsError, score
+from support.lines import read_lines
+from support.predictions import ANSWERS, SQA3D, own_format, replies_of, save, write_sqa3d
+
+FIRST, SECOND, THIRD, _ = ANSWERS
+
+
+def asked(item, text="{situation} {question}", **others):
+    item_id, scene, situation, question, reference = item
+    prompt = text.format(situation=situation, question=question)
+    return {"scene_id": scene, "prompt": prompt, "pred": ANSWERS.get(str(item_id), reference), **others}
+
+
+def test_a_question_is_found_within_a_longer_prompt():
+    text = "<image>\nLook closely. Situation: {situation}\nQuestion: {question}\nBe brief."
+    assert replies_of(score("sqa3d", [asked(item, text, qid=n) for n, item in enumerate(SQA3D)])) == ANSWERS
+
+
+def test_part_of_a_sentence_is_not_the_question():
+    with pytest.raises(SpatialEvalsError, match="has no question"):
+        score("sqa3d", [asked(SQA3D[2], "Can I reach the shelf by the door?")])
+
+
+def test_an_unknown_wording_of_the_situation_is_joined_only_to_a_sole_question_and_said():
+    report = score("sqa3d", [asked(SQA3D[2], "I sit. {question}")])
+    assert replies_of(report) == {THIRD: "no"} and "joined on their question" in report.warnings[0]
+    with pytest.raises(SpatialEvalsError, match="ambiguous"):
+        score("sqa3d", [asked(SQA3D[0], "I sit. {question}")])
+
+
+def test_the_same_question_in_another_situation_is_of_another_split():
+    records = [asked(SQA3D[0]), asked(SQA3D[2], "I sit. {question}")]
+    report = score("sqa3d", records, skip_unknown=True)
+    assert (replies_of(report), report.counts["unknown"]) == ({FIRST: "sink"}, 1)
+
+
+def test_twins_are_paired_by_order_only_in_a_file_that_keeps_the_order(data):
+    items = [(n, "scene9001_00", "I am here.", f"What is {min(n, 10)}?", f"thing {n}") for n in range(12)]
+    write_sqa3d(data, items)
+    records = [asked(item) for item in items]
+    report = score("sqa3d", records)
+    assert report["em"] == 100 and "paired in order" in report.warnings[0]
+    with pytest.raises(SpatialEvalsError, match="ambiguous"):
+        score("sqa3d", records[::-1])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"meta": {"question_id": i}, "result": {"prediction": a}} for i, a in ANSWERS.items()],
+        [{"id": i, "output": {"answer": a, "reason": "It is there."}} for i, a in ANSWERS.items()],
+        [{"doc_id": 0, "filtered_resps": a, "em": {"question_id": i}} for i, a in ANSWERS.items()],
+        {"summary": {"em": 1}, "results": {"all": 3}, "details": own_format()},
+        {"what": own_format()[:2], "others": own_format()[2:]},
+        [*own_format(), {"accuracy": 0.75}],
+        {"columns": ["id", "pred"], "data": list(ANSWERS.items())},
+        "doc.id,result.prediction\n" + "".join(f"{i},{a}\n" for i, a in ANSWERS.items()),
+    ],
+)
+def test_nested_records(content, tmp_path):
+    assert replies_of(score("sqa3d", save(tmp_path / "p", content))) == ANSWERS
+
+
+def test_a_last_line_cut_within_a_letter_can_be_skipped(tmp_path):
+    text = f'{{"id": {FIRST}, "pred": "café"}}\n{{"id": {SECOND}, "pred": "椅'
+    path = save(tmp_path / "p.jsonl", text.encode()[:-1])
+    with pytest.raises(SpatialEvalsError, match=r"line 2 is damaged.*--skip-damaged"):
+        score("sqa3d", path)
+    assert replies_of(score("sqa3d", path, skip_damaged=True)) == {FIRST: "café"}
+
+
+def test_real_questions_in_any_of_their_wordings_keep_their_score(reference_data):
+    path = reference_data / "sqa3d/v1_balanced_questions_test_scannetv2.json"
+    questions, dice = json.loads(path.read_text())["questions"], random.Random(0)
+    items = Evaluation("sqa3d", context="external", data_dir=reference_data).items_by_id
+    real = read_lines(reference_data / "predictions/llava3d_7b_sqa3d_test.jsonl")
+    answers = {str(row["question_id"]): row["prediction"] for row in real}
+    records = [
+        {
+            "scene_id": row["scene_id"],
+            "qid": 0,
+            "prompt": f"{dice.choice([row['situation'], *row['alternative_situation']])} {row['question']} "
+            "Answer the question using a single word or phrase.",
+            "pred": answers[str(row["question_id"])],
+            "ref_captions": items[str(row["question_id"])].references,
+        }
+        for row in dice.sample(questions, len(questions))
+    ]
+    report = score("sqa3d", records, data_dir=reference_data, protocol="sqa3d_strict")
+    assert report["em"] == pytest.approx(100 * 1848 / 3519)  # Real-3DQA's script on the same answers
