@@ -315,7 +315,7 @@ benchmarks:
     headline: cider_0.5
     main_metrics: [bleu4_0.5, meteor_0.5, rouge_l_0.5, cider_0.25]
     scene_sources: [scannet, table]
-    settings: {marks: true}
+    settings: {marks: true, bev: true} # beside photographs, the view from above points out the object
 
   vsibench:
     version: 1

@@ -87,6 +87,8 @@ class _Rendered(Context):
         return self.scenes.pose(question) if self._draws_arrow else None
 
     def _image(self, question: Question, views: Sequence[str]) -> Asset:
+        if question.subject:
+            return self._pictures(question.scene_id).outlined(views, question.subject)
         return self._pictures(question.scene_id).overview(views, self._arrow(question))
 
     def _images(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> tuple[Asset, ...]:
@@ -103,6 +105,8 @@ class _Rendered(Context):
 
     def _legend(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> list[str]:
         if self._folder:
+            if question.subject:
+                warn_once("Ready-made pictures do not point out the object that is asked about.")
             return []
         pictures, sentences = self._pictures(question.scene_id), []
         if pictures.kind == "boxes":
@@ -112,7 +116,9 @@ class _Rendered(Context):
         tag = " and ".join(["id"] * self.options.marks + ["name"] * pictures.has_names)
         if tag:
             sentences.append(f"A white tag gives each object's {tag}.")
-        if self._arrow(question):
+        if question.subject:
+            sentences.append("Magenta lines outline the box of the object to describe, even if it is hidden.")
+        elif self._arrow(question):
             sentences.append(
                 "The red dot on the floor is where you are, and its arrow points the way you face."
             )

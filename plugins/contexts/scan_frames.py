@@ -196,8 +196,13 @@ class ScanFrames(Context):
             )
         if self.entry.settings.get("marks") and not self.options.marks:
             findings.append(f"Without marks, the pictures show none of the ids that {self.entry.name} uses.")
-        if self.entry.settings.get("bev") and not (self.options.bev and self.options.arrow):
-            findings.append(f"Without bev and its arrow, nothing tells where {self.entry.name}'s viewer is.")
+        has_arrow = self.options.arrow or not self.scenes.situated
+        if self.entry.settings.get("bev") and not (self.options.bev and has_arrow):
+            findings.append(
+                f"Without bev and its arrow, nothing tells where {self.entry.name}'s viewer is."
+                if self.scenes.situated
+                else f"Without bev, no picture points out the object that {self.entry.name} asks about."
+            )
         return findings
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:

@@ -308,11 +308,13 @@ class Evaluation:
     def prepare(self, items: Sequence[Item]) -> None:
         """Download and render in bulk what these items' prompts need. Optional: prompts do it one by one."""
         self.benchmark.prepare(items)
-        self.asking_context.prepare([(self.shown.show(item.question), self._hints(item)) for item in items])
+        self.asking_context.prepare(
+            [(self.shown.show(self.question(item)), self._hints(item)) for item in items]
+        )
 
     def presentation(self, item: Item) -> Presentation:
         """The item's scene as the context gives it."""
-        return self.asking_context.present(self.shown.show(item.question), self._hints(item))
+        return self.asking_context.present(self.shown.show(self.question(item)), self._hints(item))
 
     def question(self, item: Item) -> Question:
         """The item's question as it is put in this context, with the true scene's id and pose."""

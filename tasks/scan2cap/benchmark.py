@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
 from spatial_evals.files.rows import Row
@@ -91,8 +91,6 @@ class Scan2Cap(Benchmark):
             )
         if not context.uses_scenes and not context.sends_images:
             return question
-        if not getattr(context.options, "marks", True) and not getattr(context.options, "graph", False):
-            warn_once(f"Without marks, only its coordinates tell which object {self.entry.name} asks about.")
         thing = self._subject(question, context)
         subject = SceneObject(thing.id, "", thing.center, thing.size)
         return replace(question, text=subjects.pointing_at(subject), subject=subject)

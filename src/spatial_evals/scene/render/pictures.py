@@ -15,11 +15,12 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from spatial_evals.errors import MissingDataError
-from spatial_evals.records import Asset, Geometry, Pose, Scene
+from spatial_evals.records import Asset, Geometry, Pose, Scene, SceneObject
 from spatial_evals.scene.render.boxes import box_mesh
 from spatial_evals.scene.render.cache import NOTE, cached_picture
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.objects import OBJECT_SIZE, draw_object
+from spatial_evals.scene.render.outline import with_outline
 from spatial_evals.scene.render.overlay import draw_viewer, grid_shape, shows_viewer, tile
 from spatial_evals.scene.render.schematic import as_box
 from spatial_evals.scene.render.stage import Stage, unaligned
@@ -77,6 +78,12 @@ class ScenePictures:
         if viewer is None:
             return base
         return cached_picture([base.key, _pose_key(viewer)], lambda: self._draw_viewer(base, views, viewer))
+
+    def outlined(self, views: Sequence[str], thing: SceneObject) -> Asset:
+        """The overview with this object's box outlined."""
+        base = self.overview(views, None)
+        key = [base.key, "outline", [float(number) for number in (*thing.center, *thing.size)]]
+        return cached_picture(key, lambda: with_outline(_decoded(base.path()), thing))
 
     def ego(self, viewer: Pose) -> Asset:
         return cached_picture(
