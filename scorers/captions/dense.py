@@ -66,7 +66,11 @@ class DenseCaptionScorer(CaptionScorer):
         ]
         captions, references = self.texts(items, predictions)
         miss = self._protocol.miss
-        ciders = [self._engine.cider(texts, references) for texts in (captions, [miss] * len(items))]
+        # The marker words are in every reference and so weigh nothing: a miss has no CIDEr, unless a
+        # reference is as empty as it is.
+        ciders = [self._engine.cider(captions, references), [0.0] * len(items)]
+        if any(text.split() == miss.split() for texts in references for text in texts):
+            ciders[1] = self._engine.cider([miss] * len(items), references)
         rows = []
         for at, (prediction, location) in enumerate(zip(predictions, locations, strict=True)):
             row = self._remarks(prediction, location)

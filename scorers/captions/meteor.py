@@ -6,7 +6,9 @@ function words; per stage, matched content and matched function words; chunks (o
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 from spatial_evals.scorers.captions.meteor_alignment import (
@@ -19,17 +21,16 @@ from spatial_evals.scorers.captions.meteor_alignment import (
     count_chunks,
 )
 from spatial_evals.scorers.captions.meteor_data import lexicon
-from spatial_evals.scorers.captions.meteor_tables import fingerprint
+from spatial_evals.scorers.captions.meteor_tables import fingerprint, phrase_fingerprints
 from spatial_evals.scorers.captions.meteor_words import meteor_words
 from spatial_evals.scorers.memo import memoised, memoised_by_length
 
 Counts = tuple[int, ...]
-# A phrase that has paraphrases: its length, and their fingerprints in the table's order and as a set.
-_Source = tuple[int, Sequence[int], frozenset[int]]
 
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)
 _LONGEST_PHRASE = 7
+_ROUNDING = 1e-9
 _SUFFIXES = [
     rule.split(">")
     for rule in (
@@ -60,39 +61,51 @@ def _synsets(word: str) -> frozenset[int]:
 
 
 @memoised
-def _phrases(words: tuple[str, ...]) -> tuple[tuple[int, ...], tuple[_Source, ...]]:
-    """For the phrases that begin the words: each one's fingerprint; those that have paraphrases."""
-    keys, sources = _phrases(words[:-1]) if len(words) > 1 else ((), ())
-    key = fingerprint(" ".join(words))
-    if paraphrases := lexicon().paraphrases.get(key):
-        sources += ((len(words), paraphrases, frozenset(paraphrases)),)
-    return (*keys, key), sources
+def _paraphrases(key: int) -> tuple[Sequence[int], frozenset[int]]:
+    """The fingerprints of a phrase's paraphrases, in the table's order and as a set."""
+    in_order = lexicon().paraphrases.get(key)
+    return in_order, frozenset(in_order)
+
+
+@memoised
+def _phrase_places(words: int) -> list[tuple[int, int]]:
+    """The start and length of each phrase, in the order of ``phrase_fingerprints``."""
+    lengths = range(1, _LONGEST_PHRASE + 1)
+    return [(start, length) for length in lengths for start in range(words - length + 1)]
 
 
 class _Sentence:
     """What can be worked out about one side before the other is known."""
 
-    __slots__ = ("is_function", "keys", "phrases", "stems", "synsets", "words")
+    __slots__ = ("is_function", "keys", "places", "sources", "stems", "synsets", "words")
 
     def __init__(self, text: str):
         self.words = words = tuple(meteor_words(text))
         self.is_function = tuple(map(lexicon().function_words.__contains__, words))
         self.stems = tuple(map(stem, words))
         self.synsets = tuple(map(_synsets, words))
-        self.phrases = [_phrases(words[start : start + _LONGEST_PHRASE]) for start in range(len(words))]
-        self.keys = {key for keys, _ in self.phrases for key in keys}
+        keys, places = phrase_fingerprints(words, _LONGEST_PHRASE), _phrase_places(len(words))
+        self.keys, self.places = array("Q", keys), places
+        held = sorted(lexicon().paraphrases.holds(self.keys), key=places.__getitem__)
+        self.sources = [(places[at], _paraphrases(keys[at])) for at in held]  # the phrases with paraphrases
 
     def paraphrased_in(self, other: _Sentence) -> list[tuple[int, int, int, int]]:
         """The start and length of a phrase here, and of a paraphrase of it there."""
+        listed = other.keys.tolist()
+        keys = set(listed)
         return [
-            (start, length, other_start, keys.index(key) + 1)
-            for start, (_, sources) in enumerate(self.phrases)
-            for length, in_order, paraphrases in sources
-            if not paraphrases.isdisjoint(other.keys)
-            for key in _in_order(paraphrases & other.keys, in_order)
-            for other_start, (keys, _) in enumerate(other.phrases)
-            if key in keys
+            (*place, *other.places[at])
+            for place, (in_order, paraphrases) in self.sources
+            if not paraphrases.isdisjoint(keys)
+            for key in _in_order(paraphrases & keys, in_order)
+            for at in _indices(listed, key)
         ]
+
+
+def _indices(values: list[int], value: int) -> Iterator[int]:
+    at = -1
+    for _ in range(values.count(value)):
+        yield (at := values.index(value, at + 1))
 
 
 def _in_order(found: frozenset[int], paraphrases: Sequence[int]) -> Iterable[int]:
@@ -105,7 +118,7 @@ _sentence = memoised_by_length(_Sentence)
 def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:
     """Every possible match, in the order in which METEOR finds those of one reference position."""
     links = []
-    identical = answer.words == reference.words
+    identical, all_senses = answer.words == reference.words, frozenset().union(*answer.synsets)
     for j, word in enumerate(reference.words):
         root, senses = reference.stems[j], reference.synsets[j]
         if root in answer.stems:
@@ -113,7 +126,7 @@ def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:
             links += [Link(j, 1, i, 1, EXACT) for i in same_stem if answer.words[i] == word]
             if not identical:
                 links += [Link(j, 1, i, 1, STEM) for i in same_stem if answer.words[i] != word]
-        if not identical and not all(map(senses.isdisjoint, answer.synsets)):
+        if not identical and not senses.isdisjoint(all_senses):
             for i, others in enumerate(answer.synsets):
                 if not senses.isdisjoint(others) and answer.words[i] != word:
                     links.append(Link(j, 1, i, 1, SYNONYM))
@@ -123,10 +136,10 @@ def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:
     return links
 
 
-def _counts(answer: _Sentence, reference: _Sentence) -> Counts:
+def _counts(answer: _Sentence, reference: _Sentence, possible: Sequence[Link]) -> Counts:
     counts = [len(answer.words), len(reference.words), sum(answer.is_function), sum(reference.is_function)]
     counts += [0] * 19
-    if links := align(_links(answer, reference), len(reference.words)):
+    if links := align(possible, len(reference.words)):
         for reference_start, reference_length, start, length, stage in links:
             for is_function in answer.is_function[start : start + length]:
                 counts[4 + 4 * stage + 2 * is_function] += 1
@@ -144,8 +157,43 @@ def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
     sentence = _sentence(answer.replace("|||", ""))
     parts = [part for text in references or [""] for part in text.split("|||")]
     if answer in parts and sentence.words:  # nothing can beat a whole match
-        return _counts(sentence, sentence)
-    return max([_counts(sentence, _sentence(part)) for part in dict.fromkeys(parts)], key=meteor_of_item)
+        return _counts(sentence, sentence, _links(sentence, sentence))
+    others = list(map(_sentence, dict.fromkeys(parts)))
+    links = [_links(sentence, other) for other in others]
+    # The search is the slow part, so a reference that cannot be the best is spared it.
+    ceilings = [_ceiling(sentence, other, own) for other, own in zip(others, links, strict=True)]
+    found: dict[int, Counts] = {}
+    best = 0.0
+    for at in sorted(range(len(others)), key=ceilings.__getitem__, reverse=True):
+        if ceilings[at] >= best:
+            found[at] = _counts(sentence, others[at], links[at])
+            best = max(best, meteor_of_item(found[at]))
+    return max([found[at] for at in sorted(found)], key=meteor_of_item)
+
+
+def _ceiling(answer: _Sentence, reference: _Sentence, links: Sequence[Link]) -> float:
+    """A score that no choice among the links exceeds: each word has its best match, all in one chunk."""
+    if not links:
+        return 0.0
+    ends = {(link[0] + link[1], link[2] + link[3]) for link in links}
+    follows = [(link[0], link[2]) in ends for link in links]
+    totals: list[float] = []
+    joins, is_whole = 0, True
+    for sentence, field in ((answer, 2), (reference, 0)):
+        weights, joined = [0.0] * len(sentence.words), set()  # the words that may continue a chunk
+        for link, continues in zip(links, follows, strict=True):
+            start, weight = link[field], _STAGE_WEIGHTS[link[4]]
+            for at in range(start, start + link[field + 1]):
+                if weight > weights[at]:
+                    weights[at] = weight
+                if continues or at > start:
+                    joined.add(at)
+        function = sum(compress(weights, sentence.is_function)), sum(sentence.is_function)
+        for whole, part in zip((sum(weights), len(weights)), function, strict=True):
+            totals.append(_DELTA * (whole - part) + (1 - _DELTA) * part)
+        joins, is_whole = joins + len(joined), is_whole and all(weights)
+    found, length, recalled, reference_length = totals
+    return meteor(found, length, recalled, reference_length, not is_whole, 1 + joins / 2) + _ROUNDING
 
 
 @memoised

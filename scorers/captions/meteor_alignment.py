@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
 _BEAM = 40
 _NO_CHUNK = -1
-_rank = itemgetter(0, 1, 2)
+# A rank is one number that orders states by most gain, then fewest chunks, then least distance.
+_CHUNK, _GAIN = 1 << 44, 1 << 64
+_rank = itemgetter(0)
 
 
 class Link(NamedTuple):
@@ -23,8 +24,10 @@ class Link(NamedTuple):
     stage: int
 
 
-# Minus the gain, chunks, distance, where the open chunk ends in the answer, the used words as bits, links.
-_State = tuple[int, int, int, int, int, tuple[Link, ...]]
+# The rank, where the open chunk ends in the answer, the used words as bits, and the links as nested pairs.
+_State = tuple[int, int, int, Any]
+# The words that a link covers, its start and end in the answer, its gain as a rank, its distance, the link.
+_Option = tuple[int, int, int, int, int, Link]
 
 
 def align(links: Sequence[Link], reference_length: int) -> Sequence[Link]:
@@ -39,15 +42,22 @@ def align(links: Sequence[Link], reference_length: int) -> Sequence[Link]:
     if not contested:
         return sorted(links)
 
-    starting: dict[int, list[tuple[Link, int]]] = defaultdict(list)
+    starting: list[list[_Option]] = [[] for _ in range(reference_length)]
     for link, span in zip(links, spans, strict=True):
-        starting[link.reference_start].append((link, span))
-    beam: list[_State] = [(0, 0, 0, _NO_CHUNK, 0, ())]
-    for position in range(reference_length):
-        options = starting[position]
-        is_fixed = len(options) == 1 and not options[0][1] & contested
-        beam = sorted(_advance(beam, position, options, is_fixed), key=_rank)[:_BEAM]
-    return min(beam, key=lambda state: (state[0], state[1] + (state[3] != _NO_CHUNK), state[2]))[-1]
+        position, covers, start, length, stage = link
+        gain = 2 if stage == EXACT else length // 2 + covers // 2
+        starting[position].append((span, start, start + length, gain * _GAIN, abs(position - start), link))
+    beam: list[_State] = [(0, _NO_CHUNK, 0, None)]
+    for position, options in enumerate(starting):
+        is_fixed = len(options) == 1 and not options[0][0] & contested
+        beam = _advance(beam, 1 << position, options, is_fixed)
+        beam.sort(key=_rank)
+        del beam[_BEAM:]
+    chosen, rest = [], min(beam, key=lambda state: state[0] + _CHUNK * (state[1] != _NO_CHUNK))[-1]
+    while rest:
+        link, rest = rest
+        chosen.append(link)
+    return chosen[::-1]
 
 
 def _span(link: Link, reference_length: int) -> int:
@@ -56,33 +66,25 @@ def _span(link: Link, reference_length: int) -> int:
     return in_reference | ((1 << link.answer_length) - 1) << (reference_length + link.answer_start)
 
 
-def _advance(
-    beam: list[_State], position: int, options: list[tuple[Link, int]], is_fixed: bool
-) -> list[_State]:
+def _advance(beam: list[_State], word: int, options: list[_Option], is_fixed: bool) -> list[_State]:
+    """Each state's ways past one word of the reference, which is given as a bit."""
     states = []
+    is_crowded = len(options) > _BEAM
     for state in beam:
-        loss, chunks, distance, chunk_end, used, chosen = state
-        if used >> position & 1:
+        rank, chunk_end, used, chosen = state
+        if used & word:
             states.append(state)
             continue
-        # Distance only grows along the options, so after a beam's worth of one kind none can survive.
-        room: dict[tuple[int, bool], int] = {}
-        for link, span in options:
-            if used & span:
-                continue
-            _, reference_length, start, length, stage = link
-            gain = 2 if stage == EXACT else length // 2 + reference_length // 2
-            breaks = chunk_end != _NO_CHUNK and chunk_end != start
-            step = abs(position - start)
-            if left := room.get((gain, breaks), _BEAM):
-                room[gain, breaks] = left - 1
-                own = distance + step if is_fixed else distance
-                states.append(
-                    (loss - gain, chunks + breaks, own, start + length, used | span, (*chosen, link))
-                )
-            distance += step  # METEOR's slip: it charges the parent, not the copy that took the link
+        closing, first = 0 if chunk_end == _NO_CHUNK else _CHUNK, len(states)
+        for span, start, end, gain, step, link in options:
+            if not used & span:
+                own = rank - gain if chunk_end == start else rank - gain + closing
+                states.append((own + step if is_fixed else own, end, used | span, (link, chosen)))
+                rank += step  # METEOR's slip: it charges the parent, not the copy that took the link
         if not is_fixed:
-            states.append((loss, chunks + (chunk_end != _NO_CHUNK), distance, _NO_CHUNK, used, chosen))
+            states.append((rank + closing, _NO_CHUNK, used, chosen))
+        if is_crowded:  # no more of one state's successors can survive
+            states[first:] = sorted(states[first:], key=_rank)[:_BEAM]
     return states
 
 

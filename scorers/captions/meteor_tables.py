@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from spatial_evals.files.writing import atomic
+from spatial_evals.scorers.memo import memoised
 
 FORMAT = 1
 _PRIME = 0x9E3779B97F4A7C55
@@ -26,6 +27,24 @@ _ARRAYS = 6  # keys, bounds and values, of the synonyms and then the paraphrases
 
 def fingerprint(text: str) -> int:
     return int.from_bytes(text.encode("utf-8", "surrogatepass"), "big") % _PRIME
+
+
+def phrase_fingerprints(words: Sequence[str], longest: int) -> list[int]:
+    """The fingerprints of all runs of one word, then of two, and so on. Each is made from a shorter one."""
+    steps = list(map(_appending, words))
+    runs = [own for own, _, _ in steps]
+    keys = runs.copy()
+    for length in range(1, min(longest, len(words))):
+        longer = zip(runs, steps[length:], strict=False)
+        keys += (runs := [(key * shift + added) % _PRIME for key, (_, shift, added) in longer])
+    return keys
+
+
+@memoised
+def _appending(word: str) -> tuple[int, int, int]:
+    """The word's fingerprint, then the factor and the term that append it to a phrase's."""
+    size = len(word.encode("utf-8", "surrogatepass")) + 1
+    return fingerprint(word), pow(256, size, _PRIME), fingerprint(f" {word}")
 
 
 def _fingerprints(texts: Iterable[bytes]) -> list[int]:
@@ -42,6 +61,13 @@ class Table:
         # Where the keys with the same leading bits begin, which spares a search most of its steps.
         edges = np.arange((_PRIME >> _BUCKET_SHIFT) + 2, dtype=np.uint64) << np.uint64(_BUCKET_SHIFT)
         self._buckets = np.searchsorted(keys, edges).data
+        self._sorted = keys
+
+    def holds(self, keys: array[int]) -> list[int]:
+        """The positions of those of the keys that the table has."""
+        wanted = np.frombuffer(keys, dtype=np.uint64)
+        found = self._sorted.take(self._sorted.searchsorted(wanted), mode="clip")
+        return (found == wanted).nonzero()[0].tolist()
 
     def get(self, key: int) -> Sequence[int]:
         bucket = key >> _BUCKET_SHIFT
