@@ -17,10 +17,11 @@ from spatial_evals.asking.python_model import Model, ask
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, SpatialEvalsError, own_warnings, warn_once
 from spatial_evals.options import NO_CONTROL, choose
+from spatial_evals.predictions.sources import open_inputs
 from spatial_evals.records import Reply
 from spatial_evals.report import Report
 from spatial_evals.run import Run
-from spatial_evals.scoring import load_report
+from spatial_evals.scoring import read_run
 
 _DEFAULT_RENDERED = ("bev", "multiview")
 
@@ -28,8 +29,8 @@ _DEFAULT_RENDERED = ("bev", "multiview")
 @own_warnings()
 def audit(
     benchmark: str,
-    model: Callable[[Any], Any] | str | None = None,
     /,
+    model: Callable[[Any], Any] | str | None = None,
     *,
     budget: int | None = None,
     limit: int | None = None,
@@ -142,7 +143,10 @@ class Auditor:
         if isinstance(self.model, Launch):
             logs = run_in_host([run.alone() for run in runs.values()], replace(self.model, limit=None))
             for role, log in zip(runs, logs, strict=True):
-                labels[role], reports[role] = str(log), load_report(log, data_dir=data_dir)
+                evaluation, run = read_run(
+                    self.benchmark, open_inputs(log), {"data_dir": data_dir} if data_dir else {}
+                )
+                labels[role], reports[role] = str(log), evaluation.score(run)
         elif self.model and runs:
             for role, (report, breakdown) in _ask_python(self.model, runs).items():
                 labels[role], reports[role] = str(report.model), report

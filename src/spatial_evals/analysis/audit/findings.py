@@ -40,6 +40,8 @@ class Audit:
     """The metric of the scores and the gains."""
     items: int
     """How many items the input and its blind and swapped runs share."""
+    uses_scene: bool | None
+    """Whether the model clearly gains from the right scene. A list of its objects may be enough for that."""
     conclusion: str
     """Plain sentences that say which rung was reached."""
     ladder: Sequence[Rung] = field(repr=False)
@@ -64,11 +66,6 @@ class Audit:
     """Where each run came from, by its role."""
     skipped: Mapping[str, str] = field(repr=False)
     """Why a run was not made, by its role."""
-
-    @property
-    def uses_scene(self) -> bool | None:
-        """Whether the model gains from the right scene. A list of its objects may be enough for that."""
-        return self.ladder[1].verdict
 
     @property
     def uses_geometry(self) -> bool | None:
@@ -145,7 +142,8 @@ def findings(
     runs = Runs(reports, main, first.evaluation, first.metrics[name], ids, skipped)
     tests = geometry_tests(runs)
     geometry = geometry_rung(runs, tests)
-    ladder = (floor_rung(runs), objects_rung(runs, bool(geometry.verdict)), geometry, stability_rung(runs))
+    objects, uses_scene = objects_rung(runs, bool(geometry.verdict))
+    ladder = (floor_rung(runs), objects, geometry, stability_rung(runs))
     gained = [role for role in (*roles.CONTROLS, PRIOR) if role in reports and role != MIRRORED]
     pictures = [role for role in reports if role in roles.INPUTS and role != SCENE and SCENE in reports]
     viewers = [role if role in reports else SCENE for role in (RELATIVE, POSE)]
@@ -157,6 +155,7 @@ def findings(
         input=roles.input_of(first.report),
         metric=name,
         items=len(ids),
+        uses_scene=uses_scene,
         conclusion=closing.conclusion(ladder, runs.fault(main)),
         ladder=ladder,
         scores={role: runs.score(role) for role in reports},

@@ -120,7 +120,11 @@ def make_plan(
             break
         skipped |= refused
         runs = {role: run for role, run in runs.items() if role not in refused}
-    skipped |= {role: "The budget left nothing for it." for role in runs if role not in chosen}
+    skipped |= {
+        role: f"The budget left nothing for a {role} run."
+        for role in runs.keys() - chosen.keys()
+        if role in roles.CONTROLS
+    }
     return Plan(main, chosen, skipped)
 
 

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 
 from spatial_evals.analysis.audit.ladder.mirror import NO_ITEMS, MirrorTest
 from spatial_evals.analysis.audit.ladder.rung import GEOMETRY, Evidence, Rung, Status, points, span
-from spatial_evals.analysis.audit.ladder.runs import Gain, Runs
+from spatial_evals.analysis.audit.ladder.runs import FEWEST_ITEMS, MISSABLE, Gain, Runs
 from spatial_evals.analysis.audit.roles import MIRRORED, SCRAMBLED, TURNED
 from spatial_evals.scorers.differences import ALPHA
 
-# "No evidence" needs a test that would have shown an effect of this many points.
-_MISSABLE = {SCRAMBLED: 10.0, MIRRORED: 25.0}
+# Every mirror item turns on geometry, so a model that uses it has a large lift, and few items show it.
+_MISSABLE = {SCRAMBLED: MISSABLE, MIRRORED: 25.0}
+_FEWEST_ITEMS = {SCRAMBLED: FEWEST_ITEMS, MIRRORED: 8}
 _LABELS = {SCRAMBLED: "gain over scrambled", MIRRORED: "mirror lift"}
 _NAMES = {SCRAMBLED: "The scrambled test", MIRRORED: "The mirror test"}
 
@@ -53,12 +54,15 @@ def _weigh(runs: Runs, tests: Mapping[str, Gain]) -> tuple[Status, str]:
                 "turned, and does no better there than in a scrambled or mirrored one. It may recognise "
                 "these scenes, or look them up by name, instead of reading them."
             )
-        return "passed", f"The model uses the scene's geometry: {found}." + f" {wrong_way}" * inverted
+        doubt = f" {wrong_way}" if inverted else ""
+        if not doubt and not (MIRRORED in able and able[MIRRORED].better(alpha)):
+            doubt = " Only the scrambled rooms rule out chance, and they may also just confuse a model."
+        return "passed", f"The model uses the scene's geometry: {found}.{doubt}"
     if inverted:
         return "withheld", f"There is no verdict on geometry: {found}. {wrong_way}"
     if any(gain.bounds[0] > 0 for gain in tests.values()):
         return "too_few", f"It may use geometry, but it takes more scenes to rule out chance: {found}."
-    if not any(gain.bounds[1] < _MISSABLE[role] for role, gain in able.items()):
+    if not any(gain.rules_out(_MISSABLE[role], alpha, _FEWEST_ITEMS[role]) for role, gain in able.items()):
         return "too_few", f"There are too few items or scenes to tell whether it uses geometry: {found}."
     return "no_evidence", f"There is no evidence that it uses where things are: {found}."
 

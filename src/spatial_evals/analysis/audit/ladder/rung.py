@@ -73,6 +73,7 @@ def span(gain: Gain) -> str:
 def points(gain: Gain, than: str) -> str:
     """As in ``4.0 points higher than without a scene (95% interval +1.0 to +7.0)``."""
     if gain.unchanged:
-        return f"on each of {gain.difference.n:,} items the same as {than}"
-    value = gain.difference.value or 0
+        return f"the same on all {gain.difference.n:,} items as {than}"
+    if not (value := gain.difference.value):
+        return f"the same as {than}{span(gain)}"
     return f"{abs(value):.1f} points {'lower' if value < 0 else 'higher'} than {than}{span(gain)}"

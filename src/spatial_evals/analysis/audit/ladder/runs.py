@@ -20,6 +20,8 @@ from spatial_evals.scorers.metric import Metric, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 
 MOST_LOST = 0.05  # of a run's items; up to this share they are left out of each comparison
+MISSABLE = 10.0  # points; "no evidence" needs a test that would have shown a gain of this size
+FEWEST_ITEMS = 30  # among fewer, an effect on a tenth of all items too often leaves no trace
 _LOST = {  # not the model's answers, so they say nothing of it
     "failed": ("failed", "Ask them again"),
     "missing": ("have no prediction", "Add them, or use --partial"),
@@ -45,6 +47,10 @@ class Gain:
 
     def worse(self, alpha: float) -> bool:
         return self.difference.beyond_noise(alpha) and self.sign * (self.difference.value or 0) < 0
+
+    def rules_out(self, size: float, alpha: float, fewest_items: int = FEWEST_ITEMS) -> bool:
+        """Whether a gain of this many points would have shown."""
+        return self.can_reach(alpha) and self.difference.n >= fewest_items and self.bounds[1] < size
 
     @property
     def bounds(self) -> list[float]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from spatial_evals.analysis.audit.ladder.rung import FLOOR, OBJECTS, Evidence, Rung, Status, points
-from spatial_evals.analysis.audit.ladder.runs import Gain, Runs
+from spatial_evals.analysis.audit.ladder.runs import MISSABLE, Gain, Runs
 from spatial_evals.analysis.audit.roles import BLIND, INPUTS, PRIOR, RENDERED, SCENE, SWAPPED, input_of
 from spatial_evals.scorers.differences import ALPHA
 
@@ -25,7 +25,7 @@ def floor_rung(runs: Runs) -> Rung:
     elif gain.worse(ALPHA):
         status, claim = "failed", "It is below the blind floor, so its score itself shows no skill in 3D"
     else:
-        status = "no_evidence" if gain.can_reach(ALPHA) and gain.bounds[0] <= 0 else "too_few"
+        status = "no_evidence" if gain.rules_out(MISSABLE, ALPHA) and gain.bounds[0] <= 0 else "too_few"
         claim = "It does not clearly beat the blind floor"
         if gain.sign * (gain.difference.value or 0) < 0:
             claim = "It is below the blind floor, though that may be chance"
@@ -33,8 +33,11 @@ def floor_rung(runs: Runs) -> Rung:
     return Rung(FLOOR, status, f"{claim}: {runs.metric.name} is {points(gain, than)}.", evidence)
 
 
-def objects_rung(runs: Runs, uses_geometry: bool) -> Rung:
-    """An input shows use of the scene if it beats each of its controls. More inputs, stricter test."""
+def objects_rung(runs: Runs, uses_geometry: bool) -> tuple[Rung, bool | None]:
+    """The rung and ``uses_scene``, which is false without a clear gain even where the items are too few.
+
+    An input shows use of the scene if it beats each of its controls. More inputs, stricter test.
+    """
     inputs = [role for role in dict.fromkeys([runs.main, *runs.reports]) if role in INPUTS]
     gains = {
         role: {control: runs.gain(role, control) for control in _controls(runs, role)} for role in inputs
@@ -45,7 +48,8 @@ def objects_rung(runs: Runs, uses_geometry: bool) -> Rung:
         for role, found in gains.items()
         for control, gain in found.items()
     ]
-    return Rung(OBJECTS, *_weigh(runs, gains, uses_geometry), evidence)
+    status, uses_scene, sentence = _weigh(runs, gains, uses_geometry)
+    return Rung(OBJECTS, status, sentence, evidence), uses_scene
 
 
 def _controls(runs: Runs, role: str) -> list[str]:
@@ -58,33 +62,41 @@ def _controls(runs: Runs, role: str) -> list[str]:
     return controls
 
 
-def _weigh(runs: Runs, evidence: Mapping[str, Mapping[str, Gain]], uses_geometry: bool) -> tuple[Status, str]:
+def _weigh(
+    runs: Runs, evidence: Mapping[str, Mapping[str, Gain]], uses_geometry: bool
+) -> tuple[Status, bool | None, str]:
     if fault := runs.fault(runs.main, *evidence, *(role for gains in evidence.values() for role in gains)):
-        return "withheld", f"There is no verdict on use of the scene. {fault}"
+        return "withheld", None, f"There is no verdict on use of the scene. {fault}"
     nothing = "so nothing can be said about use of the scene."
     if not evidence:
-        return "not_tested", f"There is no blind or swapped run, {nothing}"
+        return "not_tested", None, f"There is no blind or swapped run, {nothing}"
     if any(gain.difference.p_value is None for gains in evidence.values() for gain in gains.values()):
-        return "too_few", f"Too few scenes define {runs.metric.name}, {nothing}"
+        return "too_few", None, f"Too few scenes define {runs.metric.name}, {nothing}"
     alpha = ALPHA / len(evidence)
     for role, gains in evidence.items():
         # Where the geometry is shown to matter, a gain is no chance, however few the scenes that have it.
         confirmed = uses_geometry and role == runs.main
         if all(gain.better(alpha) or (confirmed and gain.bounds[0] > 0) for gain in gains.values()):
-            return "passed", f"The model uses the scene: {_describe(runs, role, gains)}."
+            return "passed", True, f"The model uses the scene: {_describe(runs, role, gains)}."
     for role, gains in evidence.items():
         # With few scenes, or several inputs, chance too often gives intervals that all exclude zero.
         if all(gain.bounds[0] > 0 for gain in gains.values()):
-            return "too_few", (
-                "The model may use the scene, but it takes more scenes to rule out chance: "
-                f"{_describe(runs, role, gains)}."
+            return (
+                "too_few",
+                None,
+                (
+                    "The model may use the scene, but it takes more scenes to rule out chance: "
+                    f"{_describe(runs, role, gains)}."
+                ),
             )
     role, gains = next(iter(evidence.items()))
     unclear = {control: gain for control, gain in gains.items() if not gain.better(alpha)}
     sentence = f"The model shows no clear use of the scene: {_describe(runs, role, unclear)}."
+    if not any(gain.rules_out(MISSABLE, alpha) for gain in unclear.values()):
+        return "too_few", False, f"{sentence} There are too few items or scenes to rule it out."
     if unclear.keys() == {SWAPPED} and BLIND in gains and gains[SWAPPED].unchanged:
         sentence += " If it loads scans itself, check that it loads the scene shown and not the item's own."
-    return "no_evidence", sentence
+    return "no_evidence", False, sentence
 
 
 def _describe(runs: Runs, role: str, gains: Mapping[str, Gain]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from spatial_evals.analysis.audit.ladder.rung import STABILITY, Evidence, Rung, Status, points
-from spatial_evals.analysis.audit.ladder.runs import Runs
+from spatial_evals.analysis.audit.ladder.runs import FEWEST_ITEMS, Runs
 from spatial_evals.analysis.audit.roles import TURNED
 from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.scorers.differences import ALPHA
@@ -13,7 +13,6 @@ from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, estimate
 
 _MOST_CHANGED = 10.0  # per cent of items
-_FEWEST_ITEMS = 30  # with fewer, a model that changes that share too often changes none
 _CHANGED = Metric.mean("changed")
 
 
@@ -35,7 +34,7 @@ def stability_rung(runs: Runs) -> Rung:
     if gain.better(ALPHA) or (gain.can_reach(ALPHA) and (changed.low or 0) > _MOST_CHANGED):
         status = "failed"
         sentence = f"It is not stable when the world turns: {found}. It leans on the axes, or replies vary."
-    elif gain.can_reach(ALPHA) and changed.n >= _FEWEST_ITEMS and (changed.high or 0) <= _MOST_CHANGED:
+    elif gain.can_reach(ALPHA) and changed.n >= FEWEST_ITEMS and (changed.high or 0) <= _MOST_CHANGED:
         status, sentence = "passed", f"It is stable when the world turns: {found}."
     else:
         status, sentence = "too_few", f"It takes more items to tell whether it is stable: {found}."
