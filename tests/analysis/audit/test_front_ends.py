@@ -65,6 +65,7 @@ def test_saved_runs_give_the_same_audit(blocks, run, tmp_path):
     found = audit(blocks(), from_boxes, budget=120)
     paths = found.save(tmp_path / "runs")
     assert findings(run("audit", "blocks", *paths, "--json").json) == findings(found.to_dict())
+    assert "is an input" in run("audit", "blocks", *paths, "-o", tmp_path / "runs").stderr
     (again,) = audits_in({path.name: load_result(path) for path in paths})
     assert findings(again.to_dict()) == findings(found.to_dict())
     assert json.loads(json.dumps(found.to_dict())) == found.to_dict()

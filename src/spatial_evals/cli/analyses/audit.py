@@ -16,7 +16,7 @@ from spatial_evals.analysis.audit.plan import Plan
 from spatial_evals.asking.cost import Cost, Meter
 from spatial_evals.asking.launch import Launch
 from spatial_evals.asking.model_file import ModelFile
-from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
+from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag, refuse_overwriting
 from spatial_evals.cli.check import tokenizer_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.loading import intersect_flag
@@ -84,6 +84,8 @@ def audit(
         raise OptionError("--tokenizer counts the tokens of a --dry-run. Add that, or leave it out.")
     if output and output.is_file():
         raise OptionError(f"-o takes a folder, and {output} is a file. Choose another name.")
+    for earlier in output.glob("*.json") if output else ():
+        refuse_overwriting(earlier, [*files, *filter(None, flagged.values())])
     auditor = Auditor(
         name, model, options, files, flagged, renders, images, flags["limit"], budget, metric, intersect
     )
