@@ -175,3 +175,11 @@ def test_all_of_sqa3d_has_proposals_and_its_true_poses(reference_data):
     predicted.check()
     assert len(predicted.items) == 3519
     assert all(predicted.scenes.pose(item.question) == true.scenes.pose(item.question) for item in true.items)
+
+
+@pytest.mark.parametrize("benchmark", ["rooms", "sqa3d"])
+def test_check_lists_the_scenes_without_proposals(data, run, benchmark):
+    write_ready_made(data, scene_ids=[FIRST])
+    outcome = run("check", benchmark, "--objects", "predicted", "--sample", 8, "--data-dir", data, "--json")
+    missing = json.loads(outcome.stdout)["missing_scenes"]
+    assert outcome.status and missing and FIRST not in missing and "Fetch the proposals" in outcome.stdout

@@ -128,7 +128,9 @@ class ReplacedScenes(Scenes):
         return super().pose(question)
 
     def require_true_frame(self, scene_ids: Iterable[str]) -> None:
-        if moved := [key for key in sorted(set(scene_ids)) if self._other.frame_change(key) is not None]:
+        wanted = sorted(set(scene_ids))
+        self._refuse_missing(wanted)
+        if moved := [key for key in wanted if self._other.frame_change(key) is not None]:
             raise OptionError(
                 f"{self._other.path} has another axis_alignment than the true scenes for {examples(moved)}, "
                 "and this benchmark's boxes and poses are in the true frame. Give the objects in that frame."
