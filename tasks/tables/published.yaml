@@ -74,12 +74,12 @@ published:
           scan2cap: {cider_0.5: 79.7, bleu4_0.5: 38.3}
         caveats: {scanqa: Its code also normalises ScanQA's references.}
       - model: 3D-LLaVA
-        protocol: chatscene (Scan2Cap only)
         scores:
           scanqa: {cider: 92.6}
           sqa3d: {em: 54.5}
           scanrefer: {all_0.25: 51.2, all_0.5: 40.6}
           scan2cap: {cider_0.5: 78.8, bleu4_0.5: 36.9}
+        caveats: {scan2cap: 'Protocol chatscene, inferred.'}
       - model: LLaVA-3D (earlier figures)
         scores:
           scanqa: {cider: 91.7, em: 27.0}
@@ -226,11 +226,11 @@ published:
           sqa3d: {em: 55.6, em_refined: 57.6}
           scan2cap: {cider_0.5: 79.2, bleu4_0.5: 41.1, meteor_0.5: 30.2, rouge_l_0.5: 63.4}
       - model: 3D-LLaVA
-        protocol: chatscene (Scan2Cap only)
         scores:
           scanqa: {cider: 92.6, bleu4: 17.1}
           sqa3d: {em: 54.5, em_refined: 56.6}
           scan2cap: {cider_0.5: 78.8, bleu4_0.5: 36.9, meteor_0.5: 27.1, rouge_l_0.5: 57.7}
+        caveats: {scan2cap: 'Protocol chatscene, inferred.'}
       - model: Inst3D-LMM
         protocol: chatscene
         scores: {scanqa: {cider: 88.6, bleu4: 14.9}}

@@ -33,7 +33,7 @@ def format_flag(formats: Mapping[str, str]) -> Callable[[Any], Any]:
 
 def format_of(kind: str | None, output: Path | None, formats: Mapping[str, str]) -> str | None:
     """The format's main name, or None if neither flag is given."""
-    name = kind or (output and output.suffix[1:].lower())
+    name = kind or (output.suffix[1:].lower() if output else None)
     if name is not None and name not in formats:
         endings = ", ".join(f".{ending}" for ending in dict.fromkeys(formats.values()))
         raise OptionError(

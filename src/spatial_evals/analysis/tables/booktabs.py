@@ -1,4 +1,4 @@
-"""A sheet as a LaTeX float that spans the page. It needs booktabs, and graphicx if it has to be shrunk."""
+"""A sheet as a LaTeX float that spans the page. It needs only booktabs."""
 
 from __future__ import annotations
 
@@ -9,13 +9,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from spatial_evals.analysis.tables.formats import latex_text, one_line
 from spatial_evals.analysis.tables.sheet import Cell, Row, Sheet
 
-# Widths are estimates, in points. They choose the type; LaTeX itself then measures the table.
-_PAGE = 450  # the narrowest of the usual two-column styles
-_SIZES = {"small": 4.9, "footnotesize": 4.5, "scriptsize": 4.2}  # the width of an average character
-_PADDINGS = (5, 4, 3, 2)
-_RAISED = 0.8  # a small character's share of the width
-_STUB_LENGTHS = (36, 28, 22, 16)  # characters; longer names wrap
-_LONGEST_WORD = 12
+# Only LaTeX knows the paper's font and page, so it tries ever tighter settings until the table fits.
+_FOLD = r"""\newcommand\foldname[1]{\sbox2{\strut#1}\ifdim\wd2>\namewidth
+  \parbox[b]{\namewidth}{\raggedright\strut#1\strut}\else\usebox2\fi}%"""
+_FIT = r"""% The first of these that fits the page is used: the type, the padding of cells, the width of a name.
+\newcommand\settable[3]{\def\namewidth{#3}\sbox0{#1\setlength\tabcolsep{#2}\resulttable}}%
+\newcommand\tighten[3]{\ifdim\wd0>\linewidth\settable{#1}{#2}{#3}\else
+  \ifdim\dimexpr\ht0+\dp0>0.7\textheight\settable{#1}{#2}{20em}\fi\fi}%
+\settable{\small}{5pt}{20em}%
+\tighten{\footnotesize}{4pt}{20em}%
+\tighten{\footnotesize}{2.5pt}{20em}%
+\tighten{\scriptsize}{3pt}{20em}%
+\tighten{\scriptsize}{2pt}{20em}%
+\tighten{\fontsize{6}{7}\selectfont}{2pt}{20em}%
+\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\else
+  \tighten{\fontsize{6}{7}\selectfont}{2pt}{13em}\tighten{\fontsize{6}{7}\selectfont}{1.5pt}{9em}\fi
+\centerline{\usebox0}"""
+_SHORT_NAME = 16  # characters; a longer one may fold
+_UNBROKEN = re.compile(r"[^ -]{24,}")
 _SYMBOLS = {"`": r"\textasciigrave{}", '"': r"\textquotedbl{}", "Δ": r"$\Delta$", "±": r"$\pm$"}
 _SET_UP = "ßæœøłÆŒØŁ–—‘’“”…×°·"  # what pdflatex knows without a package, besides most accents
 _OGONEK = "\u0328"
@@ -23,11 +34,12 @@ _OGONEK = "\u0328"
 
 def latex(sheet: Sheet, floating: bool = True) -> str:
     """Without ``floating``, only what goes inside a ``table`` or ``table*`` of the user's."""
-    size, padding, longest = _layout(sheet)
     stubs = len(sheet.stubs)
     lines = [
-        f"\\begingroup\\{size}\\setlength{{\\tabcolsep}}{{{padding}pt}}%",
-        f"\\sbox0{{\\begin{{tabular}}{{@{{}}{'l' * stubs}{'c' * len(sheet.columns)}@{{}}}}",
+        "\\begingroup",
+        _FOLD,
+        "\\newcommand\\resulttable{%",
+        f"\\begin{{tabular}}{{@{{}}{'l' * stubs}{'c' * len(sheet.columns)}@{{}}}}",
         "\\toprule",
         *_headings(sheet),
     ]
@@ -36,13 +48,8 @@ def latex(sheet: Sheet, floating: bool = True) -> str:
         if block.title:
             titles = [f"\\textit{{{_text(text)}}}" for text in (block.title, *block.stubs[1:])]
             lines.append(_line(titles + [""] * (stubs + len(sheet.columns) - len(titles))))
-        lines += [line for row in block.rows for line in _row(row, longest)]
-    lines += [
-        "\\bottomrule",
-        "\\end{tabular}}%",
-        "\\ifdim\\wd0>\\linewidth\\sbox0{\\resizebox{\\linewidth}{!}{\\usebox0}}\\fi",
-        "\\centerline{\\usebox0}",
-    ]
+        lines += [line for row in block.rows for line in _row(row)]
+    lines += ["\\bottomrule", "\\end{tabular}}%", _FIT]
     notes = [*map(_wrapping, sheet.legend)]
     notes += [f"{_raised([mark])}{_wrapping(text)}" for mark, text in sheet.notes.items()]
     if notes:
@@ -51,7 +58,7 @@ def latex(sheet: Sheet, floating: bool = True) -> str:
     if floating:
         caption = f"\\caption{{{_wrapping(sheet.caption)}}}"
         lines = ["\\begin{table*}[tp]", caption, "\\smallskip", *lines, "\\end{table*}"]
-    comments = ["Needs the package booktabs, and graphicx if it is wider than the page.", *sheet.comments]
+    comments = ["Needs booktabs. With graphicx, a table of very many columns is shrunk to fit.", *sheet.comments]
     # Tools that flatten a paper's sources follow commands even in comments.
     return "\n".join([*(f"% {one_line(text)}".replace("\\", "/") for text in comments), *lines]) + "\n"
 
@@ -65,22 +72,15 @@ def _headings(sheet: Sheet) -> Iterator[str]:
             rules += [f"\\cmidrule(lr){{{last + 1}-{last + span}}}"] if title else []
             last += span
         yield "".join(rules)
-    yield _line(
-        _name(text, _STUB_LENGTHS[1], "b") for text in (*sheet.stubs, *(c.heading for c in sheet.columns))
-    )
+    yield _line(map(_name, [*sheet.stubs, *(column.heading for column in sheet.columns)]))
 
 
-def _name(text: str, longest: int, anchor: str = "t", marks: str = "") -> str:
-    if len(text) <= longest:
-        return _text(text) + marks
-    lines = f"\\raggedright\\hangindent1em {_wrapping(text)}{marks}\\strut"
-    return f"\\parbox[{anchor}]{{{longest / 2:g}em}}{{{lines}}}"
+def _name(text: str, marks: str = "") -> str:
+    return _text(text) + marks if len(text) <= _SHORT_NAME else f"\\foldname{{{_wrapping(text)}{marks}}}"
 
 
-def _row(row: Row, longest: int) -> Iterator[str]:
-    stubs = [
-        _name(text, longest, marks="" if at else _raised(row.marks)) for at, text in enumerate(row.stubs)
-    ]
+def _row(row: Row) -> Iterator[str]:
+    stubs = [_name(text, "" if at else _raised(row.marks)) for at, text in enumerate(row.stubs)]
     yield _line([*stubs, *map(_cell, row.cells)])
     intervals = [cell.interval if cell else None for cell in row.cells]
     if any(intervals):  # on a line of their own, as beside the figures they would double the width
@@ -117,61 +117,15 @@ def _text(text: str) -> str:
 
 def _character(character: str) -> str:
     """One that would stop pdflatex is given by its number."""
-    base, *accents = unicodedata.normalize("NFD", character)
-    is_accented = base.isascii() and character < "\u0180" and _OGONEK not in accents
+    parts = unicodedata.normalize("NFD", character)
+    is_accented = parts[0].isascii() and character < "\u0180" and _OGONEK not in parts
     known = character if is_accented or character in _SET_UP else f"(U+{ord(character):04X})"
     return _SYMBOLS.get(character, known)
 
 
 def _wrapping(text: str) -> str:
     """Text that may break within its long words, such as a model's path."""
-
-    def pieces(word: str) -> list[str]:
-        is_long = len(word) > 2 * _LONGEST_WORD
-        return (
-            re.findall(rf"[^/_-]{{0,{_LONGEST_WORD}}}[/_-]|.{{1,{_LONGEST_WORD}}}", word)
-            if is_long
-            else [word]
-        )
-
-    words = unicodedata.normalize("NFC", one_line(text)).split()
-    return " ".join("\\allowbreak{}".join(map(_text, pieces(word))) for word in words)
-
-
-def _layout(sheet: Sheet) -> tuple[str, int, int]:
-    """The size of the type, the padding of cells and the longest name that stays on one line."""
-    figures = _figures_width(sheet)
-    gaps = 2 * (len(sheet.stubs) + len(sheet.columns) - 1)
-    for longest in _STUB_LENGTHS:
-        names = sum(
-            min(longest * 1.1, max([len(heading), *(len(row.stubs[at]) for row in sheet.rows)]))
-            for at, heading in enumerate(sheet.stubs)
-        )
-        for size, character in _SIZES.items():
-            for padding in _PADDINGS:
-                if (names + 2 + figures) * character + gaps * padding <= _PAGE:
-                    return size, padding, longest
-    return "scriptsize", _PADDINGS[-1], _STUB_LENGTHS[-1]
-
-
-def _figures_width(sheet: Sheet) -> float:
-    """In characters."""
-    widths = [
-        max(
-            [
-                1.15 * min(len(column.heading), _STUB_LENGTHS[1]),
-                *(_width(cell) for row in sheet.rows if (cell := row.cells[at])),
-            ]
-        )
-        for at, column in enumerate(sheet.columns)
-    ]
-    total, start = 0.0, 0
-    for title, span in sheet.groups:
-        total += max(1.15 * len(title), sum(widths[start : start + span]))
-        start += span
-    return total
-
-
-def _width(cell: Cell) -> float:
-    small = len(",".join(cell.marks)) + (len(cell.deviation) + 1.5 if cell.deviation else 0)
-    return max(len(cell.text) + _RAISED * small, _RAISED * (len("".join(cell.interval or ())) + 2.5))
+    text = unicodedata.normalize("NFC", one_line(text))
+    cuts = [at for word in _UNBROKEN.finditer(text) for at in range(word.start() + 12, word.end(), 12)]
+    pieces = (text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
+    return "\\allowbreak{}".join(map(_text, pieces))

@@ -58,8 +58,7 @@ def published_block(
             for source, row, supplied in joined.sources
         )
         comments.append(f"{joined.model}: {origin}")
-        name = f"{joined.model} [{','.join(map(str, own))}]"
-        rows.append(Row([name, joined.protocol], cells, facts={"model": joined.model, "source": origin}))
+        rows.append(Row([joined.model, joined.protocol], cells, list(map(str, own)), {"source": origin}))
     unknown = [
         conventions.title(m.benchmark)
         for m in measures
@@ -69,9 +68,10 @@ def published_block(
         "Published figures are copied from the sources named, unchecked against the papers, and not ranked.",
         "Their protocols are inferred from each project's code, and no paper confirms them"
         + (f"; for {' and '.join(dict.fromkeys(unknown))} they are unknown." if unknown else "."),
-        "Sources: " + "; ".join(f"[{number}] {source}" for source, number in numbers.items()) + ".",
     ]
-    return Block(rows, "Published", ["Model", "Inferred protocol"]), legend if rows else [], comments
+    for source, number in numbers.items():
+        footnotes.add(str(number), f"From {source}.")
+    return Block(rows, "Published", ["Model", "Protocol"]), legend if rows else [], comments
 
 
 def _joined(measures: Sequence[Measure], conventions: Conventions) -> list[_Joined]:

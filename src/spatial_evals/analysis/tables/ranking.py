@@ -73,7 +73,9 @@ class Ranking:
         if len(experiment.runs) == 1:
             return measure.of(experiment.first)
         mean = self._resampled(experiment, measure)
-        return mean and summarise(mean.value, mean.draws, int(np.count_nonzero(mean.items_by_scene)), 0)
+        if mean is None:
+            return None
+        return summarise(mean.value, mean.draws, int(np.count_nonzero(mean.items_by_scene)), 0)
 
     def classes(self, experiments: Sequence[Experiment], measure: Measure) -> list[list[Experiment]]:
         """The experiments, in sets that share their rules and their items."""

@@ -78,6 +78,7 @@ class Footnotes:
 
     def __init__(self) -> None:
         self._marks: dict[str, str] = {}
+        self._others: dict[str, str] = {}
 
     def marks(self, texts: Sequence[str]) -> list[str]:
         """The letters of these notes."""
@@ -86,10 +87,14 @@ class Footnotes:
             self._marks.setdefault(text, f"{ascii_lowercase[letter]}{rounds or ''}")
         return [mark for text, mark in self._marks.items() if text in texts]
 
+    def add(self, mark: str, text: str) -> None:
+        """A note with a mark of its own, such as a source's number."""
+        self._others[mark] = text
+
     @property
     def by_mark(self) -> dict[str, str]:
         """The notes so far."""
-        return {mark: text for text, mark in self._marks.items()}
+        return {mark: text for text, mark in self._marks.items()} | self._others
 
 
 def figure(value: float, signed: bool = False) -> str:

@@ -56,8 +56,8 @@ def comma_separated(sheet: Sheet) -> str:
     for block in sheet.blocks:
         for row in block.rows:
             stubs = dict(zip(map(str.lower, block.stubs or sheet.stubs), row.stubs, strict=True))
+            stubs |= {"block": block.title} if block.title else {}
             remarks = {name: text for name, text in _remarks(sheet, row).items() if text}
-            stubs = {name: remarks.pop(name, text) for name, text in stubs.items()}
             records.append((stubs, remarks, row))
     stub_names = list(dict.fromkeys(name for stubs, _, _ in records for name in stubs))
     remark_names = list(dict.fromkeys(name for _, remarks, _ in records for name in remarks))
