@@ -93,6 +93,6 @@ presets:
 task_fields:
   candidates:
     ground-truth: "Privileged input: the true objects were given, so none had to be detected."
-    predicted: The candidates were predicted objects.
+    predicted: ""
   choices:
     generated: The choices were generated, so this is not the published task.

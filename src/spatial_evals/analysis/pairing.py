@@ -15,7 +15,7 @@ from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.item_scores import by_preference, own_scores
-from spatial_evals.options import choose
+from spatial_evals.options import Shapes, choose
 from spatial_evals.records import Item
 from spatial_evals.report import Report, ScoredItem, measure
 from spatial_evals.scorers.differences import Resampled, resampled
@@ -56,10 +56,14 @@ class Aligned:
         return dict(sorted(found.items()))
 
     def fields_of(self, name: str) -> list[str]:
-        """The signature's fields that the scorer of this metric adds."""
+        """The signature's fields that this metric's scorer adds, and those of options for scoring alone."""
         scorer = self._scorer(name)
         predictions = [item.prediction for item in self.items]
-        return [*scorer.signature(), *scorer.signature_of(predictions)] if scorer else []
+        own = [*scorer.signature(), *scorer.signature_of(predictions)] if scorer else []
+        shapes = self.evaluation.shapes
+        return own + [
+            key for key in self.evaluation.benchmark.options.changed() if shapes(key) is Shapes.SCORE
+        ]
 
     def _scorer(self, name: str) -> Scorer | None:
         return next((s for s in self.evaluation.scorers if any(m.name == name for m in s.metrics)), None)

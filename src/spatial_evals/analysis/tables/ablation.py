@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from spatial_evals.analysis import comparison
 from spatial_evals.analysis.ablation import Ablation, Corrected
@@ -27,7 +28,7 @@ def ablation_table(found: Ablation) -> Sheet:
     for run, contrast in zip(found.others, found.contrasts, strict=True):
         overall = contrast.overall
         cells = [_score(overall.run), _change(overall), _p(overall.p_corrected)]
-        cells += [_change(contrast.parts.get(tag, {}).get(value)) for tag, value in parts]
+        cells += [_narrow(_change(contrast.parts.get(tag, {}).get(value))) for tag, value in parts]
         rows.append(_row(run, cells, footnotes))
     star = (
         "Corrected p below 0.05, by Holm's method over the runs, and for the parts over all runs and parts."
@@ -141,6 +142,14 @@ def _change(found: Difference | None, starred: bool = True) -> Cell | None:
     return Cell(
         figure(found.value, signed=True), marks=[_STAR] * found.holds, interval=interval, further=further
     )
+
+
+def _narrow(cell: Cell | None) -> Cell | None:
+    """The interval goes to CSV alone: a page has no room for one in each part."""
+    if cell is None or cell.interval is None:
+        return cell
+    low, high = cell.interval
+    return replace(cell, interval=None, further={"low": low, "high": high, **cell.further})
 
 
 def _p(value: float | None) -> Cell | None:

@@ -10,11 +10,11 @@ from spatial_evals.analysis.tables.formats import latex_text, one_line
 from spatial_evals.analysis.tables.sheet import Cell, Row, Sheet
 
 # Only LaTeX knows the paper's font and page, so it tries ever tighter settings until the table fits.
-_FOLD = r"""\newcommand\foldname[1]{\sbox2{\strut#1}\ifdim\wd2>\namewidth
+_FOLD = r"""\def\foldname#1{\sbox2{\strut#1}\ifdim\wd2>\namewidth
   \parbox[b]{\namewidth}{\raggedright\strut#1\strut}\else\usebox2\fi}%"""
-_FIT = r"""% The first of these that fits the page is used: the type, the padding of cells, the width of a name.
-\newcommand\settable[3]{\def\namewidth{#3}\sbox0{#1\setlength\tabcolsep{#2}\resulttable}}%
-\newcommand\tighten[3]{\ifdim\wd0>\linewidth\settable{#1}{#2}{#3}\else
+_FIT = r"""% The first that fits the page is used: the type, the padding of cells, the width of a name.
+\def\settable#1#2#3{\def\namewidth{#3}\sbox0{#1\setlength\tabcolsep{#2}\resulttable}}%
+\def\tighten#1#2#3{\ifdim\wd0>\linewidth\settable{#1}{#2}{#3}\else
   \ifdim\dimexpr\ht0+\dp0>0.7\textheight\settable{#1}{#2}{20em}\fi\fi}%
 \settable{\small}{5pt}{20em}%
 \tighten{\footnotesize}{4pt}{20em}%
@@ -24,10 +24,11 @@ _FIT = r"""% The first of these that fits the page is used: the type, the paddin
 \tighten{\fontsize{6}{7}\selectfont}{2pt}{20em}%
 \ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\else
   \tighten{\fontsize{6}{7}\selectfont}{2pt}{13em}\tighten{\fontsize{6}{7}\selectfont}{1.5pt}{9em}\fi
+\scriptsize\ifdim\dimexpr\ht0+\dp0>0.6\textheight\fontsize{6}{7}\selectfont\fi
 \centerline{\usebox0}"""
 _SHORT_NAME = 16  # characters; a longer one may fold
 _UNBROKEN = re.compile(r"[^ -]{24,}")
-_SYMBOLS = {"`": r"\textasciigrave{}", '"': r"\textquotedbl{}", "Δ": r"$\Delta$", "±": r"$\pm$"}
+_SYMBOLS = {"`": r"\textasciigrave{}", '"': "''", "Δ": r"$\Delta$", "±": r"$\pm$"}
 _SET_UP = "ßæœøłÆŒØŁ–—‘’“”…×°·"  # what pdflatex knows without a package, besides most accents
 _OGONEK = "\u0328"
 
@@ -38,7 +39,7 @@ def latex(sheet: Sheet, floating: bool = True) -> str:
     lines = [
         "\\begingroup",
         _FOLD,
-        "\\newcommand\\resulttable{%",
+        "\\def\\resulttable{%",
         f"\\begin{{tabular}}{{@{{}}{'l' * stubs}{'c' * len(sheet.columns)}@{{}}}}",
         "\\toprule",
         *_headings(sheet),
@@ -53,12 +54,15 @@ def latex(sheet: Sheet, floating: bool = True) -> str:
     notes = [*map(_wrapping, sheet.legend)]
     notes += [f"{_raised([mark])}{_wrapping(text)}" for mark, text in sheet.notes.items()]
     if notes:
-        lines += ["\\smallskip\\noindent\\parbox{\\linewidth}{\\scriptsize\\raggedright", *notes, "}"]
+        lines += ["\\smallskip\\noindent\\parbox{\\linewidth}{\\raggedright", *notes, "}"]
     lines.append("\\par\\endgroup")
     if floating:
         caption = f"\\caption{{{_wrapping(sheet.caption)}}}"
         lines = ["\\begin{table*}[tp]", caption, "\\smallskip", *lines, "\\end{table*}"]
-    comments = ["Needs booktabs. With graphicx, a table of very many columns is shrunk to fit.", *sheet.comments]
+    comments = [
+        "Needs booktabs. With graphicx, a table of very many columns is shrunk to fit.",
+        *sheet.comments,
+    ]
     # Tools that flatten a paper's sources follow commands even in comments.
     return "\n".join([*(f"% {one_line(text)}".replace("\\", "/") for text in comments), *lines]) + "\n"
 

@@ -15,10 +15,7 @@ def caveats(runs: Sequence[Report], conventions: Conventions) -> list[str]:
     first = runs[0]
     fields = first.signature_fields
     notes = ["Privileged input: it gives away which objects a question is about."] * is_privileged(first)
-    for name, by_start in conventions.task_fields.items():
-        if value := fields.get(name):
-            known = (note for start, note in by_start.items() if value.startswith(start))
-            notes.append(next(known, f"Scored with {name}={value}."))
+    notes += conventions.task_notes(fields).values()
     entry = load_catalogue().benchmarks.get(first.benchmark)
     split = entry.splits.get(first.options["split"]) if entry else None
     count, whole = first.counts["items"], split.items if split else None

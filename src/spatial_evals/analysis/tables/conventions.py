@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -47,9 +47,19 @@ class Conventions(_Strict):
     benchmarks: dict[str, Style] = {}  # in the order of a table's columns
     headings: dict[str, str] = {}  # of metrics that several benchmarks have
     presets: dict[str, tuple[str, ...]] = {}
-    # Signature fields that make a benchmark another task. Their footnotes are by the start of the value.
+    # Signature fields that make a benchmark another task. Their footnotes are by the start of the value;
+    # an empty one says that the task is the ordinary one.
     task_fields: dict[str, dict[str, str]] = {}
     published: tuple[Source, ...] = ()
+
+    def task_notes(self, signature: Mapping[str, str]) -> dict[str, str]:
+        """The fields that make a result's task another, each with its footnote."""
+        notes = {}
+        for name, by_start in self.task_fields.items():
+            if value := signature.get(name):
+                known = (note for start, note in by_start.items() if value.startswith(start))
+                notes[name] = next(known, f"Scored with {name}={value}.")
+        return {name: note for name, note in notes.items() if note}
 
     def style(self, benchmark: str) -> Style:
         return self.benchmarks.get(benchmark) or Style()

@@ -37,7 +37,7 @@ def paper_table(
         raise InputError(f"There is no score to show in {examples(reports)}. Check the split and --columns.")
     if absent := [name for name in reports if name not in shown]:
         warn_once(f"The table has no column for {examples(absent)}. Choose others with --columns.")
-    rows, ranking = entrants(shown), Ranking(list(conventions.task_fields), data_dir)
+    rows, ranking = entrants(shown), Ranking(conventions, data_dir)
     by_column = [_column(rows, measure, ranking, conventions, intervals) for measure in measures]
 
     footnotes = Footnotes()
@@ -107,8 +107,7 @@ def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, foot
     """A note that holds for all of a row's cells stands with its name."""
     notes = [found[1] for found in noted if found]
     common = [text for text in notes[0] if all(text in own for own in notes)] if notes else []
-    is_told = not entrant.difference or any(f"Scored with {entrant.difference}." in own for own in notes)
-    marks = footnotes.marks(common if is_told else [f"Run with {entrant.difference}.", *common])
+    marks = footnotes.marks([f"Run with {entrant.difference}."] * bool(entrant.difference) + common)
     cells = [
         replace(found[0], marks=footnotes.marks([n for n in found[1] if n not in common])) if found else None
         for found in noted

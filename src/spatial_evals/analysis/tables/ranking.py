@@ -13,6 +13,7 @@ import numpy as np
 from spatial_evals.analysis.pairing import Aligned
 from spatial_evals.analysis.setups import is_privileged
 from spatial_evals.analysis.tables.columns import Measure
+from spatial_evals.analysis.tables.conventions import Conventions
 from spatial_evals.analysis.tables.rows import Experiment
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.report import Report
@@ -26,8 +27,8 @@ _RULES = ("benchmark", "split", "data", "seed", "extract", "protocol")  # fields
 class Ranking:
     """Resamples each run once, for all the columns."""
 
-    def __init__(self, task_fields: Sequence[str], data_dir: Path | str | None):
-        self._task_fields, self._data_dir = task_fields, data_dir
+    def __init__(self, conventions: Conventions, data_dir: Path | str | None):
+        self._conventions, self._data_dir = conventions, data_dir
         self._aligned: dict[str, Aligned | None] = {}
 
     def _run(self, name: str, report: Report) -> Aligned | None:
@@ -46,8 +47,11 @@ class Ranking:
         found: dict[str, set[str]] = defaultdict(set)
         for name, report in experiment.runs.items():
             own = run.fields_of(measure.metric) if (run := self._run(name, report)) else []
+            own += self._conventions.task_notes(report.signature_fields)
+            if run and (control := run.evaluation.control) and control.rigid and not control.keeps_relations:
+                own += ["control"]  # a mirror changes the right answers
             for key, value in report.signature_fields.items():
-                if key in (*_RULES, *self._task_fields, *own):
+                if key in (*_RULES, *own):
                     found[key].add(value)
         return {key: "+".join(sorted(values)) for key, values in found.items()}
 

@@ -11,8 +11,10 @@ from spatial_evals.analysis.naming import Name, input_name, unused
 from spatial_evals.analysis.setups import described, differing, seeds_of, setup_of
 from spatial_evals.analysis.tables.columns import subject_of
 from spatial_evals.errors import examples, warn_once
+from spatial_evals.options import EXTERNAL
 from spatial_evals.report import Report
 
+_TOLD_BY_CELLS = ("benchmark", "data", "extract", "protocol", "subset")  # their footnotes name these
 _Member = TypeVar("_Member")
 
 
@@ -42,8 +44,8 @@ class Entrant:
 
     @property
     def input(self) -> str:
-        inputs = (input_name(experiment.first) for experiment in self.experiments.values())
-        return " / ".join(filter(None, dict.fromkeys(inputs)))
+        inputs = dict.fromkeys(input_name(experiment.first) for experiment in self.experiments.values())
+        return " / ".join(name or EXTERNAL for name in inputs) if any(inputs) else ""
 
 
 def entrants(reports: Mapping[str, Report]) -> list[Entrant]:
@@ -113,18 +115,19 @@ def _is_copy(one: Report, other: Report) -> bool:
 
 
 def _rows(subject: str, by_subject: Sequence[Sequence[Experiment]]) -> list[Entrant]:
-    names = list(dict.fromkeys(name for rivals in by_subject for name in _telling(rivals)))
-    rows: dict[str, Entrant] = {}
-    for experiment in (experiment for rivals in by_subject for experiment in rivals):
-        difference = described(experiment.setup, names)
-        key, place = difference, subject_of(experiment.first)
-        while key in rows and place in rows[key].experiments:
-            key += "+"
-        rows.setdefault(key, Entrant(subject, difference=difference)).experiments[place] = experiment
+    """Experiments share a row if they were asked alike, and by preference if they were also scored alike."""
+    telling = (differing([experiment.setup for experiment in rivals]) for rivals in by_subject)
+    names = list(dict.fromkeys(name for some in telling for name in some))
+    asking = [name for name in names if name not in _TOLD_BY_CELLS]
+    rows: list[Entrant] = []
+    for experiment in (one for rivals in sorted(by_subject, key=len, reverse=True) for one in rivals):
+        difference, place = described(experiment.setup, asking), subject_of(experiment.first)
+        free = [row for row in rows if row.difference == difference and place not in row.experiments]
+        if not free:
+            rows.append(Entrant(subject, difference=difference))
+        own = described(experiment.setup, names)
+        alike = [row for row in free if own in (described(e.setup, names) for e in row.experiments.values())]
+        (alike or free or rows[-1:])[0].experiments[place] = experiment
     if names:
         warn_once(f"The results of {subject} differ in {', '.join(names)}, so they have {len(rows)} rows.")
-    return list(rows.values())
-
-
-def _telling(rivals: Sequence[Experiment]) -> list[str]:
-    return differing([experiment.setup for experiment in rivals])
+    return rows
