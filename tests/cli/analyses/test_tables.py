@@ -3,17 +3,18 @@ import io
 
 import pytest
 
+from support.predictions import save, write_scanqa
 from support.results import rooms_items
 from support.tables import rooms_report, share
 
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(name, *arguments, **options):
+    def write(name, *arguments, **options):
         rooms_report(*arguments, **options).save(tmp_path / name)
         return tmp_path / name
 
-    return save
+    return write
 
 
 def records(outcome):
@@ -71,3 +72,21 @@ def test_runs_against_a_baseline_are_corrected(run, saved, tmp_path):
     assert "p (Holm)" in run("compare", *runs, "--baseline", base).stdout
     assert run("compare", base, *runs, "-o", tmp_path / "board.tex").status == 0
     assert run("compare", *runs, "--baseline", "absent").status == 2
+
+
+def test_each_type_is_a_corpus_of_its_own_for_cider(run, tmp_path):
+    words = [("red box", "blue"), ("red lid", "on it"), ("red tin", "in a box"), ("red cup", "by a lamp")]
+    questions = ["What color is it?", "Where is it?"]
+    rows = [
+        (f"q{at}-{side}", f"scene900{at}_00", questions[side], [pair[side]])
+        for at, pair in enumerate(words)
+        for side in (0, 1)
+    ]
+    write_scanqa(tmp_path / "data", rows)
+    answers = save(tmp_path / "answers.json", {row[0]: row[3][0] for row in rows})
+    result = tmp_path / "result.json"
+    stored = run("score", "scanqa", answers, "--data-dir", tmp_path / "data", "-o", result, "--json").json
+    found = run("compare", result, result, "--metric", "cider", "--json").json["breakdown"]["type"]
+    assert {kind: part["cider"]["a"] for kind, part in found.items()} == pytest.approx(
+        {kind: part["cider"]["value"] for kind, part in stored["breakdown"]["type"].items()}
+    )
