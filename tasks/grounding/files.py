@@ -70,6 +70,9 @@ class BoxFiles(IdFiles, BoxGrounding):
             if content is None or isinstance(content, str):
                 contents.append(in_text(content, box_format) if content and box_format else content)
                 continue
+            if not box_format and self._is_answer(content):
+                contents.append(content)
+                continue
             given = content.tolist() if hasattr(content, "tolist") else content
             try:
                 value = self._restated(given, box_format)
@@ -89,6 +92,13 @@ class BoxFiles(IdFiles, BoxGrounding):
                 f"{flat[0].path}, {flat[0].place}: a box has no volume ({len(flat):,} such records)."
             )
         return contents
+
+    def _is_answer(self, value: Any) -> bool:
+        try:
+            self._answer(value)
+        except ValueError:
+            return False
+        return True
 
     def _restated(self, value: Any, box_format: str | None) -> Any:
         if not self.many:
@@ -118,7 +128,7 @@ class BoxFiles(IdFiles, BoxGrounding):
         """The one format in which six numbers are the true box of the object that their record predicts."""
         proofs: dict[str, Row] = {}
         for row, item, content in answers:
-            if six := numbers_of(content, 6):
+            if not row.fields.keys().isdisjoint(_ID_FIELDS) and (six := numbers_of(content, 6)):
                 boxes = [
                     item.truth.candidates.get(whole_number(row, name)) for name in _ID_FIELDS if row.has(name)
                 ]

@@ -50,7 +50,7 @@ def test_the_table_is_found_and_its_cells_are_text(sheets, tmp_path):
 
 
 def test_ratings_and_subsets_may_be_workbooks(tmp_path):
-    assert read_ratings(workbook(tmp_path, one=TABLE)) == {"220602000002": 0.3, "b": 4}
+    assert read_ratings(workbook(tmp_path, one=[*TABLE, ["Total", 4.3]])) == {"220602000002": 0.3, "b": 4}
     assert read_ids(workbook(tmp_path, one=TABLE)) == ["220602000002", "b"]
     assert read_ids(workbook(tmp_path, one=[[7], [8]])) == ["7", "8"]
 

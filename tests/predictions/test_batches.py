@@ -86,3 +86,15 @@ def test_a_field_named_error_does_not_undo_an_answer():
     assert replies_of(score("sqa3d", [{"id": FIRST, "pred": "bed", "error": "wrong object"}])) == {
         FIRST: "bed"
     }
+
+
+def test_a_failure_does_not_hide_the_other_records_answers():
+    records = [{"id": FIRST, "answer": "bed"}, {"id": SECOND, "answer": "", "error": "timeout"}]
+    assert replies_of(score("sqa3d", records)) == {FIRST: "bed", SECOND: None}
+
+
+def test_a_request_is_known_by_its_metadata_or_its_text():
+    request = {"contents": [{"role": "user", "parts": [{"text": "Can I reach the shelf?"}]}]}
+    assert replies_of(score("sqa3d", [{"request": request, **gemini("yes")}])) == {"990602000003": "yes"}
+    inline = {"inlinedResponses": [{"metadata": {"key": FIRST}, **gemini("sink")}]}
+    assert replies_of(score("sqa3d", inline)) == {FIRST: "sink"}

@@ -13,6 +13,7 @@ from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key, undressed_id
 
 _ID_FIELDS = ("id", "question_id", "object_id", "item_id")
+_TOTALS = ("total", "grandtotal", "sum", "mean", "average")
 _RATING_FIELDS = ("rating", "human", "human_rating", "human_score", "score")
 
 
@@ -28,7 +29,9 @@ def read_ratings(
     ratings: dict[str, list[float]] = {}
     blank = 0
     for row in rows:
-        if row.has(rating_name) and str(row.value(rating_name)).strip():
+        if row.from_table and field_key(row.fields.get(id_name, "")).rstrip(":") in _TOTALS:
+            warn_once(f"{path}, {row.place} is a total and no item, so it is left out.")
+        elif row.has(rating_name) and str(row.value(rating_name)).strip():
             item_id = undressed_id(row, row.id(id_name)) if row.from_table else row.id(id_name)
             ratings.setdefault(item_id, []).append(_rating(row, rating_name))
         else:

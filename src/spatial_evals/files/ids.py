@@ -35,6 +35,9 @@ def read_ids(path: Path) -> list[str]:
         except NoTableError:
             cells = [cell for sheet in content.sheets.values() for _, row in sheet for cell in row]
             ids = _words(lines or cells)
+            is_header_alone = len(lines) == 1 or sum(map(len, content.sheets.values())) == 1
+            if is_header_alone and field_key(re.split(r"[\s,;]", (lines or cells)[0])[0]) in _ID_KEYS:
+                ids = [word for word in ids if re.search(r"\d", word)]  # not the other columns' names
     if not ids:
         raise InputError(f"{path} lists no ids. Give one id a line.")
     return ids

@@ -16,6 +16,7 @@ from spatial_evals.files.reading import parse_json, parse_json_values, read_text
 # Called with the place and the fault of a line that cannot be read. If it returns, the line is skipped.
 OnDamage = Callable[[str, str], None]
 
+_SIGNS = str.maketrans("．－−", ".--")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
@@ -90,7 +91,8 @@ class Row:
 
     def _as_number(self, name: str, value: Any) -> float:
         try:
-            number = math.nan if isinstance(value, bool) else float(value)
+            typed = value.translate(_SIGNS) if isinstance(value, str) else value
+            number = math.nan if isinstance(value, bool) else float(typed)
         except (TypeError, ValueError, OverflowError):
             number = math.nan
         if not math.isfinite(number):

@@ -9,6 +9,7 @@ from typing import Any
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.predictions import fields
 from spatial_evals.predictions.advice import MendableError
+from spatial_evals.predictions.layouts import batches
 from spatial_evals.predictions.layouts.nested import leaves
 from spatial_evals.predictions.records import Record, answer_fields, cell_value, field_remedies, settle
 from spatial_evals.predictions.sources import Reading
@@ -24,15 +25,17 @@ def read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readin
             record.row = benchmark.restate(record.row, item)
     names = _answer_names(evaluation, file, reading, notes)
     textual = evaluation.entry.extractor not in ("layout", "boxes")
+    inner_names = (*fields.ANSWERS, "content") if textual else benchmark.prediction_fields
     for record in file:
         values = {name: record.row.fields[name] for name in names if record.row.has(name)}
         if record.from_table:
             filled = {name: cell for name, cell in values.items() if _is_filled(cell)} or values
             values = {n: cell_value(c, textual) if isinstance(c, str) else c for n, c in filled.items()}
-        if textual:
-            values = {name: _inner_text(value) for name, value in values.items()}
+        if dict in map(type, values.values()):
+            values = {name: _inner(value, inner_names) for name, value in values.items()}
         outcome = record.outcome
-        if outcome and (outcome.text is None or not chosen or isinstance(values.get(chosen), Mapping)):
+        is_whole = not chosen or chosen in batches.WRAPPERS  # the field named is the envelope itself
+        if outcome and (outcome.text is None or is_whole or isinstance(values.get(chosen or ""), Mapping)):
             record.content = outcome.text
         else:
             # A lax scorer would take a ranked list for candidates, any of which may be right.
@@ -59,7 +62,7 @@ def _answer_names(
     if chosen:
         names = [chosen]
     else:
-        names = answer_fields(file, evaluation.items_by_id, notes)
+        names = answer_fields([record for record in file if not record.outcome], evaluation.items_by_id, notes)
         # The benchmark's own names beat a raw reply, and yield to a field that can only be the prediction.
         own = [name for name in benchmark.prediction_fields if name in present]
         if own and set(names).isdisjoint(fields.PREDICTED):
@@ -67,8 +70,9 @@ def _answer_names(
             names = clear or [name for name in names if name not in fields.VAGUE] or own
     unchecked = reading.inline_references and benchmark.has_lax_scorer
     is_needed = chosen or not unchecked or set(present) - set(fields.KNOWN)
-    has_failed = all(record.outcome and record.outcome.text is None for record in file)
-    if set(present).isdisjoint(names) and is_needed and not has_failed:
+    # A service's replies need no field, unless the user has named one.
+    is_served = all(record.outcome and not (chosen and record.outcome.text) for record in file)
+    if set(present).isdisjoint(names) and is_needed and not is_served:
         raise MendableError(
             f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
             f"{', '.join(list(leaves(file[0].row.fields))[:12])}).",
@@ -79,11 +83,11 @@ def _answer_names(
     return names
 
 
-def _inner_text(value: Any) -> Any:
+def _inner(value: Any, names: Sequence[str]) -> Any:
     """The answer in an object such as {"answer": "sofa", "reason": ...}, if it has only one."""
     if not isinstance(value, Mapping):
         return value
-    inner = [part for name, part in value.items() if fields.spelling(name) in (*fields.ANSWERS, "content")]
+    inner = [part for name, part in value.items() if fields.spelling(name) in names]
     return inner[0] if len(inner) == 1 else value
 
 

@@ -18,6 +18,7 @@ _CHAT_FRAME = re.compile(r"^.*?USER:|ASSISTANT:\s*$|<image>|<video>", re.DOTALL)
 _REQUEST = re.compile(r"Answer the question using (?:a single|one) word or (?:one )?phrase\.?\s*$")
 _QUOTED = r"""'[^'\\]*'|"[^"\\]*\""""
 _PYTHON_LIST = re.compile(rf"\[(?:{_QUOTED})(?:, (?:{_QUOTED}))*\]")
+_BARE = frozenset(("id", "prediction"))
 _ECHO_SHARE = 0.9  # a vague field that repeats the data set this often is not a model's
 
 
@@ -33,9 +34,10 @@ class Record:
     @classmethod
     def of(cls, row: Row, from_table: bool, named: Sequence[str], answers: Sequence[str]) -> Record:
         """``named`` are the fields that the user has pointed out, and ``answers`` may hold the prediction."""
+        if not named and _BARE.issuperset(row.fields) and not batches.is_failure_text(row.fields.get("prediction")):
+            return cls(row, from_table)  # the plain format, which has nothing more to find
         if outcome := batches.outcome_of(row.fields, answers):
-            request_id = next((row.fields[name] for name in batches.REQUEST_IDS if row.has(name)), None)
-            row = replace(row, fields={"custom_id": request_id, **row.fields, "prediction": outcome.text})
+            row = replace(row, fields={**batches.asked_in(row.fields), **row.fields})
         row = nested.flattened(row, named)
         given = row.fields
         texts = {
@@ -107,8 +109,6 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
     """The fields of one file that may hold its predictions. None of them is a reference or the question."""
     present = {name for record in records for name in record.row.fields}
     found = [name for name in fields.ANSWERS if name in present]
-    if all(record.outcome for record in records):
-        return ["prediction"]
     if present.intersection(fields.PREDICTED):
         # Files that were joined into one may use a vague name in some records and a clear one in others.
         layouts = {tuple(record.row.fields) for record in records}

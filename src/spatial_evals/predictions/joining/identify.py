@@ -89,7 +89,7 @@ def _contradicted(file: Sequence[Record], ids: Column, finder: Finder) -> list[R
             return False
         match, scene_id = finder.match(record), finder.scene_of(record)
         if item:
-            return bool(match.items) or scene_id not in ("", item.scene_id)
+            return bool(match.items) or (scene_id not in item.scene_id and item.scene_id not in scene_id)
         return bool(scene_id) and match.sure and claimed.isdisjoint(found.id for found in match.items)
 
     return [

@@ -34,7 +34,8 @@ def pair(
     taken = {match.items[0].id for match in matches if match.sure and len(match.items) == 1}
     claims: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, (record, match) in enumerate(zip(records, matches, strict=True)):
-        items = match.items if match.sure else [item for item in match.items if item.id not in taken]
+        free = [item for item in match.items if item.id not in taken]
+        items = free or (match.items if match.sure else [])
         if wary and not _is_safe(record, match, finder):
             items = []
         claims[tuple(item.id for item in items)].append(index)

@@ -14,6 +14,8 @@ from spatial_evals.predictions.records import Record
 from spatial_evals.predictions.sources import Reading
 from spatial_evals.records import Item, Reply
 
+_DESCRIBING = frozenset((*fields.SCENES, *fields.VERBATIM, *fields.REFERENCES))
+
 
 def count_strangers(
     evaluation: Evaluation,
@@ -72,7 +74,8 @@ def mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
         return bool(own and official) and own.isdisjoint(official)
 
     items = evaluation.items_by_id
-    odd = [record for record in records if record.id in items and differs(record, items[record.id])]
+    telling = [record for record in records if not record.row.fields.keys().isdisjoint(_DESCRIBING)]
+    odd = [record for record in telling if record.id in items and differs(record, items[record.id])]
     if not odd:
         return []
     return [

@@ -54,11 +54,15 @@ def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str | Mapping) and not value)
 
 
+def is_failure_text(value: Any) -> bool:
+    return isinstance(value, str) and _FAILURE_TEXT in value
+
+
 def _is_error_text(value: Any, record: Mapping[str, Any]) -> bool:
     if not isinstance(value, str):
         return False
     error = record.get("error")
-    return _FAILURE_TEXT in value or (isinstance(error, str) and " " in error.strip() and error in value)
+    return is_failure_text(value) or (isinstance(error, str) and " " in error.strip() and error in value)
 
 
 def _layers(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -131,3 +135,13 @@ def _text(content: Any) -> str | None:
         and part.get("type") in (None, "text", "output_text")
     ]
     return "".join(texts) if texts else None
+
+
+def asked_in(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The request's id and, where the service repeats it, its text, under our names."""
+    holders = [part for part in (record, record.get("metadata")) if isinstance(part, Mapping)]
+    ids = [holder[name] for holder in holders for name in REQUEST_IDS if holder.get(name) is not None]
+    request = record.get("request")
+    turns = _objects(request.get("contents")) if isinstance(request, dict) else []
+    found = {"custom_id": next(iter(ids), None), "prompt": _text(turns[-1]) if turns else None}
+    return {name: value for name, value in found.items() if value is not None}

@@ -27,7 +27,9 @@ def file_rows(content: Content, named: Sequence[str], on_damage: OnDamage) -> li
 
 
 def _json_rows(path: Path, named: Sequence[str], values: Sequence[tuple[str, Any]]) -> list[Row]:
-    if len(values) > 1 and any(_is_record(value, named) for _, value in values):
+    keys = [tuple(value) if isinstance(value, dict) else () for _, value in values[:2]]
+    are_alike = len(keys[0] if keys else ()) > 1 and keys[0] == keys[-1]
+    if len(values) > 1 and (are_alike or any(_is_record(value, named) for _, value in values)):
         return [row for place, value in values for row in rows_of(value, path, place)]
     return [row for place, value in values for row in _document_rows(value, path, place, named)]
 
@@ -76,6 +78,8 @@ def _document_rows(document: Any, path: Path, place: str, named: Sequence[str]) 
             if isinstance(row, list)
         ]
         return rows_of(table, path, place)
+    if _is_record(document, named) and (outcome := batches.outcome_of(document)) and outcome.text:
+        return rows_of(document, path, place)
     wrapped = {
         key: value
         for key, value in document.items()
