@@ -131,8 +131,9 @@ def _tidied(row: Row, cells: bool) -> Row:
     """The row with our spelling of each name, without blanks, and with a table's lists unpacked."""
     fields: dict[str, Any] = {}
     for key, given in row.fields.items():
-        name, value = _SPELLINGS.get(field_key(key), key), given.strip() if isinstance(given, str) else given
-        if value in ("", None, []):
+        name = _SPELLINGS.get(field_key(key), key)
+        value = given.replace("\xa0", " ").strip() if isinstance(given, str) else given
+        if value in ("", None, []) or value != value:  # pandas writes a blank as NaN
             continue
         if cells and _ALIASES.get(name, name) in _LISTS + _STRUCTURES:
             value = _unpacked(row, name, value)

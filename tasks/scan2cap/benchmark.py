@@ -20,11 +20,12 @@ from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, THRESHOLDS, Box
 from spatial_evals.scorers.captions.dense import HIT, DenseCaptionScorer, Location
 from spatial_evals.scorers.captions.dense_protocols import PROTOCOLS
 from spatial_evals.scorers.metric import Scorer
+from spatial_evals.tasks.grounding.box_layouts import boxes_as_corners
 from spatial_evals.tasks.grounding.candidates import candidates_field
 from spatial_evals.tasks.scan2cap import subjects
 from spatial_evals.tasks.scan2cap.annotations import Annotations, read_annotations
 from spatial_evals.tasks.scan2cap.layouts import Layouts
-from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in
+from spatial_evals.tasks.scan2cap.located import BOXES, caption_in, overlaps, place_in
 
 _OPENING = "Describe one object of an indoor scene, so that a person in the room could find it."
 _FORM = (
@@ -155,7 +156,15 @@ class Scan2Cap(Benchmark):
     def translate(self, rows: list[Row], notes: list[str]) -> list[Row]:
         return Layouts(self._annotations, self.settings.protocol, self.options.locs).translate(rows, notes)
 
-    def with_record(self, content: Any, row: Row) -> Any:
+    def convert(
+        self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
+    ) -> list[Any]:
+        return [
+            self._with_box(content, boxes_as_corners(row, item, BOXES, box_format))
+            for row, item, content in answers
+        ]
+
+    def _with_box(self, content: Any, row: Row) -> Any:
         try:
             place = place_in(row.fields)
         except ValueError as error:

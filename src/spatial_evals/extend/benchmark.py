@@ -203,10 +203,6 @@ class Benchmark(ABC):
         """One prediction file's records with ids, if another tool's layout has none. Warn in ``notes``."""
         return rows
 
-    def with_record(self, content: Any, row: Row) -> Any:
-        """The reply, from a record's prediction and from whatever other field belongs to it."""
-        return content
-
     @property
     def prediction_fields(self) -> Sequence[str]:
         """Names that prediction files may give the prediction, besides the usual ones."""

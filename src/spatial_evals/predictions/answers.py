@@ -42,8 +42,6 @@ def read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readin
             record.content = settle(record.row, values, prefer_ranked=not benchmark.has_lax_scorer)
     if textual and evaluation.settings.extract == "none":
         notes += _doubtful_texts(file)
-    for record in file:
-        record.content = benchmark.with_record(record.content, record.row)
     known = [record for record in file if record.id in items]
     answers = [(record.row, items[record.id or ""], record.content) for record in known]
     for record, content in zip(known, benchmark.convert(answers, reading.box_format, notes), strict=True):
@@ -62,7 +60,9 @@ def _answer_names(
     if chosen:
         names = [chosen]
     else:
-        names = answer_fields([record for record in file if not record.outcome], evaluation.items_by_id, notes)
+        names = answer_fields(
+            [record for record in file if not record.outcome], evaluation.items_by_id, notes
+        )
         # The benchmark's own names beat a raw reply, and yield to a field that can only be the prediction.
         own = [name for name in benchmark.prediction_fields if name in present]
         if own and set(names).isdisjoint(fields.PREDICTED):

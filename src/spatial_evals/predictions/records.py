@@ -34,7 +34,11 @@ class Record:
     @classmethod
     def of(cls, row: Row, from_table: bool, named: Sequence[str], answers: Sequence[str]) -> Record:
         """``named`` are the fields that the user has pointed out, and ``answers`` may hold the prediction."""
-        if not named and _BARE.issuperset(row.fields) and not batches.is_failure_text(row.fields.get("prediction")):
+        if (
+            not named
+            and _BARE.issuperset(row.fields)
+            and not batches.is_failure_text(row.fields.get("prediction"))
+        ):
             return cls(row, from_table)  # the plain format, which has nothing more to find
         if outcome := batches.outcome_of(row.fields, answers):
             row = replace(row, fields={**batches.asked_in(row.fields), **row.fields})

@@ -106,7 +106,7 @@ def _is_wrapper(key: Any, value: list[Any] | Mapping[Any, Any], named: Sequence[
             return False
         is_keyed = nested.holds(first, (*_KEYS, *named)) or any(str(name).endswith("_id") for name in first)
         is_answered = nested.holds(nested.flattened(Row(first, Path(), ""), ()).fields, (*named, *_REPLIES))
-        return is_keyed and (key in _WRAPPERS or is_answered or bool(batches.outcome_of(first)))
+        return (is_keyed and (key in _WRAPPERS or is_answered)) or bool(batches.outcome_of(first))
     return key in _WRAPPERS
 
 
