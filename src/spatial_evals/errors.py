@@ -38,11 +38,12 @@ _said: set[str] = set()
 _in_call = ContextVar("in_call", default=False)
 
 
-def warn_once(message: str) -> None:
-    """Warn, unless the user's current call already has."""
-    if message not in _said:
-        _said.add(message)
-        logger.warning(message)
+def warn_once(*messages: str) -> None:
+    """Warn of each, unless the user's current call already has."""
+    for message in messages:
+        if message not in _said:
+            _said.add(message)
+            logger.warning(message)
 
 
 @contextmanager

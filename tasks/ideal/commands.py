@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spatial_evals.cli.arguments import PATH, EvaluationCommand, json_flag
-from spatial_evals.cli.output import interval, number, print_json, print_table
+from spatial_evals.cli.output import print_either, print_json, print_table, with_interval
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.files.writing import write_json
 from spatial_evals.options import take
-from spatial_evals.progress import progress
+from spatial_evals.progress import tracked
 from spatial_evals.signature import format_signature
 from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, MAX_PIXELS, PICTURE_FILE
 from spatial_evals.tasks.ideal.perceptual.render_folder import SCENES_PER_TYPE
@@ -51,16 +51,10 @@ def generate(output: Path, seed: int, per_type: int, as_json: bool) -> None:
     from spatial_evals.tasks.ideal.data.generated import INSTANCES_FILE, GeneratedScenes
 
     scenes = GeneratedScenes(seed, per_type, output)
-    with progress("Generating scenes", len(scenes.scenes)) as advance:
-        for scene in scenes.scenes:
-            scenes.write(scene, {*ANNOTATION_FILES, PICTURE_FILE, INSTANCES_FILE})
-            advance(1)
-    if as_json:
-        print_json({"folder": output, "scenes": [scene.id for scene in scenes.scenes]})
-    else:
-        click.echo(
-            f"Wrote {len(scenes.scenes):,} scenes to {output}. Use it as the data folder of ideal_bench."
-        )
+    for scene in tracked(scenes.scenes, "Generating scenes"):
+        scenes.write(scene, {*ANNOTATION_FILES, PICTURE_FILE, INSTANCES_FILE})
+    text = f"Wrote {len(scenes.scenes):,} scenes to {output}. Use it as the data folder of ideal_bench."
+    print_either(as_json, {"folder": output, "scenes": [scene.id for scene in scenes.scenes]}, text)
 
 
 @ideal.command(cls=EvaluationCommand)
@@ -106,13 +100,10 @@ def render(
     scenes = rendering.choose_scenes(models, per_type)
     drawer = rendering.Renderer(_blender_for(scenes, renderer, program), timeout, samples, pixels)
     tally = rendering.render_all(models, scenes, drawer, output)
-    if as_json:
-        print_json(
-            {"renderer": drawer.setting, "models": list(models), "scenes": len(scenes), **asdict(tally)}
-        )
-    else:
-        click.echo(f"{len(scenes):,} scenes of {', '.join(models)} in {output}, drawn with {drawer.setting}:")
-        click.echo(f"{tally.rendered:,} rendered, {tally.kept:,} kept, {len(tally.failures):,} failed")
+    document = {"renderer": drawer.setting, "models": list(models), "scenes": len(scenes), **asdict(tally)}
+    heading = f"{len(scenes):,} scenes of {', '.join(models)} in {output}, drawn with {drawer.setting}:"
+    counts = f"{tally.rendered:,} rendered, {tally.kept:,} kept, {len(tally.failures):,} failed"
+    print_either(as_json, document, f"{heading}\n{counts}")
     if tally.failures:
         listed = "".join(f"\n  {failure}" for failure in tally.failures[:5])
         raise SpatialEvalsError(f"{len(tally.failures):,} renders failed. A rerun tries only those.{listed}")
@@ -203,26 +194,12 @@ def judge(
     if as_json:
         print_json(document)
     else:
-        print_table(
-            [
-                "model",
-                "mean score",
-                "95% interval",
-                "mean rank",
-                "95% interval",
-                "Top-1",
-                "95% interval",
-                "n",
-            ],
-            [
-                [
-                    name,
-                    *(cell for s in row.values() for cell in (number(s.value), interval(s))),
-                    str(row["top1"].n),
-                ]
-                for name, row in table.items()
-            ],
-        )
+        rows = [
+            [name, *(cell for score in row.values() for cell in with_interval(score)), str(row["top1"].n)]
+            for name, row in table.items()
+        ]
+        headers = [cell for name in ("mean score", "mean rank", "Top-1") for cell in (name, "95% interval")]
+        print_table(["model", *headers, "n"], rows)
         click.echo(f"\nSignature: {document['signature']}")
     if output:
         verdicts = ({name: verdict._asdict() for name, verdict in one.verdicts.items()} for one in rounds)

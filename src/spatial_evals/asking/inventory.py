@@ -12,7 +12,7 @@ from pathlib import Path
 from spatial_evals.data.missing import MissingFilesError
 from spatial_evals.errors import SpatialEvalsError, logger
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.progress import progress
+from spatial_evals.progress import tracked
 from spatial_evals.records import Item, Question
 
 
@@ -50,12 +50,10 @@ def take_inventory(evaluation: Evaluation, check_failed: bool) -> Inventory:
     with _without_warnings():  # they were given for the whole run
         for item in evaluation.items:
             found.attempt(item.scene_id, partial(file_by_scene, item))
-        with progress("Checking scenes", len(by_scene)) as advance:
-            for scene_id, questions in sorted(by_scene.items()):
-                if check_failed:
-                    found.attempt(scene_id, partial(context.check, questions))
-                found.attempt(scene_id, partial(context.examine, questions))
-                advance(1)
+        for scene_id, questions in tracked(sorted(by_scene.items()), "Checking scenes"):
+            if check_failed:
+                found.attempt(scene_id, partial(context.check, questions))
+            found.attempt(scene_id, partial(context.examine, questions))
     return found
 
 

@@ -60,8 +60,7 @@ def evaluate(
         require_writable(submission)
     run = ask(evaluation, evaluation.items[:limit], model, batch_size, log_dir, name, progress)
     report = evaluation.score(run)
-    for warning in report.warnings:
-        warn_once(warning)
+    warn_once(*report.warnings)
     if submission:
         write_json(submission, evaluation.submission(report))
     elif not evaluation.has_answers:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
@@ -130,8 +130,7 @@ def _option(name: str) -> click.Option:
     return click.Option(names, multiple=True, hidden=True, expose_value=False, callback=keep)
 
 
-def evaluation_command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
-    return click.command(name, cls=EvaluationCommand)
+evaluation_command = partial(click.command, cls=EvaluationCommand)
 
 
 def refuse_overwriting(output: Path | None, inputs: Sequence[Path]) -> None:

@@ -11,7 +11,7 @@ import click
 from spatial_evals.asking.cost import Cost, Meter
 from spatial_evals.asking.readiness import Readiness, examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
-from spatial_evals.cli.output import print_json
+from spatial_evals.cli.output import print_either
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import MissingDataError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
@@ -44,11 +44,11 @@ def check(name: str, tokenizer: str | None, as_json: bool, options: dict[str, An
             costs.append(meter.cost(evaluation))
     settings = evaluation.settings
     subject = f"{evaluation.entry.name} (split {settings.split}, context {settings.context})"
-    if as_json:
-        print_json({"benchmark": name} | _record(found) | (costs[0].to_dict() if costs else _NO_COST))
-    else:
-        notes = [*found.notes, *(f"A run sends {cost}." for cost in costs)]
-        click.echo("\n".join([f"{subject} is {'not ' if found.problems else ''}ready.", *notes]))
+    document = {"benchmark": name} | _record(found) | (costs[0].to_dict() if costs else _NO_COST)
+    notes = [*found.notes, *(f"A run sends {cost}." for cost in costs)]
+    print_either(
+        as_json, document, "\n".join([f"{subject} is {'not ' if found.problems else ''}ready.", *notes])
+    )
     if found.problems:
         lines = [*(f"- {problem}" for problem in found.problems), *_listing(found)]
         raise MissingDataError("a run would lack this:\n" + "\n".join(lines))

@@ -9,7 +9,7 @@ import click
 
 from spatial_evals.asking.readiness import examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
-from spatial_evals.cli.output import print_json
+from spatial_evals.cli.output import print_either
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError
@@ -60,10 +60,7 @@ def fetch(
         _fetch_for_items(evaluation)
         name = evaluation.entry.name
         done[name] = _outcome(Evaluation(name, **evaluation.options))  # anew, as `check` would see it now
-    if as_json:
-        print_json(done)
-    else:
-        click.echo("\n".join(f"{name}: {outcome}" for name, outcome in done.items()))
+    print_either(as_json, done, "\n".join(f"{name}: {outcome}" for name, outcome in done.items()))
 
 
 def _fetch_annotations(evaluation: Evaluation) -> None:

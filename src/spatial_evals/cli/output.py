@@ -27,6 +27,11 @@ def print_json(document: Any) -> None:
     click.echo(to_json(document, indent=2))
 
 
+def print_either(as_json: bool, document: Any, text: str) -> None:
+    """A command's outcome: the document under ``--json``, and otherwise the text."""
+    click.echo(to_json(document, indent=2) if as_json else text)
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """The first ``text_columns`` are aligned left and the rest right. Cells are never read as markup.
 
@@ -67,6 +72,10 @@ def number(value: float | None, signed: bool = False) -> str:
 
 def interval(score: Estimate | Difference, signed: bool = False) -> str:
     return "-" if score.low is None else f"{number(score.low, signed)} to {number(score.high, signed)}"
+
+
+def with_interval(score: Estimate, signed: bool = False) -> list[str]:
+    return [number(score.value, signed), interval(score, signed)]
 
 
 def p_value(value: float | None) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import gzip
 import hashlib
-import shutil
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.context import Context
 from spatial_evals.files.writing import atomic, to_json
-from spatial_evals.progress import progress
+from spatial_evals.progress import tracked
 from spatial_evals.records import Asset, Item, Question
 from spatial_evals.signature import short_hash
 
@@ -60,17 +60,15 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
     evaluation = Evaluation(name, **options)
     items = evaluation.items[:limit]
     evaluation.check_prompts(items)
-    pictures = _PictureFolder(output.absolute().with_name(f"{output.stem}_images"))
+    copy = cache(partial(_copy, output.absolute().with_name(f"{output.stem}_images")))
     clouds = _CloudFolder(output.absolute().with_name(f"{output.stem}_points"), evaluation.asking_context)
     with atomic(output) as raw, gzip.open(raw, "wb") if output.suffix == ".gz" else nullcontext(raw) as file:
         evaluation.prepare(items)
-        with progress("Exporting", len(items)) as advance:
-            for item in items:
-                record = _record(evaluation, item, pictures.copy)
-                if evaluation.asking_context.sends_points:
-                    record["points"] = str(clouds.write(evaluation.shown.show(item.question)))
-                file.write(to_json(record).encode() + b"\n")
-                advance(1)
+        for item in tracked(items, "Exporting"):
+            record = _record(evaluation, item, copy)
+            if evaluation.asking_context.sends_points:
+                record["points"] = str(clouds.write(evaluation.shown.show(item.question)))
+            file.write(to_json(record).encode() + b"\n")
     if as_json:
         print_json(
             {"benchmark": name, "items": len(items), "output": str(output), "options": evaluation.options}
@@ -79,21 +77,13 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
         click.echo(f"Wrote {len(items):,} prompts to {output}.", err=True)
 
 
-class _PictureFolder:
-    """Copies of the pictures, so that an export outlives the cache."""
-
-    def __init__(self, folder: Path):
-        self._folder = folder
-        self._copies: dict[str, Path] = {}
-
-    def copy(self, asset: Asset) -> Path:
-        if asset.key not in self._copies:
-            source = asset.path()
-            target = self._folder / f"{short_hash([asset.key], 16)}{source.suffix}"
-            with source.open("rb") as original, atomic(target) as file:
-                shutil.copyfileobj(original, file)
-            self._copies[asset.key] = target
-        return self._copies[asset.key]
+def _copy(folder: Path, picture: Asset) -> Path:
+    """A copy of the picture, so that an export outlives the cache."""
+    source = picture.path()
+    target = folder / f"{short_hash([picture.key], 16)}{source.suffix}"
+    with atomic(target) as file:
+        file.write(source.read_bytes())
+    return target
 
 
 class _CloudFolder:

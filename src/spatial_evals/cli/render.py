@@ -12,7 +12,7 @@ import click
 from PIL import Image
 
 from spatial_evals.cli.arguments import PATH, EvaluationCommand, json_flag
-from spatial_evals.cli.output import print_json
+from spatial_evals.cli.output import print_either
 from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.files.writing import atomic
 from spatial_evals.options import choose, take
@@ -81,10 +81,8 @@ def render(
         with atomic(written[name]) as file:
             file.write(asset.path().read_bytes())
         _warn_if_blank(written[name])
-    if as_json:
-        print_json({"scene": pictures.scene.id, "drawn": pictures.kind, "images": written})
-    else:
-        click.echo("\n".join(map(str, written.values())))
+    document = {"scene": pictures.scene.id, "drawn": pictures.kind, "images": written}
+    print_either(as_json, document, "\n".join(map(str, written.values())))
 
 
 def _warn_if_blank(path: Path) -> None:

@@ -12,7 +12,7 @@ from PIL import Image
 from spatial_evals.data.folder import cache_folder
 from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_json
-from spatial_evals.progress import progress
+from spatial_evals.progress import tracked
 from spatial_evals.scene.render import RENDERER_VERSION
 from spatial_evals.scene.render.cache import save_png
 from spatial_evals.scene.rooms import KINDS, generate_room
@@ -58,10 +58,8 @@ class GeneratedScenes(SceneSet):
     def provide(self, scenes: Sequence[StoredScene], files: Sequence[str]) -> None:
         absent = {scene: {name for name in files if not (scene.folder / name).is_file()} for scene in scenes}
         absent = {scene: names for scene, names in absent.items() if names}
-        with progress("Generating scenes", len(absent), quiet=len(absent) < 2) as advance:
-            for scene, names in absent.items():
-                self.write(scene, names)
-                advance(1)
+        for scene, names in tracked(absent.items(), "Generating scenes", quiet=len(absent) < 2):
+            self.write(scene, names)
 
     def write(self, scene: StoredScene, names: set[str]) -> None:
         staged = stage(self._rooms[scene.id])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from statistics import fmean
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.judge.client import JudgeClient
 from spatial_evals.options import choose
-from spatial_evals.progress import progress
+from spatial_evals.progress import tracked
 from spatial_evals.records import Asset, Prompt
 from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, estimate
@@ -93,17 +93,13 @@ def line_up(folder: Path, wanted: Sequence[str], per_type: int) -> Lineup:
 def judge_rounds(lineup: Lineup, client: JudgeClient, repeats: int, seed: int) -> list[Round]:
     """Each repeat shuffles anew. With seed 0, the first has the authors' order."""
 
-    async def gather(advance: Callable[[int], None]) -> list[Round]:
-        async def one(scene_id: str, repeat: int) -> Round:
-            outcome = await _ask(lineup, client, scene_id, repeat, seed + repeat)
-            advance(1)
-            return outcome
-
-        return await asyncio.gather(*(one(scene, n) for scene in lineup.pictures for n in range(repeats)))
+    async def ask_all() -> list[Round]:
+        asks = (_ask(lineup, client, scene, n, seed + n) for scene in lineup.pictures for n in range(repeats))
+        tasks = list(map(asyncio.ensure_future, asks))
+        return [await task for task in tracked(tasks, "Judging")]
 
     client.check()
-    with progress("Judging", len(lineup.pictures) * repeats) as advance:
-        return asyncio.run(gather(advance))
+    return asyncio.run(ask_all())
 
 
 async def _ask(lineup: Lineup, client: JudgeClient, scene_id: str, repeat: int, seed: int) -> Round:

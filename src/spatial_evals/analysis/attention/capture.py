@@ -18,7 +18,7 @@ from spatial_evals.analysis.attention.outcomes import CAPTURED_RESULT
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import atomic
-from spatial_evals.progress import progress
+from spatial_evals.progress import tracked
 from spatial_evals.records import Hints, Item, Presentation, Reply
 from spatial_evals.report import Report
 from spatial_evals.results import save_result
@@ -62,13 +62,11 @@ def capture(
 ) -> Report:
     """Writes a file for each item, and the scored replies."""
     replies = []
-    with progress("Capturing", len(items)) as advance:
-        for number, item in enumerate(items):
-            arrays, trace = _record(evaluation, item, model, max_tokens, keep_states)
-            with atomic(folder / f"{number:05d}.npz") as file:
-                np.savez(file, **arrays)
-            replies.append(Reply(item.id, trace.reply, trace.truncated))
-            advance(1)
+    for number, item in enumerate(tracked(items, "Capturing")):
+        arrays, trace = _record(evaluation, item, model, max_tokens, keep_states)
+        with atomic(folder / f"{number:05d}.npz") as file:
+            np.savez(file, **arrays)
+        replies.append(Reply(item.id, trace.reply, trace.truncated))
     report = evaluation.report(
         replies, partial=True, recorded={"order": f"shuffled({evaluation.settings.seed})"}
     )

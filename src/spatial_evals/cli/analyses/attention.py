@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
 import click
 
 from spatial_evals.analysis.attention import shares as analysis
-from spatial_evals.analysis.attention.caches import Case, read_cases
+from spatial_evals.analysis.attention.caches import read_cases
 from spatial_evals.analysis.attention.hf_model import OpenModel
 from spatial_evals.analysis.attention.lens import lens, read_head
 from spatial_evals.analysis.attention.outcomes import find_outcomes, read_outcomes
@@ -18,20 +18,13 @@ from spatial_evals.cli.arguments import PATH, json_flag
 from spatial_evals.cli.output import number, print_json, print_table
 from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_json
-from spatial_evals.progress import progress
+from spatial_evals.progress import tracked
 
 _caches = click.argument("caches", metavar="CACHE...", nargs=-1, required=True, type=PATH)
 _output = click.option("-o", "--output", type=PATH, help="A folder for the JSON and the plots.")
 _limit = click.option(
     "--limit", type=click.IntRange(1), default=10_000, show_default=True, help="The most cases."
 )
-
-
-def _cases(caches: Sequence[Path], limit: int) -> Iterator[Case]:
-    with progress("Cases", None) as advance:
-        for case in islice(read_cases(caches), limit):
-            yield case
-            advance(1)
 
 
 @click.command()
@@ -51,9 +44,8 @@ def attention(
 ) -> None:
     """Attention to the first objects (sinks) and to the targets, in right against wrong answers."""
     outcomes = read_outcomes(results or find_outcomes(caches))
-    summary = analysis.summarise(
-        [analysis.profile(case, per_token) for case in _cases(caches, limit)], outcomes
-    )
+    cases = tracked(islice(read_cases(caches), limit), "Cases")
+    summary = analysis.summarise([analysis.profile(case, per_token) for case in cases], outcomes)
     if output:
         from spatial_evals.analysis.attention.plots import plot_attention
 
@@ -107,7 +99,8 @@ def logit_lens(
     if (model is None) == (head is None):
         raise OptionError("Give either --model or --head.")
     reader = read_head(head) if head else OpenModel(str(model), device).head()
-    found = {case.id: lens(case, reader, last_layer_normalised) for case in _cases(caches, limit)}
+    cases = tracked(islice(read_cases(caches), limit), "Cases")
+    found = {case.id: lens(case, reader, last_layer_normalised) for case in cases}
     if output:
         from spatial_evals.analysis.attention.plots import plot_lens
 

@@ -10,7 +10,7 @@ import click
 from spatial_evals.analysis.attention import capture as recording
 from spatial_evals.analysis.attention.hf_model import OpenModel
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
-from spatial_evals.cli.output import print_json
+from spatial_evals.cli.output import print_either
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
 
@@ -43,9 +43,7 @@ def capture(
     evaluation = Evaluation(name, **options)
     items = recording.capturable(evaluation, limit)
     report = recording.capture(evaluation, items, OpenModel(model, device), output, max_tokens, hidden_states)
-    for warning in report.warnings:
-        warn_once(warning)
-    if as_json:
-        print_json(report.to_dict())
-    else:
-        click.echo(f"Wrote {len(items):,} cases and their scored replies to {output}.")
+    warn_once(*report.warnings)
+    print_either(
+        as_json, report.to_dict(), f"Wrote {len(items):,} cases and their scored replies to {output}."
+    )

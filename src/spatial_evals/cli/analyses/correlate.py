@@ -9,7 +9,7 @@ import click
 from spatial_evals.analysis.correlation import correlations
 from spatial_evals.analysis.ratings import read_ratings
 from spatial_evals.cli.arguments import PATH, json_flag
-from spatial_evals.cli.output import interval, number, print_json, print_table
+from spatial_evals.cli.output import print_json, print_table, with_interval
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.scoring import evaluation_of, load_report
 
@@ -42,14 +42,13 @@ def correlate(
         found = correlations(report, metrics, rated, wanted)
     except InputError as error:
         raise InputError(f"{ratings}: {error}") from None
-    for warning in found.warnings:
-        warn_once(warning)
+    warn_once(*found.warnings)
     if as_json:
         print_json(found)
         return
     print_table(
         ["metric", "100 x rho", "95% interval", "n"],
-        [[name, number(rho.value), interval(rho), f"{rho.n:,}"] for name, rho in found.metrics.items()],
+        [[name, *with_interval(rho), f"{rho.n:,}"] for name, rho in found.metrics.items()],
     )
     counts = found.counts
     click.echo(f"\n{counts['rated']:,} of {counts['items']:,} items rated, in {counts['scenes']:,} scenes")

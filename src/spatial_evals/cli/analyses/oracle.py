@@ -14,12 +14,11 @@ from spatial_evals.analysis.oracle.runs import OracleReport, oracle_report, per_
 from spatial_evals.asking.launch import Launch, run_in_host
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
-from spatial_evals.cli.output import counts, interval, number, print_json, print_table
+from spatial_evals.cli.output import counts, number, print_json, print_table, with_interval
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import choose
-from spatial_evals.scorers.resampling import Estimate
 
 # The study's views in the order in which it breaks ties, and its sampling.
 _VIEWS = {"bird": {"context": "bev"}} | {
@@ -82,8 +81,7 @@ def oracle(
         raise OptionError("--view, --limit, --temperature and --dry-run need --model. Leave them out.")
 
     report = oracle_report(read_runs(files, name, options), options, samples, metrics)
-    for warning in report.warnings:
-        warn_once(warning)
+    warn_once(*report.warnings)
     if as_json:
         print_json(report)
     else:
@@ -122,15 +120,22 @@ def _announce(evaluations: dict[str, Evaluation], launch: Launch) -> dict[str, A
 
 
 def _print(report: OracleReport) -> None:
-    def cells(score: Estimate, signed: bool = False) -> list[str]:
-        return [number(score.value, signed), interval(score, signed)]
-
     rows = []
     for name, found in report.metrics.items():
         rows += [
-            [name, "k = 1", *cells(found.k1), "", ""],
-            ["", "split-half", *cells(found.split_half), *cells(found.split_half_gain, signed=True)],
-            ["", "Best-of-N", *cells(found.best_of_n), *cells(found.best_of_n_gain, signed=True)],
+            [name, "k = 1", *with_interval(found.k1), "", ""],
+            [
+                "",
+                "split-half",
+                *with_interval(found.split_half),
+                *with_interval(found.split_half_gain, signed=True),
+            ],
+            [
+                "",
+                "Best-of-N",
+                *with_interval(found.best_of_n),
+                *with_interval(found.best_of_n_gain, signed=True),
+            ],
         ]
     headers = ["metric", "estimator", "value", "95% interval", "gain", "95% interval"]
     print_table(headers, rows, text_columns=2)

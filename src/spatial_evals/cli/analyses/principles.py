@@ -52,8 +52,7 @@ def principles(
     click.echo(f"Asking {judge} about {len(items):,} items. Cached verdicts need no request.", err=True)
     report = audit_questions(evaluation, items, judging)
     report = replace(report, counts={key: report.counts[key] for key in ("items", "judge_failures")})
-    for warning in report.warnings:
-        warn_once(warning)
+    warn_once(*report.warnings)
     if output:
         records = (
             {"id": i.id, "scene_id": i.scene_id, **(i.prediction.judgement or {})} for i in report.items
