@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, field_validator
 
 from spatial_evals.errors import MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import Options, UserPath
+from spatial_evals.options import NO_SWITCH, Options, UserPath
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.graph.captions import Captions, captions_hash, read_captions
 from spatial_evals.scene.graph.nodes import build_graph
@@ -29,7 +29,7 @@ class SceneGraphOptions(Options):
     relations: tuple[str, ...] = Field(
         default=KINDS, description=f"Which relations to state: all, none, or some of {', '.join(KINDS)}."
     )
-    max_objects: int | None = Field(
+    max_objects: Annotated[int | None, NO_SWITCH] = Field(
         default=None, ge=1, description="List only this many of the largest objects, and name the rest."
     )
     captions: UserPath | None = Field(default=None, description="A JSON file of descriptions of objects.")
@@ -46,13 +46,6 @@ class SceneGraphOptions(Options):
         if not names.issubset(KINDS):
             raise ValueError(f"choose all, none, or some of {', '.join(KINDS)}")
         return tuple(kind for kind in KINDS if kind in names)
-
-    @field_validator("max_objects", mode="before")
-    @classmethod
-    def _not_a_switch(cls, value: Any) -> Any:
-        if isinstance(value, bool):
-            raise ValueError("give a number of objects")
-        return value
 
 
 class GraphOptions(SceneGraphOptions):

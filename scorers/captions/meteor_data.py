@@ -5,13 +5,12 @@ from __future__ import annotations
 import importlib.util
 import zipfile
 import zlib
-from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from spatial_evals.data.folder import cache_folder
+from spatial_evals.data.cache import cache_folder, sparing_lock
 from spatial_evals.errors import MissingDataError, SpatialEvalsError, warn_once
 from spatial_evals.scorers.captions import meteor_tables
 from spatial_evals.scorers.captions.meteor_tables import Table
@@ -70,12 +69,7 @@ def _cached_tables(jar: zipfile.ZipFile) -> list[np.ndarray]:
     path = cache_folder("meteor") / f"tables-{version}.bin"
     if arrays := meteor_tables.read_arrays(path):
         return arrays
-    from filelock import FileLock
-
-    with ExitStack() as stack:
-        # The write is atomic; the lock only spares other processes the same work, so it may fail or time out.
-        with suppress(OSError, NotImplementedError):
-            stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=120))
+    with sparing_lock(path, timeout=120):
         if arrays := meteor_tables.read_arrays(path):
             return arrays
         arrays = meteor_tables.synonym_arrays(jar.read(_SYNSETS)) + meteor_tables.paraphrase_arrays(source)

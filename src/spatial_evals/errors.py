@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -56,6 +56,17 @@ def own_warnings() -> Iterator[None]:
         yield
     finally:
         _in_call.reset(token)
+
+
+@contextmanager
+def on_unexpected_shape(message: Callable[[Exception], str]) -> Iterator[None]:
+    """Turns whatever a file's content of an unexpected shape raises into an InputError."""
+    try:
+        yield
+    except SpatialEvalsError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(message(error)) from None
 
 
 def examples(values: Iterable[object], limit: int = 3) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, SpatialEvalsError, examples
+from spatial_evals.errors import InputError, examples, on_unexpected_shape
 from spatial_evals.records import Reply
 from spatial_evals.report import Report
 
@@ -93,14 +93,8 @@ class Log:
         return list(dict.fromkeys([*self.notes, *skipped]))
 
 
-@contextmanager
-def reading_log(path: Path) -> Iterator[None]:
+def reading_log(path: Path) -> AbstractContextManager[None]:
     """Turns a log of an unexpected shape into a message."""
-    try:
-        yield
-    except SpatialEvalsError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"{path} is a damaged log ({type(error).__name__}: {error}). Get it again."
-        ) from None
+    return on_unexpected_shape(
+        lambda error: f"{path} is a damaged log ({type(error).__name__}: {error}). Get it again."
+    )

@@ -47,6 +47,13 @@ def _as_text(value: Any) -> str:
     return value.strip()
 
 
+def _no_switch(value: Any) -> Any:
+    if isinstance(value, bool):  # a flag without its value, which would count as 1
+        raise ValueError("give a number")
+    return value
+
+
+NO_SWITCH = BeforeValidator(_no_switch)
 Text = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 UserPath = Annotated[Path, BeforeValidator(_from_home)]
@@ -104,7 +111,7 @@ class Settings(Options):
     subset: Annotated[Names, Shapes.SELECTION] = Field(
         default=(), description="A file of item ids, or the ids themselves."
     )
-    sample: Annotated[int | None, Shapes.SELECTION] = Field(
+    sample: Annotated[int | None, Shapes.SELECTION, NO_SWITCH] = Field(
         default=None, ge=1, description="Ask this many items, spread over scenes and question types."
     )
     seed: Annotated[int, Shapes.ALL] = Field(
@@ -141,13 +148,6 @@ class Settings(Options):
         found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", value or "0/1")
         if not found or int(found[1]) >= int(found[2]):
             raise ValueError("write INDEX/COUNT with the index counted from 0, as in 0/4 to 3/4")
-        return value
-
-    @field_validator("sample", mode="before")
-    @classmethod
-    def _no_switch(cls, value: Any) -> Any:
-        if isinstance(value, bool):
-            raise ValueError("give a number of items")
         return value
 
     @field_validator("subset", mode="before")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, on_unexpected_shape
 from spatial_evals.files.reading import read_json
 from spatial_evals.records import Prediction
 from spatial_evals.report import FORMAT_VERSION, Report, ScoredItem
@@ -35,7 +35,8 @@ def parse_result(document: Any, path: Path) -> Report:
             f"{path} has format version {document['format_version']!r}, and this release reads "
             f"{FORMAT_VERSION}. Upgrade spatial-evals."
         )
-    try:
+    damaged = f"{path} is a damaged result file"
+    with on_unexpected_shape(lambda error: f"{damaged} ({type(error).__name__}: {error}). {remedy}"):
         return Report(
             benchmark=document["benchmark"],
             options={"split": document["split"], "protocol": document["protocol"], **document["options"]},
@@ -52,10 +53,6 @@ def parse_result(document: Any, path: Path) -> Report:
             generation=dict(document.get("generation", {})),
             sent=dict(document.get("sent", {})),
         )
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"{path} is a damaged result file ({type(error).__name__}: {error}). {remedy}"
-        ) from None
 
 
 def _estimates(metrics: dict[str, Any]) -> dict[str, Estimate]:

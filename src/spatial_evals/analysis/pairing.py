@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spatial_evals.data.folder import without_downloads
+from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.item_scores import by_preference, own_scores

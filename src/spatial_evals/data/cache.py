@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,6 +42,23 @@ def lock(path: Path) -> BaseFileLock:
     from filelock import FileLock
 
     return FileLock(cache_folder("locks") / f"{short_hash([str(path.resolve())], 16)}.lock")
+
+
+@contextmanager
+def sparing_lock(path: Path, timeout: float = -1) -> Iterator[None]:
+    """Only spares others the work of making a file. Its write is atomic, so the lock may fail or time out."""
+    from filelock import FileLock
+
+    beside = FileLock(path.with_suffix(".lock"), timeout)
+    with suppress(OSError, NotImplementedError):
+        path.parent.mkdir(exist_ok=True)
+        beside.acquire()
+    try:
+        yield
+    finally:
+        beside.release()
+        with suppress(OSError):
+            path.with_suffix(".lock").unlink()
 
 
 @cache

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import errno
 import json
-import math
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -62,23 +61,18 @@ def write_text(path: Path, text: str) -> None:
 def to_json(document: Any, indent: int | None = None) -> str:
     """Strict ASCII JSON: NaN and infinities become null, arrays become lists, records become objects."""
     try:
-        return json.dumps(document, indent=indent, allow_nan=False)
-    except (TypeError, ValueError):
-        return json.dumps(_plain(document), indent=indent, allow_nan=False)
+        return json.dumps(document, indent=indent, allow_nan=False, default=_plain)
+    except ValueError:
+        finite = json.loads(json.dumps(document, default=_plain), parse_constant=lambda _: None)
+        return json.dumps(finite, indent=indent)
 
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
-        value = value.tolist()
+        return value.tolist()
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Path) else value
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return str(value) if isinstance(value, Path) else {**value}  # a TypeError for all but a mapping
 
 
 def write_json(path: Path, document: Any, indent: int | None = None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from PIL import Image
 
-from spatial_evals.data.folder import cache_folder
+from spatial_evals.data.cache import cache_folder
 from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_json
 from spatial_evals.progress import tracked

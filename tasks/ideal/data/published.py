@@ -18,7 +18,13 @@ from spatial_evals.data.cache import lock
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.data.revisions import is_commit
-from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.errors import (
+    MissingDataError,
+    OptionError,
+    examples,
+    on_unexpected_shape,
+    warn_once,
+)
 from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.scorers.layout.records import ROOM_TYPES
@@ -106,17 +112,14 @@ class PublishedScenes(SceneSet):
 
     def _read_listing(self, path: Path) -> Listing:
         document = read_json(path)
-        try:
+        remedy = f"Delete it and run once with the option repository={self._repository}."
+        with on_unexpected_shape(lambda _: f"{path} is damaged. {remedy}"):
             repository = document["repository"]
             files = {
                 name: {key: f[key] for key in ("blob", "sha256")} for name, f in document["files"].items()
             }
             if any(name.count("/") != 2 or {"", ".."} & set(name.split("/")) for name in files):
                 raise KeyError("files")
-        except (KeyError, TypeError, AttributeError):
-            raise InputError(
-                f"{path} is damaged. Delete it and run once with the option repository={self._repository}."
-            ) from None
         if self._chosen not in (None, repository):
             raise OptionError(f"{self.root} holds {repository}, not {self._chosen}. Use another data folder.")
         self._repository = repository

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, on_unexpected_shape
 from spatial_evals.files.tensors import read_tensors
 
 _SUFFIXES = (".pth", ".pt", ".npz")
@@ -58,17 +58,11 @@ class Case:
             )
         return self.batch[name]
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explaining(self) -> AbstractContextManager[None]:
         """Turns tensors of an unexpected shape into a message."""
-        try:
-            yield
-        except InputError:
-            raise
-        except (LookupError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{self.path} does not have the layout of a cache: {error}. Check the file."
-            ) from None
+        return on_unexpected_shape(
+            lambda error: f"{self.path} does not have the layout of a cache: {error}. Check the file."
+        )
 
 
 def read_cases(paths: Sequence[Path]) -> Iterator[Case]:

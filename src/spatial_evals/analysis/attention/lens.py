@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.analysis.attention.caches import Case
-from spatial_evals.errors import InputError
+from spatial_evals.errors import on_unexpected_shape
 from spatial_evals.files.tensors import read_tensors
 
 MARKER = "###"  # between the scene's positions and the response's
@@ -30,7 +30,8 @@ class Head:
 def read_head(path: Path) -> Head:
     """From a file with norm_weight, rms_norm_eps, lm_head_weight and vocab."""
     fields = read_tensors(path)
-    try:
+    wanted = "norm_weight (D), rms_norm_eps, lm_head_weight (V x D) and vocab (V)"
+    with on_unexpected_shape(lambda error: f"{path} must hold {wanted}: {error}."):
         fields = fields.get("logit_lens_input", fields)
         gain, matrix = (
             np.asarray(fields[name], dtype=np.float32) for name in ("norm_weight", "lm_head_weight")
@@ -38,10 +39,6 @@ def read_head(path: Path) -> Head:
         epsilon, vocabulary = float(fields["rms_norm_eps"]), [str(token) for token in fields["vocab"]]
         if matrix.shape != (len(vocabulary), len(gain)):
             raise ValueError(f"lm_head_weight is {matrix.shape}")
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(
-            f"{path} must hold norm_weight (D), rms_norm_eps, lm_head_weight (V x D) and vocab (V): {error}."
-        ) from None
     return Head(
         lambda states: gain * states / np.sqrt(np.mean(states**2, axis=-1, keepdims=True) + epsilon),
         lambda states: states @ matrix.T,

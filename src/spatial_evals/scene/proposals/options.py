@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from spatial_evals.options import Options, Shapes, UserPath
+from spatial_evals.options import NO_SWITCH, Options, Shapes, UserPath
 
 
 class ObjectOptions(Options):
     objects: Annotated[Literal["true", "predicted"], Shapes.PROMPT | Shapes.SCORE] = Field(
         default="true", description="Give the model the true objects, or a detector's proposals."
     )
-    min_score: Annotated[float | None, Shapes.PROMPT | Shapes.SCORE] = Field(
+    min_score: Annotated[float | None, Shapes.PROMPT | Shapes.SCORE, NO_SWITCH] = Field(
         default=None, allow_inf_nan=False, description="Drop the proposals that score less than this."
     )
     # These two may move before a run is scored again: the signature holds a hash of what they give.
@@ -31,13 +31,6 @@ class ObjectOptions(Options):
     @classmethod
     def _as_typed(cls, value: Any) -> str:
         return str(value).lower()  # both hosts turn the word true into a boolean
-
-    @field_validator("min_score", mode="before")
-    @classmethod
-    def _not_a_switch(cls, value: Any) -> Any:
-        if isinstance(value, bool):
-            raise ValueError("give a score, such as 0.5")
-        return value
 
     @model_validator(mode="after")
     def _threshold_needs_proposals(self) -> ObjectOptions:

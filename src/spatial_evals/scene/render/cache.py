@@ -7,13 +7,12 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from PIL import Image, PngImagePlugin
 
-from spatial_evals.data.folder import cache_folder
+from spatial_evals.data.cache import cache_folder, sparing_lock
 from spatial_evals.files.writing import atomic
 from spatial_evals.progress import progress
 from spatial_evals.records import Asset
@@ -35,7 +34,9 @@ def cached_picture(key: Any, draw: Callable[[], Image.Image]) -> Asset:
     def path() -> Path:
         file = cache_folder("renders") / name[:2] / f"{name}.png"
         if not _is_whole(file):
-            _draw_once(file, draw)
+            with sparing_lock(file):
+                if not _is_whole(file):
+                    save_png(draw(), file)
         return file
 
     return Asset(name, path)
@@ -48,23 +49,6 @@ def _is_whole(file: Path) -> bool:
             return stream.read() == _PNG_END
     except OSError:
         return False
-
-
-def _draw_once(file: Path, draw: Callable[[], Image.Image]) -> None:
-    from filelock import FileLock
-
-    # The lock only saves work. The write is atomic, so a file system without locks is safe too.
-    lock = FileLock(file.with_suffix(".lock"))
-    with suppress(OSError, NotImplementedError):
-        file.parent.mkdir(exist_ok=True)
-        lock.acquire()
-    try:
-        if not _is_whole(file):
-            save_png(draw(), file)
-    finally:
-        lock.release()
-        with suppress(OSError):
-            file.with_suffix(".lock").unlink()
 
 
 def save_png(image: Image.Image, file: Path) -> None:
