@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,7 +40,7 @@ class OwnImage(Context):
         super().__init__(entry, settings, options, scenes)
         self._has_clouds = bool(entry.settings.get("point_clouds"))
         self._draws = self._has_clouds and options.picture != "stored"
-        self._drawings: dict[Asset, Asset] = {}
+        self._drawing = cache(self._drawn)
         if not self._has_clouds and (given := options.changed()):
             raise OptionError(f"{entry.name} sends its own pictures as they are. Leave out {min(given)}.")
         if not self._draws and "image_size" in options.changed():
@@ -49,16 +50,12 @@ class OwnImage(Context):
         picture = self._drawing(question.assets["points"]) if self._draws else question.assets["image"]
         return Presentation(images=(picture,))
 
-    def _drawing(self, cloud: Asset) -> Asset:
-        if cloud not in self._drawings:
-            from spatial_evals.scene.render.objects import object_picture
+    def _drawn(self, cloud: Asset) -> Asset:
+        from spatial_evals.scene.render.objects import object_picture
 
-            # By content, so that a moved data folder keeps its renderings and a judge's verdicts on them.
-            file = Asset(file_hash(cloud.path()), cloud.path)
-            self._drawings[cloud] = object_picture(
-                file, self.options.image_size, self.options.picture == "mirrored"
-            )
-        return self._drawings[cloud]
+        # By content, so that a moved data folder keeps its renderings and a judge's verdicts on them.
+        file = Asset(file_hash(cloud.path()), cloud.path)
+        return object_picture(file, self.options.image_size, self.options.picture == "mirrored")
 
     def check(self, questions: Sequence[Question]) -> None:
         if not self._has_clouds:

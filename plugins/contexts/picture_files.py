@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from PIL import Image, ImageOps
@@ -28,7 +28,7 @@ class PictureFolder:
 
     def __init__(self, root: Path, width: int | None):
         self._root, self._width = root, width
-        self._hashes: dict[Path, str] = {}
+        self._hash = cache(file_hash)
 
     @cached_property
     def _files(self) -> dict[str, Path]:
@@ -48,11 +48,6 @@ class PictureFolder:
                 [self._root / name for name in missing],
             )
         return [self._files[name] for name in names]
-
-    def _hash(self, path: Path) -> str:
-        if path not in self._hashes:
-            self._hashes[path] = file_hash(path)
-        return self._hashes[path]
 
     def check(self, wanted: Sequence[tuple[str, Sequence[str]]]) -> None:
         for path in self._paths(

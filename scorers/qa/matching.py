@@ -13,7 +13,7 @@ from typing import NamedTuple
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics
 from spatial_evals.scorers.qa import reasons
-from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa, unchanged
+from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa
 from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warnings
 from spatial_evals.scorers.qa.unicode_words import normalise_unicode
 
@@ -70,8 +70,8 @@ class Matcher:
     """A match rule with the form in which it sees each side."""
 
     rule: Callable[[str, Sequence[str]], Match]
-    answer_form: Callable[[str], str] = unchanged
-    reference_form: Callable[[str], str] = unchanged
+    answer_form: Callable[[str], str] = str
+    reference_form: Callable[[str], str] = str
     best_candidate: bool = False  # every answer of a list is tried, not only the first
 
     def compare(self, answer: str, references: Sequence[str]) -> Match:

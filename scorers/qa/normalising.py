@@ -43,10 +43,6 @@ def is_normal(text: str) -> bool:
     return bool(_PLAIN.fullmatch(text)) and _CHANGING_WORDS.isdisjoint(text.split())
 
 
-def unchanged(text: str) -> str:
-    return text
-
-
 @memoised
 def normalise_leo(text: str) -> str:
     """Lower case, no punctuation or articles, small numbers as words. Deletions leave their spaces."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from spatial_evals.errors import OptionError
+from spatial_evals.options import choose
 from spatial_evals.scorers.captions.forms import PTB, TextForm
 from spatial_evals.scorers.captions.nltk_words import nltk_words
 from spatial_evals.scorers.metric import Scorer
@@ -75,10 +75,7 @@ PROTOCOLS: dict[Family, dict[str, Protocol]] = {
 
 def qa_scorers(protocol: str, family: Family, caption_engine: str = "builtin") -> list[Scorer]:
     """The scorers of upstream's metrics for a family of benchmarks, and of ``em_guarded``."""
-    if protocol not in PROTOCOLS[family]:
-        raise OptionError(
-            f"Unknown protocol {protocol} for {family}. Choose from: {', '.join(PROTOCOLS[family])}."
-        )
+    choose("protocol", protocol, PROTOCOLS[family], family)
     parts = PROTOCOLS[family][protocol]
     scorers: list[Scorer] = [MatchScorer(parts.matcher, protocol), GuardedScorer(protocol, parts.guarded)]
     if parts.ranks:

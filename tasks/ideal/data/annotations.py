@@ -58,11 +58,8 @@ class Annotations:
 
 
 def find_file(folder: Path, name: str) -> Path | None:
-    path = folder / name
-    if not path.is_file():
-        path = folder / f"{name}.gz"
-        return path if name in ANNOTATION_FILES and path.is_file() else None
-    return path
+    names = (name, f"{name}.gz") if name in ANNOTATION_FILES else (name,)
+    return next(filter(Path.is_file, map(folder.joinpath, names)), None)
 
 
 def read_annotations(folder: Path) -> Annotations:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 FOLDER = "IDEAL-Scenes"
 LISTING_FILE = "hub_listing.json"
+_FETCH = "Run `spatial-evals fetch ideal_bench` with SPATIAL_EVALS_OFFLINE unset"
 _WANTED = "|".join(map(re.escape, (*ANNOTATION_FILES, PICTURE_FILE, BLEND_FILE)))
 _SCENE_FILE = re.compile(rf"(\w[\w-]*)/(\w[\w-]*)/({_WANTED})", re.ASCII)
 
@@ -53,6 +54,11 @@ Listing = dict[str, dict[str, str]]
 def blob_id(content: bytes) -> str:
     """Git's name for a file, which the hub lists. With it, a file counts before it is downloaded."""
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
+
+
+def _missing(files: Sequence[tuple[StoredScene, str]]) -> str:
+    (scene, name), *others = files
+    return f"{scene.folder / name} is missing" + (f" (and {len(others):,} more)." if others else ".")
 
 
 class PublishedScenes(SceneSet):
@@ -91,8 +97,8 @@ class PublishedScenes(SceneSet):
 
     def _list_repository(self) -> Listing:
         remedy = (
-            f"Run `spatial-evals fetch ideal_bench` with SPATIAL_EVALS_OFFLINE unset, put "
-            f"<room_type>/<scene_id>/ folders in {self.root}, or use the generated split `rooms`."
+            f"{_FETCH}, put <room_type>/<scene_id>/ folders in {self.root}, "
+            "or use the generated split `rooms`."
         )
         if is_offline():
             raise NotFetchedError(f"The scenes of {self._repository} are missing. {remedy}")
@@ -142,35 +148,24 @@ class PublishedScenes(SceneSet):
         return (self._listing or {}).get(f"{scene.room_type}/{scene.id}/{name}")
 
     def provide(self, scenes: Sequence[StoredScene], files: Sequence[str]) -> None:
-        absent = list(self._absent(scenes, files))
-        if foreign := [scene.folder / name for scene, name in absent if not self._on_hub(scene, name)]:
-            count = f" (and {len(foreign) - 1:,} more)" if len(foreign) > 1 else ""
-            raise MissingDataError(
-                f"{foreign[0]} is missing{count}. Put it there, or leave its scene out with `subset`."
-            )
+        absent = [
+            (scene, name)
+            for scene in scenes
+            for name in files
+            if (name not in ANNOTATION_FILES or self._listed(scene, name))
+            and not find_file(scene.folder, name)
+        ]
+        if foreign := [(scene, name) for scene, name in absent if not self._on_hub(scene, name)]:
+            raise MissingDataError(f"{_missing(foreign)} Put it there, or leave its scene out with `subset`.")
         if not absent:
             return
-        first = absent[0][0].folder / absent[0][1]
         if is_offline():
-            count = f" (and {len(absent) - 1:,} more)" if len(absent) > 1 else ""
-            raise NotFetchedError(
-                f"{first} is missing{count}. Run `spatial-evals fetch ideal_bench` with "
-                "SPATIAL_EVALS_OFFLINE unset, or put it there."
-            )
+            raise NotFetchedError(f"{_missing(absent)} {_FETCH}, or put it there.")
         from spatial_evals.data.retrying import in_parallel
 
         self._download(absent[0])  # alone, as it settles the revision of all
         self._hub.record(self.root)
         in_parallel(self._download, absent[1:], FOLDER, quiet=len(scenes) == 1)
-
-    def _absent(
-        self, scenes: Sequence[StoredScene], files: Sequence[str]
-    ) -> Iterator[tuple[StoredScene, str]]:
-        for scene in scenes:
-            for name in files:
-                expected = name not in ANNOTATION_FILES or self._listed(scene, name)
-                if expected and not find_file(scene.folder, name):
-                    yield scene, name
 
     def check_picture(self, scene: StoredScene) -> None:
         if is_offline() or not self._on_hub(scene, PICTURE_FILE):

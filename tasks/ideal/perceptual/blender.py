@@ -62,7 +62,7 @@ class Blender:
         try:
             with tempfile.TemporaryDirectory(prefix="spatial-evals-") as scratch:
                 return self._run({}, Path(scratch), _START_SECONDS)["version"]
-        except RenderError as error:
+        except (RenderError, OSError) as error:
             raise OptionError(
                 f"Cannot start Blender with {self._command[0]}: {error}. {HOW_TO_GET}"
             ) from None
@@ -92,18 +92,15 @@ class Blender:
         report, log = scratch / "report.json", scratch / "log.txt"
         write_json(scratch / "job.json", {**job, "report": report})
         with log.open("wb") as output:
-            try:
-                process = subprocess.Popen(
-                    [*self._command, str(scratch / "job.json")],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    cwd=scratch,
-                    env={**os.environ, "TMPDIR": str(scratch)},
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise RenderError(str(error)) from None
+            process = subprocess.Popen(
+                [*self._command, str(scratch / "job.json")],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=scratch,
+                env={**os.environ, "TMPDIR": str(scratch)},
+                start_new_session=True,
+            )
         try:
             status = process.wait(timeout)
         except subprocess.TimeoutExpired:

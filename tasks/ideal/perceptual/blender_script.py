@@ -5,6 +5,7 @@ The last argument is a JSON job. The outcome goes to the file that the job names
 
 from __future__ import annotations
 
+import cmath
 import json
 import math
 import os
@@ -20,19 +21,16 @@ def new_pose(move: Mapping[str, Any], location: Sequence[float], size: Sequence[
         new / old if abs(old) > 1e-9 else 1.0 for new, old in zip(move["dimensions"], size, strict=True)
     ]
     offset = [origin - centre for origin, centre in zip(location, move["old_centre"], strict=True)]
-    own = complex(*offset[:2]) / _turn(move["old_angle"])
+    old_turn, new_turn = (cmath.rect(1, math.radians(move[name])) for name in ("old_angle", "new_angle"))
+    own = complex(*offset[:2]) / old_turn
     x, y, z = move["new_centre"]
-    place = complex(x, y) + _turn(move["new_angle"]) * complex(stretch[0] * own.real, stretch[1] * own.imag)
+    place = complex(x, y) + new_turn * complex(stretch[0] * own.real, stretch[1] * own.imag)
     height = round(z + stretch[2] * offset[2], 4) if move["on_wall"] else location[2]
     return {
         "location": [round(place.real, 4), round(place.imag, 4), height],
         "rotation_z_deg": round(move["new_angle"], 3),
         "dimensions": [round(side, 4) for side in move["dimensions"]],
     }
-
-
-def _turn(degrees: float) -> complex:
-    return complex(math.cos(math.radians(degrees)), math.sin(math.radians(degrees)))
 
 
 def _edit(bpy: Any, edits: Mapping[str, Any]) -> list[str]:

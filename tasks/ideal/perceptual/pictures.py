@@ -64,12 +64,8 @@ def _draw(truth: Truth, objects: Sequence[Placed], camera: Camera, marks: Sequen
     draw_wireframes(frame, [_room(truth)], hidden_opacity=0)
     draw_wireframes(frame, true, hidden_opacity=0.6)
     lines = [(mark, _ROOM_GREY) for mark in marks]
-    lines += [
-        (_front(box), TRUE_GREEN) for box, p in zip(true, truth.visible, strict=True) if p.yaw is not None
-    ]
-    lines += [
-        (_front(box), _FRONT_INK) for box, p in zip(predicted, objects, strict=True) if p.yaw is not None
-    ]
+    for boxes, things, ink in ((true, truth.visible, TRUE_GREEN), (predicted, objects, _FRONT_INK)):
+        lines += [(_front(box), ink) for box, p in zip(boxes, things, strict=True) if p.yaw is not None]
     if lines:
         draw_lines(
             frame, np.array([line for line, _ in lines]), [ink for _, ink in lines], [0.6] * len(lines)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,8 +63,9 @@ def lens(case: Case, head: Head, last_is_normalised: bool = False) -> dict[str, 
                 )
             is_ready = last_is_normalised and number == len(layers)
             best, probability = _best(states if is_ready else head.normalise(states), head)
-            tokens.append(_with_marker([head.decode(token) for token in best], end - start, MARKER))
-            probabilities.append(_with_marker(probability, end - start, None))
+            words, at = list(map(head.decode, best)), end - start
+            tokens.append([*words[:at], MARKER, *words[at:]])
+            probabilities.append([*probability[:at], None, *probability[at:]])
         described = {name: _whole_or_own(case, name) for name in (*_COPIED, *_BEAMS) if name in case.batch}
     return {"logit_lens": tokens, "probabilities": probabilities, **described}
 
@@ -77,10 +78,6 @@ def _best(states: np.ndarray, head: Head) -> tuple[list[int], list[float]]:
         total = np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1, dtype=float)
         probabilities += (1 / total).round(4).tolist()
     return tokens, probabilities
-
-
-def _with_marker(values: Sequence[Any], position: int, marker: Any) -> list[Any]:
-    return [*values[:position], marker, *values[position:]]
 
 
 def _whole_or_own(case: Case, name: str) -> Any:

@@ -37,13 +37,7 @@ class Label:
     area: float = math.inf  # pixels of the object that show: a label keeps off a small object
 
 
-@lru_cache(maxsize=16)
-def _font(height: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(height)  # Pillow's own, so no system font changes the pixels
-
-
-def _text_height(image: Image.Image) -> int:
-    return max(9, round(6 + min(image.size) / 85))
+_font = lru_cache(maxsize=16)(ImageFont.load_default)  # Pillow's own, so no system font changes the pixels
 
 
 def merge_crowded(labels: Sequence[Label], size: tuple[int, int]) -> list[Label]:
@@ -73,7 +67,7 @@ def draw_labels(
 
     Returns their rectangles. A label with no free place near its spot is left out.
     """
-    height = text_height or _text_height(image)
+    height = text_height or max(9, round(6 + min(image.size) / 85))
     font, pen = _font(height), ImageDraw.Draw(image)
     spots = np.array([(label.x, label.y) for label in labels]).reshape(-1, 2)
     taken, placed = np.empty((0, 4)), []

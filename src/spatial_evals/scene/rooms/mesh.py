@@ -36,7 +36,8 @@ def furniture_mesh(
     ``dimensions`` are in the piece's own frame: side to side, front to back, height. At yaw 0 its front
     faces +y, and yaw runs anticlockwise in degrees, so it is a SceneObject's ``facing_deg`` less 90.
     """
-    unit, faces, paints, counts = _unit_shape(label.replace("_", " ").strip().lower())
+    label = label.replace("_", " ").strip().lower()
+    unit, faces, paints, counts = _built(label if label in SHAPES else "")
     angle = math.radians(yaw or 0)
     cos, sin = round(math.cos(angle), 12), round(math.sin(angle), 12)
     x, y, z = ((unit - 0.5) * dimensions).T
@@ -89,10 +90,6 @@ def _painted(paint: Paint, rgb: Sequence[float]) -> list[int]:
     if isinstance(paint, tuple):
         return list(paint)
     return [round(value * paint if paint <= 1 else value + (255 - value) * (paint - 1)) for value in rgb]
-
-
-def _unit_shape(label: str) -> tuple[np.ndarray, np.ndarray, list[Paint], list[int]]:
-    return _built(label if label in SHAPES else "")
 
 
 @cache

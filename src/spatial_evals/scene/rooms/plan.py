@@ -101,21 +101,18 @@ class Plan:
                 return side, offset
         return None
 
-    def in_the_open(self, parts: Sequence[Part], stray: int, turn: int = 0, access: int = _ACCESS) -> None:
+    def in_the_open(self, parts: Sequence[Part], stray: int, access: int = _ACCESS) -> None:
         """Put an arrangement at most ``stray`` from the middle of the room, if there is space."""
         solid = _bounds(parts)
         reserved = _Block(
             solid.x0 - access, solid.y0 - access, solid.x1 + access, solid.y1 + access, 0, solid.z1
         )
-        extent = _moved(reserved, turn, 0, 0)
-        x_range = max(-stray, -self.width // 2 - extent.x0), min(stray, self.width // 2 - extent.x1)
-        y_range = max(-stray, -self.depth // 2 - extent.y0), min(stray, self.depth // 2 - extent.y1)
+        x_range = max(-stray, -self.width // 2 - reserved.x0), min(stray, self.width // 2 - reserved.x1)
+        y_range = max(-stray, -self.depth // 2 - reserved.y0), min(stray, self.depth // 2 - reserved.y1)
         if x_range[0] > x_range[1] or y_range[0] > y_range[1]:
             return
         for _ in range(_TRIES):
-            if self._add(
-                parts, solid, reserved, turn, self.dice.between(*x_range), self.dice.between(*y_range)
-            ):
+            if self._add(parts, solid, reserved, 0, self.dice.between(*x_range), self.dice.between(*y_range)):
                 return
 
     def stand(self, *labels: str, chance: float = 1.0) -> None:
@@ -126,7 +123,7 @@ class Plan:
 
     def hang(
         self, label: str, underside: int, wall: int | None = None, near: int | None = None, access: int = 70
-    ) -> bool:
+    ) -> None:
         """Hang a thing on a wall, with nothing tall in front of it."""
         part = draw(label, self.dice)
-        return self.along_wall([part.at(0, part.depth // 2, underside)], wall, near, access) is not None
+        self.along_wall([part.at(0, part.depth // 2, underside)], wall, near, access)
