@@ -32,8 +32,7 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
     """
     evaluation, run = read_run(benchmark, open_inputs(predictions), options)
     report = evaluation.score(run)
-    for warning in report.warnings:
-        warn_once(warning)
+    warn_once(*report.warnings)
     return report
 
 
@@ -59,8 +58,7 @@ def load_report(path: Path | str | Sequence[Path | str], **options: Any) -> Repo
     if log.report and unchanged and reading == Reading(model=reading.model):
         return replace(log.report, model=reading.model or log.model)
     evaluation, run = run_from_log(log, reading, flags)
-    for note in run.notes:
-        warn_once(note)
+    warn_once(*run.notes)
     return evaluation.score(run)
 
 
@@ -68,8 +66,7 @@ def load_report(path: Path | str | Sequence[Path | str], **options: Any) -> Repo
 def load_run(path: Path | str | Sequence[Path | str], benchmark: str | None = None) -> Log:
     """A log's or result file's ``benchmark``, ``options``, ``model`` and ``epochs`` of replies, unscored."""
     log = _one_log(open_inputs(path), benchmark, Reading(), {})
-    for warning in log.warnings():
-        warn_once(warning)
+    warn_once(*log.warnings())
     return log
 
 

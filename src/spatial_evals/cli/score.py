@@ -59,7 +59,7 @@ def score(
 
     evaluation, run = read_run(name, sources, options)
     report = evaluation.score(run)
-    _warn(report)
+    warn_once(*report.warnings)
     if not evaluation.has_answers:
         if output:
             write_json(output, evaluation.submission(report))
@@ -75,14 +75,9 @@ def score(
         print_report(report)
 
 
-def _warn(report: Report) -> None:
-    for warning in report.warnings:
-        warn_once(warning)
-
-
 def _print_protocols(reports: Mapping[str, Report], as_json: bool) -> None:
     for report in reports.values():
-        _warn(report)
+        warn_once(*report.warnings)
     first = next(iter(reports.values()))
     if as_json:
         documents = {protocol: report.to_dict() for protocol, report in reports.items()}

@@ -54,17 +54,17 @@ def read_runs(
     """Each run after its view, which is the label given with its file, or else its context and options."""
     labelled = []
     for label, path in files:
-        sources = open_inputs(path)
-        runs = [run for source in sources for run in source.logs if benchmark in (None, run.benchmark)]
-        if not runs and any(source.logs for source in sources):
-            runs = logs_for([run for source in sources for run in source.logs], path, benchmark, None)
-        elif not runs and (benchmark is None or label is None):
+        (source,) = open_inputs(path)
+        if source.logs:
+            runs = [run for run in source.logs if benchmark in (None, run.benchmark)]
+            runs = runs or logs_for(source.logs, path, benchmark, None)  # which says what the file holds
+        elif benchmark is None or label is None:
             raise InputError(
                 f"{path} is not a result file or a host's log. For plain predictions, name the benchmark "
                 f"and each file's view: spatial-evals oracle NAME VIEW={path} ..."
             )
-        elif not runs:
-            evaluation, read = read_run(benchmark or "", sources, options)
+        else:
+            evaluation, read = read_run(benchmark, [source], options)
             runs = [Log.of_report(path, evaluation.score(read))]
         labelled += [(label or run.signature_fields["context"], run) for run in runs]
     return labelled
@@ -98,11 +98,10 @@ def oracle_report(
         oracles[metric.name] = best_view(scores.transpose(2, 0, 1), list(views), scene_ids)
 
     counts = {"items": len(scene_ids), "views": len(views), "samples": count} | _losses(scored, warnings)
+    replies = [[item.prediction.reply for item in sample] for sample in scored]
     if count < 2:
         warnings.append("Split-half needs at least 2 samples of each view. Give more epochs or files.")
-    elif all(
-        _replies(sample) == _replies(scored[index - index % count]) for index, sample in enumerate(scored)
-    ):
+    elif all(own == replies[index - index % count] for index, own in enumerate(replies)):
         warnings.append(
             "Each view's samples are all the same, so split-half is no control. Use a temperature above 0."
         )
@@ -234,7 +233,3 @@ def _losses(scored: Sequence[Sequence[ScoredItem]], warnings: list[str]) -> dict
         counts["judge_failures"] = failures
         warnings.append(f"The judge failed on {failures:,} of {len(items):,} replies, which count as 0.")
     return counts
-
-
-def _replies(sample: Sequence[ScoredItem]) -> list[Any]:
-    return [item.prediction.reply for item in sample]

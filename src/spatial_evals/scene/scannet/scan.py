@@ -111,11 +111,8 @@ class Scan:
 
     def geometry(self) -> Geometry:
         """The mesh in the aligned frame."""
-        mesh = self._raw_mesh()
+        mesh = read_geometry(self._path(_MESH))
         return replace(mesh, vertices=_aligned(mesh.vertices, self._alignment()))
-
-    def _raw_mesh(self) -> Geometry:
-        return read_geometry(self._path(_MESH))
 
     def _alignment(self) -> tuple[float, ...] | None:
         if self.is_test_scan and not self._has(_INFO):
@@ -123,7 +120,7 @@ class Scan:
         return read_scan_info(self._path(_INFO))[1]
 
     def _derive(self, labelled: bool) -> dict[str, Any]:
-        mesh, alignment = self._raw_mesh(), self._alignment()
+        mesh, alignment = read_geometry(self._path(_MESH)), self._alignment()
         raw = np.asarray(mesh.vertices, float)
         labelled = labelled and not self.is_test_scan
         objects = self._objects(_aligned(raw, alignment), mesh.colors) if labelled else []
