@@ -9,6 +9,7 @@ from spatial_evals.plugins.hosts.failures import Failure, explained
 
 _WAVE = 3  # calls at a time, until one is answered
 _MOST_IN_A_ROW = 15
+_ALWAYS_ALLOWED = 20  # mendable failures, unless that is most of the run; a long run may have a tenth
 SHORTEST_LIMIT = 1024  # tokens. A default limit on replies that a server rejects is halved down to this
 
 
@@ -48,12 +49,13 @@ class Calls:
         if failure.kind not in self._kinds and not self.on_trial:
             self._kinds.add(failure.kind)
             logger.warning(f"{self._label}: a call failed: {failure.words}")
-        if not self._tolerant and (self._in_a_row >= _MOST_IN_A_ROW or self._mostly_mendable):
+        if not self._tolerant and (self._in_a_row >= _MOST_IN_A_ROW or self._too_many_mendable):
             self.stopped = True
 
     @property
-    def _mostly_mendable(self) -> bool:
-        return 2 * sum(failure.is_mendable for failure in self.failures.values()) > self._planned
+    def _too_many_mendable(self) -> bool:
+        allowed = min(self._planned / 2, max(_ALWAYS_ALLOWED, self._planned / 10))
+        return sum(failure.is_mendable for failure in self.failures.values()) > allowed
 
     @property
     def are_comparable(self) -> bool:
@@ -66,7 +68,7 @@ class Calls:
         unanswered = self.failures and not self._answered and not self.earlier
         cut_short = self.stopped and self.earlier + self._answered + len(self.failures) < self._planned
         if not self._keep_going and (
-            unanswered or cut_short or (self._mostly_mendable and not self._tolerant)
+            unanswered or cut_short or (self._too_many_mendable and not self._tolerant)
         ):
             raise self.error(rerun)
 

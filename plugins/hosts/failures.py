@@ -18,6 +18,7 @@ _REMEDIES = {
     "rejected": "Check the model's name and the generation settings.",
     "refusal": "The service refused or filtered the request; try another deployment or context.",
     "empty": "See the server's own log for why.",
+    "other": "The sample's log has the whole error.",
 }
 _WINDOW = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|input (length|token count)"

@@ -95,7 +95,7 @@ class Attempt:
         for event in transcripts.model_calls()[-1:]:
             settings = generation_of(event.config.model_dump(mode="json"), self.spec.model_args)
             wanted = settings.get("temperature")
-            if event.call and wanted is not None:
+            if event.call and wanted is not None and not self.spec.model.startswith("mockllm/"):
                 settings["temperature"] = really = transcripts.sent_temperature(event.call.request)
                 if really != wanted:
                     used = "the service's default holds" if really is None else f"it sends {really:g}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from spatial_evals.plugins.hosts import shared
@@ -24,19 +25,28 @@ def ask() -> Solver:
         settings: dict[str, Any] = {}
         if attempt.calls.on_trial and attempt.spec.model_generate_config.max_retries is None:
             settings["max_retries"] = _TRIAL_RETRIES
-        if attempt.token_limit:
-            settings["max_tokens"] = attempt.token_limit
+        if limit := attempt.token_limit or _room_for_thinking(attempt):
+            settings["max_tokens"] = limit
         question = list(state.messages)
         while (failure := await _call(state, generate, settings)) and _change(settings, failure, attempt):
             state.messages = list(question)
-        if not failure and settings.get("max_tokens") != attempt.token_limit and not attempt.token_limit:
+        if not failure and not attempt.token_limit and settings.get("max_tokens") != limit:
             attempt.token_limit = settings["max_tokens"]
-            attempt.notes.append(shared.lowered_limit_note(attempt.token_limit))
+            attempt.notes.append(shared.lowered_limit_note(settings["max_tokens"]))
         if attempt.observe(state, failure) and failure:
             raise CallFailedError(failure)
         return state
 
     return solve
+
+
+def _room_for_thinking(attempt: Attempt) -> int | None:
+    """The provider's own limit, where a thinking budget would use up the benchmark's."""
+    config, stated = attempt.spec.model_generate_config, shared.stated_token_limit(attempt.session.evaluation)
+    if not stated or config.max_tokens or not (config.reasoning_effort or config.reasoning_tokens):
+        return None
+    own = get_model().api.max_tokens_for_config(config)
+    return own if own and own > stated else None
 
 
 async def _call(state: TaskState, generate: Generate, settings: dict[str, Any]) -> Failure | None:

@@ -12,7 +12,7 @@ from inspect_ai.model import ChatMessage, ContentImage
 from inspect_ai.solver import TaskState
 
 from spatial_evals import sent
-from spatial_evals.plugins.hosts.failures import Failure, of_error, of_response
+from spatial_evals.plugins.hosts.failures import Failure, failure, of_error, of_response
 from spatial_evals.plugins.hosts.inspect.outputs import output_failure
 from spatial_evals.records import Prompt
 
@@ -26,16 +26,21 @@ def sample_error() -> str | None:
 
 
 def response_of(calls: list[ModelEvent]) -> Any:
-    """The service's own JSON for the last call, unless Inspect was told not to keep it."""
-    return calls[-1].call.response if calls and calls[-1].call else None
+    """The service's own JSON for the last call, if its status was 200 and Inspect keeps it."""
+    call = calls[-1].call if calls else None
+    return call.response if call and not call.error else None
 
 
 def failure_of(state: TaskState) -> Failure | None:
     calls = model_calls()
     if error := sample_error():
-        words = (calls[-1].error if calls else None) or error
+        words = calls[-1].error if calls else None
+        if found := of_response(response_of(calls)):
+            return found
+        if not words:
+            return failure("other", error)
         status = re.search(r"Error code: (\d{3})\b", words)
-        return of_response(response_of(calls)) or of_error(words, int(status[1]) if status else None)
+        return of_error(words, int(status[1]) if status else None)
     return output_failure(state.output.model_dump(), response_of(calls))
 
 

@@ -12,6 +12,8 @@ from spatial_evals.plugins.hosts import shared
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of, mended
 
+_ITS_OWN_LIMIT = 256
+
 
 @dataclass(frozen=True)
 class Generation:
@@ -25,6 +27,8 @@ def resolve(given: Mapping[str, Any], evaluation: Evaluation, backend: Any, is_s
     """``given`` holds the task's defaults with the user's --gen_kwargs over them."""
     settings = {name: value for name, value in given.items() if name not in TOKEN_LIMITS}
     own = next((given[name] for name in TOKEN_LIMITS if given.get(name) is not None), None)
+    if is_served and not own and getattr(backend, "_max_gen_toks", _ITS_OWN_LIMIT) != _ITS_OWN_LIMIT:
+        own = backend._max_gen_toks  # from --model_args
     limit: Any = "user" if own else "benchmark" if shared.stated_token_limit(evaluation) else "default"
     stops = settings.get("until") or []
     settings["until"] = [stops] if isinstance(stops, str) else list(stops)

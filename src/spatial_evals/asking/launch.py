@@ -13,6 +13,8 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
 from spatial_evals.signature import short_hash
 
+_LOG_FORM = "2"  # a finished log of the first form may hold a service's errors as replies
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -42,7 +44,7 @@ class Launch:
         options = self.task_options(evaluation)
         asking = [arguments, self.limit, self.epochs, self.temperature, self.max_tokens, options]
         identity = short_hash(
-            [evaluation.signature, self.model, json.dumps(asking, sort_keys=True, default=str)]
+            [_LOG_FORM, evaluation.signature, self.model, json.dumps(asking, sort_keys=True, default=str)]
         )
         model = re.sub(r"[^\w.-]+", "_", self.model)[-60:]
         return self.log_dir / f"{evaluation.entry.name}-{evaluation.settings.context}-{model}-{identity}"

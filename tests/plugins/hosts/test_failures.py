@@ -35,17 +35,17 @@ def _no_pauses(monkeypatch):
 @pytest.fixture(scope="module")
 def answers():
     rooms = Evaluation("rooms")
-    return {rooms.prompt(item).text: item.references[0] for item in rooms.items[:40]}
+    return {rooms.prompt(item).text: item.references[0] for item in rooms.items[:24]}
 
 
 @pytest.fixture(scope="module")
 def few():
-    """Options for the first 40 items, which spare Inspect building 1,000 prompts."""
-    return ",".join(item.id for item in Evaluation("rooms").items[:40])
+    """Options for the first 24 items, which spare Inspect building 1,000 prompts."""
+    return ",".join(item.id for item in Evaluation("rooms").items[:24])
 
 
 def on_few(host, few):
-    return ["-T", f"subset={few}"] if host is inspect_command else ["--limit", 40]
+    return ["-T", f"subset={few}"] if host is inspect_command else ["--limit", 24]
 
 
 def audit(run, server, folder, *flags):
@@ -60,7 +60,7 @@ def test_a_run_whose_first_calls_fail_stops_with_the_services_words(host, kind, 
     chat_server.reply = lambda request: response
     status, output = host(chat_server, tmp_path, *on_few(host, few))
     assert status == 2 and len(chat_server.requests) <= 20
-    assert words in output and "0 of 40 questions were answered" in output
+    assert words in output and "0 of 24 questions were answered" in output
     assert "accuracy" not in output and len(output.splitlines()) < 30
     for path in tmp_path.glob("*.eval"):
         log = read_eval_log(str(path), header_only=True)
@@ -78,14 +78,14 @@ def test_an_audit_stops_too(kind, run, chat_server, few, tmp_path):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_single_failures_are_missing_and_a_rerun_asks_only_them(host, chat_server, answers, few, tmp_path):
-    faults = dict(zip(list(answers)[2::3], (response for response, _ in FAULTS.values()), strict=False))
+    faults = dict(zip(list(answers)[2::2], (response for response, _ in FAULTS.values()), strict=False))
     chat_server.reply = lambda request: faults.get(request.text) or answers[request.text]
     rerun = ["--max-retries", 1] if host is inspect_command else ["--use_cache", tmp_path / "cache"]
     status, output = host(chat_server, tmp_path / "first", *on_few(host, few), *rerun)
-    assert status == 0 and "40 items, 11 missing, 0 unparsed\n" in output
+    assert status == 0 and "24 items, 11 missing, 0 unparsed\n" in output
     report = load_report(tmp_path / "first", extract="none")
     assert report.counts["failed"] == 11 and "truncated" not in report.counts
-    assert report["accuracy"] == 100 * 29 / 40
+    assert report["accuracy"] == 100 * 13 / 24
     assert {item.prediction.reply for item in report.items} <= {None, *answers.values()}
     assert any("3 calls failed" in warning for warning in report.warnings)
 
@@ -180,6 +180,19 @@ def test_a_service_that_dies_stops_the_run():
         asked += 1
     assert asked == 115
     with pytest.raises(ServiceError, match="100 of 1,000"):
+        calls.check("")
+
+
+@pytest.mark.parametrize(("planned", "allowed"), [(10, 5), (100, 20), (3000, 300)])
+def test_how_many_prompts_may_overflow_the_window(planned, allowed):
+    calls = Calls("rooms", planned)
+    calls.record(("answered", 1), None)
+    for index in range(allowed):
+        calls.record((str(index), 1), Failure("window", "too long"))
+    calls.check("")
+    calls.record(("one more", 1), Failure("window", "too long"))
+    assert calls.admit() == "stop"
+    with pytest.raises(ServiceError, match="too long"):
         calls.check("")
 
 

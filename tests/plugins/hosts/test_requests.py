@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
+from inspect_ai.model import ModelAPI
 from inspect_ai.solver import chain_of_thought, generate, use_tools
 from inspect_ai.tool import think
 from lm_eval.tasks import TaskManager
@@ -130,6 +131,14 @@ def test_inspect_warns_where_it_drops_the_temperature(chat_server, caplog):
     assert any("does not send the temperature 0" in warning for warning in report.warnings)
 
 
+def test_a_thinking_budget_gets_the_providers_room_beyond_a_benchmarks_limit(chat_server, monkeypatch):
+    monkeypatch.setattr(ModelAPI, "max_tokens_for_config", lambda self, config: 48_000)
+    thinking = {"reasoning_effort": "high"}
+    for name, options in (("rooms", {}), ("ideal_bench", {"split": "rooms"})):
+        run_inspect(name, chat_server, 1, None, thinking, context="blind", **options)
+    assert [request.payload["max_tokens"] for request in chat_server.requests] == [48_000] * 2
+
+
 def through(backend, name, server, **arguments):
     import lm_eval
 
@@ -205,3 +214,8 @@ def test_the_groups_are_brief_unless_told_otherwise(tmp_path):
         tasks = TaskManager(include_defaults=False, metadata=metadata).load(["spatial_grounding"])["tasks"]
         assert {"scanrefer", "nr3d", "multi3drefer"} <= tasks.keys()
         assert {task.evaluation.settings.brief for task in tasks.values()} == {brief}
+
+
+def test_a_token_limit_in_the_model_arguments_holds(chat_server):
+    run_lm_eval("rooms", chat_server, model_args={"max_gen_toks": 77}, **BLIND)
+    assert chat_server.requests[0].payload["max_tokens"] == 77
