@@ -21,10 +21,10 @@ _FIT = r"""% The first that fits the page is used: the type, the padding of cell
 \tighten{\footnotesize}{2.5pt}{20em}%
 \tighten{\scriptsize}{3pt}{20em}%
 \tighten{\scriptsize}{2pt}{20em}%
-\tighten{\fontsize{6}{7}\selectfont}{2pt}{20em}%
+\tighten{\fontsize{6}{6.5}\selectfont}{2pt}{20em}%
 \ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\else
-  \tighten{\fontsize{6}{7}\selectfont}{2pt}{13em}\tighten{\fontsize{6}{7}\selectfont}{1.5pt}{9em}\fi
-\scriptsize\ifdim\dimexpr\ht0+\dp0>0.6\textheight\fontsize{6}{7}\selectfont\fi
+  \tighten{\fontsize{6}{6.5}\selectfont}{2pt}{13em}\tighten{\fontsize{6}{6.5}\selectfont}{1.5pt}{9em}\fi
+\scriptsize\ifdim\dimexpr\ht0+\dp0>0.6\textheight\fontsize{6}{6.5}\selectfont\fi
 \centerline{\usebox0}"""
 _SHORT_NAME = 16  # characters; a longer one may fold
 _UNBROKEN = re.compile(r"[^ -]{24,}")
