@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from support.predictions import save, write_scanqa
+from support.predictions import SCANQA, save, write_scanqa
 from support.results import rooms_items
 from support.tables import rooms_report, share
 
@@ -75,17 +75,11 @@ def test_runs_against_a_baseline_are_corrected(run, saved, tmp_path):
 
 
 def test_each_type_is_a_corpus_of_its_own_for_cider(run, tmp_path):
-    words = [("red box", "blue"), ("red lid", "on it"), ("red tin", "in a box"), ("red cup", "by a lamp")]
-    questions = ["What color is it?", "Where is it?"]
-    rows = [
-        (f"q{at}-{side}", f"scene900{at}_00", questions[side], [pair[side]])
-        for at, pair in enumerate(words)
-        for side in (0, 1)
-    ]
-    write_scanqa(tmp_path / "data", rows)
-    answers = save(tmp_path / "answers.json", {row[0]: row[3][0] for row in rows})
+    write_scanqa(tmp_path / "data")
+    answers = save(tmp_path / "answers.json", {row[0]: row[3][0] for row in SCANQA})
     result = tmp_path / "result.json"
     stored = run("score", "scanqa", answers, "--data-dir", tmp_path / "data", "-o", result, "--json").json
+    assert stored["metrics"]["cider"]["value"] > 0 == stored["breakdown"]["type"]["Color"]["cider"]["value"]
     found = run("compare", result, result, "--metric", "cider", "--json").json["breakdown"]["type"]
     assert {kind: part["cider"]["a"] for kind, part in found.items()} == pytest.approx(
         {kind: part["cider"]["value"] for kind, part in stored["breakdown"]["type"].items()}
