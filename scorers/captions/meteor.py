@@ -7,9 +7,11 @@ function words; per stage, matched content and matched function words; chunks (o
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from spatial_evals.scorers.captions.meteor_alignment import (
     EXACT,
@@ -26,6 +28,7 @@ from spatial_evals.scorers.captions.meteor_words import meteor_words
 from spatial_evals.scorers.memo import memoised, memoised_by_length
 
 Counts = tuple[int, ...]
+_Place = tuple[int, int]  # a phrase's start and length
 
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)
@@ -68,7 +71,7 @@ def _paraphrases(key: int) -> tuple[Sequence[int], frozenset[int]]:
 
 
 @memoised
-def _phrase_places(words: int) -> list[tuple[int, int]]:
+def _phrase_places(words: int) -> list[_Place]:
     """The start and length of each phrase, in the order of ``phrase_fingerprints``."""
     lengths = range(1, _LONGEST_PHRASE + 1)
     return [(start, length) for length in lengths for start in range(words - length + 1)]
@@ -77,35 +80,25 @@ def _phrase_places(words: int) -> list[tuple[int, int]]:
 class _Sentence:
     """What can be worked out about one side before the other is known."""
 
-    __slots__ = ("is_function", "keys", "places", "sources", "stems", "synsets", "words")
+    __slots__ = ("is_function", "keys", "places", "sources", "words")
 
     def __init__(self, text: str):
         self.words = words = tuple(meteor_words(text))
         self.is_function = tuple(map(lexicon().function_words.__contains__, words))
-        self.stems = tuple(map(stem, words))
-        self.synsets = tuple(map(_synsets, words))
         keys, places = phrase_fingerprints(words, _LONGEST_PHRASE), _phrase_places(len(words))
         self.keys, self.places = array("Q", keys), places
-        held = sorted(lexicon().paraphrases.holds(self.keys), key=places.__getitem__)
-        self.sources = [(places[at], _paraphrases(keys[at])) for at in held]  # the phrases with paraphrases
+        held = sorted(lexicon().paraphrases.may_hold(self.keys), key=places.__getitem__)
+        self.sources = [(places[at], found) for at in held if (found := _paraphrases(keys[at]))[0]]
 
-    def paraphrased_in(self, other: _Sentence) -> list[tuple[int, int, int, int]]:
-        """The start and length of a phrase here, and of a paraphrase of it there."""
-        listed = other.keys.tolist()
-        keys = set(listed)
+    def paraphrased_in(self, other: _Sentence, keys: set[int]) -> list[tuple[_Place, _Place]]:
+        """The place of a phrase here, and of a paraphrase of it there. ``keys`` are the other's."""
         return [
-            (*place, *other.places[at])
+            (place, other.places[at])
             for place, (in_order, paraphrases) in self.sources
             if not paraphrases.isdisjoint(keys)
             for key in _in_order(paraphrases & keys, in_order)
-            for at in _indices(listed, key)
+            for at in (np.frombuffer(other.keys, dtype=np.uint64) == np.uint64(key)).nonzero()[0].tolist()
         ]
-
-
-def _indices(values: list[int], value: int) -> Iterator[int]:
-    at = -1
-    for _ in range(values.count(value)):
-        yield (at := values.index(value, at + 1))
 
 
 def _in_order(found: frozenset[int], paraphrases: Sequence[int]) -> Iterable[int]:
@@ -115,25 +108,42 @@ def _in_order(found: frozenset[int], paraphrases: Sequence[int]) -> Iterable[int
 _sentence = memoised_by_length(_Sentence)
 
 
-def _links(answer: _Sentence, reference: _Sentence) -> list[Link]:
-    """Every possible match, in the order in which METEOR finds those of one reference position."""
-    links = []
-    identical, all_senses = answer.words == reference.words, frozenset().union(*answer.synsets)
-    for j, word in enumerate(reference.words):
-        root, senses = reference.stems[j], reference.synsets[j]
-        if root in answer.stems:
-            same_stem = [i for i, other in enumerate(answer.stems) if other == root]
-            links += [Link(j, 1, i, 1, EXACT) for i in same_stem if answer.words[i] == word]
-            if not identical:
-                links += [Link(j, 1, i, 1, STEM) for i in same_stem if answer.words[i] != word]
-        if not identical and not senses.isdisjoint(all_senses):
-            for i, others in enumerate(answer.synsets):
-                if not senses.isdisjoint(others) and answer.words[i] != word:
-                    links.append(Link(j, 1, i, 1, SYNONYM))
-    if not identical:
-        links += [Link(*spans, PARAPHRASE) for spans in reference.paraphrased_in(answer)]
-        links += [Link(*spans[2:], *spans[:2], PARAPHRASE) for spans in answer.paraphrased_in(reference)]
-    return links
+@memoised
+def _stage(word: str, other: str) -> tuple[int, ...]:
+    """The stages at which two words match."""
+    if word == other:
+        return (EXACT,)
+    return (STEM,) * (stem(word) == stem(other)) + (SYNONYM,) * bool(_synsets(word) & _synsets(other))
+
+
+class _Matcher:
+    """An answer, which remembers its matches for each word, as references share most of theirs."""
+
+    def __init__(self, answer: _Sentence):
+        self.answer = answer
+        self._keys = set(answer.keys)
+        self._stems = set(map(stem, answer.words))
+        self._senses = frozenset().union(*map(_synsets, answer.words))
+        self._matches: dict[str, list[tuple[int, int]]] = {}
+
+    def _match(self, word: str) -> list[tuple[int, int]]:
+        """The stage and position of each of the answer's words that match this one."""
+        if stem(word) not in self._stems and self._senses.isdisjoint(_synsets(word)):
+            return []
+        return sorted([(stage, i) for i, own in enumerate(self.answer.words) for stage in _stage(word, own)])
+
+    def links(self, reference: _Sentence) -> list[Link]:
+        """Every possible match, in the order in which METEOR finds those of one reference position."""
+        answer, matches = self.answer, self._matches
+        for word in reference.words:
+            if word not in matches:
+                matches[word] = self._match(word)
+        links = [(j, 1, i, 1, stage) for j, word in enumerate(reference.words) for stage, i in matches[word]]
+        if answer.words == reference.words:
+            return [link for link in links if link[4] == EXACT]
+        links += [(*own, *other, PARAPHRASE) for own, other in reference.paraphrased_in(answer, self._keys)]
+        backwards = answer.paraphrased_in(reference, set(reference.keys))
+        return links + [(*other, *own, PARAPHRASE) for own, other in backwards]
 
 
 def _counts(answer: _Sentence, reference: _Sentence, possible: Sequence[Link]) -> Counts:
@@ -155,11 +165,12 @@ def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
     Upstream separates fields with ``|||``, so that vanishes from an answer and splits a reference.
     """
     sentence = _sentence(answer.replace("|||", ""))
+    matcher = _Matcher(sentence)
     parts = [part for text in references or [""] for part in text.split("|||")]
     if answer in parts and sentence.words:  # nothing can beat a whole match
-        return _counts(sentence, sentence, _links(sentence, sentence))
+        return _counts(sentence, sentence, matcher.links(sentence))
     others = list(map(_sentence, dict.fromkeys(parts)))
-    links = [_links(sentence, other) for other in others]
+    links = list(map(matcher.links, others))
     # The search is the slow part, so a reference that cannot be the best is spared it.
     ceilings = [_ceiling(sentence, other, own) for other, own in zip(others, links, strict=True)]
     found: dict[int, Counts] = {}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
 _BEAM = 40
@@ -14,16 +15,8 @@ _CHUNK, _GAIN = 1 << 44, 1 << 64
 _rank = itemgetter(0)
 
 
-class Link(NamedTuple):
-    """A possible match between a span of the reference and a span of the answer."""
-
-    reference_start: int
-    reference_length: int
-    answer_start: int
-    answer_length: int
-    stage: int
-
-
+# A possible match: its start and length in the reference, its start and length in the answer, its stage.
+Link = tuple[int, int, int, int, int]
 # The rank, where the open chunk ends in the answer, the used words as bits, and the links as nested pairs.
 _State = tuple[int, int, int, Any]
 # The words that a link covers, its start and end in the answer, its gain as a rank, its distance, the link.
@@ -48,11 +41,16 @@ def align(links: Sequence[Link], reference_length: int) -> Sequence[Link]:
         gain = 2 if stage == EXACT else length // 2 + covers // 2
         starting[position].append((span, start, start + length, gain * _GAIN, abs(position - start), link))
     beam: list[_State] = [(0, _NO_CHUNK, 0, None)]
+    # The most that the words after each position can add, and so how far a state may trail the first.
+    to_gain = sum(gains := [max([option[3] for option in options], default=0) for options in starting])
     for position, options in enumerate(starting):
+        if not options and all(state[1] == _NO_CHUNK for state in beam):
+            continue
         is_fixed = len(options) == 1 and not options[0][0] & contested
         beam = _advance(beam, 1 << position, options, is_fixed)
         beam.sort(key=_rank)
-        del beam[_BEAM:]
+        to_gain -= gains[position]
+        del beam[min(_BEAM, bisect_left(beam, (beam[0][0] // _GAIN + 1) * _GAIN + to_gain, key=_rank)) :]
     chosen, rest = [], min(beam, key=lambda state: state[0] + _CHUNK * (state[1] != _NO_CHUNK))[-1]
     while rest:
         link, rest = rest
@@ -62,8 +60,8 @@ def align(links: Sequence[Link], reference_length: int) -> Sequence[Link]:
 
 def _span(link: Link, reference_length: int) -> int:
     """The words that a link covers, as bits: the reference's, then the answer's."""
-    in_reference = ((1 << link.reference_length) - 1) << link.reference_start
-    return in_reference | ((1 << link.answer_length) - 1) << (reference_length + link.answer_start)
+    position, covers, start, length, _ = link
+    return ((1 << covers) - 1) << position | ((1 << length) - 1) << (reference_length + start)
 
 
 def _advance(beam: list[_State], word: int, options: list[_Option], is_fixed: bool) -> list[_State]:

@@ -10,6 +10,7 @@ import mmap
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import compress, count
 from operator import ne
 from pathlib import Path
@@ -22,6 +23,7 @@ from spatial_evals.scorers.memo import memoised
 FORMAT = 1
 _PRIME = 0x9E3779B97F4A7C55
 _BUCKET_SHIFT = 48
+_SIEVE_SIZE = 8_388_593  # a prime, since a short text's fingerprint is just its bytes
 _ARRAYS = 6  # keys, bounds and values, of the synonyms and then the paraphrases
 
 
@@ -63,11 +65,17 @@ class Table:
         self._buckets = np.searchsorted(keys, edges).data
         self._sorted = keys
 
-    def holds(self, keys: array[int]) -> list[int]:
-        """The positions of those of the keys that the table has."""
-        wanted = np.frombuffer(keys, dtype=np.uint64)
-        found = self._sorted.take(self._sorted.searchsorted(wanted), mode="clip")
-        return (found == wanted).nonzero()[0].tolist()
+    @cached_property
+    def _sieve(self) -> np.ndarray:
+        """Which remainders some key has."""
+        sieve = np.zeros(_SIEVE_SIZE, dtype=bool)
+        sieve[(self._sorted % np.uint64(_SIEVE_SIZE)).view(np.int64)] = True
+        return sieve
+
+    def may_hold(self, keys: array[int]) -> list[int]:
+        """The positions of those of the keys that the table has, and of a few others."""
+        remainders = np.frombuffer(keys, dtype=np.uint64) % np.uint64(_SIEVE_SIZE)
+        return self._sieve.take(remainders.view(np.int64)).nonzero()[0].tolist()
 
     def get(self, key: int) -> Sequence[int]:
         bucket = key >> _BUCKET_SHIFT
