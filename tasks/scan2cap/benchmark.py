@@ -12,6 +12,7 @@ from pydantic import Field, field_validator
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
+from spatial_evals.extend.plan import Outline, Plan
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes, UserPath
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, SceneObject
@@ -20,12 +21,11 @@ from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, THRESHOLDS, Box
 from spatial_evals.scorers.captions.dense import HIT, DenseCaptionScorer, Location
 from spatial_evals.scorers.captions.dense_protocols import PROTOCOLS
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.tasks.grounding.box_layouts import boxes_as_corners
 from spatial_evals.tasks.grounding.candidates import candidates_field
 from spatial_evals.tasks.scan2cap import subjects
 from spatial_evals.tasks.scan2cap.annotations import Annotations, read_annotations
 from spatial_evals.tasks.scan2cap.layouts import Layouts
-from spatial_evals.tasks.scan2cap.located import BOXES, caption_in, overlaps, place_in
+from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in, place_of
 
 _OPENING = "Describe one object of an indoor scene, so that a person in the room could find it."
 _FORM = (
@@ -145,33 +145,29 @@ class Scan2Cap(Benchmark):
             place = place_in(content) if isinstance(content, Mapping) else {}
             caption = caption_in(content)
         except ValueError as error:
-            raise InputError(f"The prediction for {item.id} {error}. {self._takes}") from None
+            raise InputError(
+                f"The prediction for {item.id} {error}. Give a caption, and beside it a box: {BOX_FORMAT}."
+            ) from None
         answer = super().parse(caption, item)
         return answer or "" if place else answer  # a record with a box or a verdict may well have no words
 
-    @property
-    def _takes(self) -> str:
-        return f"{self.entry.name} takes a caption, and beside it a box: {BOX_FORMAT}."
+    def plan(self, item: Item, answer: Any) -> Plan:
+        return Plan([Outline.between("true", item.truth.box)])
 
-    def translate(self, rows: list[Row], notes: list[str]) -> list[Row]:
-        return Layouts(self._annotations, self.settings.protocol, self.options.locs).translate(rows, notes)
+    def translate(self, rows: list[Row], box_format: str | None, notes: list[str]) -> list[Row]:
+        layouts = Layouts(self._annotations, self.settings.protocol, self.options.locs)
+        return layouts.translate(rows, box_format, notes)
 
     def convert(
         self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
     ) -> list[Any]:
-        return [
-            self._with_box(content, boxes_as_corners(row, item, BOXES, box_format))
-            for row, item, content in answers
-        ]
-
-    def _with_box(self, content: Any, row: Row) -> Any:
-        try:
-            place = place_in(row.fields)
-        except ValueError as error:
-            raise row.error(f"the record {error}. {self._takes}") from None
-        if not place or (content is None and any(place.values())):
-            return content
-        return {"caption": "" if content is None else content, **place}
+        contents = []
+        for row, _, caption in answers:
+            place = place_of(row, None)  # `translate` has made each box two corners
+            # A null caption is a failed call, unless the record says that nothing was found to describe.
+            is_bare = not place or (caption is None and any(place.values()))
+            contents.append(caption if is_bare else {"caption": "" if caption is None else caption, **place})
+        return contents
 
     def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
         known = self._annotations.items

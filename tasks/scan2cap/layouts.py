@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, examples
+from spatial_evals.errors import examples
 from spatial_evals.files.rows import Row
 from spatial_evals.predictions import fields
 from spatial_evals.tasks.columns import integer
 from spatial_evals.tasks.scan2cap.annotations import Annotations, item_id
-from spatial_evals.tasks.scan2cap.located import BOXES, caption_in, fields_named
+from spatial_evals.tasks.scan2cap.located import BOXES, CAPTIONS, caption_in, fields_named, place_of
 from spatial_evals.tasks.scan2cap.proposals import Locs, holds_proposals, match_proposals
 
 _KEY = re.compile(r"(\w+)\|(\d{1,9})\|.*")  # scene, object, name
@@ -39,7 +39,8 @@ class Layouts:
     def __init__(self, annotations: Annotations, protocol: str, locs: Path | None):
         self._annotations, self._protocol, self._locs_path = annotations, protocol, locs
 
-    def translate(self, rows: list[Row], notes: list[str]) -> list[Row]:
+    def translate(self, rows: list[Row], box_format: str | None, notes: list[str]) -> list[Row]:
+        rows = [_with_corners(_lifted(row), box_format) for row in rows]
         names, path = {name for row in rows for name in row.fields}, rows[0].path
         if _LEO_FLAG in names:
             tool, protocol, rows = "LEO", "leo", self._leo(rows, notes)
@@ -50,7 +51,7 @@ class Layouts:
         elif _all_match(rows, "id", _KEY):
             tool, protocol, rows = "Scan2Cap and Vote2Cap-DETR", "scan2cap", list(map(_keyed, rows))
         elif holds_proposals(rows, self._annotations):
-            return match_proposals(rows, self._annotations)
+            return match_proposals(rows, self._annotations, box_format)
         else:
             return list(map(_plain, rows))
         if protocol != self._protocol:
@@ -108,7 +109,7 @@ class Layouts:
         """``pred_id`` is a row of the scene's boxes, which are in another file."""
         restated = [_restated(row, item_id(row.id("scene_id"), integer(row, "gt_id"))) for row in rows]
         if self._locs_path:
-            locs = self._locs
+            locs = Locs(self._locs_path)
             return [replace(row, fields={**row.fields, "box": locs.box(row)}) for row in restated]
         if not any(fields_named(row.fields, BOXES) for row in rows):
             notes.append(
@@ -116,11 +117,6 @@ class Layouts:
                 "proposals' boxes with --locs."
             )
         return restated
-
-    @cached_property
-    def _locs(self) -> Locs:
-        assert self._locs_path
-        return Locs(self._locs_path)
 
     def _video3d(self, rows: Sequence[Row], notes: list[str]) -> list[Row]:
         """``sample_id`` is the row of the object's first description, and a miss has an empty caption."""
@@ -148,6 +144,21 @@ class Layouts:
         return restated
 
 
+def _lifted(row: Row) -> Row:
+    """A prediction that is itself a caption with a box, as two fields of the record."""
+    inner = row.fields.get("prediction")
+    if not isinstance(inner, Mapping) or not (captions := fields_named(inner, CAPTIONS)):
+        return row
+    return replace(row, fields={**inner, **row.fields, "prediction": captions[0]})
+
+
+def _with_corners(row: Row, box_format: str | None) -> Row:
+    if "box" not in (place := place_of(row, box_format)):
+        return row
+    others = {name: value for name, value in row.fields.items() if not fields_named({name: value}, BOXES)}
+    return replace(row, fields=others | place)
+
+
 def _all_match(rows: Sequence[Row], name: str, pattern: re.Pattern[str]) -> bool:
     return all(pattern.fullmatch(str(row.fields.get(name)).strip()) for row in rows)
 
@@ -158,7 +169,7 @@ def _keyed(row: Row) -> Row:
     try:
         hit = bool(caption_in(row.value("prediction")))
     except ValueError as error:
-        raise InputError(f"{row.path}, {row.place}: the value {error}. Give a list of one text.") from None
+        raise row.error(f"the value {error}. Give a list of one text.") from None
     return _restated(row, item_id(scene_id, int(object_id)), hit=hit)
 
 

@@ -1,33 +1,38 @@
 """A caption with what is said of its box.
 
-A reply is a text, or a JSON object with ``caption`` and either ``box`` or ``hit``. A null box means that
-the object was not found. ``hit`` is another tool's verdict on a box that it did not keep.
+A reply is a text, or a JSON object with ``caption`` and either ``box`` or ``hit``. A null or flat box means
+that the object was not found. ``hit`` is another tool's verdict on a box that it did not keep.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from spatial_evals.files.reading import parse_json
+from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
-from spatial_evals.scorers.boxes.geometry import Box, as_box, as_number, iou, stack
+from spatial_evals.predictions.advice import MendableError
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box, iou, stack
 from spatial_evals.scorers.captions.dense import HIT
+from spatial_evals.tasks.grounding.box_layouts import CENTER_SIZE, CORNERS, AmbiguousError, as_corners
 
 CAPTIONS = ("caption", "prediction")
 BOXES = ("box", "bbox", "pred_box", "pred_bbox")
 
 _MARKED = re.compile(r"sos(?: (.*))? eos", re.DOTALL)
 _VERDICTS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
+_key = lru_cache(maxsize=256)(field_key)
 
 
 def fields_named(fields: Mapping[Any, Any], names: Sequence[str]) -> list[Any]:
     """The values of those fields that have one of these names, however it is spelt."""
-    keys = set(map(field_key, names))
-    return [value for name, value in fields.items() if field_key(str(name)) in keys]
+    keys = set(map(_key, names))
+    return [value for name, value in fields.items() if _key(str(name)) in keys]
 
 
 def caption_in(value: Any) -> str:
@@ -43,48 +48,61 @@ def caption_in(value: Any) -> str:
     return marked[1] or "" if marked else value
 
 
-def place_in(fields: Mapping[Any, Any]) -> dict[str, Any]:
-    """A record's checked ``box`` or ``hit``, or nothing. Raises ValueError with what is wrong."""
+def place_in(fields: Mapping[Any, Any], box_format: str | None = None) -> dict[str, Any]:
+    """A reply's checked ``box`` or ``hit``, or nothing. Raises ValueError with what is wrong."""
     if given := fields_named(fields, BOXES):
-        boxes = set(map(_box, given))
+        boxes = {read_box(value, box_format) for value in given}
         if len(boxes) > 1:
             raise ValueError(f"has different boxes under two of the names {', '.join(BOXES)}")
         return {"box": boxes.pop()}
-    return {HIT: verdict(fields[HIT])} if HIT in fields else {}
+    if HIT not in fields:
+        return {}
+    if (hit := _VERDICTS.get(str(fields[HIT]).strip().lower())) is None:
+        raise ValueError(f"has {str(fields[HIT])[:40]!r} for a hit, which is neither true nor false")
+    return {HIT: hit}
 
 
-def verdict(value: Any) -> bool:
-    if (hit := _VERDICTS.get(str(value).strip().lower())) is None:
-        raise ValueError(f"has {str(value)[:40]!r} for a hit, which is neither true nor false")
-    return hit
+def place_of(row: Row, box_format: str | None) -> dict[str, Any]:
+    """The same for a file's record, with errors that name its place."""
+    try:
+        return place_in(row.fields, box_format)
+    except AmbiguousError:
+        raise MendableError(
+            f"{row.path}, {row.place}: the box has six numbers, which is ambiguous: they may be two corners, "
+            "or a centre and a size.",
+            [{"box_format": CORNERS}, {"box_format": CENTER_SIZE}],
+            f"A box saved as {BOX_FORMAT} needs no flag.",
+            "Say which with {}.",
+        ) from None
+    except ValueError as error:
+        raise row.error(f"the record {error}. A box is {BOX_FORMAT}, or null for none.") from None
 
 
-def _box(value: Any) -> Box | None:
-    """From two corners or all eight, or from a table's cell that holds them."""
+def read_box(value: Any, box_format: str | None) -> Box | None:
+    """From any of the usual layouts, or from a table's cell that holds one."""
     try:
         value = parse_json(value.strip() or "null") if isinstance(value, str) else value
     except ValueError:
         raise ValueError(f"has a box that is not JSON: {value[:120]}") from None
     value = value.tolist() if hasattr(value, "tolist") else value
-    if value is None or value == [] or value != value:  # a data frame's empty cell is NaN
-        return None
+    if (
+        value is None
+        or (isinstance(value, list) and not value)
+        or (isinstance(value, float) and value != value)
+    ):
+        return None  # a data frame's empty cell is NaN
     try:
-        return as_box(_extent(value) if isinstance(value, list | tuple) and len(value) == 8 else value)
+        corners = as_corners(value, box_format)
+    except AmbiguousError:
+        raise AmbiguousError(
+            "has a box of six numbers, which may be corners or a centre and a size"
+        ) from None
+    try:
+        return as_box(corners)
     except ValueError as error:
+        if str(error).startswith("is flat"):  # it overlaps nothing, and tools pad their lists with such
+            return None
         raise ValueError(f"has a box that {error}: {str(value)[:120]}") from None
-
-
-def _extent(corners: Sequence[Any]) -> Any:
-    try:
-        points = np.array([[as_number(x), as_number(y), as_number(z)] for x, y, z in corners], dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError("is not eight corners of three numbers each") from None
-    return points.min(axis=0).tolist(), points.max(axis=0).tolist()
-
-
-def box_around(center: Sequence[float], size: Sequence[float]) -> Box:
-    (x, y, z), (width, depth, height) = center, size
-    return (x - width / 2, y - depth / 2, z - height / 2), (x + width / 2, y + depth / 2, z + height / 2)
 
 
 def overlaps(boxes: Sequence[Box], others: Sequence[Box]) -> np.ndarray:

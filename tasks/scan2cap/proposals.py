@@ -6,23 +6,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import decode, parse_json, read_bytes
 from spatial_evals.files.rows import Row, rows_of
 from spatial_evals.predictions import fields
-from spatial_evals.scorers.boxes.geometry import MAX_COORDINATE, Box, as_number
+from spatial_evals.scorers.boxes.geometry import Box
 from spatial_evals.tasks.columns import integer
+from spatial_evals.tasks.grounding.box_layouts import CENTER_SIZE
 from spatial_evals.tasks.scan2cap.annotations import Annotations, item_id
-from spatial_evals.tasks.scan2cap.located import (
-    BOXES,
-    box_around,
-    caption_in,
-    fields_named,
-    overlaps,
-    place_in,
-)
+from spatial_evals.tasks.scan2cap.located import BOXES, caption_in, fields_named, overlaps, place_of, read_box
 
 MAX_PROPOSALS = 10_000  # of one scene
 
@@ -36,7 +29,7 @@ def holds_proposals(rows: Sequence[Row], annotations: Annotations) -> bool:
     return all(
         row.has("scene_id")
         and fields_named(row.fields, BOXES)
-        and not any(str(value).startswith(f"{row.id('scene_id')}_") for value in row.fields.values())
+        and not any(str(value).startswith(f"{row.id('scene_id')}_") for value in row.fields.values())  # an id
         and not row.has("object_id")
         and not fields.names_any(row.fields, fields.IDS)
         for row in rows
@@ -47,7 +40,7 @@ def _is_scene(row: Row) -> bool:
     return isinstance(row.fields.get("id"), str) and isinstance(row.fields.get("prediction"), list | tuple)
 
 
-def match_proposals(rows: Sequence[Row], annotations: Annotations) -> list[Row]:
+def match_proposals(rows: Sequence[Row], annotations: Annotations, box_format: str | None) -> list[Row]:
     """A record for each described object of the file's scenes, by Vote2Cap-DETR's rule.
 
     A proposal goes to the true box that it overlaps most, even one without a description. An object takes
@@ -71,7 +64,8 @@ def match_proposals(rows: Sequence[Row], annotations: Annotations) -> list[Row]:
             raise first.error(
                 f"{scene_id} has more than the limit of {MAX_PROPOSALS:,} proposals. Suppress duplicates."
             )
-        chosen = _chosen(list(map(_read, proposals)), annotations.boxes[scene_id])
+        read = [_read(proposal, box_format) for proposal in proposals]
+        chosen = _chosen([(caption, box) for caption, box in read if box], annotations.boxes[scene_id])
         for object_id in annotations.boxes[scene_id]:
             if (key := item_id(scene_id, object_id)) in annotations.items:
                 caption, box = chosen.get(object_id, ("", None))
@@ -86,11 +80,11 @@ def _listed(row: Row) -> list[Row]:
     return rows_of(listed, row.path, row.place)
 
 
-def _read(proposal: Row) -> tuple[str, Box]:
+def _read(proposal: Row, box_format: str | None) -> tuple[str, Box | None]:
+    if "box" not in (place := place_of(proposal, box_format)):
+        raise proposal.error("the proposal has no box. Give each a caption and a box.")
     try:
-        if (box := place_in(proposal.fields).get("box")) is None:
-            raise ValueError("has no box")
-        return caption_in(proposal.fields), box
+        return caption_in(proposal.fields), place["box"]
     except ValueError as error:
         raise proposal.error(f"the proposal {error}. Give each a caption and a box.") from None
 
@@ -132,19 +126,9 @@ class Locs:
             raise row.error(
                 f"{self._path} has no proposal {number} of {scene_id}. Name the boxes that this run used."
             )
-        numbers = _six_numbers(listed[number])
-        if numbers is None or min(numbers[3:]) < 0:
+        try:
+            return read_box(listed[number], CENTER_SIZE)
+        except ValueError as error:
             raise InputError(
-                f"{self._path}, {scene_id}, row {number}: {str(listed[number])[:120]} is not a centre and a "
-                "size. Give six finite numbers."
-            )
-        low, high = box = box_around(numbers[:3], numbers[3:])
-        return box if all(start < end for start, end in zip(low, high, strict=True)) else None
-
-
-def _six_numbers(value: Any) -> list[float] | None:
-    try:
-        numbers = list(map(as_number, value)) if isinstance(value, list) else []
-    except ValueError:
-        return None
-    return numbers if len(numbers) == 6 and all(abs(number) < MAX_COORDINATE for number in numbers) else None
+                f"{self._path}, {scene_id}, row {number} {error}. Give a centre and a size."
+            ) from None

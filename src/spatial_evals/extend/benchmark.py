@@ -199,7 +199,7 @@ class Benchmark(ABC):
         """Read a file or folder in a format of this benchmark's own. None leaves it to the usual readers."""
         return None
 
-    def translate(self, rows: list[Row], notes: list[str]) -> list[Row]:
+    def translate(self, rows: list[Row], box_format: str | None, notes: list[str]) -> list[Row]:
         """One prediction file's records with ids, if another tool's layout has none. Warn in ``notes``."""
         return rows
 

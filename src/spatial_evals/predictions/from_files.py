@@ -111,7 +111,7 @@ def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[
     if not rows:
         raise InputError(f"There are no records in {path}. Check that this is the right file.")
     from_table = rows[0].from_table
-    rows = plain.without_summary(benchmark.translate(rows, notes), named, notes)
+    rows = plain.without_summary(benchmark.translate(rows, reading.box_format, notes), named, notes)
     answers = [*filter(None, [reading.prediction_field]), *benchmark.prediction_fields]
     return [Record.of(row, from_table, reading.named_fields, answers) for row in rows]
 
