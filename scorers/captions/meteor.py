@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -183,28 +183,46 @@ def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
 
 
 def _ceiling(answer: _Sentence, reference: _Sentence, links: Sequence[Link]) -> float:
-    """A score that no choice among the links exceeds: each word has its best match, all in one chunk."""
+    """A score that no choice among the links exceeds.
+
+    A matched word either continues a chunk or starts one. So with some number of chunks, at best every word
+    that can continue one is matched, and that many of the others.
+    """
     if not links:
         return 0.0
     ends = {(link[0] + link[1], link[2] + link[3]) for link in links}
     follows = [(link[0], link[2]) in ends for link in links]
-    totals: list[float] = []
-    joins, is_whole = 0, True
-    for sentence, field in ((answer, 2), (reference, 0)):
-        weights, joined = [0.0] * len(sentence.words), set()  # the words that may continue a chunk
-        for link, continues in zip(links, follows, strict=True):
-            start, weight = link[field], _STAGE_WEIGHTS[link[4]]
-            for at in range(start, start + link[field + 1]):
-                if weight > weights[at]:
-                    weights[at] = weight
-                if continues or at > start:
-                    joined.add(at)
-        function = sum(compress(weights, sentence.is_function)), sum(sentence.is_function)
-        for whole, part in zip((sum(weights), len(weights)), function, strict=True):
-            totals.append(_DELTA * (whole - part) + (1 - _DELTA) * part)
-        joins, is_whole = joins + len(joined), is_whole and all(weights)
-    found, length, recalled, reference_length = totals
-    return meteor(found, length, recalled, reference_length, not is_whole, 1 + joins / 2) + _ROUNDING
+    found, length, own_joins = _most_matched(answer, links, follows, 2)
+    recalled, reference_length, joins = _most_matched(reference, links, follows, 0)
+    most = max(len(found), len(recalled))
+    found, recalled = (side + side[-1:] * (most - len(side)) for side in (found, recalled))
+    joined = (own_joins + joins) / 2
+    is_whole = min(own_joins + 1 - len(answer.words), joins + 1 - len(reference.words)) == 0
+    return _ROUNDING + max(
+        meteor(found[chunks], length, recalled[chunks], reference_length, chunks - is_whole, chunks + joined)
+        for chunks in range(1, most)
+    )
+
+
+def _most_matched(
+    sentence: _Sentence, links: Sequence[Link], follows: Sequence[bool], field: int
+) -> tuple[list[float], float, int]:
+    """For one side: its greatest matched weight by number of chunks, its weight, its words that may continue."""
+    stages: dict[int, float] = {}
+    joined = set()
+    for link, continues in zip(links, follows, strict=True):
+        start, weight = link[field], _STAGE_WEIGHTS[link[4]]
+        if continues:
+            joined.add(start)
+        if link[field + 1] > 1:
+            joined.update(rest := range(start + 1, start + link[field + 1]))
+            stages |= {at: weight for at in rest if at not in stages}  # no stage weighs less than a phrase
+        if weight > stages.get(start, 0):
+            stages[start] = weight
+    shares = [1 - _DELTA if is_function else _DELTA for is_function in sentence.is_function]
+    starts = sorted([stages[at] * shares[at] for at in stages.keys() - joined], reverse=True)
+    continuing = sum([stages[at] * shares[at] for at in joined])
+    return list(accumulate(starts, initial=continuing)), sum(shares), len(joined)
 
 
 @memoised

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, repeat
+from operator import mul
 
 import numpy as np
 
@@ -73,17 +74,18 @@ def cider(answers: Sequence[str], references: Sequence[tuple[str, ...]]) -> list
     """Each item's CIDEr-D. The weights come from these items' references, so one item alone scores 0."""
     frequencies = Counter(chain.from_iterable(map(_document, references)))
     log_items = math.log(max(1, len(references)))
-    squared_weights = {gram: (log_items - math.log(count)) ** 2 for gram, count in frequencies.items()}
+    by_count = {count: (log_items - math.log(count)) ** 2 for count in set(frequencies.values())}
+    squared_weights = dict(zip(frequencies, map(by_count.__getitem__, frequencies.values()), strict=True))
     unseen = log_items**2
 
     @cache
     def norms(text: str) -> list[float]:
         lengths = []
         for counts in _ngrams(text):
-            total = 0.0
-            for gram, count in counts.items():
-                total += count * count * squared_weights.get(gram, unseen)
-            lengths.append(math.sqrt(total))
+            weights: Iterable[float] = map(squared_weights.get, counts, repeat(unseen))
+            if isinstance(counts, Counter):  # some n-gram repeats
+                weights = map(mul, map(mul, counts.values(), counts.values()), weights)
+            lengths.append(math.sqrt(sum(weights)))
         return lengths
 
     scores = []
