@@ -207,7 +207,7 @@ def _ceiling(answer: _Sentence, reference: _Sentence, links: Sequence[Link]) -> 
 def _most_matched(
     sentence: _Sentence, links: Sequence[Link], follows: Sequence[bool], field: int
 ) -> tuple[list[float], float, int]:
-    """For one side: its greatest matched weight by number of chunks, its weight, its words that may continue."""
+    """One side: its most matched weight by number of chunks, its weight, and its words that may continue."""
     stages: dict[int, float] = {}
     joined = set()
     for link, continues in zip(links, follows, strict=True):

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 from spatial_evals.files.rows import Row
-from spatial_evals.files.tables import field_key
 from spatial_evals.predictions.advice import MendableError
-from spatial_evals.predictions.records import cell_value
 from spatial_evals.records import Item
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_number
 
@@ -78,18 +75,6 @@ def as_corners(value: Any, box_format: str | None) -> Any:
         # A turned box gives the upright one around it, as in ScanRefer's own scorer.
         return [list(map(min, *points)), list(map(max, *points))]
     return value
-
-
-def boxes_as_corners(row: Row, item: Item, names: Sequence[str], box_format: str | None) -> Row:
-    """The same for a record's fields of these names."""
-    keys = set(map(field_key, names))
-    given = {name: value for name, value in row.fields.items() if field_key(str(name)) in keys}
-    values = {name: cell_value(v, textual=False) if isinstance(v, str) else v for name, v in given.items()}
-    try:
-        boxes = {name: as_corners(value, box_format) for name, value in values.items()}
-    except AmbiguousError:
-        raise ambiguous(row, item) from None
-    return replace(row, fields={**row.fields, **boxes})
 
 
 def detections_as_corners(value: Any, box_format: str | None) -> Any:
