@@ -25,7 +25,7 @@ _FIT = r"""% The first that fits the page is used: the type, the padding of cell
 \ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\else
   \tighten{\fontsize{6}{6.5}\selectfont}{2pt}{13em}\tighten{\fontsize{6}{6.5}\selectfont}{1.5pt}{9em}\fi
 \scriptsize\ifdim\dimexpr\ht0+\dp0>0.6\textheight\fontsize{6}{6.5}\selectfont\fi
-\centerline{\usebox0}"""
+\hbox to\linewidth{\hfil\usebox0\hfil}"""
 _SHORT_NAME = 16  # characters; a longer one may fold
 _UNBROKEN = re.compile(r"[^ -]{24,}")
 _SYMBOLS = {"`": r"\textasciigrave{}", '"': "''", "Δ": r"$\Delta$", "±": r"$\pm$"}
@@ -37,7 +37,7 @@ def latex(sheet: Sheet, floating: bool = True) -> str:
     """Without ``floating``, only what goes inside a ``table`` or ``table*`` of the user's."""
     stubs = len(sheet.stubs)
     lines = [
-        "\\begingroup",
+        "\\par\\smallskip\\begingroup",
         _FOLD,
         "\\def\\resulttable{%",
         f"\\begin{{tabular}}{{@{{}}{'l' * stubs}{'c' * len(sheet.columns)}@{{}}}}",
@@ -58,7 +58,7 @@ def latex(sheet: Sheet, floating: bool = True) -> str:
     lines.append("\\par\\endgroup")
     if floating:
         caption = f"\\caption{{{_wrapping(sheet.caption)}}}"
-        lines = ["\\begin{table*}[tp]", caption, "\\smallskip", *lines, "\\end{table*}"]
+        lines = ["\\begin{table*}[tp]", caption, *lines, "\\end{table*}"]
     comments = [
         "Needs booktabs. With graphicx, a table of very many columns is shrunk to fit.",
         *sheet.comments,
