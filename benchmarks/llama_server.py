@@ -29,7 +29,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REPLY_TOKENS = 2
 
 
-def convert(target):
+def convert(target, layers):
     import gguf
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
@@ -38,11 +38,12 @@ def convert(target):
         json.loads(Path(hf_hub_download(MODEL, f"{name}.json")).read_text())
         for name in ("config", "tokenizer", "tokenizer_config")
     )
+    layers = layers or config["num_hidden_layers"]
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     writer = gguf.GGUFWriter(target, "llama")
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
-    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_block_count(layers)
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_head_count(heads["q_proj"])
     writer.add_head_count_kv(heads["k_proj"])
@@ -62,6 +63,8 @@ def convert(target):
     writer.add_chat_template(chat["chat_template"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, tensor in load_file(hf_hub_download(MODEL, "model.safetensors")).items():
+        if name.startswith("model.layers.") and int(name.split(".")[2]) >= layers:
+            continue
         weights, kind = tensor.float().numpy(), None
         if count := heads.get(name.split(".")[-2]):  # llama.cpp pairs a head's rotary dimensions another way
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
@@ -81,8 +84,8 @@ def serving(arguments, window):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} -c {window} -np 1 -t 1 --cache-ram 0 --offline".split()
-    command = [arguments.server, "-m", arguments.work_dir / "model.gguf", *flags]
+    flags = f"--host 127.0.0.1 --port {port} -c {window} -np 1 -t 1 -ub 16 --cache-ram 0 --offline".split()
+    command = [arguments.server, "-m", arguments.model, *flags]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def relay(request):
@@ -128,7 +131,7 @@ def print_work(label, answers):
     cached = sum(answer["usage"]["prompt_tokens_details"]["cached_tokens"] for answer in answers)
     seconds = sum(answer["timings"]["prompt_ms"] for answer in answers) / 1000
     print(
-        f"{label:10} {len(answers)} prompts, {total - cached:,} of {total:,} tokens computed, {seconds:.0f} s"
+        f"{label:10} {len(answers)} prompts, {total - cached:,} of {total:,} tokens computed, {seconds:.1f} s"
     )
 
 
@@ -142,11 +145,13 @@ def main():
     parser.add_argument("--scenes", type=int, default=3, help="how many, from those with the most questions")
     parser.add_argument("--questions", type=int, default=100)
     parser.add_argument("--max-objects", type=int, default=10)
+    parser.add_argument("--layers", type=int, help="keep so many of the 30: the same tokens, for less work")
     parser.add_argument("--part", choices=["order", "window"], help="by default both")
     arguments = parser.parse_args()
     arguments.work_dir.mkdir(parents=True, exist_ok=True)
-    if not (arguments.work_dir / "model.gguf").exists():
-        convert(arguments.work_dir / "model.gguf")
+    arguments.model = arguments.work_dir / f"model-{arguments.layers or 'whole'}.gguf"
+    if not arguments.model.exists():
+        convert(arguments.model, arguments.layers)
     if arguments.part != "window":
         compare_orders(arguments)
     if arguments.part != "order":
