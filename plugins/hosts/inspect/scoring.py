@@ -18,7 +18,7 @@ from spatial_evals.plugins.hosts.inspect.session import Session
 from spatial_evals.records import Reply
 
 if TYPE_CHECKING:
-    from spatial_evals.plugins.hosts.inspect.attempt import Attempt
+    from spatial_evals.plugins.hosts.inspect.asking.attempt import Attempt
 
 
 class _Report:
@@ -29,7 +29,7 @@ class _Report:
         self.session: Session | None = None
 
     def __call__(self, scores: list[SampleScore]) -> dict[str, float]:
-        from spatial_evals.plugins.hosts.inspect.attempt import current_attempt
+        from spatial_evals.plugins.hosts.inspect.asking.attempt import current_attempt
 
         attempt = current_attempt() if self.session else None
         # Inspect asks every second for its display, and full reports would add a tenth to a run.
@@ -120,8 +120,8 @@ class _Answers:
     async def __call__(self, state: TaskState, target: Target) -> Score:
         from spatial_evals.judge.verdicts import judge_one
         from spatial_evals.plugins.hosts import shared
-        from spatial_evals.plugins.hosts.inspect import transcripts
-        from spatial_evals.plugins.hosts.inspect.attempt import CallFailedError, current_attempt
+        from spatial_evals.plugins.hosts.inspect.asking import transcripts
+        from spatial_evals.plugins.hosts.inspect.asking.attempt import CallFailedError, current_attempt
 
         attempt = current_attempt() if self.session and self.session.asked else None
         if attempt:

@@ -17,7 +17,7 @@ from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.hosts.failures import explained
 from spatial_evals.plugins.hosts.inspect import registry
-from spatial_evals.plugins.hosts.inspect.attempt import Supervisor
+from spatial_evals.plugins.hosts.inspect.asking.attempt import Supervisor
 
 _RETRIES = 4  # of one call, which takes about a minute. Inspect's default is to retry for ever
 _RERUN = "Run the command again to ask what is left."

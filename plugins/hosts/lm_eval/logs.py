@@ -14,7 +14,7 @@ from spatial_evals.files.rows import json_values
 from spatial_evals.log import Damage, Log
 from spatial_evals.plugins.hosts import old_logs
 from spatial_evals.plugins.hosts.failures import Failure, explained
-from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of
+from spatial_evals.plugins.hosts.lm_eval.sending.payloads import TOKEN_LIMITS, generation_of
 from spatial_evals.predictions.merging import merge
 from spatial_evals.records import Reply
 

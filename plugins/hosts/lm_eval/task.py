@@ -19,10 +19,10 @@ from spatial_evals.plugins.hosts import shared, summary
 from spatial_evals.plugins.hosts.calls import Calls
 from spatial_evals.plugins.hosts.failures import explained
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
-from spatial_evals.plugins.hosts.lm_eval import generation, routing, service
 from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly, summarise
 from spatial_evals.plugins.hosts.lm_eval.images import open_lazily
 from spatial_evals.plugins.hosts.lm_eval.logs import failures_in, reply_in
+from spatial_evals.plugins.hosts.lm_eval.sending import generation, routing, service
 from spatial_evals.plugins.hosts.typed_text import refuse_cut_at_comma
 from spatial_evals.records import Item, Prompt
 

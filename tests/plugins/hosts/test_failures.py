@@ -16,7 +16,7 @@ from spatial_evals import Evaluation
 from spatial_evals.errors import ServiceError
 from spatial_evals.plugins.hosts.calls import Calls
 from spatial_evals.plugins.hosts.failures import Failure, of_error, of_response
-from spatial_evals.plugins.hosts.lm_eval import service
+from spatial_evals.plugins.hosts.lm_eval.sending import service
 from spatial_evals.scoring import load_report
 from support.hosts import command_line, inspect_command, lm_eval_command, run_inspect, run_lm_eval
 from support.servers import FAULTS

@@ -15,7 +15,7 @@ from lm_eval.tasks import TaskManager
 
 from spatial_evals import Evaluation, sent
 from spatial_evals.errors import InputError, OptionError
-from spatial_evals.plugins.hosts.lm_eval import routing
+from spatial_evals.plugins.hosts.lm_eval.sending import routing
 from spatial_evals.scoring import load_report
 from support import scans
 from support.hosts import inspect_command, lm_eval_command, run_inspect, run_lm_eval

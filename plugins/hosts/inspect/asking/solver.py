@@ -10,8 +10,8 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from spatial_evals.plugins.hosts import shared
 from spatial_evals.plugins.hosts.calls import SHORTEST_LIMIT
 from spatial_evals.plugins.hosts.failures import Failure, of_exception, of_response
-from spatial_evals.plugins.hosts.inspect import transcripts
-from spatial_evals.plugins.hosts.inspect.attempt import Attempt, CallFailedError, current_attempt
+from spatial_evals.plugins.hosts.inspect.asking import transcripts
+from spatial_evals.plugins.hosts.inspect.asking.attempt import Attempt, CallFailedError, current_attempt
 
 _TRIAL_RETRIES = 1  # Inspect's default is to retry for ever, and its clients retry twice within each try
 

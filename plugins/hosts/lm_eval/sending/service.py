@@ -21,7 +21,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 
 from spatial_evals.plugins.hosts.calls import SHORTEST_LIMIT, Calls
 from spatial_evals.plugins.hosts.failures import Failure, failure, of_exception, of_response
-from spatial_evals.plugins.hosts.lm_eval.payloads import mended
+from spatial_evals.plugins.hosts.lm_eval.sending.payloads import mended
 
 FIRST_PAUSE = 1.0  # seconds before the first retry; it doubles each time
 _LONGEST_PAUSE = 60

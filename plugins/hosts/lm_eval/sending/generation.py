@@ -10,7 +10,7 @@ from spatial_evals.errors import warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.hosts import shared
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
-from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of, mended
+from spatial_evals.plugins.hosts.lm_eval.sending.payloads import TOKEN_LIMITS, generation_of, mended
 
 _ITS_OWN_LIMIT = 256
 

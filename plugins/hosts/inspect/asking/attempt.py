@@ -18,8 +18,8 @@ from spatial_evals.errors import ServiceError, SpatialEvalsError
 from spatial_evals.plugins.hosts import shared
 from spatial_evals.plugins.hosts.calls import Calls
 from spatial_evals.plugins.hosts.failures import Failure
-from spatial_evals.plugins.hosts.inspect import transcripts
-from spatial_evals.plugins.hosts.inspect.closing import Closing
+from spatial_evals.plugins.hosts.inspect.asking import transcripts
+from spatial_evals.plugins.hosts.inspect.asking.closing import Closing
 from spatial_evals.plugins.hosts.inspect.outputs import RECORD, generation_of
 from spatial_evals.plugins.hosts.inspect.session import Session
 

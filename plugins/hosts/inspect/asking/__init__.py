@@ -1,0 +1,1 @@
+"""Asking the model under Inspect: the solver, and the watch over its calls."""

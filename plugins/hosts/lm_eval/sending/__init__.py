@@ -1,0 +1,1 @@
+"""Sending requests through lm-eval's back ends."""
