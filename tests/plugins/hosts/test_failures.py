@@ -13,6 +13,7 @@ from inspect_ai.solver import generate
 from tenacity import wait_none
 
 from spatial_evals import Evaluation
+from spatial_evals.asking.launch import Launch, run_in_host
 from spatial_evals.errors import ServiceError
 from spatial_evals.plugins.hosts.calls import Calls
 from spatial_evals.plugins.hosts.failures import Failure, of_error, of_response
@@ -100,16 +101,19 @@ def test_single_failures_are_missing_and_a_rerun_asks_only_them(host, chat_serve
     assert load_report(tmp_path / "second")["accuracy"] == 100
 
 
-def test_a_second_audit_asks_what_failed(run, chat_server, answers, few, tmp_path):
-    too_long = list(answers)[1]
-    chat_server.reply = lambda request: FAULTS["window"][0] if request.text == too_long else "left"
-    outcome = audit(run, chat_server, tmp_path, "--subset", few, "--limit", 4)
-    assert outcome.status == 2 and "3 of 4 questions were answered" in outcome.stderr
+def test_a_command_that_is_run_again_asks_what_failed(chat_server, answers, few, tmp_path):
+    _, too_long, refused, *_ = answers
+    faults = {too_long: FAULTS["window"][0], refused: FAULTS["filter"][0]}
+    chat_server.reply = lambda request: faults.get(request.text) or "left"
+    rooms = [Evaluation("rooms", subset=few)]
+    launch = Launch("openai-api/stub/stub", chat_server.url, limit=4, log_dir=tmp_path)
+    with pytest.raises(ServiceError, match="2 of 4 questions were answered"):
+        run_in_host(rooms, launch)
     chat_server.requests.clear()
-    chat_server.reply = lambda request: "left"
-    assert audit(run, chat_server, tmp_path, "--subset", few, "--limit", 4).status == 0
-    assert chat_server.requests[0].text == too_long
-    assert next(iter(answers)) not in [request.text for request in chat_server.requests[:4]]
+    del faults[too_long]
+    (log,) = run_in_host(rooms, launch)
+    assert sorted(request.text for request in chat_server.requests) == sorted([too_long, refused])
+    assert [item.prediction.reply for item in load_report(log).items] == ["left", "left", None, "left"]
 
 
 @pytest.mark.parametrize("host", HOSTS)
