@@ -88,9 +88,9 @@ class OwnImage(Context):
             return {}
         described = self.options.changed() | {"picture": self.options.picture}
         if self._draws:
-            from spatial_evals.scene.render import RENDERER_VERSION
+            from spatial_evals.scene.render import DRAWING_VERSION
 
-            described["renderer"] = f"v{RENDERER_VERSION}"
+            described["renderer"] = f"v{DRAWING_VERSION}"
         return described
 
     def signature(self) -> dict[str, str]:

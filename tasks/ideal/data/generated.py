@@ -13,7 +13,7 @@ from spatial_evals.data.cache import cache_folder
 from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_json
 from spatial_evals.progress import tracked
-from spatial_evals.scene.render import RENDERER_VERSION
+from spatial_evals.scene.render import DRAWING_VERSION
 from spatial_evals.scene.render.cache import save_png
 from spatial_evals.scene.rooms import KINDS, generate_room
 from spatial_evals.scene.rooms.generator import MAX_DIGITS
@@ -43,7 +43,7 @@ class GeneratedScenes(SceneSet):
         for index in range(per_type * len(KINDS)):
             room = generate_room(seed, index)
             self._rooms[f"{room.kind}_g{seed}n{index // len(KINDS):03d}"] = room
-        self._versions = f"{STAGING_VERSION}.{MESH_VERSION}.{RENDERER_VERSION}"
+        self._versions = f"{STAGING_VERSION}.{MESH_VERSION}.{DRAWING_VERSION}"
         self.root = root or cache_folder("ideal") / self.data_hash()
 
     def names(self) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from spatial_evals.predictions.sources import open_inputs
 from spatial_evals.progress import progress
 from spatial_evals.records import Reply
 from spatial_evals.run import Run
-from spatial_evals.scene.render import RENDERER_VERSION
+from spatial_evals.scene.render import DRAWING_VERSION
 from spatial_evals.scorers.layout.records import Placed
 from spatial_evals.scorers.layout.validation import drawable_objects
 from spatial_evals.scoring import read_run
@@ -51,7 +51,7 @@ class Renderer:
     def setting(self) -> str:
         changed: dict[str, Any] = {"size": f"{self.size[0]}x{self.size[1]}"} if self.size else {}
         if self.blender is None:
-            return with_options(f"{BOXES}-v{RENDERER_VERSION}", changed)
+            return with_options(f"{BOXES}-v{DRAWING_VERSION}", changed)
         changed |= {"samples": self.samples} if self.samples else {}
         return with_options(f"blender-{self.blender.version}", changed)
 

@@ -63,7 +63,7 @@ def stand_in(tmp_path, rendering="open(job['picture'], 'wb').write(PICTURE)"):
 def test_without_blender_boxes_are_drawn_and_marked(render, monkeypatch, tmp_path):
     monkeypatch.setattr(Blender, "find", lambda named: None)
     outcome = render("--size", "160x90")
-    assert outcome.json["renderer"] == "boxes-v2(size=160x90)"
+    assert outcome.json["renderer"] == "boxes-v1(size=160x90)"
     assert "a different setting" in outcome.stderr
     assert Image.open(tmp_path / "out/bedroom/bedroom_s1/good.png").size == (160 + 2 + 90, 90)
     assert render("--renderer", "blender").status == 2
@@ -242,7 +242,7 @@ def test_boxes_are_explained_to_the_judge_and_named_in_the_signature(run, render
     render("--renderer", "boxes", "--size", "64x36")
     judge_server.reply = lambda request: json.dumps([{"image_id": "image_1", SCORE_KEY: 3, "rank": 1}])
     table = run("ideal", "judge", tmp_path / "out", "--judge", JUDGE, "--repeats", 1, "--json").json
-    assert ("renderer:boxes-v2" in table["signature"], values(table)) == (True, {"good": [3, 1, 100]})
+    assert ("renderer:boxes-v1" in table["signature"], values(table)) == (True, {"good": [3, 1, 100]})
     assert "Green outlines" in judge_server.requests[0].system
 
 

@@ -130,3 +130,7 @@ def test_ungraded_answers_need_a_judge(run, folder, judge_server):
     assert "--judge" in run("score", "mmvet3d", file).stderr
     report = run("score", "mmvet3d", file, "--judge", JUDGE, "--judge-repeats", 1, "--json").json
     assert report["metrics"]["judge"]["value"] == pytest.approx(80)
+
+
+def test_a_new_view_of_rooms_leaves_the_objects_signature_alone(folder):
+    assert Evaluation("mmvet3d").asking_context.describe()["renderer"] == "v1"

@@ -7,7 +7,7 @@ asset = cached_picture(["my view", geometry_hash], lambda: frame.image)
 """
 
 from spatial_evals.scene.render.boxes import Box, box_mesh, draw_boxes, draw_wireframes, label_color
-from spatial_evals.scene.render.cache import RENDERER_VERSION, cached_picture, draw_all
+from spatial_evals.scene.render.cache import DRAWING_VERSION, RENDERER_VERSION, cached_picture, draw_all
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import Frame, draw
 from spatial_evals.scene.render.labels import Label, draw_labels
@@ -15,6 +15,7 @@ from spatial_evals.scene.render.objects import draw_object, object_picture
 from spatial_evals.scene.render.overlay import tile
 
 __all__ = [
+    "DRAWING_VERSION",
     "RENDERER_VERSION",
     "Box",
     "Camera",

@@ -18,6 +18,7 @@ from spatial_evals.progress import progress
 from spatial_evals.records import Asset
 
 RENDERER_VERSION = 2  # raise it whenever the same input gives other pixels
+DRAWING_VERSION = 1  # raise it too, unless only the views of rooms change
 NOTE = "spatial_evals"  # text under this key of an image's `info` is kept in its file
 
 _MAX_THREADS = 4  # each holds a scene and a depth buffer
