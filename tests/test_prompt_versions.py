@@ -32,7 +32,12 @@ def test_only_prompts_with_the_graph_have_its_version(options, expected):
 
 def test_a_benchmarks_own_version_rises_with_the_graphs(monkeypatch):
     monkeypatch.setattr(Rooms, "prompt_version", 2)
-    assert (version(context="blind"), version()) == ("v2", "v3")
+    assert (version(context="blind"), version()) == ("v2", "v3(benchmark=2)")
+
+
+def test_a_plugins_first_version_cannot_pass_for_its_second_with_the_earlier_graph(monkeypatch):
+    monkeypatch.setattr(Rooms, "__module__", "their_package")
+    assert (version(context="blind"), version()) == ("v1", "v2(benchmark=1)")
 
 
 def test_an_earlier_version_survives_rescoring_and_is_shown_no_later_prompt(tmp_path, monkeypatch, caplog):

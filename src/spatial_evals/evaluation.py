@@ -366,14 +366,21 @@ class Evaluation:
         own = self.context is not None and self.context.implied_control
         return {"control": self.control.signature} if self.control and not own else {}
 
+    @property
+    def prompt_version(self) -> str:
+        """The signature's ``prompt``, which rises with the benchmark's wording and with the context's."""
+        own, added = self.benchmark.prompt_version, self.asking_context.wording_version - 1
+        # A sum hides which of the two rose. That is known only of a benchmark that ships with its contexts.
+        is_plain = not added or (own == 1 and type(self.benchmark).__module__.startswith("spatial_evals."))
+        return with_options(f"v{own + added}", {} if is_plain else {"benchmark": own})
+
     @cached_property
     def _asking_fields(self) -> dict[str, str]:
         if self.context is None:
             return self.fixed_fields
         privilege = {"privileged": True} if self.context.privileged else {}
         shown = {"context": with_options(self.settings.context, self.context.describe() | privilege)}
-        version = self.benchmark.prompt_version + self.context.wording_version - 1  # rises with either
-        shown |= self._control_field | self.context.signature() | {"prompt": f"v{version}"}
+        shown |= self._control_field | self.context.signature() | {"prompt": self.prompt_version}
         rest = {name: value for name, value in self.fixed_fields.items() if name != "context"}
         return {name: rest[name] for name in _DATA_FIELDS} | shown | rest
 

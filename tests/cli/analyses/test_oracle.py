@@ -1,6 +1,8 @@
 import pytest
 
+from spatial_evals.plugins.contexts import graph
 from support.lines import write_predictions
+from support.results import write_result
 from support.study import scanqa_folder
 
 # By view, the items that each sample gets right.
@@ -94,3 +96,13 @@ def test_a_model_is_run_on_each_view_once(run, chat_server, tmp_path):
     from_logs = run("oracle", *tmp_path.iterdir(), "--json").json
     assert from_logs["signature"] == outcome.json["signature"]
     assert values(from_logs, "accuracy") == values(outcome.json, "accuracy")
+
+
+def test_only_an_earlier_wording_is_a_difference_between_views(run, tmp_path, monkeypatch):
+    made = [write_result(tmp_path / f"{name}.json", bool, count=4, context=name) for name in ("bev", "graph")]
+    outcome = run("oracle", *made)
+    assert outcome.status == 0 and ".json has" not in outcome.stderr
+    with monkeypatch.context() as patch:
+        patch.setattr(graph, "GRAPH_VERSION", 1)
+        old = write_result(tmp_path / "old.json", bool, count=4, context="bev", graph=True)
+    assert "has prompt v2 and" in run("oracle", made[1], old).stderr

@@ -25,6 +25,7 @@ from spatial_evals.scoring import evaluation_of, read_run
 from spatial_evals.signature import format_signature, short_hash, with_options
 
 _SENTENCE_METRICS = ("meteor", "judge")  # not plain means, but each item has a score of its own
+_INPUT_FIELDS = ("objects", "drawn", "renderer", "photos", "marks", "points")  # only some contexts have each
 
 
 @dataclass
@@ -127,16 +128,25 @@ def _contexts(runs: Sequence[tuple[str, Log]]) -> set[str]:
 
 def _check_alike(runs: Sequence[Log], options: Mapping[str, Any]) -> list[str]:
     """Refuse runs that are scored differently, and say where else they differ."""
-    first, warnings = runs[0], []
-    scoring = {name for run in runs for name in evaluation_of(run).scoring_fields}
+    evaluations, warnings = list(map(evaluation_of, runs)), []
+    scoring = {name for evaluation in evaluations for name in evaluation.scoring_fields}
+    unchecked = {*scoring, "context", "subset"}
+    # Contexts have versions of their own, so today's prompts may be signed differently.
+    if all(
+        evaluation.context and evaluation.prompt_version == run.signature_fields.get("prompt")
+        for run, evaluation in zip(runs, evaluations, strict=True)
+    ):
+        unchecked.add("prompt")
     for run in runs:
         warnings += run.warnings(False)
-        for name in dict.fromkeys([*first.signature_fields, *run.signature_fields]):
+    for name in dict.fromkeys(name for run in runs for name in run.signature_fields):
+        first, *others = (run for run in runs if name in run.signature_fields or name not in _INPUT_FIELDS)
+        for run in others:
             one, other = first.signature_fields.get(name), run.signature_fields.get(name)
             difference = f"{first.path} has {name} {one} and {run.path} has {other}."
             if one != other and name in scoring and name not in options:
                 raise InputError(f"{difference} The oracle needs runs that differ only in their view.")
-            if one != other and name not in (*scoring, "context", "subset"):
+            if one != other and name not in unchecked:
                 warnings.append(difference)
     if len(models := dict.fromkeys(run.model for run in runs if run.model)) > 1:
         warnings.append(
