@@ -118,6 +118,7 @@ class Scorer(ABC):
     count_names: Sequence[str] = ()  # the keys of ``counts``
     # True if an item's statistics are cheap and need no other item. Hosts then log them with each sample.
     standalone = False
+    always_shown = False  # True if the main metrics cannot be read without these, so summaries have them too
 
     @abstractmethod
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Sequence[Statistics]:

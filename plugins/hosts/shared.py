@@ -108,10 +108,11 @@ def count_names(evaluation: Evaluation) -> list[str]:
 
 
 def main_metrics(evaluation: Evaluation) -> list[str]:
-    """The headline, the catalogue's main metrics, and those of plugins, which the user asked for."""
+    """The headline, the catalogue's main metrics, those always shown, and plugins', which were asked for."""
     if not evaluation.has_answers:
         return []
-    own = {metric.name for scorer in evaluation.benchmark.scorers() for metric in scorer.metrics}
+    scorers = [scorer for scorer in evaluation.benchmark.scorers() if not scorer.always_shown]
+    own = {metric.name for scorer in scorers for metric in scorer.metrics}
     main = {evaluation.headline, *evaluation.entry.main_metrics}
     return [metric.name for metric in evaluation.metrics if metric.name in main or metric.name not in own]
 

@@ -26,6 +26,7 @@ class Reachable(Scorer):
     """
 
     standalone = True
+    always_shown = True
     metrics = tuple(
         Metric.mean(name, meaning=_MEANING.format(limit), grades=False) for limit, name in _NAMES.items()
     )

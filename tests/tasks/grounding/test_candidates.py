@@ -8,6 +8,7 @@ import pytest
 
 from spatial_evals import Evaluation, evaluate, score
 from spatial_evals.errors import InputError, MissingDataError, OptionError
+from spatial_evals.plugins.hosts.shared import main_metrics
 from spatial_evals.records import Reply
 from spatial_evals.results import save_result
 from support.grounding import SCENES, cube, write_grounding
@@ -146,3 +147,8 @@ def test_the_ready_made_proposals_reach_the_known_share(reference_data, tmp_path
     evaluation = Evaluation("scanrefer", data_dir=tmp_path, context="external", objects="predicted")
     report = evaluation.report(Reply(item.id, None) for item in evaluation.items)
     assert [round(report[f"reachable_{limit}"] * 95.08) for limit in (0.25, 0.5)] == [8604, 7805]
+
+
+def test_a_summary_has_the_reach_beside_the_score(data):
+    true, predicted = (Evaluation("scanrefer", data_dir=data, objects=kind) for kind in ("true", "predicted"))
+    assert main_metrics(predicted) == [*main_metrics(true), "reachable_0.25", "reachable_0.5"]
