@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from spatial_evals.controlling.shown import ShownScenes
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
@@ -26,6 +27,7 @@ from spatial_evals.records import Asset, Hints, Pose, Presentation, Question
 from spatial_evals.scene.render.cache import RENDERER_VERSION, draw_all
 from spatial_evals.scene.render.overlay import grid_shape
 from spatial_evals.scene.render.pictures import ScenePictures, drawn_key, facing_view
+from spatial_evals.scene.render.schematic import Schematic
 from spatial_evals.scene.render.style import Style
 from spatial_evals.scene.render.views import BIRD, EGO_FOV_DEG, SIDES, side_signs, side_towards
 from spatial_evals.scene.store import Scenes
@@ -217,7 +219,22 @@ class Ego(_Rendered):
 
     def _image(self, question: Question, views: Sequence[str]) -> Asset:
         (pose,) = self._poses([question])
-        return self._pictures(question.scene_id).ego(pose)
+        return self._pictures(question.scene_id).ego(pose, self._lift(question.scene_id))
+
+    def _lift(self, scene_id: str) -> float:
+        """How far the true floor lies over the one that other objects' boxes suggest."""
+        if not self.scenes.replaced or self._pictures(scene_id).kind != "boxes":
+            return 0.0
+        if scene_id not in self._lifts:
+            scenes = self.scenes.true if isinstance(self.scenes, ShownScenes) else self.scenes
+            room = self.scenes.unaltered_id(scene_id)
+            true, drawn = (Schematic(read(room).objects).floor for read in (scenes.annotated, scenes.get))
+            self._lifts[scene_id] = float(true - drawn)
+        return self._lifts[scene_id]
+
+    @cached_property
+    def _lifts(self) -> dict[str, float]:
+        return {}
 
     def _poses(self, questions: Sequence[Question]) -> list[Pose]:
         poses = [self.scenes.pose(question) for question in questions]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
-from spatial_evals.errors import ControlError, examples
+from spatial_evals.errors import ControlError, examples, warn_once
 from spatial_evals.extend.control import Control
 from spatial_evals.records import Pose, Scene, SceneObject
 from spatial_evals.scene.poses import transplant
@@ -40,13 +41,29 @@ class Swapped(Control):
     def _outlines(self) -> dict[str, Scene]:
         return {}
 
+    def check(self, scene_ids: Sequence[str]) -> None:
+        if others := [key for key in scene_ids if self._partners[key] != self._true_partners[key]]:
+            warn_once(
+                f"The objects shown lack the rooms that a swap of the true scenes gives {examples(others)}. "
+                "Those get other rooms, and so other viewers. Add the split's other scenes."
+            )
+
+    @cached_property
+    def _true_partners(self) -> dict[str, str]:
+        scenes = self.scenes
+        return self._ring([key for key in scenes.ids if scenes.has(key) or scenes.annotations.has(key)])
+
     @cached_property
     def _partners(self) -> dict[str, str]:
+        """The same rooms whichever objects are shown, as far as these cover them."""
+        true, own = self._true_partners, self._ring(list(filter(self.scenes.has, self.scenes.ids)))
+        return {key: true[key] if self.scenes.has(true[key]) else other for key, other in own.items()}
+
+    def _ring(self, held: Sequence[str]) -> dict[str, str]:
         def shuffled(name: str) -> tuple[str, str]:
             return short_hash([str(self.settings.seed), name]), name
 
         scans: dict[str, list[str]] = {}
-        held = list(filter(self.scenes.has, self.scenes.ids))
         for scene_id in sorted(held, key=shuffled):
             scans.setdefault(room_of(scene_id), []).append(scene_id)
         if len(scans) < 2:

@@ -46,7 +46,7 @@ class Probes(FourHeadings):
     def _truth(self) -> Scenes:
         """A user's table is the truth about its scenes, unless it holds a detector's proposals."""
         is_own = self.scenes.replaced and self.scenes.sources["object_table"].listed() is not None
-        return self.scenes if is_own else self.scenes.annotations
+        return self.scenes.as_truth() if is_own else self.scenes.annotations
 
     @property
     def scene_ids(self) -> Sequence[str]:

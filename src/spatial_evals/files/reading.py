@@ -128,7 +128,7 @@ def parse_json_values(text: str) -> list[Any]:
 def read_json(path: Path) -> Any:
     text = read_text(path)
     try:
-        return parse_json(text)
+        return parse_json(unwrapped(text))
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}. If it is truncated, get it again.") from None
 

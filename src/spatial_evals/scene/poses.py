@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from spatial_evals.records import Pose, Scene
 from spatial_evals.scene.labels import is_structure
 
@@ -41,6 +43,14 @@ def _indoors(value: float, low: float, high: float) -> float:
         return value
     clearance = min(_CLEARANCE, (high - low) / 2)
     return low + clearance if value < low else high - clearance
+
+
+def moved(pose: Pose, matrix: np.ndarray) -> Pose:
+    """A placed viewer after the 4 x 4 motion of the whole scene."""
+    x, y, _, _ = (matrix @ (pose.x, pose.y, 0, 1)).tolist()
+    heading = math.radians(pose.heading_deg)
+    ahead_x, ahead_y = matrix[:2, :2] @ (math.cos(heading), math.sin(heading))
+    return Pose(x, y, math.degrees(math.atan2(ahead_y, ahead_x)) % 360)
 
 
 def offset_from(pose: Pose, point: Sequence[float]) -> tuple[float, float]:

@@ -72,6 +72,10 @@ class Scenes:
         """The scenes with their true objects, from which questions and right answers are made."""
         return self
 
+    def as_truth(self) -> Scenes:
+        """These scenes, for a benchmark that makes its questions and poses from the objects shown."""
+        return self
+
     @property
     def whose(self) -> str:
         """``true``, or for replaced objects ``predicted``, ``predicted-user`` or ``user``."""
@@ -164,7 +168,11 @@ class Scenes:
         scene = self.annotated(question.scene_id)
         if warning := self._alignment_warning(question.pose, scene):
             warn_once(warning)
-        return place(question.pose, scene)
+        return place(self._reframed(question).pose or question.pose, scene)
+
+    def _reframed(self, question: Question) -> Question:
+        """The question with its pose moved, if the objects shown are in another frame than the true ones."""
+        return question
 
     @cached_property
     def situated(self) -> bool:
@@ -188,7 +196,7 @@ class Scenes:
         """How well the whole split's poses fit its situations' statements, such as "a desk on my left"."""
         readable = set(self.readable_ids)
         return measure_agreement(
-            (q, self.annotated(q.scene_id)) for q in self._posed if q.scene_id in readable
+            (self._reframed(q), self.annotated(q.scene_id)) for q in self._posed if q.scene_id in readable
         )
 
     @cached_property

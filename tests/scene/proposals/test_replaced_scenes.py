@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ import pytest
 from spatial_evals import Evaluation, evaluate
 from spatial_evals.asking.request import request_for
 from spatial_evals.errors import InputError, MissingDataError, OptionError
+from spatial_evals.records import Pose
+from spatial_evals.scene.render import stage
 from support import scans
 from support.frames import camera, film, write_folder
 from support.hosts import run_inspect, run_lm_eval
@@ -183,3 +186,79 @@ def test_check_lists_the_scenes_without_proposals(data, run, benchmark):
     outcome = run("check", benchmark, "--objects", "predicted", "--sample", 8, "--data-dir", data, "--json")
     missing = json.loads(outcome.stdout)["missing_scenes"]
     assert outcome.status and missing and FIRST not in missing and "Fetch the proposals" in outcome.stdout
+
+
+@pytest.mark.parametrize("scored", [False, True])
+def test_a_pose_in_the_true_frame_follows_a_table_into_its_own(data, scored):
+    own = write_own(data / "own.json", proposals(scored), axis_alignment=np.eye(4).tolist())
+    question = replace(sqa3d(data).items[0].question, pose=Pose(0.2, 0.1, 90))
+    pose = sqa3d(data, object_table=own).scenes.pose(question)
+    expected = (*scans.to_raw((0.2, 0.1, 0))[:2], 90 - scans.TURN_DEG)
+    assert (pose.x, pose.y, pose.heading_deg) == pytest.approx(expected, abs=1e-4)
+
+
+def test_probes_made_from_a_table_stay_in_its_frame(data):
+    own = write_own(
+        data / "own.json", scans.table_entry()["objects"], [FIRST], axis_alignment=np.eye(4).tolist()
+    )
+    evaluation = Evaluation("probes", data_dir=data, object_table=own, sample=4)
+    assert poses(evaluation) == [item.question.pose for item in evaluation.items]
+
+
+def test_a_pasted_table_may_keep_its_code_fence(data):
+    own = write_own(data / "own.json")
+    expected = sqa3d(data, object_table=own).signature
+    own.write_text(f"```json\n{own.read_text()}\n```\n")
+    assert sqa3d(data, object_table=own).signature == expected
+
+
+def test_in_another_frame_too_the_boxes_shown_move_no_swapped_viewer(data):
+    found = []
+    for objects in (proposals(), proposals()[:1]):
+        own = write_own(data / "own.json", objects, axis_alignment=np.eye(4).tolist())
+        found.append(poses(sqa3d(data, control="swapped", object_table=own)))
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("control", ["none", "turned"])
+def test_the_eye_is_over_the_true_floor(data, monkeypatch, control):
+    heights, ego_camera = [], stage.ego_camera
+
+    def noting(*given):
+        heights.append((lens := ego_camera(*given)).position[2])
+        return lens
+
+    monkeypatch.setattr(stage, "ego_camera", noting)
+    sunk = [proposals()[0] | {"center_position": [1, 1, -0.3]}]
+    evaluation = sqa3d(
+        data, context="ego", size=96, control=control, object_table=write_own(data / "a", sunk)
+    )
+    evaluation.prompt(evaluation.items[0]).images[0].path()
+    assert heights == pytest.approx([1.6])
+
+
+def test_a_table_that_lacks_rooms_keeps_the_other_swaps_and_names_the_rest(tmp_path, caplog):
+    true = Evaluation("rooms", control="swapped")
+    partners = {item.scene_id: true.shown.show(item.question).scene_id for item in true.items}
+    (orphan, lacking), *_ = partners.items()
+    own = write_own(tmp_path / "own.json", scene_ids=partners.keys() - {lacking})
+    other = Evaluation("rooms", control="swapped", object_table=own)
+    other.check([item for item in other.items if item.scene_id != lacking])
+    assert f"true scenes gives {orphan}. Those get other rooms" in caplog.text
+    kept = [item.question for item in true.items if item.scene_id not in (orphan, lacking)]
+    assert list(map(other.shown.show, kept)) == list(map(true.shown.show, kept))
+
+
+@pytest.mark.parametrize(
+    ("fields", "warning"),
+    [
+        ({"centroid": {"x": 1, "y": 0.5, "z": 0.4}, "dims": [2, 1, 0.8], "rotation": [0, 0, 0, 1]}, ""),
+        ({"center": [1, 0.5, 0.4], "extents": [2, 1, 0.8], "Yaw": 1.57}, "the field Yaw, which is not read"),
+        ({"center": [1, 0.5, 0.4], "size": [2, 1, 0.8], "label": 5}, "has numbers as label"),
+    ],
+)
+def test_what_a_table_leaves_unclear_gets_a_warning(data, caplog, fields, warning):
+    own = write_own(data / "own.json", [{"label": "desk"} | fields])
+    (thing,) = sqa3d(data, object_table=own).scenes.get(FIRST).objects
+    assert (thing.center, thing.size) == ((1, 0.5, 0.4), (2, 1, 0.8))
+    assert warning in caplog.text and bool(warning) == bool(caplog.text)

@@ -9,19 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from spatial_evals.errors import warn_once
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
 from spatial_evals.records import SceneObject, Vector
 
 # Where a record has several, the first counts. Case, spaces, hyphens and underscores make no difference.
 _ID = ("id", "object_id", "obj_id", "instance_id", "bbox_id")
-SCORE = ("score", "confidence", "conf")
+SCORE = ("score", "confidence", "conf", "pred_score")
 _LABEL = (
     *("label", "label_name", "class_name", "category_name", "category", "class", "object_tag"),
     *("target", "object_name", "name"),
 )
-_CENTER = ("center_position", "center", "centre", "bbox_center", "box_center")
-_SIZE = ("size", "bbox_extent", "bbox_size", "box_size", "dimensions", "extent")
+_CENTER = ("center_position", "center", "centre", "bbox_center", "box_center", "centroid")
+_SIZE = ("size", "bbox_extent", "bbox_size", "box_size", "dimensions", "extent", "extents", "dims")
+_TURN = ("yaw", "heading", "heading_angle", "angle", "rotation", "rotation_z", "orientation", "quaternion")
+_UNTURNED = (0, [0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0], [[1, 0, 0], [0, 1, 0], [0, 0, 1]])
 _LOW, _HIGH = ("bbox_min", "min"), ("bbox_max", "max")
 _CORNERS = ("box", "bbox", "aabb", "corners")
 _COLOR = ("avg_rgba", "rgb", "color", "colour", "median_rgba")
@@ -66,7 +69,9 @@ def _label(row: Row) -> str:
     name = spelt(row.fields, _LABEL) or "label"
     if not isinstance(row.value(name), str):  # a class's number, which may have its name beside it
         texts = {key: value for key, value in row.fields.items() if isinstance(value, str)}
-        name = spelt(texts, _LABEL) or name
+        if not (named := spelt(texts, _LABEL)):
+            warn_once(f"{row.path} has numbers as {name}, and the model is shown those. Give the names.")
+        name = named or name
     if label := " ".join(row.text(name).split()):
         return label
     raise row.error(f"{name} is blank. Name the object.")
@@ -75,6 +80,11 @@ def _label(row: Row) -> str:
 def _box(row: Row) -> tuple[Vector, Vector]:
     center, size = spelt(row.fields, _CENTER), spelt(row.fields, _SIZE)
     if center and size:
+        if (turn := spelt(row.fields, _TURN)) and row.fields[turn] not in _UNTURNED:
+            warn_once(
+                f"{row.path} has the field {turn}, which is not read: {size} is taken along the scene's "
+                "axes. If the boxes are turned, give each as bbox_3d, obb or eight corners."
+            )
         return vector(row, center), vector(row, size)
     if name := spelt(row.fields, ["bbox_3d"]):
         return _posed_box(row, name)
@@ -173,7 +183,10 @@ def vector(row: Row, name: str) -> Vector:
 
 def numbers(row: Row, name: str, count: int) -> tuple[float, ...]:
     """A field of this many finite numbers."""
-    value = parts = row.value(name)
+    value = row.value(name)
+    if isinstance(value, dict) and count == 3 and value.keys() == {"x", "y", "z"}:
+        value = [value[axis] for axis in "xyz"]
+    parts = value
     if isinstance(value, list) and all(isinstance(part, list) for part in value):  # a matrix, row by row
         parts = [number for part in value for number in part]
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,8 @@ from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
 from spatial_evals.extend.scene_source import SceneSource
-from spatial_evals.records import Pose, Question, Scene
+from spatial_evals.records import Pose, Question, Scene, SceneObject
+from spatial_evals.scene.poses import moved, place
 from spatial_evals.scene.proposals.cleaning import columns
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.proposals.source import OtherObjects
@@ -50,10 +52,15 @@ class ReplacedScenes(Scenes):
         super().__init__({_NAME: other, **true.sources}, true.entry, lambda: true.questions)
         self._other, self._true = other, true
         self.predicted = other.predicted
+        self._is_truth = False
 
     @property
     def annotations(self) -> Scenes:
         return self._true
+
+    def as_truth(self) -> Scenes:
+        self._is_truth = True
+        return self
 
     def source_name(self, scene_id: str) -> str | None:
         return _NAME if self._other.has(scene_id) else None
@@ -68,12 +75,14 @@ class ReplacedScenes(Scenes):
         return self._labelled_room(scene_id) or self.get(scene_id)
 
     def _labelled_room(self, scene_id: str) -> Scene | None:
-        """The true scene, if it is here with its objects and in the frame of those shown."""
+        """The true scene, if it is here with its objects, in the frame of those shown."""
         self._refuse_missing([scene_id])
         if scene_id not in self._rooms:
             room = self._other.room(scene_id)
-            fits = room and room.objects and self._other.frame_change(scene_id) is None
-            self._rooms[scene_id] = room if fits else None
+            if room and (change := self._other.frame_change(scene_id)) is not None:
+                boxes = tuple(_moved_box(thing, change) for thing in room.objects)
+                room = replace(self.get(scene_id), objects=boxes)
+            self._rooms[scene_id] = room if room and room.objects else None
         return self._rooms[scene_id]
 
     @cached_property
@@ -123,17 +132,21 @@ class ReplacedScenes(Scenes):
     def pose(self, question: Question) -> Pose | None:
         if question.pose and question.pose.frame == "scan":
             self._require_placing([question.scene_id])
-        elif question.pose and self._other.detected:
-            self.require_true_frame([question.scene_id])
         return super().pose(question)
+
+    def _reframed(self, question: Question) -> Question:
+        room, change = self._other.room(question.scene_id), self._other.frame_change(question.scene_id)
+        if question.pose is None or room is None or change is None or self._is_truth:
+            return question
+        return replace(question, pose=moved(place(question.pose, room), change))
 
     def require_true_frame(self, scene_ids: Iterable[str]) -> None:
         wanted = sorted(set(scene_ids))
         self._refuse_missing(wanted)
-        if moved := [key for key in wanted if self._other.frame_change(key) is not None]:
+        if others := [key for key in wanted if self._other.frame_change(key) is not None]:
             raise OptionError(
-                f"{self._other.path} has another axis_alignment than the true scenes for {examples(moved)}, "
-                "and this benchmark's boxes and poses are in the true frame. Give the objects in that frame."
+                f"{self._other.path} has another axis_alignment than the true scenes for {examples(others)}, "
+                "and this benchmark's boxes are in the true frame. Give the objects in that frame."
             )
 
     def require_true_ids(self, reason: str, scene_ids: Iterable[str] = ()) -> None:
@@ -164,9 +177,16 @@ class ReplacedScenes(Scenes):
             details["min_score"] = threshold
         # The true scenes are named where they shape the prompt: by placing a viewer, or by their meshes.
         rooms = [key for key in held if self._true.has(key)]
-        if any(key in self._centred_ids or self._other.geometry_key(key) for key in rooms):
+        posed = {question.scene_id for question in self._posed}
+        if any(key in posed or self._other.geometry_key(key) for key in rooms):
             details["rooms"] = "+".join(self._true.fingerprints(rooms).values()) or "meshes"
         return with_options(f"{self.whose}-{self._other.fingerprint(held) if held else 'unknown'}", details)
+
+
+def _moved_box(thing: SceneObject, change: np.ndarray) -> SceneObject:
+    """The axis-aligned box around the moved one."""
+    center, size = (change @ (*thing.center, 1))[:3], np.abs(change[:3, :3]) @ thing.size
+    return replace(thing, center=tuple(center.tolist()), size=tuple(size.tolist()), facing_deg=None)
 
 
 def _same_by_id(shown: Scene, true: Scene) -> list[bool]:

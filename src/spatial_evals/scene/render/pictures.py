@@ -85,9 +85,11 @@ class ScenePictures:
         key = [base.key, "outline", [float(number) for number in (*thing.center, *thing.size)]]
         return cached_picture(key, lambda: with_outline(_decoded(base.path()), thing))
 
-    def ego(self, viewer: Pose) -> Asset:
+    def ego(self, viewer: Pose, lift: float = 0.0) -> Asset:
+        """The viewer stands ``lift`` metres over the floor that is drawn."""
         return cached_picture(
-            [self._key, "ego", _pose_key(viewer)], lambda: _stage(self).ego(viewer, self.style.pixels)
+            [self._key, "ego", _pose_key(viewer), lift],
+            lambda: _stage(self).ego(viewer, self.style.pixels, lift),
         )
 
     def as_object(self) -> Asset:

@@ -119,8 +119,8 @@ class Stage:
         covered = _surface(frame)[2] > self.floor + 0.15 * self._shell.metre
         return Overview(frame.image, camera, self._label(frame.image, spots), covered & (view != BIRD))
 
-    def ego(self, pose: Pose, size: tuple[int, int]) -> Image.Image:
-        camera = ego_camera(pose, self.floor, size, self._shell.metre)
+    def ego(self, pose: Pose, size: tuple[int, int], lift: float = 0.0) -> Image.Image:
+        camera = ego_camera(pose, self.floor + lift, size, self._shell.metre)
         if self._geometry is None:
             frame, spots = self._schematic.draw(camera, inside=True, top=None)
         else:
