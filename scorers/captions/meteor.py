@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, compress, count
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -108,29 +109,27 @@ def _in_order(found: frozenset[int], paraphrases: Sequence[int]) -> Iterable[int
 _sentence = memoised_by_length(_Sentence)
 
 
-@memoised
-def _stage(word: str, other: str) -> tuple[int, ...]:
-    """The stages at which two words match."""
-    if word == other:
-        return (EXACT,)
-    return (STEM,) * (stem(word) == stem(other)) + (SYNONYM,) * bool(_synsets(word) & _synsets(other))
-
-
 class _Matcher:
     """An answer, which remembers its matches for each word, as references share most of theirs."""
 
     def __init__(self, answer: _Sentence):
         self.answer = answer
         self._keys = set(answer.keys)
-        self._stems = set(map(stem, answer.words))
-        self._senses = frozenset().union(*map(_synsets, answer.words))
+        self._by_stem: dict[str, list[int]] = {}
+        for at, word in enumerate(answer.words):
+            self._by_stem.setdefault(stem(word), []).append(at)
+        self._synsets = list(map(_synsets, answer.words))
+        self._senses = frozenset().union(*self._synsets)
         self._matches: dict[str, list[tuple[int, int]]] = {}
 
     def _match(self, word: str) -> list[tuple[int, int]]:
         """The stage and position of each of the answer's words that match this one."""
-        if stem(word) not in self._stems and self._senses.isdisjoint(_synsets(word)):
-            return []
-        return sorted([(stage, i) for i, own in enumerate(self.answer.words) for stage in _stage(word, own)])
+        words, senses = self.answer.words, _synsets(word)
+        found = [(EXACT if words[at] == word else STEM, at) for at in self._by_stem.get(stem(word), ())]
+        if not senses.isdisjoint(self._senses):
+            alike = compress(count(), map(not_, map(senses.isdisjoint, self._synsets)))
+            found += [(SYNONYM, at) for at in alike if words[at] != word]
+        return sorted(found)
 
     def links(self, reference: _Sentence) -> list[Link]:
         """Every possible match, in the order in which METEOR finds those of one reference position."""

@@ -41,11 +41,14 @@ def align(links: Sequence[Link], reference_length: int) -> Sequence[Link]:
         gain = 2 if stage == EXACT else length // 2 + covers // 2
         starting[position].append((span, start, start + length, gain * _GAIN, abs(position - start), link))
     beam: list[_State] = [(0, _NO_CHUNK, 0, None)]
-    # The most that the words after each position can add, and so how far a state may trail the first.
+    # The most that the words to come can add. A state that trails the first by more is dropped: it ranks
+    # below every state that can still win, and so do its successors.
     to_gain = sum(gains := [max([option[3] for option in options], default=0) for options in starting])
+    is_settled = True  # no state has an open chunk, so a word without a match changes nothing
     for position, options in enumerate(starting):
-        if not options and all(state[1] == _NO_CHUNK for state in beam):
+        if is_settled and not options:
             continue
+        is_settled = not options and not covered >> position & 1
         is_fixed = len(options) == 1 and not options[0][0] & contested
         beam = _advance(beam, 1 << position, options, is_fixed)
         beam.sort(key=_rank)
