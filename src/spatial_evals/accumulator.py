@@ -114,7 +114,7 @@ class Accumulator:
             prediction = self.evaluation.predict(reply, self.malformed)
         except InputError as error:
             raise InputError(f'{error} To count such predictions as wrong, pass malformed="wrong".') from None
-        if prediction.ok and type(reply.content) in (list, dict):
+        if prediction.ok and type(reply.content) in (list, dict) and not _says_more(prediction):
             # The answer says the same. Keeping every box twice sets off the garbage collector, at great cost.
             return Prediction(reply.id, "ok", None, prediction.answer, prediction.ranked)
         return prediction
@@ -123,7 +123,7 @@ class Accumulator:
         new: dict[str, Prediction] = {}
         for prediction in batch:
             first = self._predictions.get(prediction.id) or new.setdefault(prediction.id, prediction)
-            if first is not prediction and replace(first, reply=None) != replace(prediction, reply=None):
+            if first is not prediction and _scored_part(first) != _scored_part(prediction):
                 remedy = "Call reset() between evaluations."
                 if self.strict:
                     raise InputError(f"{prediction.id} already has a different prediction. {remedy}")
@@ -160,6 +160,15 @@ class Accumulator:
         evaluation = Evaluation(name, **options)
         items = [evaluation.items_by_id[item_id] for item_id in state["_items"]]
         vars(self).update(state, evaluation=evaluation, _items=items)
+
+
+def _says_more(prediction: Prediction) -> bool:
+    """Whether the reply is a record of which the answer is only the text, as of a caption with its box."""
+    return type(prediction.reply) is dict and isinstance(prediction.answer, str)
+
+
+def _scored_part(prediction: Prediction) -> Prediction:
+    return prediction if _says_more(prediction) else replace(prediction, reply=None)
 
 
 def replies_of(ids: Any, predictions: Any = None) -> Iterator[Reply]:

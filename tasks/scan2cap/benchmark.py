@@ -155,7 +155,7 @@ class Scan2Cap(Benchmark):
         return Plan([Outline.between("true", item.truth.box)])
 
     def translate(self, rows: list[Row], box_format: str | None, notes: list[str]) -> list[Row]:
-        layouts = Layouts(self._annotations, self.settings.protocol, self.options.locs)
+        layouts = Layouts(self._annotations, self.settings, self.options.locs)
         return layouts.translate(rows, box_format, notes)
 
     def convert(

@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import examples
+from spatial_evals.errors import OptionError, examples
 from spatial_evals.files.rows import Row
+from spatial_evals.options import NO_CONTROL, Settings
 from spatial_evals.predictions import fields
 from spatial_evals.tasks.columns import integer
 from spatial_evals.tasks.scan2cap.annotations import Annotations, item_id
@@ -36,21 +37,28 @@ def _gist(text: str) -> str:
 class Layouts:
     """Tells a file's layout by its fields. ``locs`` is the file of Chat-Scene's boxes."""
 
-    def __init__(self, annotations: Annotations, protocol: str, locs: Path | None):
-        self._annotations, self._protocol, self._locs_path = annotations, protocol, locs
+    def __init__(self, annotations: Annotations, settings: Settings, locs: Path | None):
+        self._annotations, self._locs_path = annotations, locs
+        self._protocol, self._control = settings.protocol, settings.control
 
     def translate(self, rows: list[Row], box_format: str | None, notes: list[str]) -> list[Row]:
         rows = [_with_corners(_lifted(row), box_format) for row in rows]
         names, path = {name for row in rows for name in row.fields}, rows[0].path
+        has_ids = any(str(row.fields.get("id")) in self._annotations.items for row in rows)
         if _LEO_FLAG in names:
             tool, protocol, rows = "LEO", "leo", self._leo(rows, notes)
         elif "gt_id" in names:
             tool, protocol, rows = "Chat-Scene", "chatscene", self._chatscene(rows, notes)
-        elif "pred_response" in names and _all_match(rows, "sample_id", re.compile(r"\d+")):
+        elif "pred_response" in names and not has_ids and _all_match(rows, "sample_id", re.compile(r"\d+")):
             tool, protocol, rows = "Video-3D-LLM", "video3d", self._video3d(rows, notes)
         elif _all_match(rows, "id", _KEY):
             tool, protocol, rows = "Scan2Cap and Vote2Cap-DETR", "scan2cap", list(map(_keyed, rows))
         elif holds_proposals(rows, self._annotations):
+            if self._control != NO_CONTROL:
+                raise OptionError(
+                    f"{path} holds proposals, which are matched in the true rooms, so it cannot take the "
+                    f"control {self._control}. Give each caption its object's id."
+                )
             return match_proposals(rows, self._annotations, box_format)
         else:
             return list(map(_plain, rows))
@@ -66,7 +74,8 @@ class Layouts:
         claims: dict[tuple[str, ...], list[Row]] = defaultdict(list)
         for row in rows:
             claims[(row.id("id"),) if row.has("id") else self._described_as(row)].append(row)
-        restated, shared = [], []
+        restated = []
+        shared: list[str] = []
         for keys, claimants in claims.items():
             if len(keys) > 1 and len(keys) != len(claimants):
                 raise claimants[0].error(

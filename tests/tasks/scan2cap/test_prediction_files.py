@@ -102,6 +102,15 @@ def test_every_way_to_write_a_record_scores_alike(data, tmp_path):
         assert score(data, predictions, **options).metrics == expected
 
 
+def test_batches_keep_their_boxes(data):
+    accumulator = spatial_evals.Accumulator("scan2cap", data_dir=data, strict=True)
+    for row in records(0.4):
+        accumulator.update({row["id"]: {"caption": row["prediction"], "box": row["box"]}})
+    assert accumulator.report().metrics == score(data, records(0.4)).metrics
+    with pytest.raises(InputError, match="already has a different prediction"):
+        accumulator.update({FIRST: {"caption": descriptions(FIRST)[0], "box": cube(0)}})
+
+
 def test_a_result_file_scores_again_with_its_boxes(data, tmp_path):
     score(data, records(0.4)).save(tmp_path / "result.json")
     again = score(data, tmp_path / "result.json", protocol="video3d")
@@ -134,6 +143,8 @@ def test_a_proposal_goes_to_the_box_that_it_overlaps_most(data):
         assert [item.prediction.answer for item in report.items] == ["best", "", ""]
         assert missed(report) == (2, 2)
     assert missed(score(data, {SCENE: []})) == (9, 9)
+    with pytest.raises(OptionError, match="matched in the true rooms"):
+        score(data, {SCENE: proposals}, control="turned")
     with pytest.raises(InputError, match="describes no object of scene0009_00"):
         score(data, {SCENE: proposals, "scene0009_00": proposals})
 
