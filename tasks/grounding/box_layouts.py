@@ -94,6 +94,11 @@ def _are_other(boxes: Any, box_format: str | None) -> bool:
     return bool(box_format) or not all(type(box) is list and len(box) == 2 for box in boxes)
 
 
+def is_six(reply: str) -> bool:
+    """Whether the reply is six numbers in a row and nothing else."""
+    return reply.count("[") < 2 and bool(_SIX_IN_TEXT.fullmatch(reply.strip()))
+
+
 def in_text(reply: str, box_format: str) -> str:
     """The reply with each list of six numbers written as two corners."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from spatial_evals.files.rows import Row
 from spatial_evals.predictions.advice import MendableError
 from spatial_evals.records import Item
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_box
 from spatial_evals.tasks.grounding.base import BoxGrounding, Grounding
 from spatial_evals.tasks.grounding.box_layouts import (
     CENTER_SIZE,
@@ -21,6 +21,7 @@ from spatial_evals.tasks.grounding.box_layouts import (
     ambiguous,
     as_corners,
     in_text,
+    is_six,
     numbers_of,
 )
 
@@ -36,6 +37,7 @@ _BOX_FIELDS = (
     ),
     "aabb",
 )
+_ECHO_SHARE = 0.9
 _SAME_BOX = 0.01  # metres
 
 
@@ -65,6 +67,10 @@ class BoxFiles(IdFiles, BoxGrounding):
 
     def convert(self, answers: Answers, box_format: str | None, notes: list[str]) -> list[Any]:
         box_format = box_format or self._evident_format(answers, notes)
+        if not box_format and self.settings.extract == "none":
+            printed = [(row, item) for row, item, text in answers if isinstance(text, str) and is_six(text)]
+            if 2 * len(printed) > len(answers) and self.answer_with == "boxes":
+                raise ambiguous(*printed[0])
         contents, flat = [], []
         for row, item, content in answers:
             if content is None or isinstance(content, str):
@@ -91,7 +97,7 @@ class BoxFiles(IdFiles, BoxGrounding):
             notes.append(
                 f"{flat[0].path}, {flat[0].place}: a box has no volume ({len(flat):,} such records)."
             )
-        return contents
+        return contents if self.many else _doubted_if_true(answers, contents, notes)
 
     def _is_answer(self, value: Any) -> bool:
         try:
@@ -145,6 +151,20 @@ class BoxFiles(IdFiles, BoxGrounding):
             "of the object that it predicts."
         )
         return box_format
+
+
+def _doubted_if_true(answers: Answers, contents: list[Any], notes: list[str]) -> list[Any]:
+    """Some tools keep the true box under a name such as bbox."""
+    if answers and not any(re.search("pred|resp|out", str(name)) for name in answers[0][0].fields):
+        pairs = [(box, item.truth.boxes[0]) for (_, item, _), box in zip(answers, contents, strict=True)]
+        true = sum(
+            np.allclose(as_box(box), own, 0, 1e-4) for box, own in pairs if isinstance(box, list | tuple)
+        )
+        if true >= _ECHO_SHARE * len(answers):
+            notes.append(
+                f"{answers[0][0].path}: the boxes repeat the data set. Check that they are a model's."
+            )
+    return contents
 
 
 def _is_ids(value: Any, many: bool) -> bool:

@@ -70,6 +70,10 @@ def test_a_formula_gives_its_result_and_is_never_blank(tmp_path):
 def test_limits(tmp_path, monkeypatch):
     path = workbook(tmp_path, one=TABLE)
     monkeypatch.setattr(workbooks, "MAX_CELLS", 1000)
+    monkeypatch.setattr(workbooks, "_MAX_ROWS", 1000)
+    with pytest.raises(InputError, match="limit of 1,000 cells"):
+        fields(rewritten(path, b"</row>", b"<c/>" * 2000 + b"</row>"))
+    path = workbook(tmp_path, one=TABLE)
     with pytest.raises(InputError, match="limit of 1,000 cells"):
         fields(rewritten(path, b'<row r="3"', b'<row r="999999999999"'))
     monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1000)

@@ -173,3 +173,20 @@ def test_row_numbers_that_happen_to_be_ids_yield_to_the_text():
 def test_a_box_format_is_refused_where_there_are_no_boxes():
     with pytest.raises(SpatialEvalsError, match="Leave out --box-format"):
         scored("nr3d", "by_query.json", box_format="corners")
+
+
+def test_a_prediction_has_no_say_in_the_join():
+    records = [
+        {"scene_id": "scene9100_00", "query": "The stool under the window.", "object_id": 1, "ann_id": 0}
+    ]
+    report = scored(
+        "scanrefer", records, prediction_field="object_id", answer="ids", skip_unknown=True, partial=True
+    )
+    assert ([item.id for item in report.items], report["all_0.5"]) == ([SECOND], 0)
+
+
+def test_true_boxes_under_a_vague_name_get_a_warning():
+    assert (
+        "repeat the data set"
+        in scored("scanrefer", [{"id": FIRST, "bbox": [[0, 0, 0], [1, 1, 1]]}]).warnings[0]
+    )

@@ -56,6 +56,7 @@ def test_twins_are_paired_by_order_only_in_a_file_that_keeps_the_order(data):
         [{"id": i, "output": {"answer": a, "reason": "It is there."}} for i, a in ANSWERS.items()],
         [{"doc_id": 0, "filtered_resps": a, "em": {"question_id": i}} for i, a in ANSWERS.items()],
         {"summary": {"em": 1}, "results": {"all": 3}, "details": own_format()},
+        {"config": {"prompt": "?"}, "eval": {"samples": own_format()}, "em": 1},
         {"what": own_format()[:2], "others": own_format()[2:]},
         [*own_format(), {"accuracy": 0.75}],
         {"columns": ["id", "pred"], "data": list(ANSWERS.items())},

@@ -13,17 +13,20 @@ from typing import Any
 from spatial_evals.errors import InputError
 
 MAX_UNPACKED_BYTES = 128 << 20
-MAX_CELLS = 5_000_000  # blank ones before a filled one included
+MAX_CELLS = 1_000_000  # blank ones before a filled one included
 
 Sheet = list[tuple[int, list[str]]]  # the rows that are not blank, with their numbers
 
+_MAX_ROWS = 1 << 22  # four sheets that are formatted down to their last row
+_TAGS_PER_CELL = 4  # the cell, its value, and the two of a shared text
 _REMEDY = "Save the sheet as CSV."
 
 
 def read_sheets(content: bytes, path: Path) -> dict[str, Sheet]:
     """The visible sheets that hold anything, by name. A formula gives its stored result."""
     try:
-        _check_archive(content, path)
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            _check_archive(archive, path)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
             cells = list(_cells(content, path, results=False))
@@ -32,9 +35,8 @@ def read_sheets(content: bytes, path: Path) -> dict[str, Sheet]:
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-        raise InputError(
-            f"{path} is a damaged workbook or zip archive ({error!s:.80}). Get it again."
-        ) from None
+        cause = str(error).partition("\n")[0][:80]
+        raise InputError(f"{path} is a damaged workbook or zip archive ({cause}). Get it again.") from None
     rows: dict[tuple[str, int], list[str]] = {}
     for name, cell in cells:
         if text := _text(cell.value):
@@ -47,9 +49,8 @@ def read_sheets(content: bytes, path: Path) -> dict[str, Sheet]:
     return sheets
 
 
-def _check_archive(content: bytes, path: Path) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        members = archive.infolist()
+def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
+    members = archive.infolist()
     if not any(member.filename.startswith("xl/") for member in members):
         raise InputError(
             f"{path} is a zip archive, such as a PyTorch or OpenDocument file, and no .xlsx workbook. "
@@ -60,20 +61,28 @@ def _check_archive(content: bytes, path: Path) -> None:
         raise InputError(
             f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB. {_REMEDY}"
         )
+    # Counting tags is far quicker than parsing them.
+    parts = map(archive.read, members)
+    if sum(part.count(b"<") - part.count(b"</") for part in parts) > _TAGS_PER_CELL * MAX_CELLS:
+        raise _too_many_cells(path)
+
+
+def _too_many_cells(path: Path) -> InputError:
+    return InputError(f"{path} spans more than the limit of {MAX_CELLS:,} cells. {_REMEDY}")
 
 
 def _cells(content: bytes, path: Path, results: bool) -> Iterator[tuple[str, Any]]:
     from openpyxl import load_workbook
 
-    count = 0
+    count = rows = 0
     with closing(load_workbook(io.BytesIO(content), True, data_only=results, keep_links=False)) as book:
         for sheet in book.worksheets:
             if sheet.sheet_state != "visible":
                 continue
             sheet.reset_dimensions()  # the stated size may be too small, or vast
             for row in sheet.iter_rows():
-                if (count := count + len(row) + 1) > MAX_CELLS:
-                    raise InputError(f"{path} spans more than the limit of {MAX_CELLS:,} cells. {_REMEDY}")
+                if (count := count + len(row)) > MAX_CELLS or (rows := rows + 1) > _MAX_ROWS:
+                    raise _too_many_cells(path)
                 yield from ((sheet.title, c) for c in row if c.value is not None or c.data_type != "n")
 
 

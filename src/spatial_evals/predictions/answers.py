@@ -76,7 +76,7 @@ def _answer_names(
         raise MendableError(
             f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
             f"{', '.join(list(leaves(file[0].row.fields))[:12])}).",
-            [{"prediction_field": None}] * bool(chosen) + field_remedies(file, evaluation.items_by_id),
+            field_remedies(file, evaluation.items_by_id),
             "The usual name is prediction.",
             "Name the right one, as in {}.",
         )

@@ -30,6 +30,7 @@ class Record:
     content: Any = None
     outcome: batches.Outcome | None = None  # where the row holds a service's own answer
     texts: Mapping[str, str] = field(default_factory=dict)  # by field, what may repeat the question
+    answer_names: Sequence[str] = ()
 
     @classmethod
     def of(cls, row: Row, from_table: bool, named: Sequence[str], answers: Sequence[str]) -> Record:
@@ -49,7 +50,20 @@ class Record:
             for name in fields.QUESTIONS
             if isinstance(text := given.get(name), str) and text.strip() and name not in answers
         }
-        return cls(row, from_table, outcome=outcome, texts=texts)
+        is_beside_answer = (
+            not given.keys().isdisjoint((*answers, *fields.PREDICTED)) and "text" not in answers
+        )
+        if not texts and is_beside_answer and isinstance(given.get("text"), str):
+            texts = {"text": given["text"]}
+        return cls(row, from_table, outcome=outcome, texts=texts, answer_names=answers)
+
+    @property
+    def unanswered(self) -> Row:
+        """The row without its prediction, which must have no say in which item it is scored against."""
+        given = self.row.fields
+        if given.keys().isdisjoint(self.answer_names):
+            return self.row
+        return replace(self.row, fields={n: v for n, v in given.items() if n not in self.answer_names})
 
     @property
     def listed(self) -> str:
@@ -150,8 +164,9 @@ def field_remedies(records: Sequence[Record], items: Mapping[str, Item]) -> list
     def is_likely(name: str) -> bool:
         if name.rpartition(".")[2] in taken or fields.is_reference(name):
             return False
-        given = [(str(flat.get(name)), item) for flat, item in sample if item]
-        return not all(value == item.id or value in item.references for value, item in given)
+        given = [(flat.get(name), item) for flat, item in sample if item]
+        firsts = [(str(v[0] if isinstance(v, list) and v else v), item) for v, item in given]
+        return not all(value == item.id or value in item.references for value, item in firsts)
 
     names = [name for name in dict.fromkeys(name for flat, _ in sample for name in flat) if is_likely(name)]
     telling = [

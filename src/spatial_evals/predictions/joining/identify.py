@@ -75,7 +75,9 @@ def _trusted(file: Sequence[Record], columns: Mapping[str, Column], finder: Find
 
 def _confirms(record: Record, item_id: str | None, finder: Finder) -> bool:
     item = finder.items[item_id or ""]
-    is_placed = finder.scene_of(record) in ("", item.scene_id) and finder.benchmark.fits(record.row, item)
+    is_placed = finder.scene_of(record) in ("", item.scene_id) and finder.benchmark.fits(
+        record.unanswered, item
+    )
     return is_placed and bool(item.question.text) and finder.agrees(record, item)
 
 

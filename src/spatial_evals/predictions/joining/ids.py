@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from spatial_evals.extend.benchmark import Benchmark
@@ -36,7 +37,8 @@ def id_columns(
     present = dict.fromkeys(name for row in rows for name in row.fields)
     usual = dict.fromkeys((*benchmark.id_fields, *fields.IDS))
     columns = read([name for name in usual if name in present and _holds_ids(name, rows, known)])
-    if all(composed := [benchmark.record_id(row) for row in rows]):
+    composed = list(takewhile(bool, (benchmark.record_id(record.unanswered) for record in records)))
+    if len(composed) == len(records):
         columns[COMPOSED] = composed
     has_texts = any(record.texts for record in records)
     if has_texts or not any(all(map(known.__contains__, column)) for column in columns.values()):

@@ -108,7 +108,7 @@ class Finder:
             return not wordings or any(wording in stated or wording in told for wording in wordings)
 
         tests: list[Callable[[Item], bool]] = [
-            lambda item: self.benchmark.fits(record.row, item),
+            lambda item: self.benchmark.fits(record.unanswered, item),
             is_situated,
             lambda item: gist(item.question.situation) == stated,
             lambda item: stated.endswith(gist(item.question.situation)),  # after a role prompt

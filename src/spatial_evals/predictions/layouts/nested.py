@@ -49,9 +49,9 @@ def flattened(row: Row, named: Sequence[str]) -> Row:
 
 def _sole(value: Any) -> Any:
     """Harnesses keep a reply in a list of requests, and in a list of repeats."""
-    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list | str):
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list | str | None):
         inner = _sole(value[0])
-        return inner if isinstance(inner, str) else value
+        return inner if isinstance(inner, str | None) else value
     return value
 
 

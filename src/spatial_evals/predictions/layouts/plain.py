@@ -80,10 +80,11 @@ def _document_rows(document: Any, path: Path, place: str, named: Sequence[str]) 
         return rows_of(table, path, place)
     if _is_record(document, named) and (outcome := batches.outcome_of(document)) and outcome.text:
         return rows_of(document, path, place)
+    is_named = fields.names_any(document, (*fields.IDS, *fields.SCENES))
     wrapped = {
         key: value
         for key, value in document.items()
-        if isinstance(value, list | Mapping) and value and _is_wrapper(key, value, named)
+        if isinstance(value, list | Mapping) and value and _is_wrapper(key, value, named, is_named)
     }
     lists = {key: value for key, value in wrapped.items() if isinstance(value, list)}
     if len(lists or wrapped) == 1:
@@ -99,15 +100,22 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[0], str | int)
 
 
-def _is_wrapper(key: Any, value: list[Any] | Mapping[Any, Any], named: Sequence[str]) -> bool:
-    if isinstance(value, list):
-        first = value[0]
-        if not isinstance(first, Mapping):
-            return False
+def _is_wrapper(key: Any, value: Any, named: Sequence[str], is_named: bool) -> bool:
+    """Whether this part of a document holds its records. One that ``is_named`` may be a record itself."""
+    if isinstance(value, Mapping):
+        lists = [part for part in value.values() if isinstance(part, list) and part]
+        return key in _WRAPPERS or (
+            not is_named and any(_is_wrapper("", part, named, True) for part in lists)
+        )
+    if not isinstance(first := value[0], Mapping):
+        return False
+    is_keyed = fields.names_any(first, (*fields.IDS, *fields.SCENES))
+    if not is_named:
+        if batches.outcome_of(first):
+            return True
         is_keyed = nested.holds(first, (*_KEYS, *named)) or any(str(name).endswith("_id") for name in first)
-        is_answered = nested.holds(nested.flattened(Row(first, Path(), ""), ()).fields, (*named, *_REPLIES))
-        return (is_keyed and (key in _WRAPPERS or is_answered)) or bool(batches.outcome_of(first))
-    return key in _WRAPPERS
+    flat = nested.flattened(Row(first, Path(), ""), ()).fields
+    return is_keyed and (key in _WRAPPERS or nested.holds(flat, (*named, *_REPLIES)))
 
 
 def _transposed(document: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
