@@ -190,3 +190,17 @@ def test_true_boxes_under_a_vague_name_get_a_warning():
         "repeat the data set"
         in scored("scanrefer", [{"id": FIRST, "bbox": [[0, 0, 0], [1, 1, 1]]}]).warnings[0]
     )
+
+
+def test_an_outer_and_an_inner_id_that_both_fit_are_not_guessed_between():
+    with pytest.raises(SpatialEvalsError, match=r"--id-field id or --id-field doc\.id"):
+        scored("vsibench", [{"id": 0, "doc": {"id": 5}, "filtered_resps": ["A"]}])
+
+
+def test_a_description_may_be_called_text():
+    assert (
+        scored("nr3d", [{"scan_id": "scene9100_00", "text": "the stool beside the piano", "pred_id": 1}])[
+            "all"
+        ]
+        == 50
+    )

@@ -57,17 +57,17 @@ def _answer_names(
 ) -> list[str]:
     benchmark, chosen = evaluation.benchmark, reading.prediction_field
     present = list(dict.fromkeys(name for record in file for name in record.row.fields))
+    own = [name for name in benchmark.prediction_fields if name in present]
     if chosen:
         names = [chosen]
+    elif own and set(present).isdisjoint(fields.PREDICTED):
+        # A name such as pred_bbox beats a raw reply, and one such as bbox yields to it.
+        replies = [name for name in fields.REPLIES if name in present]
+        names = [name for name in own if "pred" in name] or replies or own
     else:
         names = answer_fields(
             [record for record in file if not record.outcome], evaluation.items_by_id, notes
         )
-        # The benchmark's own names beat a raw reply, and yield to a field that can only be the prediction.
-        own = [name for name in benchmark.prediction_fields if name in present]
-        if own and set(names).isdisjoint(fields.PREDICTED):
-            clear = [name for name in own if "pred" in name]
-            names = clear or [name for name in names if name not in fields.VAGUE] or own
     unchecked = reading.inline_references and benchmark.has_lax_scorer
     is_needed = chosen or not unchecked or set(present) - set(fields.KNOWN)
     # A service's replies need no field, unless the user has named one.

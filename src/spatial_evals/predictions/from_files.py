@@ -46,8 +46,10 @@ def _attempt(
     others = {flag: value for flag, value in changes.items() if flag not in own}
     evaluation, run = _read(name, sources, replace(reading, **own), {**flags, **others})
     predictions = [evaluation.predict(reply) for reply in run.replies if isinstance(reply, Reply)]
-    if changes.get("prediction_field") and not any(prediction.ok for prediction in predictions):
-        raise InputError("The field holds no answer.")
+    if changes.keys() & {"prediction_field", "box_format"} and not any(
+        prediction.ok for prediction in predictions
+    ):
+        raise InputError("Nothing is read as an answer.")
 
 
 def _read(

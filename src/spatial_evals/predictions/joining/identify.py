@@ -54,8 +54,7 @@ def _trusted(file: Sequence[Record], columns: Mapping[str, Column], finder: Find
         sound = {name: ids for name, ids in fitting.items() if not _contradicted(file, ids, finder)}
         sound = {name: ids for name, ids in sound.items() if not _misplaced(file, ids, finder)}
         whole = {name: ids for name, ids in sound.items() if all(map(finder.items.__contains__, ids))}
-        outer = {name: ids for name, ids in whole.items() if "." not in name and name != COMPOSED}
-        return outer or sound
+        return {name: ids for name, ids in whole.items() if name != COMPOSED} or whole or sound
     if finder.items and all(record.texts for record in file):
         for name, ids in other_columns(file, finder.items).items():
             if all(_confirms(record, item_id, finder) for record, item_id in zip(file, ids, strict=True)):

@@ -26,7 +26,7 @@ _WRAPPED_ID = re.compile(r"[a-z]+_(\w+-.+)_0")  # Video-3D LLM puts a data set's
 def id_columns(
     records: Sequence[Record], benchmark: Benchmark, known: Mapping[str, Item], chosen: str | None
 ) -> dict[str, Column]:
-    """The columns that hold ids. Those of inner objects count only where no outer one fits throughout."""
+    """The columns that hold ids. Those of inner objects have dotted names."""
     rows, prefix = [record.row for record in records], benchmark.entry.name
 
     def read(names: Sequence[str]) -> dict[str, Column]:
@@ -40,14 +40,11 @@ def id_columns(
     composed = list(takewhile(bool, (benchmark.record_id(record.unanswered) for record in records)))
     if len(composed) == len(records):
         columns[COMPOSED] = composed
-    has_texts = any(record.texts for record in records)
-    if has_texts or not any(all(map(known.__contains__, column)) for column in columns.values()):
-        inner = [n for n in present if "." in str(n) and fields.spelling(n.rpartition(".")[2]) in fields.IDS]
-        plain = [
-            name for name in inner if all(isinstance(r.fields.get(name), str | int | None) for r in rows)
-        ]
-        columns |= {name: column for name, column in read(plain).items() if any(column)}
-    return columns
+    inner = [n for n in present if "." in str(n) and fields.spelling(n.rpartition(".")[2]) in fields.IDS]
+    plain = [
+        name for name in inner if all(isinstance(row.fields.get(name), str | int | None) for row in rows)
+    ]
+    return columns | {name: column for name, column in read(plain).items() if any(column)}
 
 
 def agreed_ids(records: Sequence[Record], columns: Mapping[str, Column]) -> list[str]:
