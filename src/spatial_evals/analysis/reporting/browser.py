@@ -1,157 +1,172 @@
-"""The data behind the report's item browser. Prompts and pictures are rebuilt from each result's options."""
+"""The data behind the report's item browser. What items have in common is stored once."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
-from spatial_evals import sent
-from spatial_evals.analysis.reporting import floor_plans
-from spatial_evals.analysis.reporting.packing import cut, fitted, packed, thumbnails
-from spatial_evals.analysis.tables.listings import as_text, item_scores
-from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
-from spatial_evals.evaluation import Evaluation
-from spatial_evals.records import Asset, Item
-from spatial_evals.report import Report, ScoredItem
+from spatial_evals.analysis.reporting.floor_plans import Draughtsman, Drawings
+from spatial_evals.analysis.reporting.packing import Numbering, cut, fitted, packed, thumbnails
+from spatial_evals.analysis.reporting.prompts import Prompts, changes_since
+from spatial_evals.analysis.reporting.results import Result, Section
+from spatial_evals.analysis.tables.listings import as_text
+from spatial_evals.errors import SpatialEvalsError
+from spatial_evals.records import Item
+from spatial_evals.report import ScoredItem
 
 _MOST_PICTURES = 250
-_LONGEST_ANSWER = 80  # characters in the list; the detail view has the reply
-_LONGEST_REFERENCE = 600
-# Bytes of the page. With the list, a split of 5,000 items stays under 10 MB.
-_PICTURE_BYTES, _REPLY_BYTES, _PROMPT_BYTES = 2_500_000, 2_500_000, 1_500_000
-_UNBOUNDED = ("cider",)  # 100 does not mean right
+_LONGEST_ANSWER = 300  # characters; the reply is there too
+_LONGEST_REFERENCES = 2000
+# Bytes of the page. Replies get all that the rest leaves, and no less than their own share.
+_ALL_BYTES, _PICTURE_BYTES, _PROMPT_BYTES, _LEAST_REPLY_BYTES = 11_000_000, 2_500_000, 2_000_000, 2_500_000
+_SCENE_FIELDS = {"objects", "candidates", "control"}  # of the signature
 
 
-class Browser:
-    """Collects the items of several results. What they have in common is stored once."""
+def browser_data(sections: Sequence[Section]) -> dict[str, Any]:
+    """The page's data. This also finds out what each result ``lacks``."""
+    return _Browser(sections).document()
 
-    def __init__(self, result_count: int):
-        self._results: list[dict[str, Any]] = []
-        self._details: list[list[dict[str, Any]]] = []
-        self._drawings = floor_plans.Drawings()
-        self._questions: dict[tuple[str, ...], int] = {}
-        self._replies: dict[str, int] = {}
-        self._paragraphs: dict[str, int] = {}
-        self._assets: dict[Asset, int] = {}
-        self._pictures_each = _MOST_PICTURES // result_count
 
-    def add(self, label: str, report: Report, evaluation: Evaluation) -> None:
-        scores = item_scores(report, evaluation)
-        fullest = max(scores, key=len)  # some items have no scores of their own
-        metric = next(iter(fullest), None)
-        known = _known_items(label, report, evaluation)
-        has_prompts = bool(known) and _has_own_prompts(label, report, evaluation)
-        rows = [
-            [self._question(item, known.get(item.id)), _answer(item), _verdict(item, metric, own)]
-            for item, own in zip(report.items, scores, strict=True)
-        ]
-        self._results.append({"label": label, "metric": metric, "items": rows})
-        details: list[dict[str, Any]] = [
-            {
-                "reply": _number_of(as_text(item.prediction.reply), self._replies),
-                "scores": " · ".join(f"{name} {round(value, 1):g}" for name, value in own.items()),
-            }
-            for item, own in zip(report.items, scores, strict=True)
-        ]
-        self._details.append(details)
-        room = len(self._assets) + self._pictures_each
-        unprompted: set[str] = set()  # absent scenes; looking again for each question would be slow
-        if not known:
-            return
-        draughtsman = floor_plans.Draughtsman(evaluation, self._drawings, has_prompts)
-        for scored, detail in zip(report.items, details, strict=True):
-            if item := known.get(scored.id):
-                try:
-                    detail["drawings"] = draughtsman.draw(item, scored.prediction.answer)
-                    if has_prompts and item.scene_id not in unprompted:
-                        self._add_prompt(evaluation, report, item, detail, room)
-                except SpatialEvalsError as error:
-                    if not unprompted:
-                        warn_once(f"The report lacks prompts or pictures of {label}: {error}")
-                    unprompted.add(item.scene_id)
+class _Browser:
+    def __init__(self, sections: Sequence[Section]):
+        self._results = [result for section in sections for result in section.results]
+        self._questions: Numbering[tuple[Any, ...]] = Numbering()
+        self._replies: Numbering[str] = Numbering()
+        self._reasons: Numbering[tuple[Any, ...]] = Numbering()
+        self._drawings = Drawings()
+        self._prompts = Prompts(_MOST_PICTURES // len(self._results))
+        self._items = {result: self._columns(result) for result in self._results}
+        self._sections = sections
+
+    def _columns(self, result: Result) -> dict[str, Any]:
+        items = result.report.items
+        return {
+            "question": [self._question(item, result.known.get(item.id)) for item in items],
+            "status": [item.prediction.status for item in items],
+            "reply": [self._replies.add(as_text(item.prediction.reply)) for item in items],
+            "answer": list(map(self._answer, items)),
+            "reasons": [self._reasons_for(result, item) for item in items],
+            **(self._rebuilt(result) if result.known else {}),
+        }
 
     def _question(self, scored: ScoredItem, item: Item | None) -> int:
-        texts = ("", "", "")
+        texts = ("", "", "", "")
         if item:
+            asked = item.question
             references = " | ".join(item.references or (f"#{target}" for target in item.hints.target_ids))
-            texts = (item.question.situation, item.question.text, cut(references, _LONGEST_REFERENCE))
-        kind = ", ".join(scored.tags.values())
-        return _number_of((scored.id, scored.scene_id, kind, *texts), self._questions)
+            texts = (
+                asked.situation,
+                asked.text,
+                "\n".join(asked.choices),
+                cut(references, _LONGEST_REFERENCES),
+            )
+        return self._questions.add((scored.id, scored.scene_id, tuple(scored.tags.values()), *texts))
 
-    def _add_prompt(
-        self, evaluation: Evaluation, report: Report, item: Item, detail: dict[str, Any], room: int
-    ) -> None:
-        prompt = evaluation.prompt(item)
-        text = sent.as_sent(report.sent, item.id, prompt) or "What was sent for this item is not recorded."
-        parts = text.split("\n\n")  # a scene's graph is one paragraph, shared by its questions
-        detail["prompt"] = [_number_of(part, self._paragraphs) for part in parts]
-        detail["pictures"] = [
-            _number_of(asset, self._assets) if len(self._assets) < room else self._assets.get(asset)
-            for asset in prompt.images
+    def _answer(self, item: ScoredItem) -> int | None:
+        """None where there is none, or it is the whole reply."""
+        found = item.prediction
+        answer = as_text(found.answer)
+        is_own = found.answer is not None and answer != as_text(found.reply)
+        return self._replies.add(cut(answer, _LONGEST_ANSWER)) if is_own else None
+
+    def _reasons_for(self, result: Result, scored: ScoredItem) -> list[int]:
+        item = result.known.get(scored.id)
+        if item is None or not scored.prediction.ok or "reasons" in result.lacks:
+            return []
+        try:
+            return [
+                self._reasons.add((tuple(reason.metrics), reason.name, reason.text))
+                for scorer in result.evaluation.scorers
+                for reason in scorer.explain(item, scored.prediction, scored.statistics)
+            ]
+        except SpatialEvalsError as error:
+            result.lack("reasons", "the files that they come from could not be read.", error)
+            return []
+
+    def _rebuilt(self, result: Result) -> dict[str, Any]:
+        """The drawings and the prompts, as far as they would come out as the run had them."""
+        evaluation = result.evaluation
+        try:
+            changes = changes_since(result)
+        except SpatialEvalsError as error:
+            result.lack("the scenes and prompts", "the files that they come from could not be read.", error)
+            return {}
+        cause = f"the run had {'; '.join(changes.values())}."
+        is_same_scene = _SCENE_FIELDS.isdisjoint(changes)
+        columns = {}
+        if not is_same_scene and (evaluation.scenes.replaced or evaluation.control):
+            result.lack("the scenes as they were shown", cause)
+        if is_same_scene or not evaluation.scenes.replaced:
+            draw = Draughtsman(evaluation, self._drawings, is_same_scene).draw
+            columns["drawings"] = found = _each(result, "some scenes", draw)
+            if evaluation.entry.scene_sources and not all(found):
+                why = "they were not at hand. Run spatial-evals fetch scenes, or give --data-dir."
+                result.lacks.setdefault("some scenes" if any(found) else "the scenes", why)
+        if evaluation.context and changes:
+            result.lack("the prompts and pictures", cause)
+        elif evaluation.context:
+            columns["prompt"] = _each(result, "some prompts", lambda item, _: self._prompts.add(result, item))
+        return columns
+
+    def _section(self, section: Section) -> dict[str, Any]:
+        runs = [
+            {
+                "label": result.label,
+                "external": result.evaluation.context is None,
+                "scores": {name: column.tolist() for name, column in result.item_scores.items()},
+                **self._items[result],
+            }
+            for result in section.results
         ]
+        measures = {name: asdict(measure) for name, measure in section.measures.items()}
+        return {"title": section.title, "headline": section.headline, "measures": measures, "runs": runs}
 
-    def documents(self) -> dict[str, Any]:
-        """The list's data, the packed data of the detail view, and the pictures."""
-        details = {
-            "replies": fitted(list(self._replies), _REPLY_BYTES),
-            "paragraphs": fitted(list(self._paragraphs), _PROMPT_BYTES),
-            "rooms": self._drawings.rooms.values,
-            "drawings": self._drawings.drawings.values,
-            "results": self._details,
-        }
-        return {
-            "questions": list(self._questions),
-            "results": self._results,
-            "details": packed(details),
-            "pictures": thumbnails(list(self._assets), _PICTURE_BYTES),
-        }
+    def document(self) -> dict[str, Any]:
+        pictures = thumbnails(self._prompts.pictures.values, _PICTURE_BYTES)
+        paragraphs = fitted(self._prompts.paragraphs.values, _PROMPT_BYTES)
+        rest = packed(
+            {
+                "sections": list(map(self._section, self._sections)),
+                "questions": self._questions.values,
+                "reasons": self._reasons.values,
+                "rooms": self._drawings.rooms.values,
+                "drawings": self._drawings.drawings.values,
+                "paragraphs": paragraphs,
+            }
+        )
+        room = _ALL_BYTES - len(rest) - sum(len(picture or "") for picture in pictures)
+        replies = fitted(self._replies.values, max(room, _LEAST_REPLY_BYTES))
+        self._note_cuts(replies, paragraphs)
+        return {"rest": rest, "replies": packed(replies), "pictures": pictures}
 
-
-def _number_of(value: Any, numbers: dict[Any, int]) -> int:
-    return numbers.setdefault(value, len(numbers))
-
-
-def _known_items(label: str, report: Report, evaluation: Evaluation) -> Mapping[str, Item]:
-    try:
-        if evaluation.benchmark.data_hash() != report.signature_fields.get("data"):
-            raise InputError("the data folder holds other files than it was scored against.")
-        return evaluation.items_by_id
-    except SpatialEvalsError as error:
-        warn_once(f"The report lacks the questions of {label} (see --data-dir): {error}")
-        return {}
-
-
-def _has_own_prompts(label: str, report: Report, evaluation: Evaluation) -> bool:
-    """Whether the prompts that would be built now are those that the run sent."""
-    if evaluation.context is None:
-        return False
-    try:
-        then, now = report.signature_fields, evaluation.signature_fields(evaluation.benchmark.items)
-    except SpatialEvalsError as error:
-        warn_once(f"The report lacks the prompts of {label}: {error}")
-        return False
-    predictions = [item.prediction for item in report.items]
-    judged = (name for scorer in evaluation.scorers for name in scorer.signature_of(predictions))
-    unrelated = {*evaluation.scoring_fields, *judged, "subset", *([sent.FIELD] if report.sent else [])}
-    changes = [
-        f"{name}:{then.get(name, 'none')} where there is now {name}:{now.get(name, 'none')}"
-        for name in {**then, **now}
-        if name not in unrelated and then.get(name) != now.get(name)
-    ]
-    if changes:
-        warn_once(f"The report shows no prompts or pictures of {label}. Its run had {'; '.join(changes)}.")
-    return not changes
+    def _note_cuts(self, replies: Sequence[str], paragraphs: Sequence[str]) -> None:
+        cut_replies, cut_paragraphs = (
+            {at for at, text in enumerate(whole.values) if text != kept[at]}
+            for whole, kept in ((self._replies, replies), (self._prompts.paragraphs, paragraphs))
+        )
+        for result, columns in self._items.items():
+            if count := sum(number in cut_replies for number in columns["reply"]):
+                why = "it is cut out at […] to keep the page small. Search misses it; --table items has all."
+                result.lack(f"the middle of {count:,} long replies", why)
+            if any(prompt and cut_paragraphs.intersection(prompt[0]) for prompt in columns.get("prompt", ())):
+                why = (
+                    "it is cut out at […] to keep the page small. spatial-evals show gives any prompt whole."
+                )
+                result.lacks["the middle of long prompts"] = why
 
 
-def _answer(item: ScoredItem) -> str:
-    prediction = item.prediction
-    return cut(as_text(prediction.reply if prediction.answer is None else prediction.answer), _LONGEST_ANSWER)
-
-
-def _verdict(item: ScoredItem, metric: str | None, scores: Mapping[str, float]) -> str:
-    if not item.prediction.ok:
-        return item.prediction.status
-    if metric is None or metric not in scores or metric in _UNBOUNDED:
-        return "scored"
-    score = round(scores[metric], 9)
-    return "right" if score >= 100 else "partly right" if score > 0 else "wrong"
+def _each(result: Result, what: str, make: Callable[[Item, Any], Any]) -> list[Any]:
+    """What ``make`` gives for each item and its answer, or None."""
+    found: list[Any] = []
+    broken: set[str] = set()  # scenes; looking again for each of their questions would be slow
+    for scored in result.report.items:
+        item, made = result.known.get(scored.id), None
+        try:
+            if item and item.scene_id not in broken:
+                made = make(item, scored.prediction.answer)
+        except SpatialEvalsError as error:
+            result.lack(what, "the files that they come from could not be read.", error)
+            broken.add(scored.scene_id)
+        found.append(made)
+    return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import gzip
 import io
+from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -16,7 +17,8 @@ from spatial_evals.files.writing import to_json
 from spatial_evals.progress import progress
 from spatial_evals.records import Asset
 
-_LONGEST_TEXT, _SHORTEST_TEXT = 40_000, 200
+_LONGEST_TEXT, _SHORTEST_TEXT = 200_000, 200
+_GAP = " […] "
 _MOST_PACKING = 12  # times; trying more text than this would only cost time
 
 _Value = TypeVar("_Value", bound=Hashable)
@@ -37,7 +39,8 @@ class Numbering(Generic[_Value]):
 
 
 def cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit // 2]} […] {text[-(limit // 2) :]}"
+    side = (limit - len(_GAP)) // 2
+    return text if len(text) <= limit else f"{text[:side]}{_GAP}{text[-side:]}"
 
 
 def packed(document: Any) -> str:
@@ -54,7 +57,14 @@ def fitted(texts: Sequence[str], budget: int) -> list[str]:
             excess = len(packed(kept)) / budget
         if excess <= 1 or limit == _SHORTEST_TEXT:
             return kept
-        limit = max(_SHORTEST_TEXT, int(0.9 * max(map(len, kept)) / excess))
+        limit = _limit_for(list(map(len, kept)), 0.95 / excess)
+
+
+def _limit_for(lengths: Sequence[int], share: float) -> int:
+    """The length to cut texts to, so that this share of their characters is left."""
+    limits, wanted = range(_SHORTEST_TEXT, max(lengths)), share * sum(lengths)
+    fitting = bisect_right(limits, wanted, key=lambda limit: sum(min(limit, length) for length in lengths))
+    return _SHORTEST_TEXT + max(0, fitting - 1)
 
 
 def thumbnails(assets: Sequence[Asset], budget: int) -> list[str | None]:

@@ -26,13 +26,13 @@ class Plot:
 
 
 def plots(reports: Mapping[str, Report], metric: str) -> list[Plot]:
-    """The metric by result and context, then by each breakdown."""
+    """The metric by result, then by each breakdown."""
     overall = [
-        Mark(f"{report.signature_fields.get('context')} · {label}", series, report.metrics[metric], True)
+        Mark(label, series, report.metrics[metric], True)
         for series, (label, report) in enumerate(reports.items())
         if metric in report.metrics
     ]
-    found = [_plot(f"{metric} by context", overall)]
+    found = [_plot(f"{metric} by run", overall)] if len(overall) > 1 else []
     for tag in dict.fromkeys(tag for report in reports.values() for tag in report.breakdown):
         marks = []
         for part in dict.fromkeys(
@@ -43,8 +43,7 @@ def plots(reports: Mapping[str, Report], metric: str) -> list[Plot]:
                 (series, score) for series, score in enumerate(scores) if score and score.value is not None
             ]
             marks += [
-                Mark("" if at else f"{part} (n = {score.n:,})", series, score, not at)
-                for at, (series, score) in enumerate(present)
+                Mark("" if at else part, series, score, not at) for at, (series, score) in enumerate(present)
             ]
         found.append(_plot(f"{metric} by {tag.replace('_', ' ')}", marks))
     return [plot for plot in found if plot.marks]
@@ -53,4 +52,5 @@ def plots(reports: Mapping[str, Report], metric: str) -> list[Plot]:
 def _plot(title: str, marks: Sequence[Mark]) -> Plot:
     defined = [mark for mark in marks if mark.score.value is not None]
     highest = max((mark.score.high or mark.score.value or 0 for mark in defined), default=0)
-    return Plot(title, defined, max(20, 20 * math.ceil(highest / 20 - 1e-9)))
+    step = 20 if highest > 4 else 1  # an error in metres is small
+    return Plot(title, defined, max(step, step * math.ceil(highest / step - 1e-9)))

@@ -89,15 +89,22 @@ def report(
             if output or not as_json:
                 deliver(typeset(sheet, kind, bare), output)
         elif output or not as_json:
-            deliver(_text(reports, kind, table, data_dir), output)
+            deliver(_text(reports, kind, table, data_dir, published, intervals), output)
     if as_json:
         print_json(document)
 
 
-def _text(reports: Mapping[str, Report], kind: str, table: str, data_dir: str | None) -> str:
+def _text(
+    reports: Mapping[str, Report],
+    kind: str,
+    table: str,
+    data_dir: str | None,
+    published: bool,
+    intervals: bool,
+) -> str:
     evaluations = {label: evaluation_of(found, data_dir) for label, found in reports.items()}
     if kind == "html":
-        return render_page(reports, evaluations)
+        return render_page(reports, evaluations, data_dir, published, intervals)
     if table == "items":
         return WRITERS[kind](listings.items(reports, evaluations))
     return WRITERS[kind](listings.scores(reports) if table == "scores" else listings.breakdown(reports))

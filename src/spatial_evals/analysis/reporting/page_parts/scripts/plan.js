@@ -44,16 +44,19 @@ function outlineShape([kind, x, y, width, depth, label, yaw], unit) {
 function labelShapes(outlines, unit, frame, taken) {
   const urgency = ([kind, , , width, depth]) => ({ target: 3e3, true: 2e3, object: 0 }[kind] ?? 1e3) + width * depth;
   const named = outlines.filter(([kind, , , , , label]) => label && !["wall", "floor", "unseen"].includes(kind));
+  const placed = [];
   return named.sort((one, other) => urgency(other) - urgency(one)).flatMap(([kind, x, y, , , label]) => {
     const text = label.replace(/^#\d+ /, "");
     const half = text.length * unit * 0.31;
-    if (!holds(frame, [x, y, x, y])) return [];
+    const isRepeat = placed.some(other => other.text === text && Math.hypot(other.x - x, other.y - y) < 1.5 * unit);
+    if (isRepeat || !holds(frame, [x, y, x, y])) return [];
     const middle = Math.min(Math.max(x, frame[0] + half), frame[2] - half);
     const places = [0, -1.25, 1.25].map(step => [middle - half, y + (step - 0.6) * unit, middle + half, y + (step + 0.6) * unit]);
     const apart = (one, other) => one[0] > other[2] || other[0] > one[2] || one[1] > other[3] || other[1] > one[3];
     const place = places.find(box => holds(grown(frame, 1e-6), box) && taken.every(other => apart(box, other)));
     if (!place) return [];
     taken.push(place);
+    placed.push({ text, x, y });
     return [shape("text", { x: middle, y: -(place[1] + place[3]) / 2, "font-size": unit, class: `${kind}-label` }, text)];
   });
 }

@@ -1,0 +1,73 @@
+// Which items are listed, and in what order. A row is an item of run A, of run B, or of both.
+
+function rowsOf({ a, b }) {
+  const others = b?.items.filter(item => !a.byKey.has(item.key)) ?? [];
+  return [...a.items.map(item => ({ item, a: item, b: b?.byKey.get(item.key) })), ...others.map(item => ({ item, b: item }))];
+}
+
+// Each choice is a value for the address, its text and its test.
+function showChoices({ measure, b }, rows) {
+  const [right, wrong] = [isRight, isWrong].map(test => item => test(item, measure));
+  const paired = [
+    measure.grades && ["right-wrong", "A right, B wrong", row => right(row.a) && wrong(row.b)],
+    measure.grades && ["wrong-right", "A wrong, B right", row => wrong(row.a) && right(row.b)],
+    measure.judge && !measure.is_binary && ["better", "A better than B", row => advantage(row, measure) > 0],
+    measure.judge && !measure.is_binary && ["worse", "B better than A", row => advantage(row, measure) < 0],
+    measure.grades && ["both-right", "both right", row => right(row.a) && right(row.b)],
+    measure.grades && ["both-wrong", "both wrong", row => wrong(row.a) && wrong(row.b)],
+    ["differ", "different answers", row => row.a && row.b && row.a.answer !== row.b.answer],
+    ...(rows.every(row => row.a && row.b) ? [] : [
+      ["both", "asked in both", row => row.a && row.b],
+      ["only-a", "asked only in A", row => !row.b],
+      ["only-b", "asked only in B", row => !row.a],
+    ]),
+  ];
+  for (const row of rows) row.verdict = row.a && verdictOf(row.a, measure);
+  const present = new Set(rows.map(row => row.verdict));
+  const single = VERDICTS.filter(word => present.has(word)).map(word => [word, b ? `A ${word}` : word, row => row.verdict === word]);
+  return [...(b ? paired.filter(Boolean) : []), ...single];
+}
+
+function namedChoices(rows, namesOf) {
+  const names = new Map(rows.map(row => [row, namesOf(row)]));
+  return [...new Set([...names.values()].flat())].sort().map(name => [name, name, row => names.get(row).includes(name)]);
+}
+
+function orderChoices({ measure, b }) {
+  const negated = value => (value === null ? null : -value);
+  const whose = b ? "A's " : "";
+  return [
+    ["", "as asked"],
+    measure.judge && ["low", `${whose}lowest score first`, row => scoreOf(row.a, measure)],
+    measure.judge && ["high", `${whose}highest score first`, row => negated(scoreOf(row.a, measure))],
+    measure.judge && b && ["gain", "A most ahead first", row => negated(advantage(row, measure))],
+    measure.judge && b && ["loss", "B most ahead first", row => advantage(row, measure)],
+  ].filter(Boolean);
+}
+
+function sorted(rows, keyOf) {
+  const keyed = rows.map(row => [keyOf(row) ?? Number.MAX_VALUE, row]);
+  return keyed.sort((one, other) => one[0] - other[0]).map(([, row]) => row);
+}
+
+// Sets the form to the state, with each choice's count under the other filters, and gives the rows that pass.
+function filtered(view, state) {
+  const rows = rowsOf(view);
+  const choices = {
+    show: showChoices(view, rows),
+    reason: namedChoices(rows, row => [row.a, row.b].flatMap(item => (item ? reasonsOf(item, view.measure) : [])).map(reason => reason.name)),
+    type: namedChoices(rows, row => row.item.types),
+  };
+  const { found, pattern, isByWords } = searched(rows, state.q);
+  const chosen = Object.fromEntries(Object.entries(choices).map(([name, own]) => [name, own.find(([value]) => value === state[name])]));
+  const passing = but => Object.keys(chosen).reduce((left, name) => (name !== but && chosen[name] ? left.filter(chosen[name][2]) : left), found);
+  for (const [name, own] of Object.entries(choices)) {
+    const left = passing(name);
+    const offered = own.map(([value, text, test]) => [value, `${text} (${counted(left.filter(test).length)})`]);
+    offer(byId(name), [["", "all"], ...offered], chosen[name]?.[0] ?? "");
+  }
+  const orders = orderChoices(view);
+  const [order, , keyOf] = orders.find(([value]) => value === state.order) ?? orders[0];
+  offer(byId("order"), orders.map(choice => choice.slice(0, 2)), order);
+  return { rows, matches: keyOf ? sorted(passing(), keyOf) : passing(), pattern, isByWords };
+}

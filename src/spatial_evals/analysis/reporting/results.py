@@ -1,0 +1,132 @@
+"""Finished results as the page shows them: by benchmark, with each item's own scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from spatial_evals.analysis.pairing import items_scored
+from spatial_evals.errors import SpatialEvalsError, warn_once
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.item_scores import by_preference, own_scores
+from spatial_evals.records import Item
+from spatial_evals.report import Report
+from spatial_evals.scorers.metric import Metric
+
+_DECIMALS = 3  # of an item's score, for the page and for all that is counted on it
+_RIGHT = 100
+
+
+@dataclass(eq=False)
+class Result:
+    label: str
+    report: Report
+    evaluation: Evaluation
+    lacks: dict[str, str] = field(default_factory=dict)  # what the page cannot show of it, and why
+
+    def lack(self, what: str, why: str, error: Exception | None = None) -> None:
+        """Errors name folders of this machine, so they go to the terminal and not into the page."""
+        if what not in self.lacks:
+            self.lacks[what] = why
+            warn_once(f"The report lacks {what} of {self.label}: {why} {error or ''}".strip())
+
+    @cached_property
+    def known(self) -> Mapping[str, Item]:
+        """The questions and references that it was scored against. Empty without them."""
+        try:
+            return items_scored(self.report, self.evaluation)
+        except SpatialEvalsError as error:
+            why = "the data that was scored against was not at hand. Run report again with --data-dir."
+            self.lack("the questions, references, reasons, scenes and prompts", why, error)
+            return {}
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        try:
+            return {m.name: m for m in self.evaluation.metrics if m.name in self.report.metrics}
+        except SpatialEvalsError as error:
+            why = "this benchmark's metrics are defined by its data. Run report again with --data-dir."
+            self.lack("the items' scores and the comparisons", why, error)
+            return {}
+
+    @cached_property
+    def item_scores(self) -> dict[str, np.ndarray]:
+        """By metric, for those that some item has by itself. NaN where an item does not count."""
+        items = self.report.items
+        columns = {name: own_scores(metric, items) for name, metric in self.metrics.items() if items}
+        return {name: own.round(_DECIMALS) for name, own in columns.items() if np.isfinite(own).any()}
+
+    @cached_property
+    def places(self) -> dict[tuple[str, str], int]:
+        """Each item's position, by its id and scene."""
+        return {(item.id, item.scene_id): at for at, item in enumerate(self.report.items)}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric as the reader chooses it."""
+
+    name: str
+    meaning: str
+    judge: str | None  # what scores single items: itself, unless it scores groups
+    higher_is_better: bool = True
+    grades: bool = False
+    is_binary: bool = False  # every item is right or wrong
+
+
+@dataclass(eq=False)
+class Section:
+    """The results on one benchmark and split."""
+
+    title: str
+    results: Sequence[Result]
+
+    @cached_property
+    def headline(self) -> str:
+        wanted = self.results[0].evaluation.entry.headline
+        return wanted if wanted in self.measures else next(iter(self.measures), "")
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        """Those that some result has a score on."""
+        scores = [pair for result in self.results for pair in result.report.metrics.items()]
+        names = dict.fromkeys(name for name, score in scores if score.value is not None)
+        return {name: self._measure(name) for name in names}
+
+    def _measure(self, name: str) -> Measure:
+        metrics = [result.metrics[name] for result in self.results if name in result.metrics]
+        meanings = dict.fromkeys(metric.meaning for metric in metrics if metric.meaning)
+        meaning = " Under another protocol: ".join(meanings) or "No description of this metric is at hand."
+        own = dict.fromkeys(key for result in self.results for key in result.item_scores)
+        if not metrics or not own:
+            return Measure(name, meaning, None, all(metric.higher_is_better for metric in metrics))
+        judge = by_preference(name, own)[0]
+        judged = [result for result in self.results if judge in result.item_scores]
+        grades = judged[0].metrics[judge].grades
+        values = np.concatenate([result.item_scores[judge] for result in judged])
+        is_binary = grades and bool(np.isin(values[np.isfinite(values)], (0, _RIGHT)).all())
+        return Measure(name, meaning, judge, metrics[0].higher_is_better, grades, is_binary)
+
+    @property
+    def has_same_items(self) -> bool:
+        return all(result.places.keys() == self.results[0].places.keys() for result in self.results)
+
+    @property
+    def lacks(self) -> dict[tuple[str, str], list[str]]:
+        """Each thing that is lacking, with its cause, and whose it is."""
+        found: dict[tuple[str, str], list[str]] = {}
+        for result in self.results:
+            for lack in result.lacks.items():
+                found.setdefault(lack, []).append(result.label)
+        return found
+
+
+def sections_of(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) -> list[Section]:
+    members: dict[str, list[Result]] = {}
+    for label, report in reports.items():
+        evaluation = evaluations[label]
+        members.setdefault(evaluation.label, []).append(Result(str(label), report, evaluation))
+    return [Section(title, results) for title, results in members.items()]
