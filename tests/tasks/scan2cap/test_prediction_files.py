@@ -202,6 +202,8 @@ def test_chatscenes_boxes_come_from_a_json_file(data, tmp_path):
     locs = tmp_path / "locs.json"
     locs.write_text(json.dumps({SCENE: [[0] * 6, [2.2, 0.5, 0.5, 0.4, 1, 1], [0.5, 0.5, 0.5, 1, 1, 1]]}))
     assert missed(score(data, rows, partial=True, locs=locs)) == (1, 2)
+    llava = [{"question_id": n, "text": row.pop("pred"), **row} for n, row in enumerate(map(dict, rows))]
+    assert score(data, llava, locs=locs).metrics == score(data, rows, locs=locs).metrics
     with pytest.raises(InputError, match="has no proposal -1"):
         score(data, [rows[0] | {"pred_id": -1}], locs=locs)
     locs.write_bytes(pickle.dumps({SCENE: []}))
