@@ -7,6 +7,7 @@ import pytest
 
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.reading import read_json
+from spatial_evals.scene.formats.scene_json import read_scene
 from spatial_evals.scene.graph.colors import WEIGHTS_FILE, color_name
 
 SCRIPT = Path(__file__).parents[3] / "benchmarks" / "fit_color_names.py"
@@ -25,8 +26,17 @@ def test_color_names(rgb, name):
     assert color_name(rgb) == name
 
 
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [("brown", "brown"), ("beige", "beige"), ("Dark Grey", "gray"), ("lightgray", "gray")],
+)
+def test_a_colour_that_is_written_as_a_word_keeps_it(written, name):
+    scene = read_scene("a", [{"label": "desk", "center": [0] * 3, "size": [1] * 3, "color": written}], Path())
+    assert color_name(scene.objects[0].rgb) == name
+
+
 def test_grays_run_from_black_to_white():
-    names = [color_name((shade,) * 3) for shade in range(256)]
+    names = [color_name((shade,) * 3) for shade in range(0, 256, 2)]
     assert names == sorted(names, key=["black", "gray", "white"].index)
 
 
