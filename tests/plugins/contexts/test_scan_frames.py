@@ -294,3 +294,18 @@ def test_a_video_that_ends_early_is_refused(data):
     video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 4])
     with pytest.raises(SpatialEvalsError, match="cut short"):
         ask(data)
+
+
+@pytest.mark.parametrize(
+    ("picture", "named", "advice"),
+    [
+        (f"val/{FIRST}/color/0.jpg", "", "val: name that with frames_dir"),
+        (f"{FIRST}/rgb/frame_0.jpg", "", "frame_0.jpg can be listed in a frame_list"),
+        (f"{FIRST}/color/0.jpg", FIRST, "name the folder that holds it"),
+    ],
+)
+def test_photographs_that_lie_otherwise_are_pointed_out(data, picture, named, advice):
+    (data / "mine" / picture).parent.mkdir(parents=True)
+    (data / "mine" / picture).touch()
+    with pytest.raises(SpatialEvalsError, match=advice):
+        ask(data, frames_dir=data / "mine" / named)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from spatial_evals.data.missing import MissingFilesError
@@ -12,7 +14,7 @@ from spatial_evals.scene.frames.clip import VIDEO_SUFFIXES, Clip
 from spatial_evals.scene.frames.folders import FrameFolder, names_in
 from spatial_evals.scene.frames.recording import Recording
 from spatial_evals.scene.frames.sens import SensFile
-from spatial_evals.scene.scannet.ids import is_unannotated
+from spatial_evals.scene.scannet.ids import is_scannet_id, is_unannotated
 from spatial_evals.scene.scannet.scan import is_file_name
 
 # Within a root, the fuller forms first.
@@ -26,6 +28,7 @@ _PLACES = (
     "scannet_frames_test",
     "videos",
 )
+_MOST_OTHER_PLACES = 20  # that are searched for the sake of a message
 
 
 class Library:
@@ -70,11 +73,31 @@ class Library:
             raise MissingFilesError(
                 f"There are no photographs of {scenes} {examples(missing)}. Looked in "
                 f"{' and '.join(map(str, self.roots))} for SCENE.sens, a folder SCENE of extracted frames "
-                "and a video SCENE.mp4. Download the .sens files from ScanNet, or name another folder "
-                "with frames_dir. `spatial-evals check --json` lists all that is missing.",
+                f"and a video SCENE.mp4. {self._near_miss(missing[0])}Download the .sens files from ScanNet, "
+                "or name another folder with frames_dir. `spatial-evals check --json` lists all that is "
+                "missing.",
                 [self._usual_place(scene_id) for scene_id in filter(is_file_name, missing)],
             )
         return list(filter(None, map(self.find, scene_ids)))
+
+    def _near_miss(self, scene_id: str) -> str:
+        """Advice where the scene's pictures are there, but not as they are looked for."""
+        if any(root.name == scene_id for root in self.roots):
+            return "That is one scene's folder: name the folder that holds it. "
+        for folder in self._entries.get(scene_id, []):
+            if picture := next(chain(folder.glob("*.jpg"), folder.glob("*/*.jpg")), None):
+                return f"Pictures that are named like {picture} can be listed in a frame_list. "
+        for place in self._other_places if is_file_name(scene_id) else ():
+            with suppress(InputError):  # a closed folder, or rival files
+                if place.find(scene_id):
+                    return f"They seem to be in {place.roots[0]}: name that with frames_dir. "
+        return ""
+
+    @cached_property
+    def _other_places(self) -> list[Library]:
+        inner = (root / name for root in self.roots for name in sorted(names_in(root)))
+        others = [path for path in inner if not is_scannet_id(path.name.partition(".")[0])]
+        return [Library([path]) for path in others[:_MOST_OTHER_PLACES]]
 
     def _usual_place(self, scene_id: str) -> Path:
         root, scans = self.roots[0], "scans_test" if is_unannotated(scene_id) else "scans"

@@ -6,7 +6,8 @@ import re
 
 UNANNOTATED = (
     "ScanNet publishes no objects for its test scans, scene0707_00 to scene0806_00. "
-    "For those, use the context blind, or your own detections with the option object_table."
+    "For those, use the context blind, frames without marks and bev, or your own detections with the "
+    "option object_table."
 )
 
 
