@@ -355,7 +355,7 @@ class Evaluation:
         """The signature's fields that need neither scenes nor replies."""
         data = (f"{self.entry.name}-v{self.entry.version}", self.settings.split, self.benchmark.data_hash())
         fields = dict(zip(_DATA_FIELDS, data, strict=True)) | {"context": self.settings.context}
-        if self.context is None and self.scenes.predicted:  # the user's word for what the model was given
+        if self.context is None and self.scenes.replaced:  # the user's word for what the model was given
             fields["objects"] = self.scenes.whose
         fields |= self._control_field | self.wording.signature()
         return fields | self._score_fields | self.benchmark.signature()

@@ -53,6 +53,7 @@ def test_each_signature_says_whose_the_objects_are(data):
     assert true.endswith("(true)") and predicted.startswith("predicted-") and user.startswith("user-")
     assert both.startswith("predicted-user-") and "min_score=0.5" in both
     assert "objects:predicted" in sqa3d(data, context="external", objects="predicted").signature
+    assert "objects:user|" in sqa3d(data, context="external", object_table=own).signature
 
 
 def test_an_own_table_wins_over_a_scan_and_is_never_filled_up(data):
