@@ -17,9 +17,22 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    """The names that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def broken_links(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    return [f"{page.name} links to {target}" for target in targets if not (page.parent / target).exists()]
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"\s]+)', prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield f"{page.relative_to(ROOT)} links to {link}"
 
 
 def run(page, cache):
@@ -53,6 +66,8 @@ def main():
     problems = [problem for page in pages for problem in broken_links(page)]
     with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(os.cpu_count()) as pool:
         problems += [problem for found in pool.map(lambda page: run(page, cache), pages) for problem in found]
+    spent = os.times()
+    print(f"The examples took {spent.children_user + spent.children_system:.0f} CPU s.")
     sys.exit("\n".join(problems) or None)
 
 
