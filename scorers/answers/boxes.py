@@ -9,6 +9,7 @@ from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.lists import NOTHING, in_unreadable_lists, on_one_line
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.answers.traces import without_reasoning
 
 Corners = tuple[tuple[float, ...], tuple[float, ...]]
 Boxes = tuple[Corners, ...]
@@ -27,11 +28,14 @@ _SIX = rf"[\[(] ?{_NUMBER}(?:{_NEXT}){{5}} ?[\])]"
 _BOX = re.compile(f"{_CORNERS}|{_SIX}", re.I)
 _BETWEEN = re.compile(r"(?:[\[\], ;]|and)*")
 _MENTION = re.compile(rf"(?P<nothing>{NOTHING.pattern})|(?:\[ ?)?(?:{_BOX.pattern})(?: ?\])?", re.I)
-_OTHER_FORMAT = re.compile(r"\bcent(?:er|re)|\bc_?x\b|\bwidth\b", re.I)
+_OTHER_FORMAT = re.compile(r"\bcent(?:er|re)|\b[cd]_?x\b|\bwidth\b|\bz, ?[wlh]\b|\bx_?min, ?x_?max\b", re.I)
+_NO_CORNERS = re.compile(r"(?<!from )[\[(]cent(?:er|re)(?:,| and) ?(?:size|dimensions|extents?)[\])]", re.I)
 
 
 def read_boxes(reply: str, many: bool = False, prose: bool = True) -> Boxes | None:
     """The boxes that a reply gives, unchecked: exactly one, unless ``many`` objects may fit."""
+    if _NO_CORNERS.search(without_reasoning(reply)):
+        return None
     # Six numbers are in the order that was asked for, unless the reply speaks of another.
     boxes = read(reply, _Boxes(many, takes_six=not _OTHER_FORMAT.search(reply)), prose)
     return boxes if many or (boxes and len(boxes) == 1) else None

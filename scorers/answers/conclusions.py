@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Generic
 
-from spatial_evals.scorers.answers import cues
+from spatial_evals.scorers.answers import cues, doubts
 from spatial_evals.scorers.answers.cues import SLOT
+from spatial_evals.scorers.answers.marks import after_second_thought
 from spatial_evals.scorers.answers.reading import Kind, T
 
 LONGEST_PROSE = 20_000  # characters; of a longer text, the end is read
@@ -71,17 +72,37 @@ class Mentioned(Kind[T]):
     def implied(self, text: str, marked: bool) -> T | None:
         return self._chosen(text, outright=False)
 
+    def repeats(self, answer: T, text: str) -> bool:
+        values = [value for *_, value in self.mentions(text[-LONGEST_PROSE:].replace("**", ""))]
+        return answer in values
+
+    def ends_otherwise(self, answer: T, text: str) -> bool:
+        skeleton, values = self._skeleton(text[-LONGEST_PROSE:].replace("**", ""))
+        return (
+            self.is_placed and not self.many and doubts.ends_by_identifying(skeleton) and values[-1] != answer
+        )
+
     def _chosen(self, text: str, outright: bool) -> T | None:
         outright |= len(text) > LONGEST_PROSE
-        skeleton, values = self._skeleton(text[-LONGEST_PROSE:].replace("**", ""))
+        text = text[-LONGEST_PROSE:]
+        answer, rest = self._favoured(text, outright), after_second_thought(text)
+        if answer is None or self.ends_otherwise(answer, text):
+            return None
+        return answer if rest is None or self.stands(answer, rest) else None
+
+    def _favoured(self, text: str, outright: bool) -> T | None:
+        skeleton, values = self._skeleton(text.replace("**", ""))
         if not values or cues.declines(skeleton.rpartition(SLOT)[2]):
+            return None
+        if cues.LIKEWISE.search(skeleton):
             return None
         candidates, landmarks = self._candidates(skeleton, values)
         certain = [candidate for candidate in candidates if not candidate.conditional]
         for group in (certain, candidates):
             if best := self._outright(group):
-                return self._together(best)
-        if outright or not candidates or cues.is_inconclusive(skeleton):
+                is_settled = best[0].favour == _Favour.CHOSEN and not self.many
+                return self._together(best) if is_settled or not doubts.breaks_off(skeleton) else None
+        if outright or not certain or doubts.is_inconclusive(skeleton):
             return None
         if not self.is_placed and " than " in skeleton:  # "A is farther than B" chooses neither
             return None
@@ -179,6 +200,7 @@ class Mentioned(Kind[T]):
             return bool(cues.COMPARED.search(before) or cues.OPERAND.match(after))
         return bool(
             cues.LANDMARK.search(before)
+            or cues.AS_LANDMARK.match(after)
             or cues.COMPARED.search(before)
             or (after.startswith(",") and cues.APPOSED.search(before))
             or (follows_subject and not cues.COPULA.search(before))

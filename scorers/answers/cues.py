@@ -21,6 +21,7 @@ VERBS = (
     "is|are|was|were|be|has|have|does|do|would|should|must|can|could|may|might|seems?|appears?|fits?"
     "|match(?:es)?|stands?|sits?|lies|rests?|hangs?|touch(?:es)?|faces|satisf(?:y|ies)|meets?"
 )
+ROLES = "anchor|landmark|reference"
 CONNECTIVES = "and|or|but|not|so|because|since|as|which|that|while|if|then|thus|therefore"
 _WORD = rf"(?!(?:{VERBS}|{CONNECTIVES}|{PREPOSITIONS})\b)[\w'-]+"
 _BE = r"(?:\b(?:is|are|be|was)|'s|[:=≈是为])"
@@ -33,14 +34,16 @@ _RIGHT = r"(?:answer|target|match|choice|fit|candidate|option|one|object)"
 
 _SENTENCE = re.compile(r"(?<=[.!?;]) |(?<!:)\n+|\n+(?=- )")
 CLAUSE = _cue(
-    r"(?<!\bis),? (?=(?:but|while|whereas|although|though|however|because|since|so|therefore|thus|hence"
-    rf"|which|making|matching|fitting|for a total|as (?:it|they|the|this|{SLOT})"
+    r"(?<!\bis),? (?=(?:but|while|whereas|although|though|however|because|since"
+    r"|so(?! (?:does|do|is|are)\b)|therefore|thus|hence"
+    rf"|which|making|matching|fitting|for a total|as (?:it|they|the(?! description \w+s\.)|this|{SLOT})"
     rf"|and (?:it|is|the|{SLOT}))(?!\w))"
     rf"|, (?=(?:it|this|i|not|only)\b|所以|因此|它"
     rf"|(?:the )?(?:\w+ ){{0,2}}\(?{SLOT}\)? \w|the (?:\w+ ){{1,6}}is\b)"
 )
 CONCLUDING = _cue(
-    r"^\W*(?:and )?so\b|\b(?:therefore|thus|hence|consequently|overall|in (?:total|summary|short)"
+    r"^\W*(?:and )?so\b(?! (?:does|do|is|are|far)\b)"
+    r"|\b(?:therefore|thus|hence|consequently|overall|in (?:total|summary|short)"
     r"|conclusion|conclude|total of|altogether|final(?! step))\b|所以|因此|综上"
 )
 ASIDE = _cue(r"(?:while|whereas|although|though|because|since|as|but)\b")
@@ -57,18 +60,23 @@ _GAP = rf"\)?(?: {_WORD}){{0,2}}"
 _LEAD = rf"(?:{_WORD} ){{0,3}}\(?"
 ALTERNATIVES = _cue(rf"{_GAP},? \(?or {_LEAD}| ?[/或] ?")
 SERIES = _cue(rf"{_GAP}(?:,? (?:and|&)|,) {_LEAD}|,| ?和 ?")
+LIKEWISE = _cue(rf"\b(?:so|as) (?:does|do|is|are) {_LEAD}{SLOT}|{SLOT}\)? (?:too|as well)\W*$")
 VERB = _cue(r"\)? (?:is|was|has|does|fits|matches|stands|sits|lies|seems|appears)\b")
 OR = _cue(r"\W{0,4}(?:or|maybe|perhaps|possibly)\b")
 OPERAND = _cue(rf" ?(?:[×*+/x-]|by) ?{SLOT}")
 COPULA = _cue(rf"{_BE}{_NAMED}")
 
 COMPARED = _cue(
-    rf"(?:\b(?:than|unlike|versus|except|compared (?:with|to)|instead of)|{SLOT} ?(?:[×*+/x]|by)) ?$"
+    rf"(?:\b(?:than|unlike|versus|except|compared (?:with|to)|instead of|rather than)"
+    rf"|{SLOT} ?(?:[×*+/x]|by)) ?$"
 )
 LANDMARK = _cue(
     rf"(?:\b(?:{PREPOSITIONS}|mentions|mentioning|such as) (?:{_WORD} ){{0,4}}\(?"
     r"|[在离比] ?)$"
-    r"|\b(?:anchor|landmark|reference)\b[^,]{0,30}$"
+    rf"|\b(?:{ROLES})\b(?:[^,]{{0,30}}|[^,]{{0,30}}\bis [\w ]{{1,30}}, ?)$"
+)
+AS_LANDMARK = _cue(
+    rf"\)?(?:的|旁|附近)|[^,{SLOT}]{{0,30}}\b(?:is|as|matches) (?:the|an?|our|my) (?:{ROLES})\b"
 )
 # "beside the piano, #7, stands"
 APPOSED = _cue(rf"\b(?:{PREPOSITIONS}) (?:{_WORD} ){{0,3}}{_WORD}, (?:{_WORD} )?$")
@@ -95,7 +103,7 @@ FITS_IN_PART = _cue(_FITS)
 FITS = _cue(
     rf"(?:{_FITS})(?:\W*$|,| (?:better|well|perfectly)"
     rf"| (?:\w+ ){{0,4}}(?:descri|criteri|query|condition|requirement))"
-    r"|\bas (?:described|specified)\b"
+    r"|\bas (?:described|specified|required|the description)\b"
 )
 FITS_BEFORE = _cue(
     rf"\b{_FIT}\w*\b[^,{SLOT}]{{0,50}}{_BE}{_NAMED}|\b(?:box|list)(?: \w+)? ?{_BE} ?$"
@@ -103,32 +111,27 @@ FITS_BEFORE = _cue(
 )
 SINGLED_BEFORE = _cue(rf"\b(?:{_SUPERLATIVE}|one)\b[^,]{{0,70}}{_BE}{_NAMED}|\b(?:only|it is|it's) {_LEAD}$")
 SINGLED_AFTER = _cue(
-    rf"{_GAP}(?: \([^()]*\))? (?:is|has|stands|sits|lies)(?: \w+ed)? "
+    rf"{_GAP}(?: \([^()]*\))? (?:is|has|stands|sits|lies|hangs)(?: \w+ed)? "
     rf"(?:the (?:only )?one\b|the only \w+ \w+ \w+|(?:the )?(?:\w+ )?{_SUPERLATIVE}\b)"
 )
 HEDGE = _cue(r"\b(?:could|might|may|also|another|second|next best|partly|partially)\b")
 
 DENIED_BEFORE = _cue(
     rf"(?:{_NOT}(?: be| choose| pick| match| fit)?|\b(?:neither|nor|exclud\w+|eliminat\w+|discard\w*|ignor\w+"
-    rf"|(?:rules?d?|left|leave) out)|\bnone of(?: the \w+)?|不是) ?{_LEAD}$"
+    rf"|(?:rules?d?|left|leave) out)|\bnone of(?: the \w+)?|不是|不[选選]择?|排除) ?{_LEAD}$"
 )
 _DENIED = (
     rf"{_NOT}(?: \w+ly| quite| seem to)? (?:{_FIT}|(?:be )?(?:correct|right\W*$|it\W*$|an? \w+\W*$"
     rf"|(?:the|an?) (?:\w+ )?{_RIGHT}\b))|\b(?:can't|cannot) be\b|\bfails?\b"
     r"|\b(?:wrong|incorrect|excluded|eliminated|ruled out|rejected|unlikely|less likely|impossible|too \w+)\b"
+    r"|\bis out\W*$|不对|错误|不正确"
 )
 DENIED_AFTER = _cue(_DENIED)
 AGAINST = _cue(rf"{_NOT}\b|\b(?:no|nowhere|far|farther|further|outside|the other|would(?! be))\b")
 AGAINST_OPENING = _cue(rf"(?:it |this |which )?(?:is |does )?(?:{_DENIED})|(?:is|are|was)\b")
-# Prose that breaks off, or that only locates the unnamed answer from what it names.
-_UNFINISHED = _cue(
-    rf"(?:[,:]|\b(?:and|but|the|a|is|{PREPOSITIONS}))\Z"
-    rf"|\b(?:is|stands|sits|and the) (?:\w+ ){{0,3}}(?:{PREPOSITIONS}) it\b"
-)
-_UNNAMED_OUTCOME = _cue(
-    r"\b(?:the (?:answer|target|correct)|(?:so|therefore|thus),? the|none|there (?:is|are) no"
-    r"|latter|former)\b"
-    r"|[.\n][^.]{0,200}(?<!is )\bthe (?:\w+ )?one\b"
+_POSSIBILITY = _cue(
+    r"\b(?:if|unless|could|might|may|maybe|perhaps|possibl[ey]|runner-up)\b"
+    r"|\bnot (?:\w+ )?(?:sure|certain)|\?"
 )
 
 _REFUSAL = _cue(
@@ -155,8 +158,6 @@ def declines(text: str) -> bool:
     return found is not None and not _GOES_ON.search(text, found.end(), found.end() + 2000)
 
 
-def is_inconclusive(text: str) -> bool:
-    """Whether what the text mentions may not be its answer, although it mentions nothing else."""
-    return declines(text) or bool(
-        _UNFINISHED.search(text) or _UNNAMED_OUTCOME.search(text.rpartition(SLOT)[2])
-    )
+def is_hedged(text: str) -> bool:
+    """Whether the text only raises a possibility."""
+    return bool(_POSSIBILITY.search(text))

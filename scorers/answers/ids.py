@@ -14,7 +14,7 @@ from spatial_evals.scorers.answers.reading import read
 
 Ids = tuple[int, ...]
 
-_GRAMMAR = f"{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|next|best|closest"
+_GRAMMAR = f"{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|{cues.ROLES}|next|best|closest"
 _COUNTING = (
     "steps?|frames?|images?|views?|pictures?|figures?|see|found|find|contains?|shows?|lists?|only|all|these"
     "|those|the|about|approximately|roughly|top|first|last|other|total|least|most|[xyz]"
@@ -48,6 +48,7 @@ _AMOUNT = re.compile(
     r"|\b(?:distance|height|width|size|count|number of|score|confidence)\b[^,.]{0,30}$",
     re.I,
 )
+_RANGE = re.compile(r"(?:[-–]| through | to )#?\d{1,9}(?![.\d])")
 _BEFORE_GRAMMAR = re.compile(rf"(?! [a-z])| (?:{_GRAMMAR})\b", re.I)
 
 
@@ -120,4 +121,5 @@ class _Ids(Mentioned[Ids]):
                     and (_AFTER_NAME.search(before) or _BEFORE_GRAMMAR.match(text, end))
                 )
             ):
-                yield start, end, None if start in damaged else (int(found["id"]),)
+                is_part = start in damaged or _RANGE.match(text, end)
+                yield start, end, None if is_part else (int(found["id"]),)

@@ -25,6 +25,8 @@ _MENTION = re.compile(
 )
 _REASON = re.compile(r"(?:because|since|as|which|it|the \w+ is)\b")
 
+_VERDICT = re.compile(r"\b(?:so|closest|nearest|best|correct|should be|must be)\b", re.I)
+
 
 def read_letter(reply: str, choices: Sequence[str] = ()) -> str | None:
     """The one option that a reply chooses: "Answer: (B), closer than C" is B, and "B or C" is nothing."""
@@ -33,6 +35,10 @@ def read_letter(reply: str, choices: Sequence[str] = ()) -> str | None:
 
 def _plain(text: str) -> str:
     return re.sub(r"^(?:the|an?) ", "", tidied(text).casefold())
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[\w-]+", text.casefold()))
 
 
 class _Letter(Mentioned[str]):
@@ -82,9 +88,26 @@ class _Letter(Mentioned[str]):
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         if self._with_text(answer) and gap.strip("* ") in (",", ";") and not _REASON.match(rest):
             return False  # "left, then right" is not the choice "left"
+        if not marked and any(rest.casefold().startswith(f"{own} ") for own in self._texts):
+            return False  # "A. kettle is too far" weighs a choice
         # "B. kettle" contradicts itself if the kettle is A.
         named = self._with_text(rest[:500].strip("()"))
         return super().explains(answer, gap, rest, marked) and (not named or self.bare(answer) in named)
+
+    def repeats(self, answer: str, text: str) -> bool:
+        return answer in self._named_in(text) or super().repeats(answer, text)
+
+    def ends_otherwise(self, answer: str, text: str) -> bool:
+        last = cues.sentences(text[-2000:].strip())[-1]
+        is_verdict = _VERDICT.search(last) or cues.CONCLUDING.search(last)
+        return bool(is_verdict and self._named_in(last) and not self.repeats(answer, last))
+
+    def _named_in(self, text: str) -> list[str]:
+        """The letters of the choices whose text occurs."""
+        words = f" {_words(text)} "
+        return [
+            letter for letter, own in zip(LETTERS, self._texts, strict=False) if f" {_words(own)} " in words
+        ]
 
     def mentions(self, text: str) -> Iterator[tuple[int, int, str | None]]:
         for found in _MENTION.finditer(text):

@@ -30,6 +30,12 @@ _SPOKEN = re.compile(
     re.I | re.M,
 )
 _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
+# Someone else's answer, an earlier one, or the form that was asked for.
+_REPORTED = re.compile(
+    r"\b(?:thought|(?:might|may|could) (?:think|say|assume)|at first|initial(?:ly)?|tempt\w+"
+    r"|asks for|format)\b[^.,;\n]{0,30}\Z",
+    re.I,
+)
 _GENERAL_KEYS = r"conclusion|result|prediction|output|response|reply|solution|verdict|assistant|结论"
 _ANSWER_KEYS = (re.compile(r"final ?answer"), re.compile(rf"{_LABEL}|ans"))
 _LINE_START = re.compile(r"(?:^|```(?:json)?|>)[ \t]*\Z", re.M)
@@ -37,11 +43,15 @@ _REPLY_END = re.compile(r"[\s.`*]{0,50}(?:<|\Z)")
 _HEDGE = re.compile(r"^,? ?(?:probably|(?:most )?likely|definitely|clearly|i (?:think|believe)),? ", re.I)
 _RETRACTION = (
     r"\b(?:(?:wait|actually),? no|no,? wait|correction|scratch that|i was wrong|my mistake"
-    r"|i made an? (?:mistake|error)|that(?:'s| is) (?:wrong|incorrect|not right))\b"
+    r"|i made an? (?:mistake|error)|that(?:'s| is) (?:wrong|incorrect|not right)|oops"
+    r"|(?:sorry,? i|(?<=[.!:] )i|^i) (?:meant|misread|miscounted))\b|不对,|更正"
 )
-RETRACTION = re.compile(_RETRACTION, re.I)
+RETRACTION = re.compile(_RETRACTION, re.I | re.M)
 SECOND_THOUGHT = re.compile(
-    rf"{_RETRACTION}|(?:^|(?<=[.!] ))(?:but |hmm, )?(?:wait|actually|on (?:second thoughts?|reflection))\b",
+    rf"{_RETRACTION}|(?:^|(?<=[.!] ))(?:(?:but|hm+|oh|ah|however)[,.]* )?"
+    r"(?:等等|(?:wait|actually(?! \w+ing\b)|hold on"
+    r"|(?:up)?on (?:second thoughts?|(?:further )?reflection|closer \w+)"
+    r"|after re-?(?:check|read|count)ing)\b)",
     re.I | re.M,
 )
 
@@ -54,11 +64,17 @@ def after_firm_mark(text: str) -> str | None:
 
 def after_spoken_mark(text: str) -> str | None:
     """What follows the last "the answer is". One under a condition counts only if it is the only one."""
-    marks = deque(_SPOKEN.finditer(text), _MOST_MARKS)
-    plain = [mark for mark in marks if not _CONDITION.search(text[max(mark.start() - 300, 0) : mark.start()])]
+    marks = [mark for mark in deque(_SPOKEN.finditer(text), _MOST_MARKS) if not _follows(_REPORTED, mark)]
+    plain = [mark for mark in marks if not _follows(_CONDITION, mark)]
     if not plain and len(marks) == 1 and not text[: marks[0].start()].count(". ") + text.count("\n"):
         plain = list(marks)
     return _after(plain[-1]) if plain else None
+
+
+def after_second_thought(text: str) -> str | None:
+    """What follows the last "Wait, ..." or the like."""
+    turns = deque(SECOND_THOUGHT.finditer(text, 1), 1)
+    return text[turns[0].end() :] if turns else None
 
 
 def after_labels(text: str, keys: str) -> list[str]:
@@ -66,6 +82,10 @@ def after_labels(text: str, keys: str) -> list[str]:
     label = rf"(?:{_QUALITY} )?(?:{_GENERAL_KEYS}|{keys})"
     pattern = rf"^[#*_ ]{{0,8}}{label}(?:{_SIGN}|[*_ ]{{0,4}}$)(?=[*_\s]{{0,8}}([^\n]{{1,2000}}))"
     return [found[1] for found in deque(re.finditer(pattern, text, re.I | re.M), _MOST_MARKS)]
+
+
+def _follows(cue: re.Pattern[str], mark: re.Match[str]) -> bool:
+    return bool(cue.search(mark.string, max(mark.start() - 300, 0), mark.start()))
 
 
 def _after(mark: re.Match[str]) -> str:
@@ -109,7 +129,8 @@ def _answer_in(value: Any, own: re.Pattern[str]) -> str | None:
         # Beside {"id": 3}, {"object": "chair"} only describes.
         found = {answer for answer in found if re.search(r"\d|\[\]", answer)} or found
         if found:
-            return " or ".join(sorted(found))
+            unit = fields.get("unit", fields.get("units"))
+            return " or ".join(sorted(found)) + (f" {unit}" if isinstance(unit, str) else "")
     return None
 
 

@@ -17,7 +17,8 @@ _METRES = {
     "cm|centimet(?:er|re)s?|厘米": 0.01,
     "mm|millimet(?:er|re)s?|毫米": 0.001,
     "ft|feet|foot": 0.3048,
-    "inch(?:es)?": 0.0254,
+    r"inch(?:es)?|in(?=\.|$)": 0.0254,
+    "yards?|yd": 0.9144,
 }
 _UNIT = (
     rf"(?P<square>square |sq\.? ?|平方)?(?P<unit>{'|'.join(_METRES)})"
@@ -29,10 +30,11 @@ _NUMBER = (
     r"(?:e[-+]?\d\d?)?|\.\d{1,20})(?!\d|\.\d)"
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,6}}))(?:[ -]?{_UNIT})?"
 )
-_MENTION = re.compile(_NUMBER, re.I)
+_VAGUE = "another|several|a few|a pair|a couple|dozens?|half|twice|double|plus an?"
+_MENTION = re.compile(rf"{_NUMBER}|\b(?P<vague>{_VAGUE})\b(?! [\d(])", re.I)
 _BARE = re.compile(
     rf"\[?(?:(?:about|approximately|approx\.?|around|roughly|[~≈]|大?约) ?)?{_NUMBER}"
-    rf"(?: (?!(?:{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|point|half|{_WORD})\b)[a-z]+){{0,2}}"
+    rf"(?: (?!(?:{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
     r"[个把张]?\]?",
     re.I,
 )
@@ -41,8 +43,13 @@ _LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|that|
 _NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
 _PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{cues.VERBS}|next|another|that)\b", re.I)
 _RESTATED = re.compile(r"\d ?[a-z²]{1,12} \((?:about |approximately |roughly |[~≈] ?)?$")  # 2 m (200 cm)
-_BOUND = re.compile(r"(?:\b(?:at least|at most|up to|over|under)|\d ?(?:[-–/]|to|point)) ?$", re.I)
-_GOES_ON = re.compile(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+", re.I)
+_BOUND = re.compile(
+    r"(?:\b(?:at least|at most|up to|over|under)|\d ?(?:[-–/]|to|point)|[√{^]|sqrt\() ?$", re.I
+)
+_GOES_ON = re.compile(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+| ?[\\^√π¼-¾]", re.I)
+# "one desk lamp and a floor lamp"
+_ONE_MORE = re.compile(r"(?: \w+){0,2} (\w{3,20}?)s?\b[^.:(]{0,40} and an? (?:\w+ )?\1\b", re.I)
+_OTHER_UNIT = re.compile(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengths|widths))\b", re.I)
 
 
 def read_number(reply: str, question: str = "") -> float | None:
@@ -59,15 +66,16 @@ def _unit(found: re.Match[str] | None) -> tuple[float, int] | None:
 
 
 class _Number(Mentioned[float]):
-    keys = "(?:estimated |total )?(?:value|number|count|total|estimate|distance|size|length|area)"
     is_placed = False
 
     def __init__(self, question: str):
         self._asked = _unit(_ASKED_UNIT.search(question))
+        sides = "" if self._asked and self._asked[1] == 2 else "|distance|length"
+        self.keys = f"(?:estimated |total )?(?:value|number|count|total|estimate|size|area{sides})"
 
     def bare(self, text: str) -> float | None:
         found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
-        return self._value(found) if found else None
+        return self._value(found) if found and not _OTHER_UNIT.search(text) else None
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         is_range = gap.strip() in ("-", "–", "—") and self.bare(rest) is not None
@@ -84,7 +92,8 @@ class _Number(Mentioned[float]):
             unit = _unit(found)
             if unit and self._asked and unit[1] != self._asked[1]:  # a side, where the area is asked
                 continue
-            is_vague = _BOUND.search(before) or _GOES_ON.match(text, end)
+            goes_on = any(cue.match(text, end) for cue in (_GOES_ON, _ONE_MORE, _OTHER_UNIT))
+            is_vague = found["vague"] or _BOUND.search(before) or goes_on
             yield start, end, None if is_vague else self._value(found)
 
     def _value(self, found: re.Match[str]) -> float | None:

@@ -15,14 +15,16 @@ _BARE_WORDS = 4  # at most
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # about three characters to a word
 _HEADING = re.compile(
     r"\bstep \d|\b(?:reasoning|analysis|explanation|solution|conclusion|summary|answer|step.by.step"
-    r"|observations?|description|overview|calculations?|approach|thoughts?|assumptions?|details|response)\b",
+    r"|observations?|description|overview|calculations?|approach|thoughts?|assumptions?|details|response"
+    r"|confidence|regards|scene)\b",
     re.I,
 )
 _NOT_AN_ANSWER = re.compile(
     r"^(?:[-*•#|]+|\d+[.)]) |:(?!\d)|[?=<>{}]|\b(?:is|are|because)\b|[,(]$"
     r"|^\W*(?:let|looking|based|given|according|sure|ok|okay|alright|hmm|well|certainly|of course|here|hope"
     r"|thanks?|i|assistant|sorry|wait|however|therefore|so|(?:good|great) question|not sure|it's|there's"
-    r"|good luck|interesting|great|cheers|note|understood|got it|(?:first|next|now|then)(?=,))\b",
+    r"|good luck|interesting|great|cheers|note|understood|got it|easy|tricky|done"
+    r"|(?:first|next|now|then)(?=,))\b",
     re.I,
 )
 _POLAR = re.compile(r"yes|no|是的?|不是|否|да|нет|oui|non|ja|nein|sí", re.I)
@@ -30,12 +32,19 @@ _REASON = re.compile(r"(?:because|since|as (?:the|it|there|they|shown|seen)|whic
 _CLAUSE = re.compile(r"\b(?:is|are|was|has|have|can|cannot|do|does|it|the|a|you|i|there)\b|n't|\d", re.I)
 _STATEMENT = re.compile(r"(?:(?:the|it|there|you|i|they)\b[^,]{0,60}\b(?:is|are|has|can)\b|not |it's )", re.I)
 _VERB = re.compile(rf"\b(?:{cues.VERBS})\b(?<!trash can)")
+_TURNS = re.compile(r"wait\b|no, |(?:but|however)\b[^.]{0,200}\bso\b", re.I)
 _DETAIL = re.compile(r"\(#\d|(?:about|approximately|roughly) \d", re.I)
 _LIST = re.compile(r"\[([^\[\]]{1,500})\]")
 _BOLD = re.compile(
     r"(?:(\bnot|n't|\bthan|\bof) (?:(?:the|an?|on|to|your) ){0,3})?\*\*([^*\n]{1,200})\*\*(:?)"
 )
 _HEDGED = re.compile(r"^it(?: is|'s| could be) either\b|\*\* or (?:the |an? )?\*\*", re.I)
+_PREMISE = re.compile(r"\b(?:since|because|if|given|while|although)\b[^,.:\n]*\Z", re.I)
+_GOES_FURTHER = re.compile(
+    r"^ (?:is|are) (?:too|not)\b|(?:, |[.;] |\n)(?:so|therefore|thus|hence),? (?:the|yes|no)\b"
+    r"|[.!]\s+(?:wait|actually)\b",
+    re.I,
+)
 _SENTENCE_END = re.compile(r"(?<=[\w)*\"”])(?<!\.\w)[.!] (?=[^\Wa-z\d])")
 
 
@@ -67,6 +76,7 @@ def _length(text: str) -> float:
 
 class _Phrase(Kind[str]):
     keys = "a|final|phrase|text|value"
+    is_distinct = False
 
     def __init__(self, question: str):
         # A question that offers a choice holds its own answer.
@@ -88,6 +98,8 @@ class _Phrase(Kind[str]):
         return not re.search(r"\b(?:not|and|no)\b|,", _BOLD.sub(r"\1", text))
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
+        if not marked and _TURNS.match(rest):
+            return False
         gap, is_polar = gap.strip("* "), _POLAR.fullmatch(tidied(answer))
         if _REASON.match(rest) or ((marked or gap == ",") and rest.startswith("as ")):
             return True
@@ -102,6 +114,9 @@ class _Phrase(Kind[str]):
             is_set_apart = marked or (answer.startswith("**") and answer.endswith("**"))
             return bool((is_polar and is_clause) or (is_set_apart and _STATEMENT.match(rest)))
         return bool(is_clause or (marked and (gap != "." or _SENTENCE_END.match(f"a. {rest}", 1))))
+
+    def repeats(self, answer: str, text: str) -> bool:
+        return bool(re.search(rf"(?<!not )(?<![a-z]){re.escape(answer)}(?![a-z])", text, re.I))
 
     def concluded(self, text: str) -> str | None:
         return None
@@ -130,8 +145,16 @@ class _Phrase(Kind[str]):
                 and f" {tidied(phrase).lower()} " not in f" {self._asked} "
             }
             if len(phrases) == 1:
-                return phrases.popitem()[1]
+                phrase = phrases.popitem()[1]
+                return None if _is_a_step(phrase, part) else phrase
         return None
+
+
+def _is_a_step(phrase: str, text: str) -> bool:
+    """Whether a bold phrase is a heading, a premise, rejected, or followed by a conclusion about more."""
+    before, _, after = text.rpartition(f"**{phrase}**")
+    is_heading = before[-1:] == after[:1] == "\n" and not before.rstrip().endswith(":")
+    return bool(is_heading or _PREMISE.search(before[-200:]) or _GOES_FURTHER.search(after[:2000]))
 
 
 def _answer(text: str) -> str | None:

@@ -10,7 +10,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from spatial_evals.scorers.answers import marks
+from spatial_evals.scorers.answers import cues, marks
 from spatial_evals.scorers.answers.markup import cleaned
 from spatial_evals.scorers.answers.traces import without_reasoning
 
@@ -25,6 +25,12 @@ _BREAK = re.compile(
     r"(?<!\.\w)[.!]\*{0,2} |[;:,]\*{0,2} | (?=(?:because|since|as)\b)| (?=\([^\n]{2,300}\)\*{0,2}(?:[.!]|$))"
     r"|(?: [-–—]{1,2} |—)(?![^.]{0,200}(?: [-–—] |—))"
 )
+_CONFIRMS = re.compile(
+    r"\W*(?:yes|yep|correct|confirmed)\b|.*\b(?:(?:that|answer)(?:'s| is| was) (?:correct|right)"
+    r"|holds|checks out|answer stands|let me)\b",
+    re.I,
+)
+_NAMES_LANDMARK = re.compile(rf"\b(?:{cues.ROLES})\b[^,.]{{0,30}}:\W*$", re.I)
 _ALTERNATIVE = re.compile(r"\W{0,4}(?:or|and|maybe|perhaps|possibly|vs)\b", re.I)
 
 
@@ -32,6 +38,7 @@ class Kind(ABC, Generic[T]):
     """What one kind of answer looks like. The order in which a reply is searched is not its concern."""
 
     keys: str  # a pattern for the JSON keys and labels that name such an answer, in lower case with spaces
+    is_distinct = True  # a heading or a remark does not look like one
 
     def prepared(self, text: str) -> str:
         """The text with each answer of this kind on one line."""
@@ -52,6 +59,19 @@ class Kind(ABC, Generic[T]):
     @abstractmethod
     def implied(self, text: str, marked: bool) -> T | None:
         """The answer that the prose gives, outright or by naming no other."""
+
+    @abstractmethod
+    def repeats(self, answer: T, text: str) -> bool:
+        """Whether the text names this answer."""
+
+    def ends_otherwise(self, answer: T, text: str) -> bool:
+        """Whether the text's last sentence may give another answer than this one."""
+        return False
+
+    def stands(self, answer: T, afterthought: str) -> bool:
+        """Whether a second thought ends by repeating the answer, confirming it, or only wondering."""
+        last = cues.sentences(afterthought[-2000:].strip())[-1]
+        return bool(self.repeats(answer, last) or _CONFIRMS.match(last) or cues.is_hedged(last))
 
     def same(self, one: T, other: T) -> bool:
         """Whether two answers agree."""
@@ -100,7 +120,7 @@ class _Reader(Generic[T]):
         return answer if answer is None or later is None or self.kind.same(answer, later) else None
 
     def _unless_revised(self, answer: T, text: str) -> T | None:
-        """Hedging leaves an answer standing. Only a second thought replaces or withdraws it."""
+        """Hedging leaves an answer standing. A second thought replaces it, or must end in its favour."""
         if not (turn := marks.SECOND_THOUGHT.search(text, 1)):
             return answer
         rest = text[turn.end() :]
@@ -112,7 +132,7 @@ class _Reader(Generic[T]):
         ):
             if revised is not None:
                 return revised
-        return None if marks.RETRACTION.search(text, 1) else answer
+        return answer if self.kind.stands(answer, rest) and not marks.RETRACTION.search(text, 1) else None
 
     def _unmarked(self, text: str, marked: bool = False) -> T | None:
         kind, lines = self.kind, [line for line in text.split("\n") if line]
@@ -120,22 +140,26 @@ class _Reader(Generic[T]):
             return None
         first, last, is_list = self._ends(lines, ends_apart=text.endswith(f"\n\n{lines[-1]}"))
         if first is not None and (last is None or marks.SECOND_THOUGHT.search(text, 1)):
-            concluded = None if self._bare(lines[0]) is not None else kind.concluded(text)
             revised = self._unless_revised(first, text)
-            return revised if revised is None or concluded is None else self._agreed([revised, concluded])
+            return revised if self._bare(lines[0]) is not None else self._unless_contradicted(revised, text)
         if last is not None:
             # After a short first sentence, a last line of its own is the answer.
             return self._agreed([last] if first is None or self._bare(lines[0]) is None else [last, first])
         labelled = [self._opening(line, marked=True) for line in marks.after_labels(text, kind.keys)]
         if answers := [answer for answer in labelled if answer is not None]:
-            concluded = kind.concluded(text)
             if (answer := self._agreed(answers)) is None:
-                return concluded if self.prose else None
-            return answer if concluded is None else self._agreed([answer, concluded])
+                return kind.concluded(text) if self.prose else None
+            return self._unless_contradicted(answer, text)
         if not self.prose:
             return None
         answer = kind.implied(text.removeprefix("Result: "), marked)
         return kind.concluded(text) if is_list and not isinstance(answer, str) else answer
+
+    def _unless_contradicted(self, answer: T | None, text: str) -> T | None:
+        if answer is None or self.kind.ends_otherwise(answer, text):
+            return None
+        concluded = self.kind.concluded(text)
+        return answer if concluded is None else self._agreed([answer, concluded])
 
     def _ends(self, lines: list[str], ends_apart: bool) -> tuple[T | None, T | None, bool]:
         """The answers that open and close the text, and whether one was passed over as a list's entry."""
@@ -154,11 +178,14 @@ class _Reader(Generic[T]):
         elif first is not None:
             is_alone = " " not in lines[0]
             is_first_listed = differs(first, [self._bare(lines[1]) if is_alone else heads[1]])
+            if self.kind.is_distinct and not is_alone:  # headings, one for each candidate
+                is_first_listed |= differs(first, [self._bare(line) for line in near[1:-1] if line[0] != "-"])
         if last is not None:
             is_alone = " " not in lines[-1]
             is_last_listed = differs(last, [self._bare(lines[-2]) if is_alone else heads[-2]])
             is_last_listed &= not (ends_apart and last in heads[:-1])
             is_last_listed |= lines[-1].startswith("- ") and lines[-2].startswith("- ")
+            is_last_listed |= bool(_NAMES_LANDMARK.search(lines[-2][-100:]))
         is_first_listed |= first is not None and lines[0].startswith("- ")
         return (
             None if is_first_listed else first,

@@ -25,8 +25,8 @@ def has_layout(reply):
 
 
 READERS = {
-    "phrase": lambda reply: (answer := extract("phrase", reply)) and answer.lower(),
-    "letter": lambda reply: extract("letter", reply),
+    "phrase": lambda reply, **asked: (answer := extract("phrase", reply, **asked)) and answer.lower(),
+    "letter": lambda reply, **asked: extract("letter", reply, **asked),
     "number": read_number,
     "id": lambda reply: (read_ids(reply) or [None])[0],
     "ids": lambda reply: read_ids(reply, many=True),
@@ -35,8 +35,9 @@ READERS = {
 }
 
 
-def read(kind, reply):
-    return json.loads(json.dumps(READERS[kind](reply)))
+def read(kind, reply, **case):
+    asked = {key: case[key] for key in ("question", "choices") if key in case}
+    return json.loads(json.dumps(READERS[kind](reply, **asked)))
 
 
 def expected(case):
@@ -47,7 +48,7 @@ def expected(case):
 @pytest.mark.parametrize("kind", READERS)
 def test_replies_are_read_as_labelled(kind):
     cases = [case for case in CASES if case["kind"] == kind]
-    assert {c["reply"]: read(kind, c["reply"]) for c in cases} == {c["reply"]: expected(c) for c in cases}
+    assert {c["reply"]: read(**c) for c in cases} == {c["reply"]: expected(c) for c in cases}
 
 
 @pytest.mark.parametrize(
