@@ -15,7 +15,7 @@ from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics
 from spatial_evals.scorers.qa import reasons
 from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa
 from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warnings
-from spatial_evals.scorers.qa.unicode_words import normalise_unicode
+from spatial_evals.scorers.qa.unicode_words import lies_within, normalise_unicode
 
 
 class Match(NamedTuple):
@@ -56,12 +56,12 @@ def member_first(answer: str, references: Sequence[str]) -> Match:
 
 
 def whole_words(answer: str, references: Sequence[str]) -> Match:
-    """Ours: any reference may be the equal one, an overlap is of whole words, and a blank is wrong."""
+    """Ours: any reference may be the equal one, an overlap is of unnegated words, and a blank is wrong."""
     if not answer:
         return _WRONG
     if answer in references:
         return _EXACT
-    overlaps = (f" {answer} " in f" {text} " or f" {text} " in f" {answer} " for text in references if text)
+    overlaps = (lies_within(answer, text) or lies_within(text, answer) for text in references if text)
     return _OVERLAP if any(overlaps) else _WRONG
 
 

@@ -26,6 +26,7 @@ def scores(answer, reference):
         ("−2", "-2"),
         ("minus two", "-2"),
         ("٣", "3"),
+        ('"5"', "'5'"),
         ("a", "A"),
         ("?", "?"),
     ],
@@ -47,6 +48,20 @@ def test_the_same_answer(answer, reference):
         ("+x", "-x"),
         ("102", "10²"),
         ("1:2", "1/2"),
+        ("\u20115", "5"),
+        ("1e3", "1e-3"),
+        ("5'6", "56"),
+        ("5'", '5"'),
+        ("1/2", "2"),
+        ("二十一", "二十"),
+        ("不是", "是"),
+        ("不在左边", "左边"),
+        ("子", "椅子"),
+        ("ไม่ใช่", "ใช่"),
+        ("右側ではない", "右側"),
+        ("не красный", "красный"),
+        ("not open", "open"),
+        ("open", "not open"),
         ("north", "no"),
         ("", "lamp"),
         ("!", "?"),
@@ -64,12 +79,16 @@ def test_another_answer(answer, reference):
         ("m", "1.5 m", False),
         ("1.5 or 2.5", "1.5", False),
         ("left or right", "left", False),
-        ("不是", "是", False),
-        ("не красный", "красный", False),
+        ("一把椅子", "椅子", False),
     ],
 )
 def test_an_overlap(answer, reference, guarded):
     assert scores(answer, reference) == (False, True, guarded)
+
+
+def test_a_letter_in_a_list_is_no_article():
+    assert not UNICODE.compare("A, C", ["C"]).exact
+    assert not UNICODE.compare("A and C", ["and C"]).exact
 
 
 @given(st.text().filter(str.strip))
