@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from functools import partial
 
-from spatial_evals.scorers.answers.boxes import read_boxes
 from spatial_evals.scorers.answers.extraction import extract
-from spatial_evals.scorers.answers.ids import read_ids
+from spatial_evals.scorers.answers.kinds.boxes import read_boxes
+from spatial_evals.scorers.answers.kinds.ids import read_ids
 from spatial_evals.scorers.layout.reply import read_layout
 
 LENGTHS = (250_000, 1_000_000)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spatial_evals.scorers.answers.letters import read_letter
-from spatial_evals.scorers.answers.numbers import read_number
-from spatial_evals.scorers.answers.phrases import read_phrase
+from spatial_evals.scorers.answers.kinds.letters import read_letter
+from spatial_evals.scorers.answers.kinds.numbers import read_number
+from spatial_evals.scorers.answers.kinds.phrases import read_phrase
 from spatial_evals.scorers.answers.traces import is_cut_off, without_reasoning, without_tokens
 
 __all__ = ["VERSION", "describe", "extract", "is_cut_off", "without_reasoning"]

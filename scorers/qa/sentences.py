@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.answers.phrases import says_more_than
+from spatial_evals.scorers.answers.kinds.phrases import says_more_than
 from spatial_evals.scorers.metric import Statistics
 
 _WARNING_SHARE = 0.1

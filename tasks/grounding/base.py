@@ -18,9 +18,9 @@ from spatial_evals.extend.plan import Plan
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
-from spatial_evals.scorers.answers.boxes import read_boxes
-from spatial_evals.scorers.answers.ids import read_ids
-from spatial_evals.scorers.answers.lists import whole_reply
+from spatial_evals.scorers.answers.kinds.boxes import read_boxes
+from spatial_evals.scorers.answers.kinds.ids import read_ids
+from spatial_evals.scorers.answers.kinds.lists import whole_reply
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box
 from spatial_evals.scorers.boxes.grounding import Targets
 from spatial_evals.scorers.boxes.reach import Reachable

@@ -18,7 +18,7 @@ from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
 from spatial_evals.records import Hints, Item, Pose, Prediction, Question
-from spatial_evals.scorers.answers.letters import LETTERS, read_letter
+from spatial_evals.scorers.answers.kinds.letters import LETTERS, read_letter
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import PROTOCOLS
 from spatial_evals.scorers.qa.rotation import RotationScorer

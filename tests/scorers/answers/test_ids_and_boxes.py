@@ -1,7 +1,7 @@
 import pytest
 
-from spatial_evals.scorers.answers.boxes import read_boxes
-from spatial_evals.scorers.answers.ids import read_ids
+from spatial_evals.scorers.answers.kinds.boxes import read_boxes
+from spatial_evals.scorers.answers.kinds.ids import read_ids
 
 BOX = ((0, 0, 0), (1, 1.5, 1))
 OTHER = ((2, 0, 0), (3, 1, 1))

@@ -8,11 +8,11 @@ import pytest
 
 from spatial_evals import Evaluation
 from spatial_evals.records import Reply
-from spatial_evals.scorers.answers.boxes import read_boxes
 from spatial_evals.scorers.answers.extraction import extract
-from spatial_evals.scorers.answers.ids import read_ids
-from spatial_evals.scorers.answers.lists import whole_reply
-from spatial_evals.scorers.answers.numbers import read_number
+from spatial_evals.scorers.answers.kinds.boxes import read_boxes
+from spatial_evals.scorers.answers.kinds.ids import read_ids
+from spatial_evals.scorers.answers.kinds.lists import whole_reply
+from spatial_evals.scorers.answers.kinds.numbers import read_number
 from spatial_evals.scorers.layout.reply import read_layout
 from spatial_evals.scoring import load_report
 

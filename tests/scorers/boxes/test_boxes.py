@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from spatial_evals.scorers.answers.boxes import read_boxes
-from spatial_evals.scorers.answers.lists import whole_reply
+from spatial_evals.scorers.answers.kinds.boxes import read_boxes
+from spatial_evals.scorers.answers.kinds.lists import whole_reply
 from spatial_evals.scorers.boxes.geometry import as_box, matched_ious
 
 

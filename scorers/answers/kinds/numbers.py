@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
+from spatial_evals.scorers.answers.kinds.number_words import NUMBER_WORDS, first_number
 from spatial_evals.scorers.answers.markup import tidied
-from spatial_evals.scorers.answers.number_words import NUMBER_WORDS, first_number
 from spatial_evals.scorers.answers.reading import read
 
 _METRES = {

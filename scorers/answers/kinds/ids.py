@@ -8,7 +8,7 @@ from itertools import groupby
 
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
-from spatial_evals.scorers.answers.lists import NOTHING, in_unreadable_lists, on_one_line
+from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lists, on_one_line
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from spatial_evals.scorers.answers.conclusions import Mentioned
-from spatial_evals.scorers.answers.lists import NOTHING, in_unreadable_lists, on_one_line
+from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lists, on_one_line
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
 from spatial_evals.scorers.answers.traces import without_reasoning
