@@ -48,7 +48,7 @@ def spelling(is_refined: bool) -> Reason:
 
 def overlap(hit: str) -> Iterator[Reason]:
     fact = f"The answer is not equal to {_quoted(hit)}, but one contains the other"
-    yield Reason(("em",), "overlap only", f"{fact}. Only em_refined accepts that.")
+    yield Reason(("em",), "overlap only", f"{fact}. That is enough for em_refined, not for em.")
     yield Reason(("em_refined",), "overlap only", f"{fact}, which is enough for em_refined.")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -166,6 +167,14 @@ def test_in_a_narrow_window_an_item_comes_into_view_and_nothing_overprints(brows
     page.keyboard.press("Escape")
     assert not page.is_visible("#detail")
     assert page.evaluate("document.activeElement.dataset.item") == rooms_items()[12].id
+
+
+def test_questions_of_another_seed_are_not_paired_by_their_ids(browse):
+    one, other = (rooms_report(lambda *_, text=text: text, 4, context="external") for text in ("x", "y"))
+    other = replace(other, signature_fields={**other.signature_fields, "seed": "1"})
+    page = browse(page_of({"a": one, "b": other}))
+    page.locator("a.row").nth(5).click()
+    assert page.inner_text("#count") == "8 of 8 items" and page.inner_text("#detail pre") == "y"
 
 
 def test_the_paper_table_is_copied_and_downloaded(browse, three_runs):

@@ -113,6 +113,8 @@ class _Browser:
         runs = [
             {
                 "label": result.label,
+                "has_data": bool(result.known),
+                "origin": result.origin,
                 "external": result.evaluation.context is None,
                 "scores": {name: column.tolist() for name, column in result.item_scores.items()},
                 **self._items[result],

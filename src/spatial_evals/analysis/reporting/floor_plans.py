@@ -84,7 +84,7 @@ class Draughtsman:
             note = f"{note} Boxes that are not drawn, being too many or not finite: {lost:,}.".strip()
         pose = plan.camera or pose
         view = [plan.view_deg] if plan.view_deg else []
-        viewer = pose and _rounded(pose.x, pose.y, pose.heading_deg, *view)
+        viewer = _rounded(pose.x, pose.y, pose.heading_deg, *view) if pose else None
         return self._shared.drawings.add(Drawing(title, self._rooms[key], outlines, viewer, note))
 
 

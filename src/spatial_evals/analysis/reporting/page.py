@@ -19,6 +19,7 @@ from spatial_evals.analysis.reporting.results import Section, sections_of
 from spatial_evals.analysis.reporting.standing import noise_text, p_text, standing
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
+from spatial_evals.analysis.tables.sheet import figure
 from spatial_evals.analysis.tables.typesetting import SHEET_WRITERS
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
@@ -50,7 +51,7 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(p_text=p_text, noise_text=noise_text, address=_address)
+    environment.globals.update(p_text=p_text, noise_text=noise_text, address=_address, figure=figure)
     environment.filters["count"] = "{:,}".format
     return environment.get_template("page.html").render(
         version=__version__,

@@ -52,7 +52,7 @@ class Pairing:
         self.apart: list[tuple[str, str]] = []  # results with no item in common
         for one, other in combinations(section.results, 2):
             shared = frozenset(one.places.keys() & other.places.keys())
-            if not shared or _were_generated_apart(one, other):
+            if not shared or one.origin != other.origin:
                 self.apart.append((one.label, other.label))
                 continue
             for name, pair in self._pairs(one, other, shared):
@@ -107,12 +107,6 @@ class Pairing:
         if is_privileged(first.report) != is_privileged(second.report):
             found.append("privilege: one was told which objects a question is about")
         return found
-
-
-def _were_generated_apart(one: Result, other: Result) -> bool:
-    """Another seed may give other questions the same ids."""
-    fields = [result.report.signature_fields for result in (one, other)]
-    return any(fields[0].get(name) != fields[1].get(name) for name in ("seed", "split"))
 
 
 def _flips(

@@ -39,7 +39,7 @@ class Result:
         try:
             return items_scored(self.report, self.evaluation)
         except SpatialEvalsError as error:
-            why = "the data that was scored against was not at hand. Run report again with --data-dir."
+            why = "the data that was scored against is absent or has changed. Name it with --data-dir."
             self.lack("the questions, references, reasons, scenes and prompts", why, error)
             return {}
 
@@ -58,6 +58,11 @@ class Result:
         items = self.report.items
         columns = {name: own_scores(metric, items) for name, metric in self.metrics.items() if items}
         return {name: own.round(_DECIMALS) for name, own in columns.items() if np.isfinite(own).any()}
+
+    @property
+    def origin(self) -> str:
+        """What generated its questions. Another seed may give other questions the same ids."""
+        return " ".join(self.report.signature_fields.get(name, "") for name in ("split", "seed"))
 
     @cached_property
     def places(self) -> dict[tuple[str, str], int]:
@@ -86,15 +91,15 @@ class Section:
 
     @cached_property
     def headline(self) -> str:
-        wanted = self.results[0].evaluation.entry.headline
-        return wanted if wanted in self.measures else next(iter(self.measures), "")
+        return next(iter(self.measures), "")
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
-        """Those that some result has a score on."""
+        """Those that some result has a score on, led by the headline."""
         scores = [pair for result in self.results for pair in result.report.metrics.items()]
         names = dict.fromkeys(name for name, score in scores if score.value is not None)
-        return {name: self._measure(name) for name in names}
+        headline = self.results[0].evaluation.entry.headline
+        return {name: self._measure(name) for name in sorted(names, key=lambda name: name != headline)}
 
     def _measure(self, name: str) -> Measure:
         metrics = [result.metrics[name] for result in self.results if name in result.metrics]

@@ -15,6 +15,7 @@ function itemsOf(run, questions) {
     const reply = data.replies[run.reply[at]];
     return {
       ...questions[number],
+      key: `${run.origin}\n${questions[number].id}\n${questions[number].scene}`,
       run,
       at,
       reply,
@@ -32,7 +33,7 @@ async function loadData() {
   Object.assign(data, rest, { replies });
   data.reasons = rest.reasons.map(([metrics, name, text]) => ({ metrics, name, text }));
   const questions = rest.questions.map(([id, scene, types, situation, question, choices, references]) => (
-    { key: `${id}\n${scene}`, id, scene, types, situation, question, choices, references }
+    { id, scene, types, situation, question, choices, references }
   ));
   for (const run of data.sections.flatMap(section => section.runs)) {
     run.items = itemsOf(run, questions);

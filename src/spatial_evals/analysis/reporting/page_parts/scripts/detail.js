@@ -71,6 +71,7 @@ function describe(row, view, pattern) {
   return [
     element("h2", item.id),
     element("small", [item.scene !== item.id && item.scene, ...item.types].filter(Boolean).join(" · ")),
+    !item.run.has_data && element("p", "This page was made without the data, so it lacks the question and its references.", "flag"),
     item.situation && element("p", highlighted(item.situation, pattern)),
     item.question && element("p", element("b", highlighted(item.question, pattern))),
     item.choices && element("p", highlighted(item.choices, pattern)),

@@ -1,8 +1,13 @@
 // Which items are listed, and in what order. A row is an item of run A, of run B, or of both.
 
+// A row's name stands in the address. It is the item's id, unless A gives that id to another question.
 function rowsOf({ a, b }) {
   const others = b?.items.filter(item => !a.byKey.has(item.key)) ?? [];
-  return [...a.items.map(item => ({ item, a: item, b: b?.byKey.get(item.key) })), ...others.map(item => ({ item, b: item }))];
+  const taken = new Set(others.length ? a.items.map(item => item.id) : []);
+  return [
+    ...a.items.map(item => ({ name: item.id, item, a: item, b: b?.byKey.get(item.key) })),
+    ...others.map(item => ({ name: taken.has(item.id) ? `${item.id} in B` : item.id, item, b: item })),
+  ];
 }
 
 // Each choice is a value for the address, its text and its test.

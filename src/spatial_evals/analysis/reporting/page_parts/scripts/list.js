@@ -23,8 +23,8 @@ function rowEntry(row, view, pattern, state) {
     element("small", [item.question && item.id, ...item.types].filter(Boolean).join(" · ")),
   ]);
   const link = element("a", [question, runCell(row.a, view.a, view, pattern), view.b && runCell(row.b, view.b, view, pattern)], "row");
-  link.href = addressOf({ ...state, item: item.id });
-  link.dataset.item = item.id;
+  link.href = addressOf({ ...state, item: row.name });
+  link.dataset.item = row.name;
   return element("li", link);
 }
 
@@ -33,7 +33,7 @@ const openLink = () => rowLinks().find(link => link.hasAttribute("aria-current")
 
 function showList(view, { rows, matches, pattern, isByWords }, state) {
   const pages = Math.max(1, Math.ceil(matches.length / PAGE_SIZE));
-  const place = matches.findIndex(row => row.item.id === state.item);
+  const place = matches.findIndex(row => row.name === state.item);
   const page = place >= 0 ? Math.floor(place / PAGE_SIZE) + 1 : Math.min(pages, Math.max(1, parseInt(state.page) || 1));
   const shown = matches.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
   byId("count").textContent = `${counted(matches.length)} of ${counted(rows.length)} items${isByWords ? " have these words, but none as a phrase" : ""}`;

@@ -59,9 +59,9 @@ function onKey(event) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step || !event.target.matches("a.row")) return;
   const { matches } = now.listing;
-  const next = matches[matches.findIndex(row => row.item.id === event.target.dataset.item) + step];
+  const next = matches[matches.findIndex(row => row.name === event.target.dataset.item) + step];
   event.preventDefault();
-  if (next) openItem(next.item.id, "arrows");
+  if (next) openItem(next.name, "arrows");
 }
 
 function onClick(event) {
