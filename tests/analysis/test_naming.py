@@ -1,4 +1,7 @@
-from spatial_evals.analysis.naming import named, short_names
+from spatial_evals import Evaluation, load_result
+from spatial_evals.analysis.naming import input_name, named, short_names
+from support.proposals import write_own
+from support.results import write_result
 from support.tables import rooms_report, share
 
 
@@ -29,3 +32,10 @@ def test_names_that_collide_say_what_differs():
 def test_files_of_one_name_keep_a_folder():
     found = short_names(["x/a/result.json", "x/b/result.json", "c.json", "c.eval"])
     assert list(found.values()) == ["a/result", "b/result", "c.json", "c.eval"]
+
+
+def test_a_users_objects_are_part_of_the_name(tmp_path):
+    own = write_own(tmp_path / "own.json", scene_ids=Evaluation("rooms").scenes.ids)
+    for objects, whose in (("true", "user"), ("predicted", "predicted-user")):
+        result = write_result(tmp_path / "result.json", bool, count=4, object_table=own, objects=objects)
+        assert input_name(load_result(result)) == f"graph, objects={whose}"

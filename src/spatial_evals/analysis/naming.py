@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
@@ -15,6 +16,7 @@ from spatial_evals.report import Report
 
 _LONGEST_VALUE = 24  # characters of an option, such as a system message
 _LONGEST_DIFFERENCE = 60
+_OWN_OBJECTS = re.compile("(?:predicted-)?user")
 _ENDINGS = (".gz", ".json", ".jsonl", ".eval")
 
 
@@ -48,7 +50,11 @@ def input_name(report: Report) -> str:
     context, control = report.options.get("context", EXTERNAL), report.options.get("control", NO_CONTROL)
     parts = [] if context == EXTERNAL else [context]
     parts += [] if control in (NO_CONTROL, context) else [control]
-    return ", ".join(parts + [_option(name, value) for name, value in _prompt_options(report).items()])
+    options = _prompt_options(report)
+    # A table's path may change and so shapes nothing, but its objects must not pass for the true ones.
+    if whose := _OWN_OBJECTS.match(report.signature_fields.get("objects", "")):
+        options["objects"] = whose[0]
+    return ", ".join(parts + [_option(name, value) for name, value in options.items()])
 
 
 def _prompt_options(report: Report) -> dict[str, Any]:
