@@ -9,7 +9,7 @@ from typing import Any
 
 from spatial_evals.old_names import OldNames
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A checkout without symbolic links, or an unpacked sdist, keeps three subpackages at its root.
 if not (Path(__file__).parent / "tasks").is_dir():
