@@ -137,6 +137,9 @@ class Settings(Options):
     brief: Annotated[bool, Shapes.NOTHING] = Field(
         default=False, description="A host's results hold only the main metrics, their errors and the counts."
     )
+    opaque_ids: Annotated[bool, Shapes.NOTHING] = Field(
+        default=False, description="Requests and exports give each item an id that names no scan."
+    )
     keep_going: Annotated[bool, Shapes.NOTHING] = Field(
         default=False, description="A host never stops for failed calls, and counts them as wrong."
     )

@@ -28,6 +28,8 @@ class Journal:
         }
         for scorer in evaluation.scorers:
             asking = {name: value for name, value in asking.items() if name not in scorer.signature()}
+        if evaluation.settings.opaque_ids:
+            asking["ids"] = "opaque"
         identity = short_hash([json.dumps([asking, evaluation.settings.seed, model])], 12)
         name = re.sub(
             r"[^\w.-]+", "_", f"{evaluation.entry.name}-{evaluation.settings.context}-{model[-60:]}"

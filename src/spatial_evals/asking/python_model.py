@@ -6,7 +6,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import CodeType
@@ -14,6 +14,7 @@ from typing import Any
 
 from spatial_evals.asking.journal import Journal
 from spatial_evals.asking.request import Request, request_for
+from spatial_evals.controlling.ids import opaque_id
 from spatial_evals.errors import OptionError, SpatialEvalsError, examples, own_warnings, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import require_writable, write_json
@@ -93,7 +94,7 @@ def ask(
     if journal and replies:
         warn_once(f"{len(replies):,} of {len(items):,} replies of {name} are taken from {journal.path}.")
     left = [item for item in items if item.id not in replies]
-    caller = _Caller(model, batch_size is not None)
+    caller = _Caller(model, batch_size is not None, evaluation.settings.opaque_ids)
     # An item that failed in an earlier call may fail again without showing that the model is broken.
     excused = set(earlier) if replies else set()
     with progress_bar(f"{evaluation.entry.name}: {name}", len(left), quiet=not progress) as advance:
@@ -130,6 +131,7 @@ def _earlier_replies(journal: Journal, evaluation: Evaluation, items: Sequence[I
 class _Caller:
     model: Model
     takes_lists: bool
+    hides_ids: bool
     failed: list[str] = field(default_factory=list)
     first_error: Exception | None = None
     has_replied: bool = False
@@ -156,6 +158,8 @@ class _Caller:
         yield replies
 
     def _contents(self, batch: Sequence[Request]) -> list[Any]:
+        if self.hides_ids:
+            batch = list(map(_with_opaque_id, batch))
         returned = self.model(list(batch)) if self.takes_lists else [self.model(batch[0])]
         if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
             raise _Misuse(f"With batch_size the model must return a list, not {type(returned).__name__}.")
@@ -175,6 +179,11 @@ class _Caller:
         error = self.first_error
         cause = f"It first raised {type(error).__name__}: {error!s:.300}" if error else "It returned None."
         return f"The model failed on {examples(self.failed)}. {cause}"
+
+
+def _with_opaque_id(request: Request) -> Request:
+    hidden = opaque_id(request.id)
+    return replace(request, id=hidden, question=replace(request.question, id=hidden))
 
 
 class _Misuse(SpatialEvalsError):

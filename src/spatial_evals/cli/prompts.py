@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gzip
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
@@ -15,7 +15,8 @@ import numpy as np
 
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
-from spatial_evals.errors import OptionError
+from spatial_evals.controlling.ids import names_scene, opaque_id
+from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.context import Context
 from spatial_evals.files.writing import atomic, to_json
@@ -60,6 +61,8 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
     evaluation = Evaluation(name, **options)
     items = evaluation.items[:limit]
     evaluation.check_prompts(items)
+    if evaluation.control and not evaluation.settings.opaque_ids:
+        _warn_of_telling_ids(items)
     copy = cache(partial(_copy, output.absolute().with_name(f"{output.stem}_images")))
     clouds = _CloudFolder(output.absolute().with_name(f"{output.stem}_points"), evaluation.asking_context)
     with atomic(output) as raw, gzip.open(raw, "wb") if output.suffix == ".gz" else nullcontext(raw) as file:
@@ -75,6 +78,14 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
         )
     else:
         click.echo(f"Wrote {len(items):,} prompts to {output}.", err=True)
+
+
+def _warn_of_telling_ids(items: Sequence[Item]) -> None:
+    if telling := next((item for item in items if names_scene(item.id, item.scene_id)), None):
+        warn_once(
+            f"Ids such as {telling.id} name the true scan. If the model finds its scan by the id, it will "
+            "not see the control: --opaque-ids hides the name, and `score` and `audit` read those ids too."
+        )
 
 
 def _copy(folder: Path, picture: Asset) -> Path:
@@ -106,8 +117,9 @@ class _CloudFolder:
 def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path]) -> dict[str, Any]:
     prompt, scenes = evaluation.prompt(item), evaluation.shown
     question = scenes.show(evaluation.question(item))
+    hides_ids = evaluation.settings.opaque_ids
     record: dict[str, Any] = {
-        "id": item.id,
+        "id": opaque_id(item.id) if hides_ids else item.id,
         "scene_id": question.scene_id,
         "question": question.text,
         "situation": question.situation,
@@ -121,6 +133,7 @@ def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path])
     if subject := question.subject:
         record["subject"] = {"id": subject.id, "center": subject.center, "size": subject.size}
     if item.group is not None:
-        names_scene = evaluation.control is not None and item.scene_id in item.group
-        record["group"] = short_hash([item.group], 12) if names_scene else item.group
+        is_telling = item.scene_id in item.group or names_scene(item.group, item.scene_id)
+        is_hidden = hides_ids or (is_telling and evaluation.control is not None)
+        record["group"] = short_hash([item.group], 12) if is_hidden else item.group
     return record

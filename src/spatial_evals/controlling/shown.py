@@ -6,12 +6,12 @@ An altered one gets an id that no file has, so that nothing can fetch the true s
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
 
+from spatial_evals.controlling.ids import names_scene
 from spatial_evals.errors import ControlError, SpatialEvalsError
 from spatial_evals.extend.control import Control
 from spatial_evals.extend.scene_source import SceneSource
@@ -119,8 +119,7 @@ class ShownScenes(Scenes):
 
 def _renamed(question: Question, scene_id: str, pose: Pose | None) -> Question:
     """Without the files and the details that lead back to the true scene."""
-    naming = rf"(?<![^\W_]){re.escape(question.scene_id)}(?![^\W_])"
-    details = {name: value for name, value in question.details.items() if not re.search(naming, str(value))}
+    details = {n: v for n, v in question.details.items() if not names_scene(str(v), question.scene_id)}
     same = _ShownQuestion(*(getattr(question, field.name) for field in fields(Question)))
     return replace(same, scene_id=scene_id, pose=pose, assets={}, details=details)
 

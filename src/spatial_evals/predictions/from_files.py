@@ -16,6 +16,7 @@ from spatial_evals.options import EXTERNAL
 from spatial_evals.predictions import inline
 from spatial_evals.predictions.advice import Flags, MendableError, with_advice
 from spatial_evals.predictions.answers import read_answers
+from spatial_evals.predictions.joining.exported import restore_items
 from spatial_evals.predictions.joining.identify import identify
 from spatial_evals.predictions.joining.strangers import count_strangers, mismatches
 from spatial_evals.predictions.layouts import plain
@@ -68,6 +69,8 @@ def _read(
             located += [(str(source.path), reply) for reply in own]
     records = [record for file in files for record in file]
 
+    if not reading.inline_references:
+        restore_items(evaluation, records, reading.id_field, notes)
     identify(evaluation, files, reading, notes)
     unknown = 0
     if reading.inline_references:
