@@ -1,7 +1,7 @@
 import pytest
 
 from spatial_evals import Evaluation
-from spatial_evals.analysis.audit.prior import Prior, other_split, prior_replies
+from spatial_evals.analysis.audit.prior import Prior, other_split
 from spatial_evals.errors import OptionError
 from spatial_evals.records import Item, Question
 
@@ -45,10 +45,3 @@ def test_another_split_is_chosen_only_if_it_is_at_hand():
     assert other_split(Evaluation("rooms")) == "train"
     assert other_split(Evaluation("rooms", split="train")) == "test"
     assert other_split(Evaluation("sqa3d")) is None
-
-
-def test_replies_cover_the_run_and_never_come_from_its_own_split():
-    run = Evaluation("rooms", shard="0/5")
-    assert [reply.id for reply in prior_replies(run, "train")] == [item.id for item in run.items]
-    with pytest.raises(OptionError, match="being evaluated"):
-        prior_replies(run, "test")

@@ -80,8 +80,30 @@ def test_a_left_handed_model_is_told_so(blocks):
 
 def test_too_few_scenes_are_not_no_evidence(blocks):
     for model in (from_boxes, lambda request: "left"):
-        found = audit(blocks(scenes=5) if model is from_boxes else "blocks", model)
+        found = audit(blocks(scenes=4) if model is from_boxes else "blocks", model)
         assert (found.ladder[2].status, found.uses_geometry) == ("too_few", None)
+
+
+AROUND = [60, 75, 90, 105, 240, 255, 270, 285]  # four headings for each side
+
+
+@pytest.mark.parametrize(
+    ("scenes", "headings", "p_value"),
+    [(6, [90], 2 / 2**6), (3, AROUND[2:6], 1 / 6**3), (1, AROUND, 1 / 70)],
+    ids=["all of the level", "within scenes", "within one scene"],
+)
+def test_few_scenes_give_a_verdict_where_their_items_can(blocks, scenes, headings, p_value):
+    found = audit(blocks(scenes=scenes, headings=headings), from_boxes)
+    assert found.uses_geometry and found.mirror_lift.p_value == pytest.approx(p_value)
+    assert found.uses_scene is not False
+    assert audit("blocks", lambda request: coin(request.id)).uses_geometry is False
+
+
+def test_within_scenes_one_world_is_not_enough(blocks):
+    evaluation = Evaluation(blocks(scenes=3, headings=AROUND))
+    learnt = {evaluation.prompt(item).text: item.references[0] for item in evaluation.items}
+    found = audit("blocks", lambda request: learnt.get(request.prompt.text, "left"))
+    assert (found.mirror_lift.value, found.mirror_lift.p_value, found.uses_geometry) == (50, 1, None)
 
 
 def test_a_noisy_model_on_few_items_is_not_cleared(blocks):

@@ -11,7 +11,7 @@ from spatial_evals.data.folder import without_downloads
 from spatial_evals.errors import MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL
-from spatial_evals.records import Item, Reply
+from spatial_evals.records import Item
 
 _WORDS = 3  # the longest opening that is looked up
 _MIN_QUESTIONS = 3  # a rarer opening backs off to a shorter one
@@ -90,15 +90,3 @@ def _overlaps(evaluation: Evaluation, items: Iterable[Item]) -> bool:
     # Not by id alone: some benchmarks number each split from the start.
     own = {(item.id, item.scene_id, item.question.text) for item in evaluation.benchmark.items}
     return any((item.id, item.scene_id, item.question.text) in own for item in items)
-
-
-def prior_replies(evaluation: Evaluation, split: str) -> list[Reply]:
-    """The replies to the evaluation's items of a prior fitted on this split, for ``Evaluation.report``."""
-    items = items_like(evaluation, split)
-    if _overlaps(evaluation, items):
-        raise OptionError(
-            f"{evaluation.entry.name} {split} holds questions that are being evaluated. "
-            "Fit the prior on another split."
-        )
-    prior = Prior(items)
-    return [Reply(item.id, prior.answer(item.question.text)) for item in evaluation.items]

@@ -12,6 +12,7 @@ from spatial_evals.analysis.audit import roles
 from spatial_evals.analysis.audit.auditor import Auditor, PythonModel
 from spatial_evals.analysis.audit.findings import Audit
 from spatial_evals.analysis.audit.ladder.rung import Evidence
+from spatial_evals.analysis.audit.ladder.runs import MOST_LOST
 from spatial_evals.analysis.audit.plan import Plan
 from spatial_evals.asking.cost import Cost, Meter
 from spatial_evals.asking.launch import Launch
@@ -21,7 +22,7 @@ from spatial_evals.cli.check import tokenizer_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.loading import intersect_flag
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
-from spatial_evals.errors import OptionError
+from spatial_evals.errors import OptionError, ServiceError
 from spatial_evals.scorers.differences import Difference
 from spatial_evals.scorers.resampling import Estimate
 
@@ -101,6 +102,19 @@ def audit(
         _print(found)
     if output:
         found.save(output)
+    if found.uses_geometry is None:
+        _fail_for_failed_calls(found, auditor.plan)
+
+
+def _fail_for_failed_calls(found: Audit, plan: Plan) -> None:
+    """So that a script does not take an audit that its calls spoilt for a finished one."""
+    for role, run in plan.runs.items():
+        failed = found.reports[role].counts.get("failed", 0) if role in found.reports else 0
+        if failed > MOST_LOST * len(run.items) and not run.evaluation.settings.keep_going:
+            raise ServiceError(
+                f"There is no verdict: in the {role} run, {failed:,} of {len(run.items):,} calls failed. "
+                "Mend the cause, and run the command again."
+            )
 
 
 def _model(flags: dict[str, Any], batch_size: int | None) -> PythonModel | Launch | None:

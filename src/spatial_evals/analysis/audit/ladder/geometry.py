@@ -12,7 +12,7 @@ from spatial_evals.scorers.differences import ALPHA
 
 # Every mirror item turns on geometry, so a model that uses it has a large lift, and few items show it.
 _MISSABLE = {SCRAMBLED: MISSABLE, MIRRORED: 25.0}
-_FEWEST_ITEMS = {SCRAMBLED: FEWEST_ITEMS, MIRRORED: 8}
+_FEWEST_ITEMS = {SCRAMBLED: FEWEST_ITEMS, MIRRORED: 6}
 _LABELS = {SCRAMBLED: "gain over scrambled", MIRRORED: "mirror lift"}
 _NAMES = {SCRAMBLED: "The scrambled test", MIRRORED: "The mirror test"}
 
@@ -40,9 +40,8 @@ def _weigh(runs: Runs, tests: Mapping[str, Gain]) -> tuple[Status, str]:
     if not tests:
         reasons = " ".join(dict.fromkeys(_why_not(runs, role) for role in _NAMES))
         return "not_tested", f"Use of geometry was not tested. {reasons}"
-    # Either test may decide, so they share the level. One that could never reach its half takes none.
-    alpha = ALPHA / max(1, sum(gain.can_reach(ALPHA / len(tests)) for gain in tests.values()))
-    able = {role: gain for role, gain in tests.items() if gain.can_reach(ALPHA / len(tests))}
+    able = _able(tests)
+    alpha = ALPHA / max(1, len(able))
     found = ", and ".join(_describe(runs, role, gain) for role, gain in tests.items())
     inverted = MIRRORED in able and able[MIRRORED].worse(alpha)
     wrong_way = "Its left and right follow the mirror the wrong way round: check its frame's handedness."
@@ -60,11 +59,27 @@ def _weigh(runs: Runs, tests: Mapping[str, Gain]) -> tuple[Status, str]:
         return "passed", f"The model uses the scene's geometry: {found}.{doubt}"
     if inverted:
         return "withheld", f"There is no verdict on geometry: {found}. {wrong_way}"
-    if any(gain.bounds[0] > 0 for gain in tests.values()):
+    hints = {role: gain for role, gain in tests.items() if gain.bounds[0] > 0}
+    if any(gain.bounds[1] >= _MISSABLE[role] for role, gain in hints.items()):
         return "too_few", f"It may use geometry, but it takes more scenes to rule out chance: {found}."
     if not any(gain.rules_out(_MISSABLE[role], alpha, _FEWEST_ITEMS[role]) for role, gain in able.items()):
         return "too_few", f"There are too few items or scenes to tell whether it uses geometry: {found}."
+    if hints:
+        return "no_evidence", (
+            f"There is no clear evidence that it uses where things are: {found}. "
+            "So small a gain may be chance, or a slight use of geometry."
+        )
     return "no_evidence", f"There is no evidence that it uses where things are: {found}."
+
+
+def _able(tests: Mapping[str, Gain]) -> dict[str, Gain]:
+    """The tests that share the level. One that could never reach its half takes none.
+
+    If neither could, the mirror test, as the stronger, gets all of it.
+    """
+    able = {role: gain for role, gain in tests.items() if gain.can_reach(ALPHA / len(tests))}
+    alone = [role for role in (MIRRORED, SCRAMBLED) if role in tests and tests[role].can_reach(ALPHA)]
+    return able or {role: tests[role] for role in alone[:1]}
 
 
 def _any_change_would_do(runs: Runs, alpha: float) -> bool:
@@ -89,7 +104,8 @@ def _describe(runs: Runs, role: str, gain: Gain) -> str:
         return f"{runs.metric.name} is {points(gain, 'with the objects in other places')}"
     if gain.unchanged:
         return f"a mirror changed no left or right in {found.n:,} items"
-    return f"the mirror lift is {found.value:+.1f} on {found.n:,} items{span(gain)}"
+    few = "" if gain.least_within is None else ", though in too few scenes to speak for others"
+    return f"the mirror lift is {found.value:+.1f} on {found.n:,} items{span(gain)}{few}"
 
 
 def _why_not(runs: Runs, role: str) -> str:

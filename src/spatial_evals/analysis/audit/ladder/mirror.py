@@ -9,14 +9,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from spatial_evals.analysis.audit.ladder.runs import Gain, Runs, paired_gain
+from spatial_evals.analysis.audit.ladder.within_scenes import WithinScenes
 from spatial_evals.analysis.audit.roles import MIRRORED
 from spatial_evals.item_scores import by_preference
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scene.handedness import mirror_item
+from spatial_evals.scorers.differences import ALPHA
 from spatial_evals.scorers.metric import Metric
 
 NO_ITEMS = "No item has the answer left or right and words that stay true in a mirror."
@@ -40,7 +43,19 @@ class MirrorTest:
         return bool(self._pairs)
 
     def lift(self) -> Gain:
-        return self._gain(self._leaning(in_mirror=False) / 2, self._leaning(in_mirror=True) / 2)
+        """Tested across scenes or, if they are too few for that, within them. No reply decides which."""
+        true, mirrored = self._leaning(in_mirror=False), self._leaning(in_mirror=True)
+        across = _gain(true / 2, mirrored / 2, self._scene_ids)
+        if across.can_reach(ALPHA / 2):
+            return across
+        items = [item for item, *_ in self._pairs]
+        test = WithinScenes([item.question for item in items], list(map(_side, items)))
+        if test.least_p_value >= ALPHA:
+            return across
+        gain = _gain(true / 2, mirrored / 2, [item.id for item in items])
+        way = -1 if (gain.difference.value or 0) < 0 else 1
+        found = replace(gain.difference, p_value=test.p_value(way * true, -way * mirrored))
+        return replace(gain, difference=found, scenes=across.scenes, least_within=test.least_p_value)
 
     def lift_in_the_mirror(self) -> Gain:
         """The lift in the mirrored world alone, which recalling the true one cannot raise.
@@ -50,11 +65,7 @@ class MirrorTest:
         sides = [_side(item) for item, *_ in self._pairs]
         counts = Counter(sides)
         weights = [len(sides) / (2 * counts[side]) * (len(counts) == 2) for side in sides]
-        return self._gain(np.zeros(len(sides)), self._leaning(in_mirror=True) * weights)
-
-    def _gain(self, first: np.ndarray, second: np.ndarray) -> Gain:
-        one, other = ([{"lift": value} for value in values.tolist()] for values in (first, second))
-        return paired_gain(_LIFT, one, other, self._scene_ids)
+        return _gain(np.zeros(len(sides)), self._leaning(in_mirror=True) * weights, self._scene_ids)
 
     def _leaning(self, in_mirror: bool) -> np.ndarray:
         """For each answer, 1 if it fits only the true world and -1 if it fits only the mirrored one."""
@@ -76,6 +87,11 @@ class MirrorTest:
         scorer, metric = own[by_preference(self._runs.metric.name, own)[0]]
         rows = scorer.statistics(items, predictions)
         return np.array([(row.get(metric.statistic) or 0) > 0 for row in rows], float)
+
+
+def _gain(first: np.ndarray, second: np.ndarray, clusters: Sequence[str]) -> Gain:
+    one, other = ([{"lift": value} for value in values.tolist()] for values in (first, second))
+    return paired_gain(_LIFT, one, other, clusters)
 
 
 def _is_reference(item: Item, prediction: Prediction) -> bool:

@@ -37,10 +37,12 @@ class Gain:
     scenes: int = 0
     sign: int = 1  # -1 if lower is better
     unchanged: bool = False  # both runs score the same on every item
+    least_within: float | None = None  # the least p-value of a test within scenes, if it had to be one
 
     def can_reach(self, alpha: float) -> bool:
-        """Whether there are scenes enough for any outcome to be significant."""
-        return self.difference.p_value is not None and least_p_value(self.scenes) < alpha
+        """Whether there are scenes, or items, enough for any outcome to be significant."""
+        least = least_p_value(self.scenes) if self.least_within is None else self.least_within
+        return self.difference.p_value is not None and least < alpha
 
     def better(self, alpha: float) -> bool:
         return self.difference.beyond_noise(alpha) and self.sign * (self.difference.value or 0) > 0

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from spatial_evals.analysis.audit.ladder.rung import FLOOR, OBJECTS, Evidence, Rung, Status, points
 from spatial_evals.analysis.audit.ladder.runs import MISSABLE, Gain, Runs
 from spatial_evals.analysis.audit.roles import BLIND, INPUTS, PRIOR, RENDERED, SCENE, SWAPPED, input_of
+from spatial_evals.controlling.ids import names_scene
+from spatial_evals.options import EXTERNAL
 from spatial_evals.scorers.differences import ALPHA
 
 _THAN = {BLIND: "without a scene", SWAPPED: "with another scene"}
@@ -70,14 +72,13 @@ def _weigh(
     nothing = "so nothing can be said about use of the scene."
     if not evidence:
         return "not_tested", None, f"There is no blind or swapped run, {nothing}"
-    if any(gain.difference.p_value is None for gains in evidence.values() for gain in gains.values()):
-        return "too_few", None, f"Too few scenes define {runs.metric.name}, {nothing}"
     alpha = ALPHA / len(evidence)
     for role, gains in evidence.items():
-        # Where the geometry is shown to matter, a gain is no chance, however few the scenes that have it.
         confirmed = uses_geometry and role == runs.main
-        if all(gain.better(alpha) or (confirmed and gain.bounds[0] > 0) for gain in gains.values()):
+        if all(gain.better(alpha) or (confirmed and _bears_out(gain, alpha)) for gain in gains.values()):
             return "passed", True, f"The model uses the scene: {_describe(runs, role, gains)}."
+    if any(gain.difference.p_value is None for gains in evidence.values() for gain in gains.values()):
+        return "too_few", None, f"Too few scenes define {runs.metric.name}, {nothing}"
     for role, gains in evidence.items():
         # With few scenes, or several inputs, chance too often gives intervals that all exclude zero.
         if all(gain.bounds[0] > 0 for gain in gains.values()):
@@ -93,10 +94,25 @@ def _weigh(
     unclear = {control: gain for control, gain in gains.items() if not gain.better(alpha)}
     sentence = f"The model shows no clear use of the scene: {_describe(runs, role, unclear)}."
     if not any(gain.rules_out(MISSABLE, alpha) for gain in unclear.values()):
-        return "too_few", False, f"{sentence} There are too few items or scenes to rule it out."
-    if unclear.keys() == {SWAPPED} and BLIND in gains and gains[SWAPPED].unchanged:
+        verdict = None if uses_geometry else False
+        return "too_few", verdict, f"{sentence} There are too few items or scenes to rule it out."
+    if SWAPPED in gains and gains[SWAPPED].unchanged and _could_find_true_scenes(runs, gains, alpha):
         sentence += " If it loads scans itself, check that it loads the scene shown and not the item's own."
     return "no_evidence", False, sentence
+
+
+def _bears_out(gain: Gain, alpha: float) -> bool:
+    """Where the geometry is shown to matter, a gain is no chance just because few scenes have it."""
+    is_gain = gain.sign * (gain.difference.value or 0) > 0
+    return gain.bounds[0] > 0 or (is_gain and not gain.rules_out(MISSABLE, alpha))
+
+
+def _could_find_true_scenes(runs: Runs, gains: Mapping[str, Gain], alpha: float) -> bool:
+    """Whether a model that scores the same in another room may never have looked at that room."""
+    if BLIND in gains and gains[BLIND].better(alpha):
+        return True
+    is_outside = runs.reports[runs.main].options["context"] in (EXTERNAL, "points")
+    return is_outside and any(names_scene(item.id, item.scene_id) for item in runs.items(runs.main))
 
 
 def _describe(runs: Runs, role: str, gains: Mapping[str, Gain]) -> str:
