@@ -27,6 +27,7 @@ from support.servers import ChatServer, Response
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REPLY_TOKENS = 2
+HOSTS = ("lm-eval", "Inspect")
 
 
 def convert(target, layers):
@@ -144,9 +145,11 @@ def main():
     parser.add_argument("--server", default="llama-server")
     parser.add_argument("--scenes", type=int, default=3, help="how many, from those with the most questions")
     parser.add_argument("--questions", type=int, default=100)
+    parser.add_argument("--window-questions", type=int, default=10, help="the first so many, whole")
     parser.add_argument("--max-objects", type=int, default=10)
     parser.add_argument("--layers", type=int, help="keep so many of the 30: the same tokens, for less work")
     parser.add_argument("--part", choices=["order", "window"], help="by default both")
+    parser.add_argument("--only", choices=["file order", *HOSTS], help="by default all")
     arguments = parser.parse_args()
     arguments.work_dir.mkdir(parents=True, exist_ok=True)
     arguments.model = arguments.work_dir / f"model-{arguments.layers or 'whole'}.gguf"
@@ -155,9 +158,9 @@ def main():
     if arguments.part != "window":
         compare_orders(arguments)
     if arguments.part != "order":
-        for host in ("lm-eval", "Inspect"):
+        for host in (host for host in HOSTS if arguments.only in (None, host)):
             with serving(arguments, 2048) as server:
-                done = run_host(host, server, arguments, limit=arguments.questions)
+                done = run_host(host, server, arguments, limit=arguments.window_questions)
             lines = done.stdout.split("\n")
             print(
                 f"\n{host}, window 2,048: status {done.returncode}, {len(server.requests)} requests, ", end=""
@@ -170,14 +173,17 @@ def compare_orders(arguments):
     scenes = dict(Counter(item.scene_id for item in evaluation.items).most_common(arguments.scenes))
     items = [item for item in evaluation.items if item.scene_id in scenes][: arguments.questions]
     prompts = [evaluation.prompt(item).text for item in items]
-    (ids := arguments.work_dir.resolve() / "ids.txt").write_text("\n".join(item.id for item in items))
-    with serving(arguments, 8192) as server:
-        for prompt in prompts:
-            requests.post(
-                server.url, json={"messages": [{"role": "user", "content": prompt}], "max_tokens": 1}
-            )
-    print_work("file order", server.answers)
-    for host in ("lm-eval", "Inspect"):
+    (ids := arguments.work_dir.resolve() / f"ids-{os.getpid()}.txt").write_text(
+        "\n".join(item.id for item in items)
+    )
+    if arguments.only in (None, "file order"):
+        with serving(arguments, 8192) as server:
+            for prompt in prompts:
+                requests.post(
+                    server.url, json={"messages": [{"role": "user", "content": prompt}], "max_tokens": 1}
+                )
+        print_work("file order", server.answers)
+    for host in (host for host in HOSTS if arguments.only in (None, host)):
         with serving(arguments, 8192) as server:
             done = run_host(host, server, arguments, subset=str(ids), max_objects=arguments.max_objects)
         assert done.returncode == 0, done.stdout
