@@ -150,6 +150,10 @@ class Scorer(ABC):
         """Signature fields that only the predictions tell, such as the judge behind stored verdicts."""
         return {}
 
+    def signature_from(self, rows: Sequence[Statistics]) -> dict[str, str]:
+        """Signature fields that only the items' statistics reveal. They never replace a stated one."""
+        return {}
+
     def check(self) -> None:  # noqa: B027
         """Raise before any model call if scoring would fail."""
 

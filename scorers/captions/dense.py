@@ -21,6 +21,8 @@ HIT = "hit"  # the key of a verdict in a reply
 _UNTOKENISED = re.compile(r"[A-Z]|\w[.,](?: |$)")
 _GATED = "A caption counts as empty unless its box has an IoU of {} with the object."
 _SAME_BOX = 0.99  # an IoU
+_ENOUGH_BOXES = 20  # to tell anything from their overlaps
+_ENOUGH_VERDICTS = 100  # no detector hits so many objects without a miss
 _FEW_HITS = 0.05  # of the boxes, at the lower threshold: no detector is that bad
 
 
@@ -92,6 +94,8 @@ class DenseCaptionScorer(CaptionScorer):
             row: Statistics = {"decided": 1}
         else:
             row = {"unlocated": int(prediction.ok)} if location is None else {"iou": location}
+        if isinstance(prediction.reply, Mapping) and prediction.reply.get("box", True) is None:
+            row["boxless"] = 1
         if prediction.ok and len(prediction.answer) > LONGEST_ANSWER:
             row["shortened"] = 1
         if prediction.ok and self._wants_tokens and _UNTOKENISED.search(prediction.answer):
@@ -111,6 +115,13 @@ class DenseCaptionScorer(CaptionScorer):
     def signature_of(self, predictions: Sequence[Prediction]) -> dict[str, str]:
         has_verdicts = any(p.ok and isinstance(p.reply, Mapping) and HIT in p.reply for p in predictions)
         return {"hits": f"decided-{self._decided_at}"} if has_verdicts else {}
+
+    def signature_from(self, rows: Sequence[Statistics]) -> dict[str, str]:
+        """A file does not say that its model was given the true objects, but its boxes or verdicts do."""
+        overlaps = _overlaps_of_boxes(rows)
+        if len(overlaps) >= _ENOUGH_BOXES and min(overlaps) > _SAME_BOX:
+            return {"candidates": "ground-truth"}
+        return {"candidates": "all-hit"} if _are_all_hit(rows) else {}
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {name: sum(row[name] for row in rows) for name in self.count_names if rows and name in rows[0]}
@@ -140,7 +151,7 @@ class DenseCaptionScorer(CaptionScorer):
     def _box_warnings(self, rows: Sequence[Statistics], has_thresholds: bool) -> list[str]:
         found = []
         overlaps = [row["iou"] for row in rows if "iou" in row]
-        if overlaps and min(overlaps) > _SAME_BOX:
+        if min(_overlaps_of_boxes(rows), default=0) > _SAME_BOX:
             found.append(
                 "Each caption is of a true object, so none had to be detected and the thresholds make no "
                 "difference. Do not set these scores beside a detector's, as objects=predicted gives them."
@@ -157,12 +168,30 @@ class DenseCaptionScorer(CaptionScorer):
                 "The predictions say which objects are hit, but not at what IoU. It is taken to be "
                 f"{self._decided_at}, and no other score can be given. If it was another, set threshold."
             )
-        if len(overlaps) >= 20 and sum(iou >= THRESHOLDS[0] for iou in overlaps) < _FEW_HITS * len(overlaps):
+        if _are_all_hit(rows):
+            found.append(
+                "Every object is said to be hit. Either the model was given the true objects, as by LEO's "
+                "default, or the misses are left out. Do not set these scores beside a detector's."
+            )
+        hits = sum(iou >= THRESHOLDS[0] for iou in overlaps)
+        if len(overlaps) >= _ENOUGH_BOXES and hits < _FEW_HITS * len(overlaps):
             found.append(
                 "Hardly any box overlaps its object. Check that the boxes are in ScanNet's axis-aligned "
                 "frame, in metres and with z up."
             )
         return found
+
+
+def _overlaps_of_boxes(rows: Sequence[Statistics]) -> list[float]:
+    return [row["iou"] for row in rows if "iou" in row and "boxless" not in row]
+
+
+def _are_all_hit(rows: Sequence[Statistics]) -> bool:
+    """Whether another tool's verdicts name no miss."""
+    names = DenseCaptionScorer.count_names
+    return len(rows) >= _ENOUGH_VERDICTS and all(
+        "decided" in row and not any(map(row.get, names)) for row in rows
+    )
 
 
 def _gates(

@@ -447,6 +447,8 @@ class Evaluation:
         fields = self.signature_fields(items, run.recorded)
         for scorer in self.scorers:
             fields |= scorer.signature_of([item.prediction for item in scored])
+            revealed = scorer.signature_from([item.statistics for item in scored])
+            fields |= {name: value for name, value in revealed.items() if name not in fields}
         report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
         return rules.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
 

@@ -93,6 +93,15 @@ presets:
 task_fields:
   candidates:
     ground-truth: "Privileged input: the true objects were given, so none had to be detected."
+    all-hit: "No object was missed, as when the true objects are given."
     predicted: ""
   choices:
     generated: The choices were generated, so this is not the published task.
+
+noted_fields:
+  extract:
+    none: "Replies were scored as they stand, with no answer extracted."
+  hits:
+    decided: "The predictions' own tool decided which objects were located, and did not record its threshold."
+  captions:
+    pycocoevalcap: Computed by pycocoevalcap.

@@ -37,7 +37,7 @@ def test_the_best_is_bold_and_ties_are_found_by_pairing():
         ({"fields": {"benchmark": "rooms-v9"}}, "rooms-v9"),
         ({"fields": {"context": "graph(privileged=yes)"}}, "Privileged"),
         ({"fields": {"candidates": "ground-truth"}}, "true objects"),
-        ({"extract": "none"}, "extract=none"),
+        ({"fields": {"candidates": "all-hit"}}, "No object was missed"),
         ({"count": 100}, "100 of 1,000 items"),
         ({"seed": 1}, "seed=1"),
     ],
@@ -52,6 +52,16 @@ def test_nothing_is_ranked_across_rules_or_items(other, note):
     sheet = table(odd, low, high)
     assert first_column(sheet) == ["90.0", "20.0", "60.0*"]
     assert note in notes_of(sheet, sheet.rows[0])
+
+
+def test_a_plain_file_is_ranked_against_a_hosts_run():
+    plain = [rooms_report(share(percent), f"file{percent}", extract="none") for percent in (20, 60)]
+    sheet = table(*plain, rooms_report(share(90), "hosted"))
+    assert first_column(sheet) == ["20.0", "60.0", "90.0*"]
+    assert ["as they stand" in notes_of(sheet, row) for row in sheet.rows] == [True, True, False]
+    older = rooms_report(share(20))
+    sheet = table(replace(older, signature_fields={**older.signature_fields, "extract": "v0"}), older)
+    assert "extract=v0" in notes_of(sheet, sheet.rows[0])
 
 
 def test_splits_have_columns_of_their_own():

@@ -74,6 +74,14 @@ def test_runs_against_a_baseline_are_corrected(run, saved, tmp_path):
     assert run("compare", *runs, "--baseline", "absent").status == 2
 
 
+def test_a_leaderboard_names_its_files_and_a_privileged_input(run, saved):
+    told = saved("told", share(90), "told", count=20, fields={"candidates": "ground-truth"})
+    files = [told, *(saved(f"{percent}", share(percent), count=20) for percent in (50, 10))]
+    outcome = run("compare", *files, "--json")
+    assert [row["file"] for row in outcome.json["leaderboard"]] == list(map(str, files))
+    assert "told, blind: Privileged input" in outcome.stderr
+
+
 def test_each_type_is_a_corpus_of_its_own_for_cider(run, tmp_path):
     write_scanqa(tmp_path / "data")
     answers = save(tmp_path / "answers.json", {row[0]: row[3][0] for row in SCANQA})

@@ -8,10 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spatial_evals
+from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.errors import InputError, OptionError
+from spatial_evals.scorers.captions import dense
 from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, read_box
 from support.grounding import SCENES, cube
 from support.scan2cap import IDS, descriptions, write_scan2cap
+from support.tables import first_column, notes_of
 
 FIRST, SCENE = IDS[0], SCENES[0]
 
@@ -230,3 +233,28 @@ def test_any_value_is_a_box_or_is_refused(value, box_format):
 @given(st.text())
 def test_the_marker_words_come_off_once(text):
     assert caption_in(f"sos {text} eos") == text
+
+
+def test_a_file_on_the_true_objects_is_signed_and_never_ranked_against_a_detector(data, monkeypatch):
+    monkeypatch.setattr(dense, "_ENOUGH_BOXES", 8)
+    monkeypatch.setattr(dense, "_ENOUGH_VERDICTS", 9)
+
+    def decided(hits):
+        return [
+            {"id": key, "prediction": descriptions(key)[0], "hit": at < hits} for at, key in enumerate(IDS)
+        ]
+
+    files = {
+        "true boxes": [records()[0] | {"box": None}, *records()[1:]],
+        "true masks": decided(9),
+        "own verdicts": decided(6),
+        "detector": [*records()[:3], *records(0.1)[3:]],
+    }
+    reports = {name: score(data, rows) for name, rows in files.items()}
+    candidates = [report.signature_fields.get("candidates") for report in reports.values()]
+    assert candidates == ["ground-truth", "all-hit", None, None]
+    assert warned(reports["true boxes"], "true object") and warned(reports["true masks"], "Every object")
+    sheet = paper_table(reports, data)
+    assert [text.endswith("*") for text in first_column(sheet)] == [False, False, True, False]
+    for row, words in zip(sheet.rows, ["Privileged", "No object was missed", "own tool"], strict=False):
+        assert words in notes_of(sheet, row)

@@ -37,7 +37,11 @@ def changes_since(result: Result) -> dict[str, str]:
     report, evaluation = result.report, result.evaluation
     then, now = report.signature_fields, evaluation.signature_fields(evaluation.benchmark.items)
     predictions = [item.prediction for item in report.items]
-    judged = (name for scorer in evaluation.scorers for name in scorer.signature_of(predictions))
+    judged = [name for scorer in evaluation.scorers for name in scorer.signature_of(predictions)]
+    rows = [item.statistics for item in report.items]
+    judged += [
+        name for scorer in evaluation.scorers for name in scorer.signature_from(rows) if name not in now
+    ]
     unrelated = {*evaluation.scoring_fields, *judged, "subset", *([sent.FIELD] if report.sent else [])}
     return {
         name: f"{name}:{then.get(name, 'none')} where there is now {name}:{now.get(name, 'none')}"

@@ -10,12 +10,17 @@ from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.report import Report
 
 
+def task_caveats(report: Report, conventions: Conventions) -> list[str]:
+    """What makes a result's task another than the benchmark's ordinary one."""
+    notes = ["Privileged input: it gives away which objects a question is about."] * is_privileged(report)
+    return [*notes, *conventions.task_notes(report.signature_fields).values()]
+
+
 def caveats(runs: Sequence[Report], conventions: Conventions) -> list[str]:
     """The footnotes of one run, or of the seeds of one."""
     first = runs[0]
     fields = first.signature_fields
-    notes = ["Privileged input: it gives away which objects a question is about."] * is_privileged(first)
-    notes += conventions.task_notes(fields).values()
+    notes = task_caveats(first, conventions)
     entry = load_catalogue().benchmarks.get(first.benchmark)
     split = entry.splits.get(first.options["split"]) if entry else None
     count, whole = first.counts["items"], split.items if split else None

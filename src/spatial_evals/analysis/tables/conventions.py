@@ -50,6 +50,8 @@ class Conventions(_Strict):
     # Signature fields that make a benchmark another task. Their footnotes are by the start of the value;
     # an empty one says that the task is the ordinary one.
     task_fields: dict[str, dict[str, str]] = {}
+    # Fields that tell how a score was reached, not what it measures: they keep no result from being ranked.
+    noted_fields: dict[str, dict[str, str]] = {}
     published: tuple[Source, ...] = ()
 
     def task_notes(self, signature: Mapping[str, str]) -> dict[str, str]:
@@ -57,9 +59,12 @@ class Conventions(_Strict):
         notes = {}
         for name, by_start in self.task_fields.items():
             if value := signature.get(name):
-                known = (note for start, note in by_start.items() if value.startswith(start))
-                notes[name] = next(known, f"Scored with {name}={value}.")
+                notes[name] = _note(by_start, value, f"Scored with {name}={value}.")
         return {name: note for name, note in notes.items() if note}
+
+    def remark(self, name: str, value: str) -> str:
+        """The footnote for this value of a noted field, if it has one."""
+        return _note(self.noted_fields.get(name, {}), value, "")
 
     def style(self, benchmark: str) -> Style:
         return self.benchmarks.get(benchmark) or Style()
@@ -69,6 +74,10 @@ class Conventions(_Strict):
 
     def heading(self, benchmark: str, column: str) -> str | None:
         return (self.headings | self.style(benchmark).headings).get(column)
+
+
+def _note(by_start: Mapping[str, str], value: str, default: str) -> str:
+    return next((note for start, note in by_start.items() if value.startswith(start)), default)
 
 
 def load_conventions() -> Conventions:

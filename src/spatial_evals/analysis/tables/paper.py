@@ -78,9 +78,10 @@ def _column(
     rules = {at: ranking.rules(experiment, measure) for at, experiment in present.items()}
     names = differing(list(rules.values()))
     if len(classes) > 1:
+        binding = [name for name in names if name not in conventions.noted_fields]
         warn_once(
             f"Not all results on {measure.benchmark} {measure.split} are ranked against each other: they "
-            f"differ in {', '.join(names) or 'their items or in a privileged input'}."
+            f"differ in {', '.join(binding) or 'their items or in a privileged input'}."
         )
     cells = {}
     for at, experiment in present.items():
@@ -97,10 +98,25 @@ def _column(
         if len(values) > 1:
             kind = "seeds" if experiment.has_own_seeds else "runs"
             notes.append(f"Mean and standard deviation of {len(values)} {kind}.")
-        if rule := described(rules[at], [name for name in names if name not in conventions.task_fields]):
-            notes.append(f"Scored with {rule}.")
+        notes += _rule_notes(rules[at], list(rules.values()), conventions)
         cells[at] = cell, notes
     return cells, len(classes) > 1
+
+
+def _rule_notes(
+    own: Mapping[str, str], column: Sequence[Mapping[str, str]], conventions: Conventions
+) -> Iterator[str]:
+    """How one cell was scored, where its column's cells differ."""
+    plain = []
+    for name in differing(column):
+        if remark := conventions.remark(name, own.get(name, "")):
+            yield remark
+        elif name not in conventions.task_fields:
+            # Once the others have their remark, the usual value needs none.
+            values = {rules.get(name, "") for rules in column}
+            plain += [name] * (sum(not conventions.remark(name, value) for value in values) > 1)
+    if rule := described(own, plain):
+        yield f"Scored with {rule}."
 
 
 def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, footnotes: Footnotes) -> Row:

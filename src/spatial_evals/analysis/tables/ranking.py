@@ -57,7 +57,9 @@ class Ranking:
 
     def _basis(self, experiment: Experiment, measure: Measure) -> Hashable:
         items = frozenset(map(_items, experiment.runs.values()))
-        return frozenset(self.rules(experiment, measure).items()), items, is_privileged(experiment.first)
+        rules = self.rules(experiment, measure).items()
+        binding = frozenset(rule for rule in rules if rule[0] not in self._conventions.noted_fields)
+        return binding, items, is_privileged(experiment.first)
 
     def _resampled(self, experiment: Experiment, measure: Measure) -> Resampled | None:
         """The mean of the runs, on each resample of the scenes."""

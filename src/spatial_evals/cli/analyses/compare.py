@@ -79,6 +79,8 @@ def compare(
             f"The results differ in how they were scored ({', '.join(rules)}), so a difference need not be "
             "the models'. Score them alike first."
         )
+    if tasks := comparison.task_differences(results):
+        warn_once(f"The results are not all on the same task. {' '.join(tasks)}")
     if baseline:
         table, document, show = _ablation_table, _ablation_document, _print_ablation
     elif len(results) == 2:
@@ -113,6 +115,10 @@ def _pair_table(results: Sequence[Aligned], metric: str | None) -> Sheet:
     return pair_table(ablation(results[1], results[:1], metric))
 
 
+def _file(result: Aligned) -> str:
+    return Name.of(result.label, result.report).source
+
+
 def _about(results: Sequence[Aligned]) -> dict[str, Any]:
     report = results[0].report
     return {
@@ -122,7 +128,7 @@ def _about(results: Sequence[Aligned]) -> dict[str, Any]:
         "results": [
             {
                 "label": result.label,
-                "file": Name.of(result.label, result.report).source,
+                "file": _file(result),
                 "model": result.report.model,
                 "signature": result.report.signature,
             }
@@ -137,7 +143,9 @@ def _contrasts(baseline: Aligned, others: Sequence[Aligned], metric: str | None)
     """For each run, its differences in the main metrics. Each metric is corrected by itself."""
     results = [baseline, *others]
     wanted = dict.fromkeys([main_metric(results, metric), *baseline.evaluation.entry.main_metrics])
-    documents: list[dict[str, Any]] = [{"label": run.label, "metrics": {}, "breakdown": {}} for run in others]
+    documents: list[dict[str, Any]] = [
+        {"label": run.label, "file": _file(run), "metrics": {}, "breakdown": {}} for run in others
+    ]
     for name in filter(shared_metrics(results).__contains__, wanted):
         for document, contrast in zip(documents, ablation(baseline, others, name).contrasts, strict=True):
             document["metrics"][name] = _plain(contrast.overall)
@@ -175,7 +183,8 @@ def _pair_document(results: Sequence[Aligned], metric: str | None) -> dict[str, 
 
 def _ranks_document(results: Sequence[Aligned], metric: str | None) -> dict[str, Any]:
     name, standings = comparison.leaderboard(results, metric)
-    return {"metric": name, "leaderboard": [asdict(standing) for standing in standings]}
+    files = {result.label: _file(result) for result in results}
+    return {"metric": name, "leaderboard": [asdict(one) | {"file": files[one.label]} for one in standings]}
 
 
 def _print_pair(results: Sequence[Aligned], metric: str | None) -> None:
