@@ -25,10 +25,16 @@ benchmarks:
     preset: [cider_0.5, bleu4_0.5, meteor_0.5, rouge_l_0.5]
     headings:
       cider_0.5: C@0.5
+      bleu1_0.5: B-1@0.5
+      bleu2_0.5: B-2@0.5
+      bleu3_0.5: B-3@0.5
       bleu4_0.5: B-4@0.5
       meteor_0.5: M@0.5
       rouge_l_0.5: R@0.5
       cider_0.25: C@0.25
+      bleu1_0.25: B-1@0.25
+      bleu2_0.25: B-2@0.25
+      bleu3_0.25: B-3@0.25
       bleu4_0.25: B-4@0.25
       meteor_0.25: M@0.25
       rouge_l_0.25: R@0.25

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spatial_evals.analysis.pairing import Aligned, item_metric, main_metric, shared_metrics
+from spatial_evals.analysis.pairing import Aligned, item_metric, lacking, main_metric, shared_metrics
 from spatial_evals.analysis.tables.caveats import task_caveats
 from spatial_evals.analysis.tables.conventions import load_conventions
 from spatial_evals.report import Report
@@ -117,6 +117,7 @@ def leaderboard(results: Sequence[Aligned], metric: str | None = None) -> tuple[
                 other.label
                 for other in ordered
                 if other is not result
+                and not lacking([result, other], name)
                 and not difference(result.scores[name], other.scores[name]).beyond_noise()
             ],
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from spatial_evals.report import Report, ScoredItem, measure
 from spatial_evals.scorers.differences import Resampled, resampled
 from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.scoring import evaluation_of
+
+_THRESHOLD = re.compile(r"_\d*\.\d+$")
 
 
 @dataclass(frozen=True)
@@ -191,9 +194,15 @@ def main_metric(results: Sequence[Aligned], wanted: str | None = None) -> str:
     if wanted is not None:
         choose("metric", wanted, names, "This set of results")
         return wanted
-    defined = [name for name in names if all(math.isfinite(result.scores[name].value) for result in results)]
+    defined = [name for name in names if not lacking(results, name)]
     headline = results[0].evaluation.headline
-    return headline if headline in defined else (defined or names)[0]
+    kin = [name for name in defined if _THRESHOLD.sub("", name) == _THRESHOLD.sub("", headline)]
+    return headline if headline in defined else (kin or defined or names)[0]
+
+
+def lacking(results: Sequence[Aligned], metric: str) -> list[str]:
+    """The labels of the results for which this metric is undefined."""
+    return [result.label for result in results if not math.isfinite(result.scores[metric].value)]
 
 
 def item_metric(results: Sequence[Aligned], wanted: str | None = None) -> str | None:

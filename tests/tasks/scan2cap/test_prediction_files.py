@@ -258,3 +258,16 @@ def test_a_file_on_the_true_objects_is_signed_and_never_ranked_against_a_detecto
     assert [text.endswith("*") for text in first_column(sheet)] == [False, False, True, False]
     for row, words in zip(sheet.rows, ["Privileged", "No object was missed", "own tool"], strict=False):
         assert words in notes_of(sheet, row)
+
+
+def test_results_are_compared_on_a_score_that_all_have(data, run, tmp_path):
+    bare = [{"id": key, "prediction": descriptions(key)[0]} for key in IDS]
+    files = {"boxes": records(0.4), "bare": bare, "decided": [row | {"hit": True} for row in bare]}
+    boxes, unboxed, decided = paths = [tmp_path / f"{name}.json" for name in files]
+    for path, rows in zip(paths, files.values(), strict=True):
+        score(data, rows).save(path)
+    assert run("compare", unboxed, "--baseline", boxes, "--json").json["metric"] == "cider"
+    refused = run("compare", unboxed, decided)
+    assert refused.status == 2 and "No metric has a value in all" in refused.stderr
+    board = run("compare", *paths, "--metric", "cider_0.5", "--json").json["leaderboard"]
+    assert [row["tied_with"] for row in board] == [["boxes"], ["decided"], []]

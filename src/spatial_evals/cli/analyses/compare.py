@@ -12,7 +12,7 @@ import click
 from spatial_evals.analysis import comparison
 from spatial_evals.analysis.ablation import Corrected, ablation
 from spatial_evals.analysis.naming import Name
-from spatial_evals.analysis.pairing import Aligned, align, main_metric, shared_metrics
+from spatial_evals.analysis.pairing import Aligned, align, lacking, main_metric, shared_metrics
 from spatial_evals.analysis.tables.ablation import ablation_table, leaderboard_table, pair_table
 from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
@@ -33,7 +33,7 @@ from spatial_evals.cli.tables import (
     output_flag,
     typeset,
 )
-from spatial_evals.errors import OptionError, examples, warn_once
+from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.report import Report
 
 
@@ -74,13 +74,7 @@ def compare(
     if len(reports) < 2:
         raise OptionError("Give at least two results to compare.")
     results = align(reports, intersect, data_dir)
-    if rules := comparison.scoring_differences(results):
-        warn_once(
-            f"The results differ in how they were scored ({', '.join(rules)}), so a difference need not be "
-            "the models'. Score them alike first."
-        )
-    if tasks := comparison.task_differences(results):
-        warn_once(f"The results are not all on the same task. {' '.join(tasks)}")
+    _check_alike(results, metric)
     if baseline:
         table, document, show = _ablation_table, _ablation_document, _print_ablation
     elif len(results) == 2:
@@ -94,6 +88,24 @@ def compare(
     elif not kind:
         show(results, metric)
         _print_signatures(results)
+
+
+def _check_alike(results: Sequence[Aligned], metric: str | None) -> None:
+    name = main_metric(results, metric)
+    if without := lacking(results, name):
+        if metric is None and len(without) < len(results):
+            raise InputError(
+                f"No metric has a value in all the results: {examples(without)} cannot give {name}, for "
+                "one. Score them alike first, or leave some out."
+            )
+        warn_once(f"{name} has no value for {examples(without)}.")
+    if rules := comparison.scoring_differences(results):
+        warn_once(
+            f"The results differ in how they were scored ({', '.join(rules)}), so a difference need not be "
+            "the models'. Score them alike first."
+        )
+    if tasks := comparison.task_differences(results):
+        warn_once(f"The results are not all on the same task. {' '.join(tasks)}")
 
 
 def _baseline_name(baseline: Path, reports: Mapping[str, Report]) -> str:
