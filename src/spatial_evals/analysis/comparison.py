@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from spatial_evals.analysis.pairing import Aligned, item_metric, lacking, main_metric, shared_metrics
-from spatial_evals.analysis.tables.caveats import task_caveats
-from spatial_evals.analysis.tables.conventions import load_conventions
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference, difference
 from spatial_evals.scorers.resampling import Estimate, summarise
@@ -72,18 +70,6 @@ def scoring_differences(results: Sequence[Aligned]) -> list[str]:
     """The signature's fields that differ and belong to the scoring: equal replies would not score alike."""
     scoring = [result.evaluation.scoring_fields for result in results]
     return [name for name in signature_differences(results) if all(name in fields for fields in scoring)]
-
-
-def task_differences(results: Sequence[Aligned]) -> list[str]:
-    """What holds for only some of the results and makes theirs another task, such as a privileged input."""
-    conventions = load_conventions()
-    notes = [task_caveats(result.report, conventions) for result in results]
-    return [
-        f"{result.label}: {note}"
-        for result, own in zip(results, notes, strict=True)
-        for note in own
-        if not all(note in others for others in notes)
-    ]
 
 
 def generation_differences(reports: Sequence[Report]) -> dict[str, list[Any]]:

@@ -196,7 +196,7 @@ def main_metric(results: Sequence[Aligned], wanted: str | None = None) -> str:
         return wanted
     defined = [name for name in names if not lacking(results, name)]
     headline = results[0].evaluation.headline
-    kin = [name for name in defined if _THRESHOLD.sub("", name) == _THRESHOLD.sub("", headline)]
+    kin = [name for name in defined if _THRESHOLD.sub("", name) == _THRESHOLD.sub("", headline or "")]
     return headline if headline in defined else (kin or defined or names)[0]
 
 

@@ -2,25 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from spatial_evals.analysis.setups import is_privileged
-from spatial_evals.analysis.tables.conventions import Conventions
+from spatial_evals.analysis.tables.conventions import Conventions, load_conventions
 from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.report import Report
 
 
-def task_caveats(report: Report, conventions: Conventions) -> list[str]:
+def _task_caveats(report: Report, conventions: Conventions) -> list[str]:
     """What makes a result's task another than the benchmark's ordinary one."""
     notes = ["Privileged input: it gives away which objects a question is about."] * is_privileged(report)
     return [*notes, *conventions.task_notes(report.signature_fields).values()]
+
+
+def unshared_caveats(reports: Mapping[str, Report]) -> list[str]:
+    """Those of the task that hold for only some of the results, each after its result's name."""
+    notes = {label: _task_caveats(report, load_conventions()) for label, report in reports.items()}
+    return [
+        f"{label}: {note}"
+        for label, own in notes.items()
+        for note in own
+        if not all(note in others for others in notes.values())
+    ]
 
 
 def caveats(runs: Sequence[Report], conventions: Conventions) -> list[str]:
     """The footnotes of one run, or of the seeds of one."""
     first = runs[0]
     fields = first.signature_fields
-    notes = task_caveats(first, conventions)
+    notes = _task_caveats(first, conventions)
     entry = load_catalogue().benchmarks.get(first.benchmark)
     split = entry.splits.get(first.options["split"]) if entry else None
     count, whole = first.counts["items"], split.items if split else None

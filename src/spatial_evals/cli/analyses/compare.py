@@ -14,6 +14,7 @@ from spatial_evals.analysis.ablation import Corrected, ablation
 from spatial_evals.analysis.naming import Name
 from spatial_evals.analysis.pairing import Aligned, align, lacking, main_metric, shared_metrics
 from spatial_evals.analysis.tables.ablation import ablation_table, leaderboard_table, pair_table
+from spatial_evals.analysis.tables.caveats import unshared_caveats
 from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.loading import (
@@ -104,7 +105,7 @@ def _check_alike(results: Sequence[Aligned], metric: str | None) -> None:
             f"The results differ in how they were scored ({', '.join(rules)}), so a difference need not be "
             "the models'. Score them alike first."
         )
-    if tasks := comparison.task_differences(results):
+    if tasks := unshared_caveats({result.label: result.report for result in results}):
         warn_once(f"The results are not all on the same task. {' '.join(tasks)}")
 
 
