@@ -1,5 +1,6 @@
 """Models whose inputs are known get the verdict that is true of them."""
 
+import json
 import random
 
 import pytest
@@ -9,6 +10,7 @@ from spatial_evals.plugins.baselines.geometry import GeometryBaseline
 from support import blocks as models
 from support.blocks import coin, from_boxes, red_block, side
 from support.frames import camera, film, write_sens
+from support.lines import write_lines
 from support.scans import SCENE_IDS, write_data_folder
 
 
@@ -70,6 +72,23 @@ def test_leaning_on_the_axes_is_geometry_but_not_stable(blocks):
 
     found = audit(blocks(scenes=32, headings=[90]), model)
     assert (found.uses_geometry, found.stable, found.reached) == (True, False, "geometry")
+
+
+def test_the_pose_alone_is_not_the_objects_geometry(tmp_path, blocks):
+    name = blocks(scenes=14, headings=[90])
+    # Each viewer stands across the room's middle from the red block, so their place gives its side away.
+    rows = map(json.loads, (path := tmp_path / "blocks/questions.jsonl").read_text().splitlines())
+    write_lines(path, [row | {"pose": [0.5 if row["answer"] == "left" else -0.5, 0, 90]} for row in rows])
+    for scene in (tmp_path / "blocks/scenes").iterdir():
+        floor = {"label": "floor", "center": [0, 0, 0], "size": [6, 6, 0.01]}
+        scene.write_text(json.dumps([*json.loads(scene.read_text()), floor]))
+
+    def model(request):
+        pose = request.question.pose
+        return side(-pose.x, -pose.y, pose.heading_deg) if pose else "left"
+
+    found = audit(name, model)
+    assert (found.mirror_lift.value, found.uses_geometry) == (100, None) and "pose" in found.conclusion
 
 
 def test_a_left_handed_model_is_told_so(blocks):

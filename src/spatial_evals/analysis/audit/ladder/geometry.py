@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from spatial_evals.analysis.audit.ladder.mirror import NO_ITEMS, MirrorTest
 from spatial_evals.analysis.audit.ladder.rung import GEOMETRY, Evidence, Rung, Status, points, span
 from spatial_evals.analysis.audit.ladder.runs import FEWEST_ITEMS, MISSABLE, Gain, Runs
+from spatial_evals.analysis.audit.ladder.viewer_only import ignores_moved_objects
 from spatial_evals.analysis.audit.roles import MIRRORED, SCRAMBLED, TURNED
 from spatial_evals.scorers.differences import ALPHA
 
@@ -52,6 +53,11 @@ def _weigh(runs: Runs, tests: Mapping[str, Gain]) -> tuple[Status, str]:
                 f"There is no verdict on geometry: {found}, but the model also loses when the room is only "
                 "turned, and does no better there than in a scrambled or mirrored one. It may recognise "
                 "these scenes, or look them up by name, instead of reading them."
+            )
+        if ignores_moved_objects(runs):
+            return "withheld", (
+                f"There is no verdict on geometry: {found}. No answer changed when the objects moved, "
+                "so it may read only the viewer's pose, or the walls."
             )
         doubt = f" {wrong_way}" if inverted else ""
         if not doubt and not (MIRRORED in able and able[MIRRORED].better(alpha)):
