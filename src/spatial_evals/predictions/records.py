@@ -19,6 +19,8 @@ _REQUEST = re.compile(r"Answer the question using (?:a single|one) word or (?:on
 _QUOTED = r"""'[^'\\]*'|"[^"\\]*\""""
 _PYTHON_LIST = re.compile(rf"\[(?:{_QUOTED})(?:, (?:{_QUOTED}))*\]")
 _BARE = frozenset(("id", "prediction"))
+_TELLING = re.compile(r"(?i)pred|answer|resp|reply|out|gen|text|content|box")  # in a prediction's name
+_FEWEST_ECHOES = 10  # fewer answers may all be right
 _ECHO_SHARE = 0.9  # a vague field that repeats the data set this often is not a model's
 
 
@@ -142,7 +144,9 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
         return found
     echoes = [name for name in found if name in fields.VAGUE and _echoes_data(name, records, items)]
     if not echoes or len(echoes) < len(found):
-        return [name for name in found if name not in echoes]
+        found = [name for name in found if name not in echoes]
+        notes += _doubts_about(found, present, records, items)
+        return found
     path, name = records[0].row.path, echoes[0]
     if others := sorted(present.difference(fields.IDS, fields.SCENES, fields.REFERENCES, [name])):
         raise MendableError(
@@ -156,6 +160,21 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
     return found
 
 
+def _doubts_about(
+    found: Sequence[str], present: set[str], records: Sequence[Record], items: Mapping[str, Item]
+) -> list[str]:
+    """Training formats keep the reference under a name such as output, and the model's answer beside it."""
+    rivals = sorted(name for name in present.difference(fields.KNOWN) if _TELLING.search(str(name)))
+    if not rivals or len(records) < _FEWEST_ECHOES:
+        return []
+    return [
+        f"{records[0].row.path}: the field {name} is scored, but it repeats the references. If the model's "
+        f"answers are in another field, such as {rivals[0]}, name that with --prediction-field."
+        for name in found
+        if _echoes_data(name, records, items)
+    ]
+
+
 def field_remedies(records: Sequence[Record], items: Mapping[str, Item]) -> list[Flags]:
     """The fields that are worth trying as the prediction, the likeliest first."""
     sample = [(nested.leaves(record.row.fields), items.get(record.id or "")) for record in records[:50]]
@@ -166,24 +185,31 @@ def field_remedies(records: Sequence[Record], items: Mapping[str, Item]) -> list
             return False
         given = [(flat.get(name), item) for flat, item in sample if item]
         firsts = [(str(v[0] if isinstance(v, list) and v else v), item) for v, item in given]
-        return not all(value == item.id or value in item.references for value, item in firsts)
+        return not all(
+            value == item.id or loosely(value) in map(loosely, item.references) for value, item in firsts
+        )
 
     names = [name for name in dict.fromkeys(name for flat, _ in sample for name in flat) if is_likely(name)]
-    telling = [
-        name for name in names if re.search(r"(?i)pred|answer|resp|reply|out|gen|text|content|box", name)
-    ]
+    telling = list(filter(_TELLING.search, names))
     return [{"prediction_field": name} for name in (telling or names)[:4]]
+
+
+def loosely(value: Any) -> str:
+    """A value without what saving may change: case, outer spaces, a full stop or a number's last zeros."""
+    text = str(value).strip().rstrip(".").lower()
+    return text.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", text) else text
 
 
 def _echoes_data(name: str, records: Sequence[Record], items: Mapping[str, Item]) -> bool:
     echoes = []
+    form = loosely if len(records) >= _FEWEST_ECHOES else lambda value: str(value).strip().lower()
     for record in records:
         if record.id and record.id in items and record.row.has(name):
             item, value = items[record.id], record.row.fields[name]
             value = cell_value(value, textual=True) if isinstance(value, str) else value
             first = value[0] if isinstance(value, list) and value else value
-            known = item.references if name == "answer" else (item.question.text,)
-            echoes.append(str(first).strip().lower() in [text.strip().lower() for text in known])
+            known = (item.question.text,) if name == "text" else item.references
+            echoes.append(form(first) in map(form, known))
     return bool(echoes) and sum(echoes) >= _ECHO_SHARE * len(echoes)
 
 

@@ -12,6 +12,7 @@ from spatial_evals.predictions.joining.pairing import AmbiguousError, pair
 from spatial_evals.predictions.joining.texts import Finder
 from spatial_evals.predictions.records import Record
 from spatial_evals.predictions.sources import Reading
+from spatial_evals.records import Item
 
 _TOLERATED = 0.02  # the share of records that may contradict the ids which the user has named
 
@@ -128,8 +129,14 @@ def _check_chosen(
         notes.append(f"{problem} They are scored by their ids.")
 
 
-def id_remedies(records: Sequence[Record], known: Mapping[str, object]) -> list[Flags]:
-    return [{"id_field": name} for name in other_columns(records, known)]
+def id_remedies(records: Sequence[Record], known: Mapping[str, Item]) -> list[Flags]:
+    """The columns that may hold the ids. Row numbers may look like them, but lead to other scenes."""
+
+    def keeps_scenes(ids: Column) -> bool:
+        pairs = zip(records, ids, strict=True)
+        return all(known[item_id or ""].scene_id in r.scene_id for r, item_id in pairs if r.scene_id)
+
+    return [{"id_field": name} for name, ids in other_columns(records, known).items() if keeps_scenes(ids)]
 
 
 def _join(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from spatial_evals.errors import examples
 from spatial_evals.evaluation import Evaluation
@@ -10,11 +10,13 @@ from spatial_evals.predictions import fields
 from spatial_evals.predictions.advice import Flags, MendableError
 from spatial_evals.predictions.joining.identify import id_remedies
 from spatial_evals.predictions.joining.texts import shares_words
-from spatial_evals.predictions.records import Record
+from spatial_evals.predictions.records import Record, loosely
 from spatial_evals.predictions.sources import Reading
 from spatial_evals.records import Item, Reply
 
 _DESCRIBING = frozenset((*fields.SCENES, *fields.VERBATIM, *fields.REFERENCES))
+_TRUTHS = ("ground_truth", "gt_answer", "gt")  # as tools copy them from the data set
+_FEWEST_COMPARED = 10
 
 
 def count_strangers(
@@ -76,6 +78,7 @@ def mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
     items = evaluation.items_by_id
     telling = [record for record in records if not record.row.fields.keys().isdisjoint(_DESCRIBING)]
     odd = [record for record in telling if record.id in items and differs(record, items[record.id])]
+    odd = max(odd, _with_other_truths(records, items), key=len)
     if not odd:
         return []
     return [
@@ -83,3 +86,20 @@ def mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
         f"than {evaluation.label} has for their id, first {odd[0].where}. The data set's are used. "
         "Check the benchmark and split."
     ]
+
+
+def _with_other_truths(records: Sequence[Record], items: Mapping[str, Item]) -> list[Record]:
+    """The records whose copy of the right answer is not their item's, if most are, as with row numbers."""
+    compared, odd = 0, []
+    for record in records:
+        given, item = record.unanswered.fields, items.get(record.id or "")
+        truth = next((given[name] for name in _TRUTHS if name in given), None)
+        if truth is None and not given.keys().isdisjoint(fields.PREDICTED):
+            truth = given.get("answer")
+        if item and item.references and isinstance(truth, str | int | float) and "[" not in str(truth):
+            compared += 1
+            choices = item.question.choices
+            texts = (*item.references, *choices, *(choice.partition(" ")[2] for choice in choices))
+            if loosely(truth) not in map(loosely, texts):
+                odd.append(record)
+    return odd if 2 * len(odd) > compared >= _FEWEST_COMPARED else []

@@ -5,6 +5,7 @@ The shapes are those of OpenAI (chat, completions and responses), Anthropic and 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +13,14 @@ from typing import Any
 from spatial_evals.predictions import fields
 
 REQUEST_IDS = ("custom_id", "key", "recordId")
-WRAPPERS = ("response", "result", "body", "message", "modelOutput", "output", "completion")
+WRAPPERS = ("response", "result", "body", "message", "modelOutput", "model_output", "output", "completion")
 
 _STOP_FIELDS = ("finish_reason", "stop_reason", "finishReason")
 _FINISHED = ("", "stop", "end_turn", "stop_sequence", "eos", "eos_token")
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
 _FAILED = ("error", "errored", "failed", "canceled", "cancelled", "expired")
 _FAILURE_TEXT = "Failed to obtain answer via API"  # VLMEvalKit saves this in place of a reply
+_SDK_ERROR = re.compile(r"(?:[\w\[\] ]{1,30}: )?Error code: [45]\d\d - ")  # an SDK's exception, saved as text
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def is_failure_text(value: Any) -> bool:
-    return isinstance(value, str) and _FAILURE_TEXT in value
+    return isinstance(value, str) and (_FAILURE_TEXT in value or bool(_SDK_ERROR.match(value)))
 
 
 def _is_error_text(value: Any, record: Mapping[str, Any]) -> bool:

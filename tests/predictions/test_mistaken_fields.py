@@ -1,0 +1,66 @@
+"""Files that would give a confident wrong score if their names were taken on trust."""
+
+import json
+
+import pytest
+
+import spatial_evals
+
+ANSWERS = [f"{number}.5" for number in range(12)]
+
+
+@pytest.fixture(autouse=True)
+def own_benchmark(data, tmp_path, monkeypatch):
+    rows = [f"{number},room{number // 2:02},How far is it?,{answer}" for number, answer in enumerate(ANSWERS)]
+    (tmp_path / "q.csv").write_text("\n".join(["id,scene_id,question,answer", *rows]))
+    entry = {"splits": {"test": {"files": ["q.csv"]}}, "contexts": ["blind"]}
+    (tmp_path / "mine.yaml").write_text(json.dumps({"benchmarks": {"far": entry}}))
+    monkeypatch.setenv("SPATIAL_EVALS_CATALOGUE", str(tmp_path / "mine.yaml"))
+
+
+def score(record, answers=ANSWERS):
+    return spatial_evals.score("far", [record(number, answer) for number, answer in enumerate(answers)])
+
+
+def warns(report, words):
+    return any(words in warning for warning in report.warnings)
+
+
+def test_a_reference_under_a_reply_s_name_is_pointed_out():
+    assert warns(score(lambda n, a: {"id": n, "output": a, "predict": "7"}), "such as predict")
+    assert not warns(score(lambda n, a: {"id": n, "output": a, "seed": 7}), "repeats")
+
+
+def test_a_reference_is_known_in_another_dress():
+    with pytest.raises(
+        spatial_evals.SpatialEvalsError, match=r"repeats the data set.*as in --prediction-field gpt or"
+    ):
+        score(lambda n, a: {"id": n, "answer": f"{a}0", "gpt": "7"})
+
+
+@pytest.mark.parametrize("name", ["ground_truth", "answer"])
+def test_row_numbers_show_in_the_copied_answers(name):
+    def record(number, answer):
+        return {"id": number, name: float(answer), "prediction": answer}
+
+    assert warns(score(record, ANSWERS[::-1]), "12 of 12 records name another")
+    assert not warns(score(record), "name another")
+
+
+def test_row_numbers_are_not_advised_as_ids():
+    with pytest.raises(spatial_evals.SpatialEvalsError, match="ambiguous") as refusal:
+        score(lambda n, a: {"row": n, "scene": f"room{n % 6:02}", "question": "How far is it?", "pred": a})
+    assert "--id-field" not in str(refusal.value)
+
+
+def test_a_saved_exception_is_no_reply():
+    report = score(lambda n, a: {"id": n, "prediction": a if n % 2 else "Error code: 429 - {'error': {}}"})
+    assert (report["em"], report.counts["failed"]) == (50, 6)
+
+
+def test_bedrock_s_batch_output():
+    def record(number, answer):
+        message = {"content": [{"type": "text", "text": answer}], "stop_reason": "end_turn"}
+        return {"recordId": str(number), "modelOutput": message}
+
+    assert score(record)["em"] == 100
