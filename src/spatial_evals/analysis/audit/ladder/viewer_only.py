@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from statistics import fmean
 
 from spatial_evals.analysis.audit.ladder.runs import Runs
 from spatial_evals.analysis.audit.roles import SCRAMBLED
@@ -14,39 +12,39 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.predictions.from_logs import evaluation_of
 from spatial_evals.records import Pose, Question, SceneObject
 from spatial_evals.scene.handedness import mirror_item
-from spatial_evals.scene.labels import is_structure
 
-_ENOUGH_SCENES = 4  # in which an answer would be expected to change; that none does is then under 2% likely
+_ENOUGH_SCENES = 4
+_CLEARLY_ASIDE = 0.3  # metres
 
 
 def ignores_moved_objects(runs: Runs) -> bool:
-    """Whether scrambling changed no answer, though it took many things to the viewer's other side."""
+    """Whether no answer changed when scrambling took what was asked about to the viewer's other side."""
     if SCRAMBLED not in runs.reports or not runs.truth:
         return False
     pairs = runs.answered(runs.main, SCRAMBLED)
     if any(one.prediction.answer != other.prediction.answer for one, other in pairs):
         return False
-    crossing = defaultdict(list)
+    items = [runs.truth[one.id] for one, _ in pairs]
     try:
         with without_downloads():
             scrambled = evaluation_of(runs.reports[SCRAMBLED], runs.evaluation.settings.data_dir)
-            for one, _ in pairs:
-                if mirror_item(item := runs.truth[one.id]):
-                    crossing[item.scene_id].append(_share_that_crosses(scrambled, item.question))
+            scenes = {i.scene_id for i in items if mirror_item(i) and _crosses(scrambled, i.question)}
     except SpatialEvalsError:  # without the scenes, there is no telling
         return False
-    return sum(map(fmean, crossing.values())) >= _ENOUGH_SCENES
+    return len(scenes) >= _ENOUGH_SCENES
 
 
-def _share_that_crosses(scrambled: Evaluation, question: Question) -> float:
-    if (pose := scrambled.scenes.pose(question)) is None:
-        return 0.0
+def _crosses(scrambled: Evaluation, question: Question) -> bool:
+    """Whether the question names one object, and that went from one side of the viewer to the other."""
     before = scrambled.scenes.get(question.scene_id).objects
+    named = [at for at, thing in enumerate(before) if thing.label.lower() in question.text.lower()]
+    if len(named) != 1 or (pose := scrambled.scenes.pose(question)) is None:
+        return False
     after = scrambled.shown.get(scrambled.shown.show(question).scene_id).objects
-    loose = [pair for pair in zip(before, after, strict=True) if not is_structure(pair[0].label)]
-    return sum(_is_left(old, pose) != _is_left(new, pose) for old, new in loose) / max(1, len(loose))
+    low, high = sorted(_leftward(things[named[0]], pose) for things in (before, after))
+    return low < -_CLEARLY_ASIDE and high > _CLEARLY_ASIDE
 
 
-def _is_left(thing: SceneObject, pose: Pose) -> bool:
+def _leftward(thing: SceneObject, pose: Pose) -> float:
     heading = math.radians(pose.heading_deg)
-    return math.cos(heading) * (thing.center[1] - pose.y) > math.sin(heading) * (thing.center[0] - pose.x)
+    return math.cos(heading) * (thing.center[1] - pose.y) - math.sin(heading) * (thing.center[0] - pose.x)
