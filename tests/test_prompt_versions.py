@@ -1,13 +1,9 @@
-import base64
-import gzip
-import json
-
 import pytest
 
 from spatial_evals import Evaluation, load_result, score
-from spatial_evals.analysis.reporting.browser import Browser
 from spatial_evals.plugins.contexts import graph
 from spatial_evals.tasks.generated.rooms import Rooms
+from support.pages import data_of, page_of, text_of
 from support.results import write_result
 
 
@@ -40,7 +36,7 @@ def test_a_plugins_first_version_cannot_pass_for_its_second_with_the_earlier_gra
     assert (version(context="blind"), version()) == ("v1", "v2(benchmark=1)")
 
 
-def test_an_earlier_version_survives_rescoring_and_is_shown_no_later_prompt(tmp_path, monkeypatch, caplog):
+def test_an_earlier_version_survives_rescoring_and_is_shown_no_later_prompt(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(graph, "GRAPH_VERSION", 1)
         old = write_result(tmp_path / "old.json", bool, count=4)
@@ -48,11 +44,10 @@ def test_an_earlier_version_survives_rescoring_and_is_shown_no_later_prompt(tmp_
     again = score("rooms", old, extract="none")
     assert (again.signature_fields["prompt"], again["accuracy"]) == ("v1", 75)
 
-    browser = Browser(3)
-    for label, report in {"old": load_result(old), "again": again, "new": load_result(new)}.items():
-        browser.add(label, report, Evaluation("rooms"))
-    documents = browser.documents()
-    details = json.loads(gzip.decompress(base64.b64decode(documents["details"])))["results"]
-    assert [sum("prompt" in detail for detail in result) for result in details] == [0, 0, 4]
-    assert all(question[-2] for question in documents["questions"])
-    assert "prompt:v1 where there is now prompt:v2" in caplog.text
+    pages = [page_of({"run": report}) for report in (load_result(old), again, load_result(new))]
+    assert ["prompt:v1 where there is now prompt:v2" in text_of(page) for page in pages] == [
+        True,
+        True,
+        False,
+    ]
+    assert [bool(data_of(page)["paragraphs"]) for page in pages] == [False, False, True]

@@ -116,8 +116,9 @@ class ScanNetDetection(Benchmark):
     @cached_property
     def _classes(self) -> dict[str, int]:
         """The index of each class that is scored."""
+        every = self._all_classes  # outside the try, as its errors are not the option's
         try:
-            chosen = [self._name(label) for label in self.options.classes] or self._all_classes
+            chosen = [self._name(label) for label in self.options.classes] or every
         except ValueError as error:
             raise OptionError(f"The option classes {error}.") from None
         if unknown := [name for name in chosen if name not in self._all_classes]:

@@ -32,7 +32,7 @@ def population(scorers, generator, size):
                 predictions.append(prediction(items[-1].id, " ".join(said)))
     scenes = {}
     for one, row in zip(items, measure(scorers, items, predictions), strict=True):
-        scenes.setdefault(one.scene_id, []).append(row)
+        scenes.setdefault(one.scene_id, []).append(row.statistics)
     return list(scenes.values())
 
 

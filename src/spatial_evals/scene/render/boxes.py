@@ -38,6 +38,7 @@ class Box:
 
     @property
     def corners(self) -> np.ndarray:
+        """The eight corners, turned by the yaw."""
         x, y, z = (_SIGNS * self.size).T
         cos, sin = math.cos(math.radians(self.yaw_deg)), math.sin(math.radians(self.yaw_deg))
         return np.stack([cos * x - sin * y, sin * x + cos * y, z], axis=1) + self.center

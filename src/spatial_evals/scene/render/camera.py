@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True, eq=False)
 class Camera:
+    """A pinhole camera. ``look_at`` and ``from_pose`` make one."""
+
     position: np.ndarray  # (3,)
     axes: np.ndarray  # (3, 3): the rows are the picture's right, its down, and the line of sight
     focal: float  # in pixels
@@ -51,10 +53,12 @@ class Camera:
         return cls(np.asarray(position, float), axes, focal, size)
 
     def as_json(self) -> list[Any]:
+        """Plain values that ``from_json`` takes."""
         return [self.position.tolist(), self.axes.tolist(), self.focal, self.size, self.near, self.shift]
 
     @classmethod
     def from_json(cls, values: list[Any]) -> Camera:
+        """The camera that ``as_json`` described."""
         position, axes, focal, size, near, shift = values
         return cls(np.array(position), np.array(axes), focal, tuple(size), near, tuple(shift))
 

@@ -72,6 +72,7 @@ def shell_mesh(size: Vector) -> Geometry:
 
 
 def room_mesh(room: Room) -> Geometry:
+    """The room's shell and furniture as one coloured mesh, in the frame of its boxes."""
     pieces = (furniture_mesh(one.label, one.center, one.dimensions, one.yaw, one.rgb) for one in room.pieces)
     return joined([shell_mesh(room.size), *pieces])
 
