@@ -1,4 +1,4 @@
-# The columns of `report --table paper`, as papers order and head them. See docs/tables.md.
+# The columns of `report --table paper`, as papers order and head them. See docs/analysis/tables.md.
 
 benchmarks:
   scanrefer:
