@@ -1,7 +1,7 @@
 import pytest
 
 from spatial_evals import Evaluation, Shapes, SpatialEvalsError, evaluate, score
-from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import Settings
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from pydantic import Field
 
 from spatial_evals.errors import InputError
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.files.reading import read_json
 from spatial_evals.options import Options, UserPath, take
 from spatial_evals.plugins.sources.object_table import ObjectTable
@@ -20,6 +19,7 @@ from spatial_evals.scene.formats.geometry_files import SUFFIXES, GlbColors, Mesh
 from spatial_evals.scene.formats.identity import geometry_hash
 from spatial_evals.scene.formats.scene_json import content_hash, read_scene
 from spatial_evals.scene.scannet.scan import is_file_name
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.signature import short_hash
 
 

@@ -10,7 +10,6 @@ from typing import Any
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.options import Options
 from spatial_evals.records import Scene
 from spatial_evals.scene.formats.scene_json import (
@@ -20,6 +19,7 @@ from spatial_evals.scene.formats.scene_json import (
     read_scene,
     read_table,
 )
+from spatial_evals.scene.source import SceneSource
 
 _REBUILD = "To rebuild it, delete it and run `spatial-evals fetch scenes`."
 

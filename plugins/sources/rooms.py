@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from spatial_evals.errors import MissingDataError
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.records import Geometry, Scene
 from spatial_evals.scene.rooms import Room, generate_room, parse_room_id
 from spatial_evals.scene.rooms.mesh import MESH_VERSION, room_mesh
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.signature import short_hash
 
 

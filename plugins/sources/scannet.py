@@ -8,11 +8,11 @@ from pathlib import Path
 from pydantic import Field
 
 from spatial_evals.errors import MissingDataError, warn_once
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.options import Options, UserPath
 from spatial_evals.records import Geometry, Scene
 from spatial_evals.scene.formats.scene_json import content_hash
 from spatial_evals.scene.scannet.scan import Scan
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.signature import short_hash
 
 

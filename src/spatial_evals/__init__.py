@@ -54,7 +54,7 @@ _API = {
         "Plan": "extend.plan",
         "Outline": "extend.plan",
         "Row": "files.rows",
-        "SceneSource": "extend.scene_source",
+        "SceneSource": "scene.source",
         "Context": "extend.context",
         "Control": "extend.control",
         "Options": "options",

@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 
 from spatial_evals.controlling import rules
 from spatial_evals.controlling.shown import ShownScenes
-from spatial_evals.data.catalogue import Split, load_catalogue
+from spatial_evals.data.catalogue import Split
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import ControlError, InputError, OptionError, examples, own_warnings, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
 from spatial_evals.garbage import rare_collections

@@ -7,9 +7,9 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import InputError, own_warnings, warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.garbage import rare_collections
 from spatial_evals.log import Log
 from spatial_evals.predictions.from_files import run_from_files

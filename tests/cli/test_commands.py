@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from spatial_evals.cli.main import cli
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
 from support import grounding, layouts, scans
 
 

@@ -1,9 +1,10 @@
 import pytest
 
-from spatial_evals.data.catalogue import load_catalogue, read_catalogue
+from spatial_evals.data.catalogue import read_catalogue
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
+from spatial_evals.extend.catalogues import load_catalogue
 
 ENTRIES = load_catalogue().benchmarks
 

@@ -82,7 +82,7 @@ def benchmark(entry):
 
 def surface():
     from spatial_evals.cli.main import cli
-    from spatial_evals.data.catalogue import load_catalogue
+    from spatial_evals.extend.catalogues import load_catalogue
 
     entries = [e for e in load_catalogue().benchmarks.values() if e.loader.startswith("spatial_evals.")]
     paths = [f"spatial_evals:{name}" for name in spatial_evals.__all__] + DOCUMENTED

@@ -9,7 +9,7 @@ import pytest
 import spatial_evals
 from released import surface
 from spatial_evals.cli.main import cli
-from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.extend.catalogues import load_catalogue
 
 RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("*/surface.json"))]
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from spatial_evals import Evaluation
-from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.extend.catalogues import load_catalogue
 
 HERE = Path(__file__).parent
 # A benchmark's invented data lies in the folder of the release that brought it.

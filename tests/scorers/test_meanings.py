@@ -1,7 +1,7 @@
 import pytest
 
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.records import Item, Prediction, Question
 from spatial_evals.scorers.boxes.detection import MeanAveragePrecision
 from spatial_evals.scorers.boxes.grounding import BoxAccuracy, BoxSetF1, Targets

@@ -7,7 +7,8 @@ from typing import Any
 from inspect_ai import Task, task
 from inspect_ai.model import ModelAPI, modelapi
 
-from spatial_evals.data.catalogue import Entry, load_catalogue
+from spatial_evals.data.catalogue import Entry
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.plugins.hosts.inspect import scoring as inspect_scoring  # noqa: F401 (registers the scorer and its metric)
 
 

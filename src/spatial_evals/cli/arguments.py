@@ -10,9 +10,9 @@ from typing import Any, get_args, get_type_hints
 
 import click
 
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.extend import extensions
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import Options, Settings
 
 PATH = click.Path(path_type=Path)

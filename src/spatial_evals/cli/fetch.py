@@ -10,11 +10,11 @@ import click
 from spatial_evals.asking.readiness import examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_either
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError
 from spatial_evals.errors import MissingDataError, OptionError, SpatialEvalsError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import EXTERNAL, choose, take
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated

@@ -9,11 +9,12 @@ import click
 from spatial_evals.asking.readiness import summary
 from spatial_evals.cli.arguments import json_flag
 from spatial_evals.cli.output import print_json, print_table
-from spatial_evals.data.catalogue import Entry, load_catalogue
+from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import NO_CONTROL, Options, Settings
 
 

@@ -10,8 +10,8 @@ import click
 
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag, refuse_overwriting
 from spatial_evals.cli.output import counts, number, print_json, print_report, print_table
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, warn_once
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.files.writing import write_json
 from spatial_evals.garbage import rare_collections
 from spatial_evals.predictions.sources import BOX_FORMATS, open_inputs

@@ -14,8 +14,8 @@ from functools import cached_property
 from spatial_evals.controlling.ids import names_scene
 from spatial_evals.errors import ControlError, SpatialEvalsError
 from spatial_evals.extend.control import Control
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.records import Geometry, Pose, Question, Scene
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.statements import Agreement
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash

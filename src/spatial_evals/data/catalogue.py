@@ -1,17 +1,14 @@
-"""The catalogue: registry.yaml and any fragments, validated and merged."""
+"""A catalogue file, such as registry.yaml: its format, and reading one."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
-from spatial_evals.extend import extensions
+from spatial_evals.errors import InputError, OptionError
 from spatial_evals.files.reading import read_yaml
 from spatial_evals.old_names import MOVED
 
@@ -160,54 +157,3 @@ def read_catalogue(path: Path) -> Catalogue:
     except ValidationError as error:
         problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()]
         raise InputError(f"{path} is not a valid catalogue: {'; '.join(problems[:5])}.") from None
-
-
-def load_catalogue() -> Catalogue:
-    """Every benchmark: the built-in ones, then plugins', then the user's fragments."""
-    return _merged(os.environ.get(FRAGMENTS_VARIABLE, ""))
-
-
-@cache
-def _merged(fragments: str) -> Catalogue:
-    own = [(FRAGMENTS_VARIABLE, Path(path).resolve()) for path in fragments.split(os.pathsep) if path]
-    merged = Catalogue()
-    additions: list[tuple[str, str, Extension]] = []
-    for supplier, path in extensions.catalogue_files() + own:
-        try:
-            part = read_catalogue(path)
-        except SpatialEvalsError as error:
-            if supplier == "spatial_evals":
-                raise
-            warn_once(f"A catalogue from {supplier} is skipped: {error}")
-            continue
-        _add(merged, part, f"{path} (from {supplier})")
-        merged.tables.extend(path.parent / name for name in part.tables)
-        additions += [(supplier, name, extension) for name, extension in part.extend.items()]
-    for supplier, name, extension in additions:
-        if name in merged.benchmarks:
-            merged.benchmarks[name] = _extended(merged.benchmarks[name], extension)
-        else:
-            warn_once(f"{supplier} extends {name!r}, which is not a benchmark.")
-    return merged
-
-
-def _add(merged: Catalogue, part: Catalogue, where: str) -> None:
-    for name, entry in part.benchmarks.items():
-        taken = {task for other in merged.benchmarks.values() for task in (other.name, *other.task_names)}
-        if clashes := taken.intersection([name, *entry.task_names]):
-            warn_once(f"Benchmark {name!r} of {where} is skipped: the name {min(clashes)!r} is taken.")
-        else:
-            merged.benchmarks[name] = entry
-    merged.suites.update(part.suites | merged.suites)
-    for name, file in part.files.items():
-        if merged.files.setdefault(name, file) != file:
-            warn_once(f"File {name!r} of {where} is skipped: another catalogue describes it.")
-
-
-def _extended(entry: Entry, extension: Extension) -> Entry:
-    return entry.model_copy(
-        update={
-            "contexts": tuple(dict.fromkeys(entry.contexts + extension.contexts)),
-            "scene_sources": tuple(dict.fromkeys(entry.scene_sources + extension.scene_sources)),
-        }
-    )

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import MissingDataError, SpatialEvalsError, examples, warn_once
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.records import Geometry, Pose, Question, Scene
 from spatial_evals.scene.poses import place
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_unannotated
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.statements import MIN_AGREEMENT, Agreement, measure_agreement
 
 

@@ -2,8 +2,8 @@ import csv
 
 from spatial_evals.analysis.tables.conventions import load_conventions
 from spatial_evals.analysis.tables.paper import paper_table
-from spatial_evals.data.catalogue import FRAGMENTS_VARIABLE, load_catalogue
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import FRAGMENTS_VARIABLE, load_catalogue
 from support.tables import notes_of, rooms_report, share
 
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageChops, ImageOps
 
 import spatial_evals
 from spatial_evals import Evaluation, SpatialEvalsError
-from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.extend.catalogues import load_catalogue
 from support.frames import LAYOUTS, LOST, camera, film, numbered, write_folder, write_sens
 from support.grounding import SCENES, frame_number, write_video, write_video_qa
 from support.hosts import run_inspect, run_lm_eval

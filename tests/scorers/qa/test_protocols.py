@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.scorers.qa.normalising import normalise_leo
 from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
 from support.answers import score_pairs

@@ -4,8 +4,8 @@ import re
 import pytest
 
 import spatial_evals
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import InputError
+from spatial_evals.extend.catalogues import load_catalogue
 from support.grounding import SCENES, write_grounding
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
 

@@ -14,8 +14,8 @@ from spatial_evals.analysis.audit.plan import Plan, Planned, make_plan
 from spatial_evals.asking.launch import Launch, run_in_host
 from spatial_evals.asking.model_file import ModelFile
 from spatial_evals.asking.python_model import Model, ask
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, SpatialEvalsError, own_warnings, warn_once
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import NO_CONTROL, choose
 from spatial_evals.predictions.sources import open_inputs
 from spatial_evals.records import Reply

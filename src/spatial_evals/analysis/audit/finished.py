@@ -12,9 +12,9 @@ from typing import Any
 from spatial_evals.analysis.audit import roles
 from spatial_evals.analysis.audit.plan import options_for
 from spatial_evals.analysis.audit.roles import ALTERED, ANY_PICTURES, BLIND, SCENE, SWAPPED
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.log import Log
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes
 from spatial_evals.predictions.from_logs import evaluation_of, run_from_log

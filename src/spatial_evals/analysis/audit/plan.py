@@ -10,10 +10,10 @@ from spatial_evals.analysis.audit import roles
 from spatial_evals.analysis.audit.budget import spend
 from spatial_evals.analysis.audit.ladder.mirror import NO_ITEMS
 from spatial_evals.analysis.audit.roles import ALTERED, BLIND, GRAPH, MIRRORED, POSE, RELATIVE, SWAPPED
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import ControlError, InputError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import choose
 from spatial_evals.records import Item
 from spatial_evals.report import Report

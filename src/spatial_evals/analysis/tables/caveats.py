@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from spatial_evals.analysis.setups import is_privileged
 from spatial_evals.analysis.tables.conventions import Conventions, load_conventions
-from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.report import Report
 
 

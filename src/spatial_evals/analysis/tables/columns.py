@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from spatial_evals.analysis.tables.conventions import Conventions
 from spatial_evals.analysis.tables.sheet import Column
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import choose
 from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate

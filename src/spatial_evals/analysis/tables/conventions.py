@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import InputError
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.files.reading import read_yaml
 
 

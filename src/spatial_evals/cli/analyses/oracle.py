@@ -15,9 +15,9 @@ from spatial_evals.asking.launch import Launch, run_in_host
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.output import counts, number, print_json, print_table, with_interval
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import choose
 
 # The study's views in the order in which it breaks ties, and its sampling.

@@ -12,9 +12,9 @@ import click
 from spatial_evals.analysis.audit.principles import audit_questions, check_audit
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.output import print_json, print_report
-from spatial_evals.data.catalogue import load_catalogue
 from spatial_evals.errors import warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.files.writing import to_json, write_text
 from spatial_evals.judge.options import JudgeOptions
 from spatial_evals.options import take

@@ -13,7 +13,6 @@ import numpy as np
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.missing import MissingFilesError
 from spatial_evals.errors import InputError, MissingDataError, OptionError
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.records import Geometry, Pose, Scene
 from spatial_evals.scene.formats.scene_json import (
     PROPOSALS_NAME,
@@ -28,6 +27,7 @@ from spatial_evals.scene.proposals import attributes
 from spatial_evals.scene.proposals.cleaning import cleaned
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.proposals.submission import Submission
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
 

@@ -12,12 +12,12 @@ import numpy as np
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.records import Pose, Question, Scene, SceneObject
 from spatial_evals.scene.poses import moved, place
 from spatial_evals.scene.proposals.cleaning import columns
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.proposals.source import OtherObjects
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.boxes.geometry import iou
 from spatial_evals.signature import with_options

@@ -17,7 +17,6 @@ import numpy as np
 from spatial_evals.data.cache import cache_folder
 from spatial_evals.data.missing import MissingFilesError
 from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError, examples, warn_once
-from spatial_evals.extend.scene_source import SceneSource
 from spatial_evals.files.reading import read_json, read_text
 from spatial_evals.files.tables import read_table
 from spatial_evals.files.writing import write_json
@@ -25,6 +24,7 @@ from spatial_evals.records import Geometry
 from spatial_evals.scene.formats.identity import file_stamp
 from spatial_evals.scene.formats.scene_json import MAX_OBJECTS
 from spatial_evals.scene.scannet.ids import is_scannet_id
+from spatial_evals.scene.source import SceneSource
 from spatial_evals.signature import short_hash
 
 MAX_LIST_BYTES = 4 << 20

@@ -28,7 +28,7 @@ from spatial_evals.scene.render.style import Style
 from spatial_evals.scene.render.views import BIRD, side_towards
 
 if TYPE_CHECKING:
-    from spatial_evals.extend.scene_source import SceneSource
+    from spatial_evals.scene.source import SceneSource
 
 CENTRAL_SHARE = 0.4
 

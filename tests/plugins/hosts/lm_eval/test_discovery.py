@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from spatial_evals.data.catalogue import load_catalogue
+from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.plugins.hosts.lm_eval.discovery import SHIPPED_TASKS
 
 PRINT_PATHS = (

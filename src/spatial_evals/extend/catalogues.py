@@ -1,0 +1,65 @@
+"""The whole catalogue: the built-in file, plugins' files and the user's fragments, merged."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from pathlib import Path
+
+from spatial_evals.data.catalogue import Catalogue, Entry, Extension, read_catalogue
+from spatial_evals.errors import SpatialEvalsError, warn_once
+from spatial_evals.extend import extensions
+
+FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
+_QUESTION_FILES = "spatial_evals.tasks.qa.custom:CustomQuestions"
+
+
+def load_catalogue() -> Catalogue:
+    """Every benchmark: the built-in ones, then plugins', then the user's fragments."""
+    return _merged(os.environ.get(FRAGMENTS_VARIABLE, ""))
+
+
+@cache
+def _merged(fragments: str) -> Catalogue:
+    own = [(FRAGMENTS_VARIABLE, Path(path).resolve()) for path in fragments.split(os.pathsep) if path]
+    merged = Catalogue()
+    additions: list[tuple[str, str, Extension]] = []
+    for supplier, path in extensions.catalogue_files() + own:
+        try:
+            part = read_catalogue(path)
+        except SpatialEvalsError as error:
+            if supplier == "spatial_evals":
+                raise
+            warn_once(f"A catalogue from {supplier} is skipped: {error}")
+            continue
+        _add(merged, part, f"{path} (from {supplier})")
+        merged.tables.extend(path.parent / name for name in part.tables)
+        additions += [(supplier, name, extension) for name, extension in part.extend.items()]
+    for supplier, name, extension in additions:
+        if name in merged.benchmarks:
+            merged.benchmarks[name] = _extended(merged.benchmarks[name], extension)
+        else:
+            warn_once(f"{supplier} extends {name!r}, which is not a benchmark.")
+    return merged
+
+
+def _add(merged: Catalogue, part: Catalogue, where: str) -> None:
+    for name, entry in part.benchmarks.items():
+        taken = {task for other in merged.benchmarks.values() for task in (other.name, *other.task_names)}
+        if clashes := taken.intersection([name, *entry.task_names]):
+            warn_once(f"Benchmark {name!r} of {where} is skipped: the name {min(clashes)!r} is taken.")
+        else:
+            merged.benchmarks[name] = entry
+    merged.suites.update(part.suites | merged.suites)
+    for name, file in part.files.items():
+        if merged.files.setdefault(name, file) != file:
+            warn_once(f"File {name!r} of {where} is skipped: another catalogue describes it.")
+
+
+def _extended(entry: Entry, extension: Extension) -> Entry:
+    return entry.model_copy(
+        update={
+            "contexts": tuple(dict.fromkeys(entry.contexts + extension.contexts)),
+            "scene_sources": tuple(dict.fromkeys(entry.scene_sources + extension.scene_sources)),
+        }
+    )
