@@ -14,6 +14,8 @@ from spatial_evals.controlling.shown import ShownScenes
 from spatial_evals.data.catalogue import Split
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import ControlError, InputError, OptionError, examples, own_warnings, warn_once
+from spatial_evals.evaluation.sampling import sample_of
+from spatial_evals.evaluation.selection import shard_of, subset_of
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.catalogues import load_catalogue
@@ -35,12 +37,10 @@ from spatial_evals.options import (
 from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
-from spatial_evals.sampling import sample_of
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.proposals.store import open_scenes
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Metric, Scorer
-from spatial_evals.selection import shard_of, subset_of
 from spatial_evals.signature import format_signature, interleaved, short_hash, with_options
 from spatial_evals.wording.rewording import Wording
 

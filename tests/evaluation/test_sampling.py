@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_evals import Evaluation, Item, Question, SpatialEvalsError, evaluate, score
-from spatial_evals.sampling import sample_of
+from spatial_evals.evaluation.sampling import sample_of
 from spatial_evals.scoring import load_report
 
 
