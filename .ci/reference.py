@@ -5,7 +5,7 @@ import inspect
 import re
 import sys
 import textwrap
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -66,13 +66,19 @@ def section(path):
     node = ast.parse(source).body[0]
     undocumented.extend([] if ast.get_docstring(node) else [name])
     if isinstance(node, ast.ClassDef):
+        # What a class inherits from a base that is not public is listed as its own.
+        hidden = takewhile(lambda base: base.__name__ not in spatial_evals.__all__, thing.__mro__[1:])
+        ours = [base for base in hidden if base.__module__.startswith("spatial_evals")]
+        source = "".join(map(inspect.getsource, [*reversed(ours), thing]))
+        parts = [part for one in ast.parse(source).body for part in one.body]
+        about, node = ast.get_docstring(node), ast.ClassDef(node.name, [], [], parts, [])
         own = [part for part in node.body if getattr(part, "name", "") == "__init__"]
         bases = ", ".join(base.__name__ for base in thing.__bases__ if base.__name__ in spatial_evals.__all__)
         head = f"class {node.name}" + (call(own[0]) if own else f"({bases})" if bases else "")
         listed = "\n".join(members(name, thing, node, source.splitlines()))
     else:
-        head, listed = f"{node.name}{call(node)}", ""
-    parts = [f"### `{name}`", f"```python\n{head}\n```", prose(ast.get_docstring(node)), listed]
+        head, about, listed = f"{node.name}{call(node)}", ast.get_docstring(node), ""
+    parts = [f"### `{name}`", f"```python\n{head}\n```", prose(about), listed]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -25,3 +25,9 @@ class Run:
     malformed: Literal["raise", "wrong"] = "raise"  # what becomes of a value that cannot be an answer
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
     unknown: int = 0  # records of other splits that were left out
+
+    def __post_init__(self) -> None:
+        # Copies, so that whoever made the run cannot change it afterwards.
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict):
+                object.__setattr__(self, name, tuple(value) if isinstance(value, list) else dict(value))
