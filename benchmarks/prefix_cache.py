@@ -44,6 +44,7 @@ def main():
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("--benchmark", default="sqa3d")
     parser.add_argument("--limit", type=int)
+    parser.add_argument("--only", choices=["lm-eval", "Inspect"], help="by default both")
     arguments = parser.parse_args()
     evaluation = Evaluation(arguments.benchmark, data_dir=arguments.data_dir)
     in_file_order = [evaluation.prompt(item).text for item in evaluation.items[: arguments.limit]]
@@ -52,6 +53,8 @@ def main():
     limit = ["--limit", arguments.limit] if arguments.limit else []
     with tempfile.TemporaryDirectory() as logs, ChatServer() as server:
         for host, command in host_commands(arguments.benchmark, server.url, logs).items():
+            if arguments.only not in (None, host):
+                continue
             server.requests.clear()
             cost = measure([*command, *limit], env)
             prompts = [request.text for request in server.requests]

@@ -26,6 +26,9 @@ _WINDOW = re.compile(
     re.I,
 )
 _REFUSAL = re.compile(r"content[ _](filter|polic|management)|invalid_prompt|usage polic|moderation", re.I)
+# Values of finish_reason with which a service breaks a reply off. What text there is, is no answer.
+_FILTERED = re.compile(r"content_filter|safety|sensitive", re.I)
+_BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource", re.I)
 
 
 class Failure(NamedTuple):
@@ -98,10 +101,13 @@ def of_response(body: Any) -> Failure | None:
     if not isinstance(choice, Mapping):
         return failure("empty", "the response has no choices")
     message = choice["message"] if isinstance(choice.get("message"), Mapping) else {}
-    if message.get("refusal") or choice.get("finish_reason") == "content_filter":
-        return failure("refusal", str(message.get("refusal") or "finish_reason is content_filter"))
+    reason = str(choice.get("finish_reason"))
+    if message.get("refusal") or _FILTERED.search(reason):
+        return failure("refusal", str(message.get("refusal") or f"finish_reason is {reason}"))
+    if choice.get("error") or _BROKEN_OFF.search(reason):
+        return of_error(choice.get("error") or f"finish_reason is {reason}", otherwise="server")
     is_null = message.get("content") is None and choice.get("text") is None
-    if is_null and choice.get("finish_reason") != "length":  # else the reasoning used up the token limit
+    if is_null and reason != "length":  # else the reasoning used up the token limit
         return failure("empty", "the response's content is null")
     return None
 

@@ -19,7 +19,7 @@ _NOT_GENERATION = {
 def output_failure(output: Mapping[str, Any], response: Any = None) -> Failure | None:
     """Inspect hands on a service's error or refusal as the reply's text, and null as an empty text.
 
-    Only the raw ``response`` tells null from a model that wrote nothing.
+    Only the raw ``response`` tells null from a model that wrote nothing, or a reply that was broken off.
     """
     if not output.get("choices"):
         found = of_error(output["error"]) if output.get("error") else of_response(response)
@@ -34,7 +34,9 @@ def output_failure(output: Mapping[str, Any], response: Any = None) -> Failure |
         return failure("refusal", words or "finish_reason is content_filter")
     if output.get("error"):
         return of_error(output["error"])
-    return None if text or choice.get("stop_reason") == "tool_calls" else of_response(response)
+    found = of_response(response)
+    has_reply = text or choice.get("stop_reason") == "tool_calls"
+    return None if found and found.kind == "empty" and has_reply else found
 
 
 def recorded_failure(metadata: Mapping[str, Any] | None) -> Failure | None:

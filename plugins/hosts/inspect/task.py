@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import anyio.to_thread
@@ -144,7 +145,9 @@ class _Deferred:
         @solver(name="present_scene")
         def present_scene() -> Solver:
             async def solve(state: TaskState, generate: Generate) -> TaskState:
-                state.messages = await anyio.to_thread.run_sync(self._messages, str(state.sample_id))
+                attempt = current_attempt()
+                with attempt.preparing() if attempt and attempt.calls.on_trial else nullcontext():
+                    state.messages = await anyio.to_thread.run_sync(self._messages, str(state.sample_id))
                 return state
 
             return solve

@@ -1,8 +1,11 @@
 """A service's failure is never a reply, in either host's command line or in `audit`."""
 
+import asyncio
 import gzip
 import json
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -146,6 +149,53 @@ def test_reasoning_that_used_up_the_tokens_is_truncated(host, chat_server):
     chat_server.reply = lambda request: (None, "length")
     metrics = host("rooms", chat_server, limit=2, context="blind").metrics
     assert (metrics["missing"], metrics["truncated"]) == (0, 2)
+
+
+@pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
+def test_a_reply_that_the_service_broke_off_is_no_answer(host, chat_server, answers, few):
+    reasons = dict(zip(answers, ["stop", "error", "abort", "content_filter: SAFETY"], strict=False))
+    chat_server.reply = lambda request: (answers[request.text], reasons.get(request.text, "stop"))
+    tolerant = {"fail_on_error": False} if host is run_inspect else {}
+    metrics = host("rooms", chat_server, 4, None, tolerant, subset=few, keep_going=True).metrics
+    assert (metrics["missing"], metrics["accuracy"]) == (3, 25)
+
+
+def test_lm_eval_reads_a_content_in_parts_and_survives_any_other(chat_server, answers, few):
+    (first, answer), *_ = answers.items()
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": answer}]
+    chat_server.reply = lambda request: (parts if request.text == first else {"odd": 1}, "stop")
+    metrics = run_lm_eval("rooms", chat_server, 2, subset=few).metrics
+    assert (metrics["missing"], metrics["accuracy"]) == (1, 50)
+
+
+def test_a_null_that_inspect_cached_is_asked_again(chat_server, answers, few, monkeypatch, tmp_path):
+    monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path))
+    _, second, *_ = answers
+    chat_server.reply = lambda request: FAULTS["null"][0] if request.text == second else "left"
+    for _ in range(2):
+        cached = {"cache": True, "fail_on_error": False}
+        assert run_inspect("rooms", chat_server, 2, None, cached, subset=few).metrics["missing"] == 1
+    assert [request.text for request in chat_server.requests[2:]] == [second]
+
+
+def test_the_users_own_limit_on_failures_holds_in_inspect(chat_server, answers, few):
+    first, *_ = answers
+    chat_server.reply = lambda request: "left" if request.text == first else FAULTS["window"][0]
+    assert (
+        run_inspect("rooms", chat_server, 4, None, {"fail_on_error": 0.9}, subset=few).metrics["missing"] == 3
+    )
+
+
+def test_slow_drawing_does_not_use_up_the_time_of_the_first_calls(chat_server, few, monkeypatch, tmp_path):
+    def an_hour_passes(*arguments):
+        clock.skipped += 3600
+
+    clock, monotonic = SimpleNamespace(skipped=0), time.monotonic
+    monkeypatch.setattr(asyncio.BaseEventLoop, "time", lambda loop: monotonic() + clock.skipped)
+    monkeypatch.setattr(Evaluation, "prepare", an_hour_passes)
+    chat_server.reply = lambda request: FAULTS["401"][0]
+    flags = ["-T", f"subset={few}", "-T", "context=bev", "-T", "size=64", "--limit", 8]
+    assert inspect_command(chat_server, tmp_path, *flags)[0] == 2 and len(chat_server.requests) == 3
 
 
 def test_failures_under_another_solver(chat_server, answers):

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +60,7 @@ class Attempt:
         self.notes: list[str] = []  # warnings that stay with the log
         self.advice: list[str] = []
         self.finished = False
-        self.ended = anyio.Event()  # of any call
+        self.changed = anyio.Event()  # a call has ended, or the trial has more time
         self.trial_ends = anyio.current_time() + _LONGEST_TRIAL
         self.started: set[tuple[str, int]] = set()
         self._description = dict((spec.metadata or {})["spatial_evals"])
@@ -74,9 +77,22 @@ class Attempt:
             if not failure and not self.generation:
                 self._note_generation()
             self.calls.record((item_id, state.epoch), failure)
-            self.ended.set()
-            self.ended = anyio.Event()
+            self._wake()
         return self.calls.failures.get((str(state.sample_id), state.epoch))
+
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Drawing pictures may take long, and is no part of the time that the first calls have."""
+        self.trial_ends = math.inf
+        try:
+            yield
+        finally:
+            self.trial_ends = anyio.current_time() + _LONGEST_TRIAL
+            self._wake()
+
+    def _wake(self) -> None:
+        self.changed.set()
+        self.changed = anyio.Event()
 
     def add_outline(self, item_id: str, outline: str | None) -> None:
         if outline is not None:
@@ -120,7 +136,8 @@ class Supervisor:
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         session = self._session
         session.asked = {str(sample.id): session.evaluation.items_by_id[str(sample.id)] for sample in samples}
-        tolerant = task.config.fail_on_error is False
+        allowed = task.config.fail_on_error  # a number is the user's own limit, which Inspect enforces
+        tolerant = allowed is False or (allowed is not True and bool(allowed))
         calls = Calls(session.evaluation.label, len(samples) * epochs, self.keep_going, tolerant)
         self.last = Attempt(session, task, calls, Closing(task.task_id, self.quiet))
         _current.set(self.last)
@@ -130,8 +147,8 @@ class Supervisor:
         attempt = _running()
         while (turn := attempt.calls.admit()) == "wait":
             with anyio.CancelScope(deadline=attempt.trial_ends) as scope:
-                await attempt.ended.wait()
-            if scope.cancelled_caught:
+                await attempt.changed.wait()
+            if scope.cancelled_caught and anyio.current_time() >= attempt.trial_ends:
                 attempt.calls.on_trial = False
         attempt.started.add((str(id), epoch))
         return EarlyStop(id=id, epoch=epoch, reason="The calls before it failed.") if turn == "stop" else None

@@ -41,7 +41,11 @@ def failure_of(state: TaskState) -> Failure | None:
             return failure("other", error)
         status = re.search(r"Error code: (\d{3})\b", words)
         return of_error(words, int(status[1]) if status else None)
-    return output_failure(state.output.model_dump(), response_of(calls))
+    found = output_failure(state.output.model_dump(), response_of(calls))
+    if found or not calls or calls[-1].cache != "read":
+        return found
+    is_blank = not state.output.completion and state.output.stop_reason != "max_tokens"
+    return failure("empty", "the cache holds an empty text, as it does for null") if is_blank else None
 
 
 def outline_of(state: TaskState, prompt: Prompt) -> str:

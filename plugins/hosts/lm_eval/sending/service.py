@@ -134,19 +134,27 @@ class Service:
     def _read(self, body: Any) -> str:
         if found := of_response(body):
             return _no_reply(found)
-        if isinstance(body, Mapping) and isinstance(
-            body.get("content"), list
-        ):  # Anthropic's, with any thinking
-            return "".join(block.get("text", "") for block in body["content"]) or _no_reply(None)
+        if isinstance(body, Mapping) and isinstance(body.get("content"), list):  # Anthropic's
+            text = _text_of(body["content"])
+            return _no_reply(None) if not text and body.get("stop_reason") == "max_tokens" else text
         try:
             text = self._backend.parse_generations(outputs=body)[0]
-        except (LookupError, TypeError):
+        except (LookupError, TypeError, AttributeError):
             text = ""
         if text is None:
             return _no_reply(None)
-        if not text and not (isinstance(body, Mapping) and body.keys() & {"choices", "text"}):
+        if isinstance(text, list):
+            return _text_of(text)
+        has_text = isinstance(body, Mapping) and body.keys() & {"choices", "text"}
+        if not isinstance(text, str) or not (text or has_text):
             return _no_reply(failure("empty", f"the response holds no reply: {body}"))
         return text
+
+
+def _text_of(parts: list[Any]) -> str:
+    """Of a content in parts, without any thinking."""
+    texts = (part.get("text") if isinstance(part, Mapping) else part for part in parts)
+    return "".join(text for text in texts if isinstance(text, str))
 
 
 def _no_reply(found: Failure | None) -> NoReply:
