@@ -1,6 +1,8 @@
+import importlib.metadata
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,8 @@ from support.servers import ChatServer, FileServer
 
 # Or the hub's client would ask the real hub about its caller. It reads this when first imported.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Inspect would read every installed package's list of files for each task that it runs.
+importlib.metadata.packages_distributions = cache(importlib.metadata.packages_distributions)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

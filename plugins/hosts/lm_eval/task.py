@@ -209,6 +209,7 @@ class SpatialTask(ConfigurableTask):
         notes = self._asking.setdefault("notes", [])
         if self._service and self._service.lowered_limit:
             notes.append(shared.lowered_limit_note(self._service.lowered_limit))
+            self._asking["generation"]["max_tokens"] = self._service.lowered_limit
         if failures := failures_in(records):
             notes = [*explained(failures), *notes, service.RERUN]
         recorded = sent.signature_field(self._asking["sent"].values())

@@ -44,7 +44,7 @@ def answers():
 
 @pytest.fixture(scope="module")
 def few():
-    """Options for the first 24 items, which spare Inspect building 1,000 prompts."""
+    """The ids of the first 24 items, which spare Inspect building 1,000 prompts."""
     return ",".join(item.id for item in Evaluation("rooms").items[:24])
 
 
@@ -128,26 +128,23 @@ def test_a_window_that_most_prompts_overflow_gives_no_score(host, chat_server, a
 
 
 @pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
-def test_keep_going_counts_every_failure_as_wrong(host, chat_server):
+def test_keep_going_counts_every_failure_as_wrong(host, chat_server, few):
     chat_server.reply = lambda request: FAULTS["401"][0]
     tolerant = {"fail_on_error": False} if host is run_inspect else {}
-    assert (
-        host("rooms", chat_server, 5, None, tolerant, context="blind", keep_going=True).metrics["missing"]
-        == 5
-    )
+    assert host("rooms", chat_server, 5, None, tolerant, subset=few, keep_going=True).metrics["missing"] == 5
 
 
 @pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
-def test_a_passing_rate_limit_costs_no_item(host, chat_server):
+def test_a_passing_rate_limit_costs_no_item(host, chat_server, few):
     chat_server.reply = lambda request: FAULTS["429"][0] if len(chat_server.requests) <= 2 else ""
-    metrics = host("rooms", chat_server, limit=4, context="blind").metrics
+    metrics = host("rooms", chat_server, limit=4, subset=few).metrics
     assert (metrics["missing"], metrics["unparsed"]) == (0, 4)  # a model that writes nothing has replied
 
 
 @pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
-def test_reasoning_that_used_up_the_tokens_is_truncated(host, chat_server):
+def test_reasoning_that_used_up_the_tokens_is_truncated(host, chat_server, few):
     chat_server.reply = lambda request: (None, "length")
-    metrics = host("rooms", chat_server, limit=2, context="blind").metrics
+    metrics = host("rooms", chat_server, limit=2, subset=few).metrics
     assert (metrics["missing"], metrics["truncated"]) == (0, 2)
 
 
@@ -198,13 +195,13 @@ def test_slow_drawing_does_not_use_up_the_time_of_the_first_calls(chat_server, f
     assert inspect_command(chat_server, tmp_path, *flags)[0] == 2 and len(chat_server.requests) == 3
 
 
-def test_failures_under_another_solver(chat_server, answers):
+def test_failures_under_another_solver(chat_server, answers, few):
     faults = dict(
         zip(list(answers)[1:], [FAULTS[kind][0] for kind in ("filter", "401", "null")], strict=False)
     )
     chat_server.reply = lambda request: faults.get(request.text) or answers[request.text]
     result = run_inspect(
-        "rooms", chat_server, limit=8, run_args={"solver": generate(), "fail_on_error": False}
+        "rooms", chat_server, limit=8, subset=few, run_args={"solver": generate(), "fail_on_error": False}
     )
     assert (result.metrics["missing"], result.metrics["accuracy"]) == (3, 62.5)
     assert sum(bool(sample.error) for sample in result.raw.samples) == 3  # so a retry asks them

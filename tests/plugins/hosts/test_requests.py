@@ -22,6 +22,7 @@ from support.hosts import inspect_command, lm_eval_command, run_inspect, run_lm_
 from support.servers import FAULTS, Response
 
 BLIND = {"context": "blind", "limit": 2}
+FEW = ",".join(f"room-0-5-{heading}" for heading in "abcd")  # or Inspect would build 1,000 prompts
 
 
 def test_a_system_message_is_signed_alike_in_both_hosts_and_reported(run, chat_server, tmp_path):
@@ -52,11 +53,11 @@ def test_each_solver_that_changes_the_prompt_has_its_own_signature(chat_server):
         [use_tools(think()), generate()],
         [generate()] * 2,
     ]
-    results = [run_inspect("rooms", chat_server, run_args={"solver": solver}, **BLIND) for solver in solvers]
+    results = [run_inspect("rooms", chat_server, 1, None, {"solver": one}, subset=FEW) for one in solvers]
     assert ["|sent:" in result.signature for result in results] == [False, True, True, True]
     assert len({result.signature for result in results}) == 4
     assert load_report(results[1].raw.location).signature == results[1].signature
-    longer = run_inspect("rooms", chat_server, 4, None, {"solver": solvers[1]}, context="blind")
+    longer = run_inspect("rooms", chat_server, 2, None, {"solver": solvers[1]}, subset=FEW)
     assert longer.signature.partition("|subset")[0] == results[1].signature.partition("|subset")[0]
 
 
@@ -73,7 +74,18 @@ def test_an_earlier_log_with_a_system_message_is_signed_on_rescoring(tmp_path):
 
 
 def test_generation_settings_are_recorded_compared_and_not_merged(run, chat_server, tmp_path):
-    inspect_command(chat_server, tmp_path / "a", "--limit", 2, "--temperature", 0.7, "--max-tokens", 9)
+    inspect_command(
+        chat_server,
+        tmp_path / "a",
+        "-T",
+        f"subset={FEW}",
+        "--limit",
+        2,
+        "--temperature",
+        0.7,
+        "--max-tokens",
+        9,
+    )
     lm_eval_command(
         chat_server, tmp_path / "b", "--limit", 2, "--gen_kwargs", "temperature=0.2,max_gen_toks=9"
     )
@@ -115,7 +127,11 @@ def test_the_defaults_fit_a_window_of_8192(host, name, options, chat_server):
         )
 
     chat_server.reply = like_vllm
-    assert host(name, chat_server, **BLIND, **options).metrics["missing"] == 0
+    result = host(name, chat_server, **BLIND, **options)
+    assert result.metrics["missing"] == 0
+    stored = result.raw.eval.metadata if host is run_inspect else result.raw["configs"][name]["metadata"]
+    held = chat_server.requests[-1].payload.get("max_tokens")
+    assert stored["spatial_evals"]["generation"].get("max_tokens") == held
 
 
 def test_inspect_warns_where_it_drops_the_temperature(chat_server, caplog):
@@ -123,7 +139,11 @@ def test_inspect_warns_where_it_drops_the_temperature(chat_server, caplog):
     import inspect_ai
 
     (log,) = inspect_ai.eval(
-        "spatial_evals/rooms", limit=1, model_args={"api_key": "none", "responses_api": False}, **model
+        "spatial_evals/rooms",
+        task_args={"subset": FEW},
+        limit=1,
+        model_args={"api_key": "none", "responses_api": False},
+        **model,
     )
     assert "temperature" not in chat_server.requests[0].payload
     report = load_report(log.location)
