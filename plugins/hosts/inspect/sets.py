@@ -49,6 +49,7 @@ def _run(evaluation: Evaluation, launch: Launch) -> Path:
             limit=launch.limit,
             epochs=launch.epochs,
             retry_attempts=0,
+            retry_immediate=False,  # or Inspect warns that there is nothing to retry
             max_retries=_RETRIES,
             display="rich" if sys.stderr.isatty() else "none",
             **settings,
