@@ -45,7 +45,9 @@ def members(name, thing, node, lines):
     for part, following in pairwise([*node.body, None]):
         if isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef) and not part.name.startswith("_"):
             is_property = any("property" in ast.unparse(mark) for mark in part.decorator_list)
-            inherited = (vars(base).get(part.name) for base in thing.__mro__)
+            inherited = (
+                vars(base).get(part.name) for base in thing.__mro__ if "spatial_evals" in base.__module__
+            )
             about = next((member.__doc__ for member in inherited if member and member.__doc__), None)
             undocumented.extend([] if about else [f"{name}.{part.name}"])
             yield f"- `{part.name}{'' if is_property else call(part)}`: {prose(about, True)}"

@@ -46,6 +46,7 @@ class SpatialMetric(Metric):
         return self._empty.ids
 
     def reset(self) -> None:
+        """Forget every prediction, as between epochs."""
         super().reset()
         # For a process without batches TorchMetrics would send floats, which cannot be gathered with bytes.
         self._append({})
@@ -59,6 +60,7 @@ class SpatialMetric(Metric):
         self._append(batch)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Add a batch, and return the scores of that batch alone."""
         self._in_forward = True  # one batch is not the whole split, even in strict mode
         try:
             return super().forward(*args, **kwargs)

@@ -61,7 +61,9 @@ class Report:
     signature_fields: Mapping[str, str]
     counts: Mapping[str, int]
     metrics: Mapping[str, Estimate]
-    breakdown: Mapping[str, Mapping[str, Mapping[str, Estimate]]]  # tag, its value, metric
+    breakdown: Mapping[str, Mapping[str, Mapping[str, Estimate]]] = field(
+        repr=False
+    )  # tag, its value, metric
     warnings: Sequence[str] = ()
     items: Sequence[ScoredItem] = field(default=(), repr=False)
     model: str | None = None
