@@ -113,12 +113,12 @@ def of_response(body: Any) -> Failure | None:
 
 
 def explained(failures: Iterable[Failure]) -> list[str]:
-    """A line for each of the commonest causes: how often, the service's words, and the remedy."""
+    """A line for each kind of cause: how often, the service's words, and the remedy."""
     failures = list(failures)
     words = {found.kind: found.words for found in reversed(failures)}
     return [
         f'{count:,} {"call" if count == 1 else "calls"} failed: "{words[kind]}". {_REMEDIES.get(kind, "")}'
-        for kind, count in Counter(found.kind for found in failures).most_common(3)
+        for kind, count in Counter(found.kind for found in failures).most_common()
     ]
 
 

@@ -92,6 +92,7 @@ def test_single_failures_are_missing_and_a_rerun_asks_only_them(host, chat_serve
     assert report["accuracy"] == 100 * 13 / 24
     assert {item.prediction.reply for item in report.items} <= {None, *answers.values()}
     assert any("3 calls failed" in warning for warning in report.warnings)
+    assert any(FAULTS["401"][1] in warning for warning in report.warnings)  # a rare cause is named too
 
     chat_server.requests.clear()
     chat_server.reply = lambda request: answers[request.text]
