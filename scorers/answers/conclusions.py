@@ -6,20 +6,20 @@ with more or less said in its favour. The rules rest on English cue words, with 
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Generic
 
+from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues, doubts
 from spatial_evals.scorers.answers.cues import SLOT
 from spatial_evals.scorers.answers.marks import after_second_thought
 from spatial_evals.scorers.answers.reading import Kind, T
 
 LONGEST_PROSE = 20_000  # characters; of a longer text, the end is read
-_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
+_BOLD = lazy(r"\*\*([^*\n]{1,200})\*\*")
 _WINDOW = 160  # characters on each side of a mention
 
 

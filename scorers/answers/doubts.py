@@ -8,10 +8,11 @@ from __future__ import annotations
 import re
 from functools import partial
 
+from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.cues import PREPOSITIONS, SLOT
 
-_cue = partial(re.compile, flags=re.I)
+_cue = partial(lazy, flags=re.I)
 
 _BROKEN_OFF = _cue(
     rf"(?:[,:=(\[]|\b(?:and|but|so|the|a|is|are|be|has|which|about|roughly|{PREPOSITIONS}))\Z"

@@ -7,6 +7,7 @@ import re
 from collections import deque
 from typing import Any
 
+from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers.markup import CLOSE, OPEN
 from spatial_evals.scorers.answers.structured import documents
 
@@ -15,12 +16,12 @@ _ANSWER = r"(?:answer|réponse|respuesta|resposta|risposta|antwort|ответ|�
 _QUALITY = r"(?:my|the|final|short|correct|corrected|revised|best|most likely|direct|окончательный)"
 _LABEL = rf"(?:{_QUALITY} ){{0,3}}(?:最终|最終|正确|final_)?{_ANSWER}(?: finale?)?(?: \([\w ]{{1,20}}\))?"
 _SIGN = r"[*_\"' ]{0,4}(?:[:=]|[-–—→] )"
-_FIRM = re.compile(
+_FIRM = lazy(
     rf"{OPEN}|(?:^|(?<=[.!,{{] )|(?<=\{{))[-#*_\"' ]{{0,8}}{_LABEL}(?:{_SIGN}|[*_ ]{{0,4}}$)"
     rf"|\bfinal answer(?:{_SIGN}|\*{{0,2}} is\b\*{{0,2}}:?(?! not\b))",
     re.I | re.M,
 )
-_SPOKEN = re.compile(
+_SPOKEN = lazy(
     r"(?<!long )(?<!wrong )(?<!alternative )(?<!possible )\banswer(?: to)?(?: (?:the|this|your) question)?"
     r"[*_ ]{0,4}:"
     r"|(?:\b(?:the|my|our) (?:[\w*]{1,12} ){0,2}|^)\*{0,2}answer (?:to (?:the|this|your) question |here )?"
@@ -29,25 +30,25 @@ _SPOKEN = re.compile(
     r"|\bmy (?:best )?guess (?:is|would be)\b:?|答案(?:应该|應該)?[是为為]:?|答えは|정답은",
     re.I | re.M,
 )
-_CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
+_CONDITION = lazy(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
 # Someone else's answer, an earlier one, or the form that was asked for.
-_REPORTED = re.compile(
+_REPORTED = lazy(
     r"\b(?:thought|(?:might|may|could) (?:think|say|assume)|at first|initial(?:ly)?|tempt\w+"
     r"|asks for|format)\b[^.,;\n]{0,30}\Z",
     re.I,
 )
 _GENERAL_KEYS = r"conclusion|result|prediction|output|response|reply|solution|verdict|assistant|结论"
 _ANSWER_KEYS = (re.compile(r"final ?answer"), re.compile(rf"{_LABEL}|ans"))
-_LINE_START = re.compile(r"(?:^|```(?:json)?|>)[ \t]*\Z", re.M)
-_REPLY_END = re.compile(r"[\s.`*]{0,50}(?:<|\Z)")
-_HEDGE = re.compile(r"^,? ?(?:probably|(?:most )?likely|definitely|clearly|i (?:think|believe)),? ", re.I)
+_LINE_START = lazy(r"(?:^|```(?:json)?|>)[ \t]*\Z", re.M)
+_REPLY_END = lazy(r"[\s.`*]{0,50}(?:<|\Z)")
+_HEDGE = lazy(r"^,? ?(?:probably|(?:most )?likely|definitely|clearly|i (?:think|believe)),? ", re.I)
 _RETRACTION = (
     r"\b(?:(?:wait|actually),? no|no,? wait|correction|scratch that|i was wrong|my mistake"
     r"|i made an? (?:mistake|error)|that(?:'s| is) (?:wrong|incorrect|not right)|oops"
     r"|(?:sorry,? i|(?<=[.!:] )i|^i) (?:meant|misread|miscounted))\b|不对,|更正"
 )
-RETRACTION = re.compile(_RETRACTION, re.I | re.M)
-SECOND_THOUGHT = re.compile(
+RETRACTION = lazy(_RETRACTION, re.I | re.M)
+SECOND_THOUGHT = lazy(
     rf"{_RETRACTION}|(?:^|(?<=[.!] ))(?:(?:but|hm+|oh|ah|however)[,.]* )?"
     r"(?:等等|(?:wait|actually(?! \w+ing\b)|hold on"
     r"|(?:up)?on (?:second thoughts?|(?:further )?reflection|closer \w+)"

@@ -7,15 +7,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from spatial_evals.patterns import lazy
+
 MAX_DEPTH = 100  # of nested lists and objects; a layout needs 5
 _MOST_UNCLOSED = 4  # each is followed to the end of the text
 
-_START = re.compile(r"""(?:\[\s{0,80})?\{\s{0,80}(?:["']|/[/*]|[A-Za-z_]{1,40} ?:)""")
+_START = lazy(r"""(?:\[\s{0,80})?\{\s{0,80}(?:["']|/[/*]|[A-Za-z_]{1,40} ?:)""")
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?' + r"|(?<!\w)'[^'\\\n]{0,5000}(?:\\.[^'\\\n]{0,5000}){0,20}'"
 _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)|(?<=\s)# [^\n]*"
-_TOKEN = re.compile(rf"{_STRING}|{_COMMENT}|([\[{{])|([\]}}])", re.S)
-_BENT = re.compile(rf"({_STRING})|{_COMMENT}|(?<![\w.])([A-Za-z_]\w*)( ?:)?", re.S)
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])", re.S)
+_TOKEN = lazy(rf"{_STRING}|{_COMMENT}|([\[{{])|([\]}}])", re.S)
+_BENT = lazy(rf"({_STRING})|{_COMMENT}|(?<![\w.])([A-Za-z_]\w*)( ?:)?", re.S)
+_TRAILING_COMMA = lazy(rf"({_STRING})|,(?=\s*[\]}}])", re.S)
 _CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 

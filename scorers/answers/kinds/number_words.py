@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from spatial_evals.patterns import lazy
 
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -12,7 +12,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 }
-_TOKEN = re.compile(r"(-?\d+(?:\.\d+)?)|[a-z]+")
+_TOKEN = lazy(r"(-?\d+(?:\.\d+)?)|[a-z]+")
 
 
 def first_number(reply: str) -> float | None:
