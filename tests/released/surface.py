@@ -1,6 +1,7 @@
 """What programs can see of the installed release. ``python surface.py FILE`` records it."""
 
 import dataclasses
+import enum
 import inspect
 import json
 import sys
@@ -40,7 +41,8 @@ def parameters(function):
 
 def members(thing):
     """The public members that this project defines, with the parameters of those that can be called."""
-    found = {"": None if hasattr(thing, "model_fields") else parameters(thing)}
+    is_generated = hasattr(thing, "model_fields") or isinstance(thing, enum.EnumMeta)  # varies by version
+    found = {"": None if is_generated else parameters(thing)}
     if not inspect.isclass(thing):
         return found
     for base in thing.__mro__:
