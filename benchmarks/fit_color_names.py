@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
-from spatial_evals.scene.graph.colors import WEIGHTS_FILE, color_features
+from spatial_evals.scene.graph.nodes import WEIGHTS_FILE, color_features
 from spatial_evals.scene.rooms import COLOURS
 
 NAMES = sorted([*COLOURS, "beige"])

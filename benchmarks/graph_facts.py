@@ -13,7 +13,7 @@ import numpy as np
 
 from spatial_evals import Evaluation
 from spatial_evals.records import Pose
-from spatial_evals.scene.graph.colors import color_name
+from spatial_evals.scene.graph.nodes import color_name
 from spatial_evals.scene.poses import offset_from
 
 SITTING = re.compile(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from spatial_evals.analysis.reporting.page import render_page
+from spatial_evals.analysis.page.page import render_page
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Reply
 

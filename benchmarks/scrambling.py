@@ -11,7 +11,7 @@ from collections import Counter
 import numpy as np
 
 from spatial_evals import Evaluation
-from spatial_evals.plugins.controls.placing import is_shell
+from spatial_evals.plugins.controls.scrambled import is_shell
 from spatial_evals.scene.graph.relations import find_relations
 
 

@@ -9,10 +9,9 @@ import logging
 import sys
 
 from spatial_evals import Evaluation, SpatialEvalsError
-from spatial_evals.asking.cost import Meter
-from spatial_evals.asking.tokens import estimate_tokens, exact_counter
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.runs.cost import Meter, estimate_tokens, exact_counter
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VARIANTS = [

@@ -66,8 +66,8 @@ def spatial_evals_baselines() -> dict[str, str]:
     return _within(
         "baselines",
         geometry="geometry:GeometryBaseline",
-        prior="prior:TextPrior",
-        learned="learned:LearnedBaseline",
+        prior="fitted:TextPrior",
+        learned="fitted:LearnedBaseline",
     )
 
 
@@ -78,7 +78,7 @@ def spatial_evals_log_readers() -> dict[str, str]:
 
 @hookimpl
 def spatial_evals_model_clients() -> dict[str, str]:
-    return _within("hosts", judge="inspect.judge:JudgeModel", runs="inspect.sets:run_set")
+    return _within("hosts", judge="inspect.models:JudgeModel", runs="inspect.sets:run_set")
 
 
 # The summaries stand here so that --help imports nothing.
@@ -90,17 +90,32 @@ _COMMANDS = {
     "export": ("cli.prompts:export", "Write all prompts for a model outside the hosts."),
     "render": ("cli.render:render", "Draw a scene, a mesh or a point cloud."),
     "score": ("cli.score:score", "Score prediction files or host logs."),
-    "compare": ("cli.analyses.compare:compare", "Paired differences between results, or a leaderboard."),
-    "audit": ("cli.analyses.audit:audit", "Find out whether a model uses the 3D scene."),
-    "debias": ("cli.analyses.debias:debias", "List the items that need the scene."),
-    "oracle": ("cli.analyses.oracle:oracle", "Best-of-N over views, with its controls."),
-    "principles": ("cli.analyses.principles:principles", "Have a judge model audit a benchmark's questions."),
-    "correlate": ("cli.analyses.correlate:correlate", "Rank correlation between a metric and your ratings."),
-    "report": ("cli.analyses.report:report", "Write an HTML report, or Markdown, CSV or LaTeX tables."),
+    "compare": ("cli.compare:compare", "Paired differences between results, or a leaderboard."),
+    "audit": ("cli.audit:audit", "Find out whether a model uses the 3D scene."),
+    "debias": ("plugins.studies.debias:debias", "List the items that need the scene."),
+    "oracle": ("plugins.studies.oracle_command:oracle", "Best-of-N over views, with its controls."),
+    "principles": (
+        "plugins.studies.principles:principles",
+        "Have a judge model audit a benchmark's questions.",
+    ),
+    "correlate": (
+        "plugins.studies.correlate:correlate",
+        "Rank correlation between a metric and your ratings.",
+    ),
+    "report": ("cli.report:report", "Write an HTML report, or Markdown, CSV or LaTeX tables."),
     "ideal": ("tasks.ideal.commands:ideal", "IDEAL-Bench's perceptual protocol, and fresh scenes for it."),
-    "attention": ("cli.analyses.attention:attention", "Attention to sink and target tokens, layer by layer."),
-    "logit-lens": ("cli.analyses.attention:logit_lens", "The best token at each layer and position."),
-    "capture": ("cli.analyses.capture:capture", "Record a Hugging Face model's attention on scene graphs."),
+    "attention": (
+        "plugins.studies.attention.commands:attention",
+        "Attention to sink and target tokens, layer by layer.",
+    ),
+    "logit-lens": (
+        "plugins.studies.attention.commands:logit_lens",
+        "The best token at each layer and position.",
+    ),
+    "capture": (
+        "plugins.studies.attention.capture:capture",
+        "Record a Hugging Face model's attention on scene graphs.",
+    ),
     "include-path": (
         "plugins.hosts.lm_eval.commands:include_path",
         "Print the task folder for lm-eval's --include_path.",

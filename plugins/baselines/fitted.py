@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from spatial_evals.analysis.audit.prior import fitting_items, other_split
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL
 from spatial_evals.plugins.baselines.reading import Asked, read_question
 from spatial_evals.records import Item
+from spatial_evals.runs.blind_models import Classifier, Prior, fitting_items, other_split
 
 _TELLTALE_RUN = 20  # so many questions of the fitted split in a row are no accident
 _EXAMPLE = "-M benchmark=sqa3d -M split=val in Inspect, or --model_args benchmark=sqa3d,split=val in lm-eval"
@@ -78,3 +78,34 @@ class FittedBaseline(ABC):
                 "row are from there, so its score would be inflated. Fit it on a split that is not being "
                 "evaluated."
             )
+
+
+# `spatial/prior`: answers from a question's first words, and never looks at the scene.
+
+
+class TextPrior(FittedBaseline):
+    """The commonest answer to questions that start alike."""
+
+    name = "spatial/prior"
+
+    def _fit(self, items: Sequence[Item]) -> None:
+        self._prior = Prior(items)
+
+    def _answer(self, asked: Asked) -> str:
+        return self._prior.answer(asked.question)
+
+
+# `spatial/learned`: answers from all the words of a question and its situation, without the scene.
+
+
+class LearnedBaseline(FittedBaseline):
+    """The audit's blind floor, as a model."""
+
+    name = "spatial/learned"
+    telltale_start = 5  # it remembers much of its split, so even a short run there would mislead
+
+    def _fit(self, items: Sequence[Item]) -> None:
+        self._classifier = Classifier(items)
+
+    def _answer(self, asked: Asked) -> str:
+        return self._classifier.answers([asked.situation], [asked.question])[0]

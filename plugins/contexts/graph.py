@@ -14,8 +14,7 @@ from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
 from spatial_evals.options import NO_SWITCH, Options, UserPath
 from spatial_evals.records import Hints, Presentation, Question
-from spatial_evals.scene.graph.captions import Captions, captions_hash, read_captions
-from spatial_evals.scene.graph.nodes import build_graph
+from spatial_evals.scene.graph.nodes import Captions, build_graph, captions_hash, read_captions
 from spatial_evals.scene.graph.relations import KINDS
 from spatial_evals.scene.graph.text import GRAPH_VERSION, Format, GraphText, Viewer
 

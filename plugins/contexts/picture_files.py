@@ -9,8 +9,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from spatial_evals.data.missing import MissingFilesError
-from spatial_evals.errors import InputError, examples
+from spatial_evals.errors import InputError, MissingFilesError, examples
 from spatial_evals.files.reading import read_text
 from spatial_evals.records import Asset
 from spatial_evals.scene.render.cache import cached_picture

@@ -5,33 +5,77 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
 
-from spatial_evals.controlling.shown import ShownScenes
+from spatial_evals.controls import ControlledScenes
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import Options, Settings, take
+from spatial_evals.options import Options, Settings, UserPath, take
 from spatial_evals.plugins.contexts.graph import Graph, SceneGraphOptions
 from spatial_evals.plugins.contexts.picture_files import PictureFolder, read_view_file
-from spatial_evals.plugins.contexts.picture_options import (
-    ChosenSideOptions,
-    MultiViewOptions,
-    OverviewOptions,
-    PictureOptions,
-)
 from spatial_evals.records import Asset, Hints, Pose, Presentation, Question
 from spatial_evals.scene.render.cache import RENDERER_VERSION, draw_all
 from spatial_evals.scene.render.overlay import grid_shape
-from spatial_evals.scene.render.pictures import ScenePictures, drawn_key, facing_view
+from spatial_evals.scene.render.pictures import CENTRAL_SHARE, ScenePictures, drawn_key, facing_view
 from spatial_evals.scene.render.schematic import Schematic
 from spatial_evals.scene.render.style import Style
-from spatial_evals.scene.render.views import BIRD, EGO_FOV_DEG, SIDES, side_signs, side_towards
+from spatial_evals.scene.render.views import BIRD, EGO_FOV_DEG, SIDES, side_signs, side_towards, view_names
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
+
+# The options of the rendered contexts.
+
+_Views = Annotated[tuple[str, ...], BeforeValidator(view_names)]
+
+
+class PictureOptions(Style, SceneGraphOptions):
+    graph: bool = Field(default=False, description="Give the scene graph as text too, with its options.")
+    pictures: UserPath | None = Field(
+        default=None, description="A folder of ready-made pictures, such as SCENE_bird.png, to send instead."
+    )
+
+    @model_validator(mode="after")
+    def _nothing_drawn_on_ready_made(self) -> PictureOptions:
+        asked = [name for name in ("marks", "labels", "arrow") if getattr(self, name, False)]
+        if self.pictures and (asked := [name for name in asked if name in self.model_fields_set]):
+            raise ValueError(f"{asked[0]} cannot be drawn on ready-made pictures, whose cameras are unknown")
+        return self
+
+
+class OverviewOptions(PictureOptions):
+    arrow: bool = Field(default=True, description="Draw the viewer as an arrow, where there is a pose.")
+
+
+class MultiViewOptions(OverviewOptions):
+    views: _Views = Field(default=SIDES, description="Which of 00, 01, 10, 11 and bird to show, in order.")
+    view: _Views = Field(default=(), description="The same as views, for a single one.")
+    separate: bool = Field(default=False, description="Send one image for each view, not one tiled image.")
+
+    @model_validator(mode="after")
+    def _one_choice(self) -> MultiViewOptions:
+        if self.view and self.views not in (SIDES, self.view):
+            raise ValueError("give view or views, not both")
+        return self
+
+
+class ChosenSideOptions(OverviewOptions):
+    central: float = Field(
+        default=CENTRAL_SHARE,
+        ge=0,
+        le=1,
+        description="Targets within this middle share of the room's width and depth are seen from above.",
+    )
+    view_file: UserPath | None = Field(
+        default=None, description="The study's file of one view for each question, in place of the rule."
+    )
+
+
+# The scene as pictures: from above, from its sides, from the viewer's eyes, or facing the targets.
 
 _EGO = "ego"
 
@@ -226,9 +270,9 @@ class Ego(_Rendered):
         if not self.scenes.replaced or self._pictures(scene_id).kind != "boxes":
             return 0.0
         if scene_id not in self._lifts:
-            scenes = self.scenes.true if isinstance(self.scenes, ShownScenes) else self.scenes
+            scenes = self.scenes.true if isinstance(self.scenes, ControlledScenes) else self.scenes
             room = self.scenes.unaltered_id(scene_id)
-            true, drawn = (Schematic(read(room).objects).floor for read in (scenes.annotated, scenes.get))
+            true, drawn = (Schematic(read(room).objects).floor for read in (scenes.as_loaded, scenes.get))
             self._lifts[scene_id] = float(true - drawn)
         return self._lifts[scene_id]
 

@@ -10,16 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.controlling.shown import ShownScenes
+from spatial_evals.controls import ControlledScenes
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import MissingDataError, OptionError, SpatialEvalsError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
 from spatial_evals.options import Settings, take
-from spatial_evals.plugins.contexts.frame_options import MAX_COUNT, TOP_VIEW_OPTIONS, ScanFrameOptions
-from spatial_evals.plugins.contexts.frame_wording import describe_frames
-from spatial_evals.plugins.contexts.frames import VideoFrames
+from spatial_evals.plugins.contexts.frames import MAX_COUNT, TOP_VIEW_OPTIONS, ScanFrameOptions, VideoFrames
 from spatial_evals.plugins.contexts.rendered import BirdsEye
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.frames.marks import MARKS_VERSION, Marker, occlusion
@@ -27,9 +25,54 @@ from spatial_evals.scene.frames.pictures import FramePictures
 from spatial_evals.scene.frames.selection import Selection, with_cameras
 from spatial_evals.scene.frames.store import FrameStore
 from spatial_evals.scene.render.cache import draw_all
+from spatial_evals.scene.render.overlay import grid_shape
 from spatial_evals.scene.scannet.ids import is_unannotated
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
+
+# What a prompt says about a scan's photographs. Each sentence must be true of the pictures that are sent.
+
+
+def describe_frames(
+    selection: Selection, *, tiled: bool, marked: bool, situated: bool, top_view: Sequence[str] | None
+) -> str:
+    """``top_view`` is the legend of a view from above that comes first, or None if there is none."""
+    sentences, count = [], len(selection.positions)
+    noun = "frame" if selection.filmed else "picture"
+    if top_view is not None:
+        sentences += ["The first image shows the room from directly above.", *top_view]
+    sentences.append(_what_they_are(count, selection.filmed, tiled, after_top_view=top_view is not None))
+    if tiled and count > 1:
+        sentences.append(f"Read the grid row by row, {grid_shape(count)[0]} {noun}s to a row.")
+    if situated and selection.filmed:
+        sentences.append("The camera's place and direction need not be yours.")
+    if selection.premarked:
+        sentences.append("Numbers mark some of the objects; an object has the same number wherever it shows.")
+    if marked:
+        sentences.append(
+            f"In the {noun}{'s' * (count > 1)}, white tags give the ids of objects in view; not every object "
+            "has one. An object has the same id wherever it shows."
+        )
+        bare = [
+            str(n) for n, position in enumerate(selection.positions, 1) if position in selection.untracked
+        ]
+        if bare:
+            sentences.append(f"There are no tags in {noun}{'s' * (len(bare) > 1)} {', '.join(bare)}.")
+    return " ".join(sentences)
+
+
+def _what_they_are(count: int, filmed: bool, tiled: bool, after_top_view: bool) -> str:
+    video = "a video that was filmed while walking through the room"
+    if count == 1:
+        shown = f"one frame of {video}" if filmed else "a picture of the room"
+    else:
+        shown = f"{count} frames, in order, of {video}" if filmed else f"{count} pictures of the room"
+    if count > 1 and not tiled:
+        return f"The {'other ' * after_top_view}images are {shown}."
+    return f"The {'second ' * after_top_view}image is {'a grid of ' * (count > 1)}{shown}."
+
+
+# A scan's own photographs, with a view from above and object ids if asked.
 
 _SCANNET, _MIRRORED = "scannet", "mirrored"
 _MAX_GRID_PIXELS = 80_000_000  # Pillow, and so the hosts, take a larger picture for an attack
@@ -96,7 +139,7 @@ class ScanFrames(Context):
 
     @property
     def _mirrored(self) -> bool:
-        return isinstance(self.scenes, ShownScenes) and self.scenes.control.name == _MIRRORED
+        return isinstance(self.scenes, ControlledScenes) and self.scenes.control.name == _MIRRORED
 
     def present(self, question: Question, hints: Hints) -> Presentation:
         pictures, tiled = self._pictures(question.scene_id), self.options.frame_layout == "tiled"
@@ -154,7 +197,7 @@ class ScanFrames(Context):
         return marker
 
     def _alignment(self, scene_id: str) -> np.ndarray:
-        scene = (self.scenes.true if isinstance(self.scenes, ShownScenes) else self.scenes).get(scene_id)
+        scene = (self.scenes.true if isinstance(self.scenes, ControlledScenes) else self.scenes).get(scene_id)
         # Boxes from an unaligned mesh are in the cameras' frame, and ScanNet aligns none of its test scans.
         if scene.alignment is None and scene.scan_center is None and not is_unannotated(scene_id):
             raise MissingDataError(

@@ -27,7 +27,7 @@ class Swapped(Control):
     def _outline(self, scene_id: str) -> Scene:
         """Boxes that span the room: its own, or else one around its mesh."""
         if scene_id not in self._outlines:
-            scene = self.scenes.annotated(scene_id)
+            scene = self.scenes.as_loaded(scene_id)
             if not scene.objects and (geometry := self.scenes.source(scene_id).geometry(scene_id)):
                 low, high = geometry.vertices.min(axis=0), geometry.vertices.max(axis=0)
                 room = SceneObject(
@@ -51,7 +51,7 @@ class Swapped(Control):
     @cached_property
     def _true_partners(self) -> dict[str, str]:
         scenes = self.scenes
-        return self._ring([key for key in scenes.ids if scenes.has(key) or scenes.annotations.has(key)])
+        return self._ring([key for key in scenes.ids if scenes.has(key) or scenes.with_true_objects.has(key)])
 
     @cached_property
     def _partners(self) -> dict[str, str]:

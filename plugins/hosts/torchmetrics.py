@@ -6,9 +6,9 @@ import copy
 import json
 from typing import Any
 
-from spatial_evals.accumulator import Accumulator, replies_of
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.report import Report
+from spatial_evals.runs.accumulator import Accumulator, replies_of
 
 try:
     import torch

@@ -13,9 +13,73 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.boxes import meanings
 from spatial_evals.scorers.boxes.geometry import THRESHOLDS, Box, matched_ious
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Statistics
+
+# The grounding metrics in words, and why an answer missed.
+
+_SUBSETS = {
+    "all": "all descriptions",
+    "unique": "the descriptions whose target is the only one of its class in the scene",
+    "multiple": "the descriptions whose scene has other objects of the target's class",
+    "easy": "the descriptions whose scene has at most two objects of the target's class",
+    "hard": "the descriptions whose scene has over two objects of the target's class",
+    "view_dep": "the descriptions with a word that depends on the view, such as left",
+    "view_indep": "the descriptions without a word that depends on the view",
+    "zt": "the descriptions that no object fits",
+    "zt_wo_d": "the descriptions that no object fits, in scenes without distractors",
+    "zt_w_d": "the descriptions that no object fits, in scenes with distractors",
+    "st": "the descriptions with a single target",
+    "st_wo_d": "the descriptions with a single target and no distractors",
+    "st_w_d": "the descriptions with a single target among distractors",
+    "mt": "the descriptions with several targets",
+}
+
+
+def _among(subset: str) -> str:
+    return _SUBSETS.get(subset, f"the descriptions of the subset {subset}")
+
+
+def box_accuracy(subset: str, limit: float) -> str:
+    return f"Of {_among(subset)}, the share whose box has an IoU of {limit} or more with the true one."
+
+
+def box_set_f1(subset: str, limit: float) -> str:
+    if subset.startswith("zt"):
+        return f"Of {_among(subset)}, the share that get an empty list."
+    return (
+        f"The mean F1 over {_among(subset)}. A box counts if its IoU with its own target is {limit} or more."
+    )
+
+
+def id_accuracy(subset: str) -> str:
+    return f"Of {_among(subset)}, the share for which the right object is named."
+
+
+def overlap_reasons(iou: float, names: Sequence[str]) -> Iterator[Reason]:
+    for limit in THRESHOLDS:
+        metrics = [name for name in names if name.endswith(f"_{limit}")]
+        if not iou:
+            yield Reason(metrics, "no overlap", "The box does not overlap the true one.")
+        elif iou < limit:
+            text = f"Its IoU with the true box, in 3D, is {int(iou * 1000) / 1000}, and {limit} is needed."
+            yield Reason(metrics, "too little overlap", text)
+
+
+def unknown_id_reasons(
+    parts: Sequence[Any], known: Mapping[int, Any], metrics: Sequence[str]
+) -> Iterator[Reason]:
+    if unknown := [part for part in parts if isinstance(part, int) and part not in known]:
+        yield Reason(metrics, "no such object", f"The scene has no object with the id {unknown[0]}.")
+
+
+def count_reasons(given: int, targets: int, metrics: Sequence[str]) -> Iterator[Reason]:
+    if given != targets:
+        name = "too many objects" if given > targets else "too few objects"
+        yield Reason(metrics, name, f"Objects in the answer: {given:,}. Objects that fit: {targets:,}.")
+
+
+# Scores for finding described objects: one box, a set of boxes, or an object id.
 
 _NOWHERE: Box = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))  # for an id that names no object: it overlaps nothing
 
@@ -42,7 +106,7 @@ class BoxAccuracy(Scorer):
 
     def __init__(self, subsets: Sequence[str]):
         self.metrics = [
-            Metric.mean(f"{subset}_{limit}", meaning=meanings.box_accuracy(subset, limit))
+            Metric.mean(f"{subset}_{limit}", meaning=box_accuracy(subset, limit))
             for limit in THRESHOLDS
             for subset in (*subsets, "all")
         ]
@@ -60,8 +124,8 @@ class BoxAccuracy(Scorer):
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         names = [metric.name for metric in self.metrics]
-        unknown = list(meanings.unknown_id_reasons([prediction.answer], item.truth.candidates, names))
-        yield from unknown or meanings.overlap_reasons(statistics.get("iou", 1.0), names)
+        unknown = list(unknown_id_reasons([prediction.answer], item.truth.candidates, names))
+        yield from unknown or overlap_reasons(statistics.get("iou", 1.0), names)
 
 
 class BoxSetF1(Scorer):
@@ -71,7 +135,7 @@ class BoxSetF1(Scorer):
 
     def __init__(self, subsets: Sequence[str]):
         texts = {
-            name: meanings.box_set_f1(subset, limit)
+            name: box_set_f1(subset, limit)
             for subset in (*subsets, "all")
             for name, limit in zip(_metric_names(subset), THRESHOLDS, strict=True)
         }
@@ -79,8 +143,8 @@ class BoxSetF1(Scorer):
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         names = [metric.name for metric in self.metrics]
-        yield from meanings.unknown_id_reasons(prediction.answer, item.truth.candidates, names)
-        yield from meanings.count_reasons(len(prediction.answer), len(item.truth.boxes), names)
+        yield from unknown_id_reasons(prediction.answer, item.truth.candidates, names)
+        yield from count_reasons(len(prediction.answer), len(item.truth.boxes), names)
 
     def check(self) -> None:
         import scipy.optimize  # noqa: F401 (a broken SciPy should show before the run, not at its end)
@@ -125,10 +189,55 @@ class IdAccuracy(ItemScorer):
     """Nr3D's accuracy. An answer is an object id."""
 
     def __init__(self, subsets: Sequence[str]):
-        self.metrics = [
-            Metric.mean(subset, meaning=meanings.id_accuracy(subset)) for subset in (*subsets, "all")
-        ]
+        self.metrics = [Metric.mean(subset, meaning=id_accuracy(subset)) for subset in (*subsets, "all")]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         right = prediction.ok and prediction.answer == item.truth.id
         return dict.fromkeys((*item.truth.subsets, "all"), float(right))
+
+
+# How many descriptions a detector's proposals allow a model to get right.
+
+_NAMES = {limit: f"reachable_{limit}" for limit in THRESHOLDS}
+_MEANING = (
+    "The share of descriptions whose every target has a candidate with an IoU of {} or more. It measures "
+    "the detector, and replies play no part."
+)
+_SUSPECT = 0.25  # a detector reaches 0.9 at the lower threshold
+_ENOUGH_ITEMS = 20
+
+
+class Reachable(Scorer):
+    """The share of descriptions with a candidate of its own for each target. Replies play no part.
+
+    Descriptions without a target are left out, as no detector can miss them.
+    """
+
+    standalone = True
+    always_shown = True
+    metrics = tuple(
+        Metric.mean(name, meaning=_MEANING.format(limit), grades=False) for limit, name in _NAMES.items()
+    )
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        by_scene = {item.scene_id: item.truth.candidates for item in items}
+        offered = {scene_id: list(candidates.values()) for scene_id, candidates in by_scene.items()}
+        cases = list(dict.fromkeys((item.scene_id, item.truth.boxes) for item in items))  # many share one
+        overlaps, case_of = matched_ious([boxes for _, boxes in cases], [offered[key] for key, _ in cases])
+        worst = np.ones(len(cases))
+        np.minimum.at(worst, case_of, overlaps)
+        rows = {
+            case: {name: float(overlap >= limit) for limit, name in _NAMES.items()} if case[1] else {}
+            for case, overlap in zip(cases, worst.tolist(), strict=True)
+        }
+        return [dict(rows[item.scene_id, item.truth.boxes]) for item in items]
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        name = _NAMES[min(THRESHOLDS)]
+        reached = [row[name] for row in rows if row.get(name) is not None]
+        if len(reached) < _ENOUGH_ITEMS or np.mean(reached) >= _SUSPECT:
+            return []
+        return [
+            f"The candidates reach only {np.mean(reached):.1%} of the descriptions' true boxes. "
+            "Check that they are in metres and in the aligned frame, with centres and full extents."
+        ]

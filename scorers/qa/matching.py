@@ -14,7 +14,7 @@ from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics
 from spatial_evals.scorers.qa import reasons
 from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa
-from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warnings
+from spatial_evals.scorers.qa.reasons import sentence_statistic, sentence_warnings
 from spatial_evals.scorers.qa.unicode_words import lies_within, normalise_unicode
 
 

@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.answers.kinds.number_words import first_number
+from spatial_evals.scorers.answers.kinds.numbers import first_number
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics, Totals
 
 # 1 - linspace(0.5, 0.95, 10), spelled out: the last digits decide an error of exactly 20% or 45%.

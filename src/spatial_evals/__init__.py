@@ -20,14 +20,14 @@ sys.meta_path.append(OldNames())
 # The public API. Names load on first use, so that importing the package costs nothing.
 _API = {
     "Running and scoring": {
-        "evaluate": "asking.python_model",
-        "Request": "asking.request",
-        "audit": "analysis.audit.auditor",
+        "evaluate": "runs.python_model",
+        "Request": "runs.request",
+        "audit": "auditing.auditor",
         "Audit": "analysis.audit.findings",
         "score": "scoring",
         "load_result": "results",
         "Report": "report",
-        "Accumulator": "accumulator",
+        "Accumulator": "runs.accumulator",
         "Evaluation": "evaluation",
         "register": "plugins.hosts.lm_eval.discovery",
         "SpatialEvalsError": "errors",
@@ -64,8 +64,8 @@ _API = {
         "Scorer": "scorers.metric",
         "ItemScorer": "scorers.metric",
         "MetricPlugin": "extend.metric_plugin",
-        "LogReader": "extend.log_reader",
-        "Log": "log",
+        "LogReader": "runs.log",
+        "Log": "runs.log",
     },
 }
 _HOMES = {name: home for names in _API.values() for name, home in names.items()}

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 
 logger = logging.getLogger("spatial_evals")
 
@@ -74,3 +75,14 @@ def examples(values: Iterable[object], limit: int = 3) -> str:
     texts = [str(value) for value in values]
     shown = ", ".join(text if len(text) <= 60 else text[:57] + "..." for text in texts[:limit])
     return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
+
+
+# An error that keeps the whole list of what its message abridges.
+
+
+class MissingFilesError(MissingDataError):
+    """Files are absent. ``files`` has every one, for `check --json`."""
+
+    def __init__(self, message: str, files: Iterable[Path] = ()):
+        super().__init__(message)
+        self.files = tuple(files)

@@ -17,7 +17,7 @@ from spatial_evals.errors import OptionError
 EXTERNAL = "external"  # the context of predictions that were made outside the hosts
 NO_CONTROL = "none"
 # A plugin may have an option of one of these names, which then is the plugin's alone.
-YIELDING = ("sample", "system", "instruction", "cot", "prompt_file")
+SHADOWABLE = ("sample", "system", "instruction", "cot", "prompt_file")
 QUOTING = (
     "Quote it within the argument: -T 'system=\"TEXT\"' in Inspect, "
     "--metadata 'spatial_system=\"TEXT\"' in lm-eval"

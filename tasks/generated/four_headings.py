@@ -13,8 +13,8 @@ from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Sta
 from spatial_evals.scorers.qa import reasons
 from spatial_evals.scorers.qa.matching import Matcher, member
 from spatial_evals.scorers.qa.normalising import NUMBER_WORDS
+from spatial_evals.scorers.qa.reasons import sentence_statistic, sentence_warnings
 from spatial_evals.scorers.qa.rotation import HEADINGS, RotationScorer
-from spatial_evals.scorers.qa.sentences import sentence_statistic, sentence_warnings
 from spatial_evals.tasks.generated.questions import Puzzle
 from spatial_evals.tasks.qa.base import FewShotOptions, QuestionAnswering
 

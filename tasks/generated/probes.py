@@ -16,10 +16,23 @@ from spatial_evals.scene.rooms.standpoint import Standpoint, standpoints
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.qa.rotation import HEADINGS
 from spatial_evals.signature import short_hash
-from spatial_evals.tasks.generated.default_scans import DEFAULT_SCANS
 from spatial_evals.tasks.generated.four_headings import FourHeadings, four_items
 from spatial_evals.tasks.generated.questions import TYPES
 from spatial_evals.tasks.generated.scan_site import ScanSite
+
+# The 137 scans of ScanQA val and of SQA3D val and test. Listed, so that `probes` needs no annotations.
+
+_ROOMS = """
+11 15 19 25 30 46 50 63 64 77 81 84 86 88 95 100 131 139 144 146 149 153 164 169 187 193 196 203 207 208 217
+221 222 231 246 249 251 256 257 277 278 300 304 307 314 316 328 329 334 338 342 343 351 353 354 355 356 357
+377 378 382 389 406 412 414 423 426 427 430 432 435 441 458 462 474 488 490 494 496 500 518 527 535 549 550
+552 553 558 559 565 568 574 575 578 580 583 591 593 595 598 599 606 607 608 609 616 618 621 629 633 643 644
+645 648 651 652 653 655 658 663 664 665 670 671 678 685 686 689 690 693 695 696 697 699 700 702 704
+"""
+DEFAULT_SCANS = tuple(f"scene{int(room):04}_00" for room in _ROOMS.split())
+
+
+# probes: the exact, four-heading questions of `rooms`, asked about real scenes.
 
 _TYPES = [name for name in TYPES if name != "colour"]
 _TRIES = 400  # places tried in each scene
@@ -46,7 +59,7 @@ class Probes(FourHeadings):
     def _truth(self) -> Scenes:
         """A user's table is the truth about its scenes, unless it holds a detector's proposals."""
         is_own = self.scenes.replaced and self.scenes.sources["object_table"].listed() is not None
-        return self.scenes.as_truth() if is_own else self.scenes.annotations
+        return self.scenes.for_making_questions() if is_own else self.scenes.with_true_objects
 
     @property
     def scene_ids(self) -> Sequence[str]:

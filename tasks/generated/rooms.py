@@ -8,13 +8,57 @@ from itertools import count, tee
 
 from spatial_evals.errors import OptionError
 from spatial_evals.records import Item
-from spatial_evals.scene.rooms import Room, generate_room
+from spatial_evals.scene.rooms import Piece, Room, generate_room
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.generator import MAX_DIGITS
-from spatial_evals.scene.rooms.standpoint import Standpoint, standpoints
+from spatial_evals.scene.rooms.standpoint import STEP_ROOM, Site, Standpoint, gap, standpoints
 from spatial_evals.tasks.generated.four_headings import FourHeadings, four_items
 from spatial_evals.tasks.generated.questions import TYPES, Puzzle
-from spatial_evals.tasks.generated.room_site import RoomSite
+
+# What can be asked in a generated room. Only pieces that stand on the floor count.
+
+_WALL_DISTANCE = 0.7
+
+
+class RoomSite(Site):
+    """A generated room, which is a box around the origin."""
+
+    def __init__(self, room: Room):
+        self._furniture = [piece for piece in room.pieces if piece.stands_on_floor]
+        self._limits = [length / 2 - _WALL_DISTANCE for length in room.size[:2]]
+        x, y = (int(10 * limit) for limit in self._limits)
+        self.bounds = (-x, x, -y, y)
+        self.names = _names(self._furniture)
+        self._by_label: dict[str, list[Piece]] = {}
+        for piece in self._furniture:
+            self._by_label.setdefault(piece.label, []).append(piece)
+        self.repeated = {label: pieces for label, pieces in self._by_label.items() if len(pieces) >= 3}
+
+    def is_free(self, x: float, y: float, clearance: float) -> bool:
+        inside = abs(x) <= self._limits[0] and abs(y) <= self._limits[1]
+        return inside and all(gap(piece, x, y) >= clearance for piece in self._furniture)
+
+    def can_walk(self, start: tuple[float, float], stop: tuple[float, float]) -> bool:
+        return self.is_free(*stop, STEP_ROOM)
+
+    def plural(self, label: str) -> str | None:
+        if any(other != label and other.endswith(label) for other in self._by_label):
+            return None
+        return "bookshelves" if label == "bookshelf" else f"{label}s"
+
+
+def _names(furniture: Sequence[Piece]) -> dict[str, Piece]:
+    """The pieces that a label, or else a colour and a label, picks out alone."""
+    names = {}
+    for piece in furniture:
+        # "The chair" would also fit an armchair, and "the table" a coffee table.
+        rivals = [other.colour for other in furniture if other.label.endswith(piece.label)]
+        if rivals.count(piece.colour) == 1:
+            names[piece.label if len(rivals) == 1 else f"{piece.colour} {piece.label}"] = piece
+    return names
+
+
+# rooms: generated rooms with exact answers. Each question is asked at four headings, with four answers.
 
 _FIRST_ROOM = {"test": 0, "train": 100_000}  # a split uses a few hundred indices
 _TRIES = 24  # places tried in each room

@@ -22,10 +22,9 @@ from spatial_evals.scorers.answers.kinds.boxes import read_boxes
 from spatial_evals.scorers.answers.kinds.ids import read_ids
 from spatial_evals.scorers.answers.kinds.lists import whole_reply
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box
-from spatial_evals.scorers.boxes.grounding import Targets
-from spatial_evals.scorers.boxes.reach import Reachable
+from spatial_evals.scorers.boxes.grounding import Reachable, Targets
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.tasks.grounding.box_archive import read_box_archive
+from spatial_evals.tasks.grounding.box_layouts import read_box_archive
 from spatial_evals.tasks.grounding.candidates import ShownBoxes, candidates_field
 from spatial_evals.tasks.grounding.plans import grounding_plan
 
@@ -87,7 +86,7 @@ class Grounding(Benchmark):
         if not kept:  # the context's own check then says how to get scenes
             return items
         lack = (
-            f"{self.scenes.whose} objects are missing"
+            f"{self.scenes.object_origin} objects are missing"
             if self.scenes.replaced
             else "no source has labelled objects"
         )

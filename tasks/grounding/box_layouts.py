@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import io
 import re
-from collections.abc import Mapping
+import zipfile
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from spatial_evals.errors import InputError
+from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.rows import Row
-from spatial_evals.predictions.advice import MendableError
 from spatial_evals.records import Item
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_number
+from spatial_evals.runs.formats.advice import FixableInputError
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, MAX_COORDINATE, Box, as_number
 
 CORNERS, CENTER_SIZE = "corners", "center-size"
 
@@ -33,8 +41,8 @@ class AmbiguousError(ValueError):
     """Six numbers, and no word on what they are."""
 
 
-def ambiguous(row: Row, item: Item) -> MendableError:
-    return MendableError(
+def ambiguous(row: Row, item: Item) -> FixableInputError:
+    return FixableInputError(
         f"{row.path}, {row.place}: the prediction for {item.id} has a box of six numbers, which is "
         "ambiguous: they may be two corners, or a centre and a size.",
         [{"box_format": CORNERS}, {"box_format": CENTER_SIZE}],
@@ -112,3 +120,42 @@ def _corners(six: list[float], box_format: str) -> list[list[float]]:
     if box_format == CORNERS:
         return [six[:3], six[3:]]
     return [[c + sign * s / 2 for c, s in zip(six[:3], six[3:], strict=True)] for sign in (-1, 1)]
+
+
+# NPZ archives of ground-truth boxes: two corners, shape (2, 3), under `{scene_id}_{object_id}`.
+
+MAX_ENTRY_BYTES = 4096  # a box with its header takes under 200
+_KEY = re.compile(r"(.+)_(\d{1,9})\.npy")
+
+
+def read_box_archive(path: Path, scene_ids: Collection[str]) -> dict[str, dict[int, Box]]:
+    """The boxes of those of these scenes that the archive has, by scene and object id."""
+    scenes: dict[str, dict[int, Box]] = {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
+            for entry in archive.infolist():
+                key = _KEY.fullmatch(entry.filename)
+                if key and key[1] in scene_ids:
+                    with archive.open(entry) as file:
+                        box = _box(file.read(MAX_ENTRY_BYTES), f"{path}, key {key[1]}_{key[2]}")
+                    scenes.setdefault(key[1], {})[int(key[2])] = box
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} is not a readable NPZ archive ({error}). Get it again.") from None
+    return scenes
+
+
+def _box(content: bytes, where: str) -> Box:
+    try:
+        corners = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    except Exception:  # NumPy's parser lets several kinds through
+        corners = np.empty(0)
+    if corners.shape != (2, 3) or corners.dtype.kind not in "fiu":
+        raise InputError(f"{where}: expected a (2, 3) array of numbers. Get the file again.")
+    low, high = corners.tolist()
+    # A flat box may stand: the published files are not the user's to mend, and it only cannot be hit.
+    if not all(-MAX_COORDINATE < start <= end < MAX_COORDINATE for start, end in zip(low, high, strict=True)):
+        raise InputError(
+            f"{where}: {[low, high]} is not a minimum corner and then a maximum corner of finite numbers. "
+            "Get the file again."
+        )
+    return tuple(low), tuple(high)

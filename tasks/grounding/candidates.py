@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from spatial_evals.scene.proposals.cleaning import corners
+from spatial_evals.scene.proposals.options import corners
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.boxes.geometry import Box
 from spatial_evals.signature import short_hash
@@ -37,4 +37,4 @@ def candidates_field(scenes: Scenes) -> str:
     if not scenes.replaced:
         return "ground-truth"
     boxes = [json.dumps([key, dict(ShownBoxes(scenes, key))]) for key in scenes.readable_ids]
-    return f"{scenes.whose}-{short_hash(boxes) if boxes else 'unknown'}"
+    return f"{scenes.object_origin}-{short_hash(boxes) if boxes else 'unknown'}"

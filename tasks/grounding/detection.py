@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,21 +17,107 @@ from pydantic import Field
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.plan import Plan
-from spatial_evals.files.ids import read_ids
+from spatial_evals.files.opening import read_ids, read_records
 from spatial_evals.files.reading import parse_json, unwrapped
-from spatial_evals.files.rows import Row
+from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Names, Options, Shapes, UserPath
-from spatial_evals.records import Item, Presentation, Prompt, Question
+from spatial_evals.records import Item, Presentation, Prompt, Question, Scene
 from spatial_evals.scene.scannet.scan import Scan
 from spatial_evals.scorers.answers.extraction import without_reasoning
 from spatial_evals.scorers.boxes.detection import IGNORED, Detections, MeanAveragePrecision
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_box, as_number
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box, as_number
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.signature import short_hash
-from spatial_evals.tasks.grounding import detection_truth as truths
+from spatial_evals.tasks.columns import integer
 from spatial_evals.tasks.grounding.box_layouts import AmbiguousError, ambiguous, detections_as_corners
-from spatial_evals.tasks.grounding.detection_truth import MAX_BOXES, SCANNET_CLASSES, label_name
 from spatial_evals.tasks.grounding.plans import detection_plan
+
+# Ground truth for detection: a file of boxes by scene, or ScanNet's scans with its label table.
+
+# The usual 18 classes by NYU40 id, in the order in which VoteNet and its successors number them.
+SCANNET_CLASSES = {
+    **{3: "cabinet", 4: "bed", 5: "chair", 6: "sofa", 7: "table", 8: "door", 9: "window", 10: "bookshelf"},
+    **{11: "picture", 12: "counter", 14: "desk", 16: "curtain", 24: "refrigerator", 28: "shower_curtain"},
+    **{33: "toilet", 34: "sink", 36: "bathtub", 39: "other_furniture"},
+}
+MAX_BOXES = 20_000  # in one scene
+
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
+_SPELLINGS = {
+    "refridgerator": "refrigerator",
+    "showercurtain": "shower_curtain",
+    "showercurtrain": "shower_curtain",
+    "otherfurniture": "other_furniture",
+    "garbagebin": "other_furniture",
+}
+
+Truth = dict[str, list[tuple[str, Box]]]  # each scene's targets, with their labels
+
+
+def label_name(label: Any) -> str:
+    """One spelling for a label, whether it is a number or a name. Raises ValueError for anything else."""
+    if type(label) is int or (type(label) is float and label.is_integer()):
+        return str(int(label))
+    if not isinstance(label, str) or not label.strip():
+        raise ValueError(f"has the label {str(label)[:40]!r}, which is neither a whole number nor a name")
+    if whole := _WHOLE_NUMBER.fullmatch(label.strip()):
+        return str(int(whole[1]))
+    name = "_".join(label.lower().split())
+    return _SPELLINGS.get(name, name)
+
+
+def truth_from_file(path: Path) -> Truth:
+    truth: Truth = {}
+    for row in read_rows(path):
+        scene_id, targets = row.id("scene_id"), row.value("targets")
+        if scene_id in truth:
+            raise row.error(f"the scene {scene_id} occurs twice. Give each scene one record.")
+        if not isinstance(targets, list) or len(targets) > MAX_BOXES:
+            raise row.error(
+                f"targets must be a list of at most {MAX_BOXES:,} objects with a label and a box."
+            )
+        truth[scene_id] = []
+        for number, target in enumerate(targets, 1):
+            try:
+                if not isinstance(target, dict) or not {"label", "box"} <= target.keys():
+                    raise ValueError("lacks a label or a box")
+                truth[scene_id].append((label_name(target["label"]), as_box(target["box"])))
+            except ValueError as error:
+                raise row.error(
+                    f"target {number} {error}: {str(target)[:120]}. A box is {BOX_FORMAT}."
+                ) from None
+    return truth
+
+
+def read_label_table(path: Path) -> dict[str, int]:
+    """ScanNet's raw labels with their NYU40 ids."""
+    rows = read_records(path, ("raw_category", "nyu40id"))
+    return {row.id("raw_category"): integer(row, "nyu40id") for row in rows}
+
+
+def truth_from_scans(scenes: Sequence[Scene], nyu40_ids: Mapping[str, int], table: Path) -> Truth:
+    labels = {thing.label for scene in scenes for thing in scene.objects}
+    if unknown := sorted(labels - nyu40_ids.keys()):
+        problem = f"{table} lacks the labels {examples(unknown)}, which the scans use."
+        if len(unknown) == len(labels):
+            raise InputError(f"{problem} Check that it is scannetv2-labels.combined.tsv.")
+        warn_once(f"{problem} Those objects are not targets.")
+    return {
+        scene.id: [
+            (SCANNET_CLASSES[nyu40_ids[thing.label]], _corners(thing.center, thing.size))
+            for thing in scene.objects
+            if nyu40_ids.get(thing.label) in SCANNET_CLASSES
+        ]
+        for scene in scenes
+    }
+
+
+def _corners(center: Sequence[float], size: Sequence[float]) -> Box:
+    (x, y, z), (width, depth, height) = center, (side / 2 for side in size)
+    return (x - width, y - depth, z - height), (x + width, y + depth, z + height)
+
+
+# 3D object detection on ScanNet. It is scored offline only, and an item is a scene.
 
 MAX_CLASSES = 2000
 
@@ -67,13 +154,13 @@ class ScanNetDetection(Benchmark):
     id_fields = ("scene_id",)
 
     @cached_property
-    def _truth(self) -> truths.Truth:
+    def _truth(self) -> Truth:
         options, chosen_folder = self.options, dict(self.scenes.sources["scannet"].options)["scannet_dir"]
         wants_scans = chosen_folder or options.label_table or options.scene_list
         if options.ground_truth and wants_scans:
             raise OptionError("Give either ground_truth, or scannet_dir, label_table and scene_list.")
         if not wants_scans and (path := options.ground_truth or self.data.find(_TRUTH_FILE)):
-            return truths.truth_from_file(path)
+            return truth_from_file(path)
         folder = chosen_folder or self.data.root / "scannet"
         table = options.label_table or folder / "scannetv2-labels.combined.tsv"
         if not options.label_table and not table.is_file():
@@ -82,15 +169,15 @@ class ScanNetDetection(Benchmark):
                 f"{self.data.root / _TRUTH_FILE} or name it with --ground-truth. Or put the scans under "
                 f"{folder / 'scans'} and ScanNet's label table at {table}."
             )
-        nyu40_ids, scene_ids = truths.read_label_table(table), self._scan_ids(folder)
+        nyu40_ids, scene_ids = read_label_table(table), self._scan_ids(folder)
         if withheld := [key for key in scene_ids if (scan := Scan.find(folder, key)) and scan.is_test_scan]:
             raise MissingDataError(
                 f"ScanNet publishes no objects for its test scans, so {examples(withheld)} cannot be scored. "
                 "Name annotated scans with --scene-list."
             )
-        self.scenes.annotations.require(scene_ids)
-        return truths.truth_from_scans(
-            [self.scenes.annotations.get(scene_id) for scene_id in scene_ids], nyu40_ids, table
+        self.scenes.with_true_objects.require(scene_ids)
+        return truth_from_scans(
+            [self.scenes.with_true_objects.get(scene_id) for scene_id in scene_ids], nyu40_ids, table
         )
 
     def _scan_ids(self, folder: Path) -> list[str]:

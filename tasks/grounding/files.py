@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.files.rows import Row
-from spatial_evals.predictions.advice import MendableError
 from spatial_evals.records import Item
+from spatial_evals.runs.formats.advice import FixableInputError
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, as_box
 from spatial_evals.tasks.grounding.base import BoxGrounding, Grounding
 from spatial_evals.tasks.grounding.box_layouts import (
@@ -116,14 +116,14 @@ class BoxFiles(IdFiles, BoxGrounding):
 
     def _malformed(
         self, row: Row, item: Item, value: Any, box_format: str | None, error: ValueError
-    ) -> MendableError:
+    ) -> FixableInputError:
         read_as = f", read as {box_format}," if box_format else ""
         formats = [{"box_format": other} for other in (CORNERS, CENTER_SIZE) if other != box_format]
         takes = f"a list of boxes, each {BOX_FORMAT}" if self.many else f"one box, {BOX_FORMAT}"
         could_be_ids = self.answer_with != "ids" and _is_ids(value, self.many)
         or_ids = ", or object ids with the option answer=ids" if could_be_ids else ""
         is_bare = numbers_of(value, 6) is not None
-        return MendableError(
+        return FixableInputError(
             f"{row.path}, {row.place}: the prediction for {item.id}{read_as} {error}: {str(value)[:120]}.",
             [*(formats if box_format or is_bare else ()), *[{"answer": "ids"}] * could_be_ids],
             f"{self.entry.name} takes {takes}{or_ids}.",

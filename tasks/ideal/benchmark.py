@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,20 +13,66 @@ from pydantic import Field, field_validator
 
 from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
-from spatial_evals.extend.plan import Plan
+from spatial_evals.extend.plan import Outline, Plan
 from spatial_evals.files.reading import read_text
 from spatial_evals.options import EXTERNAL, Names, Options, Shapes, UserPath, choose
-from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
-from spatial_evals.scorers.layout.records import ROOM_TYPES, Layout
+from spatial_evals.records import Item, Pose, Presentation, Prompt, Question, Reply
+from spatial_evals.scorers.layout.records import ROOM_TYPES, Layout, Placed, Truth
+from spatial_evals.scorers.layout.reply import valid_layout
+from spatial_evals.scorers.layout.scene import box_of, compare, is_outside
 from spatial_evals.scorers.layout.scorer import LayoutScorer
-from spatial_evals.scorers.layout.validation import valid_layout
 from spatial_evals.signature import short_hash, with_options
 from spatial_evals.tasks.ideal import prompt as ideal_prompt
-from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, PICTURE_FILE
+from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, PICTURE_FILE, Annotations, Viewpoint
 from spatial_evals.tasks.ideal.data.published import PublishedScenes
 from spatial_evals.tasks.ideal.data.saved_predictions import document_in, read_saved, saved_files
 from spatial_evals.tasks.ideal.data.scene_set import SceneSet, StoredScene
-from spatial_evals.tasks.ideal.plans import layout_plan
+
+# A layout from above: the room, the camera, and the predicted boxes over the true ones.
+
+
+def layout_plan(annotations: Annotations, layout: Layout | None) -> Plan:
+    truth, viewpoint = annotations.truth, annotations.viewpoint
+    predicted = layout.objects if layout else ()
+    seen = set(truth.visible)
+    outlines = [
+        Outline("floor", 0, 0, *truth.room_size[:2]),
+        *(_outline("true" if thing in seen else "unseen", thing) for thing in truth.objects),
+        *(_outline("outside" if _passes_a_wall(thing, truth) else "predicted", thing) for thing in predicted),
+    ]
+    note = ""
+    if predicted:
+        note = (
+            f"Predicted boxes that reach through a wall, the floor or the ceiling: "
+            f"{compare(truth, predicted).outside:,} of {len(predicted):,}."
+        )
+    if viewpoint is None:
+        return Plan(outlines, note=f"{note} This scene's files do not place the camera.".strip())
+    return Plan(outlines, camera=_pose(viewpoint), view_deg=_view_deg(viewpoint), note=note)
+
+
+def _outline(kind: Any, thing: Placed) -> Outline:
+    width, depth = (max(side, 0) for side in thing.dimensions[:2])
+    return Outline(kind, *thing.position[:2], width, depth, thing.category, thing.yaw)
+
+
+def _passes_a_wall(thing: Placed, truth: Truth) -> bool:
+    return is_outside((*box_of(thing)[:4], 0, 0), truth.room_size)
+
+
+def _pose(viewpoint: Viewpoint) -> Pose:
+    (cx, sx), (_, sy), (cz, sz) = ((math.cos(angle), math.sin(angle)) for angle in viewpoint.euler)
+    # The camera looks down its own -z.
+    heading = math.atan2(sx * cz - cx * sy * sz, -(cx * sy * cz + sx * sz))
+    return Pose(*viewpoint.location[:2], math.degrees(heading))
+
+
+def _view_deg(viewpoint: Viewpoint) -> float:
+    across = viewpoint.sensor_mm * viewpoint.resolution[0] / max(viewpoint.resolution)
+    return math.degrees(2 * math.atan(across / 2 / viewpoint.focal_mm))
+
+
+# IDEAL-Bench: one picture of a room in, its 3D layout out.
 
 _MAX_PROMPT_BYTES = 1 << 20
 

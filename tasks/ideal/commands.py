@@ -165,7 +165,8 @@ def judge(
 ) -> None:
     """Have a judge score and rank the renders in FOLDER: mean score, mean rank and Top-1."""
     from spatial_evals.judge.options import JudgeOptions
-    from spatial_evals.tasks.ideal.perceptual import judge_prompt, judging
+    from spatial_evals.tasks.ideal.perceptual import judging
+    from spatial_evals.tasks.ideal.perceptual import judging as judge_prompt
 
     options = take(JudgeOptions, {name: value for name, value in flags.items() if value is not None})
     lineup, client = judging.line_up(folder, names, per_type), options.client()

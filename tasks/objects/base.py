@@ -21,7 +21,7 @@ from spatial_evals.records import Asset, Item, Reply
 _FILES = {"points": "points/{}.npy", "image": "images/{}.png"}
 
 
-class ObjectOptions(Options):
+class SingleObjectOptions(Options):
     only_present: Annotated[Literal["clouds", "pictures"] | None, Shapes.SELECTION] = Field(
         default=None,
         description="Ask only about objects whose cloud, or stored picture, is in the data folder.",
@@ -31,8 +31,8 @@ class ObjectOptions(Options):
 class ObjectBenchmark(Benchmark):
     """An item's scene is its object, so intervals are clustered by object."""
 
-    options_model: ClassVar[type[Options]] = ObjectOptions
-    options: ObjectOptions
+    options_model: ClassVar[type[Options]] = SingleObjectOptions
+    options: SingleObjectOptions
     folder: ClassVar[str]
     clouds_url: ClassVar[str | None] = None  # a folder of NAME.npy files
     _failure: NotFetchedError | None = None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -12,11 +13,64 @@ from pydantic import Field, field_validator, model_validator
 from spatial_evals.errors import OptionError
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.options import Options, Shapes
-from spatial_evals.records import Presentation, Prompt, Question
+from spatial_evals.records import Item, Presentation, Prompt, Question
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import qa_scorers
-from spatial_evals.tasks.qa.few_shot import BUILTIN, Example, FewShot, examples_of, read_examples
-from spatial_evals.tasks.qa.few_shot_examples import EXAMPLES
+from spatial_evals.tasks.qa.few_shot import BUILTIN, EXAMPLES, Example, FewShot, examples_of, read_examples
+
+# The question types behind the published breakdowns.
+
+_SQA3D_PREFIXES = ("what", "is", "how", "can", "which")
+_SCANQA_PHRASES = {
+    "Where": "Place",
+    "How many": "Number",
+    "What color": "Color",
+    "What is the color": "Color",
+    "What shape": "Object nature",
+    "What type": "Object nature",
+    "What kind": "Object nature",
+    "What is": "Object",
+}
+
+
+def sqa3d_type(question: str) -> str:
+    """By prefix, so "What's" is a what. The files' own field is always N/A."""
+    opening = question.lstrip().lower()
+    return next(filter(opening.startswith, _SQA3D_PREFIXES), "others")
+
+
+def scanqa_type(question: str, ignore_case: bool = False) -> str:
+    """The type of the first phrase found anywhere in the question. The official scorer minds case."""
+    text = question.lower() if ignore_case else question
+    for phrase, name in _SCANQA_PHRASES.items():
+        if (phrase.lower() if ignore_case else phrase) in text:
+            return name
+    return "Other"
+
+
+def with_types(items: Sequence[Item], type_of: Callable[[str], str]) -> list[Item]:
+    """The items, each tagged with its type if its question is known."""
+    return [
+        replace(item, tags={"type": type_of(item.question.text)}) if item.question.text else item
+        for item in items
+    ]
+
+
+# The fields by which other tools' prediction files are known, with the protocols of those tools.
+
+_EITHER = (
+    ("Chat-Scene", "chatscene", ("pred", "ref_captions")),
+    ("Video-3D LLM", "video3d", ("sample_id", "pred_response")),
+)
+SCANQA_TOOLS = (
+    ("ScanQA", "scanqa", ("answer_top10",)),
+    ("ScanQA", "scanqa", ("pred_answers_at10",)),
+    *_EITHER,
+)
+SQA3D_TOOLS = (("the benchmark's baseline", "sqa3d_strict", ("answer_top10",)), *_EITHER)
+
+
+# What the open-ended question benchmarks share: one prompt and the scoring protocols.
 
 
 class FewShotOptions(Options):

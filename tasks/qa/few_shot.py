@@ -13,6 +13,71 @@ from spatial_evals.files.rows import read_rows
 from spatial_evals.records import Item, Question
 from spatial_evals.signature import short_hash, with_options
 
+# The built-in few-shot examples. They are model-written for this project and describe no real scene.
+
+_PAIRS = {
+    "Where has the umbrella been left?": "behind door",
+    "Where does the ironing board stand?": "next to washing machine",
+    "Where is the spare pillow kept?": "on top of wardrobe",
+    "Where can the step ladder be found?": "in corner of room",
+    "Where is the wicker hamper?": "under sink",
+    "Where does the calendar hang?": "on wall above desk",
+    "How many stools stand at the breakfast bar?": "3",
+    "How many drawers does the sideboard have?": "4",
+    "How many lamps flank the daybed?": "2",
+    "How many suitcases are stacked by the wardrobe?": "2",
+    "How many easels face the window?": "1",
+    "How many coat hooks are beside the entrance?": "5",
+    "What color is the beanbag by the radiator?": "red",
+    "What color is the runner in the hallway?": "dark blue",
+    "What is the color of the bread bin?": "white",
+    "What color are the cushions on the window seat?": "gray",
+    "What color is the folding screen?": "brown",
+    "What is the color of the piano stool?": "black",
+    "What shape is the mat under the rocking chair?": "oval",
+    "What shape is the mirror over the mantelpiece?": "round",
+    "What shape is the workbench?": "rectangular",
+    "What shape is the footstool by the fireplace?": "square",
+    "What shape is the counter in the pantry?": "l shaped",
+    "What shape is the umbrella stand?": "cylindrical",
+    "What type of seat is at the drawing board?": "swivel chair",
+    "What kind of table stands under the skylight?": "wooden table",
+    "What type of bed is against the sloping wall?": "bunk bed",
+    "What kind of door leads to the balcony?": "sliding glass door",
+    "What type of lamp is behind the recliner?": "floor lamp",
+    "What kind of bin is beside the shredder?": "recycling bin",
+    "Can I reach the kettle without standing up?": "no",
+    "Can I see the fireplace if I turn around?": "yes",
+    "Can I walk straight to the balcony from here?": "no",
+    "Can I rest my feet on the pouf from this seat?": "yes",
+    "Can I watch the aquarium without turning my head?": "yes",
+    "Can I touch the coat rack with my left hand?": "no",
+    "Is the pantry door open or closed?": "closed",
+    "Is the hat stand taller than the sideboard?": "yes",
+    "Are the dumbbells on my left or my right?": "right",
+    "Does the daybed touch the wall?": "no",
+    "Is the number of stools at the bar odd or even?": "odd",
+    "Am I nearer to the piano than to the window?": "yes",
+    "Which way should I turn to face the fireplace?": "left",
+    "Which is nearer to me, the cot or the dresser?": "dresser",
+    "On which side of the stove is the spice rack?": "right",
+    "Which way should I walk to reach the balcony?": "backward",
+    "Which appliance sits on top of the dryer?": "iron",
+    "Which is wider, the bench or the sideboard?": "sideboard",
+    "What is leaning against the sideboard?": "guitar",
+    "What stands between the two recliners?": "small side table",
+    "What is mounted above the workbench?": "shelf",
+    "What lies at the foot of the daybed?": "backpack",
+    "What is directly opposite the fireplace?": "couch",
+    "What would I use to dry my hands in this pantry?": "towel",
+    "Name the object under the coat hooks.": "shoe rack",
+    "How are the stools arranged?": "in a row",
+    "How full is the wine rack?": "empty",
+}
+
+
+# Few-shot examples: text only, chosen by question type, and never from the evaluated split.
+
 BUILTIN = "builtin"
 
 # The first that fits. Those found anywhere in a question are the 2D-Cheating study's types.
@@ -46,6 +111,9 @@ class Example:
             f"Example answer: {self.answer}",
         ]
         return list(map(_one_line, lines))
+
+
+EXAMPLES = tuple(Example(question, answer) for question, answer in _PAIRS.items())
 
 
 def _one_line(text: str) -> str:

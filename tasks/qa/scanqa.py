@@ -8,9 +8,7 @@ from typing import Any
 
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Hints, Item, Prediction, Question
-from spatial_evals.tasks.qa.base import QuestionAnswering
-from spatial_evals.tasks.qa.question_types import scanqa_type, with_types
-from spatial_evals.tasks.qa.tool_layouts import SCANQA_TOOLS
+from spatial_evals.tasks.qa.base import SCANQA_TOOLS, QuestionAnswering, scanqa_type, with_types
 
 
 def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> Item:

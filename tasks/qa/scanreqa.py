@@ -2,26 +2,150 @@
 
 from __future__ import annotations
 
+import math
+import random
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from spatial_evals.data.offline import NotFetchedError
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Shapes
-from spatial_evals.records import Hints, Item, Question
+from spatial_evals.records import Hints, Item, Question, Scene
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.scanreqa import AbsoluteScorer, RelativeScorer, WithoutBases
 from spatial_evals.signature import with_options
-from spatial_evals.tasks.qa import scanreqa_choices as choices
 from spatial_evals.tasks.qa.base import QAOptions, QuestionAnswering
 from spatial_evals.tasks.qa.scanqa import read_item
+
+# The four coordinates of a ScanReQA absolute question, each as a line such as `A. (1.20, 0.35, 0.80)`.
+#
+# Where the released file keeps them is unconfirmed, so every likely place is tried.
+
+OUTPUTS = "output_cache/Eval_result_AbsSpatialQA"
+
+_HUB = "EmbodiedCity/ScanReQA"
+_MOST_DOWNLOADS = 3  # every model was asked the same questions, so more files would add nothing
+_LETTERS = ("A", "B", "C", "D")
+_NUMBER = r"[-+]?(?:\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,3})?"
+_AXIS = rf"(?:[xyz] ?[=:] ?)?({_NUMBER})"
+_POINT = re.compile(rf"[(\[<]?\s{{0,4}}{_AXIS}[,\s]{{1,6}}{_AXIS}[,\s]{{1,6}}{_AXIS}(?:\s{{0,4}}[)\]>])?")
+_CHOICE = re.compile(rf"\(?\b([A-D])\b[\s.:)'\"=]{{0,6}}{_POINT.pattern}[,;]?")
+_MIN_GAP = 0.5  # metres between generated options, so that one is clearly the closest
+_SHELL = {"wall", "floor", "ceiling"}
+
+
+def _lines(points: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    return tuple(f"{letter}. ({', '.join(point)})" for letter, point in zip(_LETTERS, points, strict=True))
+
+
+def in_text(text: str) -> tuple[str, ...] | None:
+    found = _CHOICE.findall(text)[-4:]
+    return (
+        _lines([point for _, *point in found]) if tuple(choice[0] for choice in found) == _LETTERS else None
+    )
+
+
+def without_listed(text: str) -> str:
+    return _CHOICE.sub("", text).rstrip() if in_text(text) else text
+
+
+def in_fields(row: Row) -> tuple[str, ...] | None:
+    """From a field named like options or choices, as a text, list or mapping; or from the fields A to D."""
+    values = [
+        value for name, value in row.fields.items() if re.search("option|choice|candidate", name.lower())
+    ]
+    for value in (*values, dict(row.fields)):
+        if isinstance(value, dict):
+            by_letter = {name.upper().removeprefix("OPTION_"): part for name, part in value.items()}
+            value = [by_letter.get(letter) for letter in _LETTERS]
+        if isinstance(value, str) and (lines := in_text(value)):
+            return lines
+        if isinstance(value, list) and len(value) == len(_LETTERS):
+            points = [_point(part, letter) for part, letter in zip(value, _LETTERS, strict=True)]
+            if all(points):
+                return _lines(points)
+    return None
+
+
+def _point(value: Any, letter: str) -> tuple[str, ...]:
+    if isinstance(value, dict):
+        value = [value.get(axis) for axis in "xyz"]
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    found = _POINT.fullmatch(re.sub(rf"^\(?{letter}[.:)]? ?", "", text.strip()))
+    return found.groups() if found else ()
+
+
+def in_authors_outputs(data: DataFolder, items: Sequence[Item]) -> dict[str, tuple[str, ...]]:
+    """From the instructions in the one output file that covers the most of these items."""
+    best: dict[str, tuple[str, ...]] = {}
+    references = {item.id: item.references[:1] for item in items}
+    for path in _output_files(data):
+        found = {}
+        for row in read_rows(path):
+            with suppress(InputError):  # a record of another form holds no options
+                # Another right letter means that the options were in another order.
+                same_order = references.get(row.id("source")) == row.texts("response_gt")[:1]
+                if same_order and (lines := in_text(row.text("instruction"))):
+                    found[row.id("source")] = lines
+        best = max(best, found, key=len)
+        if len(best) == len(items):
+            break
+    return best
+
+
+def present_outputs(data: DataFolder) -> list[Path]:
+    found = sorted((data.root / "scanreqa").glob(f"**/{PurePosixPath(OUTPUTS).name}/**/*.json*"))
+    return [path for path in found if path.suffix in (".json", ".jsonl", ".gz")]
+
+
+def _output_files(data: DataFolder) -> Iterator[Path]:
+    yield from (present := present_outputs(data))
+    if present or is_offline():
+        return
+    from spatial_evals.data.retrying import DownloadError
+    from spatial_evals.data.transfer import store
+
+    repository, remote = data.repository(_HUB), f"{OUTPUTS}/PC"
+    try:
+        names = sorted(name for name in repository.files(remote) if name.startswith(remote))
+        for name in [name for name in names if name.endswith(".json")][:_MOST_DOWNLOADS]:
+            target = data.root / "scanreqa" / name
+            with repository.open(name) as file:
+                store(file, target)
+            repository.record(target)
+            yield target
+    except DownloadError as error:
+        warn_once(f"The authors' outputs could not be downloaded from {remote} of {_HUB}: {error}.")
+
+
+def generate(row: Row, scene: Scene, seed: int) -> tuple[str, ...] | None:
+    """The referred object's centre under the official letter, among three other objects' centres."""
+    letter, (target_id, *_) = row.texts("answers")[0].strip().upper(), row.integers("referred_obj_id")
+    centres = [thing.center for thing in scene.objects if thing.id == target_id]
+    if letter not in _LETTERS or not centres:
+        return None
+    others = sorted(thing.center for thing in scene.objects if thing.label not in _SHELL)
+    random.Random(f"{seed}/{row.id('question_id')}").shuffle(others)
+    for centre in others:
+        if len(centres) < len(_LETTERS) and all(math.dist(centre, taken) >= _MIN_GAP for taken in centres):
+            centres.append(centre)
+    if len(centres) < len(_LETTERS):
+        return None
+    centres.insert(_LETTERS.index(letter), centres.pop(0))
+    return _lines([[f"{round(value, 2) + 0.0:.2f}" for value in centre] for centre in centres])
+
+
+# ScanReQA: ScanQA's spatial relations asked both ways round, and objects' absolute positions.
 
 _RELATIVE_ID = re.compile(r".+-\d+-\d+")
 
@@ -118,19 +242,19 @@ class Absolute(QuestionAnswering):
         """The lines to add to each question; none where the question lists the coordinates itself."""
         found: dict[str, tuple[str, ...]] = {}
         for item in self.items:
-            if choices.in_text(item.question.text):
+            if in_text(item.question.text):
                 found[item.id] = ()
-            elif lines := choices.in_fields(self._rows[item.id]):
+            elif lines := in_fields(self._rows[item.id]):
                 found[item.id] = lines
         if lacking := [item for item in self.items if item.id not in found]:
-            found |= choices.in_authors_outputs(self.data, lacking)
+            found |= in_authors_outputs(self.data, lacking)
         return found
 
     def _choices(self, question: Question) -> tuple[str, ...] | None:
         if self.options.choices == "official":
             return self._official.get(question.id)
-        return choices.generate(
-            self._rows[question.id], self.scenes.annotations.get(question.scene_id), self.settings.seed
+        return generate(
+            self._rows[question.id], self.scenes.with_true_objects.get(question.scene_id), self.settings.seed
         )
 
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
@@ -139,7 +263,7 @@ class Absolute(QuestionAnswering):
         lacking = {
             item.id: None
             for item in items
-            if (not generated or self.scenes.annotations.has(item.scene_id))
+            if (not generated or self.scenes.with_true_objects.has(item.scene_id))
             and self._choices(item.question) is None
         }
         if len(lacking) == len(items):
@@ -157,10 +281,10 @@ class Absolute(QuestionAnswering):
                 f"No options can be generated for {examples(ids)}: each needs a letter as its answer, and a "
                 "scene with its referred_obj_id and three more objects well apart. Check the scenes."
             )
-        outputs = self.data.root / "scanreqa" / choices.OUTPUTS
+        outputs = self.data.root / "scanreqa" / OUTPUTS
         kind: type[MissingDataError]
         kind, way = MissingDataError, f"Put other outputs of the authors under {outputs}."
-        if not choices.present_outputs(self.data):
+        if not present_outputs(self.data):
             kind, way = (
                 NotFetchedError,
                 f"`spatial-evals fetch scanreqa_abs` gets those outputs into {outputs}.",
@@ -176,13 +300,13 @@ class Absolute(QuestionAnswering):
 
     def prepare(self, items: Sequence[Item]) -> None:
         if self.options.choices == "generated":
-            self.scenes.annotations.require(item.scene_id for item in items)
+            self.scenes.with_true_objects.require(item.scene_id for item in items)
 
     def as_asked(self, question: Question) -> Question:
         lines = self._choices(question)
         if lines is None:
             raise self._no_choices([question.id])
-        text = choices.without_listed(question.text) if lines else question.text
+        text = without_listed(question.text) if lines else question.text
         return replace(question, text=text, choices=lines)
 
     def scorers(self) -> Sequence[Scorer]:
@@ -191,5 +315,5 @@ class Absolute(QuestionAnswering):
     def signature(self) -> dict[str, str]:
         if self.options.choices == "official":
             return super().signature()
-        origin = {"objects": self.scenes.annotations.origin(), "seed": self.settings.seed}
+        origin = {"objects": self.scenes.with_true_objects.origin(), "seed": self.settings.seed}
         return super().signature() | {"choices": with_options("generated-not-comparable", origin)}

@@ -8,9 +8,7 @@ from functools import cached_property
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Pose, Question
 from spatial_evals.scene.poses import scan_pose
-from spatial_evals.tasks.qa.base import QuestionAnswering
-from spatial_evals.tasks.qa.question_types import sqa3d_type, with_types
-from spatial_evals.tasks.qa.tool_layouts import SQA3D_TOOLS
+from spatial_evals.tasks.qa.base import SQA3D_TOOLS, QuestionAnswering, sqa3d_type, with_types
 
 
 def read_pose(row: Row) -> Pose | None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Question
 from spatial_evals.scorers.boxes.geometry import Box
-from spatial_evals.scorers.captions.dense_protocols import joined
+from spatial_evals.scorers.captions.dense import joined
 from spatial_evals.tasks.columns import integer
-from spatial_evals.tasks.grounding.box_archive import read_box_archive
+from spatial_evals.tasks.grounding.box_layouts import read_box_archive
 
 QUESTION = "Describe the object."  # which one depends on the scene shown
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,17 +16,71 @@ from spatial_evals.extend.context import Context
 from spatial_evals.extend.plan import Outline, Plan
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes, UserPath
-from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, SceneObject
-from spatial_evals.scene.proposals.cleaning import corners
+from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Scene, SceneObject
+from spatial_evals.scene.labels import is_structure
+from spatial_evals.scene.proposals.options import corners
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, THRESHOLDS, Box
-from spatial_evals.scorers.captions.dense import HIT, DenseCaptionScorer, Location
-from spatial_evals.scorers.captions.dense_protocols import PROTOCOLS
+from spatial_evals.scorers.captions.dense import HIT, PROTOCOLS, DenseCaptionScorer, Location
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.grounding.candidates import candidates_field
-from spatial_evals.tasks.scan2cap import subjects
-from spatial_evals.tasks.scan2cap.annotations import Annotations, read_annotations
+from spatial_evals.tasks.scan2cap.annotations import Annotations, Described, read_annotations
 from spatial_evals.tasks.scan2cap.layouts import Layouts
 from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in, place_of
+
+# Which of the objects shown a model is asked to describe, and the words that point it out.
+
+_SLACK = 0.1  # metres by which two sources' boxes of one thin object may lie apart
+
+
+def true_object(truth: Described, scene: Scene) -> SceneObject:
+    """The scene's own record of the described object."""
+    thing = next((thing for thing in scene.objects if thing.id == truth.object_id), None)
+    if thing is None or not _touch(corners(thing), truth.box):
+        problem = "has no such object" if thing is None else "has it somewhere else"
+        raise MissingDataError(
+            f"Scan2Cap describes object {truth.object_id} of {scene.id}, and the scene here {problem}. "
+            "Use ScanNet's own objects, in its axis-aligned frame, or set objects=predicted."
+        )
+    return thing
+
+
+def _touch(one: Box, other: Box) -> bool:
+    return all(
+        one[0][axis] <= other[1][axis] + _SLACK and other[0][axis] <= one[1][axis] + _SLACK
+        for axis in range(3)
+    )
+
+
+def best_proposal(box: Box, scene: Scene) -> tuple[SceneObject | None, float]:
+    """The object that overlaps the box most, with that IoU. It may be the best for other boxes too.
+
+    Where none overlaps, it is the nearest: every object is asked about, and this one is a miss.
+    """
+    if not scene.objects:
+        return None, 0.0
+    ious = overlaps([box], list(map(corners, scene.objects)))[0]
+    best = int(ious.argmax())
+    return (scene.objects[best] if ious[best] else nearest(box, scene.objects)), float(ious[best])
+
+
+def nearest(box: Box, things: Sequence[SceneObject]) -> SceneObject:
+    """The object whose centre is nearest to the box's, and no wall or floor if there is another."""
+    center = [(low + high) / 2 for low, high in zip(*box, strict=True)]
+    return min(things, key=lambda thing: (is_structure(thing.label), math.dist(thing.center, center)))
+
+
+def pointing_at(thing: SceneObject) -> str:
+    """The question. It gives no name or colour, which the references have."""
+    center, size = (
+        ", ".join(f"{round(n, 2) + 0.0:.2f}" for n in part) for part in (thing.center, thing.size)
+    )
+    return (
+        f"Describe the object with the id {thing.id}. Its box has its center at ({center}) and the size "
+        f"({size}) along x, y and z, in metres."
+    )
+
+
+# Scan2Cap. An item is one object, and its references are all of ScanRefer's descriptions of it.
 
 _OPENING = "Describe one object of an indoor scene, so that a person in the room could find it."
 _FORM = (
@@ -94,22 +149,18 @@ class Scan2Cap(Benchmark):
             return question
         thing = self._subject(question, context)
         subject = SceneObject(thing.id, "", thing.center, thing.size)
-        return replace(question, text=subjects.pointing_at(subject), subject=subject)
+        return replace(question, text=pointing_at(subject), subject=subject)
 
     def _subject(self, question: Question, context: Context) -> SceneObject:
         truth, scene = self._annotations.items[question.id].truth, self.scenes.get(question.scene_id)
-        own = (
-            subjects.best_proposal(truth.box, scene)[0]
-            if self.scenes.replaced
-            else subjects.true_object(truth, scene)
-        )
+        own = best_proposal(truth.box, scene)[0] if self.scenes.replaced else true_object(truth, scene)
         shown_id = context.scenes.show(question).scene_id
         shown, room = context.scenes.get(shown_id).objects, context.scenes.unaltered_id(shown_id)
         if own is None or not shown:
             raise MissingDataError(f"{room if own else scene.id} has no objects to describe. Add them.")
         same = (thing for thing in shown if thing.id == own.id and room == scene.id)
         # Another room does not hold the object, so the model is asked about what stands in its place.
-        return next(same, None) or subjects.nearest(corners(own), shown)
+        return next(same, None) or nearest(corners(own), shown)
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         opening = _OPENING
@@ -137,7 +188,7 @@ class Scan2Cap(Benchmark):
             self.scenes.replaced
         ):  # in the true room, so that a control misses the same objects as the true run
             true_box = self._annotations.items[item.id].truth.box
-            return subjects.best_proposal(true_box, self.scenes.get(item.scene_id))[1]
+            return best_proposal(true_box, self.scenes.get(item.scene_id))[1]
         return 1.0 if self._is_told else None
 
     def parse(self, content: Any, item: Item) -> str | None:
@@ -176,8 +227,6 @@ class Scan2Cap(Benchmark):
                 f"The protocol {self.settings.protocol} takes its references from the data set's tokens. "
                 "Leave out --inline-references."
             )
-        if strangers := [item.id for item in items if item.id not in known]:
-            raise InputError(
-                f"{self._annotations.path} has no object {examples(strangers)}. Check the split."
-            )
+        if unknown := [item.id for item in items if item.id not in known]:
+            raise InputError(f"{self._annotations.path} has no object {examples(unknown)}. Check the split.")
         return [replace(known[item.id], references=item.references) for item in items]

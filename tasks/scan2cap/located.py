@@ -16,7 +16,7 @@ import numpy as np
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
-from spatial_evals.predictions.advice import MendableError
+from spatial_evals.runs.formats.advice import FixableInputError
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box, iou, stack
 from spatial_evals.scorers.captions.dense import HIT
 from spatial_evals.tasks.grounding.box_layouts import CENTER_SIZE, CORNERS, AmbiguousError, as_corners
@@ -67,7 +67,7 @@ def place_of(row: Row, box_format: str | None) -> dict[str, Any]:
     try:
         return place_in(row.fields, box_format)
     except AmbiguousError:
-        raise MendableError(
+        raise FixableInputError(
             f"{row.path}, {row.place}: the box has six numbers, which is ambiguous: they may be two corners, "
             "or a centre and a size.",
             [{"box_format": CORNERS}, {"box_format": CENTER_SIZE}],

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.evaluation.selection import shard_of
 from spatial_evals.records import Hints, Item, Question, Reply
+from spatial_evals.selection import shard_of
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_evals import Evaluation, Item, Question, SpatialEvalsError, evaluate, score
-from spatial_evals.evaluation.sampling import sample_of
 from spatial_evals.scoring import load_report
+from spatial_evals.selection import sample_of
 
 
 def split(cells, group=1):

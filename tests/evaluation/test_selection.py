@@ -1,5 +1,5 @@
-from spatial_evals.evaluation.selection import shard_of
 from spatial_evals.records import Item, Question
+from spatial_evals.selection import shard_of
 
 
 def test_a_group_over_several_scenes_stays_in_one_shard():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.ids import read_ids
+from spatial_evals.files.opening import read_ids
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import read_rows
 from support.predictions import save

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.pickles import read_pickle
-from spatial_evals.files.tensors import read_tensors
+from spatial_evals.files.tensors import read_pickle, read_tensors
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])

@@ -4,11 +4,10 @@ import zipfile
 import openpyxl
 import pytest
 
-from spatial_evals.analysis.ratings import read_ratings
 from spatial_evals.errors import InputError
-from spatial_evals.files import workbooks
-from spatial_evals.files.ids import read_ids
-from spatial_evals.files.opening import read_records
+from spatial_evals.files import tables
+from spatial_evals.files.opening import read_ids, read_records
+from spatial_evals.plugins.studies.correlate import read_ratings
 
 TABLE = [["id", "rating"], [220602000002, 0.1 + 0.2], ["b", 4.0]]
 ROWS = [{"id": "220602000002", "rating": "0.3"}, {"id": "b", "rating": "4"}]
@@ -69,14 +68,14 @@ def test_a_formula_gives_its_result_and_is_never_blank(tmp_path):
 
 def test_limits(tmp_path, monkeypatch):
     path = workbook(tmp_path, one=TABLE)
-    monkeypatch.setattr(workbooks, "MAX_CELLS", 1000)
-    monkeypatch.setattr(workbooks, "_MAX_ROWS", 1000)
+    monkeypatch.setattr(tables, "MAX_CELLS", 1000)
+    monkeypatch.setattr(tables, "_MAX_ROWS", 1000)
     with pytest.raises(InputError, match="limit of 1,000 cells"):
         fields(rewritten(path, b"</row>", b"<c/>" * 2000 + b"</row>"))
     path = workbook(tmp_path, one=TABLE)
     with pytest.raises(InputError, match="limit of 1,000 cells"):
         fields(rewritten(path, b'<row r="3"', b'<row r="999999999999"'))
-    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(tables, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to more than"):
         fields(path)
 

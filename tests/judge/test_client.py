@@ -10,7 +10,7 @@ from PIL import Image
 
 from spatial_evals.errors import OptionError
 from spatial_evals.judge.client import JudgeClient
-from spatial_evals.judge.quoting import quoted
+from spatial_evals.judge.prompt import quoted
 from spatial_evals.records import Asset, Prompt
 from support.judges import JUDGE
 from support.servers import Response

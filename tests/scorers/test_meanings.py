@@ -4,8 +4,7 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.records import Item, Prediction, Question
 from spatial_evals.scorers.boxes.detection import MeanAveragePrecision
-from spatial_evals.scorers.boxes.grounding import BoxAccuracy, BoxSetF1, Targets
-from spatial_evals.scorers.boxes.reach import Reachable
+from spatial_evals.scorers.boxes.grounding import BoxAccuracy, BoxSetF1, Reachable, Targets
 from spatial_evals.scorers.qa.protocols import qa_scorers
 from support.grounding import cube
 

@@ -9,7 +9,7 @@ import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
-from spatial_evals.analysis.reporting.page import render_page
+from spatial_evals.analysis.page.page import render_page
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Reply
 from spatial_evals.scoring import evaluation_of

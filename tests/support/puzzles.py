@@ -4,7 +4,7 @@ import cmath
 import math
 import re
 
-from spatial_evals.scene.graph.colors import color_name
+from spatial_evals.scene.graph.nodes import color_name
 
 WAYS = {
     "in front of me|ahead of me|forward": 1,

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from spatial_evals.errors import InputError
-from spatial_evals.wording.template import Template
+from spatial_evals.template import Template
 
 VALUES = {"question": "Is {{ 7 * 7 }} <b>?", "choices": ["A. left", "B. right"]}
 

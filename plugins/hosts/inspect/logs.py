@@ -10,10 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.extend.log_reader import LogReader
-from spatial_evals.log import Damage, Log, reading_log
-from spatial_evals.plugins.hosts import old_logs
-from spatial_evals.plugins.hosts.failures import Failure, explained, of_error
 from spatial_evals.plugins.hosts.inspect.outputs import (
     RECORD,
     generation_of,
@@ -21,6 +17,9 @@ from spatial_evals.plugins.hosts.inspect.outputs import (
     recorded_failure,
 )
 from spatial_evals.records import Reply
+from spatial_evals.runs import migrations
+from spatial_evals.runs.log import Damage, Log, LogReader, reading_log
+from spatial_evals.runs.responses import Failure, explained, of_error
 
 _Sample = Mapping[str, Any]
 _Events = Callable[[_Sample], Iterable[Mapping[str, Any]]]  # read only where a reply is empty
@@ -75,7 +74,7 @@ def _logs(
             if value is not None
         }
         if "sent" not in stored:  # an earlier release's log, or one whose process was killed
-            stored = old_logs.with_sent(stored, config.get("system_message"), _other_solvers(plan))
+            stored = migrations.with_sent(stored, config.get("system_message"), _other_solvers(plan))
         notes = list(stored.get("notes", ()))
         status = header.get("status")
         if status != "success" and not (status == "error" and header.get("results")):  # or only calls failed

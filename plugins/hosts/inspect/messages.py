@@ -5,7 +5,10 @@ from __future__ import annotations
 import base64
 import mimetypes
 from collections.abc import Sequence
+from typing import Any
 
+from inspect_ai.event import ModelEvent, StateEvent
+from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageSystem,
@@ -14,6 +17,7 @@ from inspect_ai.model import (
     ContentImage,
     ContentText,
 )
+from inspect_ai.solver import TaskState
 
 from spatial_evals.files.reading import read_bytes
 from spatial_evals.records import Asset, Prompt
@@ -35,3 +39,44 @@ def _image(asset: Asset) -> ContentImage:
     path = asset.path()
     kind = mimetypes.guess_type(path.name)[0] or "image/png"
     return ContentImage(image=f"data:{kind};base64,{base64.b64encode(read_bytes(path)).decode()}")
+
+
+# Keeping Inspect's log from storing a copy of the pictures for every question.
+
+_NOTE = "[image sent, but not logged; -T log_images=true keeps it]"
+_LONGEST_TEXT_WITHOUT_SPACES = 1000  # anything longer in a raw request is an encoded image
+
+
+async def replace_logged_images(state: TaskState) -> None:
+    """Runs after a sample is scored and before it is logged."""
+    state.messages = [_without_images(message) for message in state.messages]
+    for event in transcript().events:
+        if isinstance(event, ModelEvent):
+            event.input = [_without_images(message) for message in event.input]
+            if event.call:
+                event.call.request = _without_encoded(event.call.request)
+        elif isinstance(event, StateEvent):
+            for change in event.changes:
+                change.value, change.replaced = (
+                    _without_encoded(change.value),
+                    _without_encoded(change.replaced),
+                )
+
+
+def _without_images(message: ChatMessage) -> ChatMessage:
+    if isinstance(message.content, str):
+        return message
+    content = [
+        ContentText(text=_NOTE) if isinstance(part, ContentImage) else part for part in message.content
+    ]
+    return message.model_copy(update={"content": content})
+
+
+def _without_encoded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_encoded(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_without_encoded(part) for part in value]
+    if isinstance(value, str) and " " not in value:
+        return _NOTE if value.startswith("data:") or len(value) > _LONGEST_TEXT_WITHOUT_SPACES else value
+    return value

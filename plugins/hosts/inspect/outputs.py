@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from spatial_evals.plugins.hosts.failures import Failure, failure, of_error, of_response
+from spatial_evals.runs.responses import Failure, failure, of_error, of_response
 
 RECORD = "spatial_evals_call"  # in a sample's metadata: its ``failure``, and the outline of what was ``sent``
 # How calls are made and logged has no bearing on the replies. A system message is in the signature.

@@ -35,6 +35,6 @@ register_tasks()
 
 @modelapi(name="spatial")
 def _baselines() -> type[ModelAPI]:
-    from spatial_evals.plugins.hosts.inspect.baseline import BaselineAPI
+    from spatial_evals.plugins.hosts.inspect.models import BaselineAPI
 
     return BaselineAPI

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +14,87 @@ from inspect_ai.scorer import SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 from inspect_ai.util import RegistryInfo
 
-from spatial_evals.plugins.hosts.failures import explained
 from spatial_evals.plugins.hosts.inspect.outputs import RECORD, output_failure, recorded_failure
-from spatial_evals.plugins.hosts.inspect.session import Session
-from spatial_evals.records import Reply
+from spatial_evals.records import Item, Prompt, Question, Reply
+from spatial_evals.runs.responses import explained
 
 if TYPE_CHECKING:
-    from spatial_evals.plugins.hosts.inspect.asking.attempt import Attempt
+    from spatial_evals.evaluation import Evaluation
+    from spatial_evals.plugins.hosts.inspect.supervisor import Attempt
+
+# A task's evaluation, and what its samples keep so that it can be rebuilt from a log.
+
+
+@dataclass
+class Session:
+    """What one task's dataset, solver, scorer and metric share."""
+
+    evaluation: Evaluation
+    asked: dict[str, Item] = field(default_factory=dict)  # what Inspect chose to ask, where that is known
+    prompts: dict[str, Prompt] = field(default_factory=dict)  # by id, once built
+    tables: dict[str, dict[str, float]] = field(default_factory=dict)  # Inspect asks twice at the end
+
+    def __deepcopy__(self, memo: Any) -> Session:
+        return self  # Inspect copies a task's metrics
+
+    @classmethod
+    def of_log(cls, metadata: Mapping[str, Any]) -> Session:
+        """For `inspect score`, which has only the samples."""
+        from spatial_evals.errors import warn_once
+        from spatial_evals.evaluation import Evaluation
+        from spatial_evals.scorers.answers.extraction import VERSION
+
+        benchmark, options = json.loads(metadata["evaluation"])
+        if options.get("extract") != "none" and metadata.get("reading", 1) != VERSION:
+            warn_once(
+                f"These scores come from version {VERSION} of the reading of replies, but the log keeps the "
+                "signature of another. `spatial-evals score` on the log gives the right signature."
+            )
+        return cls(Evaluation(benchmark, **options))
+
+    def knowing(self, samples: Mapping[str, Mapping[str, Any]]) -> Evaluation:
+        """The evaluation or, where the data folder is absent, one on the items that the log holds."""
+        if (
+            self.asked
+            or not self.evaluation.missing_files
+            or any("references" not in m for m in samples.values())
+        ):
+            return self.evaluation
+        return self.evaluation.with_items([_logged_item(*sample) for sample in samples.items()])
+
+
+def sample_metadata(evaluation: Evaluation, index: int, item: Item) -> dict[str, Any]:
+    """With the reply, enough to score a text answer where the data folder is absent."""
+    from spatial_evals.scorers.answers.extraction import VERSION
+
+    question = item.question
+    metadata = {
+        "reading": VERSION,
+        "evaluation": json.dumps([evaluation.entry.name, evaluation.options]),
+        "index": index,
+        "scene_id": item.scene_id,
+        "group": item.group,
+        "tags": item.tags,
+    }
+    if item.truth is None:
+        metadata["question"] = {
+            "text": question.text,
+            "situation": question.situation,
+            "choices": question.choices,
+        }
+        metadata["references"] = item.references
+    return metadata
+
+
+def _logged_item(item_id: str, metadata: Mapping[str, Any]) -> Item:
+    logged = metadata["question"]
+    question = Question(
+        item_id, metadata["scene_id"], logged["text"], logged["situation"], choices=tuple(logged["choices"])
+    )
+    return Item(question, tuple(metadata["references"]), group=metadata["group"], tags=metadata["tags"])
+
+
+# Inspect's scorer and metric. Without a running task, both rebuild it from what the log holds.
 
 
 class _Report:
@@ -29,7 +105,7 @@ class _Report:
         self.session: Session | None = None
 
     def __call__(self, scores: list[SampleScore]) -> dict[str, float]:
-        from spatial_evals.plugins.hosts.inspect.asking.attempt import current_attempt
+        from spatial_evals.plugins.hosts.inspect.supervisor import current_attempt
 
         attempt = current_attempt() if self.session else None
         # Inspect asks every second for its display, and full reports would add a tenth to a run.
@@ -78,7 +154,7 @@ def _table(
     session: Session, runs: list[list[Reply]], scores: list[SampleScore], attempt: Attempt | None
 ) -> dict[str, float]:
     """The mean over the epochs."""
-    from spatial_evals import sent
+    from spatial_evals import prompt_changes
     from spatial_evals.plugins.hosts import shared, summary
     from spatial_evals.run import Run
 
@@ -88,7 +164,7 @@ def _table(
     if attempt:
         asking = {
             "model": attempt.spec.model,
-            "recorded": sent.signature_field(attempt.outlines.values()),
+            "recorded": prompt_changes.signature_field(attempt.outlines.values()),
             "notes": [*explained(attempt.calls.failures.values()), *attempt.notes, *attempt.advice],
         }
     reports = [evaluation.score(Run(evaluation.options, [r.id for r in run], run, **asking)) for run in runs]
@@ -120,18 +196,18 @@ class _Answers:
     async def __call__(self, state: TaskState, target: Target) -> Score:
         from spatial_evals.judge.verdicts import judge_one
         from spatial_evals.plugins.hosts import shared
-        from spatial_evals.plugins.hosts.inspect.asking import transcripts
-        from spatial_evals.plugins.hosts.inspect.asking.attempt import CallFailedError, current_attempt
+        from spatial_evals.plugins.hosts.inspect import supervisor
+        from spatial_evals.plugins.hosts.inspect.supervisor import CallFailedError, current_attempt
 
         attempt = current_attempt() if self.session and self.session.asked else None
         if attempt:
             failure = attempt.observe(state)
-            if failure and not transcripts.sample_error():
+            if failure and not supervisor.sample_error():
                 raise CallFailedError(failure)
         elif RECORD in state.metadata:
             failure = recorded_failure(state.metadata)
         else:
-            response = transcripts.response_of(transcripts.model_calls())
+            response = supervisor.response_of(supervisor.model_calls())
             failure = output_failure(state.output.model_dump(), response)
         session = self.session = self.session or Session.of_log(state.metadata)
         session.tables.clear()

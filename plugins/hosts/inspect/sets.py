@@ -12,12 +12,12 @@ from inspect_ai import eval_set
 from inspect_ai.log import EvalLog
 from inspect_ai.model import Model, get_model
 
-from spatial_evals.asking.launch import Launch
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.plugins.hosts.failures import explained
 from spatial_evals.plugins.hosts.inspect import registry
-from spatial_evals.plugins.hosts.inspect.asking.attempt import Supervisor
+from spatial_evals.plugins.hosts.inspect.supervisor import Supervisor
+from spatial_evals.runs.launch import Launch
+from spatial_evals.runs.responses import explained
 
 _RETRIES = 4  # of one call, which takes about a minute. Inspect's default is to retry for ever
 _RERUN = "Run the command again to ask what is left."

@@ -18,14 +18,11 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import Options, take
 from spatial_evals.plugins.hosts import shared
-from spatial_evals.plugins.hosts.inspect.asking.attempt import Supervisor, current_attempt
-from spatial_evals.plugins.hosts.inspect.asking.solver import ask
-from spatial_evals.plugins.hosts.inspect.errors import plain_errors
-from spatial_evals.plugins.hosts.inspect.images import replace_logged_images
-from spatial_evals.plugins.hosts.inspect.messages import messages
-from spatial_evals.plugins.hosts.inspect.scoring import scoring_of
-from spatial_evals.plugins.hosts.inspect.session import Session, sample_metadata
-from spatial_evals.plugins.hosts.typed_text import refuse_cut_by_yaml
+from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_by_yaml
+from spatial_evals.plugins.hosts.inspect.console import plain_errors
+from spatial_evals.plugins.hosts.inspect.messages import messages, replace_logged_images
+from spatial_evals.plugins.hosts.inspect.scoring import Session, sample_metadata, scoring_of
+from spatial_evals.plugins.hosts.inspect.supervisor import Supervisor, ask, current_attempt
 from spatial_evals.records import Prompt
 
 

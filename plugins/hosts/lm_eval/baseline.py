@@ -8,7 +8,7 @@ from lm_eval.api.model import LM
 
 from spatial_evals.errors import OptionError
 from spatial_evals.extend import extensions
-from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
+from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly
 
 
 class _Baseline(LM):

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.extend.log_reader import LogReader
 from spatial_evals.files.reading import parse_json, read_json, read_text
 from spatial_evals.files.rows import json_values
-from spatial_evals.log import Damage, Log
-from spatial_evals.plugins.hosts import old_logs
-from spatial_evals.plugins.hosts.failures import Failure, explained
-from spatial_evals.plugins.hosts.lm_eval.sending.payloads import TOKEN_LIMITS, generation_of
-from spatial_evals.predictions.merging import merge
+from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of
 from spatial_evals.records import Reply
+from spatial_evals.runs import migrations
+from spatial_evals.runs.log import Damage, Log, LogReader
+from spatial_evals.runs.merging import merge
+from spatial_evals.runs.responses import Failure, explained
 
 _Lines = Callable[[], Sequence[tuple[str, Any]]]
 
@@ -48,7 +47,7 @@ def _log(
 ) -> Log:
     """``results`` is empty for a samples file that stands alone."""
     if "sent" not in stored:  # an earlier release's
-        stored = old_logs.with_sent(stored, results.get("system_instruction"))
+        stored = migrations.with_sent(stored, results.get("system_instruction"))
     notes = list(stored.get("notes", ()))
 
     def read_epochs() -> list[list[Reply]]:

@@ -12,19 +12,19 @@ import datasets
 from lm_eval.api.task import ConfigurableTask
 from PIL.Image import Image
 
-from spatial_evals import sent
+from spatial_evals import prompt_changes
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.hosts import shared, summary
-from spatial_evals.plugins.hosts.calls import Calls
-from spatial_evals.plugins.hosts.failures import explained
+from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_at_comma
+from spatial_evals.plugins.hosts.lm_eval import api, generation, routing
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
-from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly, summarise
+from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly, summarise
 from spatial_evals.plugins.hosts.lm_eval.images import open_lazily
 from spatial_evals.plugins.hosts.lm_eval.logs import failures_in, reply_in
-from spatial_evals.plugins.hosts.lm_eval.sending import generation, routing, service
-from spatial_evals.plugins.hosts.typed_text import refuse_cut_at_comma
 from spatial_evals.records import Item, Prompt
+from spatial_evals.runs.calls import Calls
+from spatial_evals.runs.responses import explained
 
 _PREFIX = "spatial_"
 _RUN = "spatial_evals"
@@ -58,7 +58,7 @@ class SpatialTask(ConfigurableTask):
         self._image_placeholder = ""
         self._constructed = False
         self._saw_model = True
-        self._service: service.Service | None = None
+        self._service: api.Service | None = None
         self._asking: dict[str, Any] = {"sent": {}}  # how the model is asked, for the logs
         self._outcomes: dict[str, dict[str, Any]] = {}  # by id, where a call gave no reply
         defaults = {"until": [], "temperature": evaluation.entry.generation.temperature}
@@ -80,7 +80,7 @@ class SpatialTask(ConfigurableTask):
         self._set_docs(self.evaluation.items)
 
     def _set_docs(self, asked: Sequence[Item]) -> None:
-        recorded = sent.signature_field(self._asking["sent"].values())
+        recorded = prompt_changes.signature_field(self._asking["sent"].values())
         run = self.config.metadata[_RUN] = (
             shared.describe_run(self.evaluation, asked, recorded) | self._asking
         )
@@ -152,18 +152,26 @@ class SpatialTask(ConfigurableTask):
         self._image_placeholder = "" if lm_backend.is_api(backend) else "<image>"
         self.evaluation.prepare(mine)
 
-        is_served = service.can_serve(backend)
+        is_served = api.can_serve(backend)
         how = generation.resolve(self.config.generation_kwargs, self.evaluation, backend, is_served)
         system, tools = arguments.get("system_instruction"), how.settings.get("tools") or ()
-        outline = sent.with_system(system, self.evaluation.prompt(asked[0]), tools) if system or tools else ""
-        self._asking = {"sent": sent.for_all(outline), "generation": how.recorded, "notes": how.notes}
+        outline = (
+            prompt_changes.with_system(system, self.evaluation.prompt(asked[0]), tools)
+            if system or tools
+            else ""
+        )
+        self._asking = {
+            "sent": prompt_changes.for_all(outline),
+            "generation": how.recorded,
+            "notes": how.notes,
+        }
         self._set_docs(asked)
 
         # lm-eval's request cache is keyed without our options, and would serve another run's prompts.
         super().build_all_requests(**arguments | {"cache_requests": False, "rewrite_requests_cache": False})
         self._prepare_requests(backend, how, is_served)
 
-    def _prepare_requests(self, backend: Any, how: generation.Generation, is_served: bool) -> None:
+    def _prepare_requests(self, backend: Any, how: generation.RequestSettings, is_served: bool) -> None:
         requests = self.instances
         requests[:] = shared.by_scene(requests, lambda request: request.doc["scene_id"])
         prompts = [request.args[0] for request in requests]
@@ -177,7 +185,7 @@ class SpatialTask(ConfigurableTask):
         if is_served:
             planned = sum(request.repeats for request in requests)
             calls = Calls(self.evaluation.label, planned, self.evaluation.settings.keep_going)
-            self._service = service.Service(backend, calls, how.limit)
+            self._service = api.Service(backend, calls, how.limit)
             routing.send_with(partial(self._service.generate, planned=planned), requests)
         if is_served or (self._sends_images and backend is not None):
             routing.route(backend)
@@ -185,7 +193,7 @@ class SpatialTask(ConfigurableTask):
     def apply_filters(self) -> Any:
         if not self._saw_model:
             raise OptionError(lm_backend.UNSEEN)
-        self._outcomes = {request.doc["id"]: service.outcome(request.resps[0]) for request in self.instances}
+        self._outcomes = {request.doc["id"]: api.outcome(request.resps[0]) for request in self.instances}
         for request in self.instances:
             request.resps = [shared.loggable(reply) if reply else "" for reply in request.resps]
         return super().apply_filters()
@@ -211,8 +219,8 @@ class SpatialTask(ConfigurableTask):
             notes.append(shared.lowered_limit_note(self._service.lowered_limit))
             self._asking["generation"]["max_tokens"] = self._service.lowered_limit
         if failures := failures_in(records):
-            notes = [*explained(failures), *notes, service.RERUN]
-        recorded = sent.signature_field(self._asking["sent"].values())
+            notes = [*explained(failures), *notes, api.RERUN]
+        recorded = prompt_changes.signature_field(self._asking["sent"].values())
         report = evaluation.score(
             evaluation.run(map(reply_in, records), True, recorded=recorded, notes=notes)
         )

@@ -9,9 +9,44 @@ from collections.abc import Iterator
 from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
-from spatial_evals.scorers.answers.kinds.number_words import NUMBER_WORDS, first_number
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
+
+# Numbers in English words.
+
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
+    word: 10 * value for value, word in enumerate(_TENS.split(), 2)
+}
+_TOKEN = lazy(r"(-?\d+(?:\.\d+)?)|[a-z]+")
+
+
+def first_number(reply: str) -> float | None:
+    """lmms-eval's rule for VSI-Bench: the first digits or run of number words, anywhere in the reply."""
+    closed, running, started = 0.0, 0.0, False
+    for token in _TOKEN.finditer(reply.lower()):
+        word = token[0]
+        if word in NUMBER_WORDS:
+            running += NUMBER_WORDS[word]
+        elif word == "hundred":
+            running = (running or 1.0) * 100
+        elif word == "thousand":
+            closed, running = closed + (running or 1) * 1000, 0.0
+        elif started and word != "and":
+            break
+        elif token[1]:
+            return float(word)
+        else:
+            continue
+        started = True
+    return closed + running if started else None
+
+
+# Answers that are one number: a count, a length or an area, in digits or English words.
 
 _METRES = {
     "m|met(?:er|re)s?|米": 1.0,

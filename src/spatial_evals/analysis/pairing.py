@@ -147,9 +147,9 @@ def align(
         evaluation = evaluation_of(report, data_dir)
         by_id = {item.id: item for item in report.items}
         items = [by_id[item_id] for item_id in order]
-        if strangers := [item.id for item in items if item.scene_id != scene_of[item.id]]:
+        if unknown := [item.id for item in items if item.scene_id != scene_of[item.id]]:
             raise InputError(
-                f"{first_label} and {label} give the ids {examples(strangers)} to different scenes. "
+                f"{first_label} and {label} give the ids {examples(unknown)} to different scenes. "
                 "Compare results on the same data and seed."
             )
         if len(items) < len(by_id):

@@ -41,7 +41,7 @@ def option_types(typed: str) -> Iterator[dict[str, Any]]:
         except SpatialEvalsError as error:
             if name in typed:
                 warn_once(f"{error} (skipped)")
-    from spatial_evals.predictions.sources import Reading
+    from spatial_evals.runs.inputs import Reading
 
     yield get_type_hints(Reading)
 

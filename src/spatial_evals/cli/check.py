@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from spatial_evals.asking.cost import Cost, Meter
-from spatial_evals.asking.readiness import Readiness, examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_either
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import MissingDataError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.runs.cost import Cost, Meter
+from spatial_evals.runs.readiness import Readiness, examine
 
 _SCENES_SHOWN, _FILES_SHOWN = 400, 10
 _NO_COST = dict.fromkeys(Cost().to_dict())

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from spatial_evals.asking.readiness import examine
 from spatial_evals.cli.arguments import evaluation_command, json_flag
 from spatial_evals.cli.output import print_either
 from spatial_evals.data.folder import DataFolder
@@ -16,6 +15,7 @@ from spatial_evals.errors import MissingDataError, OptionError, SpatialEvalsErro
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import EXTERNAL, choose, take
+from spatial_evals.runs.readiness import examine
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
 
@@ -141,7 +141,7 @@ def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], opt
 
 
 def _fetch_proposals(data: DataFolder, scene_ids: set[str], required: bool) -> str:
-    from spatial_evals.scene.scannet.proposal_builder import build_proposals, proposal_hashes
+    from spatial_evals.scene.scannet.table_builder import build_proposals, proposal_hashes
 
     wanted = scene_ids if required else scene_ids & proposal_hashes().keys()
     try:

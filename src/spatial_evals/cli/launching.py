@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import click
 import yaml
 
-from spatial_evals.asking.launch import Launch
 from spatial_evals.cli.arguments import PATH
 from spatial_evals.errors import OptionError
+from spatial_evals.runs.launch import Launch
 
 _Function = TypeVar("_Function", bound=Callable[..., None])
 _FLAGS = (

@@ -6,7 +6,6 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from spatial_evals.asking.readiness import summary
 from spatial_evals.cli.arguments import json_flag
 from spatial_evals.cli.output import print_json, print_table
 from spatial_evals.data.catalogue import Entry
@@ -16,6 +15,7 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import NO_CONTROL, Options, Settings
+from spatial_evals.runs.readiness import summary
 
 
 @click.command("list")

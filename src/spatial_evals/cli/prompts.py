@@ -15,7 +15,7 @@ import numpy as np
 
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
-from spatial_evals.controlling.ids import names_scene, opaque_id
+from spatial_evals.controls import names_scene, opaque_id
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.context import Context

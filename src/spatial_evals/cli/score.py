@@ -14,8 +14,8 @@ from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.files.writing import write_json
 from spatial_evals.garbage import rare_collections
-from spatial_evals.predictions.sources import BOX_FORMATS, open_inputs
 from spatial_evals.report import Report
+from spatial_evals.runs.inputs import BOX_FORMATS, open_inputs
 from spatial_evals.scoring import read_run
 
 

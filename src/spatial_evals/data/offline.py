@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from spatial_evals.data.missing import MissingFilesError
+from spatial_evals.errors import MissingFilesError
 
 # One entry for each open `without_downloads`. A context variable would not reach a pool's threads.
 _bans: list[None] = []

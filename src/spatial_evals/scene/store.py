@@ -59,25 +59,25 @@ class Scenes:
 
     def get(self, scene_id: str) -> Scene:
         """The scene with the objects that a model is given."""
-        return self.annotated(scene_id)
+        return self.as_loaded(scene_id)
 
-    def annotated(self, scene_id: str) -> Scene:
+    def as_loaded(self, scene_id: str) -> Scene:
         """The scene as its source has it. Viewers are placed by this, whichever objects are shown."""
         if scene_id not in self._loaded:
             self._loaded[scene_id] = self.source(scene_id).load(scene_id)
         return self._loaded[scene_id]
 
     @property
-    def annotations(self) -> Scenes:
+    def with_true_objects(self) -> Scenes:
         """The scenes with their true objects, from which questions and right answers are made."""
         return self
 
-    def as_truth(self) -> Scenes:
+    def for_making_questions(self) -> Scenes:
         """These scenes, for a benchmark that makes its questions and poses from the objects shown."""
         return self
 
     @property
-    def whose(self) -> str:
+    def object_origin(self) -> str:
         """``true``, or for replaced objects ``predicted``, ``predicted-user`` or ``user``."""
         return "true"
 
@@ -165,7 +165,7 @@ class Scenes:
             warn_once(self._pose_warning)
         if question.pose is None or not self.poses_trusted:
             return None
-        scene = self.annotated(question.scene_id)
+        scene = self.as_loaded(question.scene_id)
         if warning := self._alignment_warning(question.pose, scene):
             warn_once(warning)
         return place(self._reframed(question).pose or question.pose, scene)
@@ -196,7 +196,7 @@ class Scenes:
         """How well the whole split's poses fit its situations' statements, such as "a desk on my left"."""
         readable = set(self.readable_ids)
         return measure_agreement(
-            (self._reframed(q), self.annotated(q.scene_id)) for q in self._posed if q.scene_id in readable
+            (self._reframed(q), self.as_loaded(q.scene_id)) for q in self._posed if q.scene_id in readable
         )
 
     @cached_property
@@ -241,7 +241,7 @@ class Scenes:
             notes.append(f"Poses: {self.agreement}.")
         readable = set(self.readable_ids) if self._posed else set()
         notes += [
-            self._alignment_warning(question.pose, self.annotated(question.scene_id))
+            self._alignment_warning(question.pose, self.as_loaded(question.scene_id))
             for question in self._posed
             if question.scene_id in readable
         ]

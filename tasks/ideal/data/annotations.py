@@ -12,8 +12,7 @@ from spatial_evals.errors import InputError
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.rows import Row
 from spatial_evals.records import Vector
-from spatial_evals.scorers.layout.frames import camera_turn
-from spatial_evals.scorers.layout.records import Placed, Truth, normal_name
+from spatial_evals.scorers.layout.records import Placed, Truth, camera_turn, normal_name
 
 if TYPE_CHECKING:
     from spatial_evals.scene.render import Camera

@@ -18,13 +18,7 @@ from spatial_evals.data.cache import lock
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.data.revisions import is_commit
-from spatial_evals.errors import (
-    MissingDataError,
-    OptionError,
-    examples,
-    on_unexpected_shape,
-    warn_once,
-)
+from spatial_evals.errors import MissingDataError, OptionError, examples, on_unexpected_shape, warn_once
 from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.writing import write_json
 from spatial_evals.scorers.layout.records import ROOM_TYPES

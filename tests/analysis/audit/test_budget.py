@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spatial_evals import Item, Question
-from spatial_evals.analysis.audit.budget import spend
+from spatial_evals.auditing.plan import spend
 from spatial_evals.errors import OptionError
 
 ITEMS = [

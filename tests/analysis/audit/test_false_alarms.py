@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from spatial_evals import Evaluation, Reply, Report
-from spatial_evals.analysis.audit.ladder import mirror
-from spatial_evals.analysis.audit.ladder.geometry import geometry_rung, geometry_tests
-from spatial_evals.analysis.audit.ladder.runs import Runs
+from spatial_evals.analysis.audit import geometry
+from spatial_evals.analysis.audit.geometry import geometry_rung, geometry_tests
+from spatial_evals.analysis.audit.runs import Runs
 from spatial_evals.report import measure
 from spatial_evals.scene.handedness import mirror_item
 from spatial_evals.scorers import resampling
@@ -36,7 +36,7 @@ def test_labels_and_noise_rarely_pass_for_geometry(benchmark, request, monkeypat
 
     # What is the same for every seed is worked out once.
     mirrored, weights = {item.id: mirror_item(item) for item in evaluation.items}, resampling.scene_weights
-    monkeypatch.setattr(mirror, "mirror_item", lambda item: mirrored[item.id])
+    monkeypatch.setattr(geometry, "mirror_item", lambda item: mirrored[item.id])
     monkeypatch.setattr(resampling, "scene_weights", cache(lambda count: list(weights(count))))
 
     # For each item: the model's own answer, and those that noise may put in its place, a lucky one too.

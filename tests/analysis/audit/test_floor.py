@@ -4,11 +4,11 @@ import pytest
 
 from spatial_evals import Evaluation
 from spatial_evals.analysis.audit import floor
-from spatial_evals.analysis.audit.classifier import Classifier
 from spatial_evals.analysis.audit.floor import blind_floor
 from spatial_evals.errors import OptionError
-from spatial_evals.plugins.baselines.learned import LearnedBaseline
+from spatial_evals.plugins.baselines.fitted import LearnedBaseline
 from spatial_evals.records import Item, Question
+from spatial_evals.runs.blind_models import Classifier
 
 
 def items(rows):

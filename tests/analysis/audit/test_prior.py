@@ -1,9 +1,9 @@
 import pytest
 
 from spatial_evals import Evaluation
-from spatial_evals.analysis.audit.prior import Prior, other_split
 from spatial_evals.errors import OptionError
 from spatial_evals.records import Item, Question
+from spatial_evals.runs.blind_models import Prior, other_split
 
 ASKED = [
     *[("How many chairs are here?", "four")] * 3,

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from spatial_evals import Evaluation
 from spatial_evals.errors import OptionError
+from spatial_evals.plugins.baselines.fitted import TextPrior
 from spatial_evals.plugins.baselines.geometry import GeometryBaseline
-from spatial_evals.plugins.baselines.prior import TextPrior
 from spatial_evals.records import Pose, Reply, Scene, SceneObject
 from spatial_evals.scene.graph.nodes import build_graph
 from spatial_evals.scene.graph.text import GraphText

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spatial_evals.plugins.controls.carving import with_moved_objects
 from spatial_evals.plugins.controls.motion import Motion
-from spatial_evals.plugins.controls.placing import is_shell, new_places
+from spatial_evals.plugins.controls.scrambled import is_shell, new_places, with_moved_objects
 from spatial_evals.records import Geometry, Pose, Scene, SceneObject
 from spatial_evals.scene.graph.relations import find_relations
 from spatial_evals.scene.poses import offset_from, place

@@ -16,11 +16,11 @@ from inspect_ai.solver import generate
 from tenacity import wait_none
 
 from spatial_evals import Evaluation
-from spatial_evals.asking.launch import Launch, run_in_host
 from spatial_evals.errors import ServiceError
-from spatial_evals.plugins.hosts.calls import Calls
-from spatial_evals.plugins.hosts.failures import Failure, of_error, of_response
-from spatial_evals.plugins.hosts.lm_eval.sending import service
+from spatial_evals.plugins.hosts.lm_eval import api
+from spatial_evals.runs.calls import Calls
+from spatial_evals.runs.launch import Launch, run_in_host
+from spatial_evals.runs.responses import Failure, of_error, of_response
 from spatial_evals.scoring import load_report
 from support.hosts import command_line, inspect_command, lm_eval_command, run_inspect, run_lm_eval
 from support.servers import FAULTS
@@ -31,7 +31,7 @@ KINDS = ["401", "429", "500", "window", "filter", "null", "no choices"]
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr(service, "FIRST_PAUSE", 0)
+    monkeypatch.setattr(api, "FIRST_PAUSE", 0)
     monkeypatch.setattr(ModelAPI, "retry_wait", lambda self: wait_none())
     monkeypatch.setenv("STUB_API_KEY", "none")
 

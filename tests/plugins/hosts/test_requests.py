@@ -13,9 +13,9 @@ from inspect_ai.solver import chain_of_thought, generate, use_tools
 from inspect_ai.tool import think
 from lm_eval.tasks import TaskManager
 
-from spatial_evals import Evaluation, sent
+from spatial_evals import Evaluation, prompt_changes
 from spatial_evals.errors import InputError, OptionError
-from spatial_evals.plugins.hosts.lm_eval.sending import routing
+from spatial_evals.plugins.hosts.lm_eval import routing
 from spatial_evals.scoring import load_report
 from support import scans
 from support.hosts import inspect_command, lm_eval_command, run_inspect, run_lm_eval
@@ -34,7 +34,7 @@ def test_a_system_message_is_signed_alike_in_both_hosts_and_reported(run, chat_s
         assert f"Signature: {report.signature}\n" in output
         signatures.add(report.signature)
         report.save(tmp_path / "result.json")
-        shown = sent.as_sent(
+        shown = prompt_changes.as_sent(
             load_report(tmp_path / "result.json").sent, plain.items[0].id, plain.prompt(plain.items[0])
         )
         assert shown == f"[system]\nThink like a surveyor.\n\n[user]\n{plain.prompt(plain.items[0]).text}"

@@ -4,8 +4,8 @@ import pytest
 from spatial_evals.records import Geometry
 from spatial_evals.scene.formats.scene_json import read_scene, read_table
 from spatial_evals.scene.frames.folders import FrameFolder
+from spatial_evals.scene.frames.marks import Sight, View
 from spatial_evals.scene.frames.recording import Lens
-from spatial_evals.scene.frames.sight import Sight, View
 from spatial_evals.scene.render.boxes import Box, box_mesh
 from support.frames import FOCAL, HEIGHT, WIDTH, camera, film
 from support.scans import ROOM, scene_of

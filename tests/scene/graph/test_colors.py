@@ -8,7 +8,7 @@ import pytest
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.reading import read_json
 from spatial_evals.scene.formats.scene_json import read_scene
-from spatial_evals.scene.graph.colors import WEIGHTS_FILE, color_name
+from spatial_evals.scene.graph.nodes import WEIGHTS_FILE, color_name
 
 SCRIPT = Path(__file__).parents[3] / "benchmarks" / "fit_color_names.py"
 

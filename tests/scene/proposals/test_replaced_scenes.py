@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from spatial_evals import Evaluation, evaluate
-from spatial_evals.asking.request import request_for
 from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.records import Pose
+from spatial_evals.runs.request import request_for
 from spatial_evals.scene.render import stage
 from support import scans
 from support.frames import camera, film, write_folder

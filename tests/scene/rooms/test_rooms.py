@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from spatial_evals.errors import MissingDataError
 from spatial_evals.plugins.sources.rooms import GeneratedRooms
-from spatial_evals.scene.graph.colors import color_name
+from spatial_evals.scene.graph.nodes import color_name
 from spatial_evals.scene.rooms import COLOURS, KINDS, generate_room
 from spatial_evals.scene.rooms.mesh import furniture_mesh, shell_mesh
 from spatial_evals.scene.rooms.shapes import ON_WALLS, SHAPES

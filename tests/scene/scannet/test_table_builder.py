@@ -10,11 +10,16 @@ from hypothesis import strategies as st
 
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, MissingDataError, OptionError
-from spatial_evals.scene.formats.npy_records import read_records
 from spatial_evals.scene.formats.scene_json import PROPOSALS_NAME, TABLE_NAME, read_scene, read_table
 from spatial_evals.scene.scannet import table_builder
-from spatial_evals.scene.scannet.proposal_builder import build_proposals, proposal_hashes
-from spatial_evals.scene.scannet.table_builder import SOURCE, build_table, known_hashes
+from spatial_evals.scene.scannet.table_builder import (
+    SOURCE,
+    build_proposals,
+    build_table,
+    known_hashes,
+    proposal_hashes,
+    read_records,
+)
 from support.proposals import proposals
 from support.scans import ROOM, SCENE_IDS, scan_info, scene_of, write_sqa3d
 

@@ -6,12 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_evals.scorers.layout import boxes, grid
-from spatial_evals.scorers.layout.frames import camera_turn, turned_position
-from spatial_evals.scorers.layout.records import Layout, Placed, Truth
-from spatial_evals.scorers.layout.reply import find_document, normalised
+from spatial_evals.scorers.layout import scene
+from spatial_evals.scorers.layout.records import Layout, Placed, Truth, camera_turn, turned_position
+from spatial_evals.scorers.layout.reply import (
+    MAX_OBJECTS,
+    drawable_objects,
+    find_document,
+    normalised,
+    valid_layout,
+)
 from spatial_evals.scorers.layout.scorer import RATES, scene_statistics
-from spatial_evals.scorers.layout.validation import MAX_OBJECTS, drawable_objects, valid_layout
 from support.layouts import document, thing
 
 BED = Placed("bed", (1, 1, 0.5), (1.5, 2, 1), 90)
@@ -124,13 +128,13 @@ def test_coverage_counts_unseen_cells_and_drops_the_teachers_desk():
 
 
 def test_a_centimetre_of_jitter_makes_a_row_of_its_own():
-    assert grid.coverage([(0, 0), (1, 0)], [(0, 0.2), (1, 0.2)]) == 1
-    assert grid.coverage([(0, 0), (1, 0.01)], [(0, 0.2), (1, 0.2)]) == 0
+    assert scene.coverage([(0, 0), (1, 0)], [(0, 0.2), (1, 0.2)]) == 1
+    assert scene.coverage([(0, 0), (1, 0.01)], [(0, 0.2), (1, 0.2)]) == 0
 
 
 def test_self_consistency():
-    assert grid.self_consistency([(0, 0), (1, 0), (2, 0), (3, 0.28)]) == 0.75
-    assert grid.self_consistency([(0, 0), (1, 1), (2, 2)]) is None
+    assert scene.self_consistency([(0, 0), (1, 0), (2, 0), (3, 0.28)]) == 0.75
+    assert scene.self_consistency([(0, 0), (1, 1), (2, 2)]) is None
 
 
 @given(st.floats(-20, 20).filter(lambda angle: abs(math.degrees(angle) % 90 - 45) > 1e-6))
@@ -145,10 +149,10 @@ _vectors = st.tuples(*[st.integers(-2, 20).map(lambda n: n / 10)] * 3)
 
 @given(st.lists(st.builds(Placed, st.just("a"), _vectors, _vectors, st.integers(0, 359)), max_size=12))
 def test_the_sweep_finds_what_all_pairs_find(objects):
-    found = [boxes.box_of(placed) for placed in objects]
+    found = [scene.box_of(placed) for placed in objects]
     pairs = combinations(range(len(found)), 2)
-    assert boxes.colliding(found) == {
-        i for pair in pairs if boxes.iou(*(found[k] for k in pair)) >= 0.03 for i in pair
+    assert scene.colliding(found) == {
+        i for pair in pairs if scene.iou(*(found[k] for k in pair)) >= 0.03 for i in pair
     }
 
 

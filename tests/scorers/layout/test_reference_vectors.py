@@ -5,16 +5,13 @@ import shutil
 
 import pytest
 
-from spatial_evals.scorers.layout.frames import camera_turn
-from spatial_evals.scorers.layout.records import Placed, Truth
-from spatial_evals.scorers.layout.reply import find_document, normalised
-from spatial_evals.scorers.layout.validation import valid_layout
+from spatial_evals.scorers.layout.records import Placed, Truth, camera_turn
+from spatial_evals.scorers.layout.reply import find_document, normalised, valid_layout
 from spatial_evals.scoring import score
 from spatial_evals.tasks.ideal.data.annotations import read_annotations
 from spatial_evals.tasks.ideal.perceptual.blender_script import new_pose
-from spatial_evals.tasks.ideal.perceptual.edits import plan_move
-from spatial_evals.tasks.ideal.perceptual.judge_prompt import shuffled
-from spatial_evals.tasks.ideal.perceptual.judging import _PAPERS_MODELS
+from spatial_evals.tasks.ideal.perceptual.judging import _PAPERS_MODELS, shuffled
+from spatial_evals.tasks.ideal.perceptual.rendering import plan_move
 from support.layouts import document, perfect_answer, thing
 
 RATES = {

@@ -12,7 +12,7 @@ from spatial_evals.scorers.captions.ptb import ptb_lines
 from spatial_evals.scorers.captions.scorer import CaptionScorer
 from spatial_evals.scorers.qa.normalising import normalise_chatscene, normalise_leo, normalise_scanreqa
 from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
-from spatial_evals.tasks.qa.question_types import scanqa_type, sqa3d_type
+from spatial_evals.tasks.qa.base import scanqa_type, sqa3d_type
 from support.answers import golden, item, prediction, report_of
 
 GENERATED = [

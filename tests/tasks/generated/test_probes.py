@@ -9,7 +9,7 @@ from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.plugins.baselines.geometry import GeometryBaseline
 from spatial_evals.records import Reply, Scene, SceneObject
 from spatial_evals.scene.graph.nodes import distinct_objects
-from spatial_evals.tasks.generated.default_scans import DEFAULT_SCANS
+from spatial_evals.tasks.generated.probes import DEFAULT_SCANS
 from spatial_evals.tasks.generated.scan_site import ScanSite
 from support.puzzles import groups, solve
 

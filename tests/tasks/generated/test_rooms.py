@@ -5,7 +5,7 @@ import pytest
 from spatial_evals import Evaluation
 from spatial_evals.errors import OptionError
 from spatial_evals.records import Reply
-from spatial_evals.scene.graph.colors import color_name
+from spatial_evals.scene.graph.nodes import color_name
 from spatial_evals.signature import short_hash
 from support.puzzles import SIDES, groups, solve
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spatial_evals import SpatialEvalsError
-from spatial_evals.tasks.grounding.box_archive import read_box_archive
+from spatial_evals.tasks.grounding.box_layouts import read_box_archive
 
 BOX = np.array([[0, 1, 2], [3, 4, 5]])
 

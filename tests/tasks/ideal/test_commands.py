@@ -12,10 +12,9 @@ from PIL import Image
 from spatial_evals.scorers.layout.records import Placed, Truth
 from spatial_evals.tasks.ideal.data.annotations import read_annotations
 from spatial_evals.tasks.ideal.perceptual.blender import Blender
-from spatial_evals.tasks.ideal.perceptual.edits import plan_edits
-from spatial_evals.tasks.ideal.perceptual.judge_prompt import SCORE_KEY, read_verdicts, shuffled
-from spatial_evals.tasks.ideal.perceptual.pictures import draw_from_above
+from spatial_evals.tasks.ideal.perceptual.judging import SCORE_KEY, read_verdicts, shuffled
 from spatial_evals.tasks.ideal.perceptual.render_folder import sample_scenes
+from spatial_evals.tasks.ideal.perceptual.rendering import draw_from_above, plan_edits
 from support.judges import JUDGE
 from support.layouts import FURNITURE, document, downloaded, png, publish, write_scene
 from support.lines import write_predictions

@@ -3,8 +3,8 @@ import math
 import pytest
 
 from spatial_evals.scorers.layout.records import Truth
+from spatial_evals.tasks.ideal.benchmark import layout_plan
 from spatial_evals.tasks.ideal.data.annotations import Annotations, Viewpoint
-from spatial_evals.tasks.ideal.plans import layout_plan
 
 
 @pytest.mark.parametrize(("turn", "heading"), [(0, 90), (45, 135), (-90, 0), (180, -90)])

@@ -8,7 +8,7 @@ from PIL import Image
 import spatial_evals
 from spatial_evals import Evaluation
 from spatial_evals.errors import InputError, MissingDataError, OptionError
-from spatial_evals.scene.render.outline import MAGENTA
+from spatial_evals.scene.render.pictures import MAGENTA
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
 from support.scan2cap import IDS, descriptions, write_scan2cap
 

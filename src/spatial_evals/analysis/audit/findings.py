@@ -8,20 +8,65 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.analysis.audit import asides, roles
+import numpy as np
+
+from spatial_evals.analysis.audit import roles, rungs
 from spatial_evals.analysis.audit.floor import floor_report
-from spatial_evals.analysis.audit.ladder import closing
-from spatial_evals.analysis.audit.ladder.geometry import geometry_rung, geometry_tests
-from spatial_evals.analysis.audit.ladder.rung import Rung
-from spatial_evals.analysis.audit.ladder.runs import Runs, mismatches
-from spatial_evals.analysis.audit.ladder.scene_use import floor_rung, objects_rung
-from spatial_evals.analysis.audit.ladder.stability import stability_rung
+from spatial_evals.analysis.audit.geometry import geometry_rung, geometry_tests
 from spatial_evals.analysis.audit.roles import ALTERED, BLIND, MIRRORED, POSE, PRIOR, RELATIVE, SCENE, SWAPPED
-from spatial_evals.analysis.pairing import Aligned, align, main_metric
+from spatial_evals.analysis.audit.rungs import Rung, floor_rung, objects_rung, stability_rung
+from spatial_evals.analysis.audit.runs import Runs, mismatches
+from spatial_evals.analysis.pairing import Aligned, align, item_metric, main_metric
 from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference
-from spatial_evals.scorers.resampling import Estimate
+from spatial_evals.scorers.metric import Metric, Totals
+from spatial_evals.scorers.resampling import Estimate, estimate
+
+# What an audit finds besides its ladder: the score that needs no scene, and consistency over headings.
+
+
+def blind_share(full: Aligned, blind: Aligned, metric: str | None) -> Estimate | None:
+    """Of the right answers, those that the blind run also gets."""
+    name = item_metric([full, blind], metric)
+    if name is None or not full.metrics[name].higher_is_better:
+        return None
+    pairs = np.nan_to_num([full.item_values(name), blind.item_values(name)]).T.tolist()
+    rows = [{"right": one, "both": min(one, other)} if one else {} for one, other in pairs]
+    share = Metric("share", lambda totals: 100 * totals.sum("both") / totals.sum("right"), "right")
+    return estimate([share], rows, [item.scene_id for item in full.items])["share"]
+
+
+def _chance(totals: Totals) -> np.ndarray:
+    return 100 * totals.mean("vrs") ** 4
+
+
+_ROTATION = (
+    Metric.mean("vrs"),
+    Metric.mean("p4"),
+    Metric("p4_by_chance", _chance, "vrs"),
+    Metric("p4_over_chance", lambda totals: 100 * totals.mean("p4") - _chance(totals), "vrs"),
+    Metric.mean("same_answer"),
+)
+
+
+def rotation(run: Aligned) -> dict[str, Estimate] | None:
+    """All four headings right, against four independent tries at the same accuracy."""
+    if not {"vrs", "p4"} <= run.metrics.keys():
+        return None
+    answers = defaultdict(set)
+    for item in run.items:
+        answers[item.group].add(str(item.prediction.answer).lower() if item.prediction.ok else item.id)
+    rows = [
+        {"vrs": row["vrs"], "p4": row["p4"], "same_answer": float(len(answers[item.group]) == 1)}
+        if (row := item.statistics).get("vrs") is not None
+        else {}
+        for item in run.items
+    ]
+    return estimate(_ROTATION, rows, [item.scene_id for item in run.items]) if any(rows) else None
+
+
+# An audit's findings, from finished results alone.
 
 
 @dataclass(frozen=True)
@@ -80,7 +125,7 @@ class Audit:
     @property
     def reached(self) -> str | None:
         """The name of the highest rung that it passed."""
-        return closing.reached(self.ladder)
+        return rungs.reached(self.ladder)
 
     def to_dict(self) -> dict[str, Any]:
         """The document that ``audit --json`` prints."""
@@ -156,15 +201,15 @@ def findings(
         metric=name,
         items=len(ids),
         uses_scene=uses_scene,
-        conclusion=closing.conclusion(ladder, runs.fault(main)),
+        conclusion=rungs.conclusion(ladder, runs.fault(main)),
         ladder=ladder,
         scores={role: runs.score(role) for role in reports},
         gains={role: runs.gain(main, role).difference for role in gained},
         mirror_lift=tests[MIRRORED].difference if MIRRORED in tests else None,
-        blind_share=asides.blind_share(first, aligned[BLIND], metric) if BLIND in aligned else None,
+        blind_share=blind_share(first, aligned[BLIND], metric) if BLIND in aligned else None,
         rendered_gap={role: runs.gain(role, SCENE).difference for role in pictures},
         relative_over_pose=runs.gain(*viewers).difference if has_viewers else None,
-        rotation=asides.rotation(first),
+        rotation=rotation(first),
         reports=reports,
         labels=labels,
         skipped={role: reason for role, reason in skipped.items() if role not in reports},

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from spatial_evals.analysis.audit.classifier import Classifier
-from spatial_evals.analysis.audit.prior import Prior, candidate_splits, items_like, other_split
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL, Shapes
 from spatial_evals.records import Item, Reply
 from spatial_evals.report import Report
+from spatial_evals.runs.blind_models import Classifier, Prior, candidate_splits, items_like, other_split
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from spatial_evals.analysis.tables.formats import latex_text, one_line
-from spatial_evals.analysis.tables.sheet import Cell, Row, Sheet
+from spatial_evals.analysis.tables.sheet import Cell, Line, Sheet
 
 # Only LaTeX knows the paper's font and page, so it tries ever tighter settings until the table fits.
 _FOLD = r"""\def\foldname#1{\sbox2{\strut#1}\ifdim\wd2>\namewidth
@@ -83,7 +83,7 @@ def _name(text: str, marks: str = "") -> str:
     return _text(text) + marks if len(text) <= _SHORT_NAME else f"\\foldname{{{_wrapping(text)}{marks}}}"
 
 
-def _row(row: Row) -> Iterator[str]:
+def _row(row: Line) -> Iterator[str]:
     stubs = [_name(text, "" if at else _raised(row.marks)) for at, text in enumerate(row.stubs)]
     yield _line([*stubs, *map(_cell, row.cells)])
     intervals = [cell.interval if cell else None for cell in row.cells]

@@ -15,7 +15,7 @@ from spatial_evals.scorers.resampling import Estimate
 
 
 @dataclass(frozen=True)
-class Measure:
+class Score:
     """What one column holds."""
 
     benchmark: str
@@ -51,7 +51,7 @@ def default_split(benchmark: str) -> str | None:
     return next(iter(entry.splits)) if entry else None
 
 
-def measures_for(reports: Sequence[Report], wanted: Sequence[str], conventions: Conventions) -> list[Measure]:
+def measures_for(reports: Sequence[Report], wanted: Sequence[str], conventions: Conventions) -> list[Score]:
     """The columns asked for, else the default ones. A benchmark's stay together, a group for each split."""
     given = {report.benchmark for report in reports}
     order = dict.fromkeys([*conventions.benchmarks, *load_catalogue().benchmarks, *sorted(given)])
@@ -63,12 +63,12 @@ def measures_for(reports: Sequence[Report], wanted: Sequence[str], conventions: 
         for split in sorted(splits, key=default_split(benchmark).__ne__):
             own = [report for report in reports if subject_of(report) == (benchmark, split)]
             keys = [key for name, key in chosen if name == benchmark] or _defaults(own, conventions)
-            measures += [Measure(benchmark, split, key) for key in dict.fromkeys(keys)]
+            measures += [Score(benchmark, split, key) for key in dict.fromkeys(keys)]
     return measures
 
 
 def _has(report: Report, key: str) -> bool:
-    return Measure(*subject_of(report), key).of(report) is not None
+    return Score(*subject_of(report), key).of(report) is not None
 
 
 def _defaults(reports: Sequence[Report], conventions: Conventions) -> list[str]:
@@ -117,7 +117,7 @@ def _keys(reports: Sequence[Report], near: str) -> list[str]:
     return [key for key in dict.fromkeys(keys) if any(_has(report, key) for report in reports)]
 
 
-def column_of(measure: Measure, measures: Sequence[Measure], conventions: Conventions) -> Column:
+def column_of(measure: Score, measures: Sequence[Score], conventions: Conventions) -> Column:
     """Its headings. The split is named unless it is the benchmark's default and stands alone."""
     benchmark = measure.benchmark
     own = [other for other in measures if (other.benchmark, other.split) == (benchmark, measure.split)]

@@ -18,7 +18,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class Style(_Strict):
+class Headings(_Strict):
     """One benchmark's. A column is ``METRIC``, or ``METRIC:TAG=VALUE`` for a part of its breakdown."""
 
     title: str = ""
@@ -44,7 +44,7 @@ class Source(_Strict):
 
 
 class Conventions(_Strict):
-    benchmarks: dict[str, Style] = {}  # in the order of a table's columns
+    benchmarks: dict[str, Headings] = {}  # in the order of a table's columns
     headings: dict[str, str] = {}  # of metrics that several benchmarks have
     presets: dict[str, tuple[str, ...]] = {}
     # Signature fields that make a benchmark another task. Their footnotes are by the start of the value;
@@ -66,8 +66,8 @@ class Conventions(_Strict):
         """The footnote for this value of a noted field, if it has one."""
         return _note(self.noted_fields.get(name, {}), value, "")
 
-    def style(self, benchmark: str) -> Style:
-        return self.benchmarks.get(benchmark) or Style()
+    def style(self, benchmark: str) -> Headings:
+        return self.benchmarks.get(benchmark) or Headings()
 
     def title(self, benchmark: str) -> str:
         return self.style(benchmark).title or benchmark

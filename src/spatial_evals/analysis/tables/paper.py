@@ -10,12 +10,12 @@ from statistics import fmean, stdev
 from spatial_evals import __version__
 from spatial_evals.analysis.setups import described, differing, setup_of
 from spatial_evals.analysis.tables.caveats import caveats
-from spatial_evals.analysis.tables.columns import Measure, column_of, measures_for
+from spatial_evals.analysis.tables.columns import Score, column_of, measures_for
 from spatial_evals.analysis.tables.conventions import Conventions, load_conventions
 from spatial_evals.analysis.tables.published import published_block
 from spatial_evals.analysis.tables.ranking import Ranking, values_of
 from spatial_evals.analysis.tables.rows import Entrant, Experiment, entrants
-from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Row, Sheet, bounds, figure
+from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Line, Sheet, bounds, figure
 from spatial_evals.errors import InputError, examples, warn_once
 from spatial_evals.report import Report
 
@@ -63,7 +63,7 @@ def paper_table(
 
 
 def _column(
-    rows: Sequence[Entrant], measure: Measure, ranking: Ranking, conventions: Conventions, intervals: bool
+    rows: Sequence[Entrant], measure: Score, ranking: Ranking, conventions: Conventions, intervals: bool
 ) -> tuple[dict[int, _Noted], bool]:
     """The cells by row, and whether any two of them cannot be compared."""
     present: dict[int, Experiment] = {}
@@ -119,7 +119,7 @@ def _rule_notes(
         yield f"Scored with {rule}."
 
 
-def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, footnotes: Footnotes) -> Row:
+def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, footnotes: Footnotes) -> Line:
     """A note that holds for all of a row's cells stands with its name."""
     notes = [found[1] for found in noted if found]
     common = [text for text in notes[0] if all(text in own for own in notes)] if notes else []
@@ -130,10 +130,10 @@ def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, foot
     ]
     signatures = [run.signature for one in entrant.experiments.values() for run in one.runs.values()]
     facts = {"signatures": " ; ".join(dict.fromkeys(signatures))}
-    return Row([entrant.subject, entrant.input][:stub_count], cells, marks, facts)
+    return Line([entrant.subject, entrant.input][:stub_count], cells, marks, facts)
 
 
-def _protocols(rows: Sequence[Entrant], measures: Sequence[Measure], conventions: Conventions) -> str:
+def _protocols(rows: Sequence[Entrant], measures: Sequence[Score], conventions: Conventions) -> str:
     parts = []
     for subject in dict.fromkeys((measure.benchmark, measure.split) for measure in measures):
         setups = [setup_of(row.experiments[subject].first) for row in rows if subject in row.experiments]
@@ -142,7 +142,7 @@ def _protocols(rows: Sequence[Entrant], measures: Sequence[Measure], conventions
     return f"Splits and protocols: {'; '.join(parts)}."
 
 
-def _legend(rows: Sequence[Row], is_mixed: bool) -> Iterator[str]:
+def _legend(rows: Sequence[Line], is_mixed: bool) -> Iterator[str]:
     cells = [cell for row in rows for cell in row.cells if cell]
     if any(cell.bold for cell in cells):
         yield "Bold: the best of the results that share their items and scoring rules."

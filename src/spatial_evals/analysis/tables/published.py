@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from spatial_evals.analysis.tables.columns import Measure, default_split
+from spatial_evals.analysis.tables.columns import Score, default_split
 from spatial_evals.analysis.tables.conventions import Conventions, PublishedRow, Source
-from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Row, figure
+from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Line, figure
 
 UNKNOWN = "unknown"
 
@@ -18,9 +18,9 @@ class _Joined:
 
     model: str
     protocol: str
-    figures: dict[Measure, str]
-    caveats: dict[Measure, str]
-    sources: list[tuple[Source, PublishedRow, list[Measure]]]  # each with the columns that it supplies
+    figures: dict[Score, str]
+    caveats: dict[Score, str]
+    sources: list[tuple[Source, PublishedRow, list[Score]]]  # each with the columns that it supplies
 
 
 def figures_on(benchmark: str, split: str, row: PublishedRow) -> dict[str, float]:
@@ -40,7 +40,7 @@ def cited(source: Source) -> str:
 
 
 def published_block(
-    measures: Sequence[Measure], conventions: Conventions, footnotes: Footnotes
+    measures: Sequence[Score], conventions: Conventions, footnotes: Footnotes
 ) -> tuple[Block, list[str], list[str]]:
     """The block, with its sentences for the legend and its comments."""
     numbers: dict[str, int] = {}
@@ -58,7 +58,7 @@ def published_block(
             for source, row, supplied in joined.sources
         )
         comments.append(f"{joined.model}: {origin}")
-        rows.append(Row([joined.model, joined.protocol], cells, list(map(str, own)), {"source": origin}))
+        rows.append(Line([joined.model, joined.protocol], cells, list(map(str, own)), {"source": origin}))
     unknown = [
         conventions.title(m.benchmark)
         for m in measures
@@ -74,7 +74,7 @@ def published_block(
     return Block(rows, "Published", ["Model", "Protocol"]), legend if rows else [], comments
 
 
-def _joined(measures: Sequence[Measure], conventions: Conventions) -> list[_Joined]:
+def _joined(measures: Sequence[Score], conventions: Conventions) -> list[_Joined]:
     """A model's rows become one where they agree. The authors' own come first, and none is overwritten."""
     found: dict[str, list[_Joined]] = {}
     for source, row, figures in sorted(
@@ -96,8 +96,8 @@ def _joined(measures: Sequence[Measure], conventions: Conventions) -> list[_Join
 
 
 def _rows(
-    measures: Sequence[Measure], conventions: Conventions
-) -> Iterator[tuple[Source, PublishedRow, dict[Measure, str]]]:
+    measures: Sequence[Score], conventions: Conventions
+) -> Iterator[tuple[Source, PublishedRow, dict[Score, str]]]:
     for source in conventions.published:
         for row in source.rows:
             values = {m: figures_on(m.benchmark, m.split, row).get(m.key) for m in measures}

@@ -12,7 +12,7 @@ import numpy as np
 
 from spatial_evals.analysis.pairing import Aligned
 from spatial_evals.analysis.setups import is_privileged
-from spatial_evals.analysis.tables.columns import Measure
+from spatial_evals.analysis.tables.columns import Score
 from spatial_evals.analysis.tables.conventions import Conventions
 from spatial_evals.analysis.tables.rows import Experiment
 from spatial_evals.errors import SpatialEvalsError, warn_once
@@ -42,7 +42,7 @@ class Ranking:
                 self._aligned[name] = None
         return self._aligned[name]
 
-    def rules(self, experiment: Experiment, measure: Measure) -> dict[str, str]:
+    def rules(self, experiment: Experiment, measure: Score) -> dict[str, str]:
         """The signature's fields that decide what this score means, with each run's value."""
         found: dict[str, set[str]] = defaultdict(set)
         for name, report in experiment.runs.items():
@@ -55,13 +55,13 @@ class Ranking:
                     found[key].add(value)
         return {key: "+".join(sorted(values)) for key, values in found.items()}
 
-    def _basis(self, experiment: Experiment, measure: Measure) -> Hashable:
+    def _basis(self, experiment: Experiment, measure: Score) -> Hashable:
         items = frozenset(map(_items, experiment.runs.values()))
         rules = self.rules(experiment, measure).items()
         binding = frozenset(rule for rule in rules if rule[0] not in self._conventions.noted_fields)
         return binding, items, is_privileged(experiment.first)
 
-    def _resampled(self, experiment: Experiment, measure: Measure) -> Resampled | None:
+    def _resampled(self, experiment: Experiment, measure: Score) -> Resampled | None:
         """The mean of the runs, on each resample of the scenes."""
         runs = [self._run(name, report) for name, report in experiment.runs.items()]
         scores = [score for run in runs if run and (score := run.score(measure.metric, measure.part))]
@@ -74,7 +74,7 @@ class Ranking:
             np.concatenate([scenes[key] for key in sorted(scenes)]),
         )
 
-    def interval(self, experiment: Experiment, measure: Measure) -> Estimate | None:
+    def interval(self, experiment: Experiment, measure: Score) -> Estimate | None:
         """A run's own, or that of the mean of several."""
         if len(experiment.runs) == 1:
             return measure.of(experiment.first)
@@ -83,14 +83,14 @@ class Ranking:
             return None
         return summarise(mean.value, mean.draws, int(np.count_nonzero(mean.items_by_scene)), 0)
 
-    def classes(self, experiments: Sequence[Experiment], measure: Measure) -> list[list[Experiment]]:
+    def classes(self, experiments: Sequence[Experiment], measure: Score) -> list[list[Experiment]]:
         """The experiments, in sets that share their rules and their items."""
         found = defaultdict(list)
         for experiment in experiments:
             found[self._basis(experiment, measure)].append(experiment)
         return list(found.values())
 
-    def leaders(self, rivals: Sequence[Experiment], measure: Measure) -> dict[Experiment, bool]:
+    def leaders(self, rivals: Sequence[Experiment], measure: Score) -> dict[Experiment, bool]:
         """Of one class, the best (True) and those within noise of it (False). One alone leads nothing."""
         means = [self._resampled(rival, measure) for rival in rivals] if len(rivals) > 1 else [None]
         tested = {rival: mean for rival, mean in zip(rivals, means, strict=False) if mean}
@@ -111,7 +111,7 @@ class Ranking:
         }
 
 
-def values_of(experiment: Experiment, measure: Measure) -> list[float]:
+def values_of(experiment: Experiment, measure: Score) -> list[float]:
     """Each run's score, or nothing unless all have one."""
     scores = [measure.of(report) for report in experiment.runs.values()]
     values = [score.value for score in scores if score and score.value is not None]

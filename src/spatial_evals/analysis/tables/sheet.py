@@ -38,7 +38,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class Line:
     stubs: Sequence[str]
     cells: Sequence[Cell | None]
     marks: Sequence[str] = ()
@@ -47,7 +47,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Block:
-    rows: Sequence[Row]
+    rows: Sequence[Line]
     title: str = ""
     stubs: Sequence[str] = ()  # the headings of its text columns, if they are not the sheet's
 
@@ -68,7 +68,7 @@ class Sheet:
         return [(title, len(list(run))) for title, run in groupby(column.group for column in self.columns)]
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Line]:
         """Those of all blocks."""
         return [row for block in self.blocks for row in block.rows]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from spatial_evals.analysis.tables.booktabs import latex
 from spatial_evals.analysis.tables.formats import inert, markdown_text, one_line
-from spatial_evals.analysis.tables.sheet import Cell, Row, Sheet
+from spatial_evals.analysis.tables.sheet import Cell, Line, Sheet
 
 
 def markdown(sheet: Sheet) -> str:
@@ -92,7 +92,7 @@ def _figures(cell: Cell | None) -> dict[str, str]:
     return {part: text for part, text in parts.items() if text}
 
 
-def _remarks(sheet: Sheet, row: Row) -> dict[str, str]:
+def _remarks(sheet: Sheet, row: Line) -> dict[str, str]:
     cells = [(column.name, cell) for column, cell in zip(sheet.columns, row.cells, strict=True) if cell]
     notes = [sheet.notes[mark] for mark in row.marks]
     for mark, note in sheet.notes.items():

@@ -12,8 +12,7 @@ from typing import Any
 
 from PIL import Image
 
-from spatial_evals.data.missing import MissingFilesError
-from spatial_evals.errors import InputError, MissingDataError, examples
+from spatial_evals.errors import InputError, MissingDataError, MissingFilesError, examples
 from spatial_evals.files.reading import read_json
 from spatial_evals.scene.frames.folders import FrameFolder
 from spatial_evals.scene.frames.library import Library

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from spatial_evals.data.missing import MissingFilesError
-from spatial_evals.errors import InputError, examples
+from spatial_evals.errors import InputError, MissingFilesError, examples
 from spatial_evals.files.video import frame_indices
 from spatial_evals.scene.frames.recording import Recording
 

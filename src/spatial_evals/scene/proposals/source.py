@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.data.missing import MissingFilesError
-from spatial_evals.errors import InputError, MissingDataError, OptionError
+from spatial_evals.errors import InputError, MissingDataError, MissingFilesError, OptionError
+from spatial_evals.files.tensors import read_tensors
 from spatial_evals.records import Geometry, Pose, Scene
 from spatial_evals.scene.formats.scene_json import (
+    MAX_OBJECTS,
     PROPOSALS_NAME,
     content_hash,
     has_scores,
@@ -23,13 +24,54 @@ from spatial_evals.scene.formats.scene_json import (
     read_table,
 )
 from spatial_evals.scene.poses import place
-from spatial_evals.scene.proposals import attributes
-from spatial_evals.scene.proposals.cleaning import cleaned
-from spatial_evals.scene.proposals.options import ObjectOptions
+from spatial_evals.scene.proposals.options import ObjectOptions, cleaned
 from spatial_evals.scene.proposals.submission import Submission
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
+
+# Chat-Scene's attributes file: for each scene, `objects` (labels) and `locs` (centre, then size).
+
+SUFFIXES = (".pt", ".pth")
+
+
+def read_attributes(path: Path) -> dict[str, Any]:
+    """The file as an object table. An object's id is its row, from 0. Rows of zeros are empty masks."""
+    document = read_tensors(path)
+    if not isinstance(document, dict) or not document:
+        raise InputError(
+            f"{path} does not map scenes to objects and locs. Give Chat-Scene's attributes file."
+        )
+    return {str(scene_id): _entry(held, f"{path}, scene {scene_id}") for scene_id, held in document.items()}
+
+
+def _entry(held: Any, place: str) -> dict[str, Any]:
+    if not isinstance(held, dict) or not isinstance(held.get("objects"), list) or "locs" not in held:
+        raise InputError(f"{place}: expected objects and locs. Give Chat-Scene's attributes file.")
+    labels, locs = held["objects"], held["locs"]
+    if isinstance(locs, list) and not locs:
+        return {"objects": []}
+    shape: tuple[int, ...] = getattr(getattr(locs, "bits", locs), "shape", ())
+    if shape != (0,) and (len(shape) != 2 or shape[1] != 6 or shape[0] > MAX_OBJECTS):
+        raise InputError(
+            f"{place}: locs must be a tensor of at most {MAX_OBJECTS:,} rows of centre and size, "
+            f"but its shape is {shape}. Give Chat-Scene's attributes file."
+        )
+    rows = [(index, row) for index, row in enumerate(np.asarray(locs).tolist()) if any(row)]
+    # Upstream cuts locs to 100 rows and leaves the labels whole, so only too few labels are a fault.
+    if not all(index < len(labels) and isinstance(labels[index], str) for index, _ in rows):
+        raise InputError(
+            f"{place}: objects must name each of the {shape[0]} rows of locs. Get the file again."
+        )
+    return {
+        "objects": [
+            {"id": index, "label": labels[index], "center_position": row[:3], "size": row[3:]}
+            for index, row in rows
+        ]
+    }
+
+
+# The source of the objects that replace the true ones. Meshes and frames stay the true scene's.
 
 _FETCH = "`spatial-evals fetch scenes --objects predicted --accept-scannet-terms`"
 _SAME_FRAME = 1e-3  # alignments are often saved with few decimals
@@ -48,7 +90,7 @@ class OtherObjects(SceneSource):
         own = options.object_table
         self.path: Path = own or data.find(PROPOSALS_NAME) or data.root / PROPOSALS_NAME
         self._masks = Submission(own, options.object_labels) if own and own.is_dir() else None
-        self._is_tensors = self.path.suffix.lower() in attributes.SUFFIXES
+        self._is_tensors = self.path.suffix.lower() in SUFFIXES
         # These two formats hold nothing but predictions.
         self.predicted = options.objects == "predicted" or self._is_tensors or self._masks is not None
 
@@ -58,7 +100,7 @@ class OtherObjects(SceneSource):
         if not own and not self.path.is_file():
             return {}
         try:
-            return attributes.read_attributes(self.path) if self._is_tensors else read_table(self.path)
+            return read_attributes(self.path) if self._is_tensors else read_table(self.path)
         except InputError as error:  # kept, so that a damaged file is read once and not once a scene
             return error if own else InputError(f"{error} To rebuild it, delete it and run {_FETCH}.")
 

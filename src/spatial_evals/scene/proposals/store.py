@@ -14,8 +14,7 @@ from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
 from spatial_evals.records import Pose, Question, Scene, SceneObject
 from spatial_evals.scene.poses import moved, place
-from spatial_evals.scene.proposals.cleaning import columns
-from spatial_evals.scene.proposals.options import ObjectOptions
+from spatial_evals.scene.proposals.options import ObjectOptions, columns
 from spatial_evals.scene.proposals.source import OtherObjects
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.store import Scenes
@@ -55,10 +54,10 @@ class ReplacedScenes(Scenes):
         self._is_truth = False
 
     @property
-    def annotations(self) -> Scenes:
+    def with_true_objects(self) -> Scenes:
         return self._true
 
-    def as_truth(self) -> Scenes:
+    def for_making_questions(self) -> Scenes:
         self._is_truth = True
         return self
 
@@ -69,9 +68,9 @@ class ReplacedScenes(Scenes):
         return [self._other.remedy()]
 
     def get(self, scene_id: str) -> Scene:
-        return super().annotated(scene_id)
+        return super().as_loaded(scene_id)
 
-    def annotated(self, scene_id: str) -> Scene:
+    def as_loaded(self, scene_id: str) -> Scene:
         return self._labelled_room(scene_id) or self.get(scene_id)
 
     def _labelled_room(self, scene_id: str) -> Scene | None:
@@ -165,7 +164,7 @@ class ReplacedScenes(Scenes):
             warn_once(f"{reason}. Without the true scenes, nothing confirms that {path} keeps those ids.")
 
     @property
-    def whose(self) -> str:
+    def object_origin(self) -> str:
         if not self._other.options.object_table:
             return "predicted"
         return "predicted-user" if self.predicted else "user"
@@ -180,7 +179,9 @@ class ReplacedScenes(Scenes):
         posed = {question.scene_id for question in self._posed}
         if any(key in posed or self._other.geometry_key(key) for key in rooms):
             details["rooms"] = "+".join(self._true.fingerprints(rooms).values()) or "meshes"
-        return with_options(f"{self.whose}-{self._other.fingerprint(held) if held else 'unknown'}", details)
+        return with_options(
+            f"{self.object_origin}-{self._other.fingerprint(held) if held else 'unknown'}", details
+        )
 
 
 def _moved_box(thing: SceneObject, change: np.ndarray) -> SceneObject:

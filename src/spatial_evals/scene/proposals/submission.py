@@ -15,8 +15,14 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.data.cache import cache_folder
-from spatial_evals.data.missing import MissingFilesError
-from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError, examples, warn_once
+from spatial_evals.errors import (
+    InputError,
+    MissingDataError,
+    MissingFilesError,
+    SpatialEvalsError,
+    examples,
+    warn_once,
+)
 from spatial_evals.files.reading import read_json, read_text
 from spatial_evals.files.tables import read_table
 from spatial_evals.files.writing import write_json

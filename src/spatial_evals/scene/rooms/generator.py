@@ -9,7 +9,7 @@ from functools import lru_cache
 from spatial_evals.scene.rooms import arrangements
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.model import Piece, Room
-from spatial_evals.scene.rooms.plan import Plan
+from spatial_evals.scene.rooms.plan import FloorPlan
 from spatial_evals.scene.rooms.stock import FRONTLESS, Part, draw
 
 MAX_DIGITS = 40  # of a seed or an index; ids become file names
@@ -17,23 +17,23 @@ _NUMBER = f"(0|[1-9][0-9]{{0,{MAX_DIGITS - 1}}})"
 _ID = re.compile(f"room-{_NUMBER}-{_NUMBER}")
 
 
-def _openings(plan: Plan) -> None:
+def _openings(plan: FloorPlan) -> None:
     plan.hang("door", 0, access=90)
     plan.hang("window", 100)
 
 
-def _lounge(plan: Plan) -> None:
+def _lounge(plan: FloorPlan) -> None:
     if place := plan.along_wall(arrangements.against_wall("sofa", plan.dice)):
         wall, offset = place
         plan.along_wall(arrangements.against_wall("tv stand", plan.dice), (wall + 2) % 4, -offset)
 
 
-def _rug(plan: Plan) -> None:
+def _rug(plan: FloorPlan) -> None:
     plan.in_the_open([draw("rug", plan.dice)], 80, access=0)
 
 
-def _bedroom(dice: Dice) -> Plan:
-    plan = Plan(dice, (460, 580), (440, 540))
+def _bedroom(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (460, 580), (440, 540))
     plan.stand("bed")
     _openings(plan)
     plan.stand("wardrobe")
@@ -43,8 +43,8 @@ def _bedroom(dice: Dice) -> Plan:
     return plan
 
 
-def _homestudio(dice: Dice) -> Plan:
-    plan = Plan(dice, (600, 720), (520, 620))
+def _homestudio(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (600, 720), (520, 620))
     _lounge(plan)
     plan.stand("bed")
     _openings(plan)
@@ -53,8 +53,8 @@ def _homestudio(dice: Dice) -> Plan:
     return plan
 
 
-def _livingroom(dice: Dice) -> Plan:
-    plan = Plan(dice, (520, 660), (460, 580))
+def _livingroom(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (520, 660), (460, 580))
     _lounge(plan)
     _openings(plan)
     plan.stand("armchair", "bookshelf")
@@ -66,8 +66,8 @@ def _livingroom(dice: Dice) -> Plan:
     return plan
 
 
-def _kitchen(dice: Dice) -> Plan:
-    plan = Plan(dice, (520, 620), (480, 560))
+def _kitchen(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (520, 620), (480, 560))
     plan.along_wall(arrangements.kitchen_units(dice), access=70)
     plan.stand("fridge")
     plan.in_the_open(arrangements.table_with_chairs(dice, per_side=dice.between(1, 2)), 140)
@@ -77,8 +77,8 @@ def _kitchen(dice: Dice) -> Plan:
     return plan
 
 
-def _bathroom(dice: Dice) -> Plan:
-    plan = Plan(dice, (360, 440), (320, 400))
+def _bathroom(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (360, 440), (320, 400))
     plan.stand("bathtub", "toilet")
     plan.along_wall(arrangements.washbasin(dice))
     _openings(plan)
@@ -87,8 +87,8 @@ def _bathroom(dice: Dice) -> Plan:
     return plan
 
 
-def _diningroom(dice: Dice) -> Plan:
-    plan = Plan(dice, (560, 660), (480, 580))
+def _diningroom(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (560, 660), (480, 580))
     plan.in_the_open(arrangements.table_with_chairs(dice, per_side=dice.between(2, 3)), 70)
     _openings(plan)
     plan.stand("cabinet")
@@ -98,8 +98,8 @@ def _diningroom(dice: Dice) -> Plan:
     return plan
 
 
-def _office(dice: Dice) -> Plan:
-    plan = Plan(dice, (660, 760), (580, 680))
+def _office(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (660, 760), (580, 680))
     plan.in_the_open(arrangements.desks_in_rows(dice, 2, 2, "office chair", ("monitor", "laptop")), 40)
     _openings(plan)
     plan.hang("whiteboard", 95)
@@ -108,8 +108,8 @@ def _office(dice: Dice) -> Plan:
     return plan
 
 
-def _classroom(dice: Dice) -> Plan:
-    plan = Plan(dice, (800, 880), (720, 820))
+def _classroom(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (800, 880), (720, 820))
     plan.hang("blackboard", 90, wall=2, near=0)
     rows = dice.between(2, 3)
     plan.in_the_open(arrangements.desks_in_rows(dice, 3, rows, "chair", ("book", "", "")), 30)
@@ -120,8 +120,8 @@ def _classroom(dice: Dice) -> Plan:
     return plan
 
 
-def _meetingroom(dice: Dice) -> Plan:
-    plan = Plan(dice, (620, 740), (500, 600))
+def _meetingroom(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (620, 740), (500, 600))
     plan.in_the_open(arrangements.table_with_chairs(dice, "office chair", dice.between(2, 3)), 50)
     _openings(plan)
     plan.hang("whiteboard", 95)
@@ -130,8 +130,8 @@ def _meetingroom(dice: Dice) -> Plan:
     return plan
 
 
-def _library(dice: Dice) -> Plan:
-    plan = Plan(dice, (780, 880), (700, 800))
+def _library(dice: Dice) -> FloorPlan:
+    plan = FloorPlan(dice, (780, 880), (700, 800))
     plan.in_the_open(arrangements.shelves_in_rows(dice, 2, dice.between(2, 3)), 60, access=70)
     _openings(plan)
     plan.stand("desk", "armchair")
@@ -142,7 +142,7 @@ def _library(dice: Dice) -> Plan:
 
 
 # Each kind's furnisher, and the pieces without which it is furnished anew.
-_RECIPES: dict[str, tuple[Callable[[Dice], Plan], set[str]]] = {
+_RECIPES: dict[str, tuple[Callable[[Dice], FloorPlan], set[str]]] = {
     "bedroom": (_bedroom, {"bed", "wardrobe"}),
     "homestudio": (_homestudio, {"bed", "sofa"}),
     "livingroom": (_livingroom, {"sofa", "tv"}),

@@ -54,7 +54,7 @@ def _meets(block: _Block, others: Sequence[_Block]) -> bool:
     return False
 
 
-class Plan:
+class FloorPlan:
     """Walls are numbered by the quarter turns of what stands against them: 0 is the wall at -y."""
 
     def __init__(self, dice: Dice, widths: tuple[int, int], depths: tuple[int, int]):

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.data.cache import cache_folder
-from spatial_evals.data.missing import MissingFilesError
-from spatial_evals.errors import InputError, SpatialEvalsError
+from spatial_evals.errors import InputError, MissingFilesError, SpatialEvalsError
 from spatial_evals.files.reading import read_json, read_text
 from spatial_evals.files.rows import Row
 from spatial_evals.files.writing import write_json

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import gzip
+import io
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from spatial_evals.data.cache import cache_folder, lock
 from spatial_evals.data.catalogue import Origin
 from spatial_evals.data.download import download
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.data.offline import is_offline
+from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.data.retrying import AT_ONCE, in_parallel
 from spatial_evals.errors import (
     InputError,
@@ -22,13 +26,57 @@ from spatial_evals.errors import (
     examples,
     warn_once,
 )
-from spatial_evals.files.reading import read_json
+from spatial_evals.files.reading import read_bytes, read_json
+from spatial_evals.files.tensors import read_pickle
 from spatial_evals.files.writing import atomic, to_json
-from spatial_evals.scene.formats.npy_records import read_records
-from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
+from spatial_evals.scene.formats.scene_json import (
+    MAX_OBJECTS,
+    PROPOSALS_NAME,
+    TABLE_NAME,
+    read_scene,
+    read_scores,
+    read_table,
+)
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_scannet_id, is_unannotated
 from spatial_evals.scene.scannet.scan import read_scan_info
 from spatial_evals.signature import file_hash
+
+# Reading a `.npy` file of dictionaries without running its pickle.
+
+MAX_BYTES = 8 << 20
+_MAX_LENGTH = 256  # of one field's list or text
+
+
+def read_records(path: Path, fields: Collection[str]) -> list[dict[str, Any]]:
+    """These fields of each dictionary, as plain numbers, texts and flat lists."""
+    stream = io.BytesIO(read_bytes(path, MAX_BYTES))
+    try:
+        np.lib.format.read_magic(stream)
+        np.lib.format.read_array_header_1_0(stream)  # the pickle follows
+    except Exception:  # NumPy lets its tokeniser's errors through
+        raise InputError(f"{path} is not a NumPy file. Get it again.") from None
+    records = read_pickle(stream, str(path))
+    is_short_list = isinstance(records, list) and len(records) <= MAX_OBJECTS
+    if not is_short_list or not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{path} is not an array of at most {MAX_OBJECTS:,} dictionaries. Get it again.")
+    return [{name: _plain(record[name], path) for name in fields if name in record} for record in records]
+
+
+def _plain(value: Any, path: Path, nested: bool = False) -> Any:
+    if isinstance(value, np.ndarray) and value.ndim <= 1:
+        value = value.tolist()
+    if isinstance(value, list) and not nested and len(value) <= _MAX_LENGTH:
+        return [_plain(part, path, nested=True) for part in value]
+    if (
+        value is None
+        or isinstance(value, int | float)
+        or (isinstance(value, str) and len(value) <= _MAX_LENGTH)
+    ):
+        return value
+    raise InputError(f"{path} has a field that is not a number, a short text or a flat list. Get it again.")
+
+
+# Building tables of objects from the boxes that Transcrib3D publishes for ScanNet's scans.
 
 TERMS_NOTICE = (
     "The object boxes derive from ScanNet (Dai and others, CVPR 2017) and come from the public repository "
@@ -46,8 +94,8 @@ _FRONT_FIELDS = ("has_front", "front_point", "obb", "rot_angle")
 def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
     """Add these scenes to the data folder's table. Those that arrive are kept even if others fail."""
     wanted = sorted(set(scene_ids))
-    if strangers := [key for key in wanted if not is_scannet_id(key)]:
-        raise OptionError(f"Not ScanNet scene ids: {examples(strangers)}. They look like scene0011_00.")
+    if unknown := [key for key in wanted if not is_scannet_id(key)]:
+        raise OptionError(f"Not ScanNet scene ids: {examples(unknown)}. They look like scene0011_00.")
     if hidden := list(filter(is_unannotated, wanted)):
         raise MissingDataError(f"There are no boxes for {examples(hidden)}. {UNANNOTATED}")
     path = data.find(TABLE_NAME) or data.root / TABLE_NAME
@@ -159,3 +207,52 @@ def _merge(path: Path, entries: dict[str, Any]) -> None:
         content = to_json(dict(sorted(table.items()))).encode()
         with atomic(path) as file:
             file.write(gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+
+
+# Building the table of ready-made proposals: Mask3D's boxes for ScanNet's validation scans.
+
+_KIND = "objects_info_3dvista_200c_wof"
+_FIELDS = ("id", "label", "score", "center_position", "size", "median_rgba")
+
+
+def build_proposals(data: DataFolder, scene_ids: Iterable[str]) -> tuple[Path, int]:
+    """Add these scenes' proposals, duplicates and all. Returns the table and how many of them it has."""
+    wanted = sorted(set(scene_ids))
+    path = data.find(PROPOSALS_NAME) or data.root / PROPOSALS_NAME
+    if unpublished := extend_table(path, wanted, _fetch_proposals, proposal_hashes()):
+        problem = (
+            f"There are no ready-made proposals for {examples(unpublished)}: they exist for ScanNet's "
+            "validation scans only. Give your own with the option object_table."
+        )
+        if unpublished == wanted:
+            raise MissingDataError(problem)
+        warn_once(problem)
+    return path, len(wanted) - len(unpublished)
+
+
+@cache
+def proposal_hashes() -> dict[str, str]:
+    """The SHA-256 of the source's file, for the scenes of the main benchmarks' evaluated splits."""
+    return dict(read_json(Path(__file__).with_name("proposal_hashes.json")))
+
+
+def _fetch_proposals(scene_id: str) -> Entry | None:
+    file, expected = (
+        cache_folder("scene-sources") / f"{_KIND}_{scene_id}.npy",
+        proposal_hashes().get(scene_id),
+    )
+    try:
+        download(
+            [Origin(url=f"{SOURCE}/scannet_object_info/{_KIND}/{file.name}")], file, expected, quiet=True
+        )
+    except NotFetchedError as error:
+        if expected is None and re.search(r"\bHTTP 404\b", str(error)):
+            return None
+        raise
+    try:
+        entry = checked_entry(scene_id, file, _FIELDS, expected)
+        read_scores(scene_id, entry, file)
+    except InputError:
+        file.unlink(missing_ok=True)  # or the next attempt would meet the same file
+        raise
+    return entry

@@ -167,6 +167,6 @@ def test_two_equal_tasks_keep_their_own_items(capsys):
 
 
 def test_inspect_still_has_the_error_that_it_prints_plainly():
-    from spatial_evals.plugins.hosts.inspect.errors import PrerequisiteError
+    from spatial_evals.plugins.hosts.inspect.console import PrerequisiteError
 
     assert PrerequisiteError.__module__.startswith("inspect_ai")

@@ -12,7 +12,7 @@ from PIL import Image
 
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.plugins.hosts.lm_eval.errors import print_errors_plainly
+from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly
 from spatial_evals.plugins.hosts.lm_eval.images import LazyImage
 from support.hosts import plain_lm_eval_task, run_lm_eval
 

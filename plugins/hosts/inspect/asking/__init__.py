@@ -1,1 +1,0 @@
-"""Asking the model under Inspect: the solver, and the watch over its calls."""

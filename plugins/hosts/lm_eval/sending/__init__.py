@@ -1,1 +1,0 @@
-"""Sending requests through lm-eval's back ends."""

@@ -1,0 +1,1 @@
+"""The analyses of single papers, each with its command."""

@@ -1,1 +1,0 @@
-"""The four questions of an audit, each answered from finished runs."""

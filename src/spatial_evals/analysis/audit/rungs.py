@@ -1,0 +1,298 @@
+"""The sentences with which an audit ends."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from spatial_evals.analysis.audit.roles import (
+    BLIND,
+    INPUTS,
+    PRIOR,
+    RENDERED,
+    SCENE,
+    SWAPPED,
+    TURNED,
+    input_of,
+)
+from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, MISSABLE, Gain, Runs
+from spatial_evals.controls import names_scene
+from spatial_evals.item_scores import by_preference, own_scores
+from spatial_evals.options import EXTERNAL
+from spatial_evals.scorers.differences import ALPHA, Difference
+from spatial_evals.scorers.metric import Metric
+from spatial_evals.scorers.resampling import Estimate, estimate
+
+# A rung of the ladder: a question, its answer and the evidence.
+
+Status = Literal["passed", "failed", "no_evidence", "too_few", "not_tested", "withheld"]
+FLOOR, OBJECTS, GEOMETRY, STABILITY = "floor", "objects", "geometry", "stability"
+_QUESTIONS = {
+    FLOOR: "Does it beat the blind floor?",
+    OBJECTS: "Does it use the objects?",
+    GEOMETRY: "Does it use their geometry?",
+    STABILITY: "Is it stable when the world turns?",
+}
+_ANSWERS = {
+    "passed": "yes",
+    "failed": "no",
+    "no_evidence": "no evidence",
+    "too_few": "too few items",
+    "not_tested": "not tested",
+    "withheld": "no verdict",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    label: str
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    p_value: float | None = None
+    signed: bool = False
+
+    @classmethod
+    def of(cls, label: str, found: Difference | Estimate) -> Evidence:
+        test = (found.p_value, True) if isinstance(found, Difference) else (None, False)
+        return cls(label, found.value, found.low, found.high, found.n, *test)
+
+
+@dataclass(frozen=True, slots=True)
+class Rung:
+    name: str
+    status: Status
+    sentence: str
+    evidence: Sequence[Evidence] = ()
+
+    @property
+    def question(self) -> str:
+        return _QUESTIONS[self.name]
+
+    @property
+    def answer(self) -> str:
+        return _ANSWERS[self.status]
+
+    @property
+    def verdict(self) -> bool | None:
+        """None where the runs cannot tell."""
+        return {"passed": True, "failed": False, "no_evidence": False}.get(self.status)
+
+
+def span(gain: Gain) -> str:
+    found = gain.difference
+    return "" if found.low is None else f" (95% interval {found.low:+.1f} to {found.high:+.1f})"
+
+
+def points(gain: Gain, than: str) -> str:
+    """As in ``4.0 points higher than without a scene (95% interval +1.0 to +7.0)``."""
+    if gain.unchanged:
+        return f"the same on all {gain.difference.n:,} items as {than}"
+    if not (value := gain.difference.value):
+        return f"the same as {than}{span(gain)}"
+    return f"{abs(value):.1f} points {'lower' if value < 0 else 'higher'} than {than}{span(gain)}"
+
+
+# The first two rungs: does the model beat a blind one, and does it gain from the right scene?
+
+_THAN = {BLIND: "without a scene", SWAPPED: "with another scene"}
+
+
+def floor_rung(runs: Runs) -> Rung:
+    if PRIOR not in runs.reports:
+        return Rung(FLOOR, "not_tested", f"It was not compared with a blind floor. {runs.absence(PRIOR)}")
+    gain = runs.gain(runs.main, PRIOR)
+    evidence = [Evidence.of("gain over the floor", gain.difference)]
+    if fault := runs.fault(runs.main):
+        return Rung(FLOOR, "withheld", f"There is no verdict on the floor. {fault}", evidence)
+    status: Status
+    if gain.better(ALPHA):
+        status, claim = "passed", "It beats the blind floor"
+    elif gain.worse(ALPHA):
+        status, claim = "failed", "It is below the blind floor, so its score itself shows no skill in 3D"
+    else:
+        status = "no_evidence" if gain.rules_out(MISSABLE, ALPHA) and gain.bounds[0] <= 0 else "too_few"
+        claim = "It does not clearly beat the blind floor"
+        if gain.sign * (gain.difference.value or 0) < 0:
+            claim = "It is below the blind floor, though that may be chance"
+    than = f"that of {runs.reports[PRIOR].model}, which sees no scene"
+    return Rung(FLOOR, status, f"{claim}: {runs.metric.name} is {points(gain, than)}.", evidence)
+
+
+def objects_rung(runs: Runs, uses_geometry: bool) -> tuple[Rung, bool | None]:
+    """The rung and ``uses_scene``, which is false without a clear gain even where the items are too few.
+
+    An input shows use of the scene if it beats each of its controls. More inputs, stricter test.
+    """
+    inputs = [role for role in dict.fromkeys([runs.main, *runs.reports]) if role in INPUTS]
+    gains = {
+        role: {control: runs.gain(role, control) for control in _controls(runs, role)} for role in inputs
+    }
+    gains = {role: found for role, found in gains.items() if found}
+    evidence = [
+        Evidence.of(f"{'' if role == runs.main else role + ': '}gain over {control}", gain.difference)
+        for role, found in gains.items()
+        for control, gain in found.items()
+    ]
+    status, uses_scene, sentence = _weigh(runs, gains, uses_geometry)
+    return Rung(OBJECTS, status, sentence, evidence), uses_scene
+
+
+def _controls(runs: Runs, role: str) -> list[str]:
+    """Another room's graph is no control for pictures, nor its pictures for a graph."""
+    controls = [BLIND] if BLIND in runs.reports else []
+    if swapped := runs.reports.get(SWAPPED):
+        shown = input_of(swapped)
+        if shown == input_of(runs.reports[role]) or (role == SCENE and shown not in RENDERED):
+            controls.append(SWAPPED)
+    return controls
+
+
+def _weigh(
+    runs: Runs, evidence: Mapping[str, Mapping[str, Gain]], uses_geometry: bool
+) -> tuple[Status, bool | None, str]:
+    if fault := runs.fault(runs.main, *evidence, *(role for gains in evidence.values() for role in gains)):
+        return "withheld", None, f"There is no verdict on use of the scene. {fault}"
+    nothing = "so nothing can be said about use of the scene."
+    if not evidence:
+        return "not_tested", None, f"There is no blind or swapped run, {nothing}"
+    alpha = ALPHA / len(evidence)
+    for role, gains in evidence.items():
+        confirmed = uses_geometry and role == runs.main
+        if all(gain.better(alpha) or (confirmed and _bears_out(gain, alpha)) for gain in gains.values()):
+            return "passed", True, f"The model uses the scene: {_describe(runs, role, gains)}."
+    if any(gain.difference.p_value is None for gains in evidence.values() for gain in gains.values()):
+        return "too_few", None, f"Too few scenes define {runs.metric.name}, {nothing}"
+    for role, gains in evidence.items():
+        # With few scenes, or several inputs, chance too often gives intervals that all exclude zero.
+        if all(gain.bounds[0] > 0 for gain in gains.values()):
+            return (
+                "too_few",
+                None,
+                (
+                    "The model may use the scene, but it takes more scenes to rule out chance: "
+                    f"{_describe(runs, role, gains)}."
+                ),
+            )
+    role, gains = next(iter(evidence.items()))
+    unclear = {control: gain for control, gain in gains.items() if not gain.better(alpha)}
+    sentence = f"The model shows no clear use of the scene: {_describe(runs, role, unclear)}."
+    if not any(gain.rules_out(MISSABLE, alpha) for gain in unclear.values()):
+        verdict = None if uses_geometry else False
+        return "too_few", verdict, f"{sentence} There are too few items or scenes to rule it out."
+    if SWAPPED in gains and gains[SWAPPED].unchanged and _could_find_true_scenes(runs, gains, alpha):
+        sentence += " If it loads scans itself, check that it loads the scene shown and not the item's own."
+    return "no_evidence", False, sentence
+
+
+def _bears_out(gain: Gain, alpha: float) -> bool:
+    """Where the geometry is shown to matter, a gain is no chance just because few scenes have it."""
+    is_gain = gain.sign * (gain.difference.value or 0) > 0
+    return gain.bounds[0] > 0 or (is_gain and not gain.rules_out(MISSABLE, alpha))
+
+
+def _could_find_true_scenes(runs: Runs, gains: Mapping[str, Gain], alpha: float) -> bool:
+    """Whether a model that scores the same in another room may never have looked at that room."""
+    if BLIND in gains and gains[BLIND].better(alpha):
+        return True
+    is_outside = runs.reports[runs.main].options["context"] in (EXTERNAL, "points")
+    return is_outside and any(names_scene(item.id, item.scene_id) for item in runs.items(runs.main))
+
+
+def _describe(runs: Runs, role: str, gains: Mapping[str, Gain]) -> str:
+    parts = " and ".join(points(gain, _THAN[control]) for control, gain in gains.items())
+    return f"{'with it' if role == SCENE else f'with {role} pictures'}, {runs.metric.name} is {parts}"
+
+
+# The fourth rung: are the same items right when the room and the viewer turn together?
+
+_MOST_CHANGED = 10.0  # per cent of items
+_CHANGED = Metric.mean("changed")
+
+
+def stability_rung(runs: Runs) -> Rung:
+    if TURNED not in runs.reports:
+        return Rung(STABILITY, "not_tested", f"Stability was not tested. {runs.absence(TURNED)}")
+    gain, changed = runs.gain(runs.main, TURNED), _changed(runs)
+    evidence = [
+        Evidence.of("gain over turned", gain.difference),
+        Evidence.of("scores that change, %", changed),
+    ]
+    if fault := runs.fault(runs.main, TURNED):
+        return Rung(STABILITY, "withheld", f"There is no verdict on stability. {fault}", evidence)
+    found = f"{runs.metric.name} is {points(gain, 'in the turned room')}"
+    if changed.value:
+        found = f"{changed.value:.1f}% of items change their score, and {found}"
+    # The mean alone would not do: where rooms lie any way round, leaning on the axes costs nothing.
+    status: Status
+    if gain.better(ALPHA) or (gain.can_reach(ALPHA) and (changed.low or 0) > _MOST_CHANGED):
+        status = "failed"
+        sentence = f"It is not stable when the world turns: {found}. It leans on the axes, or replies vary."
+    elif gain.can_reach(ALPHA) and changed.n >= FEWEST_ITEMS and (changed.high or 0) <= _MOST_CHANGED:
+        status, sentence = "passed", f"It is stable when the world turns: {found}."
+    else:
+        status, sentence = "too_few", f"It takes more items to tell whether it is stable: {found}."
+    return Rung(STABILITY, status, sentence, evidence)
+
+
+def _changed(runs: Runs) -> Estimate:
+    """By the first metric that items have by themselves."""
+    pairs = runs.answered(runs.main, TURNED)
+    metrics = {metric.name: metric for metric in runs.evaluation.metrics}
+    for name in by_preference(runs.metric.name, metrics) if pairs else ():
+        one, other = (own_scores(metrics[name], items) for items in zip(*pairs, strict=True))
+        if (defined := np.isfinite(one + other)).any():
+            changes = zip(defined, ~np.isclose(one, other), strict=True)
+            rows = [{"changed": float(change)} if known else {} for known, change in changes]
+            return estimate([_CHANGED], rows, [item.scene_id for item, _ in pairs])[_CHANGED.name]
+    return Estimate(None)
+
+
+# The sentences with which an audit ends.
+
+_REACHED = {
+    None: "It reaches no rung of the ladder.",
+    FLOOR: "It reaches rung 1 of 4: it beats the blind floor.",
+    OBJECTS: "It reaches rung 2 of 4: it uses the objects, which a list of labels would also give.",
+    GEOMETRY: "It reaches rung 3 of 4: it uses the objects' geometry.",
+    STABILITY: "It reaches rung 4 of 4: it uses the objects' geometry, whichever way the world is turned.",
+}
+
+
+def reached(ladder: Sequence[Rung]) -> str | None:
+    """The highest rung passed. Stability counts only with geometry, as a blind model has it too."""
+    passed = [rung.name for rung in ladder if rung.status == "passed"]
+    if GEOMETRY not in passed and STABILITY in passed:
+        passed.remove(STABILITY)
+    return passed[-1] if passed else None
+
+
+def conclusion(ladder: Sequence[Rung], main_fault: str | None) -> str:
+    """What was found about the scene, then the rung, then whatever qualifies it."""
+    if main_fault:
+        return f"There is no verdict. {main_fault}"
+    floor, objects, geometry, stability = ladder
+    if geometry.verdict:
+        sentences = [geometry.sentence, stability.sentence]
+        if objects.status == "withheld":
+            sentences.append(objects.sentence)
+        elif objects.status in ("no_evidence", "too_few"):
+            sentences.append("Its gain over blind or swapped runs is not clear: those are blunter tests.")
+    else:
+        sentences = [objects.sentence, geometry.sentence]
+    top = reached(ladder)
+    # A rung that the runs left open was not missed.
+    above = ladder[[None, *(rung.name for rung in ladder)].index(top) : 3]
+    if top is None and not any(rung.verdict is False for rung in above):
+        sentences.append("These runs establish no rung of the ladder.")
+    else:
+        sentences.append(
+            _REACHED[top].replace("It", "On these runs it", any(r.verdict is None for r in above))
+        )
+    if floor.status not in ("passed", "not_tested") or top == FLOOR:
+        sentences.append(floor.sentence)
+    return " ".join(sentences)

@@ -1,1 +1,0 @@
-"""The best of several views, with its controls."""

@@ -1,1 +1,0 @@
-"""Asking a model: what a run needs beforehand, and running it."""

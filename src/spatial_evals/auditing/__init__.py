@@ -1,0 +1,1 @@
+"""Making the runs of an audit. `analysis.audit` weighs them."""

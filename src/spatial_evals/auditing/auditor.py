@@ -1,0 +1,312 @@
+"""A whole audit: read what is finished, ask a model the rest, and weigh the runs."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from spatial_evals.analysis.audit import roles
+from spatial_evals.analysis.audit.findings import Audit, findings
+from spatial_evals.analysis.audit.roles import ALTERED, ANY_PICTURES, BLIND, SCENE, SWAPPED
+from spatial_evals.auditing.plan import AuditPlan, Planned, make_plan, options_for
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, own_warnings, warn_once
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes, choose
+from spatial_evals.records import Reply
+from spatial_evals.report import Report
+from spatial_evals.run import Run
+from spatial_evals.runs.inputs import Reading, open_inputs
+from spatial_evals.runs.launch import Launch, run_in_host
+from spatial_evals.runs.log import Log
+from spatial_evals.runs.merging import logs_for, one_log
+from spatial_evals.runs.python_model import Model, ModelFile, ask
+from spatial_evals.runs.rescoring import evaluation_of, run_from_log
+from spatial_evals.scoring import read_run
+
+# Reading what an audit is given: results, hosts' logs and plain predictions, each under its role.
+
+READING = tuple(field.name for field in fields(Reading))
+
+
+def read_finished(
+    benchmark: str, results: Sequence[Any], flagged: Mapping[str, Any], options: Mapping[str, Any], asks: bool
+) -> tuple[dict[str, Report], dict[str, str]]:
+    """The reports and their labels, by role. If a model ``asks`` too, the prompt's options are its alone."""
+    reader = _Reader(benchmark, options, asks)
+    loaded: dict[str, Report] = {}
+    taken = {}
+    for role, given in [*flagged.items(), *((None, given) for given in results)]:
+        is_path = isinstance(given, str | os.PathLike)
+        name = str(given) if is_path else f"the {role or f'result {len(loaded) + 1}'} given"
+        found = reader.reports(given, name, role)
+        if role:
+            label = _meant(found, role, name)
+            found, taken[role] = {label: _in_role(found[label], role, label, options.get("data_dir"))}, label
+        for label in found.keys() & loaded.keys():
+            if role:
+                raise InputError(f"{label} is given for two roles. Each needs a run of its own.")
+            del found[label]  # as from a pattern that matches the flagged file too
+        loaded |= found
+    labels = roles.assign_roles(loaded, taken)
+    return {role: loaded[label] for role, label in labels.items()}, labels
+
+
+class _Reader:
+    def __init__(self, benchmark: str, options: Mapping[str, Any], asks: bool):
+        self.benchmark, self.options = benchmark, options
+        self.entry = load_catalogue().entry(benchmark)
+        self.reading = Reading(**{name: options[name] for name in READING if name in options})
+        shapes = Evaluation(benchmark).shapes
+        # Each stored run has its own context, and the option only says which of them is audited.
+        self.flags = {
+            name: value
+            for name, value in options.items()
+            if name not in (*READING, "context") and not (asks and Shapes.PROMPT in shapes(name))
+        }
+
+    def reports(self, given: Any, name: str, role: str | None) -> dict[str, Report]:
+        """By label, each run in a file, a folder or a Python value."""
+        if isinstance(given, Report):
+            logs: Sequence[Log] = [Log.of_report(Path(name), given)]
+        else:
+            inputs = open_inputs(given)
+            if not (logs := [log for source in inputs for log in source.logs]):
+                evaluation, run = read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
+                return {name: _scored(evaluation, run)}
+        logs = [log for log in logs if log.benchmark == self.entry.name] or logs_for(
+            logs, Path(name), self.entry.name, None
+        )
+        runs = defaultdict(list)
+        for log in logs:
+            kind = (log.options.get(option) for option in ("context", "control", "viewer"))
+            runs[" ".join(str(part) for part in kind if part not in (None, NO_CONTROL))].append(log)
+        return {
+            f"{name} ({self.entry.name} {kind})" if len(runs) > 1 else name: self._report(shards)
+            for kind, shards in runs.items()
+        }
+
+    def _plain_options(self, role: str) -> dict[str, Any]:
+        context = EXTERNAL if role == ANY_PICTURES else self.options.get("context", EXTERNAL)
+        if role == BLIND:
+            context = BLIND if BLIND in self.entry.contexts else EXTERNAL
+        controlled = role in ALTERED or (role == SWAPPED and self.entry.scene_sources)
+        return options_for(self.benchmark, self.options, context) | ({"control": role} if controlled else {})
+
+    def _report(self, shards: Sequence[Log]) -> Report:
+        log = one_log(shards, self.flags)
+        flags = options_for(self.benchmark, self.flags, log.options["context"])
+        unchanged = all(name == "data_dir" or log.options.get(name) == value for name, value in flags.items())
+        if log.report and unchanged and not self.reading.partial:
+            return log.report
+        reading = Reading(
+            self.reading.partial, skip_damaged=self.reading.skip_damaged, epoch=self.reading.epoch
+        )
+        return _scored(*run_from_log(log, reading, flags))
+
+
+def _scored(evaluation: Evaluation, run: Run) -> Report:
+    for note in run.notes:
+        warn_once(note)
+    return evaluation.score(run)
+
+
+def _meant(found: Mapping[str, Report], role: str, name: str) -> str:
+    fitting = [
+        label for label, report in found.items() if len(found) == 1 or roles.control_of(report) == role
+    ]
+    if len(fitting) != 1:
+        raise InputError(f"{name} holds several runs: {', '.join(found)}. Give one of them as --{role}.")
+    return fitting[0]
+
+
+def _in_role(report: Report, role: str, label: str, data_dir: str | None) -> Report:
+    """A result of plain predictions is scored again, as references and true boxes follow the control."""
+    control = roles.control_of(report)
+    if control == role or (role not in ALTERED and control not in ALTERED):
+        return report
+    if control or report.options["context"] != EXTERNAL:
+        raise InputError(
+            f"{label} was made {f'as a {control} run' if control else 'on the true scenes'}, so it cannot be "
+            f"the {role} run. Give a run that was made with control={role}, or its plain predictions."
+        )
+    evaluation = Evaluation(report.benchmark, **evaluation_of(report, data_dir).options | {"control": role})
+    predictions = [item.prediction for item in report.items]
+    return evaluation.score(Run(evaluation.options, [p.id for p in predictions], predictions, report.model))
+
+
+# A whole audit: read what is finished, ask a model the rest, and weigh the runs.
+
+_DEFAULT_RENDERED = ("bev", "multiview")
+
+
+@own_warnings()
+def audit(
+    benchmark: str,
+    /,
+    model: Callable[[Any], Any] | str | None = None,
+    *,
+    budget: int | None = None,
+    limit: int | None = None,
+    images: bool = False,
+    render: Sequence[str] | str = (),
+    metric: str | None = None,
+    results: Any = (),
+    intersect: bool = False,
+    batch_size: int | None = None,
+    log_dir: Path | str | None = None,
+    name: str | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Audit:
+    """Find out whether a model beats a blind floor, uses the objects, uses their geometry, and is stable.
+
+    ``model`` is a function as for ``evaluate``, whose ``batch_size``, ``log_dir``, ``name`` and
+    ``progress`` apply, or the text of ``audit --model``. It is asked about the true scenes in the
+    ``context``, without a scene, and under each control. ``budget`` is the most requests in all.
+
+    ``results`` are finished runs, as reports or paths, and take the place of new ones. ``blind``,
+    ``swapped``, ``scrambled``, ``mirrored``, ``turned`` and ``rendered`` each take a run in that role, or
+    predictions as ``score`` takes them. The other arguments are the flags of ``audit``.
+    """
+    for what, count in {"batch_size": batch_size, "limit": limit, "budget": budget}.items():
+        if count is not None and (type(count) is not int or count < 1):
+            raise OptionError(f"{what} must be a whole number of 1 or more, not {count!r}.")
+    flagged = {role: options.pop(role, None) for role in (*roles.CONTROLS, roles.ANY_PICTURES)}
+    function = ModelFile.named(model) if isinstance(model, str) else model
+    asker: PythonModel | Launch | None = None
+    if callable(function) or isinstance(function, ModelFile):
+        asker = PythonModel(function, batch_size, log_dir, name, progress)
+    elif isinstance(model, str) and not batch_size:
+        asker = Launch(model, log_dir=Path(log_dir or "logs").expanduser())
+    elif model is not None:
+        raise OptionError(
+            "The model must be a function that takes a Request, FILE.py:NAME or, without batch_size, an "
+            f"Inspect model's name. Found: {model!r:.80}. Give finished runs as results=."
+        )
+    given = results if isinstance(results, list | tuple) else [results]
+    renders = [render] if isinstance(render, str) else render
+    return Auditor(
+        benchmark, asker, options, given, flagged, renders, images, limit, budget, metric, intersect
+    ).run()
+
+
+@dataclass(frozen=True)
+class PythonModel:
+    function: Model | ModelFile
+    batch_size: int | None = None
+    log_dir: Path | str | None = None
+    name: str | None = None
+    progress: bool = True
+
+
+@dataclass
+class Auditor:
+    """Reads and plans when it is made, so that the cost is known before ``run`` asks anything."""
+
+    benchmark: str
+    model: PythonModel | Launch | None
+    options: Mapping[str, Any]
+    results: Sequence[Any] = ()
+    flagged: Mapping[str, Any] = field(default_factory=dict)  # by role
+    renders: Sequence[str] = ()
+    images: bool = False
+    limit: int | None = None
+    budget: int | None = None
+    metric: str | None = None
+    intersect: bool = False
+
+    def __post_init__(self) -> None:
+        catalogue = load_catalogue()
+        given = {name: value for name, value in self.options.items() if value is not None}
+        self.benchmark, options = catalogue.unaliased(self.benchmark, given)
+        self.options = options = {n: v for n, v in options.items() if (n, v) != ("control", NO_CONTROL)}
+        flagged = {role: given for role, given in self.flagged.items() if given is not None}
+        self._refuse_misuse(bool(self.results or flagged))
+        self._reports, self._labels = read_finished(
+            self.benchmark, self.results, flagged, options, asks=self.model is not None
+        )
+        if self.model is None:
+            self.plan = AuditPlan(roles.main_role(self._reports, options.get("context")), {}, {})
+            return
+        contexts = catalogue.entry(self.benchmark).contexts
+        renders = self.renders or [name for name in _DEFAULT_RENDERED if self.images and name in contexts]
+        asking = {name: value for name, value in options.items() if name not in READING or not self._reports}
+        self.plan = make_plan(self.benchmark, asking, self._reports, renders, self.limit, self.budget)
+        for run in self.plan.runs.values() if self.metric else ():
+            known = [metric.name for metric in run.evaluation.metrics]
+            choose("metric", str(self.metric), known, run.evaluation.label)
+
+    def _refuse_misuse(self, has_results: bool) -> None:
+        if self.model is None and not has_results:
+            raise OptionError("Give --model to run an audit, or finished results to audit.")
+        if self.model is None and self.budget:
+            raise OptionError("--budget limits the requests to a model. Give --model, or leave it out.")
+        if "control" in self.options:
+            raise OptionError("The audit applies each control itself. Leave out --control.")
+        if (context := self.options.get("context")) in roles.CONTROLS:
+            raise OptionError(
+                f"The audit runs {context} as a control. "
+                "Give --context the input to be tested, or leave it out."
+            )
+
+    def run(self) -> Audit:
+        """Ask what is planned and not yet answered, and weigh all the runs."""
+        reports, labels, skipped = dict(self._reports), dict(self._labels), dict(self.plan.skipped)
+        data_dir, runs = self.options.get("data_dir"), self.plan.runs
+        if isinstance(self.model, Launch):
+            logs = run_in_host([run.alone() for run in runs.values()], replace(self.model, limit=None))
+            for role, log in zip(runs, logs, strict=True):
+                evaluation, run = read_run(
+                    self.benchmark, open_inputs(log), {"data_dir": data_dir} if data_dir else {}
+                )
+                labels[role], reports[role] = str(log), evaluation.score(run)
+        elif self.model and runs:
+            for role, (report, breakdown) in _ask_python(self.model, runs).items():
+                labels[role], reports[role] = str(report.model), report
+                skipped |= {role: breakdown} if breakdown else {}
+        intersect = self.intersect or self.budget is not None
+        return findings(
+            reports,
+            labels,
+            self.plan.main,
+            metric=self.metric,
+            intersect=intersect,
+            data_dir=data_dir,
+            skipped=skipped,
+        )
+
+
+def _ask_python(model: PythonModel, runs: Mapping[str, Planned]) -> dict[str, tuple[Report, str | None]]:
+    """By role, the report and, if the model broke down in that run, its error."""
+    for planned in runs.values():
+        planned.evaluation.check(planned.items)
+    file = model.function if isinstance(model.function, ModelFile) else None
+    function: Any = file.load() if file else model.function
+    name = model.name or (file.name if file else None)
+    found: dict[str, tuple[Report, str | None]] = {}
+    for role, planned in runs.items():
+        evaluation, ids, breakdown = planned.evaluation, [item.id for item in planned.items], None
+        try:
+            run = ask(
+                evaluation, planned.items, function, model.batch_size, model.log_dir, name, model.progress
+            )
+        except Exception as error:
+            # A model that works on true scenes may still be unable to run without one. The other rungs stand.
+            if role not in roles.CONTROLS or not found:
+                if file and not isinstance(error, SpatialEvalsError):
+                    raise file.blame(error) from error
+                raise
+            breakdown = f"It stopped at {type(error).__name__}: {error!s:.300}".rstrip(".") + "."
+            if role == roles.BLIND:
+                breakdown += " A blind request has no scene, points or pose, and the model must still reply."
+            run = Run(evaluation.options, ids, [Reply(key, None) for key in ids], name, notes=[breakdown])
+        name = run.model
+        for note in run.notes:
+            warn_once(f"In the {role} run: {note}")
+        found[role] = evaluation.score(run), breakdown
+    return found

@@ -1,0 +1,254 @@
+"""Which runs an audit needs, and which items each asks."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from spatial_evals.analysis.audit import roles
+from spatial_evals.analysis.audit.geometry import NO_ITEMS
+from spatial_evals.analysis.audit.roles import (
+    ALTERED,
+    BLIND,
+    GRAPH,
+    MIRRORED,
+    POSE,
+    RELATIVE,
+    SWAPPED,
+    TURNED,
+)
+from spatial_evals.errors import ControlError, InputError, OptionError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend import extensions
+from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.options import choose
+from spatial_evals.records import Item
+from spatial_evals.report import Report
+from spatial_evals.scene.handedness import mirror_item
+from spatial_evals.scene.rooms.dice import Dice
+
+# Spending a number of requests where they decide most.
+#
+# The choice rests on the seed and the items, never on a reply: to ask again only what a model got right
+# would make any noisy model seem to lose under a control.
+
+_LEAST_FOR_THE_MIRROR = 40  # requests; a third of a small budget would decide nothing
+
+
+def spend(
+    budget: int, items: Sequence[Item], askable: Mapping[str, Collection[str]], main: str, seed: int
+) -> dict[str, set[str]]:
+    """By role, the ids to ask, of those that each can be asked. Together they are at most ``budget``.
+
+    A mirror item takes two requests and always turns on geometry, so those come first, up to a third of
+    the budget. The rest buys the same items for every other run, and half of them for the turned one.
+    """
+    if sum(map(len, askable.values())) <= budget:
+        return {role: set(ids) for role, ids in askable.items()}
+    chosen: dict[str, set[str]] = {role: set() for role in askable if role not in (POSE, RELATIVE)}
+
+    def cost(unit: Sequence[str], roles: Iterable[str]) -> list[tuple[str, str]]:
+        wanted = [(role, key) for role in roles if role in chosen for key in unit if key in askable[role]]
+        return [(role, key) for role, key in wanted if key not in chosen[role]]
+
+    def buy(orders: Iterable[tuple[Sequence[str], Iterable[str]]], most: int) -> None:
+        left = min(most, budget - sum(map(len, chosen.values())))
+        for order in orders:
+            if (left := left - len(requests := cost(*order))) < 0:
+                return
+            for role, key in requests:
+                chosen[role].add(key)
+
+    everywhere = [role for role in chosen if role not in (MIRRORED, TURNED)]
+    units = _spread(items, seed, whole_groups=True)
+    shared = [(unit, [*everywhere, *[TURNED] * (at % 2 == 0)]) for at, unit in enumerate(units)]
+    sided = [item for item in items if item.id in askable.get(MIRRORED, ())]
+    mirror = [(unit, (main, MIRRORED)) for unit in _spread(sided, seed, whole_groups=False)]
+    if (least := len(cost(*shared[0]))) > budget:
+        raise OptionError(
+            f"A budget of {budget} cannot pay for one question in every run, which takes {least}. "
+            "A verdict takes some hundreds."
+        )
+    buy(shared[:1], budget)
+    buy(mirror, max(budget // 3, min(_LEAST_FOR_THE_MIRROR, budget // 2)))
+    buy(shared, budget)
+    buy(mirror, budget)
+    buy([(unit, [TURNED]) for unit in units if not cost(unit, everywhere)], budget)
+    return {role: ids for role, ids in chosen.items() if ids}
+
+
+def _spread(items: Sequence[Item], seed: int, whole_groups: bool) -> list[list[str]]:
+    """Groups of ids, in an order that takes one from every scene and then more in step with its size."""
+    groups: dict[tuple[bool, str], list[Item]] = defaultdict(list)
+    for item in items:
+        groups[(True, item.group) if whole_groups and item.group else (False, item.id)].append(item)
+    scenes = defaultdict(list)
+    for group in groups.values():
+        scenes[group[0].scene_id].append(sorted(item.id for item in group))
+    places = []
+    for scene_id, units in scenes.items():
+        dice = Dice("budget", seed, scene_id)
+        start = dice.between(0, 999_999) / 1e6
+        for rank, unit in enumerate(dice.shuffled(sorted(units))):
+            places.append((1 + (rank + start) / len(units) if rank else start, unit))
+    return [unit for _, unit in sorted(places)]
+
+
+# Which runs an audit needs, and which items each asks.
+
+# Under a control these would pick other items, so the main run's are named instead.
+_PICKING = ("subset", "shard", "sample")
+
+
+@dataclass(frozen=True)
+class Planned:
+    evaluation: Evaluation
+    items: Sequence[Item]
+
+    def alone(self) -> Evaluation:
+        """An evaluation of just these items, for a host."""
+        whole = self.evaluation
+        if len(self.items) == len(whole.items):
+            return whole
+        options = {name: value for name, value in whole.options.items() if name not in _PICKING}
+        return Evaluation(whole.entry.name, **options, subset=[item.id for item in self.items])
+
+
+@dataclass(frozen=True)
+class AuditPlan:
+    main: str
+    runs: Mapping[str, Planned]  # by role
+    skipped: Mapping[str, str]  # by role, the reason
+
+    @property
+    def requests(self) -> dict[str, int]:
+        return {role: len(run.items) for role, run in self.runs.items()}
+
+
+def options_for(benchmark: str, options: Mapping[str, Any], context: str) -> dict[str, Any]:
+    """The options with this context, less those that only other contexts have."""
+    entry = load_catalogue().entry(benchmark)
+    fields = {
+        name: kind.for_benchmark(entry).options_model.model_fields.keys()
+        for name, kind in extensions.working("contexts", entry.contexts).items()
+    }
+    foreign = {name for names in fields.values() for name in names}.difference(fields.get(context, ()))
+    return {name: value for name, value in options.items() if name not in foreign} | {"context": context}
+
+
+def make_plan(
+    benchmark: str,
+    options: Mapping[str, Any],
+    finished: Mapping[str, Report],
+    rendered: Sequence[str] = (),
+    limit: int | None = None,
+    budget: int | None = None,
+) -> AuditPlan:
+    """The runs to make besides the ``finished`` ones, which go by role. No model is asked yet."""
+    entry = load_catalogue().entry(benchmark)
+    if not entry.contexts:
+        raise OptionError(f"{benchmark} asks no model. Give finished results to audit.")
+    for name in rendered:
+        choose("rendered context", name, [c for c in roles.RENDERED if c in entry.contexts], benchmark)
+    context = options.get("context", entry.contexts[0])
+    main = roles.role_of_input(context)
+
+    def evaluation(context: str, picking: bool = False, **changes: Any) -> Evaluation:
+        own = options_for(benchmark, options, context)
+        return Evaluation(
+            benchmark, **{n: v for n, v in own.items() if picking or n not in _PICKING} | changes
+        )
+
+    true = evaluation(context, picking=True)
+    if not true.has_answers:
+        raise OptionError(f"{true.label} has no answers, so it cannot be audited. Choose another split.")
+    true.asking_context  # noqa: B018 (raises for predictions from elsewhere)
+    alike = {main: true} | {name: evaluation(name) for name in rendered if name != main}
+    skipped = {}
+    if BLIND in entry.contexts:
+        alike[BLIND] = evaluation(BLIND)
+    else:
+        skipped[BLIND] = f"{benchmark} cannot be asked without its scene."
+    items = _shared_items(true, alike, finished if budget else {})[:limit]
+    if context == GRAPH and (viewer := _other_viewer(true, items)):
+        alike[viewer] = evaluation(context, viewer=viewer)
+
+    runs = {role: _among(run, items) for role, run in alike.items()}
+    for role in (SWAPPED, *ALTERED):
+        wanted = [item for item in items if role != MIRRORED or mirror_item(item)]
+        try:
+            if role in ALTERED and main in finished and roles.input_of(finished[main]) != context:
+                raise ControlError(f"The finished run did not show its scenes as {context}.")
+            as_context = role == SWAPPED and context == GRAPH and SWAPPED in entry.contexts
+            changed = evaluation(SWAPPED) if as_context else evaluation(context, control=role)
+            if not wanted or not (run := _among(changed, wanted)).items:
+                raise ControlError(NO_ITEMS if role == MIRRORED else f"No item can be asked {role}.")
+            runs[role] = run
+        except ControlError as error:
+            skipped[role] = str(error)
+    if runs.keys().isdisjoint(roles.CONTROLS):
+        raise OptionError(f"{benchmark} cannot be audited. {' '.join(dict.fromkeys(skipped.values()))}")
+
+    order = [role for role in (main, *roles.CONTROLS, *runs) if role in runs and role not in finished]
+    runs = {role: runs[role] for role in order}
+    while True:  # a control that turns out to be refused leaves its share of the budget to the others
+        chosen = _within(budget, runs, items, main, true.settings.seed)
+        if not (refused := _refusals(chosen)):
+            break
+        skipped |= refused
+        runs = {role: run for role, run in runs.items() if role not in refused}
+    skipped |= {
+        role: f"The budget left nothing for a {role} run."
+        for role in runs.keys() - chosen.keys()
+        if role in roles.CONTROLS
+    }
+    return AuditPlan(main, chosen, skipped)
+
+
+def _shared_items(
+    true: Evaluation, alike: Mapping[str, Evaluation], finished: Mapping[str, Report]
+) -> list[Item]:
+    """Blind can ask items whose scenes are absent. They would cost requests and have nothing to pair with."""
+    ids = [{item.id for item in run.items} for run in alike.values()]
+    ids += [{item.id for item in report.items} for role, report in finished.items() if role not in ALTERED]
+    shared = set.intersection(*ids)
+    if not (items := [item for item in true.items if item.id in shared]):
+        raise InputError("The runs would share no items. Check the seeds, subsets and shards.")
+    return items
+
+
+def _among(evaluation: Evaluation, items: Sequence[Item]) -> Planned:
+    ids = {item.id for item in items}
+    return Planned(evaluation, [item for item in evaluation.items if item.id in ids])
+
+
+def _other_viewer(graph: Evaluation, items: Sequence[Item]) -> str | None:
+    graph.scenes.require(item.scene_id for item in items)
+    if not any(graph.scenes.pose(item.question) for item in items):
+        return None
+    return {POSE: RELATIVE, RELATIVE: POSE}.get(graph.values["viewer"])
+
+
+def _within(
+    budget: int | None, runs: Mapping[str, Planned], items: Sequence[Item], main: str, seed: int
+) -> dict[str, Planned]:
+    if budget is None:
+        return dict(runs)
+    askable = {role: {item.id for item in run.items} for role, run in runs.items()}
+    return {
+        role: Planned(runs[role].evaluation, [item for item in runs[role].items if item.id in ids])
+        for role, ids in spend(budget, items, askable, main, seed).items()
+    }
+
+
+def _refusals(runs: Mapping[str, Planned]) -> dict[str, str]:
+    """The controls that these scenes rule out. Any other lack raises now, before a model is asked."""
+    refused = {}
+    for role, run in runs.items():
+        try:
+            run.evaluation.check_prompts(run.items)
+        except ControlError as error:
+            refused[role] = str(error)
+    return refused

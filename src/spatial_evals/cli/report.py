@@ -1,0 +1,129 @@
+"""`report`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spatial_evals.analysis.naming import Name, unused
+from spatial_evals.analysis.page.page import render_page
+from spatial_evals.analysis.tables import listings
+from spatial_evals.analysis.tables.formats import WRITERS
+from spatial_evals.analysis.tables.paper import paper_table
+from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
+from spatial_evals.cli.output import print_json
+from spatial_evals.cli.result_flags import (
+    TABLE_FORMATS,
+    bare_flag,
+    data_dir_flag,
+    deliver,
+    format_flag,
+    format_of,
+    label_flag,
+    labelled_reports,
+    output_flag,
+    typeset,
+)
+from spatial_evals.data.offline import without_downloads
+from spatial_evals.errors import OptionError
+from spatial_evals.report import Report
+from spatial_evals.scoring import evaluation_of
+
+_FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
+
+
+@click.command()
+@click.argument("files", metavar="RESULT...", nargs=-1, required=True, type=PATH)
+@output_flag
+@format_flag(_FORMATS)
+@click.option(
+    "--table",
+    type=click.Choice(["paper", "scores", "breakdown", "items"]),
+    help="Which table to write as Markdown, CSV or LaTeX. By default scores, or paper with one of its flags.",
+)
+@click.option(
+    "--columns",
+    multiple=True,
+    metavar="COLUMN,...",
+    help="The paper table's columns: a preset such as standard, a benchmark's name for its own table, "
+    "METRIC, BENCHMARK:METRIC or BENCHMARK:METRIC:TAG=VALUE.",
+)
+@click.option("--published", is_flag=True, help="Add published rows to the paper table.")
+@click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
+@bare_flag
+@label_flag
+@data_dir_flag
+@json_flag
+def report(
+    files: Sequence[Path],
+    output: Path | None,
+    kind: str | None,
+    table: str | None,
+    columns: Sequence[str],
+    published: bool,
+    intervals: bool,
+    bare: bool,
+    labels: Sequence[str],
+    data_dir: str | None,
+    as_json: bool,
+) -> None:
+    """Write result files or logs as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
+    kind = format_of(kind, output, _FORMATS) or "md"
+    words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
+    asks_for_paper = bool(columns or published or intervals)
+    table = table or ("paper" if asks_for_paper else "scores")
+    if asks_for_paper and table != "paper":
+        raise OptionError(f"--columns, --published and --intervals go with --table paper, not with {table}.")
+    if kind == "html" and columns:
+        raise OptionError("--columns is for Markdown, CSV and LaTeX. The HTML page chooses its own.")
+    refuse_overwriting(output, files)
+    reports = labelled_reports(files, data_dir, labels)
+    document: dict[str, Any] = {"output": output, "results": _by_file(reports)} if as_json else {}
+    with without_downloads():  # a report shows what is at hand
+        if table == "paper" and kind != "html":
+            sheet = paper_table(reports, data_dir, words, published, intervals)
+            document["table"] = asdict(sheet)
+            if output or not as_json:
+                deliver(typeset(sheet, kind, bare), output)
+        elif output or not as_json:
+            deliver(_text(reports, kind, table, data_dir, published, intervals), output)
+    if as_json:
+        print_json(document)
+
+
+def _text(
+    reports: Mapping[str, Report],
+    kind: str,
+    table: str,
+    data_dir: str | None,
+    published: bool,
+    intervals: bool,
+) -> str:
+    evaluations = {label: evaluation_of(found, data_dir) for label, found in reports.items()}
+    if kind == "html":
+        return render_page(reports, evaluations, data_dir, published, intervals)
+    if table == "items":
+        return WRITERS[kind](listings.items(reports, evaluations))
+    return WRITERS[kind](listings.scores(reports) if table == "scores" else listings.breakdown(reports))
+
+
+def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:
+    """Programs look a result up by the path that they gave."""
+    names = [Name.of(key, found) for key, found in reports.items()]
+    tasks = defaultdict(set)
+    for name in names:
+        tasks[name.source].add(_task(reports[name]))
+    documents: dict[str, Any] = {}
+    for name in names:
+        key = f"{name.source} ({_task(reports[name])})" if len(tasks[name.source]) > 1 else name.source
+        documents[unused(key, documents)] = reports[name].to_dict() | {"label": name}
+    return documents
+
+
+def _task(found: Report) -> str:
+    return f"{found.benchmark} {found.options.get('context')}"

@@ -1,1 +1,0 @@
-"""Putting a control between the scenes and the context."""

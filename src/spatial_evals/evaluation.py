@@ -1,0 +1,486 @@
+"""The host-neutral evaluation: one benchmark with its options, from prompts to a report."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from spatial_evals import controls
+from spatial_evals.controls import ControlledScenes
+from spatial_evals.data.catalogue import Split
+from spatial_evals.data.folder import DataFolder
+from spatial_evals.errors import ControlError, InputError, OptionError, examples, own_warnings, warn_once
+from spatial_evals.extend import extensions
+from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.extend.context import Context
+from spatial_evals.extend.control import Control
+from spatial_evals.garbage import rare_collections
+from spatial_evals.judge.verdicts import judge_all
+from spatial_evals.options import (
+    EXTERNAL,
+    NO_CONTROL,
+    SHADOWABLE,
+    Options,
+    Settings,
+    Shapes,
+    choose,
+    declared_shapes,
+    take,
+)
+from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Question, Reply
+from spatial_evals.report import Report, ScoredItem, build_report, measure
+from spatial_evals.run import Run
+from spatial_evals.scene.proposals.options import ObjectOptions
+from spatial_evals.scene.proposals.store import open_scenes
+from spatial_evals.scorers.answers import extraction
+from spatial_evals.scorers.metric import Metric, Scorer
+from spatial_evals.selection import sample_of, shard_of, subset_of
+from spatial_evals.signature import format_signature, interleaved, short_hash, with_options
+from spatial_evals.wording import Wording
+
+_Model = TypeVar("_Model", bound=Options)
+_DATA_FIELDS = ("benchmark", "split", "data")
+
+
+class Evaluation:
+    """A benchmark with validated options. Data is read only when first needed."""
+
+    @own_warnings()
+    def __init__(self, benchmark: str, /, **options: Any):
+        catalogue = load_catalogue()
+        benchmark, options = catalogue.unaliased(benchmark, options)
+        self.entry = entry = catalogue.entry(benchmark)
+        defaults = {
+            "context": next(iter(entry.contexts), EXTERNAL),
+            "split": next(iter(entry.splits)),
+            "protocol": entry.protocols[0],
+        }
+        self._given = defaults | {name: value for name, value in options.items() if value is not None}
+        self.option_sets: list[Options] = []
+        self._shapes: dict[str, Shapes] = {}
+
+        self.settings = settings = self._take(Settings, Shapes.SCORE, self._plugins_names())
+        choose("split", settings.split, [*entry.splits, *entry.split_aliases], entry.name)
+        choose("protocol", settings.protocol, entry.protocols, entry.name)
+        if settings.context != EXTERNAL:
+            choose("context", settings.context, entry.contexts or [EXTERNAL], entry.name)
+        self.data = DataFolder(settings.data_dir, catalogue.files)
+
+        objects = ObjectOptions()
+        if entry.scene_sources:
+            objects = self._take(ObjectOptions, Shapes.NOTHING, self._plugins_names())
+        sources = {
+            name: source(entry, self._take(source.options_model, Shapes.NOTHING), self.data)
+            for name, source in extensions.working("scene_sources", entry.scene_sources).items()
+        }
+        self.scenes = open_scenes(
+            sources, objects, self.data, entry, lambda: [item.question for item in self.benchmark.items]
+        )
+
+        loader = extensions.load_object(entry.loader, f"the benchmark {entry.name}")
+        self.benchmark: Benchmark = loader(
+            entry, settings, self._take(loader.options_model, Shapes.SCORE), self.data, self.scenes
+        )
+
+        context = (
+            None
+            if settings.context == EXTERNAL
+            else extensions.component("contexts", settings.context).for_benchmark(entry)
+        )
+        self.control: Control | None = None
+        if name := controls.control_name(settings, context):
+            control = extensions.component("controls", name)
+            own = self._take(control.options_model, Shapes.ALL)
+            self.control = control(name, entry, settings, own, self.scenes)
+        self.shown = ControlledScenes(self.control) if self.control else self.scenes  # what the context gets
+        self.context: Context | None = None
+        if context:
+            own = self._take(context.options_model, Shapes.PROMPT)
+            self.context = context(entry, settings, own, self.shown)
+        if self.control:
+            controls.refuse_misfit(self.control, self.benchmark, self.context)
+        self.wording = Wording(self.benchmark, bool(self.context and self.context.sends_points))
+
+        self._plugins: list[Scorer] = []
+        for name in dict.fromkeys(entry.metrics + settings.metrics):
+            plugin = extensions.component("metrics", name)
+            self._plugins.append(plugin(entry, self._take(plugin.options_model, Shapes.SCORE)))
+        self._refuse_unknown_options()
+        self._require_true_ids()
+
+    def _require_true_ids(self, items: Sequence[Item] = ()) -> None:
+        """Refuse other objects where ids must be the true ones. With items, a user's table is examined."""
+        if not self.scenes.replaced:
+            return
+        parts = {self.entry.name: self.benchmark, f"The context {self.settings.context}": self.context}
+        for name, part in parts.items():
+            if part and (reason := part.needs_true_ids):
+                self.scenes.require_true_ids(f"{name} {reason}", (item.scene_id for item in items))
+
+    def _plugins_names(self) -> set[str]:
+        """The given settings that a component takes as options of its own."""
+        entry, names = self.entry, self._given.keys() & {*SHADOWABLE, *ObjectOptions.model_fields}
+        if not names:
+            return names
+        owners = [
+            extensions.load_object(entry.loader, f"the benchmark {entry.name}"),
+            *extensions.working("contexts", set(entry.contexts) & {str(self._given["context"])}).values(),
+            *extensions.working("scene_sources", entry.scene_sources).values(),
+            *extensions.working("metrics", entry.metrics).values(),
+        ]
+        return {name for owner in owners for name in names if name in owner.options_model.model_fields}
+
+    def _take(self, model: type[_Model], undeclared: Shapes, but: Collection[str] = ()) -> _Model:
+        options = take(model, {name: value for name, value in self._given.items() if name not in but})
+        self.option_sets.append(options)
+        for name, field in model.model_fields.items():
+            shapes = Shapes.NOTHING if name in but else declared_shapes(field, undeclared)
+            self._shapes[name] = self._shapes.get(name, Shapes.NOTHING) | shapes
+        return options
+
+    def _refuse_unknown_options(self) -> None:
+        known = self.option_fields
+        for name in self._given:
+            if name in known:
+                continue
+            # lm-eval gives every task of a run the same options, so another context's are no error.
+            contexts = extensions.working("contexts", self.entry.contexts)
+            owners = [
+                key
+                for key, context in contexts.items()
+                if name in context.for_benchmark(self.entry).options_model.model_fields
+            ]
+            if not owners:
+                choose("option", name, known, f"{self.entry.name} with the context {self.settings.context}")
+            warn_once(
+                f"The option {name} has no effect with the context {self.settings.context}. "
+                f"It belongs to: {', '.join(owners)}."
+            )
+
+    @property
+    def option_fields(self) -> dict[str, Any]:
+        """Every option that applies, with its pydantic description."""
+        return {name: field for part in self.option_sets for name, field in type(part).model_fields.items()}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The JSON options that rebuild this evaluation: the main settings and all that was given."""
+        main = ("context", "split", "protocol", "extract")
+        return {name: value for name, value in self.values.items() if name in main or name in self._given}
+
+    @cached_property
+    def values(self) -> Mapping[str, Any]:
+        """Every option's value as JSON, given or not."""
+        return {
+            name: value for part in self.option_sets for name, value in part.model_dump(mode="json").items()
+        }
+
+    def shapes(self, option: str) -> Shapes:
+        """What an option shapes. One that does not apply here is another context's, so the prompt."""
+        return self._shapes.get(option, Shapes.PROMPT)
+
+    @property
+    def has_answers(self) -> bool:
+        """False for a split whose answers are secret. It is run to write a submission."""
+        return self.entry.splits[self.settings.split].answers
+
+    @property
+    def missing_files(self) -> list[str]:
+        """The split's files that would have to be downloaded or supplied."""
+        return self.benchmark.missing_files
+
+    @property
+    def label(self) -> str:
+        """The benchmark and the split, for messages."""
+        return f"{self.entry.name} {self.settings.split}"
+
+    @cached_property
+    def items_by_id(self) -> dict[str, Item]:
+        """The whole split, in order, with references and true boxes as they are under the control."""
+        items = self.benchmark.items
+        by_id = {item.id: item for item in items}
+        if not items or len(by_id) < len(items):
+            repeated = [key for key, count in Counter(item.id for item in items).items() if count > 1]
+            problem = f"repeats the ids {examples(repeated)}" if items else "has no items"
+            raise InputError(f"{self.label} {problem}. Check its files under {self.data.root}.")
+        return by_id | self._controlled
+
+    @cached_property
+    def _controlled(self) -> dict[str, Item]:
+        return controls.controlled_items(self.control, self.benchmark) if self.control else {}
+
+    @cached_property
+    def left_out(self) -> frozenset[str]:
+        """The ids of the whole split's items that the control cannot take."""
+        return frozenset(self.items_by_id.keys() - self._controlled.keys() if self.control else ())
+
+    @cached_property
+    def selection(self) -> Sequence[Item]:
+        """The split, cut by ``subset``, the benchmark's options, ``sample``, the control and ``shard``."""
+        items: Sequence[Item] = list(self.items_by_id.values())
+        if self.settings.subset:
+            items = subset_of(items, self.settings.subset, self.label)
+        items = self.benchmark.selected(items)
+        if size := self.settings.sample:  # ahead of the control, so that its run pairs with the true one
+            cause = "there are no more" if size >= len(items) else "groups stay whole"
+            items = sample_of(items, size, self.settings.seed)
+            if (kept := sum(item.id not in self.left_out for item in items)) != size:
+                cause = "the control takes no more of them" if kept < len(items) else cause
+                warn_once(f"sample={size} gives {kept:,} items of {self.label}: {cause}.")
+        if self.control and not (items := [item for item in items if item.id not in self.left_out]):
+            raise controls.none_qualify(self.control, "the selection")
+        return shard_of(items, self.settings.shard) if self.settings.shard else items
+
+    @cached_property
+    def items(self) -> Sequence[Item]:
+        """The items of this run: the selection, less any that cannot be asked in this context."""
+        return self.selection if self.context is None else self.benchmark.askable(self.selection)
+
+    @cached_property
+    def scorers(self) -> list[Scorer]:
+        """The benchmark's scorers, then those of metric plugins."""
+        if not self.has_answers:
+            return []
+        return [scorer for scorer in (*self.benchmark.scorers(), *self._plugins) if scorer.metrics]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Every metric that a report will have."""
+        return [metric for scorer in self.scorers for metric in scorer.metrics]
+
+    @property
+    def headline(self) -> str | None:
+        """The metric that best sums the benchmark up under this protocol."""
+        names = [metric.name for metric in self.metrics]
+        return self.entry.headline if self.entry.headline in names else next(iter(names), None)
+
+    @property
+    def asking_context(self) -> Context:
+        """The context. Raises for predictions that were made elsewhere, which have none."""
+        if self.context is None:
+            choices = ", ".join(self.entry.contexts)
+            remedy = f"Choose a context from: {choices}" if choices else "Use `spatial-evals score`"
+            raise OptionError(f"{self.entry.name} has no prompts for external predictions. {remedy}.")
+        return self.context
+
+    def _hints(self, item: Item) -> Hints:
+        return item.hints if self.asking_context.privileged else Hints()
+
+    def check(self, items: Sequence[Item] | None = None) -> None:
+        """Raise now, before any model call, if the run would lack anything."""
+        self.check_prompts(items or self.items)
+        for scorer in self.scorers:
+            scorer.check()
+
+    def check_prompts(self, items: Sequence[Item]) -> None:
+        """The part of ``check`` that concerns what the model is given."""
+        self._require_true_ids(items)
+        if self.control:
+            scene_ids = sorted({item.scene_id for item in items})
+            self.scenes.require(scene_ids)
+            self.control.check(scene_ids)
+        self.asking_context.check([self.shown.show(item.question) for item in items])
+        for item in items:
+            self.question(item)
+        if self.wording.can_fail:
+            for item in items[:1] if self.benchmark.fetches_on_demand else items:
+                self.prompt(item)
+
+    def prepare(self, items: Sequence[Item]) -> None:
+        """Download and render in bulk what these items' prompts need. Optional: prompts do it one by one."""
+        self.benchmark.prepare(items)
+        self.asking_context.prepare(
+            [(self.shown.show(self.question(item)), self._hints(item)) for item in items]
+        )
+
+    def presentation(self, item: Item) -> Presentation:
+        """The item's scene as the context gives it."""
+        return self.asking_context.present(self.shown.show(self.question(item)), self._hints(item))
+
+    def question(self, item: Item) -> Question:
+        """The item's question as it is put in this context, with the true scene's id and pose."""
+        return self.benchmark.in_context(item.question, self.asking_context)
+
+    def prompt(self, item: Item) -> Prompt:
+        """What the model is sent for this item."""
+        question = self.question(item)
+        if self.control:  # a benchmark's own wording may state the pose
+            question = replace(question, pose=self.shown.pose(question))
+        return self.wording.prompt(question, self.presentation(item))
+
+    @cached_property
+    def _score_fields(self) -> dict[str, str]:
+        extract = extraction.describe(self.entry.extractor) if self.settings.extract == "answer" else "none"
+        fields = {"extract": extract, "protocol": self.settings.protocol}
+        for scorer in self.scorers:
+            fields |= scorer.signature()
+        return fields
+
+    @property
+    def scoring_fields(self) -> list[str]:
+        """The signature's fields that scoring decides. For the others, a run's own record counts."""
+        return [*_DATA_FIELDS, *self._score_fields]
+
+    @cached_property
+    def fixed_fields(self) -> dict[str, str]:
+        """The signature's fields that need neither scenes nor replies."""
+        data = (f"{self.entry.name}-v{self.entry.version}", self.settings.split, self.benchmark.data_hash())
+        fields = dict(zip(_DATA_FIELDS, data, strict=True)) | {"context": self.settings.context}
+        if self.context is None and self.scenes.replaced:  # the user's word for what the model was given
+            fields["objects"] = self.scenes.object_origin
+        fields |= self._control_field | self.wording.signature()
+        return fields | self._score_fields | self.benchmark.signature()
+
+    @property
+    def _control_field(self) -> dict[str, str]:
+        # A context that always has its control is signed by its own name.
+        own = self.context is not None and self.context.implied_control
+        return {"control": self.control.signature} if self.control and not own else {}
+
+    @property
+    def prompt_version(self) -> str:
+        """The signature's ``prompt``, which rises with the benchmark's wording and with the context's."""
+        own, added = self.benchmark.prompt_version, self.asking_context.wording_version - 1
+        # A sum hides which of the two rose. That is known only of a benchmark that ships with its contexts.
+        is_plain = not added or (own == 1 and type(self.benchmark).__module__.startswith("spatial_evals."))
+        return with_options(f"v{own + added}", {} if is_plain else {"benchmark": own})
+
+    @cached_property
+    def _asking_fields(self) -> dict[str, str]:
+        if self.context is None:
+            return self.fixed_fields
+        privilege = {"privileged": True} if self.context.privileged else {}
+        shown = {"context": with_options(self.settings.context, self.context.describe() | privilege)}
+        shown |= self._control_field | self.context.signature() | {"prompt": self.prompt_version}
+        rest = {name: value for name, value in self.fixed_fields.items() if name != "context"}
+        return {name: rest[name] for name in _DATA_FIELDS} | shown | rest
+
+    def signature_fields(
+        self, items: Sequence[Item] | None = None, recorded: Mapping[str, str] | None = None
+    ) -> dict[str, str]:
+        """The signature of a score over these items, by default the run's.
+
+        ``recorded`` is the signature from when the model was asked, which holds for all but the scoring.
+        """
+        recorded = {name: value for name, value in (recorded or {}).items() if name != "subset"}
+        if recorded.get("context", EXTERNAL) == EXTERNAL:
+            fields = self._asking_fields | {n: v for n, v in recorded.items() if n not in self._asking_fields}
+        else:
+            scoring = {name: self.fixed_fields[name] for name in self.scoring_fields}
+            fields = interleaved(recorded, self.fixed_fields) | scoring
+        items = self.items if items is None else items
+        if len(items) < len(self.items_by_id):
+            fields["subset"] = f"{len(items)}-{short_hash(sorted(item.id for item in items))}"
+        return fields
+
+    @property
+    def signature(self) -> str:
+        """One line that names all that decides a score, other than the model."""
+        return format_signature(self.signature_fields())
+
+    def with_items(self, items: Sequence[Item]) -> Evaluation:
+        """Another evaluation, in which these items take the place of the split's files."""
+        if self.settings.control != NO_CONTROL:
+            raise ControlError(
+                "A file's own references may or may not be those of the control, so they cannot be used with "
+                "one. Leave out --inline-references."
+            )
+        other = Evaluation(self.entry.name, **self.options)
+        other.benchmark.items = tuple(items)
+        other.benchmark.entry = self.entry.model_copy(update={"splits": {self.settings.split: Split()}})
+        truths = sorted(json.dumps([item.id, item.references]) for item in items)
+        other.fixed_fields = other.fixed_fields | {"data": f"inline-{short_hash(truths)}"}
+        return other
+
+    def predict(self, reply: Reply, malformed: str = "raise") -> Prediction:
+        """The reply with its answer taken out. A value that cannot be an answer raises, or is ``wrong``."""
+        item = self.items_by_id[reply.id]
+        try:
+            return self.wording.predict(reply, item)
+        except InputError:
+            if malformed == "raise":
+                raise
+            return Prediction(reply.id, "unparsed", reply.content)
+
+    def run(self, replies: Iterable[Reply | Prediction], partial: bool = False, **others: Any) -> Run:
+        """The replies as a run of this evaluation's items or, with ``partial``, of those with a reply."""
+        by_id = {reply.id: reply for reply in replies}
+        asked = [item.id for item in self.items if item.id in by_id or not partial]
+        return Run(self.options, asked, list(by_id.values()), **others)
+
+    def _read(self, run: Run) -> tuple[list[Item], list[Prediction]]:
+        by_id = {reply.id: reply for reply in run.replies}
+        if unknown := [key for key in dict.fromkeys([*by_id, *run.asked]) if key not in self.items_by_id]:
+            raise InputError(
+                f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "
+                f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
+            )
+        asked = set(run.asked) - self.left_out
+        items = [item for item_id, item in self.items_by_id.items() if item_id in asked]
+        self.benchmark.prepare_scoring(items)
+        predictions = []
+        for item in items:
+            reply = by_id.get(item.id) or Prediction(item.id, "missing")
+            try:
+                predictions.append(self.predict(reply, run.malformed) if isinstance(reply, Reply) else reply)
+            except InputError as error:
+                place = run.places.get(item.id)
+                raise InputError(f"{place}: {error}") if place else error from None
+        return items, predictions
+
+    @rare_collections()
+    def measure(self, run: Run) -> tuple[list[Item], list[ScoredItem]]:
+        """The first half of ``score``: the run's items, and each one's prediction and statistics."""
+        items, predictions = self._read(run)
+        return items, measure(self.scorers, items, judge_all(self.scorers, items, predictions))
+
+    @rare_collections()
+    def score(self, run: Run) -> Report:
+        """Score a run. Every number that the package reports on a benchmark comes from here."""
+        run = self._own(run)
+        items, scored = self.measure(run)
+        fields = self.signature_fields(items, run.recorded)
+        for scorer in self.scorers:
+            fields |= scorer.signature_of([item.prediction for item in scored])
+            revealed = scorer.signature_from([item.statistics for item in scored])
+            fields |= {name: value for name, value in revealed.items() if name not in fields}
+        report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
+        return controls.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
+
+    def _own(self, run: Run) -> Run:
+        """The run with the options that it is scored under. Without a record, this signs its prompts too."""
+        if not run.recorded and "context" in run.options and run.options != self.options:
+            asked = Evaluation(self.entry.name, **run.options).values
+            for name, value in self.values.items():
+                if Shapes.PROMPT in self.shapes(name) and asked.get(name) != value:
+                    raise OptionError(
+                        f"The run was made with {name} {asked.get(name)}, and this evaluation has {value}. "
+                        "Score it with an Evaluation of the run's own options."
+                    )
+        return replace(run, options={**run.options, **self.options})
+
+    def predictions(
+        self, replies: Iterable[Reply], partial: bool = False
+    ) -> tuple[list[Item], list[Prediction]]:
+        """The items to score, in the split's order, and a prediction for each.
+
+        An item without a reply is missing, or with ``partial`` left out.
+        """
+        return self._read(self.run(replies, partial))
+
+    def report(
+        self, replies: Iterable[Reply], partial: bool = False, recorded: Mapping[str, str] | None = None
+    ) -> Report:
+        """Score the replies. ``recorded`` holds signature fields that replace this evaluation's."""
+        report = self.score(self.run(replies, partial))
+        return replace(report, signature_fields={**report.signature_fields, **(recorded or {})})
+
+    def submission(self, report: Report) -> Any:
+        """The JSON document that the benchmark's server takes for a split without answers."""
+        items = [self.items_by_id[item.id] for item in report.items]
+        return self.benchmark.submission(items, [item.prediction for item in report.items])

@@ -1,1 +1,0 @@
-"""Reading predictions: plain files in the field's formats, both hosts' logs, and result files."""

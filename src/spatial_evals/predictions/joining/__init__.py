@@ -1,1 +1,0 @@
-"""Finding the item that each record answers."""

@@ -1,0 +1,1 @@
+"""Every way to a run: services, Python models, the accumulator, files and stored logs."""

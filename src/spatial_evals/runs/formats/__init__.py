@@ -1,0 +1,1 @@
+"""Prediction files and Python values, in the layouts that people and tools give them."""

@@ -1,1 +1,0 @@
-"""The user's own wording of any benchmark's prompts."""
