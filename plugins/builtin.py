@@ -45,7 +45,6 @@ def spatial_evals_contexts() -> dict[str, str]:
         "contexts",
         graph="graph:Graph",
         blind="blind:Blind",
-        swapped="graph:Swapped",
         bev="rendered:BirdsEye",
         multiview="rendered:MultiView",
         ego="rendered:Ego",

@@ -152,13 +152,3 @@ class Graph(Context):
         return {"viewer": self.options.viewer} | (
             {"without_pose": scenes.without_pose} if scenes.without_pose else {}
         )
-
-
-class Swapped(Graph):
-    """The context ``graph`` with the control ``swapped``."""
-
-    options_model = SceneGraphOptions
-    implied_control = "swapped"
-
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"seed": self.settings.seed}

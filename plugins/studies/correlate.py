@@ -20,9 +20,10 @@ from spatial_evals.files.tables import field_key, undressed_id
 from spatial_evals.item_scores import item_scores
 from spatial_evals.options import choose
 from spatial_evals.report import Report
+from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, scene_weights, summarise
-from spatial_evals.scoring import evaluation_of, load_report
+from spatial_evals.scoring import load_report
 
 # A user's ratings of answers: a table, JSON records, or a JSON object from id to rating.
 

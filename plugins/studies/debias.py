@@ -141,7 +141,7 @@ def debias(
 
 def _warn_unless_blind(result: Aligned) -> None:
     context = result.report.options.get("context")
-    if context not in ("blind", "swapped", EXTERNAL):
+    if context not in ("blind", EXTERNAL) and result.report.options.get("control") != "swapped":
         warn_once(
             f"{result.label} is taken as a blind result, but its context is {context}. Check the order."
         )

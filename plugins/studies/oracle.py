@@ -19,9 +19,10 @@ from spatial_evals.run import Run
 from spatial_evals.runs.inputs import open_inputs
 from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import logs_for
+from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scorers.metric import Metric, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
-from spatial_evals.scoring import evaluation_of, read_run
+from spatial_evals.scoring import read_run
 from spatial_evals.signature import format_signature, short_hash, with_options
 
 # The oracle view of Jin, He and Yang (arXiv:2502.08503), with the controls that show its inflation.

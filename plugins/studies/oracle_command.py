@@ -33,7 +33,6 @@ _TEMPERATURE = 0.8
 @click.option("--metric", "metrics", multiple=True, help="A per-item metric. Repeats. By default, all.")
 @click.option(
     "--samples",
-    "--epochs",
     type=click.IntRange(1),
     help=f"Samples of each view: {_SAMPLES} from a model, or all that the files have.",
 )

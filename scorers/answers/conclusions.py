@@ -14,7 +14,6 @@ from enum import IntEnum
 from functools import partial
 from typing import Generic
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.cues import PREPOSITIONS, SLOT
 from spatial_evals.scorers.answers.marks import after_second_thought
@@ -24,7 +23,7 @@ from spatial_evals.scorers.answers.reading import Kind, T
 #
 # These only ever withhold an answer. They read a skeleton, in which each mention is a slot.
 
-_cue = partial(lazy, flags=re.I)
+_cue = partial(re.compile, flags=re.I)
 
 _BROKEN_OFF = _cue(
     rf"(?:[,:=(\[]|\b(?:and|but|so|the|a|is|are|be|has|which|about|roughly|{PREPOSITIONS}))\Z"
@@ -78,7 +77,7 @@ def ends_by_identifying(skeleton: str) -> bool:
 # Which of the letters, numbers, ids or boxes that prose mentions is its answer.
 
 LONGEST_PROSE = 20_000  # characters; of a longer text, the end is read
-_BOLD = lazy(r"\*\*([^*\n]{1,200})\*\*")
+_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _WINDOW = 160  # characters on each side of a mention
 
 

@@ -8,11 +8,9 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from spatial_evals.patterns import lazy
-
 SLOT = "\ue000"  # stands for a mention; `cleaned` removes it from replies
 
-_cue = partial(lazy, flags=re.I)
+_cue = partial(re.compile, flags=re.I)
 
 PREPOSITIONS = (
     "to|of|on|in|at|by|from|near|nearest|beside|besides|between|behind|under|underneath|beneath|below|above"
@@ -34,7 +32,7 @@ _NOT = r"(?:\bnot|n't|\bcannot|\bnever)"
 _FIT = r"(?:match|fit|satisf|meet|qualif|correspond|align)"
 _RIGHT = r"(?:answer|target|match|choice|fit|candidate|option|one|object)"
 
-_SENTENCE = lazy(r"(?<=[.!?;]) |(?<!:)\n+|\n+(?=- )")
+_SENTENCE = re.compile(r"(?<=[.!?;]) |(?<!:)\n+|\n+(?=- )")
 CLAUSE = _cue(
     r"(?<!\bis),? (?=(?:but|while|whereas|although|though|however|because|since"
     r"|so(?! (?:does|do|is|are)\b)|therefore|thus|hence"

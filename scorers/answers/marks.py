@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers.markup import CLOSE, OPEN
 
 # JSON in a reply, also as models bend it: comments, single quotes, bare keys and trailing commas.
@@ -16,12 +15,12 @@ from spatial_evals.scorers.answers.markup import CLOSE, OPEN
 MAX_DEPTH = 100  # of nested lists and objects; a layout needs 5
 _MOST_UNCLOSED = 4  # each is followed to the end of the text
 
-_START = lazy(r"""(?:\[\s{0,80})?\{\s{0,80}(?:["']|/[/*]|[A-Za-z_]{1,40} ?:)""")
+_START = re.compile(r"""(?:\[\s{0,80})?\{\s{0,80}(?:["']|/[/*]|[A-Za-z_]{1,40} ?:)""")
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?' + r"|(?<!\w)'[^'\\\n]{0,5000}(?:\\.[^'\\\n]{0,5000}){0,20}'"
 _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)|(?<=\s)# [^\n]*"
-_TOKEN = lazy(rf"{_STRING}|{_COMMENT}|([\[{{])|([\]}}])", re.S)
-_BENT = lazy(rf"({_STRING})|{_COMMENT}|(?<![\w.])([A-Za-z_]\w*)( ?:)?", re.S)
-_TRAILING_COMMA = lazy(rf"({_STRING})|,(?=\s*[\]}}])", re.S)
+_TOKEN = re.compile(rf"{_STRING}|{_COMMENT}|([\[{{])|([\]}}])", re.S)
+_BENT = re.compile(rf"({_STRING})|{_COMMENT}|(?<![\w.])([A-Za-z_]\w*)( ?:)?", re.S)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])", re.S)
 _CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -75,12 +74,12 @@ _ANSWER = r"(?:answer|réponse|respuesta|resposta|risposta|antwort|ответ|�
 _QUALITY = r"(?:my|the|final|short|correct|corrected|revised|best|most likely|direct|окончательный)"
 _LABEL = rf"(?:{_QUALITY} ){{0,3}}(?:最终|最終|正确|final_)?{_ANSWER}(?: finale?)?(?: \([\w ]{{1,20}}\))?"
 _SIGN = r"[*_\"' ]{0,4}(?:[:=]|[-–—→] )"
-_FIRM = lazy(
+_FIRM = re.compile(
     rf"{OPEN}|(?:^|(?<=[.!,{{] )|(?<=\{{))[-#*_\"' ]{{0,8}}{_LABEL}(?:{_SIGN}|[*_ ]{{0,4}}$)"
     rf"|\bfinal answer(?:{_SIGN}|\*{{0,2}} is\b\*{{0,2}}:?(?! not\b))",
     re.I | re.M,
 )
-_SPOKEN = lazy(
+_SPOKEN = re.compile(
     r"(?<!long )(?<!wrong )(?<!alternative )(?<!possible )\banswer(?: to)?(?: (?:the|this|your) question)?"
     r"[*_ ]{0,4}:"
     r"|(?:\b(?:the|my|our) (?:[\w*]{1,12} ){0,2}|^)\*{0,2}answer (?:to (?:the|this|your) question |here )?"
@@ -89,25 +88,25 @@ _SPOKEN = lazy(
     r"|\bmy (?:best )?guess (?:is|would be)\b:?|答案(?:应该|應該)?[是为為]:?|答えは|정답은",
     re.I | re.M,
 )
-_CONDITION = lazy(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
+_CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
 # Someone else's answer, an earlier one, or the form that was asked for.
-_REPORTED = lazy(
+_REPORTED = re.compile(
     r"\b(?:thought|(?:might|may|could) (?:think|say|assume)|at first|initial(?:ly)?|tempt\w+"
     r"|asks for|format)\b[^.,;\n]{0,30}\Z",
     re.I,
 )
 _GENERAL_KEYS = r"conclusion|result|prediction|output|response|reply|solution|verdict|assistant|结论"
 _ANSWER_KEYS = (re.compile(r"final ?answer"), re.compile(rf"{_LABEL}|ans"))
-_LINE_START = lazy(r"(?:^|```(?:json)?|>)[ \t]*\Z", re.M)
-_REPLY_END = lazy(r"[\s.`*]{0,50}(?:<|\Z)")
-_HEDGE = lazy(r"^,? ?(?:probably|(?:most )?likely|definitely|clearly|i (?:think|believe)),? ", re.I)
+_LINE_START = re.compile(r"(?:^|```(?:json)?|>)[ \t]*\Z", re.M)
+_REPLY_END = re.compile(r"[\s.`*]{0,50}(?:<|\Z)")
+_HEDGE = re.compile(r"^,? ?(?:probably|(?:most )?likely|definitely|clearly|i (?:think|believe)),? ", re.I)
 _RETRACTION = (
     r"\b(?:(?:wait|actually),? no|no,? wait|correction|scratch that|i was wrong|my mistake"
     r"|i made an? (?:mistake|error)|that(?:'s| is) (?:wrong|incorrect|not right)|oops"
     r"|(?:sorry,? i|(?<=[.!:] )i|^i) (?:meant|misread|miscounted))\b|不对,|更正"
 )
-RETRACTION = lazy(_RETRACTION, re.I | re.M)
-SECOND_THOUGHT = lazy(
+RETRACTION = re.compile(_RETRACTION, re.I | re.M)
+SECOND_THOUGHT = re.compile(
     rf"{_RETRACTION}|(?:^|(?<=[.!] ))(?:(?:but|hm+|oh|ah|however)[,.]* )?"
     r"(?:等等|(?:wait|actually(?! \w+ing\b)|hold on"
     r"|(?:up)?on (?:second thoughts?|(?:further )?reflection|closer \w+)"

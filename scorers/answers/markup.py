@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers.traces import without_tokens
 
 OPEN, CLOSE = "<answer>", "</answer>"
@@ -21,7 +20,7 @@ _NARROW = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | str.mak
 _TAG = r"(?:final[_ ]?)?answer|final|conclusion|solution|result|output"
 _LATEX_TEXT = r"\\(?:text(?:bf|it|tt|rm)?|math(?:rm|bf|it)|mbox) ?\{([^{}]{0,500})\}"
 _RULES = [
-    (lazy(pattern, re.I | re.M), replacement)
+    (re.compile(pattern, re.I | re.M), replacement)
     for pattern, replacement in (
         (r"[\u2600-\u27bf\u2b50\U0001f300-\U0001faff]", ""),  # emoji
         (rf"<(?:{_TAG})>|\[answer\](?!:)|<\|begin_of_(?:box|solution)\|>", OPEN),
@@ -44,7 +43,7 @@ _RULES = [
         (r"\n{3,}", "\n\n"),
     )
 ]
-_NUMBERED = lazy(r"^(\*\*)?\d{1,2}[.)] ", re.M)
+_NUMBERED = re.compile(r"^(\*\*)?\d{1,2}[.)] ", re.M)
 _FIRST, _SECOND = (re.compile(rf"(?<![^\s*]){number}[.)] \S") for number in (1, 2))
 _PAIRS = dict(zip("\"'“‘«「<", "\"'”’»」>", strict=True))
 

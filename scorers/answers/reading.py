@@ -10,7 +10,6 @@ import re
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues, marks
 from spatial_evals.scorers.answers.markup import cleaned
 from spatial_evals.scorers.answers.traces import without_reasoning
@@ -19,20 +18,20 @@ T = TypeVar("T")
 
 LONGEST_LINE = 100_000  # characters; no longer line is an answer
 _MOST_LINES = 100  # at each end, that are compared to tell an answer from a list's entry
-_ONE_WORD = lazy(r"(?!answer)[a-z0-9]{1,12}\.?", re.I)
-_NEXT_QUESTION = lazy(r"\n(?:Situation|Question|Description|Q):")
+_ONE_WORD = re.compile(r"(?!answer)[a-z0-9]{1,12}\.?", re.I)
+_NEXT_QUESTION = re.compile(r"\n(?:Situation|Question|Description|Q):")
 # Where an explanation may start. A bracket or a dash counts only if the sentence does not go on after it.
-_BREAK = lazy(
+_BREAK = re.compile(
     r"(?<!\.\w)[.!]\*{0,2} |[;:,]\*{0,2} | (?=(?:because|since|as)\b)| (?=\([^\n]{2,300}\)\*{0,2}(?:[.!]|$))"
     r"|(?: [-–—]{1,2} |—)(?![^.]{0,200}(?: [-–—] |—))"
 )
-_CONFIRMS = lazy(
+_CONFIRMS = re.compile(
     r"\W*(?:yes|yep|correct|confirmed)\b|.*\b(?:(?:that|answer)(?:'s| is| was) (?:correct|right)"
     r"|holds|checks out|answer stands|let me)\b",
     re.I,
 )
-_NAMES_LANDMARK = lazy(rf"\b(?:{cues.ROLES})\b[^,.]{{0,30}}:\W*$", re.I)
-_ALTERNATIVE = lazy(r"\W{0,4}(?:or|and|maybe|perhaps|possibly|vs)\b", re.I)
+_NAMES_LANDMARK = re.compile(rf"\b(?:{cues.ROLES})\b[^,.]{{0,30}}:\W*$", re.I)
+_ALTERNATIVE = re.compile(r"\W{0,4}(?:or|and|maybe|perhaps|possibly|vs)\b", re.I)
 
 
 class Kind(ABC, Generic[T]):

@@ -5,20 +5,18 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from spatial_evals.patterns import lazy
-
 _TAGS = r"(?:think|thinking|thought|reasoning|scratchpad|seed:think)"
-_OPENING = lazy(
+_OPENING = re.compile(
     rf"<{_TAGS}(?: \w+=[^<>]{{1,200}})?>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>"
     r"|<\|channel\|>analysis|<\|channel>thought",
     re.I,
 )
-_CLOSING = lazy(
+_CLOSING = re.compile(
     rf"</{_TAGS} ?>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final<\|message\|>"
     r"|assistantfinal|<channel\|>|\.\.\.done thinking\.|\[BEGIN FINAL RESPONSE\]",
     re.I,
 )
-_SPECIAL_TOKEN = lazy(
+_SPECIAL_TOKEN = re.compile(
     r"<[|｜][\w▁]{1,40}[|｜]>|</s>|<eos>|<turn\|>|<end_of_turn>|<end_of_utterance>|\[END FINAL RESPONSE\]"
 )
 

@@ -6,29 +6,28 @@ import re
 import unicodedata
 from itertools import pairwise
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers.kinds.numbers import NUMBER_WORDS
 from spatial_evals.scorers.memo import memoised_by_length
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han. Each character is a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 _SAME = str.maketrans(dict.fromkeys("‐‒–—−", "-") | {"⁄": "/", "٫": ".", "٬": ",", "’": "'", "`": " "})
-_FEET_AND_INCHES = lazy(r"""(?<![\w'"])(\d[\d.]{0,8})(?:'(?!\d{3}|[a-z])|("|′′)(?!\w))""")
-_RAISED = lazy(r"(?<=\d)(?=[²³¹¼-¾⁰-⁹⅐-⅞])")  # 10² is not 102
-_THOUSANDS = lazy(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3}){1,6}(?!,?\d)")
-_DECIMAL_COMMA = lazy(r"(?<![\d.,(\[])(?<![(\[]-)(\d+),(\d\d?)(?![.,]?\d)")
-_TOKEN = lazy(
+_FEET_AND_INCHES = re.compile(r"""(?<![\w'"])(\d[\d.]{0,8})(?:'(?!\d{3}|[a-z])|("|′′)(?!\w))""")
+_RAISED = re.compile(r"(?<=\d)(?=[²³¹¼-¾⁰-⁹⅐-⅞])")  # 10² is not 102
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3}){1,6}(?!,?\d)")
+_DECIMAL_COMMA = re.compile(r"(?<![\d.,(\[])(?<![(\[]-)(\d+),(\d\d?)(?![.,]?\d)")
+_TOKEN = re.compile(
     r"(?P<sign>(?<![a-z\d-])[-+](?=[\d.]?\d|[a-z]\b))?"  # also of an axis, as in -x
     r"(?:(?P<power>\d+(?:\.\d+)?e[-+]?\d+\b)|(?P<number>\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
     r"|(?P<mark>(?<=\d)[/:](?=\d)|%|(?<=\b[a-z])#)"
     rf"|(?P<word>[{_UNSPACED}]|[^\s\d{_UNSPACED}!-/:-@\[-`{{-~]+|[+<=>$^]))"
 )
 _ARTICLES = frozenset({"a", "an", "the"})
-_NEGATION = lazy(
+_NEGATION = re.compile(
     "not|no|never|neither|nor|without|isnt|arent|cant|cannot|dont|doesnt|nicht|keine?|ne|pas|non|não"
     "|не|нет|ни|لا|ليس|नहीं|안|[不没沒非无無未]"
 )
-_LATER_NEGATION = lazy(r"(?:で は |じ ゃ |が |は )?(?:な い|あ り ま せ ん)|नहीं|아니|없")
+_LATER_NEGATION = re.compile(r"(?:で は |じ ゃ |が |は )?(?:な い|あ り ま せ ん)|नहीं|아니|없")
 _NUMERALS = frozenset(
     [*"/:^<>±≠零〇一二两三四五六七八九十百千万点负", "minus", "negative", "point", "hundred", "thousand"]
 )

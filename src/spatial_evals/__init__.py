@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-
-from spatial_evals.old_names import OldNames
 
 __version__ = "0.2.0"
 
@@ -15,7 +12,6 @@ __version__ = "0.2.0"
 if not (Path(__file__).parent / "tasks").is_dir():
     __path__.append(str(Path(__file__).resolve().parents[2]))
 
-sys.meta_path.append(OldNames())
 
 # The public API. Names load on first use, so that importing the package costs nothing.
 _API = {

@@ -9,11 +9,9 @@ from dataclasses import fields, replace
 from functools import cache, cached_property, partial
 
 from spatial_evals.errors import ControlError, MissingDataError, SpatialEvalsError
-from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import NO_CONTROL, Settings, choose
 from spatial_evals.records import Geometry, Item, Pose, Question, Scene
 from spatial_evals.report import Report
 from spatial_evals.scene.handedness import names_axes
@@ -185,25 +183,9 @@ class _AlteredSource(SceneSource):
 # What a control does to an evaluation: which pairs it refuses, and what becomes of the items.
 
 
-def control_name(settings: Settings, context: type[Context] | None) -> str | None:
-    """The control that the option, or else the context, asks for."""
-    asked, implied = settings.control, context.implied_control if context else None
-    if asked == NO_CONTROL:
-        return implied
-    choose("control", asked, [NO_CONTROL, *extensions.component_names("controls")], "spatial-evals")
-    if implied not in (None, asked):
-        raise ControlError(
-            f"The context {settings.context} already has the control {implied}, so it cannot take {asked}. "
-            "Choose another context."
-        )
-    return asked
-
-
 def refuse_misfit(control: Control, benchmark: Benchmark, context: Context | None) -> None:
     """Raise if the model could not be shown the control's scenes, or its answers not be scored in them."""
     name = benchmark.entry.name
-    if context and context.implied_control:
-        return
     if not benchmark.entry.scene_sources:
         raise ControlError(
             f"{name} cannot take the control {control.name}: it has no 3D scenes to change. "

@@ -19,7 +19,6 @@ from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.garbage import rare_collections
 from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import (
     EXTERNAL,
@@ -60,7 +59,7 @@ class Evaluation:
             "split": next(iter(entry.splits)),
             "protocol": entry.protocols[0],
         }
-        self._given = defaults | {name: value for name, value in options.items() if value is not None}
+        self._given = defaults | options
         self.option_sets: list[Options] = []
         self._shapes: dict[str, Shapes] = {}
 
@@ -68,7 +67,8 @@ class Evaluation:
         choose("split", settings.split, [*entry.splits, *entry.split_aliases], entry.name)
         choose("protocol", settings.protocol, entry.protocols, entry.name)
         if settings.context != EXTERNAL:
-            choose("context", settings.context, entry.contexts or [EXTERNAL], entry.name)
+            valid = dict.fromkeys([*entry.contexts, *entry.context_names])
+            choose("context", settings.context, valid or [EXTERNAL], entry.name)
         self.data = DataFolder(settings.data_dir, catalogue.files)
 
         objects = ObjectOptions()
@@ -93,7 +93,8 @@ class Evaluation:
             else extensions.component("contexts", settings.context).for_benchmark(entry)
         )
         self.control: Control | None = None
-        if name := controls.control_name(settings, context):
+        if (name := settings.control) != NO_CONTROL:
+            choose("control", name, [NO_CONTROL, *extensions.component_names("controls")], "spatial-evals")
             control = extensions.component("controls", name)
             own = self._take(control.options_model, Shapes.ALL)
             self.control = control(name, entry, settings, own, self.scenes)
@@ -129,7 +130,9 @@ class Evaluation:
             return names
         owners = [
             extensions.load_object(entry.loader, f"the benchmark {entry.name}"),
-            *extensions.working("contexts", set(entry.contexts) & {str(self._given["context"])}).values(),
+            *extensions.working(
+                "contexts", set(entry.context_names) & {str(self._given["context"])}
+            ).values(),
             *extensions.working("scene_sources", entry.scene_sources).values(),
             *extensions.working("metrics", entry.metrics).values(),
         ]
@@ -149,7 +152,7 @@ class Evaluation:
             if name in known:
                 continue
             # lm-eval gives every task of a run the same options, so another context's are no error.
-            contexts = extensions.working("contexts", self.entry.contexts)
+            contexts = extensions.working("contexts", self.entry.context_names)
             owners = [
                 key
                 for key, context in contexts.items()
@@ -338,9 +341,7 @@ class Evaluation:
 
     @property
     def _control_field(self) -> dict[str, str]:
-        # A context that always has its control is signed by its own name.
-        own = self.context is not None and self.context.implied_control
-        return {"control": self.control.signature} if self.control and not own else {}
+        return {"control": self.control.signature} if self.control else {}
 
     @property
     def prompt_version(self) -> str:
@@ -433,13 +434,11 @@ class Evaluation:
                 raise InputError(f"{place}: {error}") if place else error from None
         return items, predictions
 
-    @rare_collections()
     def measure(self, run: Run) -> tuple[list[Item], list[ScoredItem]]:
         """The first half of ``score``: the run's items, and each one's prediction and statistics."""
         items, predictions = self._read(run)
         return items, measure(self.scorers, items, judge_all(self.scorers, items, predictions))
 
-    @rare_collections()
     def score(self, run: Run) -> Report:
         """Score a run. Every number that the package reports on a benchmark comes from here."""
         run = self._own(run)

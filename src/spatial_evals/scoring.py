@@ -10,16 +10,13 @@ from typing import Any
 from spatial_evals.errors import InputError, own_warnings, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import load_catalogue
-from spatial_evals.garbage import rare_collections
 from spatial_evals.report import Report
 from spatial_evals.run import Run
 from spatial_evals.runs.formats.files import run_from_files
 from spatial_evals.runs.inputs import Input, Reading, open_inputs
 from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import logs_for, one_log
-from spatial_evals.runs.rescoring import evaluation_of, run_from_log
-
-__all__ = ["evaluation_of", "load_report", "load_run", "read_run", "score"]
+from spatial_evals.runs.rescoring import run_from_log
 
 
 @own_warnings()
@@ -36,7 +33,6 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
     return report
 
 
-@rare_collections()
 def read_run(benchmark: str, inputs: Sequence[Input], options: Mapping[str, Any]) -> tuple[Evaluation, Run]:
     """Read and check everything, but compute no score yet."""
     benchmark, options = load_catalogue().unaliased(benchmark, options)

@@ -166,7 +166,6 @@ def judge(
     """Have a judge score and rank the renders in FOLDER: mean score, mean rank and Top-1."""
     from spatial_evals.judge.options import JudgeOptions
     from spatial_evals.tasks.ideal.perceptual import judging
-    from spatial_evals.tasks.ideal.perceptual import judging as judge_prompt
 
     options = take(JudgeOptions, {name: value for name, value in flags.items() if value is not None})
     lineup, client = judging.line_up(folder, names, per_type), options.client()
@@ -184,7 +183,7 @@ def judge(
         "renderer": lineup.renderer,
         "pictures": f"{len(lineup.pictures)}x{len(lineup.models)}-{lineup.digest}",
         "judge": options.describe(repeats=repeats, seed=seed),
-        "prompt": f"reworded-v{judge_prompt.PROMPT_VERSION}",
+        "prompt": f"reworded-v{judging.PROMPT_VERSION}",
     }
     document = {
         "signature": format_signature(fields),

@@ -19,14 +19,13 @@ DOCUMENTED = [
     "spatial_evals.scoring:load_run",
     "spatial_evals.scene.rooms:generate_room",
     "spatial_evals.scene.rooms.mesh:room_mesh",
-    "spatial_evals.scene.geometry_files:read_geometry",
+    "spatial_evals.scene.formats.geometry_files:read_geometry",
     "spatial_evals.scene.render:Box",
     "spatial_evals.scene.render:Camera",
     "spatial_evals.scene.render:cached_picture",
     "spatial_evals.scene.render:draw",
     "spatial_evals.scene.render:draw_boxes",
     "spatial_evals.scene.render:draw_wireframes",
-    "spatial_evals.tasks.custom:CustomQuestions",
 ]
 
 

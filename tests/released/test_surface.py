@@ -9,6 +9,7 @@ import pytest
 import spatial_evals
 from released import surface
 from spatial_evals.cli.main import cli
+from spatial_evals.data.catalogue import Entry
 from spatial_evals.extend.catalogues import load_catalogue
 
 RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("*/surface.json"))]
@@ -35,7 +36,8 @@ def assert_takes_the_same_calls(then, now):
 def test_no_public_name_or_loader_is_gone():
     for release in RELEASES:
         assert set(release["all"]) <= set(spatial_evals.__all__)
-        assert all(issubclass(resolve_name(path), spatial_evals.Benchmark) for path in release["loaders"])
+        stored = [Entry(name="mine", splits={"test": {}}, loader=path) for path in release["loaders"]]
+        assert all(issubclass(resolve_name(entry.loader), spatial_evals.Benchmark) for entry in stored)
 
 
 @pytest.mark.parametrize(("path", "released"), each("names"))
@@ -64,7 +66,3 @@ def test_tasks_splits_options_and_metrics_stay(name, released):
     for part in ("options", "metrics"):
         for key, names in released[part].items():
             assert set(names) <= set(now[part][key]), (part, key)
-
-
-def test_a_copied_lm_eval_task_file_finds_its_class():
-    assert resolve_name("spatial_evals.plugins.hosts.lm_task:SpatialTask").__name__ == "SpatialTask"

@@ -12,7 +12,7 @@ from dataclasses import replace
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Reply
-from spatial_evals.scoring import evaluation_of
+from spatial_evals.runs.rescoring import evaluation_of
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 _QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]

@@ -11,8 +11,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from spatial_evals.data.cache import cache_folder
 from spatial_evals.data.catalogue import Entry
-from spatial_evals.data.folder import cache_folder
 from spatial_evals.extend import extensions
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.files.writing import write_text

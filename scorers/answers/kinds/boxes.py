@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lists, on_one_line
 from spatial_evals.scorers.answers.markup import tidied
@@ -20,17 +19,17 @@ _NEXT = rf"(?: ?, ?| ){_NUMBER}"
 _POINT = rf"[\[(] ?{_NUMBER}(?:{_NEXT}){{2}},? ?[\])]"
 _IS = r"(?:[ _](?:corner|point|xyz))?[\"'* ]{0,3}(?:[:=]|is|at|of)?[* ]{0,3}"
 _THEN = r"[,;]?(?: and| with)?[\s\"'*-]{0,6}(?:(?:the|its|a) )?"
-_NAMED_POINT = lazy(rf"\b(min|max|cent|size|dimension|extent)[a-z]{{0,4}}{_IS}({_POINT})", re.I)
-_NAMED_PAIR = lazy(rf"{_NAMED_POINT.pattern}{_THEN}{_NAMED_POINT.pattern}", re.I)
-_BOUND = lazy(rf"\b([xyz]_?m(?:in|ax)|m(?:in|ax)_?[xyz]){_IS}({_NUMBER})", re.I | re.A)
-_BOUNDS = lazy(rf"{_BOUND.pattern}(?:{_THEN}{_BOUND.pattern}){{5}}", re.I | re.A)
+_NAMED_POINT = re.compile(rf"\b(min|max|cent|size|dimension|extent)[a-z]{{0,4}}{_IS}({_POINT})", re.I)
+_NAMED_PAIR = re.compile(rf"{_NAMED_POINT.pattern}{_THEN}{_NAMED_POINT.pattern}", re.I)
+_BOUND = re.compile(rf"\b([xyz]_?m(?:in|ax)|m(?:in|ax)_?[xyz]){_IS}({_NUMBER})", re.I | re.A)
+_BOUNDS = re.compile(rf"{_BOUND.pattern}(?:{_THEN}{_BOUND.pattern}){{5}}", re.I | re.A)
 _CORNERS = rf"[\[(] ?{_POINT} ?,? ?{_POINT},? ?[\])]|(?:from )?{_POINT}(?:,? | to |,){_POINT}"
 _SIX = rf"[\[(] ?{_NUMBER}(?:{_NEXT}){{5}} ?[\])]"
-_BOX = lazy(f"{_CORNERS}|{_SIX}", re.I)
-_BETWEEN = lazy(r"(?:[\[\], ;]|and)*")
-_MENTION = lazy(rf"(?P<nothing>{NOTHING.pattern})|(?:\[ ?)?(?:{_BOX.pattern})(?: ?\])?", re.I)
-_OTHER_FORMAT = lazy(r"\bcent(?:er|re)|\b[cd]_?x\b|\bwidth\b|\bz, ?[wlh]\b|\bx_?min, ?x_?max\b", re.I)
-_NO_CORNERS = lazy(r"(?<!from )[\[(]cent(?:er|re)(?:,| and) ?(?:size|dimensions|extents?)[\])]", re.I)
+_BOX = re.compile(f"{_CORNERS}|{_SIX}", re.I)
+_BETWEEN = re.compile(r"(?:[\[\], ;]|and)*")
+_MENTION = re.compile(rf"(?P<nothing>{NOTHING.pattern})|(?:\[ ?)?(?:{_BOX.pattern})(?: ?\])?", re.I)
+_OTHER_FORMAT = re.compile(r"\bcent(?:er|re)|\b[cd]_?x\b|\bwidth\b|\bz, ?[wlh]\b|\bx_?min, ?x_?max\b", re.I)
+_NO_CORNERS = re.compile(r"(?<!from )[\[(]cent(?:er|re)(?:,| and) ?(?:size|dimensions|extents?)[\])]", re.I)
 
 
 def read_boxes(reply: str, many: bool = False, prose: bool = True) -> Boxes | None:

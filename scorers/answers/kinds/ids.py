@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lists, on_one_line
@@ -25,32 +24,32 @@ _TAG = r"(?:(?:objects?|obj|items?|instances?|ids?|index|number)(?:[ _:=-]{0,3})
 _WITH_ID = r"with (?:the |an? )?(?=(?:object[ _])?id|number|index)"
 _UNIT = r" ?(?:[%°]|(?:[cm]?m|met(?:er|re)s?|units?|degrees|o'clock|x|st|nd|rd|th|d)\b)"
 # The scene graph writes "#3 office chair" and a picture's tag "3 office chair", and models answer in kind.
-_ONE = lazy(
+_ONE = re.compile(
     rf"(?:the )?(?:{_NAME} ){{0,3}}?(?:{_WITH_ID})?[(<]?(?P<tag>{_TAG})?"
     rf"(?:{_NAME}_)?(?P<id>\d{{1,9}})(?!{_UNIT})"
     rf"(?:\.0)?[)>号]?(?P<name>(?: {_NAME}){{1,3}})?(?: \([a-z ]{{1,60}}\))?",
     re.I,
 )
-_SEPARATOR = lazy(r",? and |[,;] ?|(?<=\d) (?=#?\d)", re.I)
+_SEPARATOR = re.compile(r",? and |[,;] ?|(?<=\d) (?=#?\d)", re.I)
 _NUMBER = r"-?\d{1,20}(?:\.\d{1,20})?"
 _PLACE = (
     rf"\({_NUMBER}(?:, ?{_NUMBER}){{2}}\)|\[ ?[\[(][^a-z\n]{{0,300}}?[\])] ?\]"
     r"|[\[(][-\d, ]{0,60}\.\d[-\d., ]{0,200}[\])]"
 )
-_MENTION = lazy(
+_MENTION = re.compile(
     rf"(?P<nothing>{NOTHING.pattern})|(?P<place>{_PLACE})|(?P<list>\[[^\[\]\n]{{0,8000}}\])"
     rf"|(?P<tag>(?<![a-z])(?:{_WITH_ID})?<?{_TAG})?(?<![\d.])(?(tag)|(?<![a-z-]))"
     rf"(?P<id>\d{{1,9}})(?!\d|\.\d|{_UNIT})(?:>| ?号)?",
     re.I,
 )
-_AFTER_NAME = lazy(rf"\b{_NAME}[ _]\(?$", re.I)
-_AMOUNT = lazy(
+_AFTER_NAME = re.compile(rf"\b{_NAME}[ _]\(?$", re.I)
+_AMOUNT = re.compile(
     rf"\b(?:(?!only)(?:{_COUNTING})|there (?:is|are))[ :=]{{1,3}}$"
     r"|\b(?:distance|height|width|size|count|number of|score|confidence)\b[^,.]{0,30}$",
     re.I,
 )
-_RANGE = lazy(r"(?:[-–]| through | to )#?\d{1,9}(?![.\d])")
-_BEFORE_GRAMMAR = lazy(rf"(?! [a-z])| (?:{_GRAMMAR})\b", re.I)
+_RANGE = re.compile(r"(?:[-–]| through | to )#?\d{1,9}(?![.\d])")
+_BEFORE_GRAMMAR = re.compile(rf"(?! [a-z])| (?:{_GRAMMAR})\b", re.I)
 
 
 def read_ids(reply: str, many: bool = False, prose: bool = True) -> Ids | None:

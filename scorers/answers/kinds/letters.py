@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.markup import cleaned, tidied
@@ -14,17 +13,19 @@ from spatial_evals.scorers.answers.reading import read
 LETTERS = "ABCDEFGHIJ"
 
 _OPTION = r"(?:(?:option|choice|letter|选项) ?)"
-_LABELLED = lazy(rf"{_OPTION}?[(\[]{{0,2}}([a-j])(?:[)\]]{{0,2}}[.:]?|(?:[.:)\]]{{1,2}} ?| - | )(.+))", re.I)
+_LABELLED = re.compile(
+    rf"{_OPTION}?[(\[]{{0,2}}([a-j])(?:[)\]]{{0,2}}[.:]?|(?:[.:)\]]{{1,2}} ?| - | )(.+))", re.I
+)
 # A capital A or I before a word is English, unless the word makes a statement about an option.
-_MENTION = lazy(
+_MENTION = re.compile(
     rf"(?i:{_OPTION})\(?([A-Ja-j])\b\)?|\(([A-Ja-j])\)"
     r"|(?<![A-Za-z\d'°-])(?<![Pp]oint )(?<![Oo]bject )(?<!position )(?<![a-z]\.)"
     rf"(?!A (?!(?:{cues.VERBS}|{cues.CONNECTIVES}|best)\b)[a-z\d]|I (?!is\b))([A-J])(?![A-Za-z\d'-])"
     r"(?:\)|\.(?= [a-z(\d])|(?<![^\n].)\.(?= ))?"
 )
-_REASON = lazy(r"(?:because|since|as|which|it|the \w+ is)\b")
+_REASON = re.compile(r"(?:because|since|as|which|it|the \w+ is)\b")
 
-_VERDICT = lazy(r"\b(?:so|closest|nearest|best|correct|should be|must be)\b", re.I)
+_VERDICT = re.compile(r"\b(?:so|closest|nearest|best|correct|should be|must be)\b", re.I)
 
 
 def read_letter(reply: str, choices: Sequence[str] = ()) -> str | None:

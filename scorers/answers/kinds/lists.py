@@ -8,24 +8,22 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
-from spatial_evals.patterns import lazy
-
 MAX_DEPTH = 8  # a list of boxes needs three
 
 _IN_SCENE = r"(?: in (?:the|this) (?:scene|room))?"
 _FITS = r" (?:that )?(?:match(?:es|ing)?|fit(?:s|ting)?)\b(?: (?:the|this) description)?"
 # A statement that no object fits.
-NOTHING = lazy(
+NOTHING = re.compile(
     r"(?<!- )\[ ?\]|\b(?:an )?empty list\b"
     rf"|\b(?:there (?:is|are) )?no (?:match(?:es)?|(?:such|matching) objects?)\b"
     rf"(?: (?:was |were )?found)?{_IN_SCENE}"
     rf"|\b(?:(?:there (?:is|are) )?no objects?|nothing|none of (?:them|the \w+)){_IN_SCENE}{_FITS}",
     re.I,
 )
-_BRACKET = lazy(r"[\[\]]")
-_NUMBER = lazy(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
-_PRINTED_LIST = lazy(r"[\[(][\[\]()\d.e+\-,\s]*[\])]")
-_INNER_BREAK = lazy(r"(?<=\[)\n|\n(?=\])|(?<=[\d\]\")],)\n(?=[-\d\[\"(])|(?<=[\d.]\])\n(?=\[ ?[-\d])")
+_BRACKET = re.compile(r"[\[\]]")
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
+_PRINTED_LIST = re.compile(r"[\[(][\[\]()\d.e+\-,\s]*[\])]")
+_INNER_BREAK = re.compile(r"(?<=\[)\n|\n(?=\])|(?<=[\d\]\")],)\n(?=[-\d\[\"(])|(?<=[\d.]\])\n(?=\[ ?[-\d])")
 
 
 def whole_reply(reply: str) -> Any:

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Iterator
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.markup import tidied
@@ -22,7 +21,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 }
-_TOKEN = lazy(r"(-?\d+(?:\.\d+)?)|[a-z]+")
+_TOKEN = re.compile(r"(-?\d+(?:\.\d+)?)|[a-z]+")
 
 
 def first_number(reply: str) -> float | None:
@@ -67,23 +66,25 @@ _NUMBER = (
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,6}}))(?:[ -]?{_UNIT})?"
 )
 _VAGUE = "another|several|a few|a pair|a couple|dozens?|half|twice|double|plus an?"
-_MENTION = lazy(rf"{_NUMBER}|\b(?P<vague>{_VAGUE})\b(?! [\d(])", re.I)
-_BARE = lazy(
+_MENTION = re.compile(rf"{_NUMBER}|\b(?P<vague>{_VAGUE})\b(?! [\d(])", re.I)
+_BARE = re.compile(
     rf"\[?(?:(?:about|approximately|approx\.?|around|roughly|[~≈]|大?约) ?)?{_NUMBER}"
     rf"(?: (?!(?:{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
     r"[个把张]?\]?",
     re.I,
 )
-_ASKED_UNIT = lazy(rf"\bin {_UNIT}", re.I)
-_LABEL = lazy(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|that|each|which|no) $", re.I)
-_NO_AMOUNT = lazy(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
-_PRONOUN = lazy(rf" (?:{cues.PREPOSITIONS}|{cues.VERBS}|next|another|that)\b", re.I)
-_RESTATED = lazy(r"\d ?[a-z²]{1,12} \((?:about |approximately |roughly |[~≈] ?)?$")  # 2 m (200 cm)
-_BOUND = lazy(r"(?:\b(?:at least|at most|up to|over|under)|\d ?(?:[-–/]|to|point)|[√{^]|sqrt\() ?$", re.I)
-_GOES_ON = lazy(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+| ?[\\^√π¼-¾]", re.I)
+_ASKED_UNIT = re.compile(rf"\bin {_UNIT}", re.I)
+_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|that|each|which|no) $", re.I)
+_NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
+_PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{cues.VERBS}|next|another|that)\b", re.I)
+_RESTATED = re.compile(r"\d ?[a-z²]{1,12} \((?:about |approximately |roughly |[~≈] ?)?$")  # 2 m (200 cm)
+_BOUND = re.compile(
+    r"(?:\b(?:at least|at most|up to|over|under)|\d ?(?:[-–/]|to|point)|[√{^]|sqrt\() ?$", re.I
+)
+_GOES_ON = re.compile(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+| ?[\\^√π¼-¾]", re.I)
 # "one desk lamp and a floor lamp"
-_ONE_MORE = lazy(r"(?: \w+){0,2} (\w{3,20}?)s?\b[^.:(]{0,40} and an? (?:\w+ )?\1\b", re.I)
-_OTHER_UNIT = lazy(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengths|widths))\b", re.I)
+_ONE_MORE = re.compile(r"(?: \w+){0,2} (\w{3,20}?)s?\b[^.:(]{0,40} and an? (?:\w+ )?\1\b", re.I)
+_OTHER_UNIT = re.compile(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengths|widths))\b", re.I)
 
 
 def read_number(reply: str, question: str = "") -> float | None:

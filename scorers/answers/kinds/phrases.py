@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from spatial_evals.patterns import lazy
 from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.marks import after_firm_mark
 from spatial_evals.scorers.answers.markup import cleaned, tidied
@@ -13,14 +12,14 @@ from spatial_evals.scorers.answers.reading import Kind, read
 from spatial_evals.scorers.answers.traces import without_reasoning
 
 _BARE_WORDS = 4  # at most
-_UNSPACED = lazy(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # about three characters to a word
-_HEADING = lazy(
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # about three characters to a word
+_HEADING = re.compile(
     r"\bstep \d|\b(?:reasoning|analysis|explanation|solution|conclusion|summary|answer|step.by.step"
     r"|observations?|description|overview|calculations?|approach|thoughts?|assumptions?|details|response"
     r"|confidence|regards|scene)\b",
     re.I,
 )
-_NOT_AN_ANSWER = lazy(
+_NOT_AN_ANSWER = re.compile(
     r"^(?:[-*•#|]+|\d+[.)]) |:(?!\d)|[?=<>{}]|\b(?:is|are|because)\b|[,(]$"
     r"|^\W*(?:let|looking|based|given|according|sure|ok|okay|alright|hmm|well|certainly|of course|here|hope"
     r"|thanks?|i|assistant|sorry|wait|however|therefore|so|(?:good|great) question|not sure|it's|there's"
@@ -28,23 +27,25 @@ _NOT_AN_ANSWER = lazy(
     r"|(?:first|next|now|then)(?=,))\b",
     re.I,
 )
-_POLAR = lazy(r"yes|no|是的?|不是|否|да|нет|oui|non|ja|nein|sí", re.I)
-_REASON = lazy(r"(?:because|since|as (?:the|it|there|they|shown|seen)|which|given)\b|因为|由于", re.I)
-_CLAUSE = lazy(r"\b(?:is|are|was|has|have|can|cannot|do|does|it|the|a|you|i|there)\b|n't|\d", re.I)
-_STATEMENT = lazy(r"(?:(?:the|it|there|you|i|they)\b[^,]{0,60}\b(?:is|are|has|can)\b|not |it's )", re.I)
-_VERB = lazy(rf"\b(?:{cues.VERBS})\b(?<!trash can)")
-_TURNS = lazy(r"wait\b|no, |(?:but|however)\b[^.]{0,200}\bso\b", re.I)
-_DETAIL = lazy(r"\(#\d|(?:about|approximately|roughly) \d", re.I)
-_LIST = lazy(r"\[([^\[\]]{1,500})\]")
-_BOLD = lazy(r"(?:(\bnot|n't|\bthan|\bof) (?:(?:the|an?|on|to|your) ){0,3})?\*\*([^*\n]{1,200})\*\*(:?)")
-_HEDGED = lazy(r"^it(?: is|'s| could be) either\b|\*\* or (?:the |an? )?\*\*", re.I)
-_PREMISE = lazy(r"\b(?:since|because|if|given|while|although)\b[^,.:\n]*\Z", re.I)
-_GOES_FURTHER = lazy(
+_POLAR = re.compile(r"yes|no|是的?|不是|否|да|нет|oui|non|ja|nein|sí", re.I)
+_REASON = re.compile(r"(?:because|since|as (?:the|it|there|they|shown|seen)|which|given)\b|因为|由于", re.I)
+_CLAUSE = re.compile(r"\b(?:is|are|was|has|have|can|cannot|do|does|it|the|a|you|i|there)\b|n't|\d", re.I)
+_STATEMENT = re.compile(r"(?:(?:the|it|there|you|i|they)\b[^,]{0,60}\b(?:is|are|has|can)\b|not |it's )", re.I)
+_VERB = re.compile(rf"\b(?:{cues.VERBS})\b(?<!trash can)")
+_TURNS = re.compile(r"wait\b|no, |(?:but|however)\b[^.]{0,200}\bso\b", re.I)
+_DETAIL = re.compile(r"\(#\d|(?:about|approximately|roughly) \d", re.I)
+_LIST = re.compile(r"\[([^\[\]]{1,500})\]")
+_BOLD = re.compile(
+    r"(?:(\bnot|n't|\bthan|\bof) (?:(?:the|an?|on|to|your) ){0,3})?\*\*([^*\n]{1,200})\*\*(:?)"
+)
+_HEDGED = re.compile(r"^it(?: is|'s| could be) either\b|\*\* or (?:the |an? )?\*\*", re.I)
+_PREMISE = re.compile(r"\b(?:since|because|if|given|while|although)\b[^,.:\n]*\Z", re.I)
+_GOES_FURTHER = re.compile(
     r"^ (?:is|are) (?:too|not)\b|(?:, |[.;] |\n)(?:so|therefore|thus|hence),? (?:the|yes|no)\b"
     r"|[.!]\s+(?:wait|actually)\b",
     re.I,
 )
-_SENTENCE_END = lazy(r"(?<=[\w)*\"”])(?<!\.\w)[.!] (?=[^\Wa-z\d])")
+_SENTENCE_END = re.compile(r"(?<=[\w)*\"”])(?<!\.\w)[.!] (?=[^\Wa-z\d])")
 
 
 def read_phrase(reply: str, question: str = "") -> str | None:

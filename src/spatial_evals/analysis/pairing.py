@@ -19,9 +19,9 @@ from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.options import Shapes, choose
 from spatial_evals.records import Item
 from spatial_evals.report import Report, ScoredItem, measure
+from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scorers.differences import Resampled, resampled
 from spatial_evals.scorers.metric import Metric, Scorer
-from spatial_evals.scoring import evaluation_of
 
 _THRESHOLD = re.compile(r"_\d*\.\d+$")
 

@@ -246,8 +246,8 @@ class Auditor:
             raise OptionError("Give --model to run an audit, or finished results to audit.")
         if self.model is None and self.budget:
             raise OptionError("--budget limits the requests to a model. Give --model, or leave it out.")
-        if "control" in self.options:
-            raise OptionError("The audit applies each control itself. Leave out --control.")
+        if control := self.options.get("control"):
+            raise OptionError(f"The audit runs {control} as a control itself. Leave out that option.")
         if (context := self.options.get("context")) in roles.CONTROLS:
             raise OptionError(
                 f"The audit runs {context} as a control. "

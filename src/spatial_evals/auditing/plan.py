@@ -132,7 +132,7 @@ def options_for(benchmark: str, options: Mapping[str, Any], context: str) -> dic
     entry = load_catalogue().entry(benchmark)
     fields = {
         name: kind.for_benchmark(entry).options_model.model_fields.keys()
-        for name, kind in extensions.working("contexts", entry.contexts).items()
+        for name, kind in extensions.working("contexts", entry.context_names).items()
     }
     foreign = {name for names in fields.values() for name in names}.difference(fields.get(context, ()))
     return {name: value for name, value in options.items() if name not in foreign} | {"context": context}
@@ -181,8 +181,7 @@ def make_plan(
         try:
             if role in ALTERED and main in finished and roles.input_of(finished[main]) != context:
                 raise ControlError(f"The finished run did not show its scenes as {context}.")
-            as_context = role == SWAPPED and context == GRAPH and SWAPPED in entry.contexts
-            changed = evaluation(SWAPPED) if as_context else evaluation(context, control=role)
+            changed = evaluation(context, control=role)
             if not wanted or not (run := _among(changed, wanted)).items:
                 raise ControlError(NO_ITEMS if role == MIRRORED else f"No item can be asked {role}.")
             runs[role] = run

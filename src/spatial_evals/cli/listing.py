@@ -90,7 +90,7 @@ def _options(entry: Entry) -> dict[str, dict[str, Any]]:
     options = {name: option for part in general.option_sets for name, option in _option_records(part).items()}
     for name, values in choices.items():
         options[name] |= {"default": next(iter(values), None), "values": values}
-    for context in entry.contexts:
+    for context in entry.context_names:
         try:
             own = Evaluation(entry.name, context=context).asking_context.options
         except SpatialEvalsError as error:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import os
 import sys
-from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -14,7 +12,6 @@ import click
 from spatial_evals import __version__
 from spatial_evals.errors import SpatialEvalsError, logger, own_warnings, warn_once
 from spatial_evals.extend import extensions
-from spatial_evals.garbage import rare_collections
 
 
 def _commands() -> dict[str, tuple[Any, str]]:
@@ -70,9 +67,4 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
-    # Only `score` is spared collections from its first import on: other commands may run a host.
-    with rare_collections() if sys.argv[1:2] == ["score"] else nullcontext():
-        try:
-            cli(prog_name="spatial-evals")
-        finally:
-            gc.freeze()  # spares a last collection at exit
+    cli(prog_name="spatial-evals")

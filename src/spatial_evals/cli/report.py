@@ -32,7 +32,7 @@ from spatial_evals.cli.result_flags import (
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import OptionError
 from spatial_evals.report import Report
-from spatial_evals.scoring import evaluation_of
+from spatial_evals.runs.rescoring import evaluation_of
 
 _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
 

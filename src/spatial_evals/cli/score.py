@@ -13,7 +13,6 @@ from spatial_evals.cli.output import counts, number, print_json, print_report, p
 from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.files.writing import write_json
-from spatial_evals.garbage import rare_collections
 from spatial_evals.report import Report
 from spatial_evals.runs.inputs import BOX_FORMATS, open_inputs
 from spatial_evals.scoring import read_run
@@ -36,7 +35,6 @@ from spatial_evals.scoring import read_run
     "--epoch", type=click.IntRange(min=1), help="Which epoch of a log to score; by default the first."
 )
 @click.option("--model", metavar="NAME", help="The model's name, for the result file.")
-@rare_collections()
 def score(
     name: str,
     files: Sequence[Path],

@@ -8,12 +8,30 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from spatial_evals.errors import InputError, OptionError
+from spatial_evals.errors import ControlError, InputError, OptionError
 from spatial_evals.files.reading import read_yaml
-from spatial_evals.old_names import MOVED
 
 FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
 _QUESTION_FILES = "spatial_evals.tasks.qa.custom:CustomQuestions"
+
+# Modules of `tasks` that a stored catalogue of release 0.1.0 may name, and where their loaders are now.
+_MOVED_LOADERS = {
+    "custom": "qa.custom",
+    "detection": "grounding.detection",
+    "ideal_bench": "ideal.benchmark",
+    "mmvet3d": "objects.mmvet3d",
+    "multi3drefer": "grounding.multi3drefer",
+    "nr3d": "grounding.nr3d",
+    "objaverse_caption": "objects.objaverse_caption",
+    "real3dqa": "qa.real3dqa",
+    "rooms": "generated.rooms",
+    "scanqa": "qa.scanqa",
+    "scanrefer": "grounding.scanrefer",
+    "scanreqa": "qa.scanreqa",
+    "sqa3d": "qa.sqa3d",
+    "vigil3d": "grounding.vigil3d",
+    "vsibench": "video",
+}
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 
@@ -99,12 +117,19 @@ class Entry(_Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _own_protocol_for_own_questions(cls, given: Any) -> Any:
+    def _with_loader(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        module, _, name = str(given.get("loader", _QUESTION_FILES)).partition(":")
-        is_own = f"{MOVED.get(module, module)}:{name}" == _QUESTION_FILES
-        return {"protocols": ("unicode", "leo")} | given if is_own else given
+        loader = str(given.get("loader", _QUESTION_FILES))
+        for old, new in _MOVED_LOADERS.items():
+            loader = loader.replace(f"spatial_evals.tasks.{old}:", f"spatial_evals.tasks.{new}:")
+        defaults = {"protocols": ("unicode", "leo")} if loader == _QUESTION_FILES else {}
+        return defaults | given | {"loader": loader}
+
+    @property
+    def context_names(self) -> list[str]:
+        """The contexts that are components. ``swapped`` only spells ``graph`` with that control."""
+        return list(dict.fromkeys("graph" if name == "swapped" else name for name in self.contexts))
 
     @property
     def task_names(self) -> dict[str, str]:
@@ -140,9 +165,18 @@ class Catalogue(_Strict):
         raise OptionError(f"Unknown benchmark {name!r}. Choose from: {', '.join(self.benchmarks)}.")
 
     def unaliased(self, name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-        """The benchmark and options that are meant, where a split stands for another benchmark's."""
-        alias = self.entry(name).split_aliases.get(str(options.get("split")))
-        return (alias.benchmark, {**options, "split": alias.split}) if alias else (name, dict(options))
+        """The benchmark and options that are meant, in the one spelling that all other code knows."""
+        entry = self.entry(name)
+        options = {option: value for option, value in options.items() if value is not None}
+        if options.get("context", next(iter(entry.contexts), None)) == "swapped" in entry.contexts:
+            if options.get("control", "none") not in ("none", "swapped"):
+                raise ControlError(
+                    f"The context swapped already has the control swapped, so it cannot take "
+                    f"{options['control']}. Choose another context."
+                )
+            options |= {"context": "graph", "control": "swapped"}
+        alias = entry.split_aliases.get(str(options.get("split")))
+        return (alias.benchmark, options | {"split": alias.split}) if alias else (name, options)
 
 
 def read_catalogue(path: Path) -> Catalogue:

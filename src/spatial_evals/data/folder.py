@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from spatial_evals.data.cache import cache_folder as cache_folder
-from spatial_evals.data.offline import without_downloads as without_downloads
 from spatial_evals.data.revisions import Revisions
 from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.signature import file_hash

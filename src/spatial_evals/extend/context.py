@@ -29,8 +29,6 @@ class Context(ABC):
     sends_images: ClassVar[bool] = False
     sends_points: ClassVar[bool] = False
     """Whether ``points`` gives a cloud, which only Python models and ``export`` can take."""
-    implied_control: ClassVar[str | None] = None
-    """The name of a control that this context always has."""
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
         self.entry = entry

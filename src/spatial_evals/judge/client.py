@@ -17,7 +17,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from spatial_evals.data.folder import cache_folder
+from spatial_evals.data.cache import cache_folder
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.files.reading import read_json

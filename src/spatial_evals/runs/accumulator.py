@@ -12,7 +12,6 @@ import numpy as np
 
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.garbage import rare_collections
 from spatial_evals.options import EXTERNAL, choose
 from spatial_evals.records import Prediction, Reply
 from spatial_evals.report import Report
@@ -60,7 +59,6 @@ class Accumulator:
         """The ids that have no prediction yet."""
         return [item.id for item in self._items if item.id not in self._predictions]
 
-    @rare_collections()
     def update(self, ids: Any, predictions: Any = None) -> None:
         """Add a batch: a mapping from id to prediction, or the ids and then the predictions.
 
@@ -89,7 +87,6 @@ class Accumulator:
         """Forget every prediction, as between epochs."""
         self._predictions = {}
 
-    @rare_collections()
     def compute(self) -> dict[str, float]:
         """Each metric from 0 to 100, NaN where it is undefined. ``report`` adds intervals and counts."""
         _, items = self.evaluation.measure(self._run())

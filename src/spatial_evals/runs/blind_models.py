@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from spatial_evals.data.folder import without_downloads
+from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL

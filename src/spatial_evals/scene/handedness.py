@@ -9,13 +9,12 @@ import re
 from dataclasses import replace
 from string import ascii_uppercase
 
-from spatial_evals.patterns import lazy
 from spatial_evals.records import Item, Question
 
 _HOUR = r"(?:1[0-2]|0?[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _COMPASS = r"\b(?:(?:north|south)(?:east|west)?|east|west)(?:ern|erly|wards?)?(?:most)?\b"
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?"
-_AXES = lazy(
+_AXES = re.compile(
     rf"""{_COMPASS}
     | [(\[]\s*{_NUMBER}\s*m?\s*[,;\s]\s*{_NUMBER} | \d\.\d+\s*,\s*[-+−]?\d+\.\d
     | \b[xy]\s*[=:<>] | (?<!\w)[-+−][xy]\b | \b[xy][-\s](?:ax[ie]s|direction|value|position)
@@ -25,15 +24,15 @@ _AXES = lazy(
     re.I | re.X,
 )
 # Within any word, as people run words together.
-_HANDED = lazy(
+_HANDED = re.compile(
     rf"""(?<!\bc)left | (?<!\bb)(?<!\bf)(?<!up)(?<!copy)right | clock[-\s]?wise | \bstarboard
     | \bo\W{{0,2}}clock | \do\W{{0,2}}clock | \b{_HOUR}\W*(?:clock\b|[ap]\.?m\b|:\d\d)
     | \b(?:at|in|on|to)\s+(?:my|your)\s+{_HOUR}\b""",
     re.I | re.X,
 )
-_SIDE = lazy(r"\b(?:left|right)\b", re.I)
+_SIDE = re.compile(r"\b(?:left|right)\b", re.I)
 _OTHER = {"left": "right", "right": "left"}
-_OFFER = lazy(
+_OFFER = re.compile(
     r"""(?<![\w-])(left|right)(?:[-\s]hand)?(?:\s+side)?(?:\s+of\s+(?:me|you))?
     (?:,?\s+or\s+ | \s*/\s* | ,\s*(?=(?:left|right)(?:,|\s+or\b)))
     (?:(?:to|on|at|towards?)\s+)?(?:(?:my|your|the|its)\s+)?

@@ -22,15 +22,15 @@ INPUTS = (SCENE, *RENDERED, ANY_PICTURES)
 
 def control_of(report: Report) -> str | None:
     """What the model had in place of the true scene, if anything."""
-    if report.options["context"] in (BLIND, SWAPPED):
-        return str(report.options["context"])
+    if report.options["context"] == BLIND:
+        return BLIND
     control = report.options.get("control", NO_CONTROL)
     return None if control == NO_CONTROL else str(control)
 
 
 def input_of(report: Report) -> str:
     """The form in which the model had the scene."""
-    return GRAPH if report.options["context"] == SWAPPED else str(report.options["context"])
+    return str(report.options["context"])
 
 
 def role_of_input(context: str) -> str:

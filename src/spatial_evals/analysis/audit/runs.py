@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from spatial_evals.analysis.audit.roles import ALTERED, GRAPH, MIRRORED, SWAPPED, TURNED
+from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, TURNED
 from spatial_evals.analysis.setups import differing, setup_of
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import SpatialEvalsError, warn_once
@@ -195,8 +195,6 @@ def mismatches(first: Report, second: Report) -> dict[str, list[str]]:
     if not (first.generation and second.generation):
         pair = replace(first, generation={}), replace(second, generation={})
     setups = [setup_of(report) for report in pair]
-    for setup in setups:
-        setup["context"] = GRAPH if setup["context"] == SWAPPED else setup["context"]
     names = [name for name in differing(setups) if name not in ignored]
     if EXTERNAL in (setup["context"] for setup in setups):  # of such predictions only the scoring is known
         names = [name for name in names if name in ("data", "protocol", "extract")]

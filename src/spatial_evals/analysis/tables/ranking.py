@@ -17,9 +17,9 @@ from spatial_evals.analysis.tables.conventions import Conventions
 from spatial_evals.analysis.tables.rows import Experiment
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.report import Report
+from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scorers.differences import ALPHA, Resampled, difference
 from spatial_evals.scorers.resampling import Estimate, summarise
-from spatial_evals.scoring import evaluation_of
 
 _RULES = ("benchmark", "split", "data", "seed", "extract", "protocol")  # fields that concern every metric
 
