@@ -20,23 +20,26 @@ def test_unicode_is_read_as_written_however_odd(reply, encoding):
     assert decode(text.encode(encoding), TABLE) == text
 
 
-@pytest.mark.parametrize("text", ["é", "id,answer\n1,café", "id,answer\n1,it’s 5 m²", "x" * 9000 + "ü"])
-def test_a_table_from_excel_is_read_with_a_warning(text, caplog):
+def test_one_letter_at_the_end_of_a_large_file_is_utf_8():
+    text = "1,chair\n" * 1_300_000 + "2,é"
+    assert decode(text.encode(), TABLE).endswith("2,é")
+
+
+@pytest.mark.parametrize("word", ["Größe", "créée", "decoração", "café", "it’s 5 m²", "x" * 9000 + "ü"])
+def test_a_table_from_excel_is_read_with_a_warning(word, caplog):
+    text = f"id,answer\n1,{word}"
     with own_warnings():
         assert decode(text.encode("cp1252"), TABLE) == text
     assert "read as Windows-1252" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("p.jsonl", '{"pred": "café"}\n'.encode() + '{"pred": "café"}'.encode("cp1252")),
-        ("t.csv", "id,answer\n1,椅子".encode("gbk")),
-        ("t.csv", "id,answer\n1,あ".encode() + b"\x81"),
-        ("t.csv", "id,answer".encode("utf-16-le")),
-        ("t.csv", "id,answer".encode("utf-16-be")),
-    ],
-)
-def test_what_would_be_misread_is_refused(name, content):
-    with pytest.raises(InputError, match=f"{name} is not UTF-8"):
-        decode(content, Path(name))
+@pytest.mark.parametrize("content", ["1,椅子".encode("gbk"), "1,café\n2,é".encode()[:-1]])
+def test_another_encoding_or_a_cut_letter_never_passes_in_silence(content, caplog):
+    with own_warnings():
+        decode(content, TABLE)
+    assert "save it as UTF-8" in caplog.text
+
+
+def test_what_fits_no_encoding_is_refused():
+    with pytest.raises(InputError, match=r"t\.csv is not UTF-8"):
+        decode("id,answer\n1,あ".encode() + b"\x81", TABLE)

@@ -21,7 +21,6 @@ MAX_DEPTH = 100  # of nested lists and objects
 
 _PREAMBLE = re.compile(r"(?:\s{0,20}(?:```|//|# )[^\r\n]{0,500}\r?\n){1,50}")
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
-_BEYOND_ASCII = bytes(range(128, 256))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -46,28 +45,26 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """The file's text: UTF-8, UTF-16 or UTF-32, or for any but a JSON file, Windows-1252."""
+    """The file's text: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
     return decode(read_bytes(path, limit), path)
 
 
 def decode(content: bytes, path: Path, code_page: str = "cp1252") -> str:
     """The one place where a file's bytes become text."""
-    # JSON is Unicode by definition: one stray byte must not turn all its other letters into a code page's.
-    is_json = ".json" in path.name.lower()
-    # GB2312 is there to be refused: Windows-1252 would take a Chinese or Korean table's bytes too.
-    pages = () if is_json else (code_page, "gb2312") if code_page == "cp1252" else (code_page,)
     text = charset_normalizer.from_bytes(
-        # No record ends beyond ASCII. What a killed run left of a letter goes, and its line is damaged.
-        content.rstrip(_BEYOND_ASCII) if is_json and content.startswith(b"{") else content,
+        content,
         steps=1,
         chunk_size=0,  # with no sample to judge, valid UTF-8 is read as such, however odd a reply looks
-        cp_isolation=["utf_8", "utf_16", "utf_32", *pages],
+        cp_isolation=["utf_8", "utf_16", "utf_32", code_page],
         preemptive_behaviour=False,
     ).best()
-    if text is None or text.encoding == "gb2312" or "\0" in str(text)[:2]:
+    if text is None:
         raise InputError(f"{path} is not UTF-8 text, or breaks off within a letter. Save it as UTF-8.")
     if text.encoding == "cp1252":
-        warn_once(f"{path} is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.")
+        warn_once(
+            f"{path} is not UTF-8, so it is read as Windows-1252. If it has another encoding or breaks off "
+            "within a letter, all its letters beyond ASCII are misread: save it as UTF-8."
+        )
     return str(text)
 
 
