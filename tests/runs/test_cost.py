@@ -7,20 +7,15 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from spatial_evals import Evaluation
 from spatial_evals.runs.cost import Cost, Meter, estimate_tokens
 
-# The counts are those of HuggingFaceTB/SmolLM2-135M-Instruct's tokenizer.
-COUNTED = {
-    "#12 office chair: black, at (-1.25, 0.80, 0.45), size 0.61 x 0.58 x 0.92; near #3, #17": 53,
-    '{"id": 4, "label": "desk", "center": [1.5, -0.25, 0.4], "size": [1.6, 0.8, 0.75]}': 51,
-    "I am sitting on the couch with a lamp on my left. What is behind me?": 18,
-    "房间里一共有几盏灯？我左边的椅子是什么颜色的？": 42,
-    "Какого цвета стул слева от меня?": 26,
-    "Welche Farbe hat der Stuhl neben dem Schreibtisch am Fenster?": 22,
-}
+
+def test_the_estimate_is_a_token_for_two_bytes():
+    assert estimate_tokens(["#12 desk", "椅子"]) == (8 + 6) / 2
 
 
-@pytest.mark.parametrize("text", COUNTED)
-def test_the_estimate_is_within_a_quarter(text):
-    assert estimate_tokens([text]) == pytest.approx(COUNTED[text], rel=0.25)
+def test_the_estimate_is_close_for_scene_graphs():
+    counted = 10_518  # by HuggingFaceTB/SmolLM2-135M-Instruct's tokenizer
+    cost = Meter().cost(Evaluation("rooms", context="graph", sample=8))
+    assert cost.input_tokens == pytest.approx(counted, rel=0.1)
 
 
 def test_check_counts_pictures_without_drawing_them(run):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,55 +12,15 @@ from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Item
 
-# Counting a text's tokens: exactly with a tokenizer, or as an estimate without one.
-
 TokenCounter = Callable[[Sequence[str]], float]  # of all the texts together
 
-# About one token each for a byte-level BPE that, like SmolLM2's, Qwen's and Gemma's, splits digits.
-_PIECES = re.compile(r" ?[A-Z]{0,2}[a-z]{1,10}| ?[A-Z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
-# Other languages in Latin letters break into shorter pieces. Their prose lacks the small words of English.
-_FOREIGN_PIECES = re.compile(r" ?[A-Za-z]{1,3}| ?[!-/:-@\[-`{-~]{1,3}|[ \t]{1,16}|[0-9]")
-_PROSE = re.compile(r"[^\W\d](?: [^\W\d]{1,40}){3}")
-_SMALL_WORDS = (
-    "the|of|and|or|with|at|on|to|for|from|about|not|one|each|it|its|my|you|your|are|that|this|there"
-    "|what|which|where|how"
-)
-_ENGLISH = re.compile(rf"\b(?:{_SMALL_WORDS})\b", re.I)
-# Further tokens for each character, by script. One of any other script costs a token for each of its bytes.
-_SCRIPTS = (
-    (re.compile(r"[\u0080-\u024f\u1e00-\u1eff]"), 1.5),  # accented Latin
-    (re.compile(r"[\u0370-\u03ff]"), 0.85),  # Greek
-    (re.compile(r"[\u0400-\u052f]"), 0.75),  # Cyrillic
-    (re.compile(r"[\u0590-\u06ff]"), 1.05),  # Hebrew, Arabic
-    (re.compile(r"[\u0900-\u097f]"), 1.15),  # Devanagari
-    (re.compile(r"[\u0980-\u0a7f\u0b80-\u0bff\u0d00-\u0d7f]"), 2.0),  # Bengali, Gurmukhi, Tamil, Malayalam
-    (re.compile(r"[\u0e00-\u0e7f\u10a0-\u10ff]"), 1.9),  # Thai, Georgian
-    (re.compile(r"[\u2000-\u206f\u3000-\u303f\uff00-\uffef]"), 1.0),  # punctuation
-    (re.compile(r"[\u3040-\u30ff]"), 1.55),  # kana
-    (re.compile(r"[\u4e00-\u9fff]"), 1.9),  # Han
-    (re.compile(r"[\uac00-\ud7af]"), 2.4),  # Hangul
-)
+# Right for scene graphs, which are full of digits and make the dear runs. English prose has about 4.
+_BYTES_PER_TOKEN = 2
+_BATCH = 64  # prompts in memory at a time
 
 
 def estimate_tokens(texts: Sequence[str]) -> float:
-    """Close to SmolLM2's count. `benchmarks/token_estimate.py` measures how close."""
-    return sum(_block_tokens(block) + 2 for text in texts for block in text.split("\n\n")) - 2 * len(texts)
-
-
-@lru_cache(maxsize=512)  # a scene's text recurs in each of its questions
-def _block_tokens(block: str) -> float:
-    return sum(map(_line_tokens, block.split("\n"))) + block.count("\n")
-
-
-@lru_cache(maxsize=1 << 15)
-def _line_tokens(line: str) -> float:
-    is_foreign = _PROSE.search(line) and not _ENGLISH.search(line)
-    rest, pieces = (_FOREIGN_PIECES if is_foreign else _PIECES).subn("", line)
-    tokens = float(pieces)
-    for script, rate in _SCRIPTS if rest else ():
-        rest, characters = script.subn("", rest)
-        tokens += rate * characters
-    return tokens + len(rest.encode("utf-8", "replace"))
+    return sum(len(text.encode("utf-8", "replace")) for text in texts) / _BYTES_PER_TOKEN
 
 
 def exact_counter(name: str) -> TokenCounter:
@@ -89,11 +47,6 @@ def exact_counter(name: str) -> TokenCounter:
         return sum(map(len, tokenizer.encode_batch_fast(valid, add_special_tokens=False)))
 
     return count
-
-
-# What a run will send, counted before it starts. No picture is drawn and no data is downloaded.
-
-_BATCH = 64  # prompts in memory at a time
 
 
 @dataclass(frozen=True, slots=True)
