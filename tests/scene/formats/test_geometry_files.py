@@ -65,20 +65,40 @@ def read(folder, name, content, **options):
         ("diffuse.ply", lambda: ply("ascii").replace(b"property uchar ", b"property uchar diffuse_")),
         ("capital.ply", lambda: ply().replace(b"red", b"Red")),
         ("packed.ply.gz", lambda: gzip.compress(ply())),
-        ("mesh.obj", obj),
-        ("bytes.obj", lambda: obj(scale=1)),
-        ("comments.obj", lambda: obj().replace(b"\n", b" # note\n")),
-        ("backwards.obj", lambda: obj().replace(b"f 1 2 3\n", b"").replace(b"v 9", b"f -3 -2 -1\nv 9")),
-        ("windows.obj", lambda: windows(obj())),
-        ("normals.obj", lambda: obj().replace(b"f 1 2 3", b"vn 0 0 1\no part\nf 1//1 2//1 3//1")),
         ("mesh.glb", glb),
     ],
 )
-def test_every_format_keeps_vertices_in_order_with_z_up(tmp_path, name, content):
+def test_ply_and_glb_keep_vertices_in_order_with_z_up(tmp_path, name, content):
     mesh = read(tmp_path, name, content(), glb_colors="srgb")  # trimesh writes the bytes as they are
     assert mesh.vertices.tolist() == VERTICES.tolist()
     assert mesh.colors.tolist() == COLORS.tolist()
     assert mesh.faces.tolist() == FACES.tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        obj(),
+        obj(scale=1),
+        windows(obj()),
+        obj().replace(b"\n", b" # note\n"),
+        obj().replace(b"\n", b"\n  ").replace(b"v ", b"v\t"),
+        "# 单位\n".encode("gbk") + b"#\x81 usemtl none\n" + obj(),
+        obj().replace(b"f 1 2 3", b"f -6 -5 -4"),
+        obj().replace(b"f 1 2 3", b"vn 0 0 1\no part\nf 1//1 2//1 3//1"),
+    ],
+    ids=["plain", "bytes", "windows", "comments", "indents", "code page", "backwards", "normals"],
+)
+def test_an_obj_gives_its_triangles_and_their_colours(tmp_path, content):
+    mesh = read(tmp_path, "a.obj", content)
+    assert mesh.vertices[mesh.faces].tolist() == VERTICES[FACES].tolist()
+    assert mesh.colors[mesh.faces].tolist() == COLORS[FACES].tolist()
+
+
+def test_an_obj_without_faces_is_a_cloud(tmp_path):
+    cloud = read(tmp_path, "a.obj", obj(scale=1).partition(b"f")[0])
+    assert cloud.faces is None
+    assert (cloud.vertices.tolist(), cloud.colors.tolist()) == (VERTICES.tolist(), COLORS.tolist())
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian"])
@@ -103,13 +123,8 @@ def test_colours_of_any_spelling_stay_when_faces_have_properties_too(tmp_path):
     assert read(tmp_path, "labelled.ply", content).colors.tolist() == COLORS.tolist()
 
 
-def test_vertices_without_colour_leave_the_others_theirs(tmp_path):
-    assert read(tmp_path, "some.obj", obj() + b"v 1 1 1\n").colors[:6].tolist() == COLORS.tolist()
-
-
 def test_the_upward_axis_can_be_named(tmp_path):
-    read(tmp_path, "a.obj", obj())
-    assert read_geometry(tmp_path / "a.obj", up="y").vertices[[2, 5]].tolist() == [[0, 0, 2], [0, -3, 0]]
+    assert read(tmp_path, "a.ply", ply(), up="y").vertices[[2, 5]].tolist() == [[0, 0, 2], [0, -3, 0]]
 
 
 def test_materials_and_textures_become_colours(tmp_path):
@@ -117,7 +132,8 @@ def test_materials_and_textures_become_colours(tmp_path):
     (tmp_path / "two.mtl").write_text("newmtl a\nKd 1 0 0\nnewmtl b\nmap_Kd green.png\n")
     text = "mtllib two.mtl\n" + "v 0 0 0\nv 1 0 0\nv 0 1 0\n" * 2 + "vt 0.5 0.5\n"
     text += "usemtl a\nf 1/1 2/1 3/1\nusemtl b\nf 4/1 5/1 6/1\n"
-    assert read(tmp_path, "two.obj", text.encode()).colors.tolist() == [[255, 0, 0]] * 3 + [[0, 200, 0]] * 3
+    mesh = read(tmp_path, "two.obj", text.encode())
+    assert sorted(mesh.colors[mesh.faces].tolist()) == [[[0, 200, 0]] * 3, [[255, 0, 0]] * 3]
 
 
 def test_a_missing_texture_is_reported(tmp_path, caplog):
@@ -179,6 +195,9 @@ def test_unfit_arrays(tmp_path, array, cause):
         ("a.obj", lambda: b"v 0 0 0 1 1 1\nv 1 0 0 1 1", "truncated"),
         ("a.obj", lambda: obj() + b"f 0 1 2\n", "counts from 1"),
         ("a.obj", lambda: obj() + b"f -7 1 2\n", "index -7"),
+        ("a.obj", lambda: obj() + b"f -3 -2 -1\nv 1 1 1 0 0 0\n", "negative indices"),
+        ("a.obj", lambda: obj() + b"v 1 1 1\n", "only some of its vertices have colours"),
+        ("a.obj", lambda: b"v 0 0 0\n" * 6 + b"vn 0 0 1\nf 1//1 2//1 3//1\nf 1 2 3 4 5 6\n", "several ways"),
         ("a.glb", lambda: glb()[:-9], "truncated"),
         ("a.ply", lambda: ply(vertices=VERTICES * np.nan), "6 of 6 vertices are NaN"),
         ("a.obj", lambda: b"v nan nan nan\n" * 3 + b"f 1 2 3\n", "NaN"),

@@ -1,14 +1,16 @@
 """Reading meshes and point clouds: PLY, OBJ, GLB and NPY, packed with gzip or not.
 
-Vertices keep their order and number, because ScanNet's segments refer to them by index. Materials and
-textures become vertex colours, in sRGB.
+A PLY file's vertices keep their order and number, because ScanNet's segments refer to them by index.
+Materials and textures become vertex colours, in sRGB.
 """
 
 from __future__ import annotations
 
 import io
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +23,7 @@ from spatial_evals.errors import InputError, warn_once
 from spatial_evals.files.reading import decode, read_bytes
 from spatial_evals.options import Options, Shapes, choose
 from spatial_evals.records import Geometry
-from spatial_evals.scene.formats import glb, obj_text, ply
+from spatial_evals.scene.formats import glb, ply
 
 MAX_BYTES = 1 << 30
 MAX_TEXT_BYTES = 1 << 28  # OBJ and text PLY, which take many times their size to parse
@@ -167,21 +169,39 @@ def _read_ply(content: bytes, path: Path) -> _Arrays:
 
 
 def _read_obj(content: bytes, path: Path) -> _Arrays:
-    content = obj_text.tidied(content)
-    vertices, _, faces = _joined(_parts(obj_text.bare(content), path, "obj", maintain_order=True))
-    # trimesh takes colours to end at 1, and drops them all if one vertex has none.
-    indices, painted = obj_text.stated_colors(content)
-    if not indices and faces is not None and b"mtllib" in content:
-        split, from_materials, _ = _joined(_parts(obj_text.numbered(content), path, "obj"))
-        if from_materials is not None:
-            indices, painted = split[:, 0].astype(np.intp).tolist(), from_materials
-    if not indices:
-        return vertices, None, faces
-    if max(indices) >= len(vertices):
-        raise ValueError("it is damaged: some of its vertices cannot be read")
-    colors = np.full(vertices.shape, _PLAIN_GREY, np.uint8)
-    colors[indices] = _as_bytes(painted)
-    return vertices, colors, faces
+    from trimesh import Trimesh
+    from trimesh.exchange.obj import load_obj
+
+    # trimesh passes over lines with indents or tabs, and does not know comments.
+    content = b"\n".join(line.strip() for line in content.replace(b"\t", b" ").splitlines())
+    content = re.sub(rb"(?m)^((?:v[tn]?|f) [^#\n]*)?#.*", rb"\1", content).replace(b"\\\n", b" ")
+    _refuse_misread_obj(content)
+    parts = []
+    with _loading(path) as resolver:
+        loaded = load_obj(io.BytesIO(content), resolver)  # trimesh.load would clip colours that run to 255
+        for part in loaded["geometry"].values() if "geometry" in loaded else [loaded]:
+            visual = part.get("visual") if b"mtllib" in content else None
+            shape = Trimesh(part["vertices"], part.get("faces"), visual=visual, process=False)
+            vertices, from_material, faces = _placed(shape, np.eye(4), linear=False)
+            parts.append((vertices, part.get("vertex_colors", from_material), faces))
+    triangles = sum(max(0, len(corners.split()) - 2) for corners in re.findall(rb"\nf (.*)", b"\n" + content))
+    if triangles != sum(len(faces) for _, _, faces in parts if faces is not None):
+        raise ValueError("its faces write their corners in several ways, and some cannot be read")
+    return _joined(parts)
+
+
+def _refuse_misread_obj(content: bytes) -> None:
+    """What trimesh would read wrongly, and in silence."""
+    last = content.rstrip().rpartition(b"\n")[2].split()
+    if (last[:1] == [b"f"] and len(last) < 4) or (last[:1] == [b"v"] and len(last) in (1, 2, 3, 6)):
+        raise ValueError("it is truncated: its last line breaks off")
+    if re.search(rb"\nf(?: .*)? 0(?![0-9])", content):
+        raise ValueError("a face uses vertex 0, but OBJ counts from 1")
+    backwards = re.search(rb"\nf .*-", content)
+    if backwards and re.search(rb"\nv[t ]", content[backwards.end() :]):
+        raise ValueError("a face with negative indices comes before the last vertex; give positive ones")
+    if re.search(rb"(?m)^v(?: +\S+){6}", content) and re.search(rb"(?m)^v(?: +\S+){3,5} *$", content):
+        raise ValueError("only some of its vertices have colours")
 
 
 def _read_glb(content: bytes, path: Path, linear: bool) -> _Arrays:
@@ -189,8 +209,9 @@ def _read_glb(content: bytes, path: Path, linear: bool) -> _Arrays:
     return _joined(_parts(glb.for_linear_colors(content) if linear else content, path, "glb", linear))
 
 
-def _parts(content: bytes, path: Path, file_type: str, linear: bool = False, **options: Any) -> list[_Arrays]:
-    """Each placed mesh or cloud in the file, as trimesh reads it."""
+@contextmanager
+def _loading(path: Path) -> Iterator[Any]:
+    """Gives trimesh the files beside this one, and turns its failures into ValueError."""
     import trimesh
 
     class Resolver(trimesh.resolvers.FilePathResolver):
@@ -204,24 +225,31 @@ def _parts(content: bytes, path: Path, file_type: str, linear: bool = False, **o
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # NaNs and the like get our own message
-            resolver = Resolver(str(path))
-            scene = trimesh.load(
-                io.BytesIO(content), file_type, resolver, force="scene", process=False, **options
-            )
-            placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
-            shapes = [
-                (matrix, scene.geometry[name])
-                for matrix, name in placed
-                if isinstance(scene.geometry[name], trimesh.Trimesh | trimesh.PointCloud)
-            ]
-            # A small file can place one mesh many times.
-            _within(sum(len(shape.vertices) for _, shape in shapes), MAX_VERTICES, "vertices")
-            _within(sum(len(getattr(shape, "faces", ())) for _, shape in shapes), MAX_FACES, "faces")
-            return [_placed(shape, matrix, linear) for matrix, shape in shapes if len(shape.vertices)]
+            yield Resolver(str(path))
     except _TooLarge:
         raise
     except Exception as error:  # trimesh raises whatever its parsers run into
         raise ValueError(f"it is truncated or damaged ({type(error).__name__}: {error})") from None
+
+
+def _parts(content: bytes, path: Path, file_type: str, linear: bool = False, **options: Any) -> list[_Arrays]:
+    """Each placed mesh or cloud in the file, as trimesh reads it."""
+    import trimesh
+
+    with _loading(path) as resolver:
+        scene = trimesh.load(
+            io.BytesIO(content), file_type, resolver, force="scene", process=False, **options
+        )
+        placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+        shapes = [
+            (matrix, scene.geometry[name])
+            for matrix, name in placed
+            if isinstance(scene.geometry[name], trimesh.Trimesh | trimesh.PointCloud)
+        ]
+        # A small file can place one mesh many times.
+        _within(sum(len(shape.vertices) for _, shape in shapes), MAX_VERTICES, "vertices")
+        _within(sum(len(getattr(shape, "faces", ())) for _, shape in shapes), MAX_FACES, "faces")
+        return [_placed(shape, matrix, linear) for matrix, shape in shapes if len(shape.vertices)]
 
 
 def _placed(shape: Any, matrix: np.ndarray, linear: bool) -> _Arrays:
