@@ -29,8 +29,7 @@ def parse(*words):
         ("", {}),
         ("--context bev --marks", {"context": "bev", "marks": "true"}),
         ("--context=bev --labels", {"context": "bev", "labels": "true"}),
-        ("--marks false", {"marks": "false"}),
-        ("--marks OFF", {"marks": "OFF"}),
+        ("--marks=false", {"marks": "false"}),
         ("--marks=no", {"marks": "no"}),
         ("--no-marks --no_arrow", {"marks": "false", "arrow": "false"}),
         ("--marks --json -o x", {"marks": "true"}),
@@ -60,13 +59,27 @@ def test_own_flags_take_underscores_and_two_dashes_end_the_flags():
         (["rooms", "--subset", ""], "needs a value"),
         (["rooms", "--subset="], "needs a value"),
         (["rooms", "--subset", "-o", "x"], "needs a value"),
-        (["--mraks", "rooms"], "Did you mean 'marks'"),
-        (["rooms", "--ouptut", "x"], "Did you mean 'output'"),
+        (["rooms", "--system", "--context=bev"], "needs a value"),
+        (["rooms", "--marks", "false"], "only after =, as in --marks=false"),
+        (["--cot", "ON", "rooms"], "only after ="),
     ],
 )
 def test_refusals(words, message):
     with pytest.raises(OptionError, match=message):
         parse(*words)
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("--mraks", "--marks"), ("--ouptut", "--output")])
+def test_a_misspelt_flag_gets_a_hint(typed, meant):
+    with pytest.raises(click.NoSuchOption) as refusal:
+        parse("rooms", typed, "x")
+    assert meant in refusal.value.format_message()
+
+
+@pytest.mark.parametrize("word", ["0", "1", "y"])
+def test_a_switch_leaves_the_next_word_alone(word):
+    given = parse("--cot", word)
+    assert (given["name"], given["options"]) == (word, {"cot": "true"})
 
 
 def test_the_settings_load_no_component(monkeypatch):

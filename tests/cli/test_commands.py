@@ -190,11 +190,11 @@ def test_exported_pictures_lie_beside_the_file(run, tmp_path):
     [
         (["show", "sqa"], "Choose from: "),
         (["show", "rooms", "nothing"], "Its ids look like"),
-        (["show", "rooms", "--viewr", "pose"], "Did you mean 'viewer'"),
+        (["show", "rooms", "--viewr", "pose"], "--viewer"),
         (["show", "rooms", "--seed", "1", "--seed", "2"], "given twice"),
         (["show", "rooms", "--caption-engine", "builtin"], "no option 'caption_engine'"),
         (["fetch", "rooms", "--scene", "scene0011_00"], "goes with the name `scenes`"),
-        (["show", "rooms", "--data-dir"], "needs a value"),
+        (["show", "rooms", "--data-dir"], "requires an argument"),
         (["show", "rooms", "--subset", ""], "needs a value"),
         (["scor"], "Choose from: list"),
     ],

@@ -67,7 +67,7 @@ def test_a_generated_room_with_the_papers_cameras(run, tmp_path):
         (["missing.ply"], "Cannot read missing.ply"),
         (["room-0-1", "--view", "top"], "Choose from: bev"),
         (["room-0-1", "--size", "0"], "size"),
-        (["room-0-1", "--sise", "64"], "Did you mean 'size'"),
+        (["room-0-1", "--sise", "64"], "--size"),
         (["room-0-1", "--up", "y"], "--up is for files"),
         (["room-0-1", "--pose", "1,2"], "X,Y,DEGREES"),
         (["room-0-1", "--view", "his", "--target", "999"], "no object 999"),

@@ -79,7 +79,7 @@ def test_a_split_without_answers_gets_a_submission(run, data, tmp_path):
         (["{file}", "-o", "{file}"], "would overwrite"),
         (["{file}", "--protocol", "all", "-o", "{folder}/r.json"], "one protocol"),
         (["{file}", "--protocol", "loe"], "Choose from: leo"),
-        (["{file}", "--parital"], "has no option"),
+        (["{file}", "--parital"], "--partial"),
         (["{file}", "--epoch", "2"], "Only a host's log"),
         (["{file}", "--prediction-field", "guess"], "no field guess"),
     ],

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
@@ -18,7 +18,7 @@ from spatial_evals.options import Options, Settings
 PATH = click.Path(path_type=Path)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead of tables.")
 _SWITCHES = (bool, bool | None)
-_YES_OR_NO = {"true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0"}  # pydantic's
+_YES_OR_NO = ("true", "false", "yes", "no", "on", "off")
 
 
 def option_types(typed: str) -> Iterator[dict[str, Any]]:
@@ -57,6 +57,7 @@ class EvaluationCommand(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any):
         super().__init__(*args, **kwargs)
+        self.context_settings["token_normalize_func"] = lambda word: word.replace("_", "-")
         self.epilog = self.epilog or (
             "The options of the benchmark and its context are flags too, as in --viewer relative. "
             "`spatial-evals list NAME` shows them."
@@ -74,60 +75,58 @@ class EvaluationCommand(click.Command):
             formatter.write_dl(rows)
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        return [*super().get_params(ctx), *ctx.meta.get(__name__, {}).values()]
+        return [*super().get_params(ctx), *ctx.meta.get(__name__, ())]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Make a click option for each field that is typed; making them all would import every plugin."""
-        options = [option for option in super().get_params(ctx) if isinstance(option, click.Option)]
-        own = {name: not one.is_flag for one in options for name in (*one.opts, *one.secondary_opts)}
-        words, made = [*args, "--"], ctx.meta.setdefault(__name__, {})
-        for index, word in enumerate(args[: words.index("--")]):
-            if not word.startswith("--") or own.get(words[index - 1]):
-                continue
-            spelling, equals, value = word.partition("=")
-            name, following = spelling[2:].replace("-", "_"), words[index + 1]
-            if flag(name) in own:
-                words[index] = flag(name) + equals + value
-                continue
-            if name.startswith("no_") and not equals:
-                name, equals, value = name[3:], "=", "false"
-            # Click's optional values would swallow an argument after a switch, and refuse a negative number.
-            if self._type_of(name, args, own) in _SWITCHES:
-                bare, implied = following.lower() not in _YES_OR_NO, "true"
-            else:
-                bare = following.startswith("--") or following in own
-                implied = "" if name in Settings.model_fields else "true"
-            made[name] = _option(name)
-            words[index] = made[name].opts[0] + (f"={implied}" if bare and not equals else equals + value)
-        ctx.params["options"] = {}
-        return super().parse_args(ctx, words[:-1])
-
-    def _type_of(self, name: str, args: Sequence[str], own: Iterable[str]) -> Any:
-        known = {option[2:].replace("-", "_") for option in own}
+        """Declare the models' fields until all that are typed are known; the rest would cost imports."""
+        own = _spellings(super().get_params(ctx))
+        words = [word.replace("_", "-") for word in args]
+        typed = {word.partition("=")[0] for word in words if word.startswith("--")}
+        options: dict[str, click.Option] = {}
         for types in option_types(" ".join(args)):
-            if name in types:
-                return types[name]
-            known.update(types)
-        close = difflib.get_close_matches(name, known - {name}, n=1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise OptionError(
-            f"{self.name} has no option {name!r}.{hint} See --help and `spatial-evals list NAME`."
-        )
+            for name, annotation in types.items():
+                if flag(name) not in own and flag(name) not in options:
+                    options |= {one.opts[0]: one for one in _options(name, annotation in _SWITCHES, words)}
+            if typed <= {"--", *own, *options}:
+                break
+        for word, following in pairwise(words):
+            if word in options and options[word].is_flag and following.lower() in _YES_OR_NO:
+                example = f"{word.replace('--no-', '--')}={following}"
+                raise OptionError(
+                    f"{word} is a switch. A switch takes a value only after =, as in {example}."
+                )
+        ctx.meta[__name__], ctx.params["options"] = list(options.values()), {}
+        return super().parse_args(ctx, args)
 
 
-def _option(name: str) -> click.Option:
+def _spellings(parameters: Sequence[click.Parameter]) -> set[str]:
+    options = (one for one in parameters if isinstance(one, click.Option))
+    return {spelling for one in options for spelling in (*one.opts, *one.secondary_opts)}
+
+
+def _options(name: str, is_switch: bool, words: Sequence[str]) -> list[click.Option]:
     """Values stay text: the model that owns the field validates them."""
 
     def keep(ctx: click.Context, _: click.Parameter, values: tuple[str, ...]) -> None:
-        first, *others = dict.fromkeys(values)
-        if "" in values and name in Settings.model_fields:  # as from a shell variable that is not set
-            raise OptionError(f"{flag(name)} needs a value. Give one, or leave the flag out.")
-        if others:
-            raise OptionError(f"{flag(name)} is given twice, as {first!r} and {others[0]!r}. Give it once.")
-        ctx.params["options"][name] = first
+        for value in values:
+            is_unset = not value and name in Settings.model_fields  # as from an empty shell variable
+            if is_unset or value.partition("=")[0] in _spellings(ctx.command.get_params(ctx)):
+                raise OptionError(f"{flag(name)} needs a value. Give one, or leave the flag out.")
+            if (first := ctx.params["options"].setdefault(name, value)) != value:
+                raise OptionError(f"{flag(name)} is given twice, as {first!r} and {value!r}. Give it once.")
 
-    names = [f"--option:{name}", f"option_{name}"]  # apart from the command's own, which may be called alike
-    return click.Option(names, multiple=True, hidden=True, expose_value=False, callback=keep)
+    def option(spelling: str, **kind: Any) -> click.Option:
+        names = [
+            flag(spelling),
+            f"option_{spelling}",
+        ]  # apart from the command's own, which may be called alike
+        return click.Option(names, multiple=True, hidden=True, expose_value=False, callback=keep, **kind)
+
+    if not is_switch:
+        return [option(name)]
+    # To click an option is a flag or takes a value, never both. So --cot=false is declared as the second.
+    on = option(name, is_flag=True, flag_value="true") if flag(name) in words else option(name)
+    return [on, option(f"no_{name}", is_flag=True, flag_value="false")]
 
 
 evaluation_command = partial(click.command, cls=EvaluationCommand)

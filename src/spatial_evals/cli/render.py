@@ -89,9 +89,7 @@ def _warn_if_blank(path: Path) -> None:
     with Image.open(path) as image:
         # A blank file is small, and decoding the others would only cost time.
         if path.stat().st_size < 2000 + image.width * image.height / 50 and image.getcolors(1):
-            warn_once(
-                f"{path} is blank. Check the pose, or try --cutaway false, which also draws back faces."
-            )
+            warn_once(f"{path} is blank. Check the pose, or try --no-cutaway, which also draws back faces.")
 
 
 def _read_pose(text: str) -> Pose:
