@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 _COMFORTABLE_WIDTH = 80
 _NARROWEST_TEXT = 14
+_UNLIMITED_WIDTH = 1_000_000
 _RULE_UNDER_HEADER = "    \n" * 2 + " -- \n" + "    \n" * 5
 _CONTROL_CODES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160), 0x2028, 0x2029)}
 
@@ -44,25 +44,21 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_colu
     from rich.text import Text
 
     lines = [[cell.translate(_CONTROL_CODES) for cell in row] for row in (headers, *rows)]
-    columns = list(zip_longest(*lines, fillvalue=""))
-    widths = [max(map(cell_len, column)) or 1 for column in columns]
-    width = sum(widths) + 3 * (len(widths) - 1)
-    too_wide = max(0, width - Console().width) if sys.stdout.isatty() else 0
-    numbers = [filter(re.compile(r"\d").search, " ".join(cells).split()) for cells in columns[:text_columns]]
-    narrowest = [max([_NARROWEST_TEXT, *map(cell_len, words)]) for words in numbers]
-    for _ in range(too_wide):
-        if foldable := [index for index, least in enumerate(narrowest) if widths[index] > least]:
-            widths[max(foldable, key=widths.__getitem__)] -= 1
     table = Table(box=Box(_RULE_UNDER_HEADER, ascii=True), show_edge=False, pad_edge=False)
-    for index, (header, *_) in enumerate(columns):
-        justify: Any = "left" if index < text_columns else "right"
-        table.add_column(Text(header), justify=justify, width=widths[index], overflow="fold")
-    # rich pays by the cell, so where nothing folds each column is one tall cell.
-    for row in lines[1:] if too_wide or not lines[1:] else [["\n".join(cells[1:]) for cells in columns]]:
+    for index, cells in enumerate(zip_longest(*lines, fillvalue="")):
+        widest = max(map(cell_len, cells))
+        if index < text_columns:
+            table.add_column(Text(cells[0]), min_width=min(widest, _NARROWEST_TEXT), overflow="fold")
+        else:
+            table.add_column(Text(cells[0]), min_width=widest, justify="right", no_wrap=True)
+    for row in lines[1:]:
         table.add_row(*map(Text, row))
+    # Below the columns' least widths and the gaps between them, rich would cut cells.
+    least = sum((column.min_width or 1) + 3 for column in table.columns) - 3
+    width = max(Console().width, least) if sys.stdout.isatty() else _UNLIMITED_WIDTH
     console = Console(width=width, height=1, force_terminal=sys.stdout.isatty(), force_jupyter=False)
     with console.capture() as captured:
-        console.print(table)
+        console.print(table, crop=False)
     click.echo("\n".join(map(str.rstrip, captured.get().splitlines())))
 
 
