@@ -2,6 +2,8 @@ import csv
 import io
 import re
 
+import pytest
+
 from support.results import write_result
 
 HOSTILE = (
@@ -38,3 +40,18 @@ def test_the_scores_table_has_intervals_and_the_signature(run, tmp_path):
     assert row["signature"].startswith("benchmark:rooms")
     assert "type: " in run("report", result, "--table", "breakdown").stdout
     assert run("report", result, "-o", tmp_path / "scores.pdf").status == 2
+
+
+def test_csv_keeps_every_digit_and_a_reply_s_lines(run, tmp_path):
+    reply = "first  line\rsecond\n\nthird"
+    result = write_result(tmp_path / "a.json", lambda at: at == 1, 3, wrong=reply)
+    tables = {}
+    for table in ("scores", "items"):
+        run("report", result, "--table", table, "-o", tmp_path / "t.csv")
+        with (tmp_path / "t.csv").open(newline="", encoding="utf-8") as file:
+            tables[table] = next(csv.DictReader(file))
+    names = list(tables["scores"])
+    assert names[:5] == ["result", "model", "benchmark", "context", "items"] and names[-1] == "signature"
+    assert names[5:9] == ["accuracy", "accuracy_stderr", "accuracy_low", "accuracy_high"]
+    assert float(tables["scores"]["accuracy"]) == pytest.approx(100 / 3, abs=1e-12)
+    assert tables["items"]["reply"] == reply

@@ -13,7 +13,6 @@ import click
 from spatial_evals.analysis.naming import Name, unused
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.analysis.tables import listings
-from spatial_evals.analysis.tables.formats import WRITERS
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.output import print_json
@@ -91,7 +90,7 @@ def report(
             if output or not as_json:
                 deliver(typeset(sheet, kind, bare), output)
         elif output or not as_json:
-            deliver(_text(reports, kind, table, data_dir, published, intervals), output)
+            deliver(_text(reports, kind, table, data_dir, published, intervals, bare), output)
     if as_json:
         print_json(document)
 
@@ -103,13 +102,16 @@ def _text(
     data_dir: str | None,
     published: bool,
     intervals: bool,
+    bare: bool,
 ) -> str:
     evaluations = {label: evaluation_of(found, data_dir) for label, found in reports.items()}
     if kind == "html":
         return render_page(reports, evaluations, data_dir, published, intervals)
+    exact = kind == "csv"
     if table == "items":
-        return WRITERS[kind](listings.items(reports, evaluations))
-    return WRITERS[kind](listings.scores(reports) if table == "scores" else listings.breakdown(reports))
+        return typeset(listings.items(reports, evaluations, exact), kind, bare)
+    listing = listings.scores if table == "scores" else listings.breakdown
+    return typeset(listing(reports, exact), kind, bare)
 
 
 def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def test_a_name_stays_text(standard_reports):
     assert "<script" not in markdown and markdown.count("-->") == markdown.count("<!--")
     assert len({len(re.findall(r"(?<!\\)\|", line)) for line in markdown.split("\n\n")[0].splitlines()}) == 1
     own, published, *_ = csv.DictReader(io.StringIO(SHEET_WRITERS["csv"](sheet)))
-    assert own["model"] == "'" + HOSTILE.replace("\n", " ") and "benchmark:sqa3d" in own["signatures"]
+    assert own["model"] == "'" + HOSTILE and "benchmark:sqa3d" in own["signatures"]
     assert (own["SQA3D EM"], own["SQA3D EM low"]) == ("100.3", "98.0")
     assert published["source"] and published["protocol"]
 

@@ -6,8 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from spatial_evals.analysis.tables.formats import latex_text, one_line
-from spatial_evals.analysis.tables.sheet import Cell, Line, Sheet
+from spatial_evals.analysis.tables.sheet import Cell, Line, Sheet, one_line
 
 # Only LaTeX knows the paper's font and page, so it tries ever tighter settings until the table fits.
 _FOLD = r"""\def\foldname#1{\sbox2{\strut#1}\ifdim\wd2>\namewidth
@@ -28,6 +27,19 @@ _FIT = r"""% The first that fits the page is used: the type, the padding of cell
 \hbox to\linewidth{\hfil\usebox0\hfil}"""
 _SHORT_NAME = 16  # characters; a longer one may fold
 _UNBROKEN = re.compile(r"[^ -]{24,}")
+_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # after \\ it would open an argument, as would *
+        "*": "{*}",
+    }
+)
 _SYMBOLS = {"`": r"\textasciigrave{}", '"': "''", "Δ": r"$\Delta$", "±": r"$\pm$"}
 _SET_UP = "ßæœøłÆŒØŁ–—‘’“”…×°·"  # what pdflatex knows without a package, besides most accents
 _OGONEK = "\u0328"
@@ -96,7 +108,7 @@ def _row(row: Line) -> Iterator[str]:
 def _cell(cell: Cell | None) -> str:
     if cell is None:
         return "--"
-    text = _figure(cell.text)
+    text = _figure(cell.text) if len(cell.text) <= _SHORT_NAME else _name(cell.text)
     text = f"\\textbf{{{text}}}" if cell.bold else f"\\underline{{{text}}}" if cell.underlined else text
     deviation = f"{{\\tiny$\\pm${cell.deviation}}}" if cell.deviation else ""
     return text + deviation + _raised(cell.marks)
@@ -115,7 +127,7 @@ def _raised(marks: Sequence[str]) -> str:
 
 
 def _text(text: str) -> str:
-    escaped = latex_text(unicodedata.normalize("NFC", text))
+    escaped = one_line(unicodedata.normalize("NFC", text)).translate(_ESCAPES)
     return re.sub("-(?=-)", "-{}", "".join(map(_character, escaped)))
 
 

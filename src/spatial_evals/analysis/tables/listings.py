@@ -1,14 +1,17 @@
-"""Results in full: every score, every part of a breakdown or every item, before any file format."""
+"""Results in full: every score, every part of a breakdown or every item.
+
+An ``exact`` sheet is for CSV: unrounded, with a score's standard error and interval in columns of their own.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spatial_evals.analysis.pairing import items_scored
 from spatial_evals.analysis.tables.conventions import load_conventions
 from spatial_evals.analysis.tables.published import cited, figures_on, protocol_on
+from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Line, Sheet
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import to_json
@@ -17,17 +20,40 @@ from spatial_evals.records import Item
 from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate
 
-Cell = str | float | Estimate | None
+_Figure = float | Estimate | str | None
+_Row = tuple[Sequence[str], Sequence[_Figure]]  # its text columns, and then its figures
 _ABOUT = ["result", "model", "benchmark", "context"]
+_PARTS = {"": "value", "_stderr": "stderr", "_low": "low", "_high": "high"}  # of an Estimate, by suffix
 
 
-@dataclass(frozen=True)
-class Table:
-    headers: list[str]
-    rows: list[list[Cell]]
+def _sheet(
+    caption: str, stubs: Sequence[str], names: Sequence[str], rows: Sequence[_Row], exact: bool
+) -> Sheet:
+    columns = [
+        (at, suffix)
+        for at in range(len(names))
+        for suffix in (_PARTS if exact and any(isinstance(row[at], Estimate) for _, row in rows) else [""])
+    ]
+    lines = [
+        Line(texts, [_exact(row[at], suffix) if exact else _rounded(row[at]) for at, suffix in columns])
+        for texts, row in rows
+    ]
+    return Sheet(caption, stubs, [Column(names[at] + suffix) for at, suffix in columns], [Block(lines)])
 
 
-def _about(label: str, report: Report) -> list[Cell]:
+def _exact(figure: _Figure, suffix: str) -> Cell | None:
+    value = getattr(figure, _PARTS[suffix]) if isinstance(figure, Estimate) else figure
+    return None if value is None else Cell(str(value))
+
+
+def _rounded(figure: _Figure) -> Cell | None:
+    if isinstance(figure, Estimate):
+        interval = None if figure.low is None else (f"{figure.low:.2f}", f"{figure.high:.2f}")
+        return None if figure.value is None else Cell(f"{figure.value:.2f}", interval=interval)
+    return None if figure is None else Cell(f"{figure:.2f}" if isinstance(figure, float) else str(figure))
+
+
+def _about(label: str, report: Report) -> list[str]:
     return [
         label,
         report.model or "",
@@ -40,29 +66,27 @@ def metric_names(reports: Mapping[str, Report]) -> list[str]:
     return list(dict.fromkeys(name for report in reports.values() for name in report.metrics))
 
 
-def scores(reports: Mapping[str, Report]) -> Table:
+def scores(reports: Mapping[str, Report], exact: bool) -> Sheet:
     names = metric_names(reports)
-    rows = [
-        [*_about(label, report), report.counts["items"], *map(report.metrics.get, names), report.signature]
+    rows: list[_Row] = [
+        (_about(label, report), [report.counts["items"], *map(report.metrics.get, names), report.signature])
         for label, report in reports.items()
     ]
-    return Table([*_ABOUT, "items", *names, "signature"], rows)
+    return _sheet("Scores.", _ABOUT, ["items", *names, "signature"], rows, exact)
 
 
-def breakdown(reports: Mapping[str, Report]) -> Table:
+def breakdown(reports: Mapping[str, Report], exact: bool) -> Sheet:
     names = metric_names(reports)
-    rows = [
-        [
-            *_about(label, report),
-            f"{tag}: {part}",
-            max((s.n for s in metrics.values()), default=0),
-            *map(metrics.get, names),
-        ]
+    rows: list[_Row] = [
+        (
+            [*_about(label, report), f"{tag}: {part}"],
+            [max((s.n for s in metrics.values()), default=0), *map(metrics.get, names)],
+        )
         for label, report in reports.items()
         for tag, parts in report.breakdown.items()
         for part, metrics in parts.items()
     ]
-    return Table([*_ABOUT, "part", "n", *names], rows)
+    return _sheet("Scores by part.", [*_ABOUT, "part"], ["n", *names], rows, exact)
 
 
 def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]]:
@@ -75,10 +99,10 @@ def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]
     return by_item([metrics[name] for name in by_preference(evaluation.headline, metrics)], report.items)
 
 
-def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) -> Table:
+def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation], exact: bool) -> Sheet:
     found_scores = {label: item_scores(report, evaluations[label]) for label, report in reports.items()}
     names = list(dict.fromkeys(name for rows in found_scores.values() for row in rows for name in row))
-    rows: list[list[Cell]] = []
+    rows: list[_Row] = []
     for label, report in reports.items():
         known = _known_items(label, report, evaluations[label])
         for item, own in zip(report.items, found_scores[label], strict=True):
@@ -86,9 +110,10 @@ def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) 
             replied = [found.status, as_text(found.reply), as_text(found.answer)]
             kind = item.tags.get("type") or ", ".join(item.tags.values())
             asked = _asked(known.get(item.id))
-            rows.append([label, item.id, item.scene_id, kind, *asked, *replied, *map(own.get, names)])
+            rows.append(([label, item.id, item.scene_id, kind, *asked, *replied], [*map(own.get, names)]))
     asking = ["type", "situation", "question", "reference"]
-    return Table(["result", "id", "scene_id", *asking, "status", "reply", "answer", *names], rows)
+    stubs = ["result", "id", "scene_id", *asking, "status", "reply", "answer"]
+    return _sheet("Items.", stubs, names, rows, exact)
 
 
 def _known_items(label: str, report: Report, evaluation: Evaluation) -> Mapping[str, Item]:
@@ -110,7 +135,7 @@ def as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else to_json(value)
 
 
-def published(benchmark: str, split: str, default_split: str | None = None) -> Table:
+def published(benchmark: str, split: str, default_split: str | None = None) -> Sheet:
     """What papers report on this split."""
     conventions = load_conventions()
     rows: list[dict[str, Any]] = [
@@ -122,5 +147,6 @@ def published(benchmark: str, split: str, default_split: str | None = None) -> T
     ]
     about = ("model", "protocol", "source")
     metrics = dict.fromkeys(name for row in rows for name in row if name not in about and ":" not in name)
-    headers = ["model", "protocol", *metrics, "source"]
-    return Table(headers, [[row.get(name) for name in headers] for row in rows])
+    names = [*metrics, "source"]
+    listed = [([row["model"], row["protocol"]], [*map(row.get, names)]) for row in rows]
+    return _sheet("Published results.", ["model", "protocol"], names, listed, exact=True)

@@ -1,12 +1,15 @@
-"""A finished table for a paper, in no file format yet. All of its text is plain."""
+"""A finished table, in no file format yet. All of its text is plain."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 from itertools import groupby
 from string import ascii_lowercase
+
+CONTROL_CODES = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,10 @@ class Footnotes:
     def by_mark(self) -> dict[str, str]:
         """The notes so far."""
         return {mark: text for text, mark in self._marks.items()} | self._others
+
+
+def one_line(text: str) -> str:
+    return " ".join(CONTROL_CODES.sub(" ", text).split())
 
 
 def figure(value: float, signed: bool = False) -> str:

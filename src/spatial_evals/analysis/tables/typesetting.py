@@ -1,33 +1,41 @@
-"""A sheet as Markdown, CSV or LaTeX."""
+"""A sheet as Markdown, CSV or LaTeX. Whatever a cell's text holds, it stays text."""
 
 from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from spatial_evals.analysis.tables.booktabs import latex
-from spatial_evals.analysis.tables.formats import inert, markdown_text, one_line
-from spatial_evals.analysis.tables.sheet import Cell, Line, Sheet
+from spatial_evals.analysis.tables.sheet import CONTROL_CODES, Cell, Line, Sheet, one_line
+
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
 def markdown(sheet: Sheet) -> str:
     """A table as GitHub reads it, its notes, and the signatures in HTML comments."""
     lines = [
-        _line(map(markdown_text, [*sheet.stubs, *(column.name for column in sheet.columns)])),
+        _line(map(_markdown_text, [*sheet.stubs, *(column.name for column in sheet.columns)])),
         "|" + "---|" * len(sheet.stubs) + "--:|" * len(sheet.columns),
     ]
     for block in sheet.blocks:
         if block.title:
-            titles = [f"*{markdown_text(text)}*" for text in (block.title, *block.stubs[1:])]
+            titles = [f"*{_markdown_text(text)}*" for text in (block.title, *block.stubs[1:])]
             lines.append(_line(titles + [""] * (len(sheet.stubs) + len(sheet.columns) - len(titles))))
         for row in block.rows:
-            first, *others = map(markdown_text, row.stubs)
+            first, *others = map(_markdown_text, row.stubs)
             lines.append(_line([first + _raised(row.marks), *others, *map(_markdown_cell, row.cells)]))
-    notes = [f"- {_raised([mark])} {markdown_text(text)}" for mark, text in sheet.notes.items()]
+    notes = [f"- {_raised([mark])} {_markdown_text(text)}" for mark, text in sheet.notes.items()]
     comments = [f"<!-- {_comment(text)} -->" for text in sheet.comments]
-    paragraphs = [lines, [markdown_text(" ".join(sheet.legend))], notes, comments]
+    paragraphs = [lines, [_markdown_text(" ".join(sheet.legend))], notes, comments]
     return "\n\n".join(filter(None, map("\n".join, paragraphs))) + "\n"
+
+
+def _markdown_text(text: str) -> str:
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _line(cells: Iterable[str]) -> str:
@@ -35,15 +43,15 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _raised(marks: Sequence[str]) -> str:
-    return f"<sup>{markdown_text(','.join(marks))}</sup>" if marks else ""
+    return f"<sup>{_markdown_text(','.join(marks))}</sup>" if marks else ""
 
 
 def _markdown_cell(cell: Cell | None) -> str:
     if cell is None:
         return "–"
-    text = markdown_text(cell.text)
+    text = _markdown_text(cell.text)
     text = f"**{text}**" if cell.bold else f"<ins>{text}</ins>" if cell.underlined else text
-    return f"{text} {markdown_text(cell.detail)}".strip() + _raised(cell.marks)
+    return f"{text} {_markdown_text(cell.detail)}".strip() + _raised(cell.marks)
 
 
 def _comment(text: str) -> str:
@@ -59,7 +67,7 @@ def comma_separated(sheet: Sheet) -> str:
             stubs |= {"block": block.title} if block.title else {}
             remarks = {name: text for name, text in _remarks(sheet, row).items() if text}
             records.append((stubs, remarks, row))
-    stub_names = list(dict.fromkeys(name for stubs, _, _ in records for name in stubs))
+    stub_names = list(dict.fromkeys(name for stubs, _, _ in records for name in stubs) or sheet.stubs)
     remark_names = list(dict.fromkeys(name for _, remarks, _ in records for name in remarks))
     figures = [
         (at, part)
@@ -67,21 +75,27 @@ def comma_separated(sheet: Sheet) -> str:
         for part in dict.fromkeys(["", *(part for row in sheet.rows for part in _figures(row.cells[at]))])
     ]
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(text)
     headings = [f"{sheet.columns[at].name} {part}".strip() for at, part in figures]
-    about = {"legend": " ".join(sheet.legend)}
-    if not any(row.facts for row in sheet.rows):
+    about = {"legend": " ".join(sheet.legend)} if sheet.legend else {}
+    if sheet.comments and not any(row.facts for row in sheet.rows):
         about["signatures"] = " ; ".join(sheet.comments)
-    writer.writerow(map(inert, [*stub_names, *headings, *remark_names, *about]))
+    writer.writerow(map(_inert, [*stub_names, *headings, *remark_names, *about]))
     for stubs, remarks, row in records:
         writer.writerow(
-            [inert(one_line(stubs.get(name, ""))) for name in stub_names]
+            [_inert(stubs.get(name, "")) for name in stub_names]
             + [_figures(row.cells[at]).get(part, "").removeprefix("+") for at, part in figures]
-            + [inert(one_line(remarks.get(name, ""))) for name in remark_names]
-            + [inert(one_line(value)) for value in about.values()]
+            + [_inert(one_line(remarks.get(name, ""))) for name in remark_names]
+            + [_inert(one_line(value)) for value in about.values()]
         )
         about = dict.fromkeys(about, "")  # it concerns the whole table, and stands with the first row
     return text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula; an apostrophe in front stops that."""
+    text = CONTROL_CODES.sub("\ufffd", text)
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _figures(cell: Cell | None) -> dict[str, str]:
