@@ -84,6 +84,10 @@ class Metric:
     """A sentence that tells a report's reader what it measures."""
     grades: bool = True
     """Whether an item that scores 100 is right, and one that scores 0 wrong. Not so for CIDEr or an error."""
+    bounds: tuple[float, float] | None = None
+    """The least and the most it can be, for its interval. By default 0 and ``scale`` or 100."""
+    trials: Callable[[Totals], np.ndarray] | None = None
+    """How many observations it rests on, for its interval, if they may be fewer than the items."""
 
     @classmethod
     def mean(
@@ -93,10 +97,11 @@ class Metric:
         scale: float = 100.0,
         meaning: str = "",
         grades: bool = True,
+        bounds: tuple[float, float] | None = None,
     ) -> Metric:
         """The mean of a statistic, by default the one of the same name, times 100."""
         key = statistic or name
-        return cls(name, lambda totals: scale * totals.mean(key), key, True, scale, meaning, grades)
+        return cls(name, lambda totals: scale * totals.mean(key), key, True, scale, meaning, grades, bounds)
 
 
 @dataclass(frozen=True, slots=True)

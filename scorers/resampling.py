@@ -1,7 +1,7 @@
 """Standard errors and 95% intervals, by resampling whole scenes with a fixed seed.
 
-Questions about one scene rise and fall together, so the scene is the unit. The interval is the
-percentile interval, widened for the number of scenes (Hesterberg 2015, "expanded percentile").
+Questions about one scene rise and fall together, so the scene is the unit. Resampling knows only what
+was seen, which is too little with few scenes or rare outcomes, so an interval also allows for unseen items.
 With one scene there is neither a standard error nor an interval.
 """
 
@@ -18,6 +18,8 @@ from spatial_evals.scorers.metric import Metric, SceneTable, Statistics, Totals
 
 RESAMPLES = 2000
 SEED = 0
+ROUNDING = 1e-9  # differences below this come from the order of summing
+_OVERSHOOT = 1e-3  # resamples in float32 may pass a bound by this much
 _WEIGHTS_PER_BATCH = 1 << 19  # bounds memory when there are many scenes
 
 
@@ -28,6 +30,18 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     n: int = 0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Spread:
+    """A value, with all that its interval is made from."""
+
+    value: float
+    draws: np.ndarray  # the value on each resample
+    items: np.ndarray  # how many define it in each scene
+    bounds: tuple[float, float]
+    size: float = 0.0  # how far from the value an item may lie on a side without a bound
+    trials: float = math.inf
 
 
 def scene_weights(scene_count: int) -> Iterator[np.ndarray]:
@@ -48,7 +62,7 @@ def combine(metrics: Sequence[Metric], table: SceneTable, weights: np.ndarray | 
     values = np.full((len(metrics), len(totals.weights)), np.nan)
     with np.errstate(all="ignore"):
         for index, metric in enumerate(metrics):
-            if _defining_scenes(metric, table):
+            if table.column(metric.statistic)[1].any():
                 values[index] = metric.combine(totals)
     return values
 
@@ -65,32 +79,58 @@ def estimate(
         return {metric.name: Estimate(None) for metric in metrics}
     table = SceneTable(rows, scene_ids)
     return {
-        metric.name: summarise(
-            float(value), draws, _defining_scenes(metric, table), int(table.column(metric.statistic)[1].sum())
-        )
+        metric.name: summarise(spread_of(metric, table, float(value), draws))
         for metric, (value,), draws in zip(
             metrics, combine(metrics, table), resample(metrics, table), strict=True
         )
     }
 
 
-def _defining_scenes(metric: Metric, table: SceneTable) -> int:
-    return int(np.count_nonzero(table.column(metric.statistic)[1]))
+def spread_of(metric: Metric, table: SceneTable, value: float, draws: np.ndarray) -> Spread:
+    sums, items = table.column(metric.statistic)
+    if not math.isfinite(value):
+        return Spread(value, draws, items, (-math.inf, math.inf))
+    seen = np.append(draws[np.isfinite(draws)], value)
+    if metric.scale is not None:
+        seen = np.append(seen, metric.scale * sums[items > 0] / items[items > 0])
+    is_error = not (metric.higher_is_better or metric.grades)
+    least, most = metric.bounds or sorted((0.0, math.inf if is_error else metric.scale or 100.0))
+    # A plugin may leave the usual scale without saying so.
+    bounds = (
+        least if seen.min() > least - _OVERSHOOT else -math.inf,
+        most if seen.max() < most + _OVERSHOOT else math.inf,
+    )
+    trials = metric.trials(Totals(table, np.ones((1, len(items))))).item() if metric.trials else math.inf
+    return Spread(value, draws, items, bounds, float(np.abs(seen).max()), trials)
 
 
-def summarise(value: float, draws: np.ndarray, scene_count: int, n: int) -> Estimate:
-    """A value with the spread of its resampled ``draws``."""
+def summarise(spread: Spread) -> Estimate:
+    """Each end is the farther of two: the percentile interval's, and Student's with room for unseen items."""
+    value, draws = spread.value, spread.draws[np.isfinite(spread.draws)]
+    scene_count, n = int(np.count_nonzero(spread.items)), int(spread.items.sum())
     if not math.isfinite(value):
         return Estimate(None, n=n)
-    draws = draws[np.isfinite(draws)]
     if scene_count < 2 or len(draws) < 2:
         return Estimate(value, n=n)
-    widening = math.sqrt(scene_count / (scene_count - 1))
+    widening = math.sqrt(scene_count / (scene_count - 1))  # Hesterberg 2015, "expanded percentile"
+    stderr = float(draws.std(ddof=1)) * widening
     tail = NormalDist().cdf(-widening * student_975(scene_count - 1))
-    low, high = np.interp([tail, 1 - tail], np.linspace(0, 1, len(draws)), np.sort(draws))
-    return Estimate(
-        value, float(draws.std(ddof=1)) * widening, min(float(low), value), max(float(high), value), n
+    low, high = np.interp([tail, 1 - tail], np.linspace(0, 1, len(draws)), np.sort(draws)).tolist()
+
+    effective_scenes = round(n**2 / float(np.square(spread.items).sum()))  # Kish: unequal ones count as fewer
+    t = student_975(max(1, effective_scenes - 1))
+    # The share that may be unlike all that was seen: Wilson's limit for items, or more if few scenes may
+    # have missed a bad one. That second term is set by benchmarks/intervals.py, not by theory.
+    unseen = max(t**2 / (min(n, spread.trials) + t**2), 4 / (scene_count**2 + 4))
+    down, up = (
+        math.hypot(t * stderr, unseen * (bound - value if math.isfinite(bound) else spread.size))
+        for bound in spread.bounds
     )
+    low = min(value, max(min(low, value - down), spread.bounds[0]))
+    high = max(value, min(max(high, value + up), spread.bounds[1]))
+    if not spread.trials or high - low < ROUNDING:
+        return Estimate(value, stderr, n=n)
+    return Estimate(value, stderr, float(low), float(high), n)
 
 
 def student_975(degrees: int) -> float:

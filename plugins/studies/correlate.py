@@ -22,7 +22,7 @@ from spatial_evals.options import choose
 from spatial_evals.report import Report
 from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scorers.metric import Metric
-from spatial_evals.scorers.resampling import Estimate, scene_weights, summarise
+from spatial_evals.scorers.resampling import Estimate, Spread, scene_weights, summarise
 from spatial_evals.scoring import load_report
 
 # A user's ratings of answers: a table, JSON records, or a JSON object from id to rating.
@@ -149,7 +149,7 @@ def spearman(first: np.ndarray, second: np.ndarray, scene_ids: Sequence[str]) ->
         for start in range(0, len(weights), step)
     ]
     (value,) = _rho(first, second, np.ones((1, len(first))))
-    return summarise(float(value), np.concatenate(draws), len(scenes), len(first))
+    return summarise(Spread(float(value), np.concatenate(draws), np.bincount(scene_of_item), (-100, 100)))
 
 
 def _rho(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -44,12 +44,16 @@ class Oracle:
     chosen: Mapping[str, int]  # questions on which each view is best; a tie goes to the earlier view
 
 
-def best_view(scores: np.ndarray, views: Sequence[str], scene_ids: Sequence[str]) -> Oracle:
+def best_view(
+    scores: np.ndarray, views: Sequence[str], scene_ids: Sequence[str], bounds: tuple[float, float] = (0, 100)
+) -> Oracle:
     means = scores.mean(axis=2)
     best, single = means.max(axis=1), means.mean(axis=1)
     held_out = _split_half(scores)
     columns = [best, single, held_out, best - single, held_out - single, *means.T]
-    metrics = [Metric.mean(str(index), scale=1.0) for index in range(len(columns))]
+    span = bounds[1] - bounds[0]
+    limits = [bounds, bounds, bounds, (0, span), (-span, span), *[bounds] * len(views)]
+    metrics = [Metric.mean(str(index), scale=1.0, bounds=own) for index, own in enumerate(limits)]
     rows = [
         {metric.name: value for metric, value in zip(metrics, values, strict=True) if value == value}
         for values in np.column_stack(columns).tolist()
@@ -150,7 +154,9 @@ def oracle_report(
     for metric in per_item_metrics(evaluation, metrics, rows):
         # Only an item that the judge failed on has no value, and that counts as 0 here too.
         scores = np.nan_to_num(item_scores(metric, rows)).reshape(len(views), count, -1)
-        oracles[metric.name] = best_view(scores.transpose(2, 0, 1), list(views), scene_ids)
+        oracles[metric.name] = best_view(
+            scores.transpose(2, 0, 1), list(views), scene_ids, metric.bounds or (0, metric.scale or 100)
+        )
 
     counts = {"items": len(scene_ids), "views": len(views), "samples": count} | _losses(scored, warnings)
     replies = [[item.prediction.reply for item in sample] for sample in scored]

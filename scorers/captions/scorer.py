@@ -42,6 +42,12 @@ def _corpus_bleu(totals: Totals, key: str, order: int) -> np.ndarray:
     return 100 * bleu(sums, order)
 
 
+def _bleu_trials(totals: Totals, key: str, order: int) -> np.ndarray:
+    """The answers' longest n-grams, which short answers lack. With no match, BLEU is only its smoothing."""
+    sums = totals.sum(key)
+    return np.where(sums[:, order - 1] > 0, sums[:, ORDERS + order - 1], 0)
+
+
 def _corpus_meteor(totals: Totals, key: str) -> np.ndarray:
     if not (sums := totals.sum(key))[0].shape:
         return np.full(len(sums), np.nan)
@@ -53,12 +59,17 @@ def caption_metrics(suffix: str = "", remark: str = "") -> list[Metric]:
     counts, totals = f"bleu_counts{suffix}", f"meteor_totals{suffix}"
     metrics = [
         *(
-            Metric(f"bleu{order}{suffix}", partial(_corpus_bleu, key=counts, order=order), counts)
+            Metric(
+                f"bleu{order}{suffix}",
+                partial(_corpus_bleu, key=counts, order=order),
+                counts,
+                trials=partial(_bleu_trials, key=counts, order=order),
+            )
             for order in range(1, ORDERS + 1)
         ),
         Metric(f"meteor{suffix}", partial(_corpus_meteor, key=totals), totals),
         Metric.mean(f"rouge_l{suffix}"),
-        Metric.mean(f"cider{suffix}"),
+        Metric.mean(f"cider{suffix}", bounds=(0, 1000)),
     ]
     return [
         replace(metric, meaning=f"{meaning} {remark}".strip(), grades=False)

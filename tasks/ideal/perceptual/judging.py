@@ -119,7 +119,6 @@ _PAPERS_MODELS = (
     "google_gemma-4-31B-it",
     "qwen2.5-vl-72b-instruct",
 )
-_METRICS = (Metric.mean("mean_score", scale=1), Metric.mean("mean_rank", scale=1), Metric.mean("top1"))
 
 
 @dataclass(frozen=True)
@@ -211,6 +210,11 @@ def standings(models: Sequence[str], rounds: Sequence[Round]) -> dict[str, dict[
     for one in rounds:
         if one.verdicts:
             by_scene[one.scene_id].append(one.verdicts)
+    metrics = (
+        Metric.mean("mean_score", scale=1, bounds=(1, 5)),
+        Metric.mean("mean_rank", scale=1, bounds=(1, len(models))),
+        Metric.mean("top1"),
+    )
     table = {}
     for name in models:
         rows = [
@@ -221,7 +225,7 @@ def standings(models: Sequence[str], rounds: Sequence[Round]) -> dict[str, dict[
             }
             for repeats in by_scene.values()
         ]
-        table[name] = estimate(_METRICS, rows, list(by_scene))
+        table[name] = estimate(metrics, rows, list(by_scene))
     order = sorted(
         table, key=lambda n: (-(table[n]["mean_score"].value or 0), table[n]["mean_rank"].value or 0)
     )

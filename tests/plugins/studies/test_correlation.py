@@ -15,10 +15,10 @@ def test_weighted_rho_is_scipy_s_on_the_repeated_items(rows):
     assert _rho(first, second, weights[None])[0] == pytest.approx(100 * spearmanr(*repeated)[0], abs=1e-9)
 
 
-def test_copies_within_a_scene_do_not_narrow_the_interval():
+def test_copies_within_a_scene_do_not_lessen_the_error():
     first, noise = np.random.default_rng(0).normal(size=(2, 40))
     scenes = [f"s{n}" for n in range(40)]
     once = spearman(first, first + noise, scenes)
     fourfold = spearman(np.tile(first, 4), np.tile(first + noise, 4), scenes * 4)
     assert -100 < once.low < once.value < once.high < 100
-    assert (fourfold.low, fourfold.high) == pytest.approx((once.low, once.high))
+    assert fourfold.stderr == pytest.approx(once.stderr)
