@@ -8,6 +8,8 @@ from __future__ import annotations
 import re
 from functools import partial
 
+from spatial_evals.scorers.answers.words import VERBS
+
 SLOT = "\ue000"  # stands for a mention; `cleaned` removes it from replies
 
 _cue = partial(re.compile, flags=re.I)
@@ -16,10 +18,6 @@ PREPOSITIONS = (
     "to|of|on|in|at|by|from|near|nearest|beside|besides|between|behind|under|underneath|beneath|below|above"
     "|over|atop|inside|within|against|along|alongside|around|opposite|across|toward|towards|onto|facing"
     "|touching|containing|holding|supporting|among|amongst|than|unlike|versus|except|like|with"
-)
-VERBS = (
-    "is|are|was|were|be|has|have|does|do|would|should|must|can|could|may|might|seems?|appears?|fits?"
-    "|match(?:es)?|stands?|sits?|lies|rests?|hangs?|touch(?:es)?|faces|satisf(?:y|ies)|meets?"
 )
 ROLES = "anchor|landmark|reference"
 CONNECTIVES = "and|or|but|not|so|because|since|as|which|that|while|if|then|thus|therefore"

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spatial_evals.scorers.answers.kinds.letters import read_letter
-from spatial_evals.scorers.answers.kinds.numbers import read_number
-from spatial_evals.scorers.answers.kinds.phrases import read_phrase
 from spatial_evals.scorers.answers.traces import is_cut_off, without_reasoning, without_tokens
 
 __all__ = ["VERSION", "describe", "extract", "is_cut_off", "without_reasoning"]
@@ -19,6 +16,11 @@ def extract(kind: str, reply: str, choices: Sequence[str] = (), question: str = 
 
     ``number`` is a letter where the question has choices.
     """
+    # Compiling the readers' patterns is a waste where answers are taken as they stand.
+    from spatial_evals.scorers.answers.kinds.letters import read_letter
+    from spatial_evals.scorers.answers.kinds.numbers import read_number
+    from spatial_evals.scorers.answers.kinds.phrases import read_phrase
+
     if kind == "phrase":
         return read_phrase(reply, question)
     if kind == "letter" or (kind == "number" and choices):

@@ -34,6 +34,7 @@ _Place = tuple[int, int]  # a phrase's start and length
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)
 _LONGEST_PHRASE = 7
+_FEW_LINKS = 12  # searching among so few costs less than ruling references out
 _ROUNDING = 1e-9
 _SUFFIXES = [
     rule.split(">")
@@ -65,6 +66,20 @@ def _synsets(word: str) -> frozenset[int]:
 
 
 @memoised
+def _likenesses(word: str) -> frozenset[int | str]:
+    """Two words match, at some stage, only if they share one of these."""
+    return _synsets(word) | {stem(word)}
+
+
+@memoised
+def _stages(word: str, other: str) -> tuple[int, ...]:
+    if word == other:
+        return (EXACT,)
+    are_synonyms = not _synsets(word).isdisjoint(_synsets(other))
+    return (STEM,) * (stem(word) == stem(other)) + (SYNONYM,) * are_synonyms
+
+
+@memoised
 def _paraphrases(key: int) -> tuple[Sequence[int], frozenset[int]]:
     """The fingerprints of a phrase's paraphrases, in the table's order and as a set."""
     in_order = lexicon().paraphrases.get(key)
@@ -75,20 +90,21 @@ def _paraphrases(key: int) -> tuple[Sequence[int], frozenset[int]]:
 def _phrase_places(words: int) -> list[_Place]:
     """The start and length of each phrase, in the order of ``phrase_fingerprints``."""
     lengths = range(1, _LONGEST_PHRASE + 1)
-    return [(start, length) for length in lengths for start in range(words - length + 1)]
+    return [(start, length) for start in range(words) for length in lengths[: words - start]]
 
 
 class _Sentence:
     """What can be worked out about one side before the other is known."""
 
-    __slots__ = ("is_function", "keys", "places", "sources", "words")
+    __slots__ = ("is_function", "keys", "likenesses", "places", "sources", "words")
 
     def __init__(self, text: str):
         self.words = words = tuple(meteor_words(text))
         self.is_function = tuple(map(lexicon().function_words.__contains__, words))
+        self.likenesses = tuple(map(_likenesses, words))
         keys, places = phrase_fingerprints(words, _LONGEST_PHRASE), _phrase_places(len(words))
         self.keys, self.places = array("Q", keys), places
-        held = sorted(lexicon().paraphrases.may_hold(self.keys), key=places.__getitem__)
+        held = lexicon().paraphrases.may_hold(keys)
         self.sources = [(places[at], found) for at in held if (found := _paraphrases(keys[at]))[0]]
 
     def paraphrased_in(self, other: _Sentence, keys: set[int]) -> list[tuple[_Place, _Place]]:
@@ -115,34 +131,35 @@ class _Matcher:
     def __init__(self, answer: _Sentence):
         self.answer = answer
         self._keys = set(answer.keys)
-        self._by_stem: dict[str, list[int]] = {}
-        for at, word in enumerate(answer.words):
-            self._by_stem.setdefault(stem(word), []).append(at)
-        self._synsets = list(map(_synsets, answer.words))
-        self._senses = frozenset().union(*self._synsets)
+        self._likenesses = frozenset().union(*answer.likenesses)
         self._matches: dict[str, list[tuple[int, int]]] = {}
 
     def _match(self, word: str) -> list[tuple[int, int]]:
         """The stage and position of each of the answer's words that match this one."""
-        words, senses = self.answer.words, _synsets(word)
-        found = [(EXACT if words[at] == word else STEM, at) for at in self._by_stem.get(stem(word), ())]
-        if not senses.isdisjoint(self._senses):
-            alike = compress(count(), map(not_, map(senses.isdisjoint, self._synsets)))
-            found += [(SYNONYM, at) for at in alike if words[at] != word]
-        return sorted(found)
+        if word not in self._matches:
+            answer = self.answer
+            alike = compress(count(), map(not_, map(_likenesses(word).isdisjoint, answer.likenesses)))
+            self._matches[word] = sorted(
+                [(stage, at) for at in alike for stage in _stages(word, answer.words[at])]
+            )
+        return self._matches[word]
 
     def links(self, reference: _Sentence) -> list[Link]:
         """Every possible match, in the order in which METEOR finds those of one reference position."""
-        answer, matches = self.answer, self._matches
-        for word in reference.words:
-            if word not in matches:
-                matches[word] = self._match(word)
-        links = [(j, 1, i, 1, stage) for j, word in enumerate(reference.words) for stage, i in matches[word]]
+        answer = self.answer
+        links = [
+            (j, 1, i, 1, stage)
+            for j, likenesses in enumerate(reference.likenesses)
+            if not likenesses.isdisjoint(self._likenesses)
+            for stage, i in self._match(reference.words[j])
+        ]
         if answer.words == reference.words:
             return [link for link in links if link[4] == EXACT]
-        links += [(*own, *other, PARAPHRASE) for own, other in reference.paraphrased_in(answer, self._keys)]
-        backwards = answer.paraphrased_in(reference, set(reference.keys))
-        return links + [(*other, *own, PARAPHRASE) for own, other in backwards]
+        for own, other in reference.paraphrased_in(answer, self._keys):
+            links.append((*own, *other, PARAPHRASE))
+        for own, other in answer.paraphrased_in(reference, set(reference.keys)):
+            links.append((*other, *own, PARAPHRASE))
+        return links
 
 
 def _counts(answer: _Sentence, reference: _Sentence, possible: Sequence[Link]) -> Counts:
@@ -168,15 +185,16 @@ def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
     parts = [part for text in references or [""] for part in text.split("|||")]
     if answer in parts and sentence.words:  # nothing can beat a whole match
         return _counts(sentence, sentence, matcher.links(sentence))
-    others = list(map(_sentence, dict.fromkeys(parts)))
-    links = list(map(matcher.links, others))
+    pairs = [(other, matcher.links(other)) for other in map(_sentence, dict.fromkeys(parts))]
+    if sum([len(links) for _, links in pairs]) <= _FEW_LINKS:
+        return max([_counts(sentence, *pair) for pair in pairs], key=meteor_of_item)
     # The search is the slow part, so a reference that cannot be the best is spared it.
-    ceilings = [_ceiling(sentence, other, own) for other, own in zip(others, links, strict=True)]
+    ceilings = [_ceiling(sentence, *pair) for pair in pairs]
     found: dict[int, Counts] = {}
     best = 0.0
-    for at in sorted(range(len(others)), key=ceilings.__getitem__, reverse=True):
+    for at in sorted(range(len(pairs)), key=ceilings.__getitem__, reverse=True):
         if ceilings[at] >= best:
-            found[at] = _counts(sentence, others[at], links[at])
+            found[at] = _counts(sentence, *pairs[at])
             best = max(best, meteor_of_item(found[at]))
     return max([found[at] for at in sorted(found)], key=meteor_of_item)
 

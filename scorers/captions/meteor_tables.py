@@ -32,13 +32,12 @@ def fingerprint(text: str) -> int:
 
 
 def phrase_fingerprints(words: Sequence[str], longest: int) -> list[int]:
-    """The fingerprints of all runs of one word, then of two, and so on. Each is made from a shorter one."""
-    steps = list(map(_appending, words))
-    runs = [own for own, _, _ in steps]
-    keys = runs.copy()
-    for length in range(1, min(longest, len(words))):
-        longer = zip(runs, steps[length:], strict=False)
-        keys += (runs := [(key * shift + added) % _PRIME for key, (_, shift, added) in longer])
+    """The fingerprints of all runs of words, by start and then by length. Each is made from a shorter one."""
+    steps, keys = list(map(_appending, words)), []
+    for after, (key, _, _) in enumerate(steps, 1):
+        keys.append(key)
+        for _, shift, added in steps[after : after + longest - 1]:
+            keys.append(key := (key * shift + added) % _PRIME)
     return keys
 
 
@@ -66,16 +65,16 @@ class Table:
         self._sorted = keys
 
     @cached_property
-    def _sieve(self) -> np.ndarray:
+    def _sieve(self) -> memoryview:
         """Which remainders some key has."""
-        sieve = np.zeros(_SIEVE_SIZE, dtype=bool)
-        sieve[(self._sorted % np.uint64(_SIEVE_SIZE)).view(np.int64)] = True
-        return sieve
+        sieve = np.zeros(_SIEVE_SIZE, dtype=np.uint8)
+        sieve[(self._sorted % np.uint64(_SIEVE_SIZE)).view(np.int64)] = 1
+        return sieve.data
 
-    def may_hold(self, keys: array[int]) -> list[int]:
+    def may_hold(self, keys: Sequence[int]) -> list[int]:
         """The positions of those of the keys that the table has, and of a few others."""
-        remainders = np.frombuffer(keys, dtype=np.uint64) % np.uint64(_SIEVE_SIZE)
-        return self._sieve.take(remainders.view(np.int64)).nonzero()[0].tolist()
+        sieve = self._sieve
+        return [at for at, key in enumerate(keys) if sieve[key % _SIEVE_SIZE]]
 
     def get(self, key: int) -> Sequence[int]:
         bucket = key >> _BUCKET_SHIFT

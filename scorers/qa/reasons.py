@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.answers.kinds.phrases import says_more_than
+from spatial_evals.scorers.answers.marks import after_firm_mark
+from spatial_evals.scorers.answers.words import is_sentence, word_count
 from spatial_evals.scorers.metric import Reason, Statistics
 from spatial_evals.scorers.qa.normalising import normalise_leo
 from spatial_evals.scorers.qa.unicode_words import normalise_unicode
@@ -81,9 +82,16 @@ def loophole(answer: str, references: Sequence[str], longest: int) -> Reason:
 _WARNING_SHARE = 0.1
 
 
+def _says_more_than(answer: str, references: Sequence[str]) -> bool:
+    """Whether an answer is a sentence, or still has its marks, where the references are shorter."""
+    start = answer[:1000]
+    is_long = is_sentence(start) and word_count(start) > max(map(word_count, references), default=0) + 1
+    return is_long or "</" in start or (":" in start and after_firm_mark(start) is not None)
+
+
 def sentence_statistic(item: Item, prediction: Prediction) -> Statistics:
     """What to add to the statistics of an answer that is no exact match."""
-    return {"sentence": 1} if prediction.ok and says_more_than(prediction.answer, item.references) else {}
+    return {"sentence": 1} if prediction.ok and _says_more_than(prediction.answer, item.references) else {}
 
 
 def sentence_warnings(rows: Sequence[Statistics]) -> list[str]:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
-from spatial_evals.scorers.answers.kinds.numbers import NUMBER_WORDS
+from spatial_evals.scorers.answers.words import NUMBER_WORDS
 from spatial_evals.scorers.memo import memoised_by_length
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han. Each character is a word.

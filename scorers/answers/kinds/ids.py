@@ -11,10 +11,11 @@ from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lists, on_one_line
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.answers.words import VERBS
 
 Ids = tuple[int, ...]
 
-_GRAMMAR = f"{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|{cues.ROLES}|next|best|closest"
+_GRAMMAR = f"{VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|{cues.ROLES}|next|best|closest"
 _COUNTING = (
     "steps?|frames?|images?|views?|pictures?|figures?|see|found|find|contains?|shows?|lists?|only|all|these"
     "|those|the|about|approximately|roughly|top|first|last|other|total|least|most|[xyz]"

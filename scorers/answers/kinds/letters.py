@@ -9,6 +9,7 @@ from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.markup import cleaned, tidied
 from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.answers.words import VERBS
 
 LETTERS = "ABCDEFGHIJ"
 
@@ -20,7 +21,7 @@ _LABELLED = re.compile(
 _MENTION = re.compile(
     rf"(?i:{_OPTION})\(?([A-Ja-j])\b\)?|\(([A-Ja-j])\)"
     r"|(?<![A-Za-z\d'°-])(?<![Pp]oint )(?<![Oo]bject )(?<!position )(?<![a-z]\.)"
-    rf"(?!A (?!(?:{cues.VERBS}|{cues.CONNECTIVES}|best)\b)[a-z\d]|I (?!is\b))([A-J])(?![A-Za-z\d'-])"
+    rf"(?!A (?!(?:{VERBS}|{cues.CONNECTIVES}|best)\b)[a-z\d]|I (?!is\b))([A-J])(?![A-Za-z\d'-])"
     r"(?:\)|\.(?= [a-z(\d])|(?<![^\n].)\.(?= ))?"
 )
 _REASON = re.compile(r"(?:because|since|as|which|it|the \w+ is)\b")
@@ -82,7 +83,7 @@ class _Letter(Mentioned[str]):
         if named := self._with_text(found[2].strip("()")) or self._with_text(found[2]):
             return letter if letter in named else None
         is_label = text[found.end(1)] in ".)]" and len(found[2].split()) <= 8
-        is_remark = re.search(rf"\b(?:{cues.VERBS})\b|:", found[2]) or cues.DENIED_AFTER.search(found[2])
+        is_remark = re.search(rf"\b(?:{VERBS})\b|:", found[2]) or cues.DENIED_AFTER.search(found[2])
         return letter if is_label and not is_remark and not _MENTION.search(found[2]) else None
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:

@@ -10,17 +10,8 @@ from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.answers.words import NUMBER_WORDS, VERBS
 
-# Numbers in English words.
-
-_UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-NUMBER_WORDS = {word: value for value, word in enumerate(_UNITS.split())} | {
-    word: 10 * value for value, word in enumerate(_TENS.split(), 2)
-}
 _TOKEN = re.compile(r"(-?\d+(?:\.\d+)?)|[a-z]+")
 
 
@@ -69,14 +60,14 @@ _VAGUE = "another|several|a few|a pair|a couple|dozens?|half|twice|double|plus a
 _MENTION = re.compile(rf"{_NUMBER}|\b(?P<vague>{_VAGUE})\b(?! [\d(])", re.I)
 _BARE = re.compile(
     rf"\[?(?:(?:about|approximately|approx\.?|around|roughly|[~≈]|大?约) ?)?{_NUMBER}"
-    rf"(?: (?!(?:{cues.VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
+    rf"(?: (?!(?:{VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
     r"[个把张]?\]?",
     re.I,
 )
 _ASKED_UNIT = re.compile(rf"\bin {_UNIT}", re.I)
 _LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|that|each|which|no) $", re.I)
 _NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
-_PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{cues.VERBS}|next|another|that)\b", re.I)
+_PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{VERBS}|next|another|that)\b", re.I)
 _RESTATED = re.compile(r"\d ?[a-z²]{1,12} \((?:about |approximately |roughly |[~≈] ?)?$")  # 2 m (200 cm)
 _BOUND = re.compile(
     r"(?:\b(?:at least|at most|up to|over|under)|\d ?(?:[-–/]|to|point)|[√{^]|sqrt\() ?$", re.I

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from spatial_evals.scorers.answers import cues
-from spatial_evals.scorers.answers.marks import after_firm_mark
 from spatial_evals.scorers.answers.markup import cleaned, tidied
 from spatial_evals.scorers.answers.reading import Kind, read
 from spatial_evals.scorers.answers.traces import without_reasoning
+from spatial_evals.scorers.answers.words import BARE_WORDS, is_sentence, word_count
 
-_BARE_WORDS = 4  # at most
-_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")  # about three characters to a word
 _HEADING = re.compile(
     r"\bstep \d|\b(?:reasoning|analysis|explanation|solution|conclusion|summary|answer|step.by.step"
     r"|observations?|description|overview|calculations?|approach|thoughts?|assumptions?|details|response"
@@ -31,7 +28,6 @@ _POLAR = re.compile(r"yes|no|是的?|不是|否|да|нет|oui|non|ja|nein|sí"
 _REASON = re.compile(r"(?:because|since|as (?:the|it|there|they|shown|seen)|which|given)\b|因为|由于", re.I)
 _CLAUSE = re.compile(r"\b(?:is|are|was|has|have|can|cannot|do|does|it|the|a|you|i|there)\b|n't|\d", re.I)
 _STATEMENT = re.compile(r"(?:(?:the|it|there|you|i|they)\b[^,]{0,60}\b(?:is|are|has|can)\b|not |it's )", re.I)
-_VERB = re.compile(rf"\b(?:{cues.VERBS})\b(?<!trash can)")
 _TURNS = re.compile(r"wait\b|no, |(?:but|however)\b[^.]{0,200}\bso\b", re.I)
 _DETAIL = re.compile(r"\(#\d|(?:about|approximately|roughly) \d", re.I)
 _LIST = re.compile(r"\[([^\[\]]{1,500})\]")
@@ -58,22 +54,6 @@ def read_phrase(reply: str, question: str = "") -> str | None:
     return answer
 
 
-def says_more_than(answer: str, references: Sequence[str]) -> bool:
-    """Whether an answer is a sentence, or still has its marks, where the references are shorter."""
-    start = answer[:1000]
-    is_long = _is_sentence(start) and _length(start) > max(map(_length, references), default=0) + 1
-    return is_long or "</" in start or (":" in start and after_firm_mark(start) is not None)
-
-
-def _is_sentence(text: str) -> bool:
-    length = _length(text)
-    return length > 2 * _BARE_WORDS or (length >= _BARE_WORDS and bool(_VERB.search(text)))
-
-
-def _length(text: str) -> float:
-    return len(text.split()) + len(_UNSPACED.findall(text)) / 3
-
-
 class _Phrase(Kind[str]):
     keys = "a|final|phrase|text|value"
     is_distinct = False
@@ -86,7 +66,7 @@ class _Phrase(Kind[str]):
         return one.lower() == other.lower()
 
     def bare(self, text: str) -> str | None:
-        if len(text) > 200 or _length(text) > _BARE_WORDS or " or " in text:
+        if len(text) > 200 or word_count(text) > BARE_WORDS or " or " in text:
             return None
         if _NOT_AN_ANSWER.search(text.lstrip("*<").rstrip("*>")) or _HEADING.search(text):
             return None
@@ -107,7 +87,7 @@ class _Phrase(Kind[str]):
             return True
         if gap == ":" or (not gap and not rest.startswith("(")) or cues.OR.match(rest):
             return False
-        is_clause = (" " in rest and _CLAUSE.search(rest)) or (_length(rest) > 2.5 and "," not in rest)
+        is_clause = (" " in rest and _CLAUSE.search(rest)) or (word_count(rest) > 2.5 and "," not in rest)
         if gap == ",":
             if marked and re.match(r"[\"']\w+[\"']:", rest):  # JSON that was cut off
                 return True
@@ -125,9 +105,9 @@ class _Phrase(Kind[str]):
         if marked:
             text = _SENTENCE_END.split(text.partition("\n")[0] if text.count("\n") > 20 else text, 1)[0]
             text = re.split(r",? because |, since ", text, maxsplit=1)[0]
-        if _HEDGED.search(text) or (marked and " or " in text and not _is_sentence(text)):
+        if _HEDGED.search(text) or (marked and " or " in text and not is_sentence(text)):
             return None
-        if cues.declines(text) and (_length(text) > _BARE_WORDS or text.startswith("I")):
+        if cues.declines(text) and (word_count(text) > BARE_WORDS or text.startswith("I")):
             return None
         return _answer(self._emphasised(text) or text)
 

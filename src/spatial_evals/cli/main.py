@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -67,4 +69,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
+    if sys.argv[1:2] == ["score"]:  # it makes many small objects and few cycles, and keeps them to the end
+        gc.set_threshold(3_000_000)
+        atexit.register(gc.freeze)
     cli(prog_name="spatial-evals")

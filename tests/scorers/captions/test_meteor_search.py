@@ -33,5 +33,5 @@ def test_the_best_reference_is_never_passed_over(answer, references):
 
 @given(st.lists(st.text(min_size=1, max_size=12), max_size=6))
 def test_a_phrases_fingerprint_follows_from_its_words(words):
-    phrases = [" ".join(words[at : at + n]) for n in (1, 2, 3) for at in range(len(words) - n + 1)]
+    phrases = [" ".join(words[at : at + n]) for at in range(len(words)) for n in (1, 2, 3)[: len(words) - at]]
     assert phrase_fingerprints(words, 3) == list(map(fingerprint, phrases))
