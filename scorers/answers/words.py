@@ -27,4 +27,4 @@ def is_sentence(text: str) -> bool:
 
 
 def word_count(text: str) -> float:
-    return len(text.split()) + len(_UNSPACED.findall(text)) / 3
+    return len(text.split()) + (0 if text.isascii() else len(_UNSPACED.findall(text)) / 3)

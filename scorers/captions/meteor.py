@@ -36,6 +36,8 @@ _STAGE_WEIGHTS = (1.0, 0.6, 0.8, 0.6)
 _LONGEST_PHRASE = 7
 _FEW_LINKS = 12  # searching among so few costs less than ruling references out
 _ROUNDING = 1e-9
+# Each of Snowball's rules needs one of these, and it is slow to find that none applies.
+_STEMMED_ENDINGS = ("s", "e", "y", "i", "l", "ed", "ing", "er", "or", "ic", "nt", "ism", "ion")
 _SUFFIXES = [
     rule.split(">")
     for rule in (
@@ -48,6 +50,8 @@ _SUFFIXES = [
 @memoised
 def stem(word: str) -> str:
     """Snowball's English stem, in METEOR's revision."""
+    if word.isalpha() and not word.endswith(_STEMMED_ENDINGS):
+        return word
     # Not snowballstemmer.stemmer(), which prefers PyStemmer, of whatever revision, where that is installed.
     from snowballstemmer import EnglishStemmer
 

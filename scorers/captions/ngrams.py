@@ -15,6 +15,7 @@ from spatial_evals.scorers.memo import memoised, memoised_by_length
 
 ORDERS = 4
 _Counts = dict[str, int]
+_Shared = tuple[int, str, int, int]  # an n-gram's order from 0, its text, its clipped count, the reference's
 
 
 @memoised_by_length
@@ -32,30 +33,41 @@ def _ngrams(text: str) -> tuple[_Counts, ...]:
 
 
 @memoised
-def _shared(answer: str, reference: str) -> Sequence[tuple[int, str, int, int]]:
-    """Each n-gram in both texts: its order from 0, its text, its clipped count, the reference's count."""
-    if set(answer.split()).isdisjoint(reference.split()):
-        return ()
-    return [
-        (order, gram, min(ours[gram], count), count)
-        for order, (ours, theirs) in enumerate(zip(_ngrams(answer), _ngrams(reference), strict=False))
-        for gram, count in theirs.items()
-        if gram in ours
-    ]
+def _overlaps(answer: str, references: tuple[str, ...]) -> list[tuple[str, float, list[_Shared]]]:
+    """Each reference that has a word of the answer, with CIDEr's length penalty and the n-grams in both."""
+    words = answer.split()
+    distinct, overlaps = set(words), []
+    for reference in references:
+        if not distinct.isdisjoint(others := reference.split()):
+            shared = [
+                (order, gram, min(ours[gram], count), count)
+                for order, ours, theirs in zip(
+                    range(ORDERS), _ngrams(answer), _ngrams(reference), strict=False
+                )
+                for gram, count in theirs.items()
+                if gram in ours
+            ]
+            # Upstream's lengths count bigrams, which gives the same difference unless a text is blank.
+            overlaps.append((reference, math.exp(-((len(words) - len(others)) ** 2) / 72), shared))
+    return overlaps
 
 
 def bleu_counts(answer: str, references: Sequence[str]) -> list[int]:
     """Clipped matches and n-grams for each order, the answer's length, and the closest reference length."""
     matches = [0] * ORDERS
     counted: _Counts = {}
-    for reference in references:
-        for order, gram, clipped, _ in _shared(answer, reference):
+    for _, _, shared in _overlaps(answer, tuple(references)):
+        for order, gram, clipped, _ in shared:
             if (more := clipped - counted.get(gram, 0)) > 0:
                 matches[order] += more
                 counted[gram] = clipped
-    length = len(answer.split())
-    _, closest = min([(abs(other - length), other) for other in map(len, map(str.split, references))])
-    return [*matches, *[max(0, length - order) for order in range(ORDERS)], length, closest]
+    return [*matches, *_sizes(len(answer.split()), *map(len, map(str.split, references)))]
+
+
+@memoised
+def _sizes(length: int, *references: int) -> tuple[int, ...]:
+    _, closest = min([(abs(other - length), other) for other in references])
+    return (*[max(0, length - order) for order in range(ORDERS)], length, closest)
 
 
 def bleu(counts: np.ndarray, order: int) -> np.ndarray:
@@ -91,13 +103,10 @@ def cider(answers: Sequence[str], references: Sequence[tuple[str, ...]]) -> list
     scores = []
     for answer, texts in zip(answers, references, strict=True):
         similarity = 0.0
-        for text in texts:
-            if shared := _shared(answer, text):
-                ours, theirs = norms(answer), norms(text)
-                # Upstream's lengths count bigrams, which gives the same difference unless a text is blank.
-                penalty = math.exp(-((len(answer.split()) - len(text.split())) ** 2) / 72)
-                for order, gram, clipped, count in shared:
-                    if weight := squared_weights[gram]:
-                        similarity += penalty * clipped * count * weight / (ours[order] * theirs[order])
+        for text, penalty, shared in _overlaps(answer, texts):
+            ours, theirs = norms(answer), norms(text)
+            for order, gram, clipped, count in shared:
+                if weight := squared_weights[gram]:
+                    similarity += penalty * clipped * count * weight / (ours[order] * theirs[order])
         scores.append(10 * similarity / ORDERS / len(texts))
     return scores

@@ -109,18 +109,13 @@ def one_line(text: str) -> str:
 
 def ptb_lines(texts: Sequence[str]) -> list[str]:
     """Tokenise texts as the lines of one file: whether ``B.`` keeps its stop depends on the next line."""
-    return [
-        _tokenise(text, _following(texts, index) if _looks_ahead(text) else "")
-        for index, text in enumerate(texts)
-    ]
-
-
-def _looks_ahead(text: str) -> bool:
-    return "." in text and bool(_LOOKS_AHEAD.search(text.rstrip()[-8:]))
+    return [_tokenise(text, _following(texts, at) if "." in text else "") for at, text in enumerate(texts)]
 
 
 def _following(texts: Sequence[str], index: int) -> str:
-    """The lines after one, as far as the first word and the character after it."""
+    """The lines after one, as far as the first word and the character after it, where they matter."""
+    if not _LOOKS_AHEAD.search(texts[index].rstrip()[-8:]):
+        return ""
     lines = []
     for at in range(index + 1, len(texts)):
         lines.append(texts[at])

@@ -75,7 +75,7 @@ class Matcher:
     best_candidate: bool = False  # every answer of a list is tried, not only the first
 
     def compare(self, answer: str, references: Sequence[str]) -> Match:
-        return self.rule(self.answer_form(answer), [self.reference_form(text) for text in references])
+        return self.rule(self.answer_form(answer), list(map(self.reference_form, references)))
 
     def match(self, item: Item, prediction: Prediction) -> Match:
         if not prediction.ok:
@@ -124,7 +124,8 @@ class MatchScorer(ItemScorer):
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         warnings = sentence_warnings(rows)
-        if emptied := [(item.id, text) for item in items for text in item.references if self._empties(text)]:
+        lost = set(filter(self._empties, {text for item in items for text in item.references}))
+        if emptied := [(item.id, text) for item in items for text in item.references if text in lost]:
             item_id, text = emptied[0]
             warnings.append(
                 f"The protocol {self._protocol} cleans away every letter and digit of a reference in "
@@ -171,7 +172,7 @@ class RankedScorer(ItemScorer):
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         answers = (prediction.ranked or (prediction.answer,)) if prediction.ok else ()
-        row = {"em_at_10": int(any(answer in item.references for answer in answers))}
+        row = {"em_at_10": int(any(map(item.references.__contains__, answers)))}
         return row | {"candidates": len(answers)} if len(answers) > 10 else row
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:

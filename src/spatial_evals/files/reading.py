@@ -21,6 +21,7 @@ MAX_DEPTH = 100  # of nested lists and objects
 
 _PREAMBLE = re.compile(r"(?:\s{0,20}(?:```|//|# )[^\r\n]{0,500}\r?\n){1,50}")
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
+_ESCAPE = re.compile(rb'\\[\\"]')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -82,7 +83,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_conflicts)
 
 def _refuse_deep_nesting(text: str) -> None:
     if text.count("[") + text.count("{") > MAX_DEPTH:
-        unescaped = text.encode("utf-8", "replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+        unescaped = _ESCAPE.sub(b"", text.encode("utf-8", "replace"))
         structure = unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
         outside_strings = b"".join(structure.split(b'"')[::2])
         steps = (1 if bracket in b"[{" else -1 for bracket in outside_strings)

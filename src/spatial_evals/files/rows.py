@@ -136,7 +136,7 @@ def json_values(text: str, path: Path, on_damage: OnDamage | None = None) -> lis
 
 def _is_json_lines(text: str) -> bool:
     """Whether one of the first lines is a whole value. The very first may be the damaged one."""
-    lines = [found[0] for found in islice(re.finditer(r"\S[^\r\n]*", text), 5)]
+    lines = [found[0] for found in islice(re.finditer(r"\S.*", text.replace("\r", "\n")), 5)]
     if len(lines) < 2:
         return False
     if _holds_records(lines[0]):

@@ -1,8 +1,12 @@
 """Expected tokens are those of CoreNLP 3.4.1, METEOR 1.5, NLTK 3.8.1 and snowballstemmer 2.2.0."""
 
+import zipfile
+
 import pytest
+from snowballstemmer import EnglishStemmer
 
 from spatial_evals.scorers.captions.meteor import stem
+from spatial_evals.scorers.captions.meteor_data import JAR, installed
 from spatial_evals.scorers.captions.meteor_words import meteor_words
 from spatial_evals.scorers.captions.nltk_words import nltk_words
 from spatial_evals.scorers.captions.ptb import ptb_lines
@@ -53,6 +57,13 @@ def test_nltk(text, expected):
 )
 def test_meteor(text, expected):
     assert " ".join(meteor_words(text)) == expected
+
+
+def test_a_word_that_is_spared_the_stemmer_is_its_own_stem():
+    with zipfile.ZipFile(installed(JAR)) as jar:
+        words = jar.read("synonym/english.synsets").decode().splitlines()[::2]
+    one_of_each_ending = list({word[-4:]: word for word in words if "_" not in word}.values())
+    assert list(map(stem, one_of_each_ending)) == EnglishStemmer().stemWords(one_of_each_ending)
 
 
 def test_stems_are_of_meteor_s_revision():

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from spatial_evals.files.reading import parse_json
@@ -74,6 +76,8 @@ _ABSENT = object()
 def flattened(row: Row, named: Sequence[str]) -> Row:
     """The row with its ``named`` dotted fields, its inner ids, and the inner fields that it lacks itself."""
     given = row.fields
+    if not named and _are_plain(tuple(given)) and not any(map(isinstance, given.values(), repeat(dict))):
+        return row
     added = {name: value for name in named if name not in given and (value := at(given, name)) is not _ABSENT}
     added |= {name: _sole(given[name]) for name in HARNESS_REPLIES if name in given}
     inner: dict[str, list[Any]] = {}
@@ -95,6 +99,11 @@ def flattened(row: Row, named: Sequence[str]) -> Row:
         if not isinstance(given.get(name), str) and len(set(map(repr, values))) == 1:
             added[name] = values[0]
     return replace(row, fields={**given, **added}) if added else row
+
+
+@lru_cache  # a file's records mostly have the same fields
+def _are_plain(names: tuple[Any, ...]) -> bool:
+    return not any("." in str(name) or name in HARNESS_REPLIES for name in names)
 
 
 def _sole(value: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise, takewhile
 from typing import Any
 
@@ -23,7 +24,7 @@ from spatial_evals.runs.inputs import Reading
 
 # The ids that a file's records give, in whichever fields and dress.
 
-Column = list[str | None]
+Column = Sequence[str | None]
 COMPOSED = "its id's parts"  # the column that a benchmark makes of several fields
 
 _WRAPPED_ID = re.compile(r"[a-z]+_(\w+-.+)_0")  # Video-3D LLM puts a data set's name and a turn around it
@@ -234,8 +235,11 @@ def _trusted(file: Sequence[Record], columns: Mapping[str, Column], finder: Find
     # A row number or a data set's name may stand beside the id: the split tells them apart.
     fitting = {name: ids for name, ids in columns.items() if any(map(finder.items.__contains__, ids))}
     if fitting:
-        sound = {name: ids for name, ids in fitting.items() if not _contradicted(file, ids, finder)}
-        sound = {name: ids for name, ids in sound.items() if not _misplaced(file, ids, finder)}
+        # Columns often repeat each other, as LEO's source does its question_id.
+        is_sound = cache(
+            lambda ids: not _contradicted(file, ids, finder) and not _misplaced(file, ids, finder)
+        )
+        sound = {name: ids for name, ids in fitting.items() if is_sound(tuple(ids))}
         whole = {name: ids for name, ids in sound.items() if all(map(finder.items.__contains__, ids))}
         return {name: ids for name, ids in whole.items() if name != COMPOSED} or whole or sound
     if finder.items and all(record.texts for record in file):

@@ -67,12 +67,10 @@ class Finder:
 
     def scene_of(self, record: Record) -> str:
         """The record's scene, which may be part of a path. Empty if it names none."""
-        if record.scene_id in self._by_scene:
-            return record.scene_id
+        if (scene_id := record.scene_id) in self._by_scene:
+            return scene_id
         paths = " ".join(str(record.row.fields.get(name, "")) for name in (*fields.SCENES, *fields.VIDEOS))
-        return next(
-            (part for part in re.split(r"[\s/\\.']", paths) if part in self._by_scene), record.scene_id
-        )
+        return next((part for part in re.split(r"[\s/\\.']", paths) if part in self._by_scene), scene_id)
 
     def agrees(self, record: Record, item: Item) -> bool:
         """Whether the record repeats the item's question."""

@@ -29,7 +29,7 @@ def count_unknown_ids(
     """How many records are of no item. Raises if there are any and they may not be skipped."""
     items, ignores, label = evaluation.items_by_id, evaluation.benchmark.ignores, evaluation.label
     given = [(where, reply.id) for where, reply in located]
-    given += [(record.where, record.id) for record in records if record.id]
+    given += [(record.where, record.id) for record in records if record.id and record.id not in items]
     unknown = [(where, item_id) for where, item_id in given if item_id not in items and not ignores(item_id)]
     lost = [record for record in records if not record.id]
     count, total = len(unknown) + len(lost), len(located) + len(records)
@@ -63,7 +63,7 @@ def mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
     """Ids recur across benchmarks and splits, so see whether the records describe these items."""
 
     def differs(record: Record, item: Item) -> bool:
-        if record.scene_id and item.scene_id not in record.scene_id:
+        if (scene_id := record.scene_id) and item.scene_id not in scene_id:
             return True
         asked = [text for name, text in record.texts.items() if name in fields.VERBATIM]
         if asked and not any(item.question.text in text or shares_words(text, item) for text in asked):
@@ -92,6 +92,8 @@ def _with_other_truths(records: Sequence[Record], items: Mapping[str, Item]) -> 
     """The records whose copy of the right answer is not their item's, if most are, as with row numbers."""
     compared, odd = 0, []
     for record in records:
+        if record.row.fields.keys().isdisjoint((*_TRUTHS, "answer")):
+            continue
         given, item = record.unanswered.fields, items.get(record.id or "")
         truth = next((given[name] for name in _TRUTHS if name in given), None)
         if truth is None and not given.keys().isdisjoint(fields.PREDICTED):
