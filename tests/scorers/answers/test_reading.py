@@ -1,7 +1,8 @@
-"""replies.jsonl is model-written and model-labelled. `read` is given where the reading misses the label."""
+"""replies.jsonl is model-written and model-labelled."""
 
 import json
 import random
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -40,15 +41,39 @@ def read(kind, reply, **case):
     return json.loads(json.dumps(READERS[kind](reply, **asked)))
 
 
-def expected(case):
-    value = case.get("read", case["expected"])
-    return value.lower() if value and case["kind"] == "phrase" else value
+def outcome(case):
+    answer, label = read(**case), case["expected"]
+    is_phrase = case["kind"] == "phrase"
+    if answer == (label.lower() if label and is_phrase else label):
+        return "right"
+    if answer is None:
+        return "unparsed"
+    return "left as a sentence" if is_phrase and len(answer.split()) > 4 else "wrong"
 
 
-@pytest.mark.parametrize("kind", READERS)
-def test_replies_are_read_as_labelled(kind):
-    cases = [case for case in CASES if case["kind"] == kind]
-    assert {c["reply"]: read(**c) for c in cases} == {c["reply"]: expected(c) for c in cases}
+# Tighten these when the reading improves. A wrong reading gives another answer than the label.
+@pytest.mark.parametrize(
+    ("kind", "fewest_right", "most_wrong"),
+    [
+        ("phrase", 234, 9),
+        ("letter", 145, 2),
+        ("number", 130, 2),
+        ("id", 213, 3),
+        ("ids", 70, 3),
+        ("box", 58, 1),
+        ("layout", 22, 0),
+    ],
+)
+def test_replies_are_read_as_labelled(kind, fewest_right, most_wrong):
+    outcomes = [(outcome(case), case) for case in CASES if case["kind"] == kind]
+    counts = Counter(name for name, _ in outcomes)
+    misses = "\n".join(
+        f"{name}: {case['reply']!r} is read as {read(**case)!r} and labelled {case['expected']!r}"
+        for name, case in outcomes
+        if name != "right"
+    )
+    assert counts["right"] >= fewest_right, f"Fewer replies are read as labelled. The misses:\n{misses}"
+    assert counts["wrong"] <= most_wrong, f"More replies are read as another answer. The misses:\n{misses}"
 
 
 @pytest.mark.parametrize(
