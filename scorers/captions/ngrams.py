@@ -26,7 +26,7 @@ def _ngrams(text: str) -> tuple[_Counts, ...]:
     while grams:
         counts = dict.fromkeys(grams, 1)
         orders.append(counts if len(counts) == len(grams) else Counter(grams))
-        if len(orders) == ORDERS:
+        if len(orders) in (ORDERS, len(words)):
             break
         grams = list(map(" ".join, zip(grams, words[len(orders) :], strict=False)))
     return tuple(orders)

@@ -71,5 +71,5 @@ def main() -> None:
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
     if sys.argv[1:2] == ["score"]:  # it makes many small objects and few cycles, and keeps them to the end
         gc.set_threshold(3_000_000)
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # spares a last collection
     cli(prog_name="spatial-evals")
