@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -140,6 +142,13 @@ def test_real_answers_lose_no_exact_match(name, reference_data):
             reply.id for reply in replies if is_exact(items[reply.id], evaluation.predict(reply))
         }
     assert right["none"] < right["answer"]
+
+
+def test_scorers_load_no_reader_of_replies():
+    script = "import sys, spatial_evals.scoring, spatial_evals.tasks.qa.scanqa; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "scorers.qa.matching" in loaded
+    assert "scorers.answers.kinds" not in loaded
 
 
 def test_an_old_log_is_signed_with_the_reading_that_scored_it():
