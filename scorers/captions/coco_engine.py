@@ -24,6 +24,7 @@ from spatial_evals.scorers.captions.engine import Engine
 from spatial_evals.scorers.captions.meteor import Counts
 from spatial_evals.scorers.captions.meteor_data import JAR, installed
 from spatial_evals.scorers.captions.ptb import one_line
+from spatial_evals.scorers.metric import Statistics
 
 # METEOR dies in a locale with a decimal comma.
 _JAVA = ("java", "-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8", "-Xmx2G")
@@ -79,9 +80,17 @@ class CocoEngine(Engine):
         ]
 
     @staticmethod
-    def bleu_counts(answer: str, references: Sequence[str]) -> list[int]:
-        counts = cook_test(answer, cook_refs(references), "closest")
-        return [*counts["correct"], *counts["guess"], counts["testlen"], counts["reflen"]]
+    def ngram_statistics(answers: Sequence[str], references: Sequence[tuple[str, ...]]) -> list[Statistics]:
+        ciders = [0.0] * len(answers)
+        if any(text.strip() for texts in references for text in texts):  # or pycocoevalcap raises
+            results = {index: [answer] for index, answer in enumerate(answers)}
+            ciders = Cider().compute_score(dict(enumerate(map(list, references))), results)[1].tolist()
+        rows = []
+        for answer, texts, cider in zip(answers, references, ciders, strict=True):
+            found = cook_test(answer, cook_refs(texts), "closest")
+            counts = [*found["correct"], *found["guess"], found["testlen"], found["reflen"]]
+            rows.append({"bleu_counts": counts, "cider": cider})
+        return rows
 
     @staticmethod
     def meteor_counts(answer: str, references: Sequence[str]) -> Counts:
@@ -91,10 +100,3 @@ class CocoEngine(Engine):
     @staticmethod
     def rouge_l(answer: str, references: Sequence[str]) -> float:
         return float(Rouge().calc_score([answer], references))
-
-    @staticmethod
-    def cider(answers: Sequence[str], references: Sequence[tuple[str, ...]]) -> list[float]:
-        if not any(text.strip() for texts in references for text in texts):
-            return [0.0] * len(answers)  # pycocoevalcap raises
-        results = {index: [answer] for index, answer in enumerate(answers)}
-        return Cider().compute_score(dict(enumerate(map(list, references))), results)[1].tolist()

@@ -126,17 +126,15 @@ class DenseCaptionScorer(CaptionScorer):
         ]
         captions, references = self.texts(items, predictions)
         miss = self._protocol.miss
-        # The marker words are in every reference and so weigh nothing: a miss has no CIDEr, unless a
-        # reference is as empty as it is.
-        ciders = [self._engine.cider(captions, references), [0.0] * len(items)]
-        if any(text.split() == miss.split() for texts in references for text in texts):
-            ciders[1] = self._engine.cider([miss] * len(items), references)
+        ngrams = [
+            self._engine.ngram_statistics(texts, references) for texts in (captions, [miss] * len(items))
+        ]
         rows = []
         for at, (prediction, location) in enumerate(zip(predictions, locations, strict=True)):
             row = self._remarks(prediction, location)
             for suffix, hit in hits[at].items():
                 own = self._measure(captions[at] if hit else miss, references[at])
-                own = own | {"cider": ciders[not hit][at], "missed": int(not hit)}
+                own = ngrams[not hit][at] | own | {"missed": int(not hit)}
                 row |= {name + suffix: value for name, value in own.items()}
             rows.append(row)
         return rows

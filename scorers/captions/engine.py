@@ -45,10 +45,9 @@ def _longest_common_subsequence(words: Sequence[str], others: Sequence[str]) -> 
 
 class Engine:
     tokenise = staticmethod(ptb.ptb_lines)
-    bleu_counts = staticmethod(ngrams.bleu_counts)
+    ngram_statistics = staticmethod(ngrams.ngram_statistics)
     meteor_counts = staticmethod(meteor.meteor_counts)
     rouge_l = staticmethod(rouge_l)
-    cider = staticmethod(ngrams.cider)
 
     def check(self) -> None:
         meteor_data.installed(meteor_data.JAR)

@@ -1,73 +1,85 @@
-"""BLEU and CIDEr-D, which compare the n-grams of texts split at whitespace."""
+"""BLEU and CIDEr-D, which compare the n-grams of texts split at whitespace. All items are done at once."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import chain, repeat
-from operator import mul
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 
 import numpy as np
 
-from spatial_evals.scorers.memo import memoised, memoised_by_length
+from spatial_evals.scorers.metric import Statistics
 
 ORDERS = 4
-_Counts = dict[str, int]
-_Shared = tuple[int, str, int, int]  # an n-gram's order from 0, its text, its clipped count, the reference's
 
 
-@memoised_by_length
-def _ngrams(text: str) -> tuple[_Counts, ...]:
-    """The n-gram counts of each order that the text is long enough for."""
-    grams = words = text.split()
-    orders: list[_Counts] = []
-    while grams:
-        counts = dict.fromkeys(grams, 1)
-        orders.append(counts if len(counts) == len(grams) else Counter(grams))
-        if len(orders) in (ORDERS, len(words)):
-            break
-        grams = list(map(" ".join, zip(grams, words[len(orders) :], strict=False)))
-    return tuple(orders)
+def _ngrams(texts: Sequence[list[str]]) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each order, each text's distinct n-grams as they occur: the text, a number for it, its count."""
+    lengths = list(map(len, texts))
+    numbers: dict[str, int] = {}
+    words = np.fromiter(map(numbers.setdefault, chain.from_iterable(texts), count()), np.int64)
+    text, starts = np.repeat(np.arange(len(texts), dtype=np.int64), lengths), np.arange(len(words))
+    remaining = np.cumsum(lengths)[text] - starts
+    grams = np.zeros_like(words)
+    for order in range(min(ORDERS, max(lengths))):
+        starts = starts[remaining[starts] > order]
+        _, grams[starts] = np.unique(grams[starts] * len(words) + words[starts + order], return_inverse=True)
+        _, first, counts = np.unique(
+            text[starts] * len(words) + grams[starts], return_index=True, return_counts=True
+        )
+        in_order = first.argsort(kind="stable")
+        yield text[starts[first[in_order]]], grams[starts[first[in_order]]], counts[in_order]
 
 
-@memoised
-def _overlaps(answer: str, references: tuple[str, ...]) -> list[tuple[str, float, list[_Shared]]]:
-    """Each reference that has a word of the answer, with CIDEr's length penalty and the n-grams in both."""
-    words = answer.split()
-    distinct, overlaps = set(words), []
-    for reference in references:
-        if not distinct.isdisjoint(others := reference.split()):
-            shared = [
-                (order, gram, min(ours[gram], count), count)
-                for order, ours, theirs in zip(
-                    range(ORDERS), _ngrams(answer), _ngrams(reference), strict=False
-                )
-                for gram, count in theirs.items()
-                if gram in ours
-            ]
-            # Upstream's lengths count bigrams, which gives the same difference unless a text is blank.
-            overlaps.append((reference, math.exp(-((len(words) - len(others)) ** 2) / 72), shared))
-    return overlaps
+def ngram_statistics(answers: Sequence[str], references: Sequence[tuple[str, ...]]) -> list[Statistics]:
+    """Each item's ``cider`` and ``bleu_counts``.
 
+    CIDEr's weights come from these items' references, so one item alone scores 0. BLEU's counts are the
+    clipped matches and the n-grams of each order, the answer's length, and the closest reference length.
+    """
+    if not (items := len(answers)):
+        return []
+    # An item's number is also the place of its answer among the texts.
+    texts = list(map(str.split, chain(answers, *references)))
+    sizes = np.array(list(map(len, references)))
+    item_of = np.concatenate([np.arange(items), np.repeat(np.arange(items), sizes)]).astype(np.int64)
+    lengths = np.array(list(map(len, texts)))
+    # Upstream's lengths count bigrams, which gives the same gap unless a text is blank.
+    gaps = abs(lengths - lengths[item_of])
+    # Tables from `math`, as NumPy's rounding varies by machine.
+    penalties = np.array([math.exp(-(gap**2) / 72) for gap in range(gaps.max() + 1)])[gaps]
+    by_frequency = np.array([(math.log(items) - math.log(n or 1)) ** 2 for n in range(items + 1)])
 
-def bleu_counts(answer: str, references: Sequence[str]) -> list[int]:
-    """Clipped matches and n-grams for each order, the answer's length, and the closest reference length."""
-    matches = [0] * ORDERS
-    counted: _Counts = {}
-    for _, _, shared in _overlaps(answer, tuple(references)):
-        for order, gram, clipped, _ in shared:
-            if (more := clipped - counted.get(gram, 0)) > 0:
-                matches[order] += more
-                counted[gram] = clipped
-    return [*matches, *_sizes(len(answer.split()), *map(len, map(str.split, references)))]
+    matches = np.zeros((items, ORDERS), dtype=int)
+    terms, owners = [np.zeros(0)], [np.zeros(0, dtype=int)]
+    for order, (text, gram, counts) in enumerate(_ngrams(texts)):
+        item, is_answer = item_of[text], text < items
+        # A cell is one n-gram of one item, with its count in the answer and its highest in a reference.
+        _, first, cell = np.unique(item * len(gram) + gram, return_index=True, return_inverse=True)
+        given, most = np.zeros((2, len(first)), dtype=counts.dtype)
+        given[cell[is_answer]] = counts[is_answer]
+        np.maximum.at(most, cell[~is_answer], counts[~is_answer])
+        matches[:, order] = np.bincount(item[first], np.minimum(given, most), items)
 
+        weights = by_frequency[np.bincount(gram[first[most > 0]], minlength=len(gram))[gram]]  # squared
+        norms = np.sqrt(np.bincount(text, counts**2 * weights, len(texts)))
+        shared = ~is_answer & (given[cell] > 0) & (weights > 0)
+        products = penalties[text] * np.minimum(given[cell], counts) * counts * weights
+        terms.append(products[shared] / (norms[item] * norms[text])[shared])
+        owners.append(text[shared])
 
-@memoised
-def _sizes(length: int, *references: int) -> tuple[int, ...]:
-    _, closest = min([(abs(other - length), other) for other in references])
-    return (*[max(0, length - order) for order in range(ORDERS)], length, closest)
+    owner = np.concatenate(owners)
+    by_text = owner.argsort(kind="stable")  # the order of a sum decides its last digit
+    ciders = 10 * np.bincount(item_of[owner[by_text]], np.concatenate(terms)[by_text], items) / ORDERS / sizes
+    nearest_first = lengths[items:][np.lexsort((lengths[items:], gaps[items:], item_of[items:]))]
+    own = lengths[:items, None]
+    rows = np.column_stack(
+        [matches, (own - np.arange(ORDERS)).clip(0), own, nearest_first[sizes.cumsum() - sizes]]
+    )
+    return [
+        {"bleu_counts": row, "cider": cider}
+        for row, cider in zip(rows.tolist(), ciders.tolist(), strict=True)
+    ]
 
 
 def bleu(counts: np.ndarray, order: int) -> np.ndarray:
@@ -75,38 +87,3 @@ def bleu(counts: np.ndarray, order: int) -> np.ndarray:
     precisions = (counts[..., :order] + 1e-15) / (counts[..., ORDERS : ORDERS + order] + 1e-9)
     ratio = (counts[..., -2] + 1e-15) / (counts[..., -1] + 1e-9)
     return precisions.prod(axis=-1) ** (1 / order) * np.exp(np.minimum(0, 1 - 1 / ratio))
-
-
-@memoised
-def _document(references: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(set().union(*chain.from_iterable(map(_ngrams, references))))
-
-
-def cider(answers: Sequence[str], references: Sequence[tuple[str, ...]]) -> list[float]:
-    """Each item's CIDEr-D. The weights come from these items' references, so one item alone scores 0."""
-    frequencies = Counter(chain.from_iterable(map(_document, references)))
-    log_items = math.log(max(1, len(references)))
-    by_count = {count: (log_items - math.log(count)) ** 2 for count in set(frequencies.values())}
-    squared_weights = dict(zip(frequencies, map(by_count.__getitem__, frequencies.values()), strict=True))
-    unseen = log_items**2
-
-    @cache
-    def norms(text: str) -> list[float]:
-        lengths = []
-        for counts in _ngrams(text):
-            weights: Iterable[float] = map(squared_weights.get, counts, repeat(unseen))
-            if isinstance(counts, Counter):  # some n-gram repeats
-                weights = map(mul, map(mul, counts.values(), counts.values()), weights)
-            lengths.append(math.sqrt(sum(weights)))
-        return lengths
-
-    scores = []
-    for answer, texts in zip(answers, references, strict=True):
-        similarity = 0.0
-        for text, penalty, shared in _overlaps(answer, texts):
-            ours, theirs = norms(answer), norms(text)
-            for order, gram, clipped, count in shared:
-                if weight := squared_weights[gram]:
-                    similarity += penalty * clipped * count * weight / (ours[order] * theirs[order])
-        scores.append(10 * similarity / ORDERS / len(texts))
-    return scores

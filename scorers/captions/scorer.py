@@ -116,15 +116,13 @@ class CaptionScorer(Scorer):
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         self.check()
         answers, references = self.texts(items, predictions)
-        ciders = self._engine.cider(answers, references)
-        rows = []
-        for prediction, answer, texts, cider in zip(predictions, answers, references, ciders, strict=True):
-            row = {**self._measure(answer, texts), "cider": cider}
+        rows = self._engine.ngram_statistics(answers, references)
+        for prediction, answer, texts, row in zip(predictions, answers, references, rows, strict=True):
+            row |= self._measure(answer, texts)
             if not prediction.ok:
                 row["rouge_l"] = 0.0  # upstream's blank is one empty word, which a reference can hold too
             elif len(prediction.answer) > LONGEST_ANSWER:
                 row["shortened"] = 1
-            rows.append(row)
         return rows
 
     def _measure_afresh(self, answer: str, references: tuple[str, ...]) -> Statistics:
@@ -133,7 +131,6 @@ class CaptionScorer(Scorer):
             sides = [" ".join(text.split()) for text in sides]
         counts = self._engine.meteor_counts(sides[0], sides[1:])
         return {
-            "bleu_counts": self._engine.bleu_counts(answer, references),
             "meteor_totals": list(meteor_totals(counts)),
             "meteor": meteor_of_item(counts),
             "rouge_l": self._engine.rouge_l(answer, references),
