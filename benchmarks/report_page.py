@@ -78,7 +78,7 @@ def main():
     evaluation = Evaluation("scanqa", context="graph", data_dir=arguments.data)
     reports = {f"model {seed}": scored(evaluation, seed, arguments.words) for seed in range(3)}
     start = time.process_time()
-    text = render_page(reports, dict.fromkeys(reports, evaluation), arguments.data)
+    text = render_page(reports, arguments.data)
     print(f"{len(text.encode()) / 1e6:.1f} MB, built in {time.process_time() - start:.0f} CPU s", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"

@@ -79,6 +79,16 @@ def chat_server():
 
 
 @pytest.fixture
+def no_pauses(monkeypatch):
+    """Between the retries of a call, in either host."""
+    from inspect_ai.model import ModelAPI
+    from tenacity import wait_none
+
+    monkeypatch.setattr("spatial_evals.failures.FIRST_PAUSE", 0)
+    monkeypatch.setattr(ModelAPI, "retry_wait", lambda self: wait_none())
+
+
+@pytest.fixture
 def mirror(monkeypatch):
     """A loopback server that stands in for every download host."""
     with FileServer() as server:

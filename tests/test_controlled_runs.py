@@ -181,7 +181,7 @@ def test_details_files_and_groups_that_name_the_scene_are_withheld(tmp_path, run
 
 def test_the_context_swapped_is_graph_with_that_control(data, run):
     assert prompts(context="swapped") == prompts(control="swapped") != prompts()
-    assert "control" not in Evaluation("sides", context="swapped").signature
+    assert "control:swapped" in Evaluation("sides", context="swapped").signature
     assert run("show", "sides", "a0", "--context", "swapped", "--json").json["scene_id"] == "scene9001_00"
 
 

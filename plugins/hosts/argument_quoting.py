@@ -13,9 +13,12 @@ _TEXTS = ("system", "instruction")
 
 
 def refuse_cut_by_yaml(options: Mapping[str, Any], words: Sequence[str]) -> None:
-    """Inspect reads -T as YAML, which drops what follows " #" and joins lines, and leaves no trace of it."""
+    """Inspect reads -T as YAML, which drops what follows " #" and joins lines, and leaves no trace of it.
+
+    ``words`` are the values of -T as they were typed.
+    """
     for name in _TEXTS:
-        typed = [found[1].strip() for word in words if (found := re.match(f"(?s)(?:-T)?{name}=(.*)", word))]
+        typed = [found[1].strip() for word in words if (found := re.match(f"(?s){name}=(.*)", word))]
         if name in options and typed and not typed[-1].startswith(("'", '"', "|", ">")):
             value = options[name]
             if (",".join(map(str, value)) if isinstance(value, list) else value) != typed[-1]:

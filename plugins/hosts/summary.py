@@ -1,17 +1,88 @@
-"""The few lines with which a run ends in either host."""
+"""A report as either host gives it: a flat table of numbers, and the few lines with which a run ends."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import to_json, write_text
-from spatial_evals.plugins.hosts import shared
-from spatial_evals.report import Report
+from spatial_evals.item_scores import by_item
+from spatial_evals.records import Item, Prediction
+from spatial_evals.report import Report, measure
+from spatial_evals.scorers.resampling import Estimate
 from spatial_evals.signature import short_hash
+
+_COUNTS = ("items", "missing", "unparsed", "truncated")
+
+
+def item_scores(evaluation: Evaluation, item: Item, prediction: Prediction) -> dict[str, float]:
+    """What one reply earns by itself, on the metrics' scale, for the host's log of that sample."""
+    scorers = [scorer for scorer in evaluation.scorers if scorer.standalone]
+    metrics = [metric for scorer in scorers for metric in scorer.metrics if metric.scale is not None]
+    return by_item(metrics, measure(scorers, [item], [prediction]))[0]
+
+
+def table_names(evaluation: Evaluation, items: Sequence[Item]) -> list[str]:
+    """The names that the host's results will have for a report on these items."""
+    empty = Report(evaluation.entry.name, {}, {}, {}, {}, {})
+    return list(shown(evaluation, table(evaluation, items, empty)))
+
+
+def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict[str, float]:
+    """Each metric with its standard error and interval, the headline metric by part, and the counts."""
+    undefined = Estimate(None)
+    values: dict[str, float | None] = {}
+    for name in (metric.name for metric in evaluation.metrics):
+        score = report.metrics.get(name, undefined)
+        # lm-eval overwrites NAME_stderr unless it comes after NAME.
+        values |= {name: score.value, f"{name}_stderr": score.stderr}
+        values |= {f"{name}_low": score.low, f"{name}_high": score.high}
+    if headline := evaluation.headline:
+        for tag, part in sorted({pair for item in items for pair in item.tags.items()}):
+            score = report.breakdown.get(tag, {}).get(part, {}).get(headline, undefined)
+            name = re.sub(r"\W+", "_", f"{headline}_{tag}_{part}".lower())
+            values |= {name: score.value, f"{name}_stderr": score.stderr}
+    for name in count_names(evaluation):
+        values[name] = report.counts.get(name, 0)
+    if evaluation.left_out:
+        values["left_out"] = len(evaluation.left_out)
+    return {name: math.nan if value is None else value for name, value in values.items()}
+
+
+def mean_table(evaluation: Evaluation, reports: Sequence[Report]) -> dict[str, float]:
+    """The mean of the epochs' tables."""
+    tables = [
+        table(evaluation, [evaluation.items_by_id[item.id] for item in one.items], one) for one in reports
+    ]
+    names = dict.fromkeys(name for one in tables for name in one)
+    return {name: fmean(one.get(name, math.nan) for one in tables) for name in names}
+
+
+def count_names(evaluation: Evaluation) -> list[str]:
+    return [*_COUNTS, *(name for scorer in evaluation.scorers for name in scorer.count_names)]
+
+
+def main_metrics(evaluation: Evaluation) -> list[str]:
+    """The headline, the catalogue's main metrics, those always shown, and plugins', which were asked for."""
+    if not evaluation.has_answers:
+        return []
+    scorers = [scorer for scorer in evaluation.benchmark.scorers() if not scorer.always_shown]
+    own = {metric.name for scorer in scorers for metric in scorer.metrics}
+    main = {evaluation.headline, *evaluation.entry.main_metrics}
+    return [metric.name for metric in evaluation.metrics if metric.name in main or metric.name not in own]
+
+
+def shown(evaluation: Evaluation, values: Mapping[str, float]) -> dict[str, float]:
+    """The part of a table that goes into the host's results."""
+    if not evaluation.settings.brief:
+        return dict(values)
+    main = [name + part for name in main_metrics(evaluation) for part in ("", "_stderr")]
+    return {name: values[name] for name in (*main, *count_names(evaluation))}
 
 
 class Summary(NamedTuple):
@@ -24,17 +95,19 @@ class Summary(NamedTuple):
         return "\n".join(["", *self.scores, *warnings, f"Signature: {self.signature}"])
 
 
-def conclude(evaluation: Evaluation, reports: Sequence[Report], table: Mapping[str, float]) -> Summary:
+def conclude(
+    evaluation: Evaluation, reports: Sequence[Report], table: Mapping[str, float], rerun: str
+) -> Summary:
     """``reports`` has one for each epoch, and ``table`` their means. Writes the submission, if one is due."""
     counts = [
         f"{round(table[name], 1):,.10g} {name.replace('_', ' ')}"
-        for name in shared.count_names(evaluation)
+        for name in count_names(evaluation)
         if table[name] or name in ("items", "missing", "unparsed")
     ]
     epochs = f", mean of {len(reports)} epochs" if len(reports) > 1 else ""
     model = f", {reports[0].model}" if reports[0].model else ""
     lines = [f"{evaluation.label}, {evaluation.settings.context}{model}{epochs}: {', '.join(counts)}"]
-    names = shared.main_metrics(evaluation)
+    names = main_metrics(evaluation)
     for name in names:
         value, low, high = (table[name + part] for part in ("", "_low", "_high"))
         interval = "" if math.isnan(low) else f"   95% interval {low:.2f} to {high:.2f}"
@@ -45,7 +118,10 @@ def conclude(evaluation: Evaluation, reports: Sequence[Report], table: Mapping[s
         path = _write_submission(evaluation, reports[0])
         lines.append(f"This split has no public answers. The submission file is {path}")
     warnings = dict.fromkeys(warning for report in reports for warning in report.warnings)
-    return Summary(lines, list(warnings), reports[0].signature)
+    advice = [rerun] * any(
+        report.counts.get("failed", 0) > report.counts.get("refused", 0) for report in reports
+    )
+    return Summary(lines, [*warnings, *advice], reports[0].signature)
 
 
 def _write_submission(evaluation: Evaluation, report: Report) -> Path:

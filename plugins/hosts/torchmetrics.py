@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from spatial_evals.errors import SpatialEvalsError, warn_once
+from spatial_evals.records import Reply
 from spatial_evals.report import Report
 from spatial_evals.runs.accumulator import Accumulator, replies_of
 
@@ -53,9 +54,9 @@ class SpatialMetric(Metric):
 
     def update(self, ids: Any, predictions: Any = None) -> None:
         """Add a batch: a mapping from id to prediction, or the ids and then the predictions."""
-        batch: dict[str, Any] = {}
+        batch: dict[str, Reply] = {}
         for reply in replies_of(ids, predictions):
-            batch.setdefault(reply.id, reply.content)
+            batch.setdefault(reply.id, reply)
         copy.copy(self._empty).update(batch)  # so that a fault shows at its batch, not after the epoch
         self._append(batch)
 
@@ -77,8 +78,9 @@ class SpatialMetric(Metric):
         with self.sync_context(self.dist_sync_fn, should_sync=self.sync_on_compute):
             return self._accumulated().report()
 
-    def _append(self, batch: dict[str, Any]) -> None:
-        line = bytearray(json.dumps(batch, default=repr).encode() + b"\n")
+    def _append(self, batch: dict[str, Reply]) -> None:
+        records = [(reply.id, reply.content, reply.facts) for reply in batch.values()]
+        line = bytearray(json.dumps(records, default=repr).encode() + b"\n")
         self.batches.append(torch.frombuffer(line, dtype=torch.uint8).to(self.device))
 
     def _accumulated(self) -> Accumulator:
@@ -86,9 +88,9 @@ class SpatialMetric(Metric):
         predictions: dict[str, Any] = {}
         changed = set()
         for line in dim_zero_cat(self.batches).to("cpu", torch.uint8).numpy().tobytes().splitlines():
-            for item_id, value in json.loads(line).items():
-                if predictions.setdefault(item_id, value) != value:
-                    changed.add(item_id)
+            for reply in (Reply.stored(*record) for record in json.loads(line)):
+                if predictions.setdefault(reply.id, reply) != reply:
+                    changed.add(reply.id)
         if 2 * len(changed) > len(predictions):  # a sampler repeats only a few
             warn_once(
                 f"Most items of {self._empty.evaluation.label} got a second, different prediction. "

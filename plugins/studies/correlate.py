@@ -14,13 +14,13 @@ import numpy as np
 from spatial_evals.cli.arguments import PATH, json_flag
 from spatial_evals.cli.output import print_json, print_table, with_interval
 from spatial_evals.errors import InputError, examples, warn_once
+from spatial_evals.evaluation import evaluation_of
 from spatial_evals.files.opening import read_records
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key, undressed_id
 from spatial_evals.item_scores import item_scores
 from spatial_evals.options import choose
 from spatial_evals.report import Report
-from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, Spread, scene_weights, summarise
 from spatial_evals.scoring import load_report
@@ -192,7 +192,7 @@ def correlate(
     """
     rated = read_ratings(ratings, id_field, rating_field)
     report = load_report(result, data_dir=data_dir)
-    metrics = evaluation_of(report, data_dir).metrics
+    metrics = evaluation_of(report.benchmark, report.options, data_dir=data_dir).metrics
     try:
         found = correlations(report, metrics, rated, wanted)
     except InputError as error:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import click
-import numpy as np
 
-from spatial_evals.analysis.pairing import Aligned, align, item_metric, shared_metrics
+from spatial_evals.analysis.comparison import Comparison
+from spatial_evals.analysis.result import Result
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.output import print_json
 from spatial_evals.cli.result_flags import data_dir_flag, intersect_flag, labelled_reports
@@ -30,20 +31,21 @@ class Debiased:
 
 
 def filtered(
-    pairs: Sequence[tuple[Aligned, Aligned]],
-    text_only: Sequence[Aligned],
+    pairs: Sequence[tuple[Result, Result]],
+    text_only: Sequence[Result],
     metric: str | None,
     threshold: float,
 ) -> Debiased:
     """Remove what any model and its blind twin both get right, then what any text-only model gets right."""
     results = [result for pair in pairs for result in pair] + list(text_only)
-    name = _deciding_metric(results, metric)
-    if unscored := np.isnan([result.item_values(name) for result in results]).all(axis=0).sum():
+    name = _deciding_metric(Comparison(results), metric)
+    values = {result: result.item_values(name) for result in results}
+    if unscored := sum(all(math.isnan(own[item.id]) for own in values.values()) for item in results[0].items):
         warn_once(f"{unscored:,} items have no {name} of their own, and are kept.")
 
-    def right(result: Aligned) -> set[str]:
-        values = result.item_values(name).round(9)  # a mean of full scores may fall short by rounding
-        return {item.id for item, value in zip(result.items, values, strict=True) if value >= threshold}
+    def right(result: Result) -> set[str]:
+        # A mean of full scores may fall short by rounding.
+        return {key for key, value in values[result].items() if round(value, 9) >= threshold}
 
     by_pairs = {item_id for full, blind in pairs for item_id in right(full) & right(blind)}
     by_text = {item_id for result in text_only for item_id in right(result)} - by_pairs
@@ -51,13 +53,13 @@ def filtered(
     return Debiased(name, len(results[0].items), len(by_pairs), len(by_text), ids)
 
 
-def _deciding_metric(results: Sequence[Aligned], wanted: str | None) -> str:
-    name = item_metric(results, wanted)
+def _deciding_metric(found: Comparison, wanted: str | None) -> str:
+    name, results = found.item_metric(wanted), found.results
     if name is None or wanted not in (None, name) or not results[0].metrics[name].higher_is_better:
         valid = [
             other
-            for other in shared_metrics(results)
-            if item_metric(results, other) == other and results[0].metrics[other].higher_is_better
+            for other in found.metrics
+            if found.item_metric(other) == other and results[0].metrics[other].higher_is_better
         ]
         raise OptionError(
             f"{wanted or 'The headline'} does not say whether one item is right. "
@@ -116,7 +118,7 @@ def debias(
         raise OptionError(
             f"Give one run for each role, such as a samples file. These are {examples(reports)}."
         )
-    results = align(reports, intersect, data_dir)
+    results = Comparison(reports, intersect, data_dir).results
     paired, unpaired = results[: 2 * len(pairs)], results[2 * len(pairs) :]
     for result in paired[1::2] + unpaired:
         _warn_unless_blind(result)
@@ -139,7 +141,7 @@ def debias(
     )
 
 
-def _warn_unless_blind(result: Aligned) -> None:
+def _warn_unless_blind(result: Result) -> None:
     context = result.report.options.get("context")
     if context not in ("blind", EXTERNAL) and result.report.options.get("control") != "swapped":
         warn_once(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spatial_evals.errors import InputError, OptionError, examples
-from spatial_evals.evaluation import Evaluation
+from spatial_evals.evaluation import Evaluation, evaluation_of
 from spatial_evals.item_scores import item_scores
 from spatial_evals.options import EXTERNAL, choose
 from spatial_evals.records import Reply
@@ -19,7 +20,6 @@ from spatial_evals.run import Run
 from spatial_evals.runs.inputs import open_inputs
 from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import logs_for
-from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scorers.metric import Metric, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 from spatial_evals.scoring import read_run
@@ -116,7 +116,7 @@ def read_runs(
         (source,) = open_inputs(path)
         if source.logs:
             runs = [run for run in source.logs if benchmark in (None, run.benchmark)]
-            runs = runs or logs_for(source.logs, path, benchmark, None)  # which says what the file holds
+            runs = runs or logs_for(source.logs, path, benchmark, {})  # which says what the file holds
         elif benchmark is None or label is None:
             raise InputError(
                 f"{path} is not a result file or a host's log. For plain predictions, name the benchmark "
@@ -143,10 +143,8 @@ def oracle_report(
     _check_same_items(chosen)
 
     first = runs[0][1]
-    evaluation = evaluation_of(first, options.get("data_dir"))
-    changes = {name: value for name, value in options.items() if name != "data_dir"}
-    if changes:
-        evaluation = Evaluation(first.benchmark, **evaluation.options | changes)
+    evaluation = evaluation_of(first.benchmark, first.options, **options)
+    changes = options.keys() - {"data_dir"}
     scored = [_scored(sample, evaluation, afresh=bool(changes)) for sample in chosen]
     scene_ids = [item.scene_id for item in scored[0]]
     rows = [item.statistics for sample in scored for item in sample]
@@ -188,30 +186,34 @@ def _contexts(runs: Sequence[tuple[str, Log]]) -> set[str]:
 
 def _check_alike(runs: Sequence[Log], options: Mapping[str, Any]) -> list[str]:
     """Refuse runs that are scored differently, and say where else they differ."""
-    evaluations, warnings = list(map(evaluation_of, runs)), []
-    scoring = {name for evaluation in evaluations for name in evaluation.scoring_fields}
-    unchecked = {*scoring, "context", "subset"}
+    evaluations = [
+        evaluation_of(run.benchmark, run.options, data_dir=options.get("data_dir")) for run in runs
+    ]
+    first, *recipes = (one.recipe(run.signature_fields) for one, run in zip(evaluations, runs, strict=True))
     # Contexts have versions of their own, so today's prompts may be signed differently.
-    if all(
+    are_todays = all(
         evaluation.context and evaluation.prompt_version == run.signature_fields.get("prompt")
         for run, evaluation in zip(runs, evaluations, strict=True)
-    ):
-        unchecked.add("prompt")
-    for run in runs:
-        warnings += run.warnings(False)
-    for name in dict.fromkeys(name for run in runs for name in run.signature_fields):
-        first, *others = (run for run in runs if name in run.signature_fields or name not in _INPUT_FIELDS)
-        for run in others:
-            one, other = first.signature_fields.get(name), run.signature_fields.get(name)
-            difference = f"{first.path} has {name} {one} and {run.path} has {other}."
-            if one != other and name in scoring and name not in options:
+    )
+    unchecked = {"context", "subset", *(["prompt"] * are_todays)}
+    warnings = [warning for run in runs for warning in run.warnings(False)]
+    for run, recipe in zip(runs[1:], recipes, strict=True):
+        for change in first.differences(recipe):
+            difference = (
+                f"{runs[0].path} has {change.name} {change.values[0]} and {run.path} has {change.values[1]}."
+            )
+            is_rule = change.name in evaluations[0].scoring_fields or change.side == "scoring"
+            if is_rule and change.name not in options:
                 raise InputError(f"{difference} The oracle needs runs that differ only in their view.")
-            if one != other and name not in unchecked:
+            if not (
+                is_rule
+                or change.name in unchecked
+                or (change.name in _INPUT_FIELDS and None in change.values)
+            ):
                 warnings.append(difference)
-    if len(models := dict.fromkeys(run.model for run in runs if run.model)) > 1:
-        warnings.append(
-            f"The runs are of several models ({examples(models)}), so the oracle picks among those too."
-        )
+    if any(run.identity.differences(other.identity) for run, other in combinations(runs, 2)):
+        models = examples(dict.fromkeys(run.model for run in runs if run.model))
+        warnings.append(f"The runs are of several models ({models}), so the oracle picks among those too.")
     return list(dict.fromkeys(warnings))
 
 

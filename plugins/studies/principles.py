@@ -17,6 +17,7 @@ from spatial_evals.cli.output import print_json, print_report
 from spatial_evals.errors import OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.failures import failure, may_be_scored, no_score
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.writing import to_json, write_text
 from spatial_evals.judge.options import JudgeOptions
@@ -141,6 +142,15 @@ def audit_questions(evaluation: Evaluation, items: Sequence[Item], judge: JudgeO
             return await asyncio.gather(*map(review, items, prompts))
 
         verdicts = asyncio.run(review_all())
+    errors = [
+        failure("judge", one.judgement["error"])
+        for one in verdicts
+        if one.judgement and "error" in one.judgement
+    ]
+    if not evaluation.settings.keep_going and not may_be_scored(errors, len(items) - len(errors)):
+        raise no_score(
+            evaluation.label, errors, len(items) - len(errors), len(items), "Run the command again."
+        )
 
     unused = ("prompt", "extract", "protocol", "shots")  # no model answers here
     fields = {name: value for name, value in evaluation.signature_fields(items).items() if name not in unused}

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from spatial_evals.data.cache import cache_folder, sparing_lock
-from spatial_evals.errors import MissingDataError, SpatialEvalsError, warn_once
+from spatial_evals.errors import MissingDataError, SpatialEvalsError, inform
 from spatial_evals.scorers.captions import meteor_tables
 from spatial_evals.scorers.captions.meteor_tables import Table
 
@@ -76,5 +76,5 @@ def _cached_tables(jar: zipfile.ZipFile) -> list[np.ndarray]:
         try:
             meteor_tables.write_arrays(path, arrays)
         except SpatialEvalsError as error:
-            warn_once(f"METEOR's tables are not cached, so the next run is slow too. {error}")
+            inform(f"METEOR's tables are not cached, so the next run is slow too. {error}")
         return arrays

@@ -32,19 +32,37 @@ class MissingDataError(SpatialEvalsError):
 
 
 class ServiceError(SpatialEvalsError):
-    """So many calls to a model failed that a score would describe the failures."""
+    """Calls failed, so that a score would describe the failures and not the model."""
 
 
 _said: set[str] = set()
 _in_call = ContextVar("in_call", default=False)
+_notes: ContextVar[dict[str, None] | None] = ContextVar("notes", default=None)
 
 
 def warn_once(*messages: str) -> None:
-    """Warn of each, unless the user's current call already has."""
+    """Warn of something that may qualify a score. The evaluation at work stores it with its report."""
+    if (notes := _notes.get()) is not None:
+        notes.update(dict.fromkeys(messages))
+    inform(*messages)
+
+
+def inform(*messages: str) -> None:
+    """Print each as a warning, unless the user's current call already has. None is stored."""
     for message in messages:
         if message not in _said:
             _said.add(message)
             logger.warning(message)
+
+
+@contextmanager
+def collecting(notes: dict[str, None]) -> Iterator[None]:
+    """Adds the warnings within to the keys of ``notes``, whether or not they were printed before."""
+    token = _notes.set(notes)
+    try:
+        yield
+    finally:
+        _notes.reset(token)
 
 
 @contextmanager

@@ -4,21 +4,37 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, wraps
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
-from spatial_evals import controls
+from pydantic.fields import FieldInfo
+
+from spatial_evals import controls, migrations, prompt_changes
 from spatial_evals.controls import ControlledScenes
-from spatial_evals.data.catalogue import Split
+from spatial_evals.data.catalogue import Entry, Split
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.errors import ControlError, InputError, OptionError, examples, own_warnings, warn_once
+from spatial_evals.data.offline import without_downloads
+from spatial_evals.errors import (
+    ControlError,
+    InputError,
+    OptionError,
+    SpatialEvalsError,
+    collecting,
+    examples,
+    inform,
+    own_warnings,
+    warn_once,
+)
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
+from spatial_evals.failures import failure, may_be_scored, no_score
 from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import (
     EXTERNAL,
@@ -31,7 +47,8 @@ from spatial_evals.options import (
     declared_shapes,
     take,
 )
-from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Question, Reply
+from spatial_evals.recipe import Part, Recipe, Side
+from spatial_evals.records import Failure, Hints, Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
 from spatial_evals.scene.proposals.options import ObjectOptions
@@ -39,17 +56,33 @@ from spatial_evals.scene.proposals.store import open_scenes
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.selection import sample_of, shard_of, subset_of
-from spatial_evals.signature import format_signature, interleaved, short_hash, with_options
+from spatial_evals.signature import interleaved, short_hash, with_options
 from spatial_evals.wording import Wording
 
 _Model = TypeVar("_Model", bound=Options)
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+_SIDES: dict[Shapes, Side] = {Shapes.ALL: "questions", Shapes.SCORE: "scoring", Shapes.SELECTION: "selection"}
 _DATA_FIELDS = ("benchmark", "split", "data")
+
+
+def _noting(method: _Method) -> _Method:
+    """Whatever a component warns of during this method goes into the evaluation's reports."""
+
+    @wraps(method)
+    def noting(self: Evaluation, /, *arguments: Any, **named: Any) -> Any:
+        with collecting(vars(self).setdefault("notes", {})):
+            return method(self, *arguments, **named)
+
+    return cast(_Method, noting)
 
 
 class Evaluation:
     """A benchmark with validated options. Data is read only when first needed."""
 
+    notes: dict[str, None]  # the warnings so far, in order
+
     @own_warnings()
+    @_noting
     def __init__(self, benchmark: str, /, **options: Any):
         catalogue = load_catalogue()
         benchmark, options = catalogue.unaliased(benchmark, options)
@@ -125,18 +158,8 @@ class Evaluation:
 
     def _plugins_names(self) -> set[str]:
         """The given settings that a component takes as options of its own."""
-        entry, names = self.entry, self._given.keys() & {*SHADOWABLE, *ObjectOptions.model_fields}
-        if not names:
-            return names
-        owners = [
-            extensions.load_object(entry.loader, f"the benchmark {entry.name}"),
-            *extensions.working(
-                "contexts", set(entry.context_names) & {str(self._given["context"])}
-            ).values(),
-            *extensions.working("scene_sources", entry.scene_sources).values(),
-            *extensions.working("metrics", entry.metrics).values(),
-        ]
-        return {name for owner in owners for name in names if name in owner.options_model.model_fields}
+        names = self._given.keys() & {*SHADOWABLE, *ObjectOptions.model_fields}
+        return names and names & _own_options(self.entry, self._given["context"]).keys()
 
     def _take(self, model: type[_Model], undeclared: Shapes, but: Collection[str] = ()) -> _Model:
         options = take(model, {name: value for name, value in self._given.items() if name not in but})
@@ -160,7 +183,7 @@ class Evaluation:
             ]
             if not owners:
                 choose("option", name, known, f"{self.entry.name} with the context {self.settings.context}")
-            warn_once(
+            inform(
                 f"The option {name} has no effect with the context {self.settings.context}. "
                 f"It belongs to: {', '.join(owners)}."
             )
@@ -203,6 +226,7 @@ class Evaluation:
         return f"{self.entry.name} {self.settings.split}"
 
     @cached_property
+    @_noting
     def items_by_id(self) -> dict[str, Item]:
         """The whole split, in order, with references and true boxes as they are under the control."""
         items = self.benchmark.items
@@ -223,6 +247,7 @@ class Evaluation:
         return frozenset(self.items_by_id.keys() - self._controlled.keys() if self.control else ())
 
     @cached_property
+    @_noting
     def selection(self) -> Sequence[Item]:
         """The split, cut by ``subset``, the benchmark's options, ``sample``, the control and ``shard``."""
         items: Sequence[Item] = list(self.items_by_id.values())
@@ -240,6 +265,7 @@ class Evaluation:
         return shard_of(items, self.settings.shard) if self.settings.shard else items
 
     @cached_property
+    @_noting
     def items(self) -> Sequence[Item]:
         """The items of this run: the selection, less any that cannot be asked in this context."""
         return self.selection if self.context is None else self.benchmark.askable(self.selection)
@@ -274,12 +300,14 @@ class Evaluation:
     def _hints(self, item: Item) -> Hints:
         return item.hints if self.asking_context.privileged else Hints()
 
+    @_noting
     def check(self, items: Sequence[Item] | None = None) -> None:
         """Raise now, before any model call, if the run would lack anything."""
         self.check_prompts(items or self.items)
         for scorer in self.scorers:
             scorer.check()
 
+    @_noting
     def check_prompts(self, items: Sequence[Item]) -> None:
         """The part of ``check`` that concerns what the model is given."""
         self._require_true_ids(items)
@@ -294,6 +322,7 @@ class Evaluation:
             for item in items[:1] if self.benchmark.fetches_on_demand else items:
                 self.prompt(item)
 
+    @_noting
     def prepare(self, items: Sequence[Item]) -> None:
         """Download and render in bulk what these items' prompts need. Optional: prompts do it one by one."""
         self.benchmark.prepare(items)
@@ -309,6 +338,7 @@ class Evaluation:
         """The item's question as it is put in this context, with the true scene's id and pose."""
         return self.benchmark.in_context(item.question, self.asking_context)
 
+    @_noting
     def prompt(self, item: Item) -> Prompt:
         """What the model is sent for this item."""
         question = self.question(item)
@@ -332,12 +362,19 @@ class Evaluation:
     @cached_property
     def fixed_fields(self) -> dict[str, str]:
         """The signature's fields that need neither scenes nor replies."""
+        return self._data_fields | self._given_fields | self._score_fields | self.benchmark.signature()
+
+    @cached_property
+    def _data_fields(self) -> dict[str, str]:
         data = (f"{self.entry.name}-v{self.entry.version}", self.settings.split, self.benchmark.data_hash())
-        fields = dict(zip(_DATA_FIELDS, data, strict=True)) | {"context": self.settings.context}
+        return dict(zip(_DATA_FIELDS, data, strict=True))
+
+    @property
+    def _given_fields(self) -> dict[str, str]:
+        fields = {"context": self.settings.context}
         if self.context is None and self.scenes.replaced:  # the user's word for what the model was given
             fields["objects"] = self.scenes.object_origin
-        fields |= self._control_field | self.wording.signature()
-        return fields | self._score_fields | self.benchmark.signature()
+        return fields | self._control_field | self.wording.signature()
 
     @property
     def _control_field(self) -> dict[str, str]:
@@ -361,6 +398,7 @@ class Evaluation:
         rest = {name: value for name, value in self.fixed_fields.items() if name != "context"}
         return {name: rest[name] for name in _DATA_FIELDS} | shown | rest
 
+    @_noting
     def signature_fields(
         self, items: Sequence[Item] | None = None, recorded: Mapping[str, str] | None = None
     ) -> dict[str, str]:
@@ -370,19 +408,67 @@ class Evaluation:
         """
         recorded = {name: value for name, value in (recorded or {}).items() if name != "subset"}
         if recorded.get("context", EXTERNAL) == EXTERNAL:
-            fields = self._asking_fields | {n: v for n, v in recorded.items() if n not in self._asking_fields}
+            sent = {name: value for name, value in recorded.items() if name not in self._asking_fields}
+            fields = self._asking_fields | sent
         else:
-            scoring = {name: self.fixed_fields[name] for name in self.scoring_fields}
-            fields = interleaved(recorded, self.fixed_fields) | scoring
+            now = self._data_fields | self._score_fields | self._own_fields
+            fields = interleaved(recorded, now) | {name: now[name] for name in self._score_fields}
+            fields |= {name: now[name] for name in ("benchmark", "data")}
         items = self.items if items is None else items
         if len(items) < len(self.items_by_id):
             fields["subset"] = f"{len(items)}-{short_hash(sorted(item.id for item in items))}"
         return fields
 
+    @cached_property
+    def _own_fields(self) -> dict[str, str]:
+        """The benchmark's fields. A finished run is scored without the files that only its prompts needed."""
+        try:
+            with without_downloads():
+                return self.benchmark.signature()
+        except SpatialEvalsError:
+            return {}
+
+    def scored_otherwise(self, recorded: Mapping[str, str]) -> dict[str, str]:
+        """A run's recorded signature without the fields that its scoring, under other options, added."""
+        if recorded.get("context", EXTERNAL) == EXTERNAL:
+            return {"context": EXTERNAL}  # nothing was recorded of its prompts
+        asking = [n for n in self.benchmark.options_model.model_fields if Shapes.PROMPT in self.shapes(n)]
+        stale = set(dropwhile("extract".__ne__, recorded)) - {
+            "extract",
+            "protocol",
+            prompt_changes.FIELD,
+            *asking,
+        }
+        return {name: value for name, value in recorded.items() if name not in stale}
+
+    def recipe(
+        self, fields: Mapping[str, str] | None = None, predictions: Sequence[Prediction] = ()
+    ) -> Recipe:
+        """This evaluation's recipe or, given its signature's ``fields``, that of a run with these options."""
+        seed = self.settings.seed
+        fields = self.signature_fields() if fields is None else migrations.signature_fields(fields, seed)
+        parts = {name: Part(text, self._side(name)) for name, text in fields.items()}
+        for scorer in self.scorers:
+            for name in parts.keys() & {*scorer.signature(), *scorer.signature_of(predictions)}:
+                metrics = {*(parts[name].metrics or ()), *(metric.name for metric in scorer.metrics)}
+                parts[name] = Part(fields[name], "scoring", frozenset(metrics))
+        chosen = {name for part in self.option_sets for name in part.changed()} - {"seed"}
+        options = {n: self.values[n] for n in sorted(chosen) if Shapes.PROMPT in self.shapes(n)}
+        generated = "seed" in fields or fields.get("split", self.settings.split) != self.settings.split
+        privileged = bool(self.context and self.context.privileged)
+        return Recipe(parts, options, seed, privileged, generated, self.settings.sample)
+
+    def _side(self, name: str) -> Side:
+        if name == "control":  # a mirror changes the right answers
+            mirrors = self.control and self.control.rigid and not self.control.keeps_relations
+            return "questions" if mirrors else "asking"
+        shapes = Shapes.ALL if name in _DATA_FIELDS else self.shapes(name)
+        return _SIDES.get(shapes, "asking")
+
     @property
     def signature(self) -> str:
         """One line that names all that decides a score, other than the model."""
-        return format_signature(self.signature_fields())
+        return str(self.recipe())
 
     def with_items(self, items: Sequence[Item]) -> Evaluation:
         """Another evaluation, in which these items take the place of the split's files."""
@@ -392,6 +478,7 @@ class Evaluation:
                 "one. Leave out --inline-references."
             )
         other = Evaluation(self.entry.name, **self.options)
+        other.notes |= self.notes
         other.benchmark.items = tuple(items)
         other.benchmark.entry = self.entry.model_copy(update={"splits": {self.settings.split: Split()}})
         truths = sorted(json.dumps([item.id, item.references]) for item in items)
@@ -400,13 +487,14 @@ class Evaluation:
 
     def predict(self, reply: Reply, malformed: str = "raise") -> Prediction:
         """The reply with its answer taken out. A value that cannot be an answer raises, or is ``wrong``."""
-        item = self.items_by_id[reply.id]
         try:
-            return self.wording.predict(reply, item)
+            prediction = self.wording.predict(reply, self.items_by_id[reply.id])
         except InputError:
             if malformed == "raise":
                 raise
-            return Prediction(reply.id, "unparsed", reply.content)
+            prediction = Prediction(reply.id, "unparsed", reply.content)
+        has_facts = reply.truncated or reply.failure or reply.usage
+        return replace(prediction, call=replace(reply, judgement=None)) if has_facts else prediction
 
     def run(self, replies: Iterable[Reply | Prediction], partial: bool = False, **others: Any) -> Run:
         """The replies as a run of this evaluation's items or, with ``partial``, of those with a reply."""
@@ -414,7 +502,8 @@ class Evaluation:
         asked = [item.id for item in self.items if item.id in by_id or not partial]
         return Run(self.options, asked, list(by_id.values()), **others)
 
-    def _read(self, run: Run) -> tuple[list[Item], list[Prediction]]:
+    def read(self, run: Run) -> tuple[list[Item], list[Prediction]]:
+        """The run's items, in the split's order, and a prediction for each."""
         by_id = {reply.id: reply for reply in run.replies}
         if unknown := [key for key in dict.fromkeys([*by_id, *run.asked]) if key not in self.items_by_id]:
             raise InputError(
@@ -434,13 +523,26 @@ class Evaluation:
                 raise InputError(f"{place}: {error}") if place else error from None
         return items, predictions
 
+    @_noting
     def measure(self, run: Run) -> tuple[list[Item], list[ScoredItem]]:
         """The first half of ``score``: the run's items, and each one's prediction and statistics."""
-        items, predictions = self._read(run)
-        return items, measure(self.scorers, items, judge_all(self.scorers, items, predictions))
+        items, predictions = self.read(run)
+        failures = [found for p in predictions if p.call and (found := p.call.failure)]
+        self._require_scorable(failures, predictions, "Ask those items again.")
+        predictions = judge_all(self.scorers, items, predictions)
+        errors = [p.judgement["error"] for p in predictions if p.judgement and "error" in p.judgement]
+        failures = [failure("judge", str(error)) for error in errors]
+        self._require_scorable(failures, predictions, "Score the replies again to retry them.")
+        return items, measure(self.scorers, items, predictions)
 
+    def _require_scorable(self, failures: list[Failure], predictions: list[Prediction], rerun: str) -> None:
+        answered = sum(prediction.reply is not None for prediction in predictions) if failures else 0
+        if not self.settings.keep_going and not may_be_scored(failures, answered):
+            raise no_score(self.label, failures, answered, len(predictions), rerun)
+
+    @_noting
     def score(self, run: Run) -> Report:
-        """Score a run. Every number that the package reports on a benchmark comes from here."""
+        """Score a run. Raises while it has a failed call that can be mended, unless ``keep_going`` is set."""
         run = self._own(run)
         items, scored = self.measure(run)
         fields = self.signature_fields(items, run.recorded)
@@ -448,7 +550,11 @@ class Evaluation:
             fields |= scorer.signature_of([item.prediction for item in scored])
             revealed = scorer.signature_from([item.statistics for item in scored])
             fields |= {name: value for name, value in revealed.items() if name not in fields}
+        run = replace(run, notes=list(dict.fromkeys([*run.notes, *self.notes])))
         report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
+        if "benchmark" in run.recorded and len(items) < len(self.selection):
+            note = f"Scored over the {len(items):,} items that were asked, of {len(self.selection):,}."
+            report = replace(report, warnings=[note, *report.warnings])
         return controls.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
 
     def _own(self, run: Run) -> Run:
@@ -470,7 +576,7 @@ class Evaluation:
 
         An item without a reply is missing, or with ``partial`` left out.
         """
-        return self._read(self.run(replies, partial))
+        return self.read(self.run(replies, partial))
 
     def report(
         self, replies: Iterable[Reply], partial: bool = False, recorded: Mapping[str, str] | None = None
@@ -483,3 +589,30 @@ class Evaluation:
         """The JSON document that the benchmark's server takes for a split without answers."""
         items = [self.items_by_id[item.id] for item in report.items]
         return self.benchmark.submission(items, [item.prediction for item in report.items])
+
+
+def _own_options(entry: Entry, context: Any) -> dict[str, FieldInfo]:
+    """The options of a benchmark and its components."""
+    owners = [
+        extensions.load_object(entry.loader, f"the benchmark {entry.name}"),
+        *extensions.working("contexts", set(entry.context_names) & {str(context)}).values(),
+        *extensions.working("scene_sources", entry.scene_sources).values(),
+        *extensions.working("metrics", entry.metrics).values(),
+    ]
+    return {name: field for owner in owners for name, field in owner.options_model.model_fields.items()}
+
+
+def evaluation_of(benchmark: str, stored: Mapping[str, Any], /, **changes: Any) -> Evaluation:
+    """A stored run's evaluation on this machine, over the whole split: its ids say what was asked."""
+    fields = Settings.model_fields | _own_options(load_catalogue().entry(benchmark), stored.get("context"))
+    options = {
+        name: value
+        for name, value in stored.items()
+        if name not in fields or declared_shapes(fields[name], Shapes.SCORE) is not Shapes.SELECTION
+    }
+    changes = {name: value for name, value in changes.items() if value is not None}
+    if (folder := options.pop("data_dir", None)) and "data_dir" not in changes and Path(folder).is_dir():
+        there = Evaluation(benchmark, **options | changes, data_dir=folder)
+        if not there.missing_files:
+            return there
+    return Evaluation(benchmark, **options | changes)

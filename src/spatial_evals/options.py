@@ -141,7 +141,11 @@ class Settings(Options):
         default=False, description="Requests and exports give each item an id that names no scan."
     )
     keep_going: Annotated[bool, Shapes.NOTHING] = Field(
-        default=False, description="A host never stops for failed calls, and counts them as wrong."
+        default=False, description="Give a score despite failed calls, which count as wrong."
+    )
+    resume: Annotated[Literal["checked", "unchecked", "never"], Shapes.NOTHING] = Field(
+        default="checked",
+        description="Whether an unfinished run goes on only if the model answers as before.",
     )
     metrics: Annotated[Names, Shapes.SCORE] = Field(default=(), description="Further metrics from plugins.")
 

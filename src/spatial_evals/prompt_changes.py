@@ -1,6 +1,6 @@
 """What a model was really sent, where a host added to our prompt or changed it.
 
-An outline is the conversation as text, with marks in place of our prompt's parts. So the items of a run
+A conversation is kept as text, with marks in place of our prompt's parts. So the items of a run
 usually share one, whichever host wrote it.
 """
 
@@ -18,11 +18,11 @@ from spatial_evals.signature import short_hash
 FIELD = "sent"  # of the signature
 _EVERY_ITEM = "*"
 _TEXT, _SYSTEM = "<<prompt>>", "<<system>>"
-_MOST_KEPT = 200  # outlines. More arise only where each item's prompt is rewritten
+_MOST_KEPT = 200  # conversations. More arise only where each item's prompt is rewritten
 
 
-def outline(prompt: Prompt, messages: Iterable[tuple[str, str]], tools: Sequence[Any] = ()) -> str:
-    """``messages`` are pairs of a role and a text. The outline is empty if they are just our prompt."""
+def conversation(prompt: Prompt, messages: Iterable[tuple[str, str]], tools: Sequence[Any] = ()) -> str:
+    """``messages`` are pairs of a role and a text. The conversation is empty if they are just our prompt."""
     ours = [("system", _SYSTEM)] * bool(prompt.system) + [("user", _TEXT)]
     parts: list[tuple[str, str]] = []
     for role, text in messages:
@@ -37,29 +37,29 @@ def outline(prompt: Prompt, messages: Iterable[tuple[str, str]], tools: Sequence
 
 
 def with_system(instruction: str | None, prompt: Prompt, tools: Sequence[Any] = ()) -> str:
-    """The outline of a prompt with a host's system message put before it."""
+    """The conversation of a prompt with a host's system message put before it."""
     system = [("system", text) for text in (instruction, prompt.system) if text]
-    return outline(prompt, [*system, ("user", prompt.text)], tools)
+    return conversation(prompt, [*system, ("user", prompt.text)], tools)
 
 
-def signature_field(outlines: Iterable[str]) -> dict[str, str]:
+def signature_field(conversations: Iterable[str]) -> dict[str, str]:
     """Empty where every item was sent as we wrote it."""
-    distinct = sorted(set(outlines))
+    distinct = sorted(set(conversations))
     return {FIELD: short_hash(distinct)} if any(distinct) else {}
 
 
 def for_all(shared: str) -> dict[str, str]:
-    """A run's ``sent`` where all its items have this outline."""
+    """A run's ``sent`` where all its items have this conversation."""
     return {_EVERY_ITEM: shared} if shared else {}
 
 
-def kept(outlines: Mapping[str, str]) -> dict[str, str]:
-    """A run's ``sent``, from each item's outline."""
-    counts = Counter(outlines.values())
+def kept(conversations: Mapping[str, str]) -> dict[str, str]:
+    """A run's ``sent``, from each item's conversation."""
+    counts = Counter(conversations.values())
     if len(counts) <= 1:
         return for_all(next(iter(counts), ""))
     common = dict(counts.most_common(_MOST_KEPT))
-    return {item_id: text for item_id, text in outlines.items() if text in common}
+    return {item_id: text for item_id, text in conversations.items() if text in common}
 
 
 def as_sent(sent: Mapping[str, str], item_id: str, prompt: Prompt) -> str | None:

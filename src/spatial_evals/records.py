@@ -7,7 +7,7 @@ Geometry is in metres, right-handed, with z up.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 Vector = tuple[float, float, float]
+Ending = Literal["complete", "cut_off", "refused", "failed"]
 Status = Literal["ok", "unparsed", "truncated", "failed", "missing"]
 
 
@@ -139,13 +140,80 @@ class Prompt:
 
 
 @dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a call gave no reply."""
+
+    kind: str
+    """``refusal`` and ``empty`` are how a service treats a prompt. Any other cause can be mended."""
+    words: str = ""
+    """What the service or the model said."""
+    retry_after: int | None = field(default=None, compare=False, repr=False)  # seconds
+
+    @property
+    def is_mendable(self) -> bool:
+        return self.kind not in ("refusal", "empty")
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same request may succeed a moment later."""
+        return self.kind in ("limit", "server", "garbled")
+
+    @property
+    def hits_every_call(self) -> bool:
+        """Whether the cause lies with the service or the model, and not with one prompt."""
+        return self.may_pass or self.kind in ("key", "model")
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What a call took, as far as that is known."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Reply:
-    """What came back for an item: text, or a JSON value from a file. None means the call failed."""
+    """What came back for an item: text, or a JSON value from a file. Without a content there was none."""
 
     id: str
     content: Any
-    truncated: bool = False  # the host saw the token limit cut it off
+    truncated: bool = False  # the token limit cut it off
     judgement: Mapping[str, Any] | None = None  # a judge's stored verdict on it
+    failure: Failure | None = None  # why there is no content, where a call is known to have failed
+    usage: Usage | None = field(default=None, compare=False)  # its tokens and seconds
+
+    def __post_init__(self) -> None:
+        if self.failure:  # what a failed call left behind is no reply
+            object.__setattr__(self, "content", None)
+            object.__setattr__(self, "truncated", False)
+        elif self.truncated and self.content is None:  # reasoning used up the tokens
+            object.__setattr__(self, "content", "")
+
+    @property
+    def ending(self) -> Ending:
+        """``complete``, ``cut_off``, ``refused`` or ``failed``."""
+        if self.content is None:
+            return "refused" if self.failure and self.failure.kind == "refusal" else "failed"
+        return "cut_off" if self.truncated else "complete"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """How the call went, as every file stores it beside the content."""
+        known = {
+            "truncated": self.truncated,
+            "failure": self.failure and [self.failure.kind, self.failure.words],
+            "usage": self.usage and asdict(self.usage),
+        }
+        return {name: value for name, value in known.items() if value}
+
+    @classmethod
+    def stored(cls, item_id: str, content: Any, facts: Mapping[str, Any]) -> Reply:
+        """From a record that holds ``facts``, and perhaps a ``judgement``."""
+        failure, usage = facts.get("failure"), facts.get("usage")
+        how = Failure(*failure) if failure else None, Usage(**usage) if usage else None
+        return cls(item_id, content, bool(facts.get("truncated")), facts.get("judgement"), *how)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,8 +226,14 @@ class Prediction:
     answer: Any = None
     ranked: tuple[str, ...] = ()  # every candidate, best first, when the reply was a list of texts
     judgement: Mapping[str, Any] | None = None
+    call: Reply | None = field(default=None, compare=False, repr=False)  # if it has any ``facts``
 
     @property
     def ok(self) -> bool:
         """Whether there is an answer."""
         return self.status == "ok"
+
+    def as_reply(self) -> Reply:
+        """The reply that this was read from, with how it ended and what it took."""
+        call = self.call or Reply(self.id, self.reply, self.status == "truncated")
+        return replace(call, judgement=self.judgement) if self.judgement else call

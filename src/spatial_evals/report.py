@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals import __version__
+from spatial_evals.failures import explained
 from spatial_evals.files.writing import write_json
+from spatial_evals.identity import Identity, identity_of
 from spatial_evals.records import Item, Prediction
 from spatial_evals.run import Run
 from spatial_evals.scorers.metric import Scorer, Statistics
@@ -40,6 +42,7 @@ class ScoredItem:
             "judgement": prediction.judgement,
             "group": self.group,
             "tags": dict(self.tags),
+            "call": prediction.call and prediction.call.facts,
         }
         return {
             "id": self.id,
@@ -69,6 +72,11 @@ class Report:
     model: str | None = None
     generation: Mapping[str, Any] = field(default_factory=dict)
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
+    identity: Identity = field(default_factory=Identity, repr=False)  # the model's arguments and address
+    notes: Sequence[str] = field(default=(), repr=False)  # those warnings that hold however it is scored
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "identity", identity_of(self.model, self.identity))
 
     @property
     def signature(self) -> str:
@@ -102,7 +110,9 @@ class Report:
             "spatial_evals_version": __version__,
             **self.to_dict(),
             "model": self.model,
+            "identity": self.identity,
             "generation": dict(self.generation),
+            "notes": list(self.notes),
             **({"sent": dict(self.sent)} if self.sent else {}),
             "options": dict(self.options),
             "signature_fields": list(self.signature_fields.items()),
@@ -125,7 +135,12 @@ def build_report(
 ) -> Report:
     predictions, rows = [item.prediction for item in scored], [item.statistics for item in scored]
     counts = _count_statuses(predictions) | ({"unknown": run.unknown} if run.unknown else {})
-    warnings = [*run.notes, *_status_warnings(counts, run.options.get("extract") == "none")]
+    failures = [found for item in predictions if item.call and (found := item.call.failure)]
+    warnings = [
+        *run.notes,
+        *explained(failures),
+        *_status_warnings(counts, run.options.get("extract") == "none"),
+    ]
     for scorer in scorers:
         counts |= scorer.counts(items, rows)
         warnings += scorer.warnings(items, rows)
@@ -144,6 +159,8 @@ def build_report(
         model=run.model,
         generation=run.generation,
         sent=run.sent,
+        identity=run.identity,
+        notes=list(run.notes),
     )
 
 
@@ -199,7 +216,9 @@ def _count_statuses(predictions: Sequence[Prediction]) -> dict[str, int]:
         "missing": missing,
         "unparsed": statuses["unparsed"] + statuses["truncated"],
     }
-    return counts | {status: statuses[status] for status in ("failed", "truncated") if statuses[status]}
+    further = {status: statuses[status] for status in ("failed", "truncated")}
+    further["refused"] = sum(p.call.ending == "refused" for p in predictions if p.call)
+    return counts | {name: count for name, count in further.items() if count}
 
 
 def _status_warnings(counts: Mapping[str, int], is_verbatim: bool) -> list[str]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from spatial_evals import migrations
 from spatial_evals.errors import InputError, on_unexpected_shape
 from spatial_evals.files.reading import read_json
-from spatial_evals.records import Prediction
+from spatial_evals.identity import Identity
+from spatial_evals.records import Prediction, Reply
 from spatial_evals.report import FORMAT_VERSION, Report, ScoredItem
 from spatial_evals.scorers.resampling import Estimate
 
@@ -23,7 +25,8 @@ def is_result(document: Any) -> bool:
 
 def load_result(path: Path | str) -> Report:
     """Read a file that ``score -o`` or ``Report.save`` wrote."""
-    return parse_result(read_json(Path(path)), Path(path))
+    file = Path(path).expanduser()
+    return parse_result(read_json(file), file)
 
 
 def parse_result(document: Any, path: Path) -> Report:
@@ -37,6 +40,7 @@ def parse_result(document: Any, path: Path) -> Report:
         )
     damaged = f"{path} is a damaged result file"
     with on_unexpected_shape(lambda error: f"{damaged} ({type(error).__name__}: {error}). {remedy}"):
+        document = migrations.result(document)
         return Report(
             benchmark=document["benchmark"],
             options={"split": document["split"], "protocol": document["protocol"], **document["options"]},
@@ -52,6 +56,8 @@ def parse_result(document: Any, path: Path) -> Report:
             model=document.get("model"),
             generation=dict(document.get("generation", {})),
             sent=dict(document.get("sent", {})),
+            identity=Identity(**document["identity"]),
+            notes=list(document.get("notes", ())),
         )
 
 
@@ -67,6 +73,7 @@ def _scored_item(item: dict[str, Any]) -> ScoredItem:
         item["answer"],
         tuple(item.get("ranked", ())),
         item.get("judgement"),
+        Reply.stored(str(item["id"]), item["reply"], item["call"]) if "call" in item else None,
     )
     return ScoredItem(
         item["scene_id"], prediction, dict(item["statistics"]), item.get("group"), item.get("tags", {})

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from spatial_evals.identity import Identity, identity_of
 from spatial_evals.records import Prediction, Reply
 
 
@@ -25,8 +26,10 @@ class Run:
     malformed: Literal["raise", "wrong"] = "raise"  # what becomes of a value that cannot be an answer
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
     unknown: int = 0  # records of other splits that were left out
+    identity: Identity = field(default_factory=Identity, repr=False)  # the model in full
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "identity", identity_of(self.model, self.identity))
         # Copies, so that whoever made the run cannot change it afterwards.
         for name, value in vars(self).items():
             if isinstance(value, list | dict):

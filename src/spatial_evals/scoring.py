@@ -7,16 +7,17 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, own_warnings, warn_once
-from spatial_evals.evaluation import Evaluation
+from spatial_evals import migrations
+from spatial_evals.errors import InputError, inform, own_warnings
+from spatial_evals.evaluation import Evaluation, evaluation_of
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.report import Report
 from spatial_evals.run import Run
 from spatial_evals.runs.formats.files import run_from_files
 from spatial_evals.runs.inputs import Input, Reading, open_inputs
 from spatial_evals.runs.log import Log
-from spatial_evals.runs.merging import logs_for, one_log
-from spatial_evals.runs.rescoring import run_from_log
+from spatial_evals.runs.merging import joined, logs_for
+from spatial_evals.runs.rescoring import run_from_logs
 
 
 @own_warnings()
@@ -29,7 +30,7 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
     """
     evaluation, run = read_run(benchmark, open_inputs(predictions), options)
     report = evaluation.score(run)
-    warn_once(*report.warnings)
+    inform(*report.warnings)
     return report
 
 
@@ -39,7 +40,7 @@ def read_run(benchmark: str, inputs: Sequence[Input], options: Mapping[str, Any]
     reading, flags = _split_options(options)
     if not any(given.logs for given in inputs):
         return run_from_files(benchmark, inputs, reading, flags)
-    return run_from_log(_one_log(inputs, benchmark, reading, flags), reading, flags)
+    return run_from_logs(_logs(inputs, benchmark, flags), reading, flags)
 
 
 @own_warnings()
@@ -49,20 +50,30 @@ def load_report(path: Path | str | Sequence[Path | str], **options: Any) -> Repo
     A result file is taken as it stands, without the data set, unless an option changes its scoring.
     """
     reading, flags = _split_options(options)
-    log = _one_log(open_inputs(path), flags.pop("benchmark", None), reading, flags)
+    logs = _logs(open_inputs(path), flags.pop("benchmark", None), migrations.options(flags))
+    return report_of(logs, reading, migrations.options(flags))
+
+
+def report_of(logs: Sequence[Log], reading: Reading, flags: Mapping[str, Any]) -> Report:
+    """As ``load_report``, for logs that are open."""
+    log = logs[0]
     unchanged = all(name == "data_dir" or log.options.get(name) == value for name, value in flags.items())
-    if log.report and unchanged and reading == Reading(model=reading.model):
-        return replace(log.report, model=reading.model or log.model)
-    evaluation, run = run_from_log(log, reading, flags)
-    warn_once(*run.notes)
+    if len(logs) == 1 and log.report and unchanged and reading == Reading(model=reading.model):
+        return replace(
+            log.report, model=reading.model or log.model, identity=log.identity.called(reading.model)
+        )
+    evaluation, run = run_from_logs(logs, reading, flags)
+    inform(*run.notes)
     return evaluation.score(run)
 
 
 @own_warnings()
 def load_run(path: Path | str | Sequence[Path | str], benchmark: str | None = None) -> Log:
     """A log's or result file's ``benchmark``, ``options``, ``model`` and ``epochs`` of replies, unscored."""
-    log = _one_log(open_inputs(path), benchmark, Reading(), {})
-    warn_once(*log.warnings())
+    log, *others = logs = _logs(open_inputs(path), benchmark, {})
+    if others:
+        log = joined(logs, evaluation_of(log.benchmark, log.options))
+    inform(*log.warnings())
     return log
 
 
@@ -71,9 +82,7 @@ def _split_options(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]
     return Reading(**{f.name: flags.pop(f.name) for f in fields(Reading) if f.name in flags}), flags
 
 
-def _one_log(
-    inputs: Sequence[Input], benchmark: str | None, reading: Reading, flags: Mapping[str, Any]
-) -> Log:
+def _logs(inputs: Sequence[Input], benchmark: str | None, flags: Mapping[str, Any]) -> list[Log]:
     logs = []
     for given in inputs:
         if not given.logs:
@@ -81,5 +90,5 @@ def _one_log(
                 f"{given.path} is not a result file or a host's log of a spatial-evals task. If it holds "
                 f"predictions, make a result file first: spatial-evals score NAME {given.path} -o RESULT"
             )
-        logs += logs_for(given.logs, given.path, benchmark, flags.get("context"))
-    return one_log(logs, flags, reading.model)
+        logs += logs_for(given.logs, given.path, benchmark, flags)
+    return logs

@@ -13,6 +13,7 @@ import click
 from spatial_evals.cli.arguments import PATH, EvaluationCommand, json_flag
 from spatial_evals.cli.output import print_either, print_json, print_table, with_interval
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
+from spatial_evals.failures import failure, may_be_scored, no_score
 from spatial_evals.files.writing import write_json
 from spatial_evals.options import take
 from spatial_evals.progress import tracked
@@ -150,6 +151,7 @@ def _blender_for(scenes: Sequence[StoredScene], renderer: str, program: str | No
 @click.option("--judge-retries", type=int, default=2, show_default=True)
 @click.option("--judge-timeout", type=float, help="Seconds allowed for one request.")
 @click.option("--judge-concurrency", type=int, help="Requests at a time.")
+@click.option("--keep-going", is_flag=True, help="Leave out the requests to the judge that fail.")
 @click.option("-o", "--output", type=PATH, help="Write the table and every verdict as JSON.")
 @json_flag
 def judge(
@@ -159,6 +161,7 @@ def judge(
     per_type: int,
     seed: int,
     max_tokens: int,
+    keep_going: bool,
     output: Path | None,
     as_json: bool,
     **flags: Any,
@@ -174,8 +177,10 @@ def judge(
     if failed := [one for one in rounds if one.error]:
         problem = f"{len(failed):,} of {len(rounds):,} requests to the judge failed"
         first = f"(first: {failed[0].scene_id}, {failed[0].error})"
-        if len(failed) == len(rounds):
-            raise SpatialEvalsError(f"{problem} {first}. Check that the judge is reachable and takes images.")
+        errors, answered = [failure("judge", one.error or "") for one in failed], len(rounds) - len(failed)
+        if not answered or not (keep_going or may_be_scored(errors, answered)):
+            rerun = "The judge must take images. Run the command again to ask what is left."
+            raise no_score("The perceptual protocol", errors, answered, len(rounds), rerun)
         warn_once(f"{problem} and count for no model {first}. A rerun asks only those again.")
     table = judging.standings(lineup.models, rounds)
     fields = {

@@ -125,7 +125,7 @@ class Locs:
                 'json.dump({scene: held["locs"].tolist() for scene, held in torch.load(PATH).items()}, FILE)'
             )
         try:
-            self._scenes = parse_json(decode(content, path))
+            self._scenes = parse_json(decode(content, path, None))
             if not isinstance(self._scenes, dict):
                 raise ValueError("it is no object")
         except ValueError as error:

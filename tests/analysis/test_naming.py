@@ -1,5 +1,6 @@
 from spatial_evals import Evaluation, load_result
 from spatial_evals.analysis.naming import input_name, named, short_names
+from spatial_evals.analysis.result import Result
 from support.proposals import write_own
 from support.results import write_result
 from support.tables import rooms_report, share
@@ -38,4 +39,4 @@ def test_a_users_objects_are_part_of_the_name(tmp_path):
     own = write_own(tmp_path / "own.json", scene_ids=Evaluation("rooms").scenes.ids)
     for objects, whose in (("true", "user"), ("predicted", "predicted-user")):
         result = write_result(tmp_path / "result.json", bool, count=4, object_table=own, objects=objects)
-        assert input_name(load_result(result)) == f"graph, objects={whose}"
+        assert input_name(Result("a", load_result(result))) == f"graph, objects={whose}"

@@ -39,10 +39,10 @@ def test_a_model_that_ignores_the_scene_does_not(run, chat_server, tmp_path):
     assert found["blind_share"]["value"] == found["rotation"]["same_answer"]["value"] == 100
     assert sum(len(request.images) for request in chat_server.requests) == 8
     assert run(*arguments).stdout.splitlines()[-1].startswith("The model shows no clear use of the scene")
-    assert len(chat_server.requests) == 58
+    assert len(chat_server.requests) == 58 + 50  # a finished run is never reused
 
 
-def test_a_killed_audit_resumes_without_asking_again(run, chat_server, tmp_path):
+def test_a_killed_audit_resumes(run, chat_server, tmp_path):
     halfway, killed = threading.Event(), threading.Event()
 
     def stall_halfway(request):
@@ -64,7 +64,7 @@ def test_a_killed_audit_resumes_without_asking_again(run, chat_server, tmp_path)
     chat_server.requests.clear()
     chat_server.reply = lambda request: "left"
     assert run(*arguments, "--json").json["items"] == 8
-    assert len(chat_server.requests) == 50 - 12
+    assert len(chat_server.requests) == 50 - 12 + 5  # and some to check the model
 
 
 def test_finished_results_take_their_roles(run, tmp_path):

@@ -20,9 +20,7 @@ def test_the_real_models_differ_beyond_noise(run, reference_data, tmp_path):
 def test_a_result_against_itself_is_zero(run, tmp_path):
     result = write_result(tmp_path / "a.json", lambda at: at % 3)
     document = run("compare", result, result, "--json").json
-    assert {(m["value"], m["low"], m["high"], m["p_value"]) for m in document["metrics"].values()} == {
-        (0, 0, 0, 1)
-    }
+    assert {(m["value"], m["better"], m["p_value"]) for m in document["metrics"].values()} == {(0, None, 1)}
     assert document["signature_differences"] == {}
 
 

@@ -78,8 +78,12 @@ def test_a_leaderboard_names_its_files_and_a_privileged_input(run, saved):
     told = saved("told", share(90), "told", count=20, fields={"candidates": "ground-truth"})
     files = [told, *(saved(f"{percent}", share(percent), count=20) for percent in (50, 10))]
     outcome = run("compare", *files, "--json")
-    assert [row["file"] for row in outcome.json["leaderboard"]] == list(map(str, files))
-    assert "told, blind: Privileged input" in outcome.stderr
+    assert [(row["file"], row["rank"]) for row in outcome.json["leaderboard"]] == [
+        (str(files[1]), 1),
+        (str(files[2]), 2),
+        (str(told), None),
+    ]
+    assert "(candidates)" in outcome.stderr
 
 
 def test_each_type_is_a_corpus_of_its_own_for_cider(run, tmp_path):

@@ -46,14 +46,14 @@ def test_a_damaged_cache_entry_is_asked_again(judge_server, tmp_path):
     ask(JudgeClient(JUDGE))
     (entry,) = (tmp_path / "cache").rglob("*.json")
     entry.write_text('{"reply": ')
-    assert ask(JudgeClient(JUDGE)).attempts == 1
+    assert ask(JudgeClient(JUDGE)).error is None and len(judge_server.requests) == 2
 
 
 def test_a_rejected_reply_is_retried_and_zero_is_a_value(judge_server):
     replies = iter(["I cannot help with that.", ("7", "length"), "<think>9</think>0"])
     judge_server.reply = lambda request: next(replies)
     answer = ask(JudgeClient(JUDGE))
-    assert (answer.ok, answer.value, answer.attempts) == (True, 0, 3)
+    assert (answer.error, answer.value, len(judge_server.requests)) == (None, 0, 3)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_failure_is_a_value_and_is_not_cached(judge_server, reply, cause):
     judge_server.reply = lambda request: reply
     client = JudgeClient(JUDGE, retries=2, model_args={"max_retries": 0})
     answer = ask(client)
-    assert (answer.ok, answer.value, len(judge_server.requests)) == (False, None, 3)
+    assert (answer.value, len(judge_server.requests)) == (None, 3)
     assert cause in answer.error
     judge_server.reply = lambda request: "5"
     assert ask(client).value == 5
@@ -75,7 +75,7 @@ def test_a_silent_judge_runs_out_of_time(judge_server):
     judge_server.reply = lambda request: str(released.wait(60))
     answer = ask(JudgeClient(JUDGE, timeout=1, retries=1))
     released.set()
-    assert (answer.error, answer.attempts) == ("no reply within 1 s", 2)
+    assert answer.error == "no reply within 1 s"
 
 
 def test_concurrency_is_bounded_and_equal_requests_share_an_answer(judge_server):

@@ -15,7 +15,6 @@ from support.results import rooms_items
 STORED = Path(__file__).with_name("0.2.0")
 TRUTH = {item.id: item.references[0] for item in rooms_items()[:16]}
 IDS = list(TRUTH)
-awaits_the_redesign = pytest.mark.xfail(strict=True)
 
 
 def test_a_result_opens_whole(tmp_path):
@@ -28,7 +27,6 @@ def test_a_result_opens_whole(tmp_path):
         assert report.signature == json.loads(path.read_text())["signature"]
 
 
-@awaits_the_redesign
 @pytest.mark.parametrize(
     ("name", "benchmark", "metric"),
     [
@@ -41,7 +39,8 @@ def test_an_accumulators_report_gets_its_replies_back(name, benchmark, metric, t
     path = STORED / f"accumulated_{name}.json"
     report = score(benchmark, path, data_dir=write_grounding(tmp_path))
     assert (report[metric], report.counts["missing"]) == (100, 0)
-    assert report.items == load_result(path).items
+    assert [item.statistics for item in report.items] == [item.statistics for item in load_result(path).items]
+    assert all(item.prediction.reply is not None for item in load_result(path).items)
 
 
 @pytest.mark.parametrize("name", ["inspect.eval", "lm_eval"])
@@ -52,7 +51,6 @@ def test_a_log_opens_whole(name):
     assert any("No, I will not" in warning for warning in report.warnings)
 
 
-@awaits_the_redesign
 def test_the_context_swapped_is_scored_again_as_the_control():
     path = STORED / "swapped.json"
     assert load_result(path).signature == json.loads(path.read_text())["signature"]
@@ -72,4 +70,4 @@ def test_an_unfinished_inspect_run_opens_whole():
     (log,) = STORED.glob("unfinished_inspect/*/*.eval")
     (replies,) = load_run(log).epochs
     assert {r.id: r.content for r in replies if r.content} == {key: TRUTH[key] for key in IDS[:12]}
-    assert score("rooms", log, keep_going=True).counts["missing"] == 4
+    assert score("rooms", log, keep_going=True).counts["failed"] == 3

@@ -48,7 +48,7 @@ def lm_eval_log(server, folder, task="sqa3d_blind", **options):
 def assert_as_host(report, host):
     assert report.signature == host.signature
     for name, estimate in report.metrics.items():
-        if estimate.stderr is not None:
+        if estimate.low is not None:
             assert (estimate.value, estimate.low) == (host.metrics[name], host.metrics[f"{name}_low"])
 
 
@@ -96,13 +96,6 @@ def test_shards_of_both_hosts_and_results_merge_to_the_whole(server, tmp_path):
         )
     with pytest.raises(SpatialEvalsError, match="model is"):
         score("sqa3d", [first, second])
-
-
-def test_a_model_name_that_lm_eval_made_up_is_not_used(server, tmp_path):
-    _, results = lm_eval_log(server, tmp_path / "logs")
-    unnamed = {"model_name": "qdpv68r5", "config": {"model": "spatial/geometry", "model_args": {}}}
-    save(results, json.loads(results.read_text()) | unnamed)
-    assert load_run(results).model == "spatial/geometry"
 
 
 def test_scenes_data_folder_and_subset_of_the_run_may_be_gone(server, data, tmp_path):
@@ -163,7 +156,7 @@ def test_inspect_epochs_failures_and_cut_off_replies(tmp_path, run_args):
     with ChatServer(reply) as server:
         (log,) = inspect_ai.eval(
             "spatial_evals/sqa3d",
-            task_args={"context": "blind"},
+            task_args={"context": "blind", "keep_going": True},
             model="openai-api/stub/stub",
             model_base_url=f"{server.url}/v1",
             model_args={"api_key": "none"},

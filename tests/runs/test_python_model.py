@@ -57,7 +57,7 @@ def test_a_request_holds_the_scene_unless_it_is_blind():
 
 @pytest.mark.parametrize("batch_size", [None, 1, 3, 100])
 def test_an_error_costs_its_item_and_no_other(batch_size):
-    report = evaluate("rooms", Knower(bad=[IDS[0], IDS[7]]), limit=8, batch_size=batch_size)
+    report = evaluate("rooms", Knower(bad=[IDS[0], IDS[7]]), limit=8, batch_size=batch_size, keep_going=True)
     assert (report["accuracy"], report.counts["failed"]) == (75, 2)
     assert "RuntimeError: out of memory" in report.warnings[0]
 
@@ -100,25 +100,41 @@ def test_an_interrupted_run_resumes_and_asks_failed_items_again(tmp_path):
         evaluate("rooms", Knower([IDS[5]], KeyboardInterrupt), limit=8, log_dir=tmp_path)
     (journal,) = tmp_path.iterdir()
     journal.write_bytes(journal.read_bytes()[:-4])  # as a crash in the middle of a line
-    for bad, asked in [([IDS[6]], IDS[4:8]), ([IDS[6]], IDS[6:7]), ([], IDS[6:7]), ([], [])]:
+    for bad, asked in [([IDS[6]], IDS[4:8]), ([IDS[6]], IDS[6:7]), ([], IDS[6:7]), ([], IDS[:8])]:
         model = Knower(bad)
-        report = evaluate("rooms", model, limit=8, log_dir=tmp_path)
+        report = evaluate("rooms", model, limit=8, log_dir=tmp_path, keep_going=True, resume="unchecked")
         assert (model.asked, report["accuracy"]) == (asked, 100 - 12.5 * len(bad))
+
+
+def twice(benchmark, model, between=lambda: None, first=None, **options):
+    """Runs all but the last item, and then again. Gives the ids that the second call asks."""
+
+    def stopping(request):
+        if request.id == last and not resuming:
+            raise KeyboardInterrupt
+        asked.append(request.id)
+        return model(request)
+
+    asked, resuming = [], False
+    settings = {
+        name: value for name, value in (first or options).items() if name not in ("limit", "log_dir", "name")
+    }
+    last = Evaluation(benchmark, **settings).items[: options.get("limit")][-1].id
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(benchmark, stopping, **first or options)
+    between()
+    asked, resuming = [], True
+    evaluate(benchmark, stopping, resume="unchecked", **options)
+    return asked[:-1]
 
 
 @pytest.mark.parametrize(
     ("change", "calls"),
-    [({"extract": "none"}, 0), ({"name": "other"}, 4), ({"context": "blind"}, 4), ({"viewer": "none"}, 4)],
+    [({"extract": "none"}, 0), ({"name": "other"}, 3), ({"context": "blind"}, 3), ({"viewer": "none"}, 3)],
 )
 def test_only_the_same_model_and_prompts_resume(tmp_path, change, calls):
-    evaluate("rooms", Knower(), limit=4, log_dir=tmp_path)
-    evaluate("rooms", model := Knower(), limit=4, log_dir=tmp_path, **change)
-    assert len(model.asked) == calls
-
-
-def test_two_lambdas_do_not_share_replies(tmp_path):
-    evaluate("rooms", lambda request: "left", limit=4, log_dir=tmp_path)
-    assert evaluate("rooms", lambda request: TRUTH[request.id], limit=4, log_dir=tmp_path)["accuracy"] == 100
+    options = {"limit": 4, "log_dir": tmp_path}
+    assert len(twice("rooms", Knower(), first=options, **options, **change)) == calls
 
 
 def test_a_model_may_return_arrays(tmp_path):
@@ -142,61 +158,32 @@ def test_every_call_gets_its_warnings(caplog):
     assert caplog.text.count("999 of 1,000 items have no prediction") == 2
 
 
-def test_nameless_functions_that_differ_do_not_share_replies(tmp_path):
-    def wrong(request):
-        return "?"
+def test_a_prompt_that_changed_under_the_same_signature_is_asked_again(tmp_path, monkeypatch):
+    def reworded(self, item, prompt=Evaluation.prompt):
+        return Prompt("New.") if item.id == IDS[2] else prompt(self, item)
 
-    def right(request):
-        return TRUTH[request.id]
-
-    def through(function, requests):
-        return [function(request) for request in requests]
-
-    pairs = [
-        (lambda batch: [wrong(one) for one in batch], lambda batch: [right(one) for one in batch]),
-        (lambda batch: through(wrong, batch), lambda batch: through(right, batch)),
-        (partial(through, wrong), partial(through, right)),
-        [lambda batch, function=function: through(function, batch) for function in (wrong, right)],
-    ]
-    for pair in pairs:
-        reports = [evaluate("rooms", model=one, limit=2, batch_size=2, log_dir=tmp_path) for one in pair]
-        assert [report["accuracy"] for report in reports] == [0, 100]
-
-
-def test_a_prompt_that_changed_under_the_same_signature_is_asked_again(tmp_path, monkeypatch, caplog):
-    evaluate("rooms", Knower(), limit=4, log_dir=tmp_path, name=100)
-    prompt = Evaluation.prompt
-    monkeypatch.setattr(
-        Evaluation, "prompt", lambda self, item: Prompt("New.") if item.id == IDS[2] else prompt(self, item)
-    )
-    evaluate("rooms", model := Knower(), limit=4, log_dir=tmp_path, name=100)
-    assert model.asked == [IDS[2]]
-    assert f"The requests {IDS[2]} differ" in caplog.text
+    change = partial(monkeypatch.setattr, Evaluation, "prompt", reworded)
+    assert twice("rooms", Knower(), change, limit=4, log_dir=tmp_path, name=100) == [IDS[2]]
 
 
 def test_an_edited_picture_is_asked_again_and_a_touched_one_is_not(tmp_path):
+    def paint(colour):
+        for scene, own in zip(some, ("red", colour, "red"), strict=True):
+            Image.new("RGB", (16, 16), own).save(scene.folder / "color.png")
+
     scenes = GeneratedScenes(0, 1, tmp_path / "data")
-    first, second = scenes.scenes[:2]
-    scenes.provide([first, second], ANNOTATION_FILES)
-    asked = []
-    for colour in ("red", "blue"):
-        Image.new("RGB", (16, 16), "red").save(first.folder / "color.png")
-        Image.new("RGB", (16, 16), colour).save(second.folder / "color.png")
-        options = {"data_dir": scenes.root, "log_dir": tmp_path / "logs"}
-        evaluate("ideal_bench", lambda request: asked.append(request.id) or "{}", **options)
-    assert asked == [first.id, second.id, second.id]
+    scenes.provide(some := scenes.scenes[:3], ANNOTATION_FILES)
+    paint("red")
+    options = {"data_dir": scenes.root, "log_dir": tmp_path / "logs"}
+    assert twice("ideal_bench", lambda request: "{}", partial(paint, "blue"), **options) == [some[1].id]
 
 
 def test_a_model_that_changes_its_cloud_resumes(tmp_path):
     def centre(request):
-        asked.append(request.id)
         request.points[:] -= 1
         return "left"
 
-    asked = []
-    for _ in range(2):
-        evaluate("rooms", centre, limit=2, context="points", n_points=256, log_dir=tmp_path)
-    assert asked == IDS[:2]
+    assert twice("rooms", centre, limit=3, context="points", n_points=256, log_dir=tmp_path) == []
 
 
 def test_keep_going_counts_even_the_first_failures():

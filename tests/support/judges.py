@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from spatial_evals.judge import client as judge_client
+from spatial_evals import failures
 from support.servers import ChatServer
 
 JUDGE = "openai-api/referee/stub"
@@ -16,7 +16,7 @@ def judge_server(monkeypatch, tmp_path):
         monkeypatch.setenv("REFEREE_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("REFEREE_API_KEY", "none")
         monkeypatch.setenv("SPATIAL_EVALS_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(judge_client, "FIRST_PAUSE", 0.0)
+        monkeypatch.setattr(failures, "FIRST_PAUSE", 0.0)
         yield server
 
 

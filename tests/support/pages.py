@@ -12,7 +12,6 @@ from dataclasses import replace
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Reply
-from spatial_evals.runs.rescoring import evaluation_of
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 _QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
@@ -40,7 +39,7 @@ def rooms_report(reply, count=40, model=None, **options):
 
 
 def page_of(reports, data_dir=None):
-    return render_page(reports, {name: evaluation_of(r, data_dir) for name, r in reports.items()}, data_dir)
+    return render_page(reports, data_dir)
 
 
 def text_of(page):

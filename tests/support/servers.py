@@ -172,4 +172,8 @@ FAULTS = {
     "null": (_choices(_choice(content=None)), "content is null"),
     "no choices": (_choices(), "no choices"),
     "error with 200": (_error(200, None, "The provider is overloaded"), "provider is overloaded"),
+    "proxy's page": (
+        Response(b"<html><h1>Please sign in</h1></html>", content_type="text/html"),
+        "Please sign in",
+    ),
 }

@@ -16,7 +16,6 @@ from spatial_evals.errors import SpatialEvalsError, logger
 if TYPE_CHECKING:
     from spatial_evals.plugins.hosts.summary import Summary
 
-# Our errors in the form that Inspect prints without a traceback.
 
 try:  # Inspect has no public way to stop with a message alone
     from inspect_ai._util.error import PrerequisiteError
@@ -45,14 +44,24 @@ def plain_errors() -> Iterator[None]:
 _KEY = "spatial_evals.endings"
 
 
+def command_line() -> click.Context | None:
+    """Inspect's own command, if that is what runs."""
+    context = click.get_current_context(silent=True)
+    return (
+        context
+        if context and getattr(context.command.callback, "__module__", "").startswith("inspect_ai.")
+        else None
+    )
+
+
 class Closing:
     """A task's last words. On Inspect's command line they wait for its end."""
 
     def __init__(self, task_id: str, quiet: bool):
         self._task_id, self._quiet = task_id, quiet
         self._endings: dict[str, Any] | None = None
-        context = click.get_current_context(silent=True)
-        if context and getattr(context.command.callback, "__module__", "").startswith("inspect_ai."):
+        self.error: SpatialEvalsError | None = None
+        if context := command_line():
             if _KEY not in context.meta:
                 context.meta[_KEY] = {}
                 context.call_on_close(lambda: _end(context.meta))
@@ -71,9 +80,16 @@ class Closing:
             file=sys.stderr,
         )
 
-    def fail(self, error: Exception) -> None:
-        if self._endings is not None:
-            self._endings[self._task_id] = error
+    @contextmanager
+    def on_error(self) -> Iterator[None]:
+        """Our errors within end the command with status 2."""
+        try:
+            yield
+        except SpatialEvalsError as error:
+            self.error = error
+            if self._endings is not None:
+                self._endings[self._task_id] = error
+            raise error.with_traceback(None) from None
 
 
 def _end(meta: dict[str, Any]) -> None:

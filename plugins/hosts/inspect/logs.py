@@ -5,21 +5,24 @@ from __future__ import annotations
 import json
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from spatial_evals import migrations
 from spatial_evals.errors import InputError
 from spatial_evals.plugins.hosts.inspect.outputs import (
+    NO_OUTPUT,
     RECORD,
     generation_of,
-    output_failure,
-    recorded_failure,
+    identity_in,
+    recorded_reply,
+    reply_of,
 )
 from spatial_evals.records import Reply
-from spatial_evals.runs import migrations
 from spatial_evals.runs.log import Damage, Log, LogReader, reading_log
-from spatial_evals.runs.responses import Failure, explained, of_error
+from spatial_evals.runs.responses import failed, of_error
 
 _Sample = Mapping[str, Any]
 _Events = Callable[[_Sample], Iterable[Mapping[str, Any]]]  # read only where a reply is empty
@@ -73,21 +76,19 @@ def _logs(
             for name, value in (part or {}).items()
             if value is not None
         }
-        if "sent" not in stored:  # an earlier release's log, or one whose process was killed
-            stored = migrations.with_sent(stored, config.get("system_message"), _other_solvers(plan))
-        notes = list(stored.get("notes", ()))
+        stored = migrations.task(stored, config.get("system_message"), _other_solvers(plan))
         status = header.get("status")
-        if status != "success" and not (status == "error" and header.get("results")):  # or only calls failed
-            notes.append(f"{path} is the log of an unfinished run ({status}).")
-
-        def read_epochs() -> list[list[Reply]]:
-            epochs, failures = _epochs(samples(), path, events)
-            notes.extend(explained(failures))
-            return epochs
-
-        generation = stored.get("generation") or generation_of(config, spec.get("model_args") or {})
-        facts = {"model": spec.get("model"), "generation": generation, "sent": stored["sent"]}
-        return [Log.of_task(path, stored, read_epochs=read_epochs, notes=notes, **facts)]
+        is_finished = status == "success" or (
+            status == "error" and header.get("results")
+        )  # only calls failed
+        unfinished = [] if is_finished else [f"{path} is the log of an unfinished run ({status})."]
+        facts = {
+            "identity": identity_in(spec),
+            "generation": stored.get("generation") or generation_of(config, spec.get("model_args") or {}),
+            "notes": [*stored.get("notes", ()), *unfinished],
+            "read_epochs": lambda: _epochs(samples(), path, events, bool(is_finished)),
+        }
+        return [Log.of_task(path, stored, **facts)]
 
 
 def _other_solvers(plan: Mapping[str, Any]) -> list[str]:
@@ -98,56 +99,39 @@ def _other_solvers(plan: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _epochs(
-    samples: Iterable[_Sample], path: Path, events: _Events
-) -> tuple[list[list[Reply]], list[Failure]]:
-    epochs: dict[int, list[Reply]] = {}
-    failures = []
-    for sample in samples:
-        if failure := _failure(sample, events):
-            failures.append(failure)
-        epochs.setdefault(sample["epoch"], []).append(
-            Reply(str(sample["id"]), None) if failure else _reply(sample)
-        )
-    if not epochs:
-        raise InputError(f"{path} holds no samples. Run Inspect again, without --no-log-samples.")
-    return [epochs[number] for number in sorted(epochs)], failures
-
-
-def _failure(sample: _Sample, events: _Events) -> Failure | None:
-    if RECORD in (sample.get("metadata") or {}):
-        return recorded_failure(sample["metadata"])
-    # An earlier release scored a service's error as the reply.
-    output = sample.get("output") or {}
-    if not output.get("choices"):
-        if (kept := _kept(sample)) and kept.get("content") is not None:
-            return None
-        return (
-            of_error(str(sample["error"].get("message"))[-300:])
-            if sample.get("error")
-            else output_failure(output)
-        )
-    calls = (
-        []
-        if output.get("completion")
-        else [e.get("call") for e in events(sample) if e.get("event") == "model"]
-    )
-    return output_failure(output, (calls[-1] or {}).get("response") if calls else None)
-
-
 def _kept(sample: _Sample) -> Mapping[str, Any] | None:
     """What our scorer kept, unless the sample was not scored."""
     kept = (score.get("metadata") or {} for score in (sample.get("scores") or {}).values())
     return next((metadata for metadata in kept if {"id", "truncated"} <= metadata.keys()), None)
 
 
-def _reply(sample: _Sample) -> Reply:
-    item_id = str(sample["id"])
-    if kept := _kept(sample):
-        return Reply(item_id, kept.get("content"), bool(kept["truncated"]), kept.get("judgement"))
-    if sample.get("error"):
-        return Reply(item_id, None)
-    output = sample["output"]
-    return Reply(
-        item_id, output.get("completion", ""), output["choices"][0].get("stop_reason") == "max_tokens"
-    )
+def _epochs(samples: Iterable[_Sample], path: Path, events: _Events, is_finished: bool) -> list[list[Reply]]:
+    epochs: dict[int, list[Reply]] = {}
+    for sample in samples:
+        reply = _reply(sample, events)
+        was_not_asked = reply.failure and (reply.failure.kind == "other" or reply.failure.words == NO_OUTPUT)
+        if is_finished or not was_not_asked:  # a run that ends early cancels the samples under way
+            epochs.setdefault(sample["epoch"], []).append(reply)
+    if not epochs:
+        raise InputError(f"{path} holds no samples. Run Inspect again, without --no-log-samples.")
+    return [epochs[number] for number in sorted(epochs)]
+
+
+def _reply(sample: _Sample, events: _Events) -> Reply:
+    item_id, output, kept = str(sample["id"]), sample.get("output") or {}, _kept(sample) or {}
+    if RECORD in (sample.get("metadata") or {}):
+        reply = recorded_reply(item_id, sample["metadata"], output)
+    elif output.get("choices"):  # release 0.1.0 scored a service's error as the reply
+        calls = (
+            []
+            if output.get("completion")
+            else [e.get("call") for e in events(sample) if e.get("event") == "model"]
+        )
+        reply = reply_of(item_id, output, (calls[-1] or {}).get("response") if calls else None)
+    elif kept.get("content") is not None:
+        reply = Reply(item_id, None, kept["truncated"])
+    elif sample.get("error"):
+        reply = failed(item_id, of_error(str(sample["error"].get("message"))[-300:], otherwise="other"))
+    else:
+        reply = reply_of(item_id, output)
+    return replace(reply, content=kept.get("content", reply.content), judgement=kept.get("judgement"))

@@ -1,4 +1,4 @@
-"""One connection to an Inspect model that serves as a judge."""
+"""Inspect's models on our side: the baselines as ``--model spatial/NAME``, and a judge's connection."""
 
 from __future__ import annotations
 
@@ -9,9 +9,12 @@ from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput,
 
 from spatial_evals.errors import OptionError
 from spatial_evals.extend import extensions
+from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.inspect.console import plain_errors
 from spatial_evals.plugins.hosts.inspect.messages import messages
-from spatial_evals.records import Prompt
+from spatial_evals.plugins.hosts.inspect.outputs import reply_of
+from spatial_evals.records import Prompt, Reply
+from spatial_evals.runs.responses import failed, of_exception
 
 # The baselines as Inspect models: `--model spatial/NAME`.
 
@@ -52,11 +55,18 @@ class JudgeModel:
             raise OptionError(f"Cannot set up the judge {name}: {reason}") from None
         self.base_url = self._model.api.base_url
 
-    async def generate(self, prompt: Prompt, labels: Sequence[str]) -> tuple[str, str | None]:
-        """The reply and, if it is unfinished, why."""
-        output = await self._model.generate(messages(prompt, labels), config=self._config)
-        cause = output.stop_reason if output.choices else "no choices"
-        return output.completion, None if cause in ("stop", "unknown") else cause
+    async def generate(self, prompt: Prompt, labels: Sequence[str]) -> Reply:
+        asked = messages(prompt, labels)  # a picture that cannot be read is no fault of the judge
+        try:
+            output = await self._model.generate(asked, config=self._config)
+        except Exception as error:
+            found = of_exception(error)
+            is_late = "Timeout" in found.words.partition(":")[0]
+            return failed(
+                "",
+                failure("server", f"no reply within {self._config.attempt_timeout} s") if is_late else found,
+            )
+        return reply_of("", output.model_dump())
 
     async def close(self) -> None:
         await self._model.api.aclose()

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from spatial_evals.runs.responses import Failure, failure, of_error, of_response
+from spatial_evals.failures import failure
+from spatial_evals.identity import Identity
+from spatial_evals.records import Reply
+from spatial_evals.runs.responses import failed, of_error, read_response, timed, usage_in
 
-RECORD = "spatial_evals_call"  # in a sample's metadata: its ``failure``, and the outline of what was ``sent``
+RECORD = "spatial_evals_call"  # in a sample's metadata: its reply's facts, and what was ``sent``
+NO_OUTPUT = "the call gave no output"
 # How calls are made and logged has no bearing on the replies. A system message is in the signature.
 _NOT_GENERATION = {
     *("max_retries", "timeout", "attempt_timeout", "stream_idle_timeout", "max_connections", "batch"),
@@ -16,32 +21,43 @@ _NOT_GENERATION = {
 }
 
 
-def output_failure(output: Mapping[str, Any], response: Any = None) -> Failure | None:
-    """Inspect hands on a service's error or refusal as the reply's text, and null as an empty text.
+def reply_of(item_id: str, output: Mapping[str, Any], response: Any = None) -> Reply:
+    """From Inspect's output and, if it kept that, the service's own ``response``.
 
-    Only the raw ``response`` tells null from a model that wrote nothing, or a reply that was broken off.
+    Inspect hands on a service's error or refusal as the reply's text, and null as an empty text.
     """
-    if not output.get("choices"):
-        found = of_error(output["error"]) if output.get("error") else of_response(response)
-        return found or failure("empty", "the call gave no output")
-    choice, text = output["choices"][0], output.get("completion") or ""
-    if choice.get("stop_reason") == "model_length":
-        return failure("window", output.get("error") or text or "the model's window is full")
-    details = choice.get("stop_details") or {}
-    if choice.get("stop_reason") == "content_filter" or details.get("type") in ("refusal", "content_filter"):
+    raw, text = read_response(item_id, response), output.get("completion") or ""
+    choice = (output.get("choices") or [{}])[0]
+    reason, details = choice.get("stop_reason"), choice.get("stop_details") or {}
+    if raw and not (raw.failure and raw.failure.kind == "empty" and (text or reason == "tool_calls")):
+        reply = raw if raw.failure else replace(raw, content=text)
+    elif reason == "model_length":
+        reply = failed(
+            item_id, failure("window", output.get("error") or text or "the model's window is full")
+        )
+    elif reason == "content_filter" or details.get("type") in ("refusal", "content_filter"):
         # With a count of tokens, the text is the start of a reply and not the service's.
         words = details.get("explanation") or ("" if output.get("usage") else text)
-        return failure("refusal", words or "finish_reason is content_filter")
-    if output.get("error"):
-        return of_error(output["error"])
-    found = of_response(response)
-    has_reply = text or choice.get("stop_reason") == "tool_calls"
-    return None if found and found.kind == "empty" and has_reply else found
+        reply = failed(item_id, failure("refusal", words or "finish_reason is content_filter"))
+    elif output.get("error"):
+        reply = failed(item_id, of_error(output["error"]))
+    else:
+        reply = Reply(
+            item_id, text, reason == "max_tokens", failure=None if choice else failure("empty", NO_OUTPUT)
+        )
+    return timed(replace(reply, usage=reply.usage or usage_in(output)), output.get("time"))
 
 
-def recorded_failure(metadata: Mapping[str, Any] | None) -> Failure | None:
-    stored = ((metadata or {}).get(RECORD) or {}).get("failure")
-    return Failure(*stored) if stored else None
+def recorded_reply(item_id: str, metadata: Mapping[str, Any], output: Mapping[str, Any]) -> Reply:
+    """From a sample whose metadata has our record. Release 0.2.0 recorded only the failure."""
+    is_cut_off = (output.get("choices") or [{}])[0].get("stop_reason") == "max_tokens"
+    return Reply.stored(
+        item_id, output.get("completion") or "", {"truncated": is_cut_off, **metadata[RECORD]}
+    )
+
+
+def identity_in(spec: Mapping[str, Any]) -> Identity:
+    return Identity.served("inspect", spec["model"], spec.get("model_args") or {}, spec.get("model_base_url"))
 
 
 def generation_of(config: Mapping[str, Any], model_args: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,3 +68,10 @@ def generation_of(config: Mapping[str, Any], model_args: Mapping[str, Any]) -> d
         if name not in _NOT_GENERATION and value not in (None, [], {})
     }
     return settings | ({"temperature": 0.0} if model_args.get("do_sample") is False else {})
+
+
+def scored_reply(kept: Mapping[str, Any] | None, metadata: Mapping[str, Any] | None) -> Reply | None:
+    """From the metadata of a score and of its sample. None for another scorer's."""
+    if not kept or not {"id", "truncated"} <= kept.keys():
+        return None
+    return Reply.stored(kept["id"], kept["content"], {**(metadata or {}).get(RECORD, {}), **kept})

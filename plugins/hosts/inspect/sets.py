@@ -6,83 +6,120 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from inspect_ai import eval_set
+import inspect_ai
 from inspect_ai.log import EvalLog
 from inspect_ai.model import Model, get_model
 
-from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.writing import write_text
+from spatial_evals.identity import Identity
+from spatial_evals.options import Shapes
 from spatial_evals.plugins.hosts.inspect import registry
+from spatial_evals.plugins.hosts.inspect.logs import InspectLogs
 from spatial_evals.plugins.hosts.inspect.supervisor import Supervisor
+from spatial_evals.records import Reply
 from spatial_evals.runs.launch import Launch
-from spatial_evals.runs.responses import explained
+from spatial_evals.runs.resuming import State, Store, resumed
 
 _RETRIES = 4  # of one call, which takes about a minute. Inspect's default is to retry for ever
 _RERUN = "Run the command again to ask what is left."
+_STATE = ".spatial-evals-state"
 
 
 def run_set(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
     registry.register_tasks()
+    folders = [_Folder(evaluation, launch) for evaluation in evaluations]
+    is_sampling = bool(launch.temperature or any(one.entry.generation.temperature for one in evaluations))
     # Standard output belongs to the command's own result.
-    with redirect_stdout(sys.stderr):
-        return [_run(evaluation, launch) for evaluation in evaluations]
+    with redirect_stdout(sys.stderr), resumed(folders, _Folder.ask_again, is_sampling):
+        logs = [folder.run() for folder in folders]
+        for folder in folders if all(folder.is_done for folder in folders) else ():
+            folder.mark("finished")
+    return logs
 
 
-def _run(evaluation: Evaluation, launch: Launch) -> Path:
-    given = {
-        "temperature": launch.temperature,
-        "max_tokens": launch.max_tokens,
-        "max_connections": launch.max_connections,
-    }
-    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    folder = launch.folder(evaluation)
-    task = getattr(registry, evaluation.entry.name)(**launch.task_options(evaluation))
-    supervisor: Supervisor = task.early_stopping
-    supervisor.keep_going, supervisor.quiet, supervisor.rerun = evaluation.settings.keep_going, True, _RERUN
-    for _ in range(2):  # a passing fault of the service gets one more try
-        finished, (log,) = eval_set(
+class _Folder(Store):
+    """One run's eval set."""
+
+    def __init__(self, evaluation: Evaluation, launch: Launch):
+        super().__init__(evaluation, launch.folder(evaluation), launch.requests(evaluation))
+        self._launch, self.is_done = launch, False
+
+    def _open(self, place: Path) -> bool:
+        self.path, marker = place, place / _STATE
+        if marker.exists():
+            self.state = "finished" if marker.read_bytes() == b"finished" else "unfinished"
+        for path in sorted(place.glob("*.eval"))[-1:] if self.state != "finished" else ():
+            try:
+                (log,) = InspectLogs().read_file(path)
+                here = Identity.served("inspect", "", {}, self._model().api.base_url)
+                if log.identity.address != here.address:
+                    return False
+                replies = {(r.id, epoch): r for epoch, some in enumerate(log.epochs) for r in some}
+            except InputError:  # it ended before any sample did
+                continue
+            self.kept = {call: reply for call, reply in replies.items() if not reply.failure}
+        return True
+
+    def mark(self, state: State) -> None:
+        write_text(self.path / _STATE, state)
+
+    def ask_again(self, reply: Reply) -> Reply:
+        evaluation = self.evaluation
+        options = {
+            n: v for n, v in evaluation.options.items() if evaluation.shapes(n) is not Shapes.SELECTION
+        }
+        task = getattr(registry, evaluation.entry.name)(
+            **options | {"subset": [reply.id], "keep_going": True}
+        )
+        with TemporaryDirectory() as folder:
+            settings: dict[str, Any] = {**self._settings(), "display": "none"}
+            (log,) = inspect_ai.eval(task, log_dir=folder, score=False, **settings)
+            return InspectLogs().read_file(_path(log))[0].epochs[0][0]
+
+    def run(self) -> Path:
+        launch = self._launch
+        task = getattr(registry, self.evaluation.entry.name)(**launch.task_options(self.evaluation))
+        supervisor: Supervisor = task.early_stopping
+        supervisor.evaluation, supervisor.quiet, supervisor.rerun = self.evaluation, True, _RERUN
+        finished, (log,) = inspect_ai.eval_set(
             task,
-            str(folder),
-            model=_model(launch),
+            str(self.path),
             limit=launch.limit,
             epochs=launch.epochs,
             retry_attempts=0,
             retry_immediate=False,  # or Inspect warns that there is nothing to retry
-            max_retries=_RETRIES,
-            display="rich" if sys.stderr.isatty() else "none",
-            **settings,
+            **self._settings(),
         )
         attempt = supervisor.last
-        if finished or not attempt or not attempt.finished:
-            break
-        if not any(failure.hits_every_call for failure in attempt.calls.failures.values()):
-            break
-    if not finished:
-        _refuse_unusable(log, supervisor, folder)
+        if attempt and attempt.closing.error:
+            raise attempt.closing.error
+        if not finished and not (attempt and attempt.table):  # with a table, only calls failed
+            cause = log.error.message if log.error else "it was interrupted"
+            raise SpatialEvalsError(f"The run in {self.path} did not finish: {cause[:500]}\n{_RERUN}")
+        self.is_done = not (attempt and any(found.is_mendable for found in attempt.calls.failures.values()))
+        return _path(log)
+
+    def _settings(self) -> dict[str, Any]:
+        launch = self._launch
+        given = {name: getattr(launch, name) for name in ("temperature", "max_tokens", "max_connections")}
+        display = "rich" if sys.stderr.isatty() else "none"
+        fixed = {"model": self._model(), "max_retries": _RETRIES, "display": display}
+        return fixed | {name: value for name, value in given.items() if value is not None}
+
+    def _model(self) -> Model:
+        launch = self._launch
+        try:
+            return get_model(launch.model, base_url=launch.base_url, **launch.model_args)
+        except Exception as error:  # whatever its providers raise
+            raise OptionError(
+                f"Inspect cannot use the model {launch.model}: {getattr(error, 'message', error)}"
+            ) from None
+
+
+def _path(log: EvalLog) -> Path:
     return Path(log.location.removeprefix("file://"))
-
-
-def _model(launch: Launch) -> Model:
-    try:
-        return get_model(launch.model, base_url=launch.base_url, **launch.model_args)
-    except Exception as error:  # whatever its providers raise
-        raise OptionError(
-            f"Inspect cannot use the model {launch.model}: {getattr(error, 'message', error)}"
-        ) from None
-
-
-def _refuse_unusable(log: EvalLog, supervisor: Supervisor, folder: Path) -> None:
-    """Runs that are compared must not differ by an outage. A few refusals belong to the model."""
-    attempt = supervisor.last
-    if attempt and attempt.calls.failures and log.status == "error":
-        calls = attempt.calls
-        if not supervisor.keep_going and not calls.are_comparable:
-            raise calls.error(_RERUN)
-        if attempt.finished:
-            for line in explained(calls.failures.values()):
-                warn_once(f"{attempt.session.evaluation.label}: {line}")
-            return
-    cause = log.error.message if log.error else "it was interrupted"
-    raise SpatialEvalsError(f"The run in {folder} did not finish: {cause[:500]}\n{_RERUN}")

@@ -1,108 +1,49 @@
-"""The task's own solver: one call, which either gives a reply or fails the sample."""
+"""One attempt at a task: its calls, what they were sent with, when it stops, and its score."""
 
 from __future__ import annotations
 
 import logging
 import math
-import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import anyio
 from inspect_ai.dataset import Sample
-from inspect_ai.event import ErrorEvent, ModelEvent
-from inspect_ai.log import EvalSpec, transcript
-from inspect_ai.model import ChatMessage, ContentImage, get_model
+from inspect_ai.log import EvalSpec
+from inspect_ai.model import CachePolicy, get_model
 from inspect_ai.scorer import SampleScore
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import EarlyStop
+from tenacity import AsyncRetrying
 
 from spatial_evals import prompt_changes
-from spatial_evals.errors import ServiceError, SpatialEvalsError
-from spatial_evals.plugins.hosts import shared
+from spatial_evals.errors import SpatialEvalsError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.failures import retry_policy
+from spatial_evals.plugins.hosts import asking, summary
+from spatial_evals.plugins.hosts.inspect import transcripts
 from spatial_evals.plugins.hosts.inspect.console import Closing
-from spatial_evals.plugins.hosts.inspect.outputs import RECORD, generation_of, output_failure
-from spatial_evals.plugins.hosts.inspect.scoring import Session
-from spatial_evals.records import Prompt
-from spatial_evals.runs.calls import SHORTEST_LIMIT, Calls
-from spatial_evals.runs.responses import Failure, failure, of_error, of_exception, of_response
+from spatial_evals.plugins.hosts.inspect.outputs import (
+    RECORD,
+    generation_of,
+    identity_in,
+    recorded_reply,
+    scored_reply,
+)
+from spatial_evals.records import Failure, Item, Prompt, Reply
+from spatial_evals.runs.calls import Calls
+from spatial_evals.runs.log import describe_run
 
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
-# What the running sample's transcript says of its calls, whichever solver made them.
-
-
-def model_calls() -> list[ModelEvent]:
-    return [event for event in transcript().events if isinstance(event, ModelEvent)]
-
-
-def sample_error() -> str | None:
-    return next((event.error.message for event in transcript().events if isinstance(event, ErrorEvent)), None)
-
-
-def response_of(calls: list[ModelEvent]) -> Any:
-    """The service's own JSON for the last call, if its status was 200 and Inspect keeps it."""
-    call = calls[-1].call if calls else None
-    return call.response if call and not call.error else None
-
-
-def failure_of(state: TaskState) -> Failure | None:
-    calls = model_calls()
-    if error := sample_error():
-        words = calls[-1].error if calls else None
-        if found := of_response(response_of(calls)):
-            return found
-        if not words:
-            return failure("other", error)
-        status = re.search(r"Error code: (\d{3})\b", words)
-        return of_error(words, int(status[1]) if status else None)
-    found = output_failure(state.output.model_dump(), response_of(calls))
-    if found or not calls or calls[-1].cache != "read":
-        return found
-    is_blank = not state.output.completion and state.output.stop_reason != "max_tokens"
-    return failure("empty", "the cache holds an empty text, as it does for null") if is_blank else None
-
-
-def outline_of(state: TaskState, prompt: Prompt) -> str:
-    """The last call's conversation, with marks for the model's own earlier replies."""
-    calls = [call for call in model_calls() if not call.error]
-    if not calls:
-        return "[no call to the model]"
-    replies = {call.output.completion for call in calls[:-1]}
-    lines: list[tuple[str, str]] = [(message.role, _text(message, replies)) for message in calls[-1].input]
-    images = sum(isinstance(part, ContentImage) for message in calls[-1].input for part in message.content)
-    if images != len(prompt.images):
-        lines.append(("images", str(images)))
-    if len(calls) > 1:
-        lines.append(("solver", "made several calls; this is the last"))
-    if state.output.completion != calls[-1].output.completion:
-        lines.append(("solver", "changed the reply"))
-    tools = [tool.model_dump(mode="json", exclude_none=True) for tool in calls[-1].tools]
-    return prompt_changes.outline(prompt, lines, tools)
-
-
-def _text(message: ChatMessage, replies: set[str]) -> str:
-    if message.role == "tool":
-        return "<<the tool's result>>"
-    return (
-        "<<the model's reply>>" if message.role == "assistant" and message.text in replies else message.text
-    )
-
-
-def sent_temperature(request: Any) -> float | None:
-    """From a raw request. Some providers nest their settings."""
-    if not isinstance(request, Mapping):
-        return None
-    found = (request.get("temperature"), *map(sent_temperature, request.values()))
-    return next((value for value in found if isinstance(value, int | float)), None)
-
-
-# One attempt at a task: what its calls gave, what they were sent with, and when it stops.
-
 _LONGEST_TRIAL = 60  # seconds. A batch, or a slow model, must not hold the other calls back for longer
+_TRIAL_RETRIES = 1  # Inspect's default is to retry for ever, and its clients retry twice within each try
+_TRIES = 3  # of a call whose response Inspect could not read, and so does not retry
 _MARK = "The call failed"
 # One task may run on several models at once. Each sample inherits its own attempt's context.
 _current: ContextVar[Attempt | None] = ContextVar("spatial_evals_attempt", default=None)
@@ -119,39 +60,111 @@ class CallFailedError(SpatialEvalsError):
 logging.getLogger("inspect_ai._eval.task.run").addFilter(lambda record: _MARK not in record.getMessage())
 
 
-def current_attempt() -> Attempt | None:
-    """None under `inspect score`."""
-    return _current.get()
+class Supervisor:
+    """The task's ``early_stopping``, which is how a task learns of its start, its samples and its end."""
+
+    def __init__(self, evaluation: Evaluation, prompts: dict[str, Prompt]):
+        self.evaluation, self.prompts = evaluation, prompts  # the prompts by id, once they are built
+        self.quiet = False
+        self.rerun = "`inspect eval-retry LOG` asks what is left."
+        self.last: Attempt | None = None
+
+    def __deepcopy__(self, memo: Any) -> Supervisor:
+        return self  # Inspect copies a task's metrics
+
+    @property
+    def attempt(self) -> Attempt | None:
+        """The one that the caller is part of. None under `inspect score`."""
+        attempt = _current.get()
+        return attempt if attempt and attempt.supervisor is self else None
+
+    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+        asked = [self.evaluation.items_by_id[str(sample.id)] for sample in samples]
+        self.last = attempt = Attempt(self, task, asked, epochs)
+        _current.set(attempt)
+        with attempt.closing.on_error():
+            if len(self.prompts) < len(asked):
+                self.evaluation.check(asked)
+            attempt.describe()
+        return "spatial_evals"
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        attempt = running()
+        while (turn := attempt.calls.admit()) == "wait":
+            with anyio.CancelScope(deadline=attempt.trial_ends) as scope:
+                await attempt.changed.wait()
+            if scope.cancelled_caught and anyio.current_time() >= attempt.trial_ends:
+                attempt.calls.on_trial = False
+        attempt.scheduled[str(id), epoch] = turn == "go"
+        return EarlyStop(id=id, epoch=epoch, reason="The calls before it failed.") if turn == "stop" else None
+
+    async def complete_sample(self, id: str | int, epoch: int, scores: dict[str, SampleScore]) -> None:
+        attempt = running()
+        attempt.calls.answered += (str(id), epoch) not in attempt.scheduled  # an earlier attempt asked it
+        for score in scores.values():
+            if reply := scored_reply(score.score.metadata, score.sample_metadata):
+                attempt.scored[reply.id, epoch] = reply
+                attempt.add_sent(reply.id, (score.sample_metadata or {}).get(RECORD, {}).get("sent"))
+
+    async def complete_task(self) -> dict[str, JsonValue]:
+        _rich_traceback_omit = True  # Inspect shows a task's error under a traceback
+        attempt = running()
+        attempt.describe()
+        with attempt.closing.on_error():
+            attempt.calls.check(self.rerun)
+            attempt.score()
+        return {}
+
+
+def running() -> Attempt:
+    """Each sample calls this before its model, so that a change in Inspect stops the run there."""
+    if (attempt := _current.get()) is None:
+        raise SpatialEvalsError(
+            "This release of Inspect does not tell the task of its start, so failed calls could not be told "
+            "from answers. Keep the task's early_stopping, or install the release that the manual names."
+        )
+    return attempt
 
 
 class Attempt:
-    def __init__(self, session: Session, spec: EvalSpec, calls: Calls, closing: Closing):
-        self.session, self.spec, self.calls, self.closing = session, spec, calls, closing
+    def __init__(self, supervisor: Supervisor, spec: EvalSpec, asked: list[Item], epochs: int):
+        self.supervisor, self.evaluation, self.spec, self.asked = (
+            supervisor,
+            supervisor.evaluation,
+            spec,
+            asked,
+        )
+        self.identity = identity_in(spec.model_dump(include={"model", "model_args", "model_base_url"}))
+        self.calls = Calls(self.evaluation, len(asked) * epochs)
+        self.closing = Closing(spec.task_id, supervisor.quiet)
+        self.scheduled: dict[tuple[str, int], bool] = {}  # by item and epoch, whether it may be asked
+        self.scored: dict[tuple[str, int], Reply] = {}
+        self.table: dict[str, float] | None = None  # the results, at the end
         self.token_limit: int | None = None  # set once a server has rejected the benchmark's own
-        self.generation: dict[str, Any] = {}
-        self.outlines: dict[str, str] = {}
-        self.notes: list[str] = []  # warnings that stay with the log
-        self.advice: list[str] = []
-        self.finished = False
+        self.notes: list[str] = []
+        self.is_prepared = False
         self.changed = anyio.Event()  # a call has ended, or the trial has more time
         self.trial_ends = anyio.current_time() + _LONGEST_TRIAL
-        self.started: set[tuple[str, int]] = set()
-        self._description = dict((spec.metadata or {})["spatial_evals"])
-        spec.metadata = (spec.metadata or {}) | {"spatial_evals": self._description}
+        self._generation: dict[str, Any] = {}
+        self._sent: dict[str, str] = {}
 
-    def observe(self, state: TaskState, failure: Failure | None = None) -> Failure | None:
+    def observe(self, state: TaskState, reply: Reply | None = None) -> Reply:
         """Note how a sample's asking ended. Only the first call for a sample counts."""
+        item_id = str(state.sample_id)
         if RECORD not in state.metadata:
-            item_id = str(state.sample_id)
-            failure = failure or failure_of(state)
-            outline = None if failure else outline_of(state, self.session.prompts[item_id])
-            state.metadata[RECORD] = {"failure": failure and list(failure), "sent": outline}
-            self.add_outline(item_id, outline)
-            if not failure and not self.generation:
+            reply = reply or transcripts.reply_in(state)
+            sent = (
+                None
+                if reply.failure
+                else transcripts.conversation_in(state, self.supervisor.prompts[item_id])
+            )
+            state.metadata[RECORD] = {"truncated": False, **reply.facts, "sent": sent}
+            if not reply.failure and not self._generation:
                 self._note_generation()
-            self.calls.record((item_id, state.epoch), failure)
+            self.add_sent(item_id, sent)
+            self.calls.record((item_id, state.epoch), reply.failure)
             self._wake()
-        return self.calls.failures.get((str(state.sample_id), state.epoch))
+        return recorded_reply(item_id, state.metadata, {"completion": state.output.completion})
 
     @contextmanager
     def preparing(self) -> Iterator[None]:
@@ -167,158 +180,122 @@ class Attempt:
         self.changed.set()
         self.changed = anyio.Event()
 
-    def add_outline(self, item_id: str, outline: str | None) -> None:
-        if outline is not None:
-            self.outlines[item_id] = outline
-            if len(self.outlines) == 1:  # so that an interrupted run's log has it too
+    def add_sent(self, item_id: str, conversation: str | None) -> None:
+        if conversation is not None and item_id not in self._sent:
+            self._sent[item_id] = conversation
+            if len(self._sent) == 1:  # so that an interrupted run's log has it too
                 self.describe()
 
     def describe(self) -> None:
-        """Bring the log's header up to date."""
-        recorded = prompt_changes.signature_field(self.outlines.values())
-        asked = list(self.session.asked.values())
-        self._description.update(shared.describe_run(self.session.evaluation, asked, recorded))
-        self._description["sent"] = prompt_changes.kept(self.outlines)
+        """Bring the log's header up to date. Without ``sent``, its reader goes by Inspect's own header."""
+        notes = [*self.evaluation.notes, *self.notes]
+        described = describe_run(
+            self.evaluation, self.asked, self._sent or None, generation=self._generation, notes=notes
+        )
+        self.spec.metadata = (self.spec.metadata or {}) | {"spatial_evals": described}
+
+    def score(self) -> None:
+        if not self.scored:  # --no-score, or another scorer
+            return
+        epochs: dict[int, list[Reply]] = defaultdict(list)
+        # Under another solver it is the scorer that fails a sample, which then has no score.
+        failed: dict[Any, Reply] = {
+            call: Reply(call[0], None, failure=why) for call, why in self.calls.failures.items()
+        }
+        for (_, epoch), reply in (failed | self.scored).items():
+            epochs[epoch].append(reply)
+        recorded = prompt_changes.signature_field(self._sent.values())
+        facts: dict[str, Any] = {"model": self.identity.name, "recorded": recorded, "notes": self.notes}
+        ids = [item.id for item in self.asked]
+        runs = [replace(self.evaluation.run(epochs[epoch], **facts), asked=ids) for epoch in sorted(epochs)]
+        reports = list(map(self.evaluation.score, runs))
+        means = summary.mean_table(self.evaluation, reports)
+        self.closing.summarise(summary.conclude(self.evaluation, reports, means, self.supervisor.rerun))
+        self.table = summary.shown(self.evaluation, means)
 
     def _note_generation(self) -> None:
-        for event in model_calls()[-1:]:
+        for event in transcripts.model_calls()[-1:]:
             settings = generation_of(event.config.model_dump(mode="json"), self.spec.model_args)
             wanted = settings.get("temperature")
             if event.call and wanted is not None and not self.spec.model.startswith("mockllm/"):
-                settings["temperature"] = really = sent_temperature(event.call.request)
+                settings["temperature"] = really = transcripts.sent_temperature(event.call.request)
                 if really != wanted:
                     used = "the service's default holds" if really is None else f"it sends {really:g}"
                     self.notes.append(
                         f"Inspect does not send the temperature {wanted:g} to {self.spec.model}: {used}, "
                         "so replies may differ from run to run."
                     )
-            self.generation = self._description["generation"] = settings
-            self._description["notes"] = self.notes
-
-
-class Supervisor:
-    """The task's ``early_stopping``, which is how a task learns of its start, its samples and its end."""
-
-    def __init__(self, session: Session):
-        self._session = session
-        self.keep_going = session.evaluation.settings.keep_going
-        self.quiet = False
-        self.rerun = "`inspect eval-retry LOG` asks what is left."
-        self.last: Attempt | None = None
-
-    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        session = self._session
-        session.asked = {str(sample.id): session.evaluation.items_by_id[str(sample.id)] for sample in samples}
-        allowed = task.config.fail_on_error  # a number is the user's own limit, which Inspect enforces
-        tolerant = allowed is False or (allowed is not True and bool(allowed))
-        calls = Calls(session.evaluation.label, len(samples) * epochs, self.keep_going, tolerant)
-        self.last = Attempt(session, task, calls, Closing(task.task_id, self.quiet))
-        _current.set(self.last)
-        return "spatial_evals"
-
-    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        attempt = _running()
-        while (turn := attempt.calls.admit()) == "wait":
-            with anyio.CancelScope(deadline=attempt.trial_ends) as scope:
-                await attempt.changed.wait()
-            if scope.cancelled_caught and anyio.current_time() >= attempt.trial_ends:
-                attempt.calls.on_trial = False
-        attempt.started.add((str(id), epoch))
-        return EarlyStop(id=id, epoch=epoch, reason="The calls before it failed.") if turn == "stop" else None
-
-    async def complete_sample(self, id: str | int, epoch: int, scores: dict[str, SampleScore]) -> None:
-        attempt = _running()
-        if (str(id), epoch) not in attempt.started:
-            attempt.calls.earlier += 1
-            for score in scores.values():
-                attempt.add_outline(str(id), (score.sample_metadata or {}).get(RECORD, {}).get("sent"))
-
-    async def complete_task(self) -> dict[str, JsonValue]:
-        _rich_traceback_omit = True  # Inspect shows a task's error under a traceback
-        attempt = _running()
-        attempt.describe()
-        try:
-            attempt.calls.check(self.rerun)
-        except ServiceError as error:
-            attempt.closing.fail(error)
-            raise error.with_traceback(None) from None
-        if attempt.calls.failures:
-            attempt.advice.append(self.rerun)
-        attempt.finished = True
-        return {}
-
-
-def _running() -> Attempt:
-    attempt = _current.get()
-    assert attempt is not None
-    return attempt
-
-
-# The task's own solver: one call, which either gives a reply or fails the sample.
-
-_TRIAL_RETRIES = 1  # Inspect's default is to retry for ever, and its clients retry twice within each try
+            self._generation = settings
 
 
 @solver(name="ask")
 def ask() -> Solver:
+    """One call, which either gives a reply or fails the sample."""
+
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        attempt = current_attempt()
-        if attempt is None:
-            return await generate(state)
-        settings: dict[str, Any] = {}
-        if attempt.calls.on_trial and attempt.spec.model_generate_config.max_retries is None:
-            settings["max_retries"] = _TRIAL_RETRIES
-        if limit := attempt.token_limit or _room_for_thinking(attempt):
-            settings["max_tokens"] = limit
-        question = list(state.messages)
-        while (failure := await _call(state, generate, settings)) and _change(settings, failure, attempt):
+        attempt, question = running(), list(state.messages)
+        settings, limit = _settings(attempt), attempt.token_limit or _room_for_thinking(attempt)
+        settings |= {"max_tokens": limit} if limit else {}
+
+        async def call() -> Reply:
             state.messages = list(question)
-        if not failure and not attempt.token_limit and settings.get("max_tokens") != limit:
+            try:
+                await generate(state, **settings)
+            except Exception as error:
+                calls = transcripts.model_calls()
+                if not calls or (calls[-1].output.choices and not calls[-1].error):
+                    raise  # no fault of the service: a limit on the sample, say
+                return transcripts.reply_in(state, error if calls[-1].error else None)
+            return transcripts.reply_in(state)
+
+        retrying = AsyncRetrying(**retry_policy(_TRIES, lambda found: found.kind == "garbled"))
+        reply: Reply = await retrying(call)
+        while reply.failure and _change(settings, reply, attempt):
+            reply = await retrying(call)
+        if not reply.failure and not attempt.token_limit and settings.get("max_tokens") != limit:
             attempt.token_limit = settings["max_tokens"]
-            attempt.notes.append(shared.lowered_limit_note(settings["max_tokens"]))
-        if attempt.observe(state, failure) and failure:
-            raise CallFailedError(failure)
+            attempt.notes.append(asking.lowered_limit_note(settings["max_tokens"]))
+        if found := attempt.observe(state, reply).failure:
+            raise CallFailedError(found)
         return state
 
     return solve
 
 
+def _settings(attempt: Attempt) -> dict[str, Any]:
+    config, settings = attempt.spec.model_generate_config, dict[str, Any]()
+    if attempt.calls.on_trial and config.max_retries is None:
+        settings["max_retries"] = _TRIAL_RETRIES
+    if config.cache and attempt.identity.arguments:  # Inspect's cache knows a model by its name and address
+        policy = config.cache if isinstance(config.cache, CachePolicy) else CachePolicy()
+        scopes = policy.scopes | {"spatial_evals_model": str(attempt.identity.key)}
+        settings["cache"] = policy.model_copy(update={"scopes": scopes})
+    return settings
+
+
 def _room_for_thinking(attempt: Attempt) -> int | None:
     """The provider's own limit, where a thinking budget would use up the benchmark's."""
-    config, stated = attempt.spec.model_generate_config, shared.stated_token_limit(attempt.session.evaluation)
+    config, stated = attempt.spec.model_generate_config, asking.stated_token_limit(attempt.evaluation)
     if not stated or config.max_tokens or not (config.reasoning_effort or config.reasoning_tokens):
         return None
     own = get_model().api.max_tokens_for_config(config)
     return own if own and own > stated else None
 
 
-async def _call(state: TaskState, generate: Generate, settings: dict[str, Any]) -> Failure | None:
-    try:
-        await generate(state, **settings)
-    except Exception as error:
-        calls = model_calls()
-        if calls and calls[-1].error:
-            return of_response(response_of(calls)) or of_exception(error)
-        if calls and not calls[-1].output.choices:
-            return failure_of(state)
-        raise  # no fault of the service: a limit on the sample, say
-    return failure_of(state)
-
-
-def _change(settings: dict[str, Any], failure: Failure, attempt: Attempt) -> bool:
+def _change(settings: dict[str, Any], reply: Reply, attempt: Attempt) -> bool:
     """Change the settings if another try might then succeed, and say whether it might."""
-    event = model_calls()[-1]
+    event = transcripts.model_calls()[-1]
     if event.cache == "read":  # Inspect's --cache keeps failures too
         settings["cache"] = False
         return True
-    if failure.hits_every_call and "max_retries" in settings and not attempt.calls.on_trial:
+    if reply.failure and reply.failure.may_pass and "max_retries" in settings and not attempt.calls.on_trial:
         del settings["max_retries"]  # the service works, so this call deserves Inspect's usual patience
         return True
-    limit, stated = event.config.max_tokens, shared.stated_token_limit(attempt.session.evaluation)
+    limit, stated = event.config.max_tokens, asking.stated_token_limit(attempt.evaluation)
     is_ours = "max_tokens" in settings or (
         limit == stated and not attempt.spec.model_generate_config.max_tokens
     )
-    if failure.kind == "window" and limit and is_ours and limit // 2 >= SHORTEST_LIMIT:
+    if limit and is_ours and asking.may_halve(reply, limit):
         settings["max_tokens"] = limit // 2
         return True
     return False

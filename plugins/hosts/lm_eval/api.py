@@ -11,53 +11,45 @@ import json
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from lm_eval.models.api_models import JsonChatStr, TemplateAPI, create_image_prompt
+from tenacity import Retrying
 from tqdm import tqdm  # type: ignore[import-untyped]
 
+from spatial_evals.errors import OptionError
+from spatial_evals.failures import retry_policy
+from spatial_evals.plugins.hosts.asking import may_halve
 from spatial_evals.plugins.hosts.lm_eval.payloads import mended
-from spatial_evals.runs.calls import SHORTEST_LIMIT, Calls
-from spatial_evals.runs.responses import Failure, failure, of_exception, of_response
-
-FIRST_PAUSE = 1.0  # seconds before the first retry; it doubles each time
-_LONGEST_PAUSE = 60
-RERUN = "Run it again; with --use_cache FILE, lm-eval asks only what is left."
+from spatial_evals.records import Reply
+from spatial_evals.runs.calls import Calls
+from spatial_evals.runs.responses import failed, of_exception, reply_to, timed
 
 
-class NoReply(str):
-    """The empty text that stands for a failed call, or for a reply that was cut off before it began."""
-
-    failure: Failure | None = None
-
-    def __reduce__(self) -> Any:
-        return str, ("",)  # for lm-eval's cache
-
-
-def outcome(reply: str | None) -> dict[str, Any]:
-    """What a sample's record must add to its text. Any back end may give None."""
-    if reply is None:
-        return {"failure": list(failure("empty", "the back end gave no text"))}
-    if isinstance(reply, NoReply):
-        return {"failure": list(reply.failure)} if reply.failure else {"truncated": True}
-    return {}
-
-
-def can_serve(backend: Any) -> bool:
-    return isinstance(backend, TemplateAPI) and type(backend).generate_until is TemplateAPI.generate_until
+def can_serve(backend: Any, keep_going: bool) -> bool:
+    """Whether the back end is one of lm-eval's HTTP ones, whose responses we can read."""
+    if not isinstance(backend, TemplateAPI):
+        return False
+    if type(backend).generate_until is not TemplateAPI.generate_until and not keep_going:
+        raise OptionError(
+            f"The back end {type(backend).__name__} has its own generate_until, so its failed and cut-off "
+            "replies would pass for answers. Override model_call instead, or accept that with keep_going."
+        )
+    return type(backend).generate_until is TemplateAPI.generate_until
 
 
 class Service:
     """One task's use of the back end. ``limit`` says who chose the limit on replies."""
 
-    def __init__(self, backend: Any, calls: Calls, limit: str):
-        self.calls = calls
+    def __init__(self, backend: Any, limit: str):
         self.lowered_limit: int | None = None
         self._limit = limit
         self._original = backend
+        self._workers = max(1, backend._concurrent * backend._batch_size)
         self._backend = copy.copy(backend)
         self._backend._create_payload = self.payload  # the method that lm-eval has back ends supply
 
@@ -65,35 +57,26 @@ class Service:
         made = self._original._create_payload(messages, gen_kwargs=copy.deepcopy(gen_kwargs), **others)
         return mended(made, gen_kwargs, unlimited=self._limit == "default")
 
-    def generate(self, requests: Sequence[Any], planned: int) -> list[str]:
-        """``planned`` also counts the requests that lm-eval's cache has answered."""
-        self.calls.earlier = max(0, planned - len(requests))
-        workers = getattr(self._backend, "_concurrent", 1) * getattr(self._backend, "_batch_size", 1)
-        waiting = deque(enumerate(requests))
-        running: dict[Future[str], int] = {}
-        replies: dict[int, str] = {}
-        bar = tqdm(desc="Requesting API", total=len(requests), mininterval=1)
-        with _without_retry_warnings(), bar, ThreadPoolExecutor(max(1, workers)) as pool:
+    def ask(self, requests: Mapping[int, Any], calls: Calls, keep: Callable[[int, Reply], None]) -> None:
+        """Hands each reply to ``keep``, with its request's key, until ``calls`` says to stop."""
+        waiting = deque(requests)
+        running: dict[Future[Reply], int] = {}
+        bar = tqdm(desc="Requesting API", total=len(requests), mininterval=1, disable=len(requests) < 2)
+        with _without_retry_warnings(), bar, ThreadPoolExecutor(self._workers) as pool:
             while True:
-                while waiting and len(running) < max(1, workers) and self.calls.admit() == "go":
-                    index, request = waiting.popleft()
-                    running[pool.submit(self._ask, request.args)] = index
+                while waiting and len(running) < self._workers and calls.admit() == "go":
+                    at = waiting.popleft()
+                    running[pool.submit(self._reply, requests[at])] = at
                 if not running:
-                    break
+                    return
                 for done in wait(running, return_when=FIRST_COMPLETED).done:
-                    index = running.pop(done)
-                    reply = replies[index] = done.result()
-                    self.calls.record((requests[index].doc["id"], index), getattr(reply, "failure", None))
-                    if reply:
-                        self._backend.cache_hook.add_partial("generate_until", requests[index].args, reply)
+                    at, reply = running.pop(done), done.result()
+                    keep(at, reply)
+                    calls.record(at, reply.failure)
                     bar.update()
-        if waiting:
-            raise self.calls.error(RERUN)
-        self.calls.check(RERUN)
-        return [replies[index] for index in range(len(requests))]
 
-    def _ask(self, arguments: Sequence[Any]) -> str:
-        context, settings, *extra = arguments
+    def _reply(self, request: Any) -> Reply:
+        context, settings, *extra = request.args
         if extra:
             context = JsonChatStr(
                 json.dumps(create_image_prompt(extra[0]["visual"], json.loads(context.prompt)))
@@ -105,62 +88,32 @@ class Service:
             self._limit == "default" and not isinstance(context, JsonChatStr)
         )
         while True:
-            reply = self._with_retries(context, {**settings, "max_gen_toks": limit})
-            found = getattr(reply, "failure", None)
-            if not (found and found.kind == "window" and is_sent and limit // 2 >= SHORTEST_LIMIT):
+            retrying = Retrying(**retry_policy(self._backend.max_retries))
+            reply: Reply = retrying(
+                self._call, request.doc["id"], context, {**settings, "max_gen_toks": limit}
+            )
+            if not (is_sent and may_halve(reply, limit)):
                 break
             limit //= 2
-        if not found and limit < (self.lowered_limit or settings["max_gen_toks"]):
+        if not reply.failure and limit < (self.lowered_limit or settings["max_gen_toks"]):
             self.lowered_limit = limit
         return reply
 
-    def _with_retries(self, context: Any, settings: Mapping[str, Any]) -> str:
-        tries = 0
-        while True:
-            tries += 1
-            try:
-                body = self._backend.model_call([context], generate=True, gen_kwargs=dict(settings))
-            except Exception as error:  # whatever its HTTP client raises
-                found = of_exception(error)
-                if found.kind not in ("limit", "server") or tries >= self._backend.max_retries:
-                    return _no_reply(found)
-                asked = str(getattr(getattr(error, "response", None), "headers", {}).get("Retry-After", ""))
-                time.sleep(
-                    min(int(asked) if asked.isdigit() else FIRST_PAUSE * 2 ** (tries - 1), _LONGEST_PAUSE)
-                )
-            else:
-                return self._read(body)
-
-    def _read(self, body: Any) -> str:
-        if found := of_response(body):
-            return _no_reply(found)
-        if isinstance(body, Mapping) and isinstance(body.get("content"), list):  # Anthropic's
-            text = _text_of(body["content"])
-            return _no_reply(None) if not text and body.get("stop_reason") == "max_tokens" else text
+    def _call(self, item_id: str, context: Any, settings: Mapping[str, Any]) -> Reply:
+        start = time.perf_counter()
         try:
-            text = self._backend.parse_generations(outputs=body)[0]
-        except (LookupError, TypeError, AttributeError):
-            text = ""
-        if text is None:
-            return _no_reply(None)
-        if isinstance(text, list):
-            return _text_of(text)
-        has_text = isinstance(body, Mapping) and body.keys() & {"choices", "text"}
-        if not isinstance(text, str) or not (text or has_text):
-            return _no_reply(failure("empty", f"the response holds no reply: {body}"))
-        return text
-
-
-def _text_of(parts: list[Any]) -> str:
-    """Of a content in parts, without any thinking."""
-    texts = (part.get("text") if isinstance(part, Mapping) else part for part in parts)
-    return "".join(text for text in texts if isinstance(text, str))
-
-
-def _no_reply(found: Failure | None) -> NoReply:
-    reply = NoReply()
-    reply.failure = found
-    return reply
+            body = self._backend.model_call([context], generate=True, gen_kwargs=dict(settings))
+        except Exception as error:  # whatever its HTTP client raises
+            return failed(item_id, of_exception(error))
+        reply = reply_to(item_id, body)
+        # A back end may have a format of its own, or take a trace out of the text.
+        is_foreign = reply.failure is not None and reply.failure.kind == "garbled"
+        if is_foreign or (reply.content and "choices" in body):
+            with suppress(LookupError, TypeError, AttributeError):
+                text = self._backend.parse_generations(outputs=body)[0]
+                if isinstance(text, str) and (text or not is_foreign):
+                    reply = replace(reply, content=text, failure=None)
+        return timed(reply, time.perf_counter() - start)
 
 
 @contextmanager
@@ -168,7 +121,9 @@ def _without_retry_warnings() -> Iterator[None]:
     """The back end warns at each failed request. The summary gives each cause once."""
 
     def is_other(record: logging.LogRecord) -> bool:
-        return not record.getMessage().startswith(("API request failed", "Cannot determine EOS"))
+        return not record.getMessage().startswith(
+            ("API request failed", "Cannot determine EOS", "Could not parse")
+        )
 
     theirs = logging.getLogger(TemplateAPI.__module__)
     theirs.addFilter(is_other)

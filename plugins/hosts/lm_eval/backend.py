@@ -1,63 +1,100 @@
-"""Refusing lm-eval back ends that would silently lose part of a prompt."""
+"""Finding lm-eval's back end, and refusing one that would silently lose part of a prompt."""
 
 from __future__ import annotations
 
 import inspect
-import itertools
+import os
 import traceback
+import uuid
 from collections.abc import Sequence
-from typing import Any
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from lm_eval.api.model import hash_args
+from lm_eval.api.model import LM, CachingLM
+from lm_eval.evaluator import simple_evaluate
+from lm_eval.models.anthropic_llms import AnthropicChat
+from lm_eval.models.api_models import TemplateAPI
+from lm_eval.models.openai_completions import LocalChatCompletion
+from lm_eval.utils import simple_parse_args_string
 
 from spatial_evals.errors import OptionError, warn_once
+from spatial_evals.identity import Identity
+from spatial_evals.plugins.hosts.lm_eval.logs import identity_from
+from spatial_evals.signature import short_hash
 
+TESTED_RELEASE = "0.4.13"
+_WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".gguf")
 _SHORTEST_REPLY = 16  # tokens
-UNSEEN = (
-    "The task cannot see the model, so it cannot tell whether prompts fit its window, and gives no scores. "
-    "Run it through lm_eval.evaluate or lm_eval.simple_evaluate, or with a chat template."
-)
 
 
-def _is_a(backend: Any, class_name: str) -> bool:
-    # By name: importing a back end's module to compare classes would load its libraries.
-    return any(base.__name__ == class_name for base in type(backend).__mro__)
+class Found(NamedTuple):
+    """The model of the run in progress."""
+
+    backend: Any
+    identity: Identity
+    is_cached: bool  # by --use_cache
 
 
-def find(chat_template: Any) -> Any:
-    """The model of the run in progress. lm-eval hands it to a task only inside the chat template.
+def require_tested_release() -> None:
+    """Every part of lm-eval that we lean on without its promise is tested in one release."""
+    if (installed := version("lm_eval")) != TESTED_RELEASE:
+        raise OptionError(
+            f"spatial-evals' tasks need lm-eval {TESTED_RELEASE}, and this is {installed}. "
+            "With another release, "
+            f"failed or cut-off replies could pass for answers. Install lm-eval=={TESTED_RELEASE}."
+        )
 
-    Without one, the nearest caller with a model in `lm` has it. If none does, nothing can be checked,
-    and the task refuses to score.
-    """
-    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    held = (frame.f_locals.get("lm") for frame in frames)
-    for candidate in itertools.chain([getattr(chat_template, "__self__", None)], held):
-        if _is_a(candidate, "CachingLM"):
-            return vars(candidate)["lm"]
-        if any(
-            base.__module__ == "lm_eval.api.model" and base.__name__ == "LM"
-            for base in type(candidate).__mro__
-        ):
-            return candidate
-    warn_once(UNSEEN)
-    return None
+
+def find(chat_template: Any) -> Found:
+    """lm-eval tells a task neither its model nor that model's arguments, but the callers have both."""
+    callers = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    held = [*(frame.f_locals.get("lm") for frame in callers), getattr(chat_template, "__self__", None)]
+    model = next((one for one in held if isinstance(one, LM | CachingLM)), None)
+    if model is None:
+        raise OptionError(
+            "The task cannot see the model, so it cannot tell whether prompts fit its window. "
+            "Run it through lm_eval.evaluate or lm_eval.simple_evaluate, or with a chat template."
+        )
+    backend = model.lm if isinstance(model, CachingLM) else model
+    entry = inspect.unwrap(simple_evaluate).__code__
+    given = next((frame.f_locals for frame in callers if frame.f_code is entry), {})
+    if isinstance(given.get("model"), str):
+        arguments = given["model_args"] or {}
+        identity = identity_from(
+            given["model"], simple_parse_args_string(arguments) if isinstance(arguments, str) else arguments
+        )
+    elif isinstance(backend, TemplateAPI):
+        identity = identity_from(
+            type(backend).__name__, {"model": backend.model, "base_url": backend.base_url}
+        )
+    else:  # an object in memory, whose weights may be any
+        identity = Identity(type(backend).__name__)
+    return Found(backend, identity, backend is not model)
+
+
+def model_key(identity: Identity) -> str:
+    """Stands for the model in stores of replies. It changes with the weights in a folder that it names."""
+    if identity.key is None:
+        return uuid.uuid4().hex
+    places = [
+        Path(text) for text in (identity.name, *identity.arguments.values()) if isinstance(text, str) and text
+    ]
+    places += [places[0] / str(identity.arguments.get("subfolder", ""))]
+    folders = filter(os.path.isdir, places)
+    weights = [file for folder in folders for file in sorted(folder.iterdir()) if file.suffix in _WEIGHTS]
+    weights += filter(os.path.isfile, places)
+    return short_hash(
+        [str(identity.key), *(str(file.stat().st_mtime_ns) for file in weights if file.exists())], 16
+    )
 
 
 def is_api(backend: Any) -> bool:
-    return _is_a(backend, "TemplateAPI")
+    return isinstance(backend, TemplateAPI)
 
 
 def is_chat(backend: Any) -> bool:
-    return _is_a(backend, "LocalChatCompletion") or _is_a(backend, "AnthropicChat")
-
-
-def forget_empty_replies(backend: Any, requests: Sequence[Any]) -> None:
-    """--use_cache keeps whatever stood for a failed call, which a rerun must ask again."""
-    cache = getattr(getattr(backend, "cache_hook", None), "dbdict", None)
-    if cache is not None and (empty := {key for key, reply in cache.items() if reply in ("", None)}):
-        for key in empty.intersection(hash_args("generate_until", request.args) for request in requests):
-            del cache[key]
+    return isinstance(backend, LocalChatCompletion | AnthropicChat)
 
 
 def check_chat(backend: Any, uses_chat_template: bool) -> None:
@@ -66,7 +103,7 @@ def check_chat(backend: Any, uses_chat_template: bool) -> None:
 
 
 def check_images(backend: Any, per_question: int) -> None:
-    if is_api(backend) and not _is_a(backend, "LocalChatCompletion"):
+    if is_api(backend) and not isinstance(backend, LocalChatCompletion):
         raise OptionError(
             f"The back end {type(backend).__name__} cannot send images. Use local-chat-completions, "
             "openai-chat-completions, hf-multimodal or vllm-vlm."

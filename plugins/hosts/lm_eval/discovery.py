@@ -7,7 +7,6 @@ import inspect
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +79,7 @@ def register() -> None:
     def __init__(*args: Any, **kwargs: Any) -> None:
         bound = parameters.bind(*args, **kwargs)
         try:
-            bound.arguments["include_path"] = _with_our_folders(bound.arguments.get("include_path"), manager)
+            bound.arguments["include_path"] = _with_our_folders(bound.arguments.get("include_path"))
         except Exception as error:  # the user's other tasks must still run
             print(f"spatial-evals could not add its tasks to lm-eval: {error!r}", file=sys.stderr)
         original(*bound.args, **bound.kwargs)
@@ -90,34 +89,14 @@ def register() -> None:
     _register_baselines()
 
 
-def _with_our_folders(include_path: Any, manager: type) -> list[Any]:
+def _with_our_folders(include_path: Any) -> list[Any]:
     listed = (
-        list(include_path)
-        if isinstance(include_path, list | tuple)
-        else [include_path]
-        if include_path
-        else []
+        list(include_path) if isinstance(include_path, list | tuple) else list(filter(None, [include_path]))
     )
-    folders = []
-    # A release of lm-eval that has this name reads the entry points itself.
-    if not hasattr(sys.modules[manager.__module__], "TASKS_ENTRY_POINT_GROUP"):
-        folders = [SHIPPED_TASKS, *_entry_point_folders()]
-    files = _all_files()
-    if unshipped := _unshipped(files):
-        folders.append(_cached_folder(unshipped))
+    unshipped = _unshipped(_all_files())
+    ours = [SHIPPED_TASKS, *([_cached_folder(unshipped)] if unshipped else [])]
     taken = {Path(path).resolve() for path in listed}
-    ours = dict.fromkeys(folder.resolve() for folder in folders)
-    return [folder for folder in ours if folder not in taken] + listed
-
-
-def _entry_point_folders() -> list[Path]:
-    folders = []
-    for entry_point in entry_points(group="lm_eval.tasks"):
-        try:
-            folders += [Path(folder) for folder in entry_point.load().__path__]
-        except Exception as error:
-            print(f"The lm-eval tasks of {entry_point.value} are skipped: {error!r}", file=sys.stderr)
-    return folders
+    return [folder.resolve() for folder in ours if folder.resolve() not in taken] + listed
 
 
 def _register_baselines() -> None:

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from spatial_evals.errors import warn_once
+from spatial_evals.errors import inform
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.plugins.hosts import shared
+from spatial_evals.plugins.hosts import asking
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of, mended
 
-_ITS_OWN_LIMIT = 256
+_ITS_OWN_LIMIT, _ITS_OWN_SEED = 256, 1234
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ def resolve(
     """``given`` holds the task's defaults with the user's --gen_kwargs over them."""
     settings = {name: value for name, value in given.items() if name not in TOKEN_LIMITS}
     own = next((given[name] for name in TOKEN_LIMITS if given.get(name) is not None), None)
-    if is_served and not own and getattr(backend, "_max_gen_toks", _ITS_OWN_LIMIT) != _ITS_OWN_LIMIT:
+    if is_served and not own and backend._max_gen_toks != _ITS_OWN_LIMIT:
         own = backend._max_gen_toks  # from --model_args
-    limit: Any = "user" if own else "benchmark" if shared.stated_token_limit(evaluation) else "default"
+    limit: Any = "user" if own else "benchmark" if asking.stated_token_limit(evaluation) else "default"
     stops = settings.get("until") or []
     settings["until"] = [stops] if isinstance(stops, str) else list(stops)
     settings["max_gen_toks"] = own or evaluation.entry.generation.max_tokens
@@ -55,10 +55,12 @@ def resolve(
                 "so replies may differ from run to run."
             )
         elif made.get("temperature") != wanted:
-            warn_once(
+            inform(
                 f"lm-eval would send {backend.model} the temperature {made.get('temperature')} because of "
                 f"its name. This task sends {wanted:g}."
             )
+    if is_served and backend._seed != _ITS_OWN_SEED:  # from --model_args
+        recorded.setdefault("seed", backend._seed)
     if recorded["max_tokens"] is None:
         del recorded["max_tokens"]
     return RequestSettings(settings, limit, recorded, notes)

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
+from spatial_evals import migrations
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import parse_json, read_json, read_text
+from spatial_evals.files.reading import parse_json, read_json, read_json_text
 from spatial_evals.files.rows import json_values
+from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of
 from spatial_evals.records import Reply
-from spatial_evals.runs import migrations
 from spatial_evals.runs.log import Damage, Log, LogReader
 from spatial_evals.runs.merging import merge
-from spatial_evals.runs.responses import Failure, explained
 
+_NAMING = ("peft", "delta", "pretrained", "model", "path", "engine")
 _Lines = Callable[[], Sequence[tuple[str, Any]]]
 
 
@@ -33,31 +35,31 @@ class LmEvalLogs(LogReader):
 
 def reply_in(record: Mapping[str, Any]) -> Reply:
     """From what the task keeps of a sample."""
-    return Reply(
-        record["id"], None if record.get("failure") else record["reply"], record.get("truncated", False)
-    )
+    return Reply.stored(record["id"], record["reply"], record)
 
 
-def failures_in(records: Iterable[Mapping[str, Any]]) -> list[Failure]:
-    return [Failure(*record["failure"]) for record in records if record.get("failure")]
+def identity_from(backend: str, arguments: Mapping[str, Any]) -> Identity:
+    """From ``--model`` and ``--model_args``. The name is the one that lm-eval's own results give."""
+    key = next((key for key in _NAMING if isinstance(arguments.get(key), str)), None)
+    if not all(isinstance(arguments.get(key, ""), str | None) for key in _NAMING):
+        return Identity(backend)  # weights in memory
+    rest = {name: value for name, value in arguments.items() if name not in (key, "base_url", "seed")}
+    return Identity.served("lm-eval", arguments[key] if key else backend, rest, arguments.get("base_url"))
 
 
 def _log(
     path: Path, stored: Mapping[str, Any], results: Mapping[str, Any], lines: _Lines, damage: Damage
 ) -> Log:
     """``results`` is empty for a samples file that stands alone."""
-    if "sent" not in stored:  # an earlier release's
-        stored = migrations.with_sent(stored, results.get("system_instruction"))
-    notes = list(stored.get("notes", ()))
-
-    def read_epochs() -> list[list[Reply]]:
-        samples = lines()
-        notes.extend(explained(failures_in(_record(sample) for _, sample in samples)))
-        return _epochs(samples, damage.path)
-
+    stored = migrations.task(stored, results.get("system_instruction"))
     generation = stored.get("generation") or _earlier_generation(stored, results)
-    facts = {"model": _model(results), "generation": generation, "sent": stored["sent"], "notes": notes}
-    return Log.of_task(path, stored, read_epochs=read_epochs, damage=[damage], **facts)
+    facts = {
+        "generation": generation,
+        "identity": None if "identity" in stored else _earlier_identity(results),
+    }
+    return Log.of_task(
+        path, stored, read_epochs=lambda: _epochs(lines(), damage.path), damage=[damage], **facts
+    )
 
 
 def _earlier_generation(stored: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,34 +97,32 @@ def _date(path: Path) -> str:
     return path.name.rpartition("_")[2].partition(".json")[0]
 
 
-def _model(results: Mapping[str, Any]) -> str | None:
-    """Where its arguments name no model, lm-eval makes up a model_name that differs from run to run."""
-    name, config = results.get("model_name"), results.get("config", {})
-    arguments = config.get("model_args") or ""
-    values = arguments.values() if isinstance(arguments, Mapping) else [arguments]
-    return name if name and any(name in str(value) for value in values) else config.get("model")
+def _earlier_identity(results: Mapping[str, Any]) -> Identity | None:
+    config = results.get("config", {})
+    arguments = config.get("model_args") or {}
+    if isinstance(arguments, str):
+        arguments = dict(pair.partition("=")[::2] for pair in arguments.split(","))
+    return identity_from(config["model"], arguments) if config.get("model") else None
 
 
 def _sibling_lines(results: Path, damage: Damage) -> Sequence[tuple[str, Any]]:
     for path in (damage.path, damage.path.with_suffix(".jsonl.gz")):
         if path.is_file():
-            return json_values(read_text(path), path, damage)
+            return json_values(read_json_text(path), path, damage)
     raise InputError(
         f"{results} holds no replies, and {damage.path.name} is not beside it. "
         "Run lm-eval with --log_samples, or give the samples file itself."
     )
 
 
-def _record(sample: Mapping[str, Any]) -> Mapping[str, Any]:
-    return record if isinstance(record := sample.get("items"), Mapping) else {}
-
-
 def _epochs(lines: Sequence[tuple[str, Any]], path: Path) -> list[list[Reply]]:
     epochs: dict[int, list[tuple[str, Reply]]] = {}
     for place, sample in lines:
         (repeats,) = sample["resps"]
-        for index, content in enumerate(repeats):
-            outcome = {} if index else _record(sample)
-            reply = reply_in({**outcome, "id": str(sample["doc"]["id"]), "reply": content or ""})
+        record = sample["items"] if isinstance(sample.get("items"), Mapping) else {}
+        for index, (content, facts) in enumerate(
+            zip(repeats, chain([record], record.get("repeats", ()), repeat({})), strict=False)
+        ):
+            reply = Reply.stored(str(sample["doc"]["id"]), content or "", facts)
             epochs.setdefault(index, []).append((f"{path}, {place}", reply))
     return [merge(replies) for replies in epochs.values()]

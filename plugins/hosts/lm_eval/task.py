@@ -13,18 +13,17 @@ from lm_eval.api.task import ConfigurableTask
 from PIL.Image import Image
 
 from spatial_evals import prompt_changes
-from spatial_evals.errors import OptionError
-from spatial_evals.evaluation import Evaluation
-from spatial_evals.plugins.hosts import shared, summary
+from spatial_evals.errors import OptionError, collecting
+from spatial_evals.plugins.hosts import asking, summary
 from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_at_comma
-from spatial_evals.plugins.hosts.lm_eval import api, generation, routing
+from spatial_evals.plugins.hosts.lm_eval import api, generation
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly, summarise
 from spatial_evals.plugins.hosts.lm_eval.images import open_lazily
-from spatial_evals.plugins.hosts.lm_eval.logs import failures_in, reply_in
-from spatial_evals.records import Item, Prompt
-from spatial_evals.runs.calls import Calls
-from spatial_evals.runs.responses import explained
+from spatial_evals.plugins.hosts.lm_eval.logs import reply_in
+from spatial_evals.plugins.hosts.lm_eval.sending import RERUN, Sender
+from spatial_evals.records import Item, Prompt, Reply
+from spatial_evals.runs.log import describe_run
 
 _PREFIX = "spatial_"
 _RUN = "spatial_evals"
@@ -49,18 +48,17 @@ class SpatialTask(ConfigurableTask):
 
     def __init__(self, config: dict[str, Any]):
         print_errors_plainly()
-        self.evaluation = evaluation = Evaluation(config["dataset_path"], **_options(config))
-        shared.refuse_points(evaluation)
-        shared.check_submission(evaluation)
+        lm_backend.require_tested_release()
+        self.evaluation = evaluation = asking.hosted_evaluation(config["dataset_path"], _options(config))
         self._sends_images = evaluation.asking_context.sends_images
         self._table: dict[str, float] = {}
         self._images: dict[str, Image] = {}
         self._image_placeholder = ""
-        self._constructed = False
-        self._saw_model = True
+        self._constructed, self._is_first_rank = False, True
+        self._sender: Sender | None = None
         self._service: api.Service | None = None
-        self._asking: dict[str, Any] = {"sent": {}}  # how the model is asked, for the logs
-        self._outcomes: dict[str, dict[str, Any]] = {}  # by id, where a call gave no reply
+        self._asking: dict[str, Any] = {}  # how the model is asked, for the logs
+        self._replies: dict[str, list[Reply]] = {}  # by id, one for each repeat
         defaults = {"until": [], "temperature": evaluation.entry.generation.temperature}
         super().__init__(
             config={key: value for key, value in config.items() if key != "class"}
@@ -80,17 +78,14 @@ class SpatialTask(ConfigurableTask):
         self._set_docs(self.evaluation.items)
 
     def _set_docs(self, asked: Sequence[Item]) -> None:
-        recorded = prompt_changes.signature_field(self._asking["sent"].values())
-        run = self.config.metadata[_RUN] = (
-            shared.describe_run(self.evaluation, asked, recorded) | self._asking
-        )
+        run = self.config.metadata[_RUN] = describe_run(self.evaluation, asked, **self._asking)
         self._asked = asked
-        self._table_names = shared.table_names(self.evaluation, asked)
+        self._table_names = summary.table_names(self.evaluation, asked)
         items = self.evaluation.items
         columns = {
             "id": [item.id for item in items],
             "scene_id": [item.scene_id for item in items],
-            "question": [shared.loggable(item.question.text) for item in items],
+            "question": [asking.loggable(item.question.text) for item in items],
             _RUN: [json.dumps(run)] * len(items),  # so that a samples file can be scored alone
         }
         self.dataset = {"test": datasets.Dataset.from_dict(columns)}
@@ -138,71 +133,62 @@ class SpatialTask(ConfigurableTask):
         return chat_template([*messages, {"role": "user", "content": text}])
 
     def build_all_requests(self, **arguments: Any) -> None:
-        backend = lm_backend.find(arguments.get("chat_template"))
-        self._saw_model = backend is not None
+        evaluation, found = self.evaluation, lm_backend.find(arguments.get("chat_template"))
+        backend = found.backend
         lm_backend.check_chat(backend, arguments.get("apply_chat_template", False))
-
+        is_served = api.can_serve(backend, evaluation.settings.keep_going)
         docs = self.doc_iterator(limit=arguments.get("limit"), samples=arguments.get("samples"))
         asked = [self._item(doc) for _, doc in docs]
-        self.evaluation.check(asked)
-        mine = asked[arguments.get("rank", 0) :: arguments.get("world_size", 1)]
-        if self._sends_images and backend is not None:
-            most = max(len(self.evaluation.presentation(item).images) for item in asked)
-            lm_backend.check_images(backend, most)
+        evaluation.check(asked)
+        if self._sends_images:
+            lm_backend.check_images(backend, max(len(evaluation.presentation(item).images) for item in asked))
         self._image_placeholder = "" if lm_backend.is_api(backend) else "<image>"
-        self.evaluation.prepare(mine)
+        self._is_first_rank = not arguments.get("rank")
+        evaluation.prepare(asked[arguments.get("rank", 0) :: arguments.get("world_size", 1)])
 
-        is_served = api.can_serve(backend)
-        how = generation.resolve(self.config.generation_kwargs, self.evaluation, backend, is_served)
+        how = generation.resolve(self.config.generation_kwargs, evaluation, backend, is_served)
+        evaluation.notes |= dict.fromkeys(how.notes)
         system, tools = arguments.get("system_instruction"), how.settings.get("tools") or ()
-        outline = (
-            prompt_changes.with_system(system, self.evaluation.prompt(asked[0]), tools)
-            if system or tools
-            else ""
+        sent = (
+            prompt_changes.with_system(system, evaluation.prompt(asked[0]), tools) if system or tools else ""
         )
         self._asking = {
-            "sent": prompt_changes.for_all(outline),
+            "sent": prompt_changes.for_all(sent),
             "generation": how.recorded,
-            "notes": how.notes,
+            "identity": found.identity,
         }
         self._set_docs(asked)
-
         # lm-eval's request cache is keyed without our options, and would serve another run's prompts.
         super().build_all_requests(**arguments | {"cache_requests": False, "rewrite_requests_cache": False})
-        self._prepare_requests(backend, how, is_served)
 
-    def _prepare_requests(self, backend: Any, how: generation.RequestSettings, is_served: bool) -> None:
         requests = self.instances
-        requests[:] = shared.by_scene(requests, lambda request: request.doc["scene_id"])
+        requests[:] = asking.by_scene(requests, lambda request: request.doc["scene_id"])
         prompts = [request.args[0] for request in requests]
         wanted, may_lower = how.settings["max_gen_toks"], how.limit != "user"
-        limit = lm_backend.reply_budget(backend, prompts, wanted, may_lower, self._sends_images)
+        with collecting(evaluation.notes):
+            limit = lm_backend.reply_budget(backend, prompts, wanted, may_lower, self._sends_images)
         for request in requests:
             request.args[1].clear()
             request.args[1].update(copy.deepcopy(how.settings), max_gen_toks=limit)
-        lm_backend.forget_empty_replies(backend, requests)
-        self._service = None
-        if is_served:
-            planned = sum(request.repeats for request in requests)
-            calls = Calls(self.evaluation.label, planned, self.evaluation.settings.keep_going)
-            self._service = api.Service(backend, calls, how.limit)
-            routing.send_with(partial(self._service.generate, planned=planned), requests)
-        if is_served or (self._sends_images and backend is not None):
-            routing.route(backend)
+        self._service = api.Service(backend, how.limit) if is_served else None
+        self._sender = Sender(evaluation, found, self._service, self.config.metadata[_RUN], requests)
 
     def apply_filters(self) -> Any:
-        if not self._saw_model:
-            raise OptionError(lm_backend.UNSEEN)
-        self._outcomes = {request.doc["id"]: api.outcome(request.resps[0]) for request in self.instances}
         for request in self.instances:
-            request.resps = [shared.loggable(reply) if reply else "" for reply in request.resps]
+            item_id = request.doc["id"]
+            replies = self._replies[item_id] = [Reply.stored(item_id, r["reply"], r) for r in request.resps]
+            request.resps = [asking.loggable(reply.content or "") for reply in replies]
+        if self._sender and not self._is_first_rank:  # it has no part in the scoring
+            self._sender.finish([replies[0] for replies in self._replies.values()])
         return super().apply_filters()
 
     def process_results(self, doc: Mapping[str, Any], results: Sequence[str]) -> dict[str, Any]:
         """The reply travels under ``items``, which comes first so that it is aggregated first."""
-        record = {"id": doc["id"], "reply": results[0], **self._outcomes.get(doc["id"], {})}
+        first, *repeats = self._replies.get(doc["id"]) or [Reply(doc["id"], results[0])]
+        record = {"id": doc["id"], "reply": results[0], **first.facts}
+        record |= {"repeats": [reply.facts for reply in repeats]} if repeats else {}
         prediction = self.evaluation.predict(reply_in(record))
-        own_scores = shared.item_scores(self.evaluation, self._item(doc), prediction)
+        own_scores = summary.item_scores(self.evaluation, self._item(doc), prediction)
         answer = prediction.answer if isinstance(prediction.answer, str) else None
         # Only rank 0's keys are gathered, so every item has them all.
         return {"items": record | {"answer": answer, "status": prediction.status}} | {
@@ -213,19 +199,18 @@ class SpatialTask(ConfigurableTask):
         return {name: partial(self._look_up, name) for name in self._table_names} | {"items": self._score}
 
     def _score(self, records: list[dict[str, Any]]) -> float:
-        evaluation = self.evaluation
-        notes = self._asking.setdefault("notes", [])
+        evaluation, stored = self.evaluation, self.config.metadata[_RUN]
         if self._service and self._service.lowered_limit:
-            notes.append(shared.lowered_limit_note(self._service.lowered_limit))
-            self._asking["generation"]["max_tokens"] = self._service.lowered_limit
-        if failures := failures_in(records):
-            notes = [*explained(failures), *notes, api.RERUN]
+            evaluation.notes[asking.lowered_limit_note(self._service.lowered_limit)] = None
+            stored["generation"]["max_tokens"] = self._service.lowered_limit
+        stored["notes"] = list(evaluation.notes)
+        replies, identity = list(map(reply_in, records)), self._asking["identity"]
         recorded = prompt_changes.signature_field(self._asking["sent"].values())
-        report = evaluation.score(
-            evaluation.run(map(reply_in, records), True, recorded=recorded, notes=notes)
-        )
-        self._table = shared.table(evaluation, self._asked, report)
-        summarise(summary.conclude(evaluation, [report], self._table))
+        report = evaluation.score(evaluation.run(replies, True, model=identity.name, recorded=recorded))
+        self._table = summary.table(evaluation, self._asked, report)
+        summarise(summary.conclude(evaluation, [report], self._table, RERUN))
+        if self._sender:
+            self._sender.finish(replies)
         return self._table["items"]
 
     def _look_up(self, name: str, values: list[Any]) -> float:

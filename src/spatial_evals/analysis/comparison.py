@@ -1,111 +1,310 @@
-"""Paired comparison of two results, and a leaderboard of several."""
+"""The one comparison: one rule for what may be ranked, one test and one ranking.
+
+`compare`, the tables, the page and the audit only print what is found here.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from spatial_evals.analysis.pairing import Aligned, item_metric, lacking, main_metric, shared_metrics
+from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.result import Breakdown, Result
+from spatial_evals.errors import InputError, examples
+from spatial_evals.item_scores import by_preference
+from spatial_evals.options import choose
+from spatial_evals.recipe import Change
 from spatial_evals.report import Report
-from spatial_evals.scorers.differences import Difference, difference
-from spatial_evals.scorers.resampling import Estimate, summarise
+from spatial_evals.scorers.differences import ALPHA, NEGLIGIBLE, Difference, Resampled, averaged, difference
+from spatial_evals.scorers.resampling import Estimate
+
+Runs = Sequence[Result]  # of one experiment, which differ only in their seeds
+_THRESHOLD = re.compile(r"_\d*\.\d+$")
+
+
+def obstacles(first: Result, second: Result, metric: str) -> list[Change]:
+    """What keeps a difference on this metric from telling which model is better: other questions or rules."""
+    conventions, found = load_conventions(), []
+    tasks = [conventions.task_notes(result.recipe.fields) for result in (first, second)]
+    for change in first.recipe.differences(second.recipe, metric):
+        if change.name == "extract":  # another reading is another rule only where it moves a score
+            binds = not (first.reads_as_today(metric) and second.reads_as_today(metric))
+        elif change.name in conventions.task_fields:
+            binds = any(change.name in task for task in tasks)
+        else:
+            binds = change.side in ("questions", "scoring") and change.name not in conventions.noted_fields
+        found += [change] * binds
+    return found
 
 
 @dataclass(frozen=True)
-class Flips:
-    """The items that one result scores higher on than the other."""
+class Contrast:
+    """Two results on one metric, on the items that both have."""
 
+    first: Result
+    second: Result
     metric: str
-    a_better: list[str]
-    b_better: list[str]
+    scores: tuple[float | None, float | None]
+    gap: Difference  # first minus second
+    scenes: int = 0
+    p_corrected: float | None = None
 
+    @property
+    def obstacles(self) -> list[Change]:
+        return obstacles(self.first, self.second, self.metric)
 
-@dataclass(frozen=True)
-class Standing:
-    rank: int
-    label: str
-    model: str | None
-    signature: str
-    score: Estimate
-    tied_with: list[str]  # results whose paired difference from this one is within noise
-
-
-def estimate_of(result: Aligned, metric: str) -> Estimate:
-    score = result.scores[metric]
-    return summarise(
-        score.value, score.draws, int((score.items_by_scene > 0).sum()), int(score.items_by_scene.sum())
-    )
-
-
-def differences(first: Aligned, second: Aligned) -> dict[str, Difference]:
-    return {
-        name: difference(first.scores[name], second.scores[name]) for name in shared_metrics([first, second])
-    }
-
-
-def flips(first: Aligned, second: Aligned, metric: str | None = None) -> Flips | None:
-    name = item_metric([first, second], metric)
-    if name is None:
-        return None
-    sign = 1 if first.metrics[name].higher_is_better else -1
-    rows = list(zip(first.items, first.item_values(name), second.item_values(name), strict=True))
-    return Flips(
-        name,
-        [item.id for item, one, other in rows if sign * (one - other) > 0],
-        [item.id for item, one, other in rows if sign * (one - other) < 0],
-    )
-
-
-def signature_differences(results: Sequence[Aligned]) -> dict[str, list[str | None]]:
-    """Each field that is not the same everywhere, with its value in each result."""
-    signatures = [result.report.signature_fields for result in results]
-    names = dict.fromkeys(name for signature in signatures for name in signature)
-    values = {name: [signature.get(name) for signature in signatures] for name in names}
-    return {name: row for name, row in values.items() if len(set(row)) > 1}
-
-
-def scoring_differences(results: Sequence[Aligned]) -> list[str]:
-    """The signature's fields that differ and belong to the scoring: equal replies would not score alike."""
-    scoring = [result.evaluation.scoring_fields for result in results]
-    return [name for name in signature_differences(results) if all(name in fields for fields in scoring)]
-
-
-def generation_differences(reports: Sequence[Report]) -> dict[str, list[Any]]:
-    """Each generation setting that differs among the reports that record theirs, with its value in each."""
-    recorded = [report.generation for report in reports if report.generation]
-    return {
-        name: [report.generation.get(name) for report in reports]
-        for name in dict.fromkeys(name for settings in recorded for name in settings)
-        if any(settings.get(name) != recorded[0].get(name) for settings in recorded)
-    }
-
-
-def leaderboard(results: Sequence[Aligned], metric: str | None = None) -> tuple[str, list[Standing]]:
-    """The metric used, and the standings, best first. Equal scores share a rank, as in 1, 2, 2, 4."""
-    name = main_metric(results, metric)
-    sign = 1 if results[0].metrics[name].higher_is_better else -1
-
-    def merit(result: Aligned) -> float:
-        value = result.scores[name].value
-        return round(sign * value, 9) if math.isfinite(value) else -math.inf
-
-    ordered = sorted(results, key=merit, reverse=True)
-    return name, [
-        Standing(
-            rank=1 + sum(merit(other) > merit(result) for other in ordered),
-            label=result.label,
-            model=result.report.model,
-            signature=result.report.signature,
-            score=estimate_of(result, name),
-            tied_with=[
-                other.label
-                for other in ordered
-                if other is not result
-                and not lacking([result, other], name)
-                and not difference(result.scores[name], other.scores[name]).beyond_noise()
-            ],
+    @property
+    def lead(self) -> float:
+        """By how much the first is better. What prints as 0.00 is no lead."""
+        gap = self.gap.value or 0.0
+        return (
+            0.0
+            if abs(gap) < NEGLIGIBLE
+            else gap
+            if self.first.metrics[self.metric].higher_is_better
+            else -gap
         )
-        for result in ordered
-    ]
+
+    @property
+    def better(self) -> Result | None:
+        """The one that is better beyond noise, after any correction, if they may be ranked."""
+        p_value = self.gap.p_value if self.p_corrected is None else self.p_corrected
+        if p_value is None or p_value >= ALPHA or self.obstacles:
+            return None
+        return self.first if self.lead > 0 else self.second
+
+    def flips(self, metric: str) -> tuple[list[str], list[str]]:
+        """The ids on which each does better, by a metric that items have by themselves."""
+        sign = 1 if self.first.metrics[metric].higher_is_better else -1
+        one, other = self.first.item_values(metric), self.second.item_values(metric)
+        gaps = {key: round(sign * (value - other[key]), 9) for key, value in one.items()}
+        return [key for key, gap in gaps.items() if gap > 0], [key for key, gap in gaps.items() if gap < 0]
+
+    def to_dict(self) -> dict[str, Any]:
+        better = self.better and ("a" if self.better is self.first else "b")
+        figures = {"p_corrected": self.p_corrected, "a": self.scores[0], "b": self.scores[1]}
+        return asdict(self.gap) | figures | {"better": better}
+
+
+def contrast(first: Result, second: Result, metric: str, part: Breakdown | None = None) -> Contrast:
+    first, second = first.on(second.keys), second.on(first.keys)
+    one, other = first.score(metric, part), second.score(metric, part)
+    scores = (one.value if one else None, other.value if other else None)
+    if one is None or other is None:
+        return Contrast(first, second, metric, scores, Difference(None))
+    return Contrast(first, second, metric, scores, difference(one, other), one.scenes)
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """An experiment's place among those that share its items and rules."""
+
+    runs: Runs
+    score: Estimate
+    group: int  # of those that are ranked together, from 1
+    rank: int | None = (
+        None  # None where it has no rival or no score. Equal scores share one, as in 1, 2, 2, 4
+    )
+    tied_with: Sequence[Result] = ()  # the first runs of the rivals that are within noise of it
+    leads: bool = False
+    is_near_the_lead: bool = False
+
+
+def ranking(experiments: Sequence[Runs], metric: str, part: Breakdown | None = None) -> list[Standing]:
+    """A standing for each experiment, in their order."""
+    scores = [_mean(runs, metric, part) for runs in experiments]
+    groups: list[list[int]] = []
+    for at, runs in enumerate(experiments):
+        alike = (
+            group
+            for group in groups
+            if all(scores[other] and _are_alike(runs, experiments[other], metric) for other in group)
+        )
+        if scores[at] and (group := next(alike, None)):
+            group.append(at)
+        else:
+            groups.append([at])
+    standings = {}
+    for number, group in enumerate(sorted(groups, key=len, reverse=True), 1):
+        known = {at: score for at in group if (score := scores[at])}
+        places = _places(known) if len(known) > 1 else {}
+        best = [at for at, (rank, _) in places.items() if rank == 1]
+        if all(abs(score.value) < NEGLIGIBLE for score in known.values()):
+            best = []  # where all score 0, none leads
+        for at in group:
+            rank, ties = places.get(at, (None, []))
+            estimate = known[at].estimate if at in known else Estimate(None)
+            is_near = at not in best and not set(best).isdisjoint(ties)
+            tied = [experiments[other][0] for other in ties]
+            standings[at] = Standing(experiments[at], estimate, number, rank, tied, at in best, is_near)
+    return [standings[at] for at in range(len(experiments))]
+
+
+def _mean(runs: Runs, metric: str, part: Breakdown | None) -> Resampled | None:
+    scores = [score for run in runs if (score := run.score(metric, part))]
+    return averaged(scores) if len(scores) == len(runs) else None
+
+
+def _are_alike(first: Runs, second: Runs, metric: str) -> bool:
+    """Whether each run of either has one in the other with its items and rules."""
+
+    def covers(some: Runs, others: Runs) -> bool:
+        return all(any(a.keys == b.keys and not obstacles(a, b, metric) for b in others) for a in some)
+
+    return covers(first, second) and covers(second, first)
+
+
+def _places(scores: Mapping[int, Resampled]) -> dict[int, tuple[int, list[int]]]:
+    """Each one's rank, and those within noise of it, best first."""
+    merit = {at: score.value * (1 if score.metric.higher_is_better else -1) for at, score in scores.items()}
+    order = sorted(scores, key=merit.__getitem__, reverse=True)
+    ties: dict[int, list[int]] = {at: [] for at in order}
+    for place, at in enumerate(order):
+        for other in order[place + 1 :]:
+            if not difference(scores[at], scores[other]).beyond_noise():
+                ties[at].append(other)
+                ties[other].append(at)
+    return {
+        at: (1 + sum(value - merit[at] >= NEGLIGIBLE for value in merit.values()), ties[at]) for at in order
+    }
+
+
+class Comparison:
+    """Reports of one benchmark and split, on the same items. Give them by name, or as a list.
+
+    With ``intersect``, reports on different items are scored again on those that all have.
+    """
+
+    def __init__(
+        self,
+        reports: Mapping[str, Report] | Iterable[Report | Result],
+        intersect: bool = False,
+        data_dir: Path | str | None = None,
+    ):
+        named = (
+            reports.items()
+            if isinstance(reports, Mapping)
+            else ((str(at), r) for at, r in enumerate(reports))
+        )
+        self.results = _aligned(
+            [r if isinstance(r, Result) else Result(label, r, data_dir) for label, r in named], intersect
+        )
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that all the reports have."""
+        names = [name for name in self.results[0].metrics if all(name in r.metrics for r in self.results)]
+        if not names:
+            raise InputError(f"{examples(result.label for result in self.results)} have no metric in common.")
+        return names
+
+    def lacking(self, metric: str) -> list[str]:
+        return [result.label for result in self.results if result.score(metric) is None]
+
+    def main_metric(self, wanted: str | None = None) -> str:
+        """The metric to rank by: the one asked for, else the headline if that is defined."""
+        names = self.metrics
+        if wanted is not None:
+            choose("metric", wanted, names, "This set of results")
+            return wanted
+        defined = [name for name in names if not self.lacking(name)]
+        headline = self.results[0].evaluation.headline
+        kin = [name for name in defined if _THRESHOLD.sub("", name) == _THRESHOLD.sub("", headline or "")]
+        return headline if headline in defined else (kin or defined or names)[0]
+
+    def item_metric(self, wanted: str | None = None) -> str | None:
+        def is_own(name: str) -> bool:
+            return all(any(map(math.isfinite, result.item_values(name).values())) for result in self.results)
+
+        return next(filter(is_own, by_preference(self.main_metric(wanted), self.metrics)), None)
+
+    def ranking(self, metric: str | None = None) -> list[Standing]:
+        """Best first in each ``group`` that shares its rules, with a ``rank``, ``score`` and ``runs``."""
+        standings = ranking([[result] for result in self.results], self.main_metric(metric))
+        return sorted(standings, key=lambda standing: (standing.group, standing.rank or 0))
+
+    def contrasts(self, metric: str | None = None, baseline: int = 0) -> list[Contrast]:
+        """Each other report minus the baseline: its ``gap``, its ``p_corrected``, and which is ``better``."""
+        name, base = self.main_metric(metric), self.results[baseline]
+        return _corrected([contrast(run, base, name) for run in self.results if run is not base])
+
+    def breakdowns(self, metric: str | None = None, baseline: int = 0) -> list[dict[Breakdown, Contrast]]:
+        """As ``contrasts``, by tag and value. All runs in all parts are one family of tests."""
+        name, base = self.main_metric(metric), self.results[baseline]
+        others = [run for run in self.results if run is not base]
+        found = {
+            (at, part): one
+            for at, run in enumerate(others)
+            for part in base.breakdown
+            # Protocols may type a question differently, and then the parts are not the same items.
+            if _ids(run, part) == _ids(base, part)
+            and (one := contrast(run, base, name, part)).gap.value is not None
+        }
+        by_run: list[dict[Breakdown, Contrast]] = [{} for _ in others]
+        for (at, part), one in zip(found, _corrected(list(found.values())), strict=True):
+            by_run[at][part] = one
+        return by_run
+
+    def differences(self, generation: bool = False) -> dict[str, list[Any]]:
+        known = [r.report.generation if generation else r.recipe.fields for r in self.results]
+        names = dict.fromkeys(name for settings in known for name in settings)
+        varied = (n for n in names if len({repr(settings.get(n)) for settings in known if settings}) > 1)
+        return {name: [settings.get(name) for settings in known] for name in varied}
+
+    def obstacles(self, metric: str) -> list[str]:
+        first, *others = self.results
+        return list(dict.fromkeys(c.name for other in others for c in obstacles(first, other, metric)))
+
+
+def _ids(result: Result, part: Breakdown) -> set[str]:
+    return {result.items[at].id for at in result.breakdown.get(part, ())}
+
+
+def _aligned(results: Sequence[Result], intersect: bool) -> list[Result]:
+    if not results:
+        raise InputError("There are no reports to compare.")
+    first, scene_of = results[0], dict(results[0].keys)
+    for other in results[1:]:
+        subjects = [f"{one.report.benchmark} {one.report.options['split']}" for one in (first, other)]
+        if subjects[0] != subjects[1]:
+            raise InputError(
+                f"{first.label} is a result on {subjects[0]} and {other.label} on {subjects[1]}. "
+                "Only results on one benchmark and split can be set side by side."
+            )
+        if moved := sorted(key for key, scene_id in other.keys if scene_of.get(key, scene_id) != scene_id):
+            raise InputError(
+                f"{first.label} and {other.label} give the ids {examples(moved)} to different scenes. "
+                "Compare results on the same data and seed."
+            )
+        if other.keys != first.keys and not intersect:
+            raise InputError(
+                f"{first.label} has {len(first.keys):,} items and {other.label} has {len(other.keys):,}, "
+                "and they "
+                f"differ in {examples(sorted(dict(first.keys ^ other.keys)))}. "
+                "To use only the items they share, "
+                "add --intersect."
+            )
+    if not (shared := first.keys.intersection(*(result.keys for result in results))):
+        raise InputError(
+            f"{examples(r.label for r in results)} share no items. Check their seeds, subsets and shards."
+        )
+    return [result.on(shared) for result in results]
+
+
+def _corrected(family: Sequence[Contrast]) -> list[Contrast]:
+    adjusted = holm([found.gap.p_value for found in family])
+    return [replace(found, p_corrected=p) for found, p in zip(family, adjusted, strict=True)]
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's (1979) adjusted p-values, which hold however the tests depend on each other. None is no test."""
+    tests = sorted((p, at) for at, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p, at) in enumerate(tests):
+        adjusted[at] = highest = min(1.0, max(highest, (len(tests) - rank) * p))
+    return adjusted

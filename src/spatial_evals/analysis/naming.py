@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import re
+import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from spatial_evals.analysis.setups import described, differing, seeds_of, setup_of
-from spatial_evals.errors import SpatialEvalsError
-from spatial_evals.evaluation import Evaluation
+from spatial_evals.analysis.result import Result
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes
+from spatial_evals.recipe import differing
 from spatial_evals.report import Report
 
 _LONGEST_VALUE = 24  # characters of an option, such as a system message
 _LONGEST_DIFFERENCE = 60
-_OWN_OBJECTS = re.compile("(?:predicted-)?user")
 _ENDINGS = (".gz", ".json", ".jsonl", ".eval")
 
 
@@ -40,36 +38,24 @@ class Name(str):
         return key if isinstance(key, cls) else cls.made(key, key, report.model or key)
 
 
-def model_name(report: Report) -> str:
-    """Empty where the result does not say."""
-    return report.model or ""
-
-
-def input_name(report: Report) -> str:
+def input_name(result: Result) -> str:
     """The context, its control and the prompt's options that are not at their defaults."""
-    context, control = report.options.get("context", EXTERNAL), report.options.get("control", NO_CONTROL)
-    parts = [] if context == EXTERNAL else [context]
-    parts += [] if control in (NO_CONTROL, context) else [control]
-    options = _prompt_options(report)
-    # A table's path may change and so shapes nothing, but its objects must not pass for the true ones.
-    if whose := _OWN_OBJECTS.match(report.signature_fields.get("objects", "")):
-        options["objects"] = whose[0]
-    return ", ".join(parts + [_option(name, value) for name, value in options.items()])
-
-
-def _prompt_options(report: Report) -> dict[str, Any]:
-    try:
-        evaluation = Evaluation(report.benchmark, **report.options)
-    except SpatialEvalsError:  # its plugin or its files are elsewhere
-        return {}
-    changed = {name for part in evaluation.option_sets for name in part.changed()} - {"context"}
-    return {
+    chosen = result.report.options
+    parts = [
+        chosen[name]
+        for name in ("context", "control")
+        if chosen.get(name) not in (None, EXTERNAL, NO_CONTROL)
+    ]
+    shapes = result.evaluation.shapes if result.recipe.options else None
+    options = {
         name: value
-        for name, value in sorted(report.options.items())
-        if name in changed
-        and Shapes.PROMPT in evaluation.shapes(name)
-        and Shapes.SELECTION not in evaluation.shapes(name)
+        for name, value in result.recipe.options.items()
+        if shapes and name != "context" and Shapes.SELECTION not in shapes(name)
     }
+    # A table's path may change and so shapes nothing, but its objects must not pass for the true ones.
+    if chosen.get("object_table"):
+        options["objects"] = "predicted-user" if chosen.get("objects") == "predicted" else "user"
+    return ", ".join(parts + [_option(name, value) for name, value in options.items()])
 
 
 def _option(name: str, value: Any) -> str:
@@ -86,34 +72,48 @@ def named(results: Sequence[tuple[str, Report]], labels: Mapping[str, str]) -> d
     Names that collide gain what tells them apart: the benchmark, a setting, the seed, the file, a number.
     """
     files = short_names([source for source, _ in results])
-    subjects = [labels.get(source) or report.model or files[source] for source, report in results]
+    runs = [Result(source, report) for source, report in results]
+    subjects = [labels.get(run.label) or _model_name(run, runs) or files[run.label] for run in runs]
     names = [
-        subject if source in labels else ", ".join(filter(None, [subject, input_name(report)]))
-        for subject, (source, report) in zip(subjects, results, strict=True)
+        subject if run.label in labels else ", ".join(filter(None, [subject, input_name(run)]))
+        for subject, run in zip(subjects, runs, strict=True)
     ]
-    further: list[list[str]] = [[] for _ in results]
+    further: list[list[str]] = [[] for _ in runs]
 
     def full(at: int) -> str:
         return f"{names[at]} ({', '.join(further[at])})" if further[at] else names[at]
 
-    aspects: list[Callable[[str, Report], str]] = [
-        lambda _, report: report.benchmark,
-        lambda _, report: report.options["split"],
-        lambda _, report: input_name(report),
+    aspects: list[Callable[[Result, Sequence[Result]], str]] = [
+        lambda run, _: run.report.benchmark,
+        lambda run, _: run.report.options["split"],
+        lambda run, _: input_name(run),
+        _settings,
+        seed_name,
+        lambda run, _: files[run.label],
     ]
-    steps = [*map(_each, aspects), _settings, _seeds, _each(lambda source, _: files[source])]
-    for step in steps:
+    for aspect in aspects:
         alike = defaultdict(list)
-        for at in range(len(results)):
+        for at in range(len(runs)):
             alike[full(at)].append(at)
         for members in (members for members in alike.values() if len(members) > 1):
-            texts = step([results[at] for at in members])
+            texts = [aspect(runs[at], [runs[other] for other in members]) for at in members]
             for at, text in zip(members, texts, strict=True):
                 further[at] += [text] if text and len(set(texts)) > 1 else []
     found: dict[str, Report] = {}
-    for at, (source, report) in enumerate(results):
-        found[Name.made(unused(full(at), found), source, subjects[at], source in labels)] = report
+    for at, run in enumerate(runs):
+        found[Name.made(unused(full(at), found), run.label, subjects[at], run.label in labels)] = run.report
     return found
+
+
+def _model_name(run: Result, others: Sequence[Result]) -> str:
+    """With whatever tells it from other models of that name, such as the checkpoint."""
+    own = run.report.identity
+    namesakes = [other.report.identity for other in others if other.report.model == own.name]
+    names = dict.fromkeys(name for other in namesakes if not own.is_named for name in own.differences(other))
+    if len(names) > 1:  # each checkpoint may have had a server of its own
+        names.pop("model's address", None)
+    told = described(run, names).replace("model's ", "")
+    return f"{own.name} ({told})" if told else own.name
 
 
 def unused(name: str, taken: Mapping[str, Any] | Sequence[str]) -> str:
@@ -122,20 +122,38 @@ def unused(name: str, taken: Mapping[str, Any] | Sequence[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _each(aspect: Callable[[str, Report], str]) -> Callable[[Sequence[tuple[str, Report]]], list[str]]:
-    return lambda results: [aspect(source, report) for source, report in results]
+def differences(first: Result, second: Result) -> list[str]:
+    """The names of all that sets two runs apart, other than their models and seeds."""
+    changes = first.recipe.differences(second.recipe, any_seed=True)
+    changes += differing(*({**run.report.generation, "seed": None} for run in (first, second)))
+    return [change.name for change in changes]
 
 
-def _settings(results: Sequence[tuple[str, Report]]) -> list[str]:
-    setups = [setup_of(report, follows_seed=True) for _, report in results]
-    texts = [described(setup, differing(setups)) for setup in setups]
-    return texts if max(map(len, texts)) <= _LONGEST_DIFFERENCE else [""] * len(texts)
+def described(result: Result, names: Iterable[str]) -> str:
+    """``protocol=leo, temperature=0.7``."""
+    values = {name: result.settings.get(name) for name in names}
+    return ", ".join(f"{name}={_spelt(value)}" for name, value in values.items() if value is not None)
 
 
-def _seeds(results: Sequence[tuple[str, Report]]) -> list[str]:
-    columns = zip(*(seeds_of(report) for _, report in results), strict=True)
-    varied = next((seeds for seeds in columns if len(set(seeds)) > 1), [None] * len(results))
-    return ["" if seed is None else f"seed {seed}" for seed in varied]
+def _spelt(value: Any) -> str:
+    return (
+        f"{value:g}" if isinstance(value, float) else value if isinstance(value, str) else json.dumps(value)
+    )
+
+
+def _settings(run: Result, others: Sequence[Result]) -> str:
+    names = dict.fromkeys(name for other in others[1:] for name in differences(others[0], other))
+    return (
+        described(run, names)
+        if all(len(described(one, names)) <= _LONGEST_DIFFERENCE for one in others)
+        else ""
+    )
+
+
+def seed_name(run: Result, others: Sequence[Result]) -> str:
+    """``seed 1``, by the first kind of seed in which these runs differ."""
+    varied = (own for at, own in enumerate(run.seeds) if any(other.seeds[at] != own for other in others))
+    return "" if (seed := next(varied, None)) is None else f"seed {seed}"
 
 
 def short_names(sources: Sequence[str]) -> dict[str, str]:

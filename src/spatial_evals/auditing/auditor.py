@@ -12,21 +12,26 @@ from typing import Any
 from spatial_evals.analysis.audit import roles
 from spatial_evals.analysis.audit.findings import Audit, findings
 from spatial_evals.analysis.audit.roles import ALTERED, ANY_PICTURES, BLIND, SCENE, SWAPPED
-from spatial_evals.auditing.plan import AuditPlan, Planned, make_plan, options_for
-from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, own_warnings, warn_once
-from spatial_evals.evaluation import Evaluation
+from spatial_evals.auditing.plan import AuditPlan, make_plan, options_for
+from spatial_evals.errors import (
+    InputError,
+    OptionError,
+    ServiceError,
+    SpatialEvalsError,
+    own_warnings,
+    warn_once,
+)
+from spatial_evals.evaluation import Evaluation, evaluation_of
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes, choose
-from spatial_evals.records import Reply
 from spatial_evals.report import Report
 from spatial_evals.run import Run
 from spatial_evals.runs.inputs import Reading, open_inputs
 from spatial_evals.runs.launch import Launch, run_in_host
 from spatial_evals.runs.log import Log
-from spatial_evals.runs.merging import logs_for, one_log
-from spatial_evals.runs.python_model import Model, ModelFile, ask
-from spatial_evals.runs.rescoring import evaluation_of, run_from_log
-from spatial_evals.scoring import read_run
+from spatial_evals.runs.merging import logs_for
+from spatial_evals.runs.python_model import ModelFile, PythonModel, require_counts
+from spatial_evals.scoring import load_report, read_run, report_of
 
 # Reading what an audit is given: results, hosts' logs and plain predictions, each under its role.
 
@@ -77,9 +82,10 @@ class _Reader:
             inputs = open_inputs(given)
             if not (logs := [log for source in inputs for log in source.logs]):
                 evaluation, run = read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
-                return {name: _scored(evaluation, run)}
+                warn_once(*run.notes)
+                return {name: evaluation.score(run)}
         logs = [log for log in logs if log.benchmark == self.entry.name] or logs_for(
-            logs, Path(name), self.entry.name, None
+            logs, Path(name), self.entry.name, {}
         )
         runs = defaultdict(list)
         for log in logs:
@@ -98,21 +104,11 @@ class _Reader:
         return options_for(self.benchmark, self.options, context) | ({"control": role} if controlled else {})
 
     def _report(self, shards: Sequence[Log]) -> Report:
-        log = one_log(shards, self.flags)
-        flags = options_for(self.benchmark, self.flags, log.options["context"])
-        unchanged = all(name == "data_dir" or log.options.get(name) == value for name, value in flags.items())
-        if log.report and unchanged and not self.reading.partial:
-            return log.report
+        flags = options_for(self.benchmark, self.flags, shards[0].options["context"])
         reading = Reading(
             self.reading.partial, skip_damaged=self.reading.skip_damaged, epoch=self.reading.epoch
         )
-        return _scored(*run_from_log(log, reading, flags))
-
-
-def _scored(evaluation: Evaluation, run: Run) -> Report:
-    for note in run.notes:
-        warn_once(note)
-    return evaluation.score(run)
+        return report_of(shards, reading, flags)
 
 
 def _meant(found: Mapping[str, Report], role: str, name: str) -> str:
@@ -134,9 +130,17 @@ def _in_role(report: Report, role: str, label: str, data_dir: str | None) -> Rep
             f"{label} was made {f'as a {control} run' if control else 'on the true scenes'}, so it cannot be "
             f"the {role} run. Give a run that was made with control={role}, or its plain predictions."
         )
-    evaluation = Evaluation(report.benchmark, **evaluation_of(report, data_dir).options | {"control": role})
+    evaluation = evaluation_of(report.benchmark, report.options, data_dir=data_dir, control=role)
     predictions = [item.prediction for item in report.items]
-    return evaluation.score(Run(evaluation.options, [p.id for p in predictions], predictions, report.model))
+    return evaluation.score(
+        Run(
+            evaluation.options,
+            [p.id for p in predictions],
+            predictions,
+            report.model,
+            identity=report.identity,
+        )
+    )
 
 
 # A whole audit: read what is finished, ask a model the rest, and weigh the runs.
@@ -173,9 +177,7 @@ def audit(
     ``swapped``, ``scrambled``, ``mirrored``, ``turned`` and ``rendered`` each take a run in that role, or
     predictions as ``score`` takes them. The other arguments are the flags of ``audit``.
     """
-    for what, count in {"batch_size": batch_size, "limit": limit, "budget": budget}.items():
-        if count is not None and (type(count) is not int or count < 1):
-            raise OptionError(f"{what} must be a whole number of 1 or more, not {count!r}.")
+    require_counts(batch_size=batch_size, limit=limit, budget=budget)
     flagged = {role: options.pop(role, None) for role in (*roles.CONTROLS, roles.ANY_PICTURES)}
     function = ModelFile.named(model) if isinstance(model, str) else model
     asker: PythonModel | Launch | None = None
@@ -195,15 +197,6 @@ def audit(
     ).run()
 
 
-@dataclass(frozen=True)
-class PythonModel:
-    function: Model | ModelFile
-    batch_size: int | None = None
-    log_dir: Path | str | None = None
-    name: str | None = None
-    progress: bool = True
-
-
 @dataclass
 class Auditor:
     """Reads and plans when it is made, so that the cost is known before ``run`` asks anything."""
@@ -219,6 +212,9 @@ class Auditor:
     budget: int | None = None
     metric: str | None = None
     intersect: bool = False
+    broken: dict[str, str] = field(
+        default_factory=dict, init=False
+    )  # by role, why a control's run has no score
 
     def __post_init__(self) -> None:
         catalogue = load_catalogue()
@@ -260,53 +256,49 @@ class Auditor:
         data_dir, runs = self.options.get("data_dir"), self.plan.runs
         if isinstance(self.model, Launch):
             logs = run_in_host([run.alone() for run in runs.values()], replace(self.model, limit=None))
+            keep_going = any(run.evaluation.settings.keep_going for run in runs.values()) or None
             for role, log in zip(runs, logs, strict=True):
-                evaluation, run = read_run(
-                    self.benchmark, open_inputs(log), {"data_dir": data_dir} if data_dir else {}
+                labels[role], reports[role] = (
+                    str(log),
+                    load_report(log, data_dir=data_dir, keep_going=keep_going),
                 )
-                labels[role], reports[role] = str(log), evaluation.score(run)
         elif self.model and runs:
-            for role, (report, breakdown) in _ask_python(self.model, runs).items():
+            for role, report in self._ask_python(self.model).items():
                 labels[role], reports[role] = str(report.model), report
-                skipped |= {role: breakdown} if breakdown else {}
-        intersect = self.intersect or self.budget is not None
         return findings(
             reports,
             labels,
             self.plan.main,
             metric=self.metric,
-            intersect=intersect,
+            intersect=self.intersect or self.budget is not None,
             data_dir=data_dir,
-            skipped=skipped,
+            skipped=skipped | self.broken,
+            broken=self.broken,
         )
 
+    def _ask_python(self, model: PythonModel) -> dict[str, Report]:
+        found: dict[str, Report] = {}
+        with model.asking([(run.evaluation, run.items) for run in self.plan.runs.values()]) as jobs:
+            for role, job in zip(self.plan.runs, jobs, strict=True):
+                try:
+                    found[role] = job.score()
+                except Exception as error:
+                    # A model may be unable to run without a true scene. The other rungs stand.
+                    if (
+                        role in roles.CONTROLS
+                        and found
+                        and (isinstance(error, ServiceError) or error is job.first_error)
+                    ):
+                        self.broken[role] = _breakdown(role, job.first_error or error)
+                    elif isinstance(model.function, ModelFile) and not isinstance(error, SpatialEvalsError):
+                        raise model.function.blame(error) from error
+                    else:
+                        raise
+        return found
 
-def _ask_python(model: PythonModel, runs: Mapping[str, Planned]) -> dict[str, tuple[Report, str | None]]:
-    """By role, the report and, if the model broke down in that run, its error."""
-    for planned in runs.values():
-        planned.evaluation.check(planned.items)
-    file = model.function if isinstance(model.function, ModelFile) else None
-    function: Any = file.load() if file else model.function
-    name = model.name or (file.name if file else None)
-    found: dict[str, tuple[Report, str | None]] = {}
-    for role, planned in runs.items():
-        evaluation, ids, breakdown = planned.evaluation, [item.id for item in planned.items], None
-        try:
-            run = ask(
-                evaluation, planned.items, function, model.batch_size, model.log_dir, name, model.progress
-            )
-        except Exception as error:
-            # A model that works on true scenes may still be unable to run without one. The other rungs stand.
-            if role not in roles.CONTROLS or not found:
-                if file and not isinstance(error, SpatialEvalsError):
-                    raise file.blame(error) from error
-                raise
-            breakdown = f"It stopped at {type(error).__name__}: {error!s:.300}".rstrip(".") + "."
-            if role == roles.BLIND:
-                breakdown += " A blind request has no scene, points or pose, and the model must still reply."
-            run = Run(evaluation.options, ids, [Reply(key, None) for key in ids], name, notes=[breakdown])
-        name = run.model
-        for note in run.notes:
-            warn_once(f"In the {role} run: {note}")
-        found[role] = evaluation.score(run), breakdown
-    return found
+
+def _breakdown(role: str, error: Exception) -> str:
+    cause = f"{type(error).__name__}: {' '.join(str(error).split()):.300}".rstrip(".")
+    hint = " A blind request has no scene, points or pose, and the model must still reply." * (role == BLIND)
+    warn_once(text := f"In the {role} run, calls failed, so it has no score. It stopped at {cause}.{hint}")
+    return text

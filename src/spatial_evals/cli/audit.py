@@ -9,12 +9,11 @@ from typing import Any
 import click
 
 from spatial_evals.analysis.audit import roles
-from spatial_evals.analysis.audit.findings import Audit
+from spatial_evals.analysis.audit.findings import Audit, require_unused
 from spatial_evals.analysis.audit.rungs import Evidence
-from spatial_evals.analysis.audit.runs import MOST_LOST
-from spatial_evals.auditing.auditor import Auditor, PythonModel
+from spatial_evals.auditing.auditor import Auditor
 from spatial_evals.auditing.plan import AuditPlan
-from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag, refuse_overwriting
+from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.check import tokenizer_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
@@ -22,7 +21,7 @@ from spatial_evals.cli.result_flags import intersect_flag
 from spatial_evals.errors import OptionError, ServiceError
 from spatial_evals.runs.cost import Cost, Meter
 from spatial_evals.runs.launch import Launch
-from spatial_evals.runs.python_model import ModelFile
+from spatial_evals.runs.python_model import ModelFile, PythonModel
 from spatial_evals.scorers.differences import Difference
 from spatial_evals.scorers.resampling import Estimate
 
@@ -85,8 +84,8 @@ def audit(
         raise OptionError("--tokenizer counts the tokens of a --dry-run. Add that, or leave it out.")
     if output and output.is_file():
         raise OptionError(f"-o takes a folder, and {output} is a file. Choose another name.")
-    for earlier in output.glob("*.json") if output else ():
-        refuse_overwriting(earlier, [*files, *filter(None, flagged.values())])
+    if output and not dry_run:
+        require_unused(output)
     auditor = Auditor(
         name, model, options, files, flagged, renders, images, flags["limit"], budget, metric, intersect
     )
@@ -100,21 +99,12 @@ def audit(
         print_json(found.to_dict())
     else:
         _print(found)
+    if found.uses_geometry is None and auditor.broken:  # a script must not take it for a finished audit
+        raise ServiceError(
+            f"There is no verdict. {' '.join(auditor.broken.values())} Mend that, and run it again."
+        )
     if output:
         found.save(output)
-    if found.uses_geometry is None:
-        _fail_for_failed_calls(found, auditor.plan)
-
-
-def _fail_for_failed_calls(found: Audit, plan: AuditPlan) -> None:
-    """So that a script does not take an audit that its calls spoilt for a finished one."""
-    for role, run in plan.runs.items():
-        failed = found.reports[role].counts.get("failed", 0) if role in found.reports else 0
-        if failed > MOST_LOST * len(run.items) and not run.evaluation.settings.keep_going:
-            raise ServiceError(
-                f"There is no verdict: in the {role} run, {failed:,} of {len(run.items):,} calls failed. "
-                "Mend the cause, and run the command again."
-            )
 
 
 def _model(flags: dict[str, Any], batch_size: int | None) -> PythonModel | Launch | None:
@@ -133,7 +123,7 @@ def _announce(plan: AuditPlan, model: str, log_dir: Path) -> None:
     parts = ", ".join(f"{role} {count:,}" for role, count in plan.requests.items()) or "all runs are finished"
     click.echo(
         f"This audit sends {sum(plan.requests.values()):,} requests to {model} ({parts}), "
-        f"less any already answered in {log_dir}.",
+        f"less any that an unfinished audit has left in {log_dir}.",
         err=True,
     )
     for role, reason in plan.skipped.items():

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import click
 
-from spatial_evals.analysis import comparison
-from spatial_evals.analysis.ablation import Corrected, ablation
+from spatial_evals.analysis.comparison import Comparison, Contrast, contrast
 from spatial_evals.analysis.naming import Name
-from spatial_evals.analysis.pairing import Aligned, align, lacking, main_metric, shared_metrics
-from spatial_evals.analysis.tables.caveats import unshared_caveats
+from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.comparisons import ablation_table, leaderboard_table, pair_table
-from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
-from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
+from spatial_evals.cli.output import interval, number, p_value, print_json, print_table, with_interval
 from spatial_evals.cli.result_flags import (
     TABLE_FORMATS,
     bare_flag,
@@ -72,39 +69,39 @@ def compare(
         reports = {name: reports[name], **reports}
     if len(reports) < 2:
         raise OptionError("Give at least two results to compare.")
-    results = align(reports, intersect, data_dir)
-    _check_alike(results, metric)
+    found = Comparison(reports, intersect, data_dir)
+    name = _checked_metric(found, metric)
     if baseline:
-        table, document, show = _ablation_table, _ablation_document, _print_ablation
-    elif len(results) == 2:
-        table, document, show = _pair_table, _pair_document, _print_pair
+        table, document, show = ablation_table, _ablation_document, _print_ablation
+    elif len(reports) == 2:
+        table, document, show = pair_table, _pair_document, _print_pair
     else:
         table, document, show = leaderboard_table, _ranks_document, _print_ranks
     if kind and (output or not as_json):
-        deliver(typeset(table(results, metric), kind, bare), output)
+        deliver(typeset(table(found, name), kind, bare), output)
     if as_json:
-        print_json(_about(results) | document(results, metric))
+        print_json(_about(found, name) | document(found, name))
     elif not kind:
-        show(results, metric)
-        _print_signatures(results)
+        show(found, name)
+        _print_signatures(found)
 
 
-def _check_alike(results: Sequence[Aligned], metric: str | None) -> None:
-    name = main_metric(results, metric)
-    if without := lacking(results, name):
-        if metric is None and len(without) < len(results):
+def _checked_metric(found: Comparison, metric: str | None) -> str:
+    name = found.main_metric(metric)
+    if without := found.lacking(name):
+        if metric is None and len(without) < len(found.results):
             raise InputError(
                 f"No metric has a value in all the results: {examples(without)} cannot give {name}, for "
                 "one. Score them alike first, or leave some out."
             )
         warn_once(f"{name} has no value for {examples(without)}.")
-    if rules := comparison.scoring_differences(results):
+    if rules := found.obstacles(name):
         warn_once(
-            f"The results differ in how they were scored ({', '.join(rules)}), so a difference need not be "
-            "the models'. Score them alike first."
+            f"The results differ in their task or in how they were scored ({', '.join(rules)}), "
+            "so a difference "
+            "need not be the models', and they are not ranked against each other. Score them alike first."
         )
-    if tasks := unshared_caveats({result.label: result.report for result in results}):
-        warn_once(f"The results are not all on the same task. {' '.join(tasks)}")
+    return name
 
 
 def _baseline_name(baseline: Path, reports: Mapping[str, Report]) -> str:
@@ -118,163 +115,151 @@ def _baseline_name(baseline: Path, reports: Mapping[str, Report]) -> str:
     return found[0]
 
 
-def _ablation_table(results: Sequence[Aligned], metric: str | None) -> Sheet:
-    return ablation_table(ablation(results[0], results[1:], metric))
+def _file(result: Result) -> dict[str, str]:
+    return {"label": result.label, "file": Name.of(result.label, result.report).source}
 
 
-def _pair_table(results: Sequence[Aligned], metric: str | None) -> Sheet:
-    return pair_table(ablation(results[1], results[:1], metric))
+def _source(result: Result) -> dict[str, Any]:
+    return _file(result) | {"model": result.report.model, "signature": result.report.signature}
 
 
-def _file(result: Aligned) -> str:
-    return Name.of(result.label, result.report).source
-
-
-def _about(results: Sequence[Aligned]) -> dict[str, Any]:
-    report = results[0].report
+def _about(found: Comparison, metric: str) -> dict[str, Any]:
+    report = found.results[0].report
     return {
         "benchmark": report.benchmark,
         "split": report.options["split"],
-        "counts": {"items": len(results[0].items)},
-        "results": [
-            {
-                "label": result.label,
-                "file": _file(result),
-                "model": result.report.model,
-                "signature": result.report.signature,
-            }
-            for result in results
-        ],
-        "signature_differences": comparison.signature_differences(results),
-        "generation_differences": comparison.generation_differences([r.report for r in results]),
+        "counts": {"items": len(found.results[0].items)},
+        "results": list(map(_source, found.results)),
+        "signature_differences": found.differences(),
+        "generation_differences": found.differences(generation=True),
+        "obstacles": found.obstacles(metric),
     }
 
 
-def _contrasts(baseline: Aligned, others: Sequence[Aligned], metric: str | None) -> list[dict[str, Any]]:
+def _contrasts(found: Comparison, metric: str, baseline: int) -> list[dict[str, Any]]:
     """For each run, its differences in the main metrics. Each metric is corrected by itself."""
-    results = [baseline, *others]
-    wanted = dict.fromkeys([main_metric(results, metric), *baseline.evaluation.entry.main_metrics])
-    documents: list[dict[str, Any]] = [
-        {"label": run.label, "file": _file(run), "metrics": {}, "breakdown": {}} for run in others
-    ]
-    for name in filter(shared_metrics(results).__contains__, wanted):
-        for document, contrast in zip(documents, ablation(baseline, others, name).contrasts, strict=True):
-            document["metrics"][name] = _plain(contrast.overall)
-            for tag, parts in contrast.parts.items():
-                for part, found in parts.items():
-                    document["breakdown"].setdefault(tag, {}).setdefault(part, {})[name] = _plain(found)
-    return documents
+    documents: dict[str, dict[str, Any]] = {}
+    wanted = dict.fromkeys([metric, *found.results[0].evaluation.entry.main_metrics])
+    for name in filter(found.metrics.__contains__, wanted):
+        for overall, parts in zip(
+            found.contrasts(name, baseline), found.breakdowns(name, baseline), strict=True
+        ):
+            document = documents.setdefault(
+                overall.first.label, {**_file(overall.first), "metrics": {}, "breakdown": {}}
+            )
+            document["metrics"][name] = overall.to_dict()
+            for (tag, part), one in parts.items():
+                document["breakdown"].setdefault(tag, {}).setdefault(part, {})[name] = one.to_dict()
+    return list(documents.values())
 
 
-def _plain(found: Corrected) -> dict[str, Any]:
-    return {{"run": "a", "baseline": "b"}.get(key, key): value for key, value in asdict(found).items()}
-
-
-def _ablation_document(results: Sequence[Aligned], metric: str | None) -> dict[str, Any]:
+def _ablation_document(found: Comparison, metric: str) -> dict[str, Any]:
+    comparisons = _contrasts(found, metric, 0)
     return {
-        "metric": main_metric(results, metric),
-        "baseline": results[0].label,
+        "metric": metric,
+        "baseline": found.results[0].label,
         "correction": "holm",
-        "comparisons": _contrasts(results[0], results[1:], metric),
+        "comparisons": comparisons,
     }
 
 
-def _pair_document(results: Sequence[Aligned], metric: str | None) -> dict[str, Any]:
-    first, second = results
-    flips = comparison.flips(first, second, metric)
+def _flips(found: Comparison, metric: str) -> dict[str, Any] | None:
+    if (name := found.item_metric(metric)) is None:
+        return None
+    better, worse = contrast(found.results[0], found.results[1], metric).flips(name)
+    return {"metric": name, "a_better": better, "b_better": worse}
+
+
+def _pair_document(found: Comparison, metric: str) -> dict[str, Any]:
+    first, second = found.results
     return {
-        "metrics": {
-            name: asdict(found) | {"a": first.scores[name].value, "b": second.scores[name].value}
-            for name, found in comparison.differences(first, second).items()
-        },
-        "breakdown": _contrasts(second, [first], metric)[0]["breakdown"],
-        "flipped": flips and asdict(flips),
+        "metrics": {name: contrast(first, second, name).to_dict() for name in found.metrics},
+        "breakdown": _contrasts(found, metric, 1)[0]["breakdown"],
+        "flipped": _flips(found, metric),
     }
 
 
-def _ranks_document(results: Sequence[Aligned], metric: str | None) -> dict[str, Any]:
-    name, standings = comparison.leaderboard(results, metric)
-    files = {result.label: _file(result) for result in results}
-    return {"metric": name, "leaderboard": [asdict(one) | {"file": files[one.label]} for one in standings]}
-
-
-def _print_pair(results: Sequence[Aligned], metric: str | None) -> None:
-    first, second = results
-    flips = comparison.flips(first, second, metric)
-    click.echo(f"A: {first.label}\nB: {second.label}\n")
-    rows = [
-        [
-            name,
-            number(comparison.estimate_of(first, name).value),
-            number(comparison.estimate_of(second, name).value),
-            number(found.value, signed=True),
-            interval(found, signed=True),
-            p_value(found.p_value),
-        ]
-        for name, found in comparison.differences(first, second).items()
+def _ranks_document(found: Comparison, metric: str) -> dict[str, Any]:
+    board = [
+        {"rank": one.rank, "group": one.group, **_source(one.runs[0]), "score": one.score}
+        | {"tied_with": [result.label for result in one.tied_with]}
+        for one in found.ranking(metric)
     ]
-    print_table(["metric", "A", "B", "A - B", "95% interval", "p"], rows)
-    found = ablation(second, [first], metric)
-    for tag, parts in found.contrasts[0].parts.items():
+    return {"metric": metric, "leaderboard": board}
+
+
+def _tested(found: Contrast) -> list[str]:
+    return [
+        number(found.gap.value, signed=True),
+        interval(found.gap, signed=True),
+        p_value(found.gap.p_value),
+    ]
+
+
+def _print_pair(found: Comparison, metric: str) -> None:
+    (first, second), (breakdown,) = found.results, found.breakdowns(metric, baseline=1)
+    click.echo(f"A: {first.label}\nB: {second.label}\n")
+    contrasts = [contrast(first, second, name) for name in found.metrics]
+    headers = ["A", "B", "A - B", "95% interval", "p"]
+    print_table(
+        ["metric", *headers], [[one.metric, *map(number, one.scores), *_tested(one)] for one in contrasts]
+    )
+    for wanted in dict.fromkeys(tag for tag, _ in breakdown):
+        rows = [
+            [part, f"{one.gap.n:,}", *map(number, one.scores), *_tested(one), p_value(one.p_corrected)]
+            for (tag, part), one in breakdown.items()
+            if tag == wanted
+        ]
         click.echo()
-        headers = [f"{found.metric} by {tag}", "n", "A", "B", "A - B", "95% interval", "p", "p (Holm)"]
-        print_table(
-            headers,
-            [
-                [part, f"{one.n:,}", number(one.run), number(one.baseline), *_tested(one)]
-                for part, one in parts.items()
-            ],
-        )
-    if flips:
-        click.echo(f"\nOf {len(first.items):,} items, by {flips.metric} (--json lists them all):")
-        for side, ids in (("A", flips.a_better), ("B", flips.b_better)):
+        print_table([f"{metric} by {wanted}", "n", *headers, "p (Holm)"], rows)
+    if flips := _flips(found, metric):
+        click.echo(f"\nOf {len(first.items):,} items, by {flips['metric']} (--json lists them all):")
+        for side, ids in (("A", flips["a_better"]), ("B", flips["b_better"])):
             click.echo(f"  {side} is better on {len(ids):,}" + (f": {examples(ids)}" if ids else ""))
 
 
-def _tested(found: Corrected) -> list[str]:
-    change = [number(found.value, signed=True), interval(found, signed=True)]
-    return [*change, p_value(found.p_value), p_value(found.p_corrected)]
+def _print_ablation(found: Comparison, metric: str) -> None:
+    def cells(one: Contrast) -> list[str]:
+        return [number(one.scores[0]), *_tested(one), p_value(one.p_corrected)]
 
-
-def _print_ablation(results: Sequence[Aligned], metric: str | None) -> None:
-    found = ablation(results[0], results[1:], metric)
-    base = number(found.contrasts[0].overall.baseline)
-    click.echo(f"Baseline: {results[0].label} ({found.metric} {base})\n")
-    tested = ["difference", "95% interval", "p", "p (Holm)"]
-    rows = [[run.label, number(run.overall.run), *_tested(run.overall)] for run in found.contrasts]
-    print_table(["result", found.metric, *tested], rows)
-    for tag in dict.fromkeys(tag for run in found.contrasts for tag in run.parts):
+    contrasts, breakdowns = found.contrasts(metric), found.breakdowns(metric)
+    click.echo(f"Baseline: {found.results[0].label} ({metric} {number(contrasts[0].scores[1])})\n")
+    headers = [metric, "difference", "95% interval", "p", "p (Holm)"]
+    print_table(["result", *headers], [[one.first.label, *cells(one)] for one in contrasts])
+    parts = [pair for breakdown in breakdowns for pair in breakdown.items()]
+    for wanted in dict.fromkeys(tag for (tag, _), _ in parts):
         rows = [
-            [run.label, part, f"{one.n:,}", number(one.run), *_tested(one)]
-            for run in found.contrasts
-            for part, one in run.parts.get(tag, {}).items()
+            [one.first.label, part, f"{one.gap.n:,}", *cells(one)]
+            for (tag, part), one in parts
+            if tag == wanted
         ]
         click.echo()
-        print_table(["result", tag, "n", found.metric, *tested], rows, text_columns=2)
+        print_table(["result", wanted, "n", *headers], rows, text_columns=2)
 
 
-def _print_ranks(results: Sequence[Aligned], metric: str | None) -> None:
-    name, standings = comparison.leaderboard(results, metric)
-    ranks = {standing.label: str(standing.rank) for standing in standings}
-    rows = [
-        [
-            str(standing.rank),
-            standing.label,
-            number(standing.score.value),
-            interval(standing.score),
-            " ".join(ranks[label] for label in standing.tied_with),
+def _print_ranks(found: Comparison, metric: str) -> None:
+    standings = found.ranking(metric)
+    ranks = {one.runs[0]: str(one.rank or "-") for one in standings}
+    for group, members in groupby(standings, lambda one: one.group):
+        rows = [
+            [
+                ranks[one.runs[0]],
+                one.runs[0].label,
+                *with_interval(one.score),
+                " ".join(map(ranks.__getitem__, one.tied_with)),
+            ]
+            for one in members
         ]
-        for standing in standings
-    ]
-    print_table(["rank", "result", name, "95% interval", "within noise of rank"], rows, text_columns=2)
+        click.echo("\nNot ranked against those above:\n" * (group > 1), nl=False)
+        print_table(["rank", "result", metric, "95% interval", "within noise of rank"], rows, text_columns=2)
 
 
-def _print_signatures(results: Sequence[Aligned]) -> None:
-    fields = comparison.signature_differences(results)
+def _print_signatures(found: Comparison) -> None:
+    fields, settings = found.differences(), found.differences(generation=True)
     click.echo("\nThe signatures differ in:" if fields else "\nThe signatures are the same.")
     for name, values in fields.items():
         click.echo(f"  {name}: {' / '.join(value or '-' for value in values)}")
-    if settings := comparison.generation_differences([result.report for result in results]):
+    if settings:
         click.echo("The generation settings differ in:")
     for name, chosen in settings.items():
         click.echo(f"  {name}: {' / '.join('-' if value is None else str(value) for value in chosen)}")

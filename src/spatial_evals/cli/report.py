@@ -31,7 +31,7 @@ from spatial_evals.cli.result_flags import (
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import OptionError
 from spatial_evals.report import Report
-from spatial_evals.runs.rescoring import evaluation_of
+from spatial_evals.runs.merging import task_of
 
 _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
 
@@ -104,12 +104,11 @@ def _text(
     intervals: bool,
     bare: bool,
 ) -> str:
-    evaluations = {label: evaluation_of(found, data_dir) for label, found in reports.items()}
     if kind == "html":
-        return render_page(reports, evaluations, data_dir, published, intervals)
+        return render_page(reports, data_dir, published, intervals)
     exact = kind == "csv"
     if table == "items":
-        return typeset(listings.items(reports, evaluations, exact), kind, bare)
+        return typeset(listings.items(reports, data_dir, exact), kind, bare)
     listing = listings.scores if table == "scores" else listings.breakdown
     return typeset(listing(reports, exact), kind, bare)
 
@@ -119,13 +118,13 @@ def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:
     names = [Name.of(key, found) for key, found in reports.items()]
     tasks = defaultdict(set)
     for name in names:
-        tasks[name.source].add(_task(reports[name]))
+        tasks[name.source].add(" ".join(task_of(reports[name])))
     documents: dict[str, Any] = {}
     for name in names:
-        key = f"{name.source} ({_task(reports[name])})" if len(tasks[name.source]) > 1 else name.source
+        key = (
+            f"{name.source} ({' '.join(task_of(reports[name]))})"
+            if len(tasks[name.source]) > 1
+            else name.source
+        )
         documents[unused(key, documents)] = reports[name].to_dict() | {"label": name}
     return documents
-
-
-def _task(found: Report) -> str:
-    return f"{found.benchmark} {found.options.get('context')}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from spatial_evals.analysis.tables.booktabs import latex
 from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.analysis.tables.typesetting import SHEET_WRITERS
 from spatial_evals.cli.arguments import PATH
-from spatial_evals.errors import InputError, OptionError, examples
+from spatial_evals.errors import OptionError, examples
 from spatial_evals.files.writing import write_text
 from spatial_evals.report import Report
-from spatial_evals.runs.inputs import open_path
-from spatial_evals.scoring import load_report
+from spatial_evals.runs.inputs import Reading, open_path
+from spatial_evals.runs.merging import task_of
+from spatial_evals.scoring import load_report, report_of
 
 # Result files and logs as the analysis commands take them.
 
@@ -40,7 +42,7 @@ def labelled_reports(
 ) -> dict[str, Report]:
     """The reports in these files, in order, each under a ``Name`` of its own."""
     by_file = _labels_by_file(labels, paths)
-    found = [(str(path), report) for path in paths for report in reports_in(path, data_dir=data_dir).values()]
+    found = [(str(path), report) for path in paths for report in reports_in(path, data_dir)]
     return named(found, by_file)
 
 
@@ -65,19 +67,13 @@ def _labels_by_file(labels: Sequence[str], paths: Sequence[Path]) -> dict[str, s
     return by_file
 
 
-def reports_in(path: Path, benchmark: str | None = None, **options: Any) -> dict[str, Report]:
-    """One report under the path, or one for each task where lm-eval or a folder keeps several together."""
-    try:
-        return {str(path): load_report(path, benchmark=benchmark, **options)}
-    except InputError:
-        runs = [run for run in open_path(path).logs if benchmark in (None, run.benchmark)]
-        tasks = dict.fromkeys((run.benchmark, run.options.get("context")) for run in runs)
-        if len(tasks) < 2:
-            raise
-    return {
-        f"{path} ({name} {context})": load_report(path, benchmark=name, **options | {"context": context})
-        for name, context in tasks
-    }
+def reports_in(path: Path, data_dir: str | None) -> list[Report]:
+    """One report, or one for each task where lm-eval or a folder keeps several together."""
+    tasks = defaultdict(list)
+    for log in open_path(path.expanduser()).logs:
+        tasks[task_of(log)].append(log)
+    flags = {"data_dir": data_dir} if data_dir else {}
+    return [report_of(shards, Reading(), flags) for shards in tasks.values()] or [load_report(path)]
 
 
 # The flags of commands that write a table to a file or to standard output.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from spatial_evals.errors import warn_once
+from spatial_evals.errors import inform
 from spatial_evals.signature import short_hash
 
 if TYPE_CHECKING:
@@ -29,9 +29,7 @@ def cache_folder(name: str) -> Path:
             return folder
     except OSError:
         pass
-    warn_once(
-        f"Cannot write to the cache {root}, so nothing is kept after this run. Set SPATIAL_EVALS_CACHE."
-    )
+    inform(f"Cannot write to the cache {root}, so nothing is kept after this run. Set SPATIAL_EVALS_CACHE.")
     folder = Path(_scratch().name) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -19,7 +19,7 @@ from spatial_evals.data.offline import is_offline
 from spatial_evals.data.retrying import DownloadError, announce_wait, explained, retried
 from spatial_evals.data.revisions import RECORD_FILE, UNKNOWN, Revisions, is_commit
 from spatial_evals.data.transfer import TIMEOUT, Transfer, mirror, mirrored
-from spatial_evals.errors import warn_once
+from spatial_evals.errors import inform
 
 MAX_FILES = 200_000
 
@@ -55,7 +55,7 @@ class Repository:
                 remedy = "" if self._pinned else f"; to take the newest, delete its files and {RECORD_FILE}"
                 raise DownloadError(f"the hub has no revision {wanted} of it{remedy}")
         if wanted:
-            warn_once(f"The mirror does not have {self.name} at the revision {wanted}. Its main is used.")
+            inform(f"The mirror does not have {self.name} at the revision {wanted}. Its main is used.")
         return UNKNOWN
 
     def _describe(self, revision: str | None) -> DatasetInfo:

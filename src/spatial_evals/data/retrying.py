@@ -14,7 +14,7 @@ from typing import TypeVar
 from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils import httpx, parse_ratelimit_headers
 
-from spatial_evals.errors import warn_once
+from spatial_evals.errors import inform
 from spatial_evals.progress import progress
 
 ATTEMPTS = 4
@@ -67,9 +67,7 @@ def retried(request: Callable[[], T], url: str, advice: str = "") -> T:
 
 
 def announce_wait(host: str, advice: str) -> None:
-    warn_once(
-        f"{host} limits the rate of requests. Waiting until it takes more, which may be minutes{advice}."
-    )
+    inform(f"{host} limits the rate of requests. Waiting until it takes more, which may be minutes{advice}.")
 
 
 def _status(error: BaseException) -> int | None:

@@ -164,8 +164,11 @@ class Benchmark(ABC):
         """The reply with its status and, through ``parse``, its answer."""
         if reply.content is None:
             return Prediction(item.id, "failed")
-        extracting = self.settings.extract == "answer"
-        if extracting and (reply.truncated or extraction.is_cut_off(reply.content)):
+        if self.settings.extract == "answer":
+            is_cut_off = reply.truncated or extraction.is_cut_off(reply.content)
+        else:  # a reply is scored as it stands, if it began at all
+            is_cut_off = reply.truncated and reply.content == ""
+        if is_cut_off:
             return Prediction(item.id, "truncated", reply.content)
         answer = self.parse(reply.content, item)
         if answer is None:

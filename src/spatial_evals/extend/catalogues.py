@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from spatial_evals.data.catalogue import Catalogue, Entry, Extension, read_catalogue
-from spatial_evals.errors import SpatialEvalsError, warn_once
+from spatial_evals.errors import SpatialEvalsError, inform
 from spatial_evals.extend import extensions
 
 FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
@@ -30,7 +30,7 @@ def _merged(fragments: str) -> Catalogue:
         except SpatialEvalsError as error:
             if supplier == "spatial_evals":
                 raise
-            warn_once(f"A catalogue from {supplier} is skipped: {error}")
+            inform(f"A catalogue from {supplier} is skipped: {error}")
             continue
         _add(merged, part, f"{path} (from {supplier})")
         merged.tables.extend(path.parent / name for name in part.tables)
@@ -39,7 +39,7 @@ def _merged(fragments: str) -> Catalogue:
         if name in merged.benchmarks:
             merged.benchmarks[name] = _extended(merged.benchmarks[name], extension)
         else:
-            warn_once(f"{supplier} extends {name!r}, which is not a benchmark.")
+            inform(f"{supplier} extends {name!r}, which is not a benchmark.")
     return merged
 
 
@@ -47,13 +47,13 @@ def _add(merged: Catalogue, part: Catalogue, where: str) -> None:
     for name, entry in part.benchmarks.items():
         taken = {task for other in merged.benchmarks.values() for task in (other.name, *other.task_names)}
         if clashes := taken.intersection([name, *entry.task_names]):
-            warn_once(f"Benchmark {name!r} of {where} is skipped: the name {min(clashes)!r} is taken.")
+            inform(f"Benchmark {name!r} of {where} is skipped: the name {min(clashes)!r} is taken.")
         else:
             merged.benchmarks[name] = entry
     merged.suites.update(part.suites | merged.suites)
     for name, file in part.files.items():
         if merged.files.setdefault(name, file) != file:
-            warn_once(f"File {name!r} of {where} is skipped: another catalogue describes it.")
+            inform(f"File {name!r} of {where} is skipped: another catalogue describes it.")
 
 
 def _extended(entry: Entry, extension: Extension) -> Entry:

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar
 
 import pluggy
 
-from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
+from spatial_evals.errors import OptionError, SpatialEvalsError, inform
 from spatial_evals.extend import hookspecs
 
 Kind = Literal[
@@ -42,7 +42,7 @@ def _manager() -> pluggy.PluginManager:
         except (Exception, SystemExit) as error:
             if manager.has_plugin(name):
                 manager.unregister(name=name)
-            warn_once(f"Plugin {name} is skipped: {type(error).__name__}: {error}")
+            inform(f"Plugin {name} is skipped: {type(error).__name__}: {error}")
     return manager
 
 
@@ -52,7 +52,7 @@ def _supplies(hook: str, convert: Callable[[Any], _Supply]) -> Iterator[tuple[st
         try:
             supply = convert(implementation.function() or ())
         except Exception as error:
-            warn_once(
+            inform(
                 f"The {hook} of plugin {implementation.plugin_name} are skipped: "
                 f"{type(error).__name__}: {error}"
             )
@@ -72,7 +72,7 @@ def _components(kind: Kind) -> dict[str, tuple[str, Any]]:
     for plugin, supply in _supplies(kind, dict):
         for name, target in supply.items():
             if name in found:
-                warn_once(f"Plugin {plugin}: {name!r} is skipped, as {found[name][0]} already has that name.")
+                inform(f"Plugin {plugin}: {name!r} is skipped, as {found[name][0]} already has that name.")
             else:
                 found[name] = (plugin, target)
     return found
@@ -103,7 +103,7 @@ def working(kind: Kind, names: Iterable[str] | None = None) -> dict[str, Any]:
         try:
             classes[name] = component(kind, name)
         except SpatialEvalsError as error:
-            warn_once(f"{error} (skipped)")
+            inform(f"{error} (skipped)")
     return classes
 
 

@@ -49,7 +49,7 @@ class Content:
         for magic, kind in _UNREAD_FORMATS.items():
             if content.startswith(magic):
                 raise InputError(f"{path} is {kind}. Save it as JSON, JSON Lines, CSV or .xlsx.")
-        return cls(path, decode(content, path))
+        return cls(path, decode(content, path, None if content.startswith((b"{", b"[")) else "cp1252"))
 
     @property
     def is_json(self) -> bool:

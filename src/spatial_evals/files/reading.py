@@ -50,13 +50,13 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
 
 
-def decode(content: bytes, path: Path, code_page: str = "cp1252") -> str:
-    """The one place where a file's bytes become text."""
+def decode(content: bytes, path: Path, code_page: str | None = "cp1252") -> str:
+    """The one place where a file's bytes become text. JSON is Unicode by definition, and has no code page."""
     text = charset_normalizer.from_bytes(
         content,
         steps=1,
         chunk_size=0,  # with no sample to judge, valid UTF-8 is read as such, however odd a reply looks
-        cp_isolation=["utf_8", "utf_16", "utf_32", code_page],
+        cp_isolation=["utf_8", "utf_16", "utf_32", code_page or "ascii"],
         preemptive_behaviour=False,
     ).best()
     if text is None:
@@ -123,8 +123,12 @@ def parse_json_values(text: str) -> list[Any]:
     return values
 
 
+def read_json_text(path: Path) -> str:
+    return decode(read_bytes(path), path, None)
+
+
 def read_json(path: Path) -> Any:
-    text = read_text(path)
+    text = read_json_text(path)
     try:
         return parse_json(unwrapped(text))
     except ValueError as error:

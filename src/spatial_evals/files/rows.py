@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
-from spatial_evals.files.reading import parse_json, parse_json_values, read_text, unwrapped
+from spatial_evals.files.reading import parse_json, parse_json_values, read_json_text, unwrapped
 
 # Called with the place and the fault of a line that cannot be read. If it returns, the line is skipped.
 OnDamage = Callable[[str, str], None]
@@ -103,7 +103,7 @@ class Row:
 def read_rows(path: Path, under: str | None = None) -> list[Row]:
     """The records of a JSON list, of the list ``under`` a key of a JSON object, or of JSON Lines."""
     rows = []
-    for place, value in json_values(read_text(path), path):
+    for place, value in json_values(read_json_text(path), path):
         if isinstance(value, dict) and under in value:
             value = value[under]
         rows += rows_of(value, path, place)

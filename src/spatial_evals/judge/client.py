@@ -12,39 +12,38 @@ import math
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from tenacity import AsyncRetrying
+
 from spatial_evals.data.cache import cache_folder
-from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
+from spatial_evals.errors import OptionError, SpatialEvalsError, inform
 from spatial_evals.extend import extensions
+from spatial_evals.failures import failure, retry_policy
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.writing import write_json
-from spatial_evals.records import Prompt
+from spatial_evals.identity import SECRET
+from spatial_evals.records import Prompt, Reply
 from spatial_evals.scorers.answers.extraction import without_reasoning
 
 _Value = TypeVar("_Value")
 # Turns a reply, with its reasoning trace removed, into a value. None or a ValueError rejects it.
 Validator = Callable[[str], _Value | None]
 
-FIRST_PAUSE = 1.0  # seconds before the first retry after an error; it doubles each time
-LONGEST_PAUSE = 30.0
-
 
 @dataclass(frozen=True, slots=True)
-class Answer(Generic[_Value]):
-    """The validator's value or, after the last retry, why there is none."""
+class Verdict(Generic[_Value]):
+    """The validator's value or, after the last retry, the reply's failure."""
 
-    value: _Value | None = None
-    error: str | None = None
-    reply: str = ""
-    attempts: int = 0  # 0 for an answer from the cache
+    value: _Value | None
+    reply: Reply
 
     @property
-    def ok(self) -> bool:
-        return self.error is None
+    def error(self) -> str | None:
+        return self.reply.failure.words if self.reply.failure else None
 
 
 @dataclass
@@ -105,14 +104,14 @@ class JudgeClient:
 
     def _key(self, prompt: Prompt, repeat: int, labels: Sequence[str]) -> str:
         """Names a request: the judge, its server and settings, the text, the images and the repeat."""
-        arguments = {name: value for name, value in self.model_args.items() if name != "api_key"}
+        arguments = {name: value for name, value in self.model_args.items() if not SECRET.search(name)}
         judge = [self.model, self.server, arguments, self.temperature, self.max_tokens]
         request = [judge, prompt.system, prompt.text, [image.key for image in prompt.images], labels, repeat]
         return hashlib.sha256(json.dumps(request, sort_keys=True, default=str).encode()).hexdigest()
 
     async def ask(
         self, prompt: Prompt, validate: Validator[_Value], repeat: int = 0, labels: Sequence[str] = ()
-    ) -> Answer[_Value]:
+    ) -> Verdict[_Value]:
         """One valid answer. Give each independent sample of the same prompt its own ``repeat``.
 
         Images come before the text or, given ``labels``, after it, each following its label.
@@ -125,46 +124,30 @@ class JudgeClient:
                 return cached
             async with session.slots:
                 answer = await self._ask_with_retries(session, prompt, labels, validate)
-            if not answer.ok:
+            if answer.error is not None:
                 return answer
             if cached := _cached(path, validate):  # another process was quicker
                 return cached
             try:
-                write_json(path, {"judge": self.model, "reply": answer.reply})
+                write_json(path, {"judge": self.model, "reply": answer.reply.content})
             except SpatialEvalsError:
-                warn_once(f"Cannot write to {path.parents[1]}, so a rerun will ask the judge again.")
+                inform(f"Cannot write to {path.parents[1]}, so a rerun will ask the judge again.")
             return answer
 
     async def _ask_with_retries(
         self, session: _Session, prompt: Prompt, labels: Sequence[str], validate: Validator[_Value]
-    ) -> Answer[_Value]:
+    ) -> Verdict[_Value]:
         model = session.model = session.model or self._new_model()
-        attempt = 0
-        while True:
-            attempt += 1
-            pause = 0.0
-            try:
-                reply, unfinished = await model.generate(prompt, labels)
-            except SpatialEvalsError:  # a picture that cannot be read is no fault of the judge
-                raise
-            except Exception as error:
-                reply, problem = "", self._describe(error)
-                pause = min(FIRST_PAUSE * 2 ** (attempt - 1), LONGEST_PAUSE)
-            else:
-                if not unfinished and (value := _validated(reply, validate)) is not None:
-                    return Answer(value, None, reply, attempt)
-                cause = f" ({unfinished})" if unfinished else ""
-                problem = f"unusable reply{cause}: {reply[:80]!r}"
-            if attempt > self.retries:
-                return Answer(None, problem, reply, attempt)
-            await asyncio.sleep(pause)
 
-    def _describe(self, error: BaseException) -> str:
-        while error.__cause__ and type(error).__name__ in ("RetryError", "ModelGenerateError"):
-            error = error.__cause__
-        if "Timeout" in type(error).__name__:
-            return f"no reply within {self.timeout} s"
-        return f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"
+        async def ask_once() -> Reply:
+            reply: Reply = await model.generate(prompt, labels)
+            if reply.failure or (not reply.truncated and _validated(reply.content, validate) is not None):
+                return reply
+            words = f"unusable reply{' (cut off)' * reply.truncated}: {reply.content[:80]!r}"
+            return replace(reply, failure=failure("judge", words))
+
+        reply: Reply = await AsyncRetrying(**retry_policy(self.retries + 1, lambda _: True))(ask_once)
+        return Verdict(None if reply.failure else _validated(reply.content, validate), reply)
 
     def _new_model(self) -> Any:
         model, self._unused_model = self._unused_model, None
@@ -202,10 +185,10 @@ def _validated(reply: str, validate: Validator[_Value]) -> _Value | None:
         return None
 
 
-def _cached(path: Path, validate: Validator[_Value]) -> Answer[_Value] | None:
+def _cached(path: Path, validate: Validator[_Value]) -> Verdict[_Value] | None:
     try:
-        reply = read_json(path)["reply"]
-        value = _validated(reply, validate)
+        text = read_json(path)["reply"]
+        value = _validated(text, validate)
     except (SpatialEvalsError, KeyError, TypeError):  # absent or damaged
         return None
-    return None if value is None else Answer(value, None, reply)
+    return None if value is None else Verdict(value, Reply("", text))

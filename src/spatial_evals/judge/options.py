@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from spatial_evals.files.reading import parse_json
+from spatial_evals.identity import SECRET
 from spatial_evals.options import Options, Shapes
 from spatial_evals.signature import short_hash, with_options
 
 if TYPE_CHECKING:
     from spatial_evals.judge.client import JudgeClient
-
-_SECRET = re.compile(r"key$|token$|secret|password|headers$", re.I)
 
 
 def _model_arguments(given: Any) -> dict[str, Any]:
@@ -62,7 +60,7 @@ class JudgeOptions(Options):
     def _usable(self) -> JudgeOptions:
         if self.judge is None and (given := self.changed()):
             raise ValueError(f"{next(iter(given))} needs a judge. Name one with judge=PROVIDER/MODEL")
-        if secrets := list(filter(_SECRET.search, self.judge_args)):
+        if secrets := list(filter(SECRET.search, self.judge_args)):
             raise ValueError(
                 f"options are saved in logs and results, so judge_args must not hold {secrets[0]}. "
                 "Set the provider's environment variable, such as OPENAI_API_KEY"

@@ -10,12 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from spatial_evals.errors import InputError, OptionError, examples, warn_once
+from spatial_evals.errors import InputError, OptionError, examples, inform
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL, choose
 from spatial_evals.records import Prediction, Reply
 from spatial_evals.report import Report
 from spatial_evals.run import Run
+from spatial_evals.runs.responses import given_reply
 from spatial_evals.scorers.metric import SceneTable
 from spatial_evals.scorers.resampling import combine
 
@@ -48,6 +49,7 @@ class Accumulator:
         for scorer in self.evaluation.scorers:
             scorer.check()
         self._predictions: dict[str, Prediction] = {}
+        self._notes: tuple[str, ...] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -62,21 +64,20 @@ class Accumulator:
     def update(self, ids: Any, predictions: Any = None) -> None:
         """Add a batch: a mapping from id to prediction, or the ids and then the predictions.
 
-        Lists, arrays and tensors all do. If this raises, nothing of the batch is kept.
+        Lists, arrays and tensors all do, and a ``Reply`` says how a call ended.
+        If this raises, nothing of the batch is kept.
         """
         self._add([self._predict(reply) for reply in replies_of(ids, predictions)])
 
     def merge(self, *others: Accumulator) -> Accumulator:
         """Add the predictions of other accumulators with the same options. Returns this one."""
         whole = self.evaluation.benchmark.items
-        own = self.evaluation.signature_fields(whole)
-        for other in others:
-            theirs = other.evaluation.signature_fields(other.evaluation.benchmark.items)
-            if differing := [name for name in own | theirs if own.get(name) != theirs.get(name)]:
-                name = differing[0]
-                raise OptionError(
-                    f"Cannot merge accumulators with another {name}: {own.get(name)} and {theirs.get(name)}."
-                )
+        own, *theirs = (
+            one.evaluation.recipe(one.evaluation.signature_fields(one.evaluation.benchmark.items))
+            for one in (self, *others)
+        )
+        for change in (change for recipe in theirs for change in own.differences(recipe)):
+            raise OptionError(f"Cannot merge accumulators with another {change.name}: {change}.")
         self._add([prediction for other in others for prediction in other._predictions.values()])
         # Shards of a split add up to more than any one of them.
         covered = {item.id for part in (self, *others) for item in part._items}
@@ -85,7 +86,7 @@ class Accumulator:
 
     def reset(self) -> None:
         """Forget every prediction, as between epochs."""
-        self._predictions = {}
+        self._predictions, self._notes = {}, ()
 
     def compute(self) -> dict[str, float]:
         """Each metric from 0 to 100, NaN where it is undefined. ``report`` adds intervals and counts."""
@@ -108,26 +109,29 @@ class Accumulator:
                 f"Its ids look like {next(iter(items))}, and the property ids lists them."
             )
         try:
-            prediction = self.evaluation.predict(reply, self.malformed)
+            return self.evaluation.predict(reply, self.malformed)
         except InputError as error:
             raise InputError(f'{error} To count such predictions as wrong, pass malformed="wrong".') from None
-        if prediction.ok and type(reply.content) in (list, dict) and not _says_more(prediction):
-            # The answer says the same. Keeping every box twice sets off the garbage collector, at great cost.
-            return Prediction(reply.id, "ok", None, prediction.answer, prediction.ranked)
-        return prediction
 
     def _add(self, batch: Iterable[Prediction]) -> None:
         new: dict[str, Prediction] = {}
         for prediction in batch:
-            first = self._predictions.get(prediction.id) or new.setdefault(prediction.id, prediction)
-            if first is not prediction and _scored_part(first) != _scored_part(prediction):
+            first = (
+                new.get(prediction.id)
+                or self._predictions.get(prediction.id)
+                or new.setdefault(prediction.id, prediction)
+            )
+            if first.status == "failed" and first.call:  # a failed call gives way to its retry
+                new[prediction.id] = prediction
+            elif first is not prediction and _scored_part(first) != _scored_part(prediction):
                 remedy = "Call reset() between evaluations."
                 if self.strict:
                     raise InputError(f"{prediction.id} already has a different prediction. {remedy}")
-                warn_once(
+                self._notes = (
                     f"Items of {self.evaluation.label} got a second, different prediction. "
-                    f"The first counts. {remedy}"
+                    f"The first counts. {remedy}",
                 )
+                inform(*self._notes)
         self._predictions |= new
 
     def _run(self) -> Run:
@@ -137,7 +141,7 @@ class Accumulator:
                 f"prediction: {examples(missing)}. Strict mode needs them all."
             )
         asked = [item.id for item in self._items if item.id in self._predictions]
-        return Run(self.evaluation.options, asked, list(self._predictions.values()))
+        return Run(self.evaluation.options, asked, list(self._predictions.values()), notes=self._notes)
 
     def __copy__(self) -> Accumulator:
         twin = object.__new__(type(self))
@@ -159,13 +163,10 @@ class Accumulator:
         vars(self).update(state, evaluation=evaluation, _items=items)
 
 
-def _says_more(prediction: Prediction) -> bool:
-    """Whether the reply is a record of which the answer is only the text, as of a caption with its box."""
-    return type(prediction.reply) is dict and isinstance(prediction.answer, str)
-
-
 def _scored_part(prediction: Prediction) -> Prediction:
-    return prediction if _says_more(prediction) else replace(prediction, reply=None)
+    """Without the reply, unless that is a record of which the answer is only the text, as with a box."""
+    says_more = type(prediction.reply) is dict and isinstance(prediction.answer, str)
+    return prediction if says_more else replace(prediction, reply=None)
 
 
 def replies_of(ids: Any, predictions: Any = None) -> Iterator[Reply]:
@@ -184,7 +185,7 @@ def replies_of(ids: Any, predictions: Any = None) -> Iterator[Reply]:
         raise InputError(
             f"There are {len(ids):,} ids but {len(predictions):,} predictions. Give one for each id."
         )
-    return map(Reply, map(_id, ids), map(_plain, predictions))
+    return map(given_reply, map(_id, ids), map(_plain, predictions))
 
 
 def _id(value: Any) -> str:
@@ -202,6 +203,8 @@ def _plain(value: Any) -> Any:
         if not (isinstance(value, np.ndarray) and value.dtype == object):  # which may hold further arrays
             return value.tolist()
         value = value.tolist()
+    if isinstance(value, Reply):
+        return replace(value, content=_plain(value.content))
     if isinstance(value, (list, tuple)):
         return [part if type(part) in _SCALARS else _plain(part) for part in value]
     return {key: _plain(part) for key, part in value.items()} if isinstance(value, Mapping) else value

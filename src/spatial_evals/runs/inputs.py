@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, inform
 from spatial_evals.extend import extensions
 from spatial_evals.files.opening import Content
 from spatial_evals.files.rows import json_values
 from spatial_evals.results import is_result, parse_result
+from spatial_evals.runs.journal import PATTERN, Journals
 from spatial_evals.runs.log import Damage, Log, LogReader, reading_log
 
 BOX_FORMATS = ("corners", "center-size")
@@ -70,7 +71,10 @@ def open_path(path: Path) -> Input:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         patterns = [pattern for reader in _readers() for pattern in reader.patterns]
         files = sorted({file for pattern in patterns for file in path.glob(pattern) if file.is_file()})
-        return Input(path, [log for file in files for log in open_path(file).logs])
+        hosted = [log for file in files for log in open_path(file).logs]
+        return Input(
+            path, hosted or [log for file in sorted(path.glob(PATTERN)) for log in open_path(file).logs]
+        )
     if logs := _logs_in_file(path):
         return Input(path, logs)
     content = Content.of(path)
@@ -79,7 +83,7 @@ def open_path(path: Path) -> Input:
 
 
 def _readers() -> list[LogReader]:
-    return [reader() for reader in extensions.working("log_readers").values()]
+    return [Journals(), *(reader() for reader in extensions.working("log_readers").values())]
 
 
 def _logs_in_file(path: Path) -> Sequence[Log]:
@@ -90,7 +94,7 @@ def _logs_in_file(path: Path) -> Sequence[Log]:
         except SpatialEvalsError:
             raise
         except Exception as error:  # every file is offered, so a plugin's fault must not stop the others
-            warn_once(f"{type(reader).__name__} is skipped for {path}: {type(error).__name__}: {error}")
+            inform(f"{type(reader).__name__} is skipped for {path}: {type(error).__name__}: {error}")
     return ()
 
 

@@ -1,70 +1,131 @@
-"""The replies of a Python model, each on disk as soon as it is there, so that a run can resume."""
+"""A run as JSON Lines, with each reply on disk as soon as it is there."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import require_writable
-from spatial_evals.options import Shapes
-from spatial_evals.records import Asset, Reply
-from spatial_evals.runs.request import Request
+from spatial_evals.records import Asset, Prompt, Reply
+from spatial_evals.runs.log import Damage, Log, LogReader
+from spatial_evals.runs.resuming import State, Store
 from spatial_evals.signature import file_hash, short_hash
 
+PATTERN = "*-????????????*.jsonl"
 _POINTS_HASHED = 1000
 
 
-class Journal:
-    """JSON Lines of ``id``, ``prediction`` and ``request``, one file for each model and signature."""
+class Journal(Store):
+    """Lines of ``id``, ``prediction`` and ``request``, between lines that describe the run and its ``state``.
 
-    def __init__(self, folder: Path | str, evaluation: Evaluation, model: str):
-        fields = evaluation.signature_fields(evaluation.benchmark.items)
-        asking = {
-            name: value for name, value in fields.items() if evaluation.shapes(name) is not Shapes.SCORE
-        }
-        for scorer in evaluation.scorers:
-            asking = {name: value for name, value in asking.items() if name not in scorer.signature()}
+    ``model`` is text that stands for all that is known of the model and its settings. ``requests`` gives,
+    for an item's id, the digests of what it is to be asked now. Without ``keeps_finished``, a run takes
+    the place of the last one like it.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        evaluation: Evaluation,
+        model: str,
+        description: Mapping[str, Any],
+        planned: int,
+        requests: Callable[[str], Collection[str]],
+        keeps_finished: bool = True,
+    ):
+        recipe = evaluation.recipe(evaluation.signature_fields(evaluation.benchmark.items))
+        asking = {name: part.text for name, part in recipe.parts.items() if part.side != "scoring"}
         if evaluation.settings.opaque_ids:
             asking["ids"] = "opaque"
-        identity = short_hash([json.dumps([asking, evaluation.settings.seed, model])], 12)
-        name = re.sub(
-            r"[^\w.-]+", "_", f"{evaluation.entry.name}-{evaluation.settings.context}-{model[-60:]}"
+        name = (
+            f"{evaluation.entry.name}-{evaluation.settings.context}-{description['identity']['name'][-60:]}"
         )
-        self.path = Path(folder).expanduser() / f"{name}-{identity}.jsonl"
-        require_writable(self.path)
-        self._picture_hash = cache(_content_hash)
+        digest = short_hash([json.dumps([asking, evaluation.settings.seed, model])], 12)
+        stem = folder / (re.sub(r"[^\w.-]+", "_", name) + f"-{digest}")
+        require_writable(stem)
+        super().__init__(evaluation, stem, planned)
+        self._description, self._requests, self._keeps_finished = description, cache(requests), keeps_finished
 
-    def digest(self, request: Request) -> str:
-        """Names what the model is given. A signature can miss an edited picture, mesh or plugin's prompt."""
-        parts = [request.id, request.prompt.full_text, *map(self._picture_hash, request.prompt.images)]
-        if request.points is not None:
-            parts.append(request.points[:: 1 + len(request.points) // _POINTS_HASHED].tobytes().hex())
-        return short_hash(parts, 16)
-
-    def read(self) -> dict[str, Reply]:
-        """By digest, each request's last reply, which is None where the call failed."""
-        replies = {}
-        for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
+    def _open(self, place: Path) -> bool:
+        self.path = place.with_name(f"{place.name}.jsonl")
+        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
+        if lines and lines[-1] == _line({"state": "finished"}).strip():
+            if not self._keeps_finished:
+                self.path.unlink()
+            return not self._keeps_finished
+        for line in lines:
             try:
                 record = json.loads(line)
-                replies[record["request"]] = Reply(record["id"], record["prediction"])
+                if "state" in record:
+                    self.state = "unfinished"
+                    if _subset(record["spatial_evals"]) != _subset(self._description):
+                        return False  # another shard, say
+                elif record["prediction"] is not None and record["request"] in self._requests(record["id"]):
+                    self.kept[record["request"]] = Reply.stored(record["id"], record["prediction"], record)
             except (ValueError, LookupError, TypeError):
                 continue  # a line that a crash cut short is asked again
-        return replies
+        return True
 
-    def add(self, replies: Sequence[Reply], digests: Mapping[str, str]) -> None:
-        """``digests`` are by id."""
-        records = ({"id": r.id, "prediction": r.content, "request": digests[r.id]} for r in replies)
-        # Each line starts with its break, so that it never continues one that was cut short.
-        lines = "".join("\n" + json.dumps(record) for record in records)
+    def mark(self, state: State) -> None:
+        self._append(
+            {"state": state} | ({"spatial_evals": self._description} if state == "unfinished" else {})
+        )
+
+    def add(self, request: str, reply: Reply, epoch: int = 1) -> None:
+        repeat = {"epoch": epoch} if epoch > 1 else {}
+        self._append(
+            {"id": reply.id, "prediction": reply.content, "request": request, **reply.facts, **repeat}
+        )
+
+    def _append(self, record: Mapping[str, Any]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab", buffering=0) as file:
-            file.write(lines.encode())
+            file.write(_line(record))
+
+
+def _subset(description: Mapping[str, Any]) -> Any:
+    return description["signature_fields"].get("subset")
+
+
+def _line(record: Mapping[str, Any]) -> bytes:
+    # It starts with its break, so that it never continues one that was cut short.
+    return f"\n{json.dumps(record)}".encode()
+
+
+class Digests:
+    """Names what a model is given. A signature can miss an edited picture, mesh or plugin's prompt."""
+
+    def __init__(self) -> None:
+        self._picture_hash = cache(_content_hash)
+
+    def __call__(self, item_id: str, prompt: Prompt, points: Any = None) -> str:
+        parts = [item_id, prompt.full_text, *map(self._picture_hash, prompt.images)]
+        if points is not None:
+            parts.append(points[:: 1 + len(points) // _POINTS_HASHED].tobytes().hex())
+        return short_hash(parts, 16)
 
 
 def _content_hash(picture: Asset) -> str:
     return file_hash(picture.path())  # its key may hold the file's place or time
+
+
+class Journals(LogReader):
+    def read_json(self, values: Sequence[tuple[str, Any]], damage: Damage) -> list[Log]:
+        records = [record for _, record in values if isinstance(record, dict)]
+        starts = [record["spatial_evals"] for record in records if record.get("state") == "unfinished"]
+        if not starts:
+            return []
+        epochs: dict[int, dict[str, Reply]] = {}
+        for record in (record for record in records if "state" not in record):
+            reply = Reply.stored(str(record["id"]), record["prediction"], record)
+            epochs.setdefault(record.get("epoch", 1), {})[reply.id] = reply
+        notes = list(starts[-1]["notes"])
+        if records[-1].get("state") != "finished":
+            notes.append(f"{damage.path} is the log of an unfinished run.")
+        replies = [list(epochs[number].values()) for number in sorted(epochs)]
+        return [Log.of_task(damage.path, starts[-1], read_epochs=replies.copy, notes=notes, damage=[damage])]

@@ -11,6 +11,7 @@ from typing import Any
 
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
+from spatial_evals.identity import SECRET
 from spatial_evals.signature import short_hash
 
 _LOG_FORM = "2"  # a finished log of the first form may hold a service's errors as replies
@@ -33,14 +34,12 @@ class Launch:
 
     def task_options(self, evaluation: Evaluation) -> dict[str, Any]:
         """Less those that change no reply, so that a run resumes whatever they are."""
-        return {
-            name: value for name, value in evaluation.options.items() if name not in ("brief", "keep_going")
-        }
+        idle = ("brief", "keep_going", "resume")
+        return {name: value for name, value in evaluation.options.items() if name not in idle}
 
     def folder(self, evaluation: Evaluation) -> Path:
         """Where a run's logs go. A host knows a task only by its arguments; this adds the signature."""
-        # Not the key, nor the server's address: after a restart those may change while the model does not.
-        arguments = {name: value for name, value in self.model_args.items() if "key" not in name}
+        arguments = {name: value for name, value in self.model_args.items() if not SECRET.search(name)}
         options = self.task_options(evaluation)
         asking = [arguments, self.limit, self.epochs, self.temperature, self.max_tokens, options]
         identity = short_hash(
@@ -51,11 +50,7 @@ class Launch:
 
 
 def run_in_host(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
-    """The finished log of each evaluation. What an earlier call got a reply to is not asked again.
-
-    Raises ``ServiceError`` if calls failed. Only a minority of refusals and null replies may stay in a log,
-    as failed items; with the option ``keep_going``, any failure may.
-    """
+    """The log of each evaluation, once it may be scored. An unfinished earlier call's runs are resumed."""
     for evaluation in evaluations:
         evaluation.check(evaluation.items[: launch.limit])
     return extensions.component("model_clients", "runs")(evaluations, launch)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -9,9 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+from spatial_evals import migrations, prompt_changes
 from spatial_evals.errors import InputError, examples, on_unexpected_shape
-from spatial_evals.records import Reply
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.writing import to_json
+from spatial_evals.identity import Identity, identity_of
+from spatial_evals.records import Item, Reply
 from spatial_evals.report import Report
+from spatial_evals.signature import format_signature
 
 # A log: the runs of one task as a host or a result file stored them, one for each epoch.
 
@@ -58,27 +64,37 @@ class Log:
     damage: Sequence[Damage] = ()  # complete once the epochs are read
     report: Report | None = field(default=None, repr=False)  # a result file's own scores
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
+    identity: Identity = field(default_factory=Identity, repr=False)  # the model's arguments and address
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "identity", identity_of(self.model, self.identity))
+        object.__setattr__(self, "options", migrations.options(self.options))
+        fields = migrations.signature_fields(self.signature_fields, self.options.get("seed", 0))
+        object.__setattr__(self, "signature_fields", fields)
 
     @classmethod
     def of_task(cls, path: Path, stored: Mapping[str, Any], **others: Any) -> Log:
         """``stored`` is what a host keeps of a task: ``benchmark``, ``options`` and ``signature_fields``."""
         facts = str(stored["benchmark"]), dict(stored["options"]), dict(stored["signature_fields"])
-        return cls(path, *facts, **others)
+        known: dict[str, Any] = {
+            name: stored[name] for name in ("generation", "notes", "sent") if stored.get(name)
+        }
+        if identity := others.pop("identity", None) or (
+            stored.get("identity") and Identity(**stored["identity"])
+        ):
+            known |= {"model": identity.name or None, "identity": identity}
+        known.setdefault("model", None)
+        return cls(path, *facts, **known | others)
 
     @classmethod
     def of_report(cls, path: Path, report: Report) -> Log:
         """The replies behind a report."""
         predictions = [item.prediction for item in report.items]
-        replies = [
-            Reply(p.id, p.reply, p.status == "truncated", p.judgement)
-            for p in predictions
-            if p.status != "missing"
-        ]
+        replies = [prediction.as_reply() for prediction in predictions if prediction.status != "missing"]
         unanswered = [prediction.id for prediction in predictions if prediction.status == "missing"]
         facts = (report.benchmark, report.options, report.signature_fields, report.model)
-        return cls(
-            path, *facts, lambda: [replies], report.generation, unanswered, report=report, sent=report.sent
-        )
+        asking: dict[str, Any] = {"report": report, "sent": report.sent, "identity": report.identity}
+        return cls(path, *facts, lambda: [replies], report.generation, unanswered, report.notes, **asking)
 
     @cached_property
     def epochs(self) -> Sequence[Sequence[Reply]]:
@@ -95,14 +111,33 @@ class Log:
         return list(dict.fromkeys([*self.notes, *skipped]))
 
 
+def describe_run(
+    evaluation: Evaluation,
+    items: Sequence[Item] | None = None,
+    sent: Mapping[str, str] | None = None,
+    **asking: Any,
+) -> dict[str, Any]:
+    """What a log keeps of its task, for ``Log.of_task``. ``sent`` is by item, and adds to the signature."""
+    fields = evaluation.signature_fields(items, prompt_changes.signature_field((sent or {}).values()))
+    description = {
+        "benchmark": evaluation.entry.name,
+        "options": evaluation.options,
+        "signature": format_signature(fields),
+        "signature_fields": fields,
+        "notes": list(evaluation.notes),
+    }
+    return (
+        description
+        | ({} if sent is None else {"sent": prompt_changes.kept(sent)})
+        | json.loads(to_json(asking))
+    )
+
+
 def reading_log(path: Path) -> AbstractContextManager[None]:
     """Turns a log of an unexpected shape into a message."""
     return on_unexpected_shape(
         lambda error: f"{path} is a damaged log ({type(error).__name__}: {error}). Get it again."
     )
-
-
-# The base of every log reader.
 
 
 class LogReader:

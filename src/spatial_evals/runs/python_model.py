@@ -5,10 +5,14 @@ from __future__ import annotations
 import inspect
 import json
 import re
+import shutil
 import sys
+import time
 import traceback
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
 from operator import attrgetter
@@ -17,15 +21,27 @@ from types import CodeType
 from typing import Any
 
 from spatial_evals.controls import opaque_id
-from spatial_evals.errors import OptionError, SpatialEvalsError, examples, own_warnings, warn_once
+from spatial_evals.data.cache import cache_folder
+from spatial_evals.errors import (
+    OptionError,
+    ServiceError,
+    SpatialEvalsError,
+    inform,
+    own_warnings,
+)
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.failures import failure
 from spatial_evals.files.writing import require_writable, write_json
+from spatial_evals.identity import Identity
 from spatial_evals.progress import progress as progress_bar
-from spatial_evals.records import Item, Reply
+from spatial_evals.records import Failure, Item, Reply
 from spatial_evals.report import Report
-from spatial_evals.run import Run
-from spatial_evals.runs.journal import Journal
+from spatial_evals.runs.calls import Calls
+from spatial_evals.runs.journal import Digests, Journal
+from spatial_evals.runs.log import describe_run
 from spatial_evals.runs.request import Request, request_for
+from spatial_evals.runs.responses import failed, given_reply, of_exception, timed
+from spatial_evals.runs.resuming import resumed
 from spatial_evals.signature import file_hash, short_hash
 
 # A Python model that is named on the command line, as FILE.py:NAME.
@@ -85,7 +101,6 @@ class ModelFile:
 # Any Python function as a model.
 
 Model = Callable[[Any], Any]
-_FAILURES_THAT_STOP = 5
 
 
 @own_warnings()
@@ -102,143 +117,188 @@ def evaluate(
 ) -> Report:
     """Ask a Python function a benchmark's questions, and score its replies.
 
-    ``model`` takes a ``Request`` and returns text, or a value such as a box or a ranked list. With
-    ``batch_size`` it takes a list of at most that many, and returns as many replies. ``limit`` asks only
-    the first so many items. ``options`` are the evaluation's, such as ``context``, ``split`` and ``seed``.
+    ``model`` takes a ``Request`` and returns text, a value such as a box or a ranked list, a ``Reply``, or a
+    service's response. With ``batch_size`` it takes a list of at most that many, and returns as many
+    replies. ``limit`` asks only the first so many items. ``options`` are the evaluation's, such as
+    ``context``, ``split`` and ``seed``.
 
-    An item on which the model raises, or returns None, is counted as failed and is wrong. If the first
-    five all fail, the model's own error is raised, unless the option ``keep_going`` is set.
-
-    With ``log_dir``, each reply is written there as it comes, and the same call later asks only what is
-    left or failed. Models are told apart by ``name``, by default the function's: give new weights a new
-    name or folder.
+    If the model raises on an item, there is no score, unless the option ``keep_going`` counts that as wrong.
+    With ``log_dir``, the same call then asks only what is left, and a few items again to check that the
+    model is the same. A finished run is never reused. ``name`` is the model's name in results.
     """
-    for what, count in {"batch_size": batch_size, "limit": limit}.items():
-        if count is not None and (type(count) is not int or count < 1):
-            raise OptionError(f"{what} must be a whole number of 1 or more, not {count!r}.")
+    require_counts(batch_size=batch_size, limit=limit)
     evaluation = Evaluation(benchmark, **options)
     if submission := None if evaluation.has_answers else evaluation.settings.submission:
         require_writable(submission)
-    run = ask(evaluation, evaluation.items[:limit], model, batch_size, log_dir, name, progress)
-    report = evaluation.score(run)
-    warn_once(*report.warnings)
+    asker = PythonModel(model, batch_size, log_dir, name, progress)
+    with asker.asking([(evaluation, evaluation.items[:limit])]) as (job,):
+        report = job.score()
+    inform(*report.warnings)
     if submission:
         write_json(submission, evaluation.submission(report))
     elif not evaluation.has_answers:
-        warn_once(
-            f"{evaluation.label} has no public answers. `submission=PATH` writes the file for its server."
-        )
+        inform(f"{evaluation.label} has no public answers. `submission=PATH` writes the file for its server.")
     return report
 
 
-def ask(
-    evaluation: Evaluation,
-    items: Sequence[Item],
-    model: Model,
-    batch_size: int | None = None,
-    log_dir: Path | str | None = None,
-    name: str | None = None,
-    progress: bool = True,
-) -> Run:
-    """The model's replies to these items. The arguments are those of ``evaluate``."""
-    if not callable(model) or inspect.iscoroutinefunction(model) or inspect.isclass(model):
-        raise OptionError(
-            f"The model must be a plain function, or an object, that takes a Request. Found: {model!r:.80}."
-        )
-    name = _name_of(model) if name in (None, "") else str(name)
-    evaluation.check(items)
-    journal = Journal(log_dir, evaluation, name) if log_dir is not None else None
-    evaluation.prepare(items)
-    earlier = _earlier_replies(journal, evaluation, items) if journal else {}
-    replies = {item_id: reply for item_id, reply in earlier.items() if reply.content is not None}
-    if journal and replies:
-        warn_once(f"{len(replies):,} of {len(items):,} replies of {name} are taken from {journal.path}.")
-    left = [item for item in items if item.id not in replies]
-    caller = _Caller(model, batch_size is not None, evaluation.settings.opaque_ids)
-    # An item that failed in an earlier call may fail again without showing that the model is broken.
-    excused = set(earlier) if replies else set()
-    with progress_bar(f"{evaluation.entry.name}: {name}", len(left), quiet=not progress) as advance:
-        for start in range(0, len(left), batch_size or 1):
-            batch = [request_for(evaluation, item) for item in left[start : start + (batch_size or 1)]]
-            # Before the call, as a model may change its cloud in place.
-            digests = {request.id: journal.digest(request) for request in batch} if journal else {}
-            for answered in caller.replies(batch):
-                if journal:
-                    journal.add(answered, digests)
-                replies |= {reply.id: reply for reply in answered}
-                advance(len(answered))
-                if not evaluation.settings.keep_going:
-                    caller.stop_if_broken(min(_FAILURES_THAT_STOP, len(items)), excused)
-    notes = [caller.note()] if caller.failed else []
-    asked = [item.id for item in items]
-    return Run(evaluation.options, asked, list(replies.values()), name, notes=notes, malformed="wrong")
+def require_counts(**counts: Any) -> None:
+    for what, count in counts.items():
+        if count is not None and (type(count) is not int or count < 1):
+            raise OptionError(f"{what} must be a whole number of 1 or more, not {count!r}.")
 
 
-def _earlier_replies(journal: Journal, evaluation: Evaluation, items: Sequence[Item]) -> dict[str, Reply]:
-    """By id, the stored replies to the very requests that these items make now."""
-    stored = journal.read()
-    ids = {reply.id for reply in stored.values()}
-    known = [item for item in items if item.id in ids]
-    found = {item.id: stored.get(journal.digest(request_for(evaluation, item))) for item in known}
-    if changed := [item_id for item_id, reply in found.items() if reply is None]:
-        warn_once(
-            f"The requests {examples(changed)} differ from those in {journal.path}, and are asked again."
-        )
-    return {item_id: reply for item_id, reply in found.items() if reply}
+@dataclass(frozen=True)
+class PythonModel:
+    """A function, with the arguments of ``evaluate`` that say how to ask it."""
 
+    function: Model | ModelFile
+    batch_size: int | None = None
+    log_dir: Path | str | None = None
+    name: str | None = None
+    progress: bool = True
 
-@dataclass
-class _Caller:
-    model: Model
-    takes_lists: bool
-    hides_ids: bool
-    failed: list[str] = field(default_factory=list)
-    first_error: Exception | None = None
-    has_replied: bool = False
-
-    def replies(self, batch: Sequence[Request]) -> Iterator[list[Reply]]:
-        """The replies of each call. A batch that fails is asked item by item, so that one costs no other."""
+    @contextmanager
+    def asking(self, runs: Sequence[tuple[Evaluation, Sequence[Item]]]) -> Iterator[list[Job]]:
+        """A job for each run. They finish together, once each has its score and nothing left to mend."""
+        for evaluation, items in runs:
+            evaluation.check(items)
+        file = self.function if isinstance(self.function, ModelFile) else None
+        function: Any = file.load() if file else self.function
+        if not callable(function) or inspect.iscoroutinefunction(function) or inspect.isclass(function):
+            raise OptionError(
+                "The model must be a plain function, or an object, that takes a Request. Found: "
+                f"{function!r:.80}."
+            )
+        identity = Identity(file.name if file else _name_of(function)).called(self.name)
+        # Without a folder of the user's, replies are still kept until they have their score.
+        folder = Path(self.log_dir or cache_folder("replies") / uuid.uuid4().hex[:12]).expanduser()
+        jobs = [Job(self, function, identity, folder, *run) for run in runs]
+        is_scored = False
         try:
-            contents = self._contents(batch)
+            with resumed(jobs, Job.ask_again):
+                yield jobs
+                for job in jobs if all(job.is_done for job in jobs) else ():
+                    job.mark("finished")
+            is_scored = True
+        finally:
+            if not self.log_dir and (is_scored or not any(job.calls.answered for job in jobs)):
+                shutil.rmtree(folder, ignore_errors=True)
+            elif not self.log_dir:
+                inform(
+                    f"The replies so far are kept. To ask only what is left, give log_dir={str(folder)!r}."
+                )
+
+
+class Job(Journal):
+    """One run of a Python model."""
+
+    def __init__(
+        self,
+        model: PythonModel,
+        function: Model,
+        identity: Identity,
+        folder: Path,
+        evaluation: Evaluation,
+        items: Sequence[Item],
+    ):
+        self._model, self._function, self._identity = model, function, identity
+        self._items = {item.id: item for item in items}
+        self._digests = Digests()
+        self.calls = Calls(evaluation, len(items))
+        self.is_done = False
+        self.first_error: Exception | None = None
+        description = describe_run(evaluation, items, identity=identity)
+        super().__init__(folder, evaluation, identity.name, description, len(items), self._digests_now)
+
+    def _digests_now(self, item_id: str) -> list[str]:
+        return [self._digest(self._request(item_id))] if item_id in self._items else []
+
+    def _request(self, item_id: str) -> Request:
+        return request_for(self.evaluation, self._items[item_id])
+
+    def _digest(self, request: Request) -> str:
+        return self._digests(request.id, request.prompt, request.points)
+
+    def ask_again(self, reply: Reply) -> Reply:
+        return next(self._replies([self._request(reply.id)]))
+
+    def score(self) -> Report:
+        """Ask what is left. If no call was answered, the error is the model's own."""
+        evaluation, calls, size = self.evaluation, self.calls, self._model.batch_size or 1
+        replies = {reply.id: reply for reply in self.kept.values()}
+        left = [item_id for item_id in self._items if item_id not in replies]
+        calls.answered = len(replies)
+        evaluation.prepare([self._items[item_id] for item_id in left])
+        title = f"{evaluation.entry.name}: {self._identity.name}"
+        with progress_bar(title, len(left), quiet=not self._model.progress) as advance:
+            for digest, reply in self._answers([left[at : at + size] for at in range(0, len(left), size)]):
+                self.add(digest, reply)
+                replies[reply.id] = reply
+                calls.record(reply.id, reply.failure)
+                advance(1)
+                if calls.stopped:
+                    break
+        try:
+            calls.check(f"Call it again with log_dir={str(self.path.parent)!r} to ask only what is left.")
+        except ServiceError as error:
+            if self.first_error and not calls.answered:
+                raise self.first_error from None
+            raise error from self.first_error
+        facts: dict[str, Any] = {
+            "model": self._identity.name,
+            "identity": self._identity,
+            "malformed": "wrong",
+        }
+        report = evaluation.score(evaluation.run(replies.values(), partial=True, **facts))
+        self.is_done = not any(found.is_mendable for found in calls.failures.values())
+        return report
+
+    def _answers(self, batches: Iterable[Sequence[str]]) -> Iterator[tuple[str, Reply]]:
+        for ids in batches:
+            batch = list(map(self._request, ids))
+            digests = list(map(self._digest, batch))  # before the call, as a model may change its cloud
+            yield from zip(digests, self._replies(batch), strict=True)
+
+    def _replies(self, batch: Sequence[Request]) -> Iterator[Reply]:
+        """A batch that fails is asked item by item, so that one costs no other."""
+        shown = list(map(_with_opaque_id, batch)) if self.evaluation.settings.opaque_ids else list(batch)
+        start = time.perf_counter()
+        try:
+            returned = self._function(shown) if self._model.batch_size else [self._function(shown[0])]
+            if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
+                raise _Misuse(f"With batch_size the model must return a list, not {type(returned).__name__}.")
+            if len(returned := list(returned)) != len(batch):
+                raise _Misuse(f"The model returned {len(returned)} replies to {len(batch)} requests.")
         except _Misuse:
             raise
         except Exception as error:
-            if len(batch) == 1:
+            if len(batch) > 1:
+                yield from (reply for request in batch for reply in self._replies([request]))
+            else:
                 self.first_error = self.first_error or error
-            contents = None
-        if contents is None and len(batch) > 1:
-            for request in batch:
-                yield from self.replies([request])
+                yield failed(batch[0].id, _failure_of(error))
             return
-        replies = [
-            Reply(request.id, content) for request, content in zip(batch, contents or [None], strict=True)
-        ]
-        self.failed += [reply.id for reply in replies if reply.content is None]
-        self.has_replied |= any(reply.content is not None for reply in replies)
-        yield replies
+        seconds = (time.perf_counter() - start) / len(batch)
+        for request, value in zip(batch, returned, strict=True):
+            reply = _reply_of(request.id, value)
+            yield reply if reply.usage and reply.usage.seconds is not None else timed(reply, seconds)
 
-    def _contents(self, batch: Sequence[Request]) -> list[Any]:
-        if self.hides_ids:
-            batch = list(map(_with_opaque_id, batch))
-        returned = self.model(list(batch)) if self.takes_lists else [self.model(batch[0])]
-        if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
-            raise _Misuse(f"With batch_size the model must return a list, not {type(returned).__name__}.")
-        # Through JSON, so that a reply is the same when it is resumed, and keeps no tensor alive.
-        contents = json.loads(json.dumps(list(returned), default=_as_json))
-        if len(contents) != len(batch):
-            raise _Misuse(f"The model returned {len(contents)} replies to {len(batch)} requests.")
-        return contents
 
-    def stop_if_broken(self, most: int, excused: set[str]) -> None:
-        if not self.has_replied and sum(item_id not in excused for item_id in self.failed) >= most:
-            raise self.first_error or SpatialEvalsError(
-                f"The model returned None for each of the first {most} items. It must return its reply."
-            )
+def _failure_of(error: Exception) -> Failure:
+    """A service's refusal is one here too, if the function lets its client's error through."""
+    found = of_exception(error)
+    is_refusal = found.kind == "refusal" and found.words.startswith("HTTP")
+    return found if is_refusal else failure("model", f"{type(error).__name__}: {error}")
 
-    def note(self) -> str:
-        error = self.first_error
-        cause = f"It first raised {type(error).__name__}: {error!s:.300}" if error else "It returned None."
-        return f"The model failed on {examples(self.failed)}. {cause}"
+
+def _reply_of(item_id: str, value: Any) -> Reply:
+    reply = given_reply(item_id, value.model_dump() if hasattr(value, "model_dump") else value)
+    try:  # through JSON, so that a reply is the same when it is resumed, and keeps no tensor alive
+        reply = replace(reply, content=json.loads(json.dumps(reply.content, default=_as_json)))
+    except (TypeError, ValueError, RecursionError) as error:
+        return failed(item_id, failure("empty", str(error)))
+    is_unexplained = reply.content is None and not reply.failure
+    return failed(item_id, failure("empty", "The model returned None")) if is_unexplained else reply
 
 
 def _with_opaque_id(request: Request) -> Request:

@@ -1,62 +1,148 @@
-"""Failed calls: their cause in the service's own words, and what mends it."""
+"""The one reader of what model services send back, for both hosts, the judge and batch files.
+
+The shapes are those of OpenAI (chat, completions and responses), Anthropic and Gemini.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
-_LONGEST_WORDS = 300
-_REMEDIES = {
-    "key": "Check the API key, and that it may use this model.",
-    "limit": "Send fewer requests at a time, or raise the account's limit.",
-    "server": "Check that the server is up, and its address and the model's name.",
-    "window": "Give the server a larger window, or shorten the prompts (the option max_objects) or the "
-    "replies' token limit.",
-    "rejected": "Check the model's name and the generation settings.",
-    "refusal": "The service refused or filtered the request; try another deployment or context.",
-    "empty": "See the server's own log for why.",
-    "other": "The sample's log has the whole error.",
-}
+from spatial_evals.failures import failure
+from spatial_evals.records import Failure, Reply, Usage
+
 _WINDOW = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|input (length|token count)"
     r"|max_model_len|model length|max_\w*tokens\W+ ?(is too large|must be at least 1)",
     re.I,
 )
 _REFUSAL = re.compile(r"content[ _](filter|polic|management)|invalid_prompt|usage polic|moderation", re.I)
-# Values of finish_reason with which a service breaks a reply off. What text there is, is no answer.
-_FILTERED = re.compile(r"content_filter|safety|sensitive", re.I)
-_BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource", re.I)
+# Why a service stopped writing. With any other reason than these, the model had finished.
+_STOP_FIELDS = ("finish_reason", "stop_reason", "finishReason")
+_CUT_OFF = re.compile(r"^(model_)?length$|^max_(output_)?tokens$|context_window_exceeded", re.I)
+_FILTERED = re.compile(r"content_filter|safety|sensitive|refusal|recitation|prohibited|blocklist|spii", re.I)
+_BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource|^(other|failed|cancell?ed)$", re.I)
+_INPUT_TOKENS = (
+    *("prompt_tokens", "promptTokenCount", "input_tokens"),
+    *("cache_read_input_tokens", "cache_creation_input_tokens"),  # Anthropic counts these apart
+    *("input_tokens_cache_read", "input_tokens_cache_write"),  # as does Inspect
+)
+_OUTPUT_TOKENS = ("completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
 
 
-class Failure(NamedTuple):
-    """Why a call gave no reply. Logs store the pair."""
+def read_response(item_id: str, body: Any) -> Reply | None:
+    """The reply in a service's response. None if this is no such response."""
+    if not isinstance(body, Mapping):
+        return None
+    if isinstance(body.get("error"), str | Mapping) and body["error"]:
+        return failed(item_id, of_error(body))
+    choices = _objects(body.get("choices")) or _objects(body.get("candidates"))
+    blocks = [part for part in _objects(body.get("output")) if part.get("type") in ("message", "reasoning")]
+    feedback = body.get("promptFeedback", body.get("prompt_feedback"))
+    if choices and not choices[0].keys().isdisjoint(("message", "content", "index", *_STOP_FIELDS)):
+        holder: Mapping[str, Any] = choices[0]
+        content = holder.get("message", holder.get("content", holder.get("text")))
+    elif blocks:
+        details = body.get("incomplete_details")
+        holder = {"finish_reason": details.get("reason") if isinstance(details, dict) else body.get("status")}
+        content = [
+            part for block in blocks if block["type"] == "message" for part in _objects(block.get("content"))
+        ]
+    elif "content" in body and ("stop_reason" in body or body.get("role") == "assistant"):
+        holder = content = body
+    elif isinstance(feedback, dict):
+        return failed(item_id, failure("refusal", f"the prompt was blocked: {feedback.get('blockReason')}"))
+    elif (
+        "choices" in body and not body["choices"] and body.keys() & {"usage", "object"}
+    ) or "usageMetadata" in body:
+        return failed(item_id, failure("empty", "the response has no choices"))
+    else:
+        return None
+    return replace(_reply(item_id, holder, content), usage=usage_in(body))
 
-    kind: str
-    words: str
 
-    @property
-    def hits_every_call(self) -> bool:
-        """Whether the cause lies with the service and not with one prompt."""
-        return self.kind in ("key", "limit", "server")
-
-    @property
-    def is_mendable(self) -> bool:
-        """Whether the user can mend it. Otherwise it is how the model's service treats that prompt."""
-        return self.kind not in ("refusal", "empty")
+def reply_to(item_id: str, body: Any) -> Reply:
+    """From what answered a call with status 200, which may be a proxy's page."""
+    if isinstance(body, Mapping) and body.get("choices") == []:
+        body = {"usage": None, **body}
+    if isinstance(body, Mapping) and isinstance(body.get("content"), list):
+        body = {"stop_reason": None, **body}
+    garbled = f"the response is no model's reply: {body!s:.1000}"
+    return read_response(item_id, body) or failed(item_id, failure("garbled", garbled))
 
 
-def failure(kind: str, words: str) -> Failure:
-    """With the words as one short line that a terminal shows as text."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in words[: 10 * _LONGEST_WORDS]).split())
-    return Failure(kind, line if len(line) <= _LONGEST_WORDS else f"{line[:_LONGEST_WORDS]}...")
+def failed(item_id: str, why: Failure) -> Reply:
+    return Reply(item_id, None, failure=why)
+
+
+def _reply(item_id: str, holder: Mapping[str, Any], content: Any) -> Reply:
+    reason = next((holder[name] for name in _STOP_FIELDS if isinstance(holder.get(name), str)), "")
+    parts = [content] if isinstance(content, Mapping) else _objects(content)
+    refusal = next((part["refusal"] for part in parts if part.get("refusal")), None)
+    if refusal or _FILTERED.search(reason):
+        return failed(item_id, failure("refusal", str(refusal or f"finish_reason is {reason}")))
+    if holder.get("error") or _BROKEN_OFF.search(reason):
+        return failed(
+            item_id, of_error(holder.get("error") or f"finish_reason is {reason}", otherwise="server")
+        )
+    text, is_cut_off = text_of(content), bool(_CUT_OFF.search(reason))
+    if text is None and not is_cut_off:
+        return failed(item_id, failure("empty", "the response's content is null"))
+    return Reply(item_id, text, is_cut_off)
+
+
+def text_of(content: Any) -> str | None:
+    """The text of a message or of its parts, without the model's thinking."""
+    if isinstance(content, Mapping):
+        content = content.get("content", content.get("parts"))
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else None
+    parts = [{"text": part} if isinstance(part, str) else part for part in content]
+    texts = [
+        part["text"]
+        for part in _objects(parts)
+        if isinstance(part.get("text"), str)
+        and not part.get("thought")
+        and part.get("type") in (None, "text", "output_text")
+    ]
+    return "".join(texts) if texts else None
+
+
+def usage_in(body: Mapping[str, Any]) -> Usage | None:
+    usage = body.get("usage") or body.get("usageMetadata")
+    if not isinstance(usage, Mapping):
+        return None
+    # A proxy may give one count under two services' names.
+    twins = {"prompt_tokens": _INPUT_TOKENS[1:], "completion_tokens": _OUTPUT_TOKENS[1:]}
+    repeated = {other for name, others in twins.items() if name in usage for other in others}
+    counts = [
+        [usage[name] for name in names if type(usage.get(name)) is int and name not in repeated]
+        for names in (_INPUT_TOKENS, _OUTPUT_TOKENS)
+    ]
+    return Usage(*(sum(some) if some else None for some in counts)) if any(counts) else None
+
+
+def timed(reply: Reply, seconds: float | None) -> Reply:
+    if seconds is None:
+        return reply
+    return replace(reply, usage=replace(reply.usage or Usage(), seconds=round(seconds, 4)))
+
+
+def given_reply(item_id: str, value: Any) -> Reply:
+    """What a program hands in for an item: a Reply, a service's response, or the content itself."""
+    if isinstance(value, Reply):
+        return replace(value, id=item_id)
+    return (type(value) is dict and read_response(item_id, value)) or Reply(item_id, value)
 
 
 def of_error(body: Any, status: int | None = None, otherwise: str = "rejected") -> Failure:
     """``body`` is an error's text or its JSON."""
     whole = body if isinstance(body, str) else json.dumps(body, default=str)
+    if status is None and (stated := re.search(r"Error code: ([45]\d\d)\b", whole)):  # as the SDKs word it
+        status = int(stated[1])
     if status in (401, 402, 429):
         kind = "key" if status == 401 else "limit"
     elif _WINDOW.search(whole):
@@ -77,49 +163,21 @@ def of_exception(error: BaseException) -> Failure:
     while cause is not None:
         response = getattr(cause, "response", None)
         if isinstance(status := getattr(response, "status_code", None), int):
-            return of_error(getattr(cause, "body", None) or _decoded(response) or str(cause), status)
+            found = of_error(getattr(cause, "body", None) or _decoded(response) or str(cause), status)
+            wait = str(getattr(response, "headers", {}).get("Retry-After", ""))
+            return replace(found, retry_after=int(wait)) if wait.isdecimal() else found
+        if isinstance(cause, json.JSONDecodeError):
+            return failure("garbled", f"the response is no model's reply: {cause.doc}")
         names.append(type(cause).__name__)
         error, cause = cause, cause.__cause__
     unreachable = re.search("Connect|Timeout|Protocol|Chunked", " ".join(names))
-    words = f"{type(error).__name__}: {error}"
+    name = next((name for name in names if "Timeout" in name), type(error).__name__)
+    words = f"{name}: {error}"
     return of_error(words, getattr(error, "status_code", None), "server" if unreachable else "rejected")
 
 
-def of_response(body: Any) -> Failure | None:
-    """What is wrong with an answer of status 200 in OpenAI's or Anthropic's form, if anything."""
-    if not isinstance(body, Mapping):
-        return None
-    if body.get("error"):
-        return of_error(body)
-    if body.get("stop_reason") == "refusal":
-        return failure("refusal", "stop_reason is refusal")
-    if body.get("content") == [] and body.get("stop_reason") != "max_tokens":
-        return failure("empty", "the response has no content")
-    if "choices" not in body:
-        return None
-    choice = body["choices"][0] if isinstance(body["choices"], list) and body["choices"] else None
-    if not isinstance(choice, Mapping):
-        return failure("empty", "the response has no choices")
-    message = choice["message"] if isinstance(choice.get("message"), Mapping) else {}
-    reason = str(choice.get("finish_reason"))
-    if message.get("refusal") or _FILTERED.search(reason):
-        return failure("refusal", str(message.get("refusal") or f"finish_reason is {reason}"))
-    if choice.get("error") or _BROKEN_OFF.search(reason):
-        return of_error(choice.get("error") or f"finish_reason is {reason}", otherwise="server")
-    is_null = message.get("content") is None and choice.get("text") is None
-    if is_null and reason != "length":  # else the reasoning used up the token limit
-        return failure("empty", "the response's content is null")
-    return None
-
-
-def explained(failures: Iterable[Failure]) -> list[str]:
-    """A line for each kind of cause: how often, the service's words, and the remedy."""
-    failures = list(failures)
-    words = {found.kind: found.words for found in reversed(failures)}
-    return [
-        f'{count:,} {"call" if count == 1 else "calls"} failed: "{words[kind]}". {_REMEDIES.get(kind, "")}'
-        for kind, count in Counter(found.kind for found in failures).most_common()
-    ]
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [part for part in value if isinstance(part, dict)] if isinstance(value, list) else []
 
 
 def _decoded(response: Any) -> Any:

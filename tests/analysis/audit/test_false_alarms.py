@@ -9,6 +9,7 @@ from spatial_evals import Evaluation, Reply, Report
 from spatial_evals.analysis.audit import geometry
 from spatial_evals.analysis.audit.geometry import geometry_rung, geometry_tests
 from spatial_evals.analysis.audit.runs import Runs
+from spatial_evals.analysis.result import Result
 from spatial_evals.report import measure
 from spatial_evals.scene.handedness import mirror_item
 from spatial_evals.scorers import resampling
@@ -54,10 +55,21 @@ def test_labels_and_noise_rarely_pass_for_geometry(benchmark, request, monkeypat
         def run(asked):
             picks = chance.randint(1, 4, len(places)) * (chance.rand(len(places)) < noise)
             items = outcomes[asked, picks[(scenes if by_scene else places)[asked]]].tolist()
-            return Report(benchmark, evaluation.options, evaluation.fixed_fields, {}, {}, {}, items=items)
+            return Report(
+                benchmark,
+                evaluation.options,
+                evaluation.fixed_fields,
+                {},
+                {metric.name: None},
+                {},
+                items=items,
+            )
 
         reports = {"scene": run(places), "scrambled": run(places), "mirrored": run(sided)}
-        runs = Runs(reports, "scene", evaluation, metric, evaluation.items_by_id)
+        results = {role: Result(role, report) for role, report in reports.items()}
+        for result in results.values():
+            result.evaluation = evaluation
+        runs = Runs(results, "scene", metric, evaluation.items_by_id)
         return geometry_rung(runs, geometry_tests(runs)).verdict
 
     assert verdict(0, False, 0) is False

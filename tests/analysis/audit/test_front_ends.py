@@ -27,7 +27,7 @@ def findings(document):
     return {key: document[key] for key in FINDINGS}
 
 
-def test_a_model_file_is_batched_and_resumed_until_it_is_edited(blocks, run, tmp_path):
+def test_a_model_file_is_batched_and_asked_anew(blocks, run, tmp_path):
     (file := tmp_path / "mine.py").write_text(MODEL)
     flags = ["--model", f"{file}:model", "--batch-size", 8, "--budget", 120, "--log-dir", tmp_path, "--json"]
 
@@ -39,10 +39,8 @@ def test_a_model_file_is_batched_and_resumed_until_it_is_edited(blocks, run, tmp
     first = run("audit", "blocks", *flags).json
     assert max(calls()) == 8 and sum(calls()) == (sent := sum(planned["requests"].values())) <= 120
     assert first["uses_geometry"] is True and first["mirror_lift"].keys() == first["gains"]["blind"].keys()
-    assert run("audit", "blocks", *flags).json == first and sum(calls()) == sent
+    assert run("audit", "blocks", *flags).json == first and sum(calls()) == 2 * sent
     assert findings(audit("blocks", from_boxes, budget=120).to_dict()) == findings(first)
-    file.write_text(MODEL + "\n# new weights")
-    assert run("audit", "blocks", *flags).status == 0 and sum(calls()) == 2 * sent
 
 
 @pytest.mark.parametrize(
@@ -67,7 +65,7 @@ def test_saved_runs_give_the_same_audit(blocks, run, tmp_path):
     found = audit(blocks(), from_boxes, budget=120)
     paths = found.save(tmp_path / "runs")
     assert findings(run("audit", "blocks", *paths, "--json").json) == findings(found.to_dict())
-    assert "is an input" in run("audit", "blocks", *paths, "-o", tmp_path / "runs").stderr
+    assert "already holds an audit" in run("audit", "blocks", *paths, "-o", tmp_path / "runs").stderr
     (again,) = audits_in({path.name: load_result(path) for path in paths})
     assert findings(again.to_dict()) == findings(found.to_dict())
     assert json.loads(json.dumps(found.to_dict())) == found.to_dict()
@@ -105,11 +103,14 @@ def test_a_run_cannot_take_a_role_that_it_did_not_have(blocks):
 
 
 def test_failed_calls_that_cost_the_verdict_fail_the_command(blocks, run, tmp_path):
-    (file := tmp_path / "mine.py").write_text("model = lambda r: None if r.id == 'q3' else 'left'")
+    (file := tmp_path / "mine.py").write_text(
+        "model = lambda r: 1 / 0 if r.id == 'q3' and r.scene and 'scrambled' in r.scene.id else 'left'"
+    )
     flags = ["--model", f"{file}:model", "--log-dir", tmp_path, "--json", "-o", tmp_path / "runs"]
     outcome = run("audit", blocks(scenes=3), *flags)
-    assert outcome.status == 2 and "1 of 6 calls failed" in outcome.stderr
-    assert json.loads(outcome.stdout)["uses_geometry"] is None
+    assert outcome.status == 2 and "In the scrambled run, calls failed" in outcome.stderr
+    found = json.loads(outcome.stdout)
+    assert found["uses_geometry"] is None and "scrambled" not in found["scores"]
     assert run("audit", "blocks", *flags, "--keep-going").status == 0
     assert run("audit", "blocks", *(tmp_path / "runs").glob("*.json")).status == 0
 

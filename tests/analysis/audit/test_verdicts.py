@@ -162,7 +162,7 @@ def test_a_control_that_was_shown_another_way_gives_no_verdict(blocks):
     true = evaluate(blocks(), from_boxes)
     other = evaluate("blocks", lambda request: "left", control="scrambled", relations="none", name=true.model)
     found = audit("blocks", results=[true, other])
-    assert found.uses_geometry is None and "differ in their relations" in found.conclusion
+    assert found.uses_geometry is None and "relations=no" in found.conclusion
 
 
 def test_photographs_skip_the_rungs_that_they_cannot_take(tmp_path):

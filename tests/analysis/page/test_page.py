@@ -48,9 +48,11 @@ def test_runs_on_different_items_are_flagged_and_compared_on_those_they_share():
 
 
 def test_runs_under_other_rules_or_seeds_get_no_winner():
-    good = blind(lambda at: True)
-    lead = lead_of({"a": good, "b": blind(lambda at: False, extract="none")})
-    assert "not under the same rules" in lead and "extract: " in lead and "better than" not in lead
+    good, bad = blind(lambda at: True), blind(lambda at: False)
+    lead = lead_of(
+        {"a": good, "b": replace(bad, signature_fields={**bad.signature_fields, "protocol": "other"})}
+    )
+    assert "not under the same rules" in lead and "protocol: " in lead and "better than" not in lead
     assert "No two of these runs" in lead_of({"a": good, "b": blind(lambda at: False, seed=1)})
 
 

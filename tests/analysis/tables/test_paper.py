@@ -35,7 +35,7 @@ def test_the_best_is_bold_and_ties_are_found_by_pairing():
         ({"fields": {"protocol": "other"}}, "protocol=other"),
         ({"fields": {"data": "0123"}}, "data=0123"),
         ({"fields": {"benchmark": "rooms-v9"}}, "rooms-v9"),
-        ({"fields": {"context": "graph(privileged=yes)"}}, "Privileged"),
+        ({"context": "graph", "item_captions": True}, "Privileged"),
         ({"fields": {"candidates": "ground-truth"}}, "true objects"),
         ({"fields": {"candidates": "all-hit"}}, "No object was missed"),
         ({"count": 100}, "100 of 1,000 items"),

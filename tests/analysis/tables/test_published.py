@@ -1,6 +1,6 @@
 import csv
 
-from spatial_evals.analysis.tables.conventions import load_conventions
+from spatial_evals.analysis.conventions import load_conventions
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import FRAGMENTS_VARIABLE, load_catalogue

@@ -1,6 +1,7 @@
 """The main job: both hosts and `score` give the same prompts, scores and signature."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -56,7 +57,9 @@ def offline(run, name, data, folder):
 def assert_scores(metrics, document):
     for name, score in document["metrics"].items():
         for part, suffix in {"value": "", "stderr": "_stderr", "low": "_low", "high": "_high"}.items():
-            assert metrics[name + suffix] == score[part], name + suffix
+            assert metrics[name + suffix] == pytest.approx(
+                math.nan if score[part] is None else score[part], rel=0, abs=0, nan_ok=True
+            )
     assert metrics["unparsed"] == document["counts"]["unparsed"] > 0
 
 

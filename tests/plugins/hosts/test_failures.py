@@ -11,28 +11,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from inspect_ai.log import read_eval_log
-from inspect_ai.model import ModelAPI
 from inspect_ai.solver import generate
-from tenacity import wait_none
 
 from spatial_evals import Evaluation
 from spatial_evals.errors import ServiceError
-from spatial_evals.plugins.hosts.lm_eval import api
+from spatial_evals.records import Failure
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.launch import Launch, run_in_host
-from spatial_evals.runs.responses import Failure, of_error, of_response
+from spatial_evals.runs.responses import of_error, reply_to
 from spatial_evals.scoring import load_report
 from support.hosts import command_line, inspect_command, lm_eval_command, run_inspect, run_lm_eval
 from support.servers import FAULTS
 
 HOSTS = [inspect_command, lm_eval_command]
-KINDS = ["401", "429", "500", "window", "filter", "null", "no choices"]
+pytestmark = pytest.mark.usefixtures("no_pauses")
 
 
 @pytest.fixture(autouse=True)
-def _no_pauses(monkeypatch):
-    monkeypatch.setattr(api, "FIRST_PAUSE", 0)
-    monkeypatch.setattr(ModelAPI, "retry_wait", lambda self: wait_none())
+def _key(monkeypatch):
     monkeypatch.setenv("STUB_API_KEY", "none")
 
 
@@ -57,7 +53,7 @@ def audit(run, server, folder, *flags):
     return run("audit", "rooms", *model, "--log-dir", folder, *flags)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["500", "null", "proxy's page"])
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_run_whose_first_calls_fail_stops_with_the_services_words(host, kind, chat_server, few, tmp_path):
     response, words = FAULTS[kind]
@@ -71,9 +67,8 @@ def test_a_run_whose_first_calls_fail_stops_with_the_services_words(host, kind, 
         assert (log.status, log.results) == ("error", None) and words in log.error.message
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_an_audit_stops_too(kind, run, chat_server, few, tmp_path):
-    response, words = FAULTS[kind]
+def test_an_audit_stops_too(run, chat_server, few, tmp_path):
+    response, words = FAULTS["401"]
     chat_server.reply = lambda request: response
     outcome = audit(run, chat_server, tmp_path, "--subset", few)
     assert (outcome.status, outcome.stdout) == (2, "") and len(chat_server.requests) <= 20
@@ -85,6 +80,9 @@ def test_single_failures_are_missing_and_a_rerun_asks_only_them(host, chat_serve
     faults = dict(zip(list(answers)[2::2], (response for response, _ in FAULTS.values()), strict=False))
     chat_server.reply = lambda request: faults.get(request.text) or answers[request.text]
     rerun = ["--max-retries", 1] if host is inspect_command else ["--use_cache", tmp_path / "cache"]
+    rerun += (
+        ["-T", "keep_going=true"] if host is inspect_command else ["--metadata", "spatial_keep_going=true"]
+    )
     status, output = host(chat_server, tmp_path / "first", *on_few(host, few), *rerun)
     assert status == 0 and "24 items, 11 missing, 0 unparsed\n" in output
     report = load_report(tmp_path / "first", extract="none")
@@ -109,7 +107,7 @@ def test_a_command_that_is_run_again_asks_what_failed(chat_server, answers, few,
     _, too_long, refused, *_ = answers
     faults = {too_long: FAULTS["window"][0], refused: FAULTS["filter"][0]}
     chat_server.reply = lambda request: faults.get(request.text) or "left"
-    rooms = [Evaluation("rooms", subset=few)]
+    rooms = [Evaluation("rooms", subset=few, resume="unchecked")]
     launch = Launch("openai-api/stub/stub", chat_server.url, limit=4, log_dir=tmp_path)
     with pytest.raises(ServiceError, match="2 of 4 questions were answered"):
         run_in_host(rooms, launch)
@@ -176,12 +174,22 @@ def test_a_null_that_inspect_cached_is_asked_again(chat_server, answers, few, mo
     assert [request.text for request in chat_server.requests[2:]] == [second]
 
 
-def test_the_users_own_limit_on_failures_holds_in_inspect(chat_server, answers, few):
-    first, *_ = answers
-    chat_server.reply = lambda request: "left" if request.text == first else FAULTS["window"][0]
-    assert (
-        run_inspect("rooms", chat_server, 4, None, {"fail_on_error": 0.9}, subset=few).metrics["missing"] == 3
+@pytest.mark.parametrize("flags", [[], ["--no-fail-on-error"]])
+def test_one_failure_that_can_be_mended_leaves_no_score(flags, chat_server, answers, few, tmp_path):
+    *_, last = answers
+    chat_server.reply = lambda request: FAULTS["window"][0] if request.text == last else "left"
+    status, output = inspect_command(chat_server, tmp_path, "-T", f"subset={few}", *flags)
+    assert status == 2 and "23 of 24" in output and "accuracy" not in output
+    with pytest.raises(ServiceError, match="23 of 24"):
+        load_report(tmp_path)
+
+
+@pytest.mark.parametrize("host", [run_inspect, run_lm_eval])
+def test_a_proxys_page_is_retried(host, chat_server, answers, few):
+    chat_server.reply = lambda r: (
+        FAULTS["proxy's page"][0] if len(chat_server.requests) <= 2 else answers[r.text]
     )
+    assert host("rooms", chat_server, limit=4, subset=few).metrics["accuracy"] == 100
 
 
 def test_slow_drawing_does_not_use_up_the_time_of_the_first_calls(chat_server, few, monkeypatch, tmp_path):
@@ -202,7 +210,12 @@ def test_failures_under_another_solver(chat_server, answers, few):
     )
     chat_server.reply = lambda request: faults.get(request.text) or answers[request.text]
     result = run_inspect(
-        "rooms", chat_server, limit=8, subset=few, run_args={"solver": generate(), "fail_on_error": False}
+        "rooms",
+        chat_server,
+        limit=8,
+        subset=few,
+        keep_going=True,
+        run_args={"solver": generate(), "fail_on_error": False},
     )
     assert (result.metrics["missing"], result.metrics["accuracy"]) == (3, 62.5)
     assert sum(bool(sample.error) for sample in result.raw.samples) == 3  # so a retry asks them
@@ -220,13 +233,13 @@ def test_an_earlier_log_with_errors_as_replies(tmp_path):
         for score in sample["scores"].values():
             score["metadata"] |= {"content": text, "truncated": reason == "model_length"}
     (tmp_path / "log.json").write_text(json.dumps(log))
-    report = load_report(tmp_path / "log.json")
+    report = load_report(tmp_path / "log.json", keep_going=True)
     assert report.counts["failed"] == 3 and "truncated" not in report.counts
     assert any("too much" in warning for warning in report.warnings)
 
 
 def test_a_service_that_dies_stops_the_run():
-    calls, asked = Calls("rooms", 1000), 0
+    calls, asked = Calls(Evaluation("rooms"), 1000), 0
     while calls.admit() == "go":
         calls.record((str(asked), 1), None if asked < 100 else Failure("server", "gone"))
         asked += 1
@@ -235,17 +248,25 @@ def test_a_service_that_dies_stops_the_run():
         calls.check("")
 
 
-@pytest.mark.parametrize(("planned", "allowed"), [(10, 5), (100, 20), (3000, 300)])
-def test_how_many_prompts_may_overflow_the_window(planned, allowed):
-    calls = Calls("rooms", planned)
-    calls.record(("answered", 1), None)
-    for index in range(allowed):
-        calls.record((str(index), 1), Failure("window", "too long"))
-    calls.check("")
-    calls.record(("one more", 1), Failure("window", "too long"))
+@pytest.mark.parametrize(("planned", "allowed"), [(100, 20), (3000, 300)])
+def test_a_run_gives_up_when_many_prompts_overflow_the_window(planned, allowed):
+    calls = Calls(Evaluation("rooms"), planned)
+    calls.record("answered", None)
+    for index in range(allowed + 1):
+        assert calls.admit() == "go"
+        calls.record(index, Failure("window", "too long"))
     assert calls.admit() == "stop"
-    with pytest.raises(ServiceError, match="too long"):
-        calls.check("")
+
+
+KINDS = "key limit server window window refusal refusal refusal empty empty rejected".split()
+
+
+@pytest.mark.parametrize(("name", "kind"), list(zip(FAULTS, KINDS, strict=False)))
+def test_each_fault_is_known_for_what_it_is(name, kind):
+    response, words = FAULTS[name]
+    body = json.loads(response.body)
+    found = reply_to("", body).failure if response.status == 200 else of_error(body, response.status)
+    assert found.kind == kind and words in found.words
 
 
 KEYS = st.sampled_from(["error", "message", "choices", "content", "refusal", "finish_reason", "detail"])
@@ -258,5 +279,5 @@ BODIES = st.recursive(
 
 @given(BODIES)
 def test_any_body_gives_one_short_printable_line(body):
-    for found in filter(None, [of_response(body), of_error(body, 400)]):
+    for found in filter(None, [reply_to("", body).failure, of_error(body, 400)]):
         assert found.words.isprintable() and len(found.words) < 310

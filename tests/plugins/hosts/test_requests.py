@@ -15,7 +15,6 @@ from lm_eval.tasks import TaskManager
 
 from spatial_evals import Evaluation, prompt_changes
 from spatial_evals.errors import InputError, OptionError
-from spatial_evals.plugins.hosts.lm_eval import routing
 from spatial_evals.scoring import load_report
 from support import scans
 from support.hosts import inspect_command, lm_eval_command, run_inspect, run_lm_eval
@@ -204,16 +203,18 @@ def test_lm_evals_requests_for_plain_completions(chat_server):
     assert chat_server.requests[0].payload["max_tokens"] == 8192  # without one, the API's default is 16
 
 
-@pytest.mark.parametrize(("replicas", "sizes"), [(1, [128, 72]), (2, [200])])
-def test_a_back_end_that_loads_its_model_for_each_call_gets_one_call(replicas, sizes):
-    from types import SimpleNamespace
+@pytest.mark.parametrize(("replicas", "sizes"), [(1, [2, 1]), (2, [3])])
+def test_a_back_end_that_loads_its_model_for_each_call_gets_one_call(replicas, sizes, monkeypatch):
+    from lm_eval.models.dummy import DummyLM
 
     calls = []
-    backend = SimpleNamespace(
-        data_parallel_size=replicas, generate_until=lambda some: calls.append(len(some)) or some
+    monkeypatch.setattr("spatial_evals.plugins.hosts.lm_eval.sending._IMAGE_REQUESTS_PER_CALL", 2)
+    monkeypatch.setattr(
+        DummyLM, "generate_until", lambda self, some: calls.append(len(some)) or ["left"] * len(some)
     )
-    routing.route(backend)
-    backend.generate_until([SimpleNamespace(args=("", {}, {}))] * 200)
+    for name, value in {"data_parallel_size": replicas, "MULTIMODAL": True}.items():
+        monkeypatch.setattr(DummyLM, name, value, raising=False)
+    run_lm_eval("rooms_bev", "dummy", 3, size=64)
     assert calls == sizes
 
 

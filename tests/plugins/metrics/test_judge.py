@@ -53,9 +53,10 @@ def test_a_failing_judge_is_retried_then_counted_and_the_item_stays(score, judge
     judge_server.reply = reply
     score("--judge-repeats", 1)  # cached, so that the short time limit meets only the hard item
     flags = ["--judge-retries", 1, "--judge-repeats", 1, "--judge-timeout", 2 if bad == "silence" else 60]
-    report = score(*flags, a2="hard").json
+    refused, report = score(*flags, a2="hard"), score(*flags, "--keep-going", a2="hard").json
+    assert refused.status == 2 and "1 call to the judge failed" in refused.stderr
     released.set()
-    assert sum(case_in(request)["answer"] == "hard" for request in judge_server.requests) == 2
+    assert sum(case_in(request)["answer"] == "hard" for request in judge_server.requests) == 4
     assert report["counts"]["judge_failures"] == 1
     assert (report["metrics"]["judge"]["value"], report["metrics"]["judge"]["n"]) == (pytest.approx(50), 6)
     assert "up to 16.67 points too low" in " ".join(report["warnings"])
@@ -63,7 +64,7 @@ def test_a_failing_judge_is_retried_then_counted_and_the_item_stays(score, judge
 
 def test_scoring_again_asks_only_about_the_failures(score, judge_server, tmp_path, monkeypatch):
     judge_server.reply = lambda request: "no" if case_in(request)["answer"] == "hard" else "60"
-    score("--judge-repeats", 1, "-o", tmp_path / "result.json", a2="hard")
+    score("--keep-going", "--judge-repeats", 1, "-o", tmp_path / "result.json", a2="hard")
     judge_server.requests.clear()
     judge_server.reply = lambda request: "60"
     monkeypatch.setenv("SPATIAL_EVALS_CACHE", str(tmp_path / "empty"))
@@ -74,14 +75,14 @@ def test_scoring_again_asks_only_about_the_failures(score, judge_server, tmp_pat
 
 def test_a_judge_that_grades_nothing_gives_no_score(score, judge_server):
     judge_server.reply = lambda request: "no"
-    report = score("--judge-retries", 0).json
+    report = score("--judge-retries", 0, "--keep-going").json
     assert (report["metrics"]["judge"]["value"], report["counts"]["judge_failures"]) == (None, 6)
 
 
 def test_an_item_with_some_grades_gets_their_mean(score, judge_server):
     turns = {f"Question {n}?": itertools.chain(["40", "60"], itertools.repeat("no")) for n in range(6)}
     judge_server.reply = lambda request: next(turns[case_in(request)["question"]])
-    report = score("--judge-retries", 0).json
+    report = score("--judge-retries", 0, "--keep-going").json
     assert report["metrics"]["judge"]["value"] == pytest.approx(50)
     assert (report["counts"]["judge_failures"], report["counts"]["judge_incomplete"]) == (0, 6)
 
@@ -93,7 +94,7 @@ def test_a_missing_answer_is_wrong_without_asking(score, judge_server):
 
 
 def test_another_judge_does_not_inherit_verdicts(score, judge_server, tmp_path):
-    score("--judge-repeats", 1, "-o", tmp_path / "result.json")
+    score("--keep-going", "--judge-repeats", 1, "-o", tmp_path / "result.json")
     judge_server.reply = lambda request: "20"
     report = score(file=tmp_path / "result.json", judge=f"{JUDGE}2").json
     assert report["metrics"]["judge"]["value"] == pytest.approx(20)
@@ -136,9 +137,13 @@ def test_without_a_judge_no_model_is_asked(host, chat_server, tmp_path):
 def test_hosts_report_failures(host, chat_server, judge_server, tmp_path):
     judge_server.reply = lambda request: "101" if case_in(request)["question"] == "Question 0?" else "80"
     options = {"data_dir": str(object_folder(tmp_path)), "picture": "stored", "judge_repeats": 1}
-    metrics = host("mmvet3d", chat_server, limit=4, judge=JUDGE, **options).metrics
+    metrics = host("mmvet3d", chat_server, limit=4, judge=JUDGE, keep_going=True, **options).metrics
     assert (metrics["judge"], metrics["judge_failures"], metrics["items"]) == (pytest.approx(60), 1, 4)
     assert (len(chat_server.requests), len(judge_server.requests)) == (4, 3 + 4)
+    with pytest.raises(
+        (SpatialEvalsError, AssertionError), match="to the judge failed"
+    ):  # Inspect's is in its log
+        host("mmvet3d", chat_server, limit=4, judge=JUDGE, **options)
 
 
 @pytest.mark.parametrize(

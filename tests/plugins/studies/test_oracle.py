@@ -91,7 +91,6 @@ def test_a_model_is_run_on_each_view_once(run, chat_server, tmp_path):
     assert outcome.json["views"] == ["bird", "00", "11"]
     assert len({request.images[0].tobytes() for request in chat_server.requests}) >= 3
     assert {request.payload["temperature"] for request in chat_server.requests} == {0.8}
-    assert run(*command, "--view", "bird,00,11", "--json").json == outcome.json
     assert len(chat_server.requests) == 12
     from_logs = run("oracle", *tmp_path.iterdir(), "--json").json
     assert from_logs["signature"] == outcome.json["signature"]

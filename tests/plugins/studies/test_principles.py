@@ -33,11 +33,12 @@ def test_pass_rates_from_question_answer_and_picture(audit, judge_server, tmp_pa
 def test_a_failure_is_counted_and_stays_in_the_rates(audit, judge_server, bad):
     good = judge_server.reply
     judge_server.reply = lambda request: bad if "Question 3" in request.text else good(request)
-    outcome = audit("--judge", JUDGE, "--judge-retries", 1, "--json")
+    outcome = audit("--judge", JUDGE, "--judge-retries", 1, "--keep-going", "--json")
     assert outcome.json["counts"] == {"items": 4, "judge_failures": 1}
     assert outcome.json["metrics"]["complex_asset"]["value"] == 75
     assert "25.00 points too low" in outcome.stderr
     assert len(judge_server.requests) == 5
+    assert audit("--judge", JUDGE).status == 2
 
 
 def test_the_judge_must_be_named(audit):

@@ -40,7 +40,6 @@ FAILURES = [
     {"response": "Too many lamps", "status_code": 429},
     chat(None, refusal="No lamp."),
     chat("lamp", "content_filter"),
-    chat("", "length"),
     {"result": {"type": "errored", "error": {"type": "error", "error": {"message": "lamp"}}}},
     {"result": {"type": "expired"}},
     claude("lamp", "refusal"),
@@ -63,14 +62,16 @@ def test_a_reply_is_the_text_without_the_thinking(shape, key, tmp_path):
 
 @pytest.mark.parametrize("failure", FAILURES)
 def test_a_failed_request_is_never_a_reply(failure):
-    report = score("sqa3d", [{"custom_id": SECOND, **failure}, {"custom_id": FIRST, **chat("sink")}])
+    report = score(
+        "sqa3d", [{"custom_id": SECOND, **failure}, {"custom_id": FIRST, **chat("sink")}], keep_going=True
+    )
     assert replies_of(report) == {FIRST: "sink", SECOND: None}
     assert (report.counts["failed"], report["em_refined"]) == (1, 25)
 
 
 def test_a_retry_replaces_a_failure(tmp_path):
     errors = save(tmp_path / "errors.jsonl", [{"id": "b", "custom_id": FIRST, **FAILURES[0]}])
-    assert score("sqa3d", errors).counts["failed"] == 1
+    assert score("sqa3d", errors, keep_going=True).counts["failed"] == 1
     retry = save(tmp_path / "retry.jsonl", [{"custom_id": FIRST, **chat("sink")}])
     assert replies_of(score("sqa3d", [errors, retry])) == {FIRST: "sink"}
 
@@ -82,6 +83,11 @@ def test_a_reply_that_was_cut_off_says_so(cut):
     assert score("sqa3d", [{"custom_id": FIRST, **cut}], extract="answer").counts["truncated"] == 1
 
 
+def test_a_reply_that_never_began_earns_nothing():
+    report = score("sqa3d", [{"custom_id": FIRST, **chat("", "length")}])
+    assert (report.counts["truncated"], report["em_refined"]) == (1, 0)
+
+
 def test_a_field_named_error_does_not_undo_an_answer():
     assert replies_of(score("sqa3d", [{"id": FIRST, "pred": "bed", "error": "wrong object"}])) == {
         FIRST: "bed"
@@ -90,7 +96,7 @@ def test_a_field_named_error_does_not_undo_an_answer():
 
 def test_a_failure_does_not_hide_the_other_records_answers():
     records = [{"id": FIRST, "answer": "bed"}, {"id": SECOND, "answer": "", "error": "timeout"}]
-    assert replies_of(score("sqa3d", records)) == {FIRST: "bed", SECOND: None}
+    assert replies_of(score("sqa3d", records, keep_going=True)) == {FIRST: "bed", SECOND: None}
 
 
 def test_a_request_is_known_by_its_metadata_or_its_text():

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import numpy as np
 import pytest
@@ -95,7 +96,7 @@ def test_each_format_gives_the_same_replies(tmp_path, name):
     report = score("sqa3d", save(tmp_path / name, FORMATS[name]))
     assert replies_of(report) == ANSWERS
     assert report["em"] == 75 and all(
-        "CIDEr" in warning or "layout of" in warning for warning in report.warnings
+        re.search("CIDEr|layout of|official file", warning) for warning in report.warnings
     )
 
 

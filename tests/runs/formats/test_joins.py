@@ -67,13 +67,11 @@ def test_nested_records(content, tmp_path):
     assert replies_of(score("sqa3d", save(tmp_path / "p", content))) == ANSWERS
 
 
-def test_a_last_line_cut_within_a_letter_can_be_skipped(tmp_path, caplog):
-    text = f'{{"id": {FIRST}, "pred": "chair"}}\n{{"id": {SECOND}, "pred": "椅'
-    path = save(tmp_path / "p.jsonl", text.encode()[:-1])
-    with pytest.raises(SpatialEvalsError, match=r"line 2 is damaged.*--skip-damaged"):
-        score("sqa3d", path)
-    assert replies_of(score("sqa3d", path, skip_damaged=True)) == {FIRST: "chair"}
-    assert "breaks off within a letter" in caplog.text
+def test_json_that_breaks_off_within_a_letter_is_never_read_in_a_code_page(tmp_path):
+    text = f'{{"id": {FIRST}, "pred": "café"}}\n{{"id": {SECOND}, "pred": "椅'
+    (path := tmp_path / "cut.jsonl").write_bytes(text.encode()[:-1])
+    with pytest.raises(SpatialEvalsError, match="breaks off within a letter"):
+        score("sqa3d", path, skip_damaged=True)
 
 
 def test_real_questions_in_any_of_their_wordings_keep_their_score(reference_data):

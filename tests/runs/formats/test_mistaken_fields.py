@@ -54,7 +54,10 @@ def test_row_numbers_are_not_advised_as_ids():
 
 
 def test_a_saved_exception_is_no_reply():
-    report = score(lambda n, a: {"id": n, "prediction": a if n % 2 else "Error code: 429 - {'error': {}}"})
+    report = score(
+        lambda n, a: {"id": n, "prediction": a if n % 2 else "Error code: 429 - {'error': {}}"},
+        keep_going=True,
+    )
     assert (report["em"], report.counts["failed"]) == (50, 6)
 
 

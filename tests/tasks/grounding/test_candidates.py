@@ -8,7 +8,7 @@ import pytest
 
 from spatial_evals import Evaluation, evaluate, score
 from spatial_evals.errors import InputError, MissingDataError, OptionError
-from spatial_evals.plugins.hosts.shared import main_metrics
+from spatial_evals.plugins.hosts.summary import main_metrics
 from spatial_evals.records import Reply
 from spatial_evals.results import save_result
 from support.grounding import SCENES, cube, write_grounding

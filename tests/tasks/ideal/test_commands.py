@@ -230,9 +230,10 @@ def test_the_judge_sees_anonymous_shuffled_candidates_five_times(run, renders, j
 
 def test_a_scene_that_fails_three_times_is_dropped_for_all(run, renders, judge_server):
     judge_server.reply = lambda request: "[]" if request.images[0].getpixel((0, 0))[1] else fair(request)
-    outcome = run("ideal", "judge", renders, "--judge", JUDGE, "--repeats", 1, "--json")
+    outcome = run("ideal", "judge", renders, "--judge", JUDGE, "--repeats", 1, "--keep-going", "--json")
     assert {row["top1"]["n"] for row in outcome.json["models"].values()} == {1}
     assert (len(judge_server.requests), "1 of 2 requests" in outcome.stderr) == (4, True)
+    assert run("ideal", "judge", renders, "--judge", JUDGE, "--repeats", 1).status == 2
     judge_server.reply = lambda request: Response(b"{}", 400)
     assert run("ideal", "judge", renders, "--judge", JUDGE, "--repeats", 1, "--model", "beta").status == 2
 

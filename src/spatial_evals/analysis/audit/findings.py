@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,12 @@ from spatial_evals.analysis.audit.floor import floor_report
 from spatial_evals.analysis.audit.geometry import geometry_rung, geometry_tests
 from spatial_evals.analysis.audit.roles import ALTERED, BLIND, MIRRORED, POSE, PRIOR, RELATIVE, SCENE, SWAPPED
 from spatial_evals.analysis.audit.rungs import Rung, floor_rung, objects_rung, stability_rung
-from spatial_evals.analysis.audit.runs import Runs, mismatches
-from spatial_evals.analysis.pairing import Aligned, align, item_metric, main_metric
-from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
+from spatial_evals.analysis.audit.runs import Runs, both, mismatches
+from spatial_evals.analysis.comparison import Comparison
+from spatial_evals.analysis.result import Result
+from spatial_evals.data.cache import lock
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
+from spatial_evals.recipe import model_differences
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference
 from spatial_evals.scorers.metric import Metric, Totals
@@ -26,12 +29,13 @@ from spatial_evals.scorers.resampling import Estimate, estimate
 # What an audit finds besides its ladder: the score that needs no scene, and consistency over headings.
 
 
-def blind_share(full: Aligned, blind: Aligned, metric: str | None) -> Estimate | None:
+def blind_share(found: Comparison, full: Result, blind: Result, metric: str | None) -> Estimate | None:
     """Of the right answers, those that the blind run also gets."""
-    name = item_metric([full, blind], metric)
+    name = found.item_metric(metric)
     if name is None or not full.metrics[name].higher_is_better:
         return None
-    pairs = np.nan_to_num([full.item_values(name), blind.item_values(name)]).T.tolist()
+    guessed = blind.item_values(name)
+    pairs = np.nan_to_num([(value, guessed[key]) for key, value in full.item_values(name).items()]).tolist()
     rows = [{"right": one, "both": min(one, other)} if one else {} for one, other in pairs]
     share = Metric("share", lambda totals: 100 * totals.sum("both") / totals.sum("right"), "right")
     return estimate([share], rows, [item.scene_id for item in full.items])["share"]
@@ -45,12 +49,14 @@ _ROTATION = (
     Metric.mean("vrs"),
     Metric.mean("p4"),
     Metric("p4_by_chance", _chance, "vrs"),
-    Metric("p4_over_chance", lambda totals: 100 * totals.mean("p4") - _chance(totals), "vrs"),
+    Metric(
+        "p4_over_chance", lambda totals: 100 * totals.mean("p4") - _chance(totals), "vrs", bounds=(-100, 100)
+    ),
     Metric.mean("same_answer"),
 )
 
 
-def rotation(run: Aligned) -> dict[str, Estimate] | None:
+def rotation(run: Result) -> dict[str, Estimate] | None:
     """All four headings right, against four independent tries at the same accuracy."""
     if not {"vrs", "p4"} <= run.metrics.keys():
         return None
@@ -61,7 +67,7 @@ def rotation(run: Aligned) -> dict[str, Estimate] | None:
         {"vrs": row["vrs"], "p4": row["p4"], "same_answer": float(len(answers[item.group]) == 1)}
         if (row := item.statistics).get("vrs") is not None
         else {}
-        for item in run.items
+        for item in run.measured("vrs")
     ]
     return estimate(_ROTATION, rows, [item.scene_id for item in run.items]) if any(rows) else None
 
@@ -145,11 +151,26 @@ class Audit:
         return _plain({**document, "beats_floor": self.ladder[0].verdict, "ladder": ladder, "runs": runs})
 
     def save(self, folder: Path | str) -> list[Path]:
-        """Write each of the model's runs as a result file, which ``audit`` and ``report`` read."""
-        paths = {role: Path(folder).expanduser() / f"{role}.json" for role in self.reports if role != PRIOR}
-        for role, path in paths.items():
-            self.reports[role].save(path)
+        """Write each of the model's runs as a result file, into a folder that holds no other audit."""
+        place = Path(folder).expanduser()
+        paths = {role: place / f"{role}.json" for role in self.reports if role != PRIOR}
+        with lock(place):
+            require_unused(place)
+            for role, path in paths.items():
+                self.reports[role].save(path)
         return list(paths.values())
+
+
+def require_unused(folder: Path) -> None:
+    """A folder holds one audit. Another's runs would be lost, or pass for this one's."""
+    if taken := [
+        role
+        for role in (*roles.INPUTS, *roles.CONTROLS, POSE, RELATIVE)
+        if (folder / f"{role}.json").exists()
+    ]:
+        raise OptionError(
+            f"{folder} already holds an audit ({taken[0]}.json). Choose another folder, or empty it."
+        )
 
 
 def _plain(value: Any) -> Any:
@@ -169,12 +190,14 @@ def findings(
     intersect: bool = False,
     data_dir: Path | str | None = None,
     skipped: Mapping[str, str] | None = None,
+    broken: Collection[str] = (),
 ) -> Audit:
     """The audit of the input ``main``. The reports, their labels and the reasons for absence go by role."""
     reports, labels, skipped = {main: reports[main], **reports}, dict(labels), dict(skipped or {})
-    _warn_of_unfair_controls(reports, main)
-    aligned = _aligned(reports, labels, main, intersect, data_dir)
-    first, name = aligned[main], main_metric(list(aligned.values()), metric)
+    results = {role: Result(labels[role], report, data_dir) for role, report in reports.items()}
+    _warn_of_unfair_controls(results, main)
+    comparison, aligned = _aligned(results, main, intersect)
+    first, name = aligned[main], comparison.main_metric(metric)
     ids = {item.id for item in first.items}
     try:
         reports[PRIOR], labels[PRIOR] = floor_report(reports[main], ids, first.evaluation), "the blind floor"
@@ -184,7 +207,8 @@ def findings(
         skipped[role] = f"The {'floor' if role == PRIOR else role + ' run'} is not scored by {name}."
         del reports[role]
 
-    runs = Runs(reports, main, first.evaluation, first.metrics[name], ids, skipped)
+    results = {role: results.get(role) or Result(labels[role], reports[role], data_dir) for role in reports}
+    runs = Runs(results, main, first.metrics[name], ids, skipped, broken)
     tests = geometry_tests(runs)
     geometry = geometry_rung(runs, tests)
     objects, uses_scene = objects_rung(runs, bool(geometry.verdict))
@@ -206,7 +230,7 @@ def findings(
         scores={role: runs.score(role) for role in reports},
         gains={role: runs.gain(main, role).difference for role in gained},
         mirror_lift=tests[MIRRORED].difference if MIRRORED in tests else None,
-        blind_share=blind_share(first, aligned[BLIND], metric) if BLIND in aligned else None,
+        blind_share=blind_share(comparison, first, aligned[BLIND], metric) if BLIND in aligned else None,
         rendered_gap={role: runs.gain(role, SCENE).difference for role in pictures},
         relative_over_pose=runs.gain(*viewers).difference if has_viewers else None,
         rotation=rotation(first),
@@ -217,37 +241,34 @@ def findings(
 
 
 def _aligned(
-    reports: Mapping[str, Report], labels: Mapping[str, str], main: str, intersect: bool, data_dir: Any
-) -> dict[str, Aligned]:
+    results: Mapping[str, Result], main: str, intersect: bool
+) -> tuple[Comparison, dict[str, Result]]:
     """The runs that must have the same items. An altered scene's run is compared on those that it has."""
-    own, named = reports[main], {role: f"{labels[role]} ({role})" for role in reports}
-    ids = {role: {item.id for item in report.items} for role, report in reports.items()}
-    for role in reports.keys() & ALTERED:
-        subjects = [f"{report.benchmark} {report.options['split']}" for report in (own, reports[role])]
-        if subjects[0] != subjects[1] or ids[role].isdisjoint(ids[main]):
+    own = results[main]
+    for role in results.keys() & ALTERED:
+        subjects = [f"{one.report.benchmark} {one.report.options['split']}" for one in (own, results[role])]
+        if subjects[0] != subjects[1] or own.keys.isdisjoint(results[role].keys):
             raise InputError(
-                f"{named[main]}, on {subjects[0]}, and {named[role]}, on {subjects[1]}, share no items. "
-                "Check their splits, seeds, subsets and shards."
+                f"{own.label} ({main}), on {subjects[0]}, and {results[role].label} ({role}), "
+                f"on {subjects[1]}, "
+                "share no items. Check their splits, seeds, subsets and shards."
             )
-    alike = {role: report for role, report in reports.items() if role not in ALTERED}
-    if MIRRORED in reports and (others := [ids[role] for role in alike if role != main]):
-        only_for_the_mirror = ids[MIRRORED].difference(*others)
-        alike[main] = replace(own, items=[item for item in own.items if item.id not in only_for_the_mirror])
-    aligned = align({named[role]: report for role, report in alike.items()}, intersect, data_dir)
-    return dict(zip(alike, aligned, strict=True))
+    alike = {role: result for role, result in results.items() if role not in ALTERED}
+    if MIRRORED in results and (others := [alike[role].keys for role in alike if role != main]):
+        alike[main] = own.on(own.keys - results[MIRRORED].keys.difference(*others))
+    found = Comparison(alike.values(), intersect)
+    return found, dict(zip(alike, found.results, strict=True))
 
 
-def _warn_of_unfair_controls(reports: Mapping[str, Report], main: str) -> None:
-    for role, report in reports.items():
-        found = mismatches(reports[main], report)
-        names = ["protocol", "extract", *(report.generation if role in roles.CONTROLS else ())]
-        if role == SWAPPED and roles.input_of(report) == roles.input_of(reports[main]):
-            names = list(found)
-        if role in roles.CONTROLS and len(models := {reports[main].model, report.model} - {None}) > 1:
-            found["model"], names = sorted(map(str, models)), [*names, "model"]
-        for name in filter(found.__contains__, names):
-            warn_once(f"The {main} and {role} runs also differ in their {name}: {' and '.join(found[name])}.")
-        if lost := report.counts.get("missing", 0) + report.counts.get("unparsed", 0):
+def _warn_of_unfair_controls(results: Mapping[str, Result], main: str) -> None:
+    own = results[main]
+    for role, result in results.items():
+        is_alike = role == SWAPPED and roles.input_of(result.report) == roles.input_of(own.report)
+        asking = model_differences(own.report, result.report) if role in roles.CONTROLS else []
+        for change in mismatches(own, result):
+            if is_alike or change.side == "scoring" or change in asking:
+                warn_once(f"The {main} and {role} runs also differ in their {change.name}: {both(change)}.")
+        if lost := result.report.counts.get("missing", 0) + result.report.counts.get("unparsed", 0):
             warn_once(f"In the {role} run, {lost:,} items have no answer.")
 
 
@@ -256,10 +277,10 @@ def audits_in(reports: Mapping[str, Report], data_dir: Path | str | None = None)
     by_model: dict[tuple[Any, ...], dict[str, Report]] = defaultdict(dict)
     for label, report in reports.items():
         by_model[report.benchmark, report.options["split"], report.model][label] = report
-    audits = []
+    audits, results = [], {label: Result(label, report, data_dir) for label, report in reports.items()}
     for group in by_model.values():
         true = {label: report for label, report in group.items() if not roles.control_of(report)}
-        controls = {label: _controls_for(report, group) for label, report in true.items()}
+        controls = {label: _controls_for(results[label], group, results) for label in true}
         # A run that has only the blind control says little beside a whole ladder for the same context.
         whole = {roles.input_of(true[label]) for label in true if controls[label].keys() - {BLIND}}
         for label, report in true.items():
@@ -275,13 +296,14 @@ def audits_in(reports: Mapping[str, Report], data_dir: Path | str | None = None)
     return audits
 
 
-def _controls_for(report: Report, group: Mapping[str, Report]) -> dict[str, str]:
+def _controls_for(own: Result, group: Mapping[str, Report], results: Mapping[str, Result]) -> dict[str, str]:
     """By role, the label of the one result that shows this input with that control."""
     found: dict[str, list[str]] = defaultdict(list)
     for label, other in group.items():
         role = roles.control_of(other) or ""
-        alike = roles.input_of(other) == roles.input_of(report) and not mismatches(report, other)
-        if role == BLIND or (role in roles.CONTROLS and alike):
+        alike = roles.input_of(other) == roles.input_of(own.report) and not mismatches(own, results[label])
+        is_its_blind = role == BLIND and not own.report.identity.differences(other.identity)
+        if is_its_blind or (role in roles.CONTROLS and alike):
             found[role].append(label)
     for role, labels in found.items():
         if len(labels) > 1:

@@ -17,7 +17,6 @@ from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.item_scores import by_preference
 from spatial_evals.records import Item, Pose, Prediction, Question, SceneObject
-from spatial_evals.runs.rescoring import evaluation_of
 from spatial_evals.scene.handedness import mirror_item
 from spatial_evals.scorers.differences import ALPHA
 from spatial_evals.scorers.metric import Metric
@@ -87,7 +86,7 @@ def _overlaps(total: int, first: int, second: int) -> np.ndarray:
 # as it misfits the other, so its expected lift is 0, however good its guesses are.
 
 NO_ITEMS = "No item has the answer left or right and words that stay true in a mirror."
-_LIFT = Metric.mean("lift")
+_LIFT = Metric.mean("lift", bounds=(-100, 100))
 
 
 class MirrorTest:
@@ -184,7 +183,7 @@ def ignores_moved_objects(runs: Runs) -> bool:
     items = [runs.truth[one.id] for one, _ in pairs]
     try:
         with without_downloads():
-            scrambled = evaluation_of(runs.reports[SCRAMBLED], runs.evaluation.settings.data_dir)
+            scrambled = runs.results[SCRAMBLED].evaluation
             scenes = {i.scene_id for i in items if mirror_item(i) and _crosses(scrambled, i.question)}
     except SpatialEvalsError:  # without the scenes, there is no telling
         return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -155,7 +156,11 @@ def _controls(runs: Runs, role: str) -> list[str]:
 def _weigh(
     runs: Runs, evidence: Mapping[str, Mapping[str, Gain]], uses_geometry: bool
 ) -> tuple[Status, bool | None, str]:
-    if fault := runs.fault(runs.main, *evidence, *(role for gains in evidence.values() for role in gains)):
+    controls = [
+        *(role for gains in evidence.values() for role in gains),
+        *(r for r in _THAN if r in runs.broken),
+    ]
+    if fault := runs.fault(runs.main, *evidence, *controls):
         return "withheld", None, f"There is no verdict on use of the scene. {fault}"
     nothing = "so nothing can be said about use of the scene."
     if not evidence:
@@ -215,6 +220,8 @@ _CHANGED = Metric.mean("changed")
 
 
 def stability_rung(runs: Runs) -> Rung:
+    if TURNED in runs.broken:
+        return Rung(STABILITY, "withheld", f"There is no verdict on stability. {runs.fault(TURNED)}")
     if TURNED not in runs.reports:
         return Rung(STABILITY, "not_tested", f"Stability was not tested. {runs.absence(TURNED)}")
     gain, changed = runs.gain(runs.main, TURNED), _changed(runs)
@@ -229,10 +236,11 @@ def stability_rung(runs: Runs) -> Rung:
         found = f"{changed.value:.1f}% of items change their score, and {found}"
     # The mean alone would not do: where rooms lie any way round, leaning on the axes costs nothing.
     status: Status
+    is_steady = changed.value == 0 or (changed.high or math.inf) <= _MOST_CHANGED
     if gain.better(ALPHA) or (gain.can_reach(ALPHA) and (changed.low or 0) > _MOST_CHANGED):
         status = "failed"
         sentence = f"It is not stable when the world turns: {found}. It leans on the axes, or replies vary."
-    elif gain.can_reach(ALPHA) and changed.n >= FEWEST_ITEMS and (changed.high or 0) <= _MOST_CHANGED:
+    elif gain.can_reach(ALPHA) and changed.n >= FEWEST_ITEMS and is_steady:
         status, sentence = "passed", f"It is stable when the world turns: {found}."
     else:
         status, sentence = "too_few", f"It takes more items to tell whether it is stable: {found}."

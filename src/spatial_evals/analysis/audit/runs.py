@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, TURNED
-from spatial_evals.analysis.setups import differing, setup_of
-from spatial_evals.data.offline import without_downloads
-from spatial_evals.errors import SpatialEvalsError, warn_once
+from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, PRIOR, TURNED
+from spatial_evals.analysis.comparison import contrast, obstacles
+from spatial_evals.analysis.result import Result
+from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL
+from spatial_evals.recipe import Change, model_differences
 from spatial_evals.records import Item
-from spatial_evals.report import Report, ScoredItem, measure
-from spatial_evals.scorers.differences import Difference, difference, exchange_test, least_p_value, resampled
+from spatial_evals.report import Report, ScoredItem
+from spatial_evals.scorers.differences import Difference, difference, least_p_value, resampled
 from spatial_evals.scorers.metric import Metric, Statistics
-from spatial_evals.scorers.resampling import Estimate, estimate
+from spatial_evals.scorers.resampling import Estimate
 
 MOST_LOST = 0.05  # of a run's items; up to this share they are left out of each comparison
 MISSABLE = 10.0  # points; "no evidence" needs a test that would have shown a gain of this size
@@ -52,54 +54,55 @@ class Gain:
 
     def rules_out(self, size: float, alpha: float, fewest_items: int = FEWEST_ITEMS) -> bool:
         """Whether a gain of this many points would have shown."""
-        return self.can_reach(alpha) and self.difference.n >= fewest_items and self.bounds[1] < size
+        is_small = self.unchanged or self.bounds[1] < size
+        return self.can_reach(alpha) and self.difference.n >= fewest_items and is_small
 
     @property
     def bounds(self) -> list[float]:
-        """The least and the most that the first run may be better by. They are 0 without an interval."""
-        return sorted(self.sign * (end or 0) for end in (self.difference.low, self.difference.high))
+        """The least and the most that the first run may be better by."""
+        low, high = self.difference.low, self.difference.high
+        return (
+            [-math.inf, math.inf]
+            if low is None or high is None
+            else sorted([self.sign * low, self.sign * high])
+        )
 
 
 def paired_gain(
     metric: Metric, first: Sequence[Statistics], second: Sequence[Statistics], scene_ids: Sequence[str]
 ) -> Gain:
+    """On statistics that no report has."""
     if not scene_ids:
         return Gain(Difference(None))
     one, other = (resampled([metric], rows, scene_ids)[metric.name] for rows in (first, second))
-    found = difference(one, other)
-    if found.p_value is not None:
-        found = replace(found, p_value=exchange_test(metric, first, second, scene_ids))
-    key = metric.statistic
-    return Gain(
-        found,
-        int((one.items_by_scene > 0).sum()),
-        1 if metric.higher_is_better else -1,
-        all(mine.get(key) == theirs.get(key) for mine, theirs in zip(first, second, strict=True)),
-    )
+    return Gain(difference(one, other), one.scenes, unchanged=list(first) == list(second))
 
 
 @dataclass(frozen=True)
 class Runs:
-    reports: Mapping[str, Report]  # by role
+    results: Mapping[str, Result]  # by role
     main: str  # the role of the input that the ladder is about
-    evaluation: Evaluation  # the main run's
     metric: Metric
     ids: Collection[str]  # the items of the audit; the main run may have more, for the mirror test
     skipped: Mapping[str, str] = field(default_factory=dict)  # by role, why there is no such run
+    broken: Collection[str] = ()  # the roles whose runs were made but have no score
     _gains: dict[tuple[str, str], Gain] = field(default_factory=dict)
+
+    @cached_property
+    def reports(self) -> dict[str, Report]:
+        return {role: result.report for role, result in self.results.items()}
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return self.results[self.main].evaluation
 
     @cached_property
     def truth(self) -> Mapping[str, Item] | None:
         """The items that the main run was scored against, if they are on this machine."""
         try:
-            with without_downloads():
-                if self.evaluation.fixed_fields["data"] == self.reports[self.main].signature_fields.get(
-                    "data"
-                ):
-                    return self.evaluation.items_by_id
+            return self.results[self.main].truth()
         except SpatialEvalsError:
-            pass
-        return None
+            return None
 
     @cached_property
     def _items(self) -> dict[str, dict[str, ScoredItem]]:
@@ -119,34 +122,23 @@ class Runs:
         return [pair for pair in pairs if not any(item.prediction.status in _LOST for item in pair)]
 
     def score(self, role: str) -> Estimate:
-        items = self.items(role)
-        rows = [item.statistics for item in items] if role == MIRRORED else self._rows(role, items)
-        return estimate([self.metric], rows, [item.scene_id for item in items])[self.metric.name]
+        found = (
+            self.results[role]
+            .on((item.id, item.scene_id) for item in self.items(role))
+            .score(self.metric.name)
+        )
+        return found.estimate if found else Estimate(None)
 
     def gain(self, first: str, second: str) -> Gain:
         """The first run's score minus the second's."""
         if (first, second) not in self._gains:
-            pairs = self.answered(first, second)
-            rows = (
-                self._rows(first, [pair[0] for pair in pairs]),
-                self._rows(second, [pair[1] for pair in pairs]),
-            )
-            self._gains[first, second] = paired_gain(self.metric, *rows, [one.scene_id for one, _ in pairs])
+            pairs, key = self.answered(first, second), self.metric.statistic
+            keys = [(one.id, one.scene_id) for one, _ in pairs]
+            found = contrast(self.results[first].on(keys), self.results[second], self.metric.name)
+            unchanged = all(one.statistics.get(key) == other.statistics.get(key) for one, other in pairs)
+            sign = 1 if self.metric.higher_is_better else -1
+            self._gains[first, second] = Gain(found.gap, found.scenes, sign, unchanged and bool(pairs))
         return self._gains[first, second]
-
-    def _rows(self, role: str, items: Sequence[ScoredItem]) -> list[Statistics]:
-        """CIDEr and group scores depend on which other items there are, so a part is measured again."""
-        scorer = next(scorer for scorer in self.evaluation.scorers if self.metric in scorer.metrics)
-        if not scorer.standalone and len(items) < len(self._items[role]):
-            if self.truth is not None and all(item.id in self.truth for item in items):
-                items = measure(
-                    [scorer], [self.truth[item.id] for item in items], [i.prediction for i in items]
-                )
-            else:
-                warn_once(
-                    f"Without its data (see --data-dir), the {role} run's weights are those of all its items."
-                )
-        return [item.statistics for item in items]
 
     def absence(self, role: str) -> str:
         return self.skipped.get(role, f"There is no {role} run.")
@@ -157,7 +149,8 @@ class Runs:
 
     @cached_property
     def _faults(self) -> dict[str, str | None]:
-        return {role: self._too_many_lost(role) or self._unlike_main(role) for role in self.reports}
+        found = {role: self._too_many_lost(role) or self._unlike_main(role) for role in self.reports}
+        return found | {role: self.skipped[role] for role in self.broken}
 
     def _too_many_lost(self, role: str) -> str | None:
         statuses = Counter(item.prediction.status for item in self.reports[role].items)
@@ -167,7 +160,7 @@ class Runs:
             causes = " and ".join(
                 f"{count:,} of {total:,} items {_LOST[status][0]}" for status, count in lost.items()
             )
-            return f"{opening}{causes}. {self.skipped.get(role) or _LOST[next(iter(lost))][1] + '.'}"
+            return f"{opening}{causes}. {_LOST[next(iter(lost))][1]}."
         # Under a control, to give no answer may be the model's own, and right, response.
         if role == self.main and statuses["unparsed"] > total / 2:
             return (
@@ -177,25 +170,31 @@ class Runs:
 
     def _unlike_main(self, role: str) -> str | None:
         """Any second difference between the runs would be taken for the control's effect."""
-        if role in ALTERED and (found := mismatches(self.reports[self.main], self.reports[role])):
-            name, values = next(iter(found.items()))
-            outcome = "stability" if role == TURNED else "geometry"
+        main, other = self.results[self.main], self.results[role]
+        if role in ALTERED:
+            changes = mismatches(main, other)
+        else:  # a run without the scene lacks whatever came with it, and the floor is scored for the purpose
+            changes = [
+                c for c in obstacles(main, other, self.metric.name) if c.side == "scoring" and role != PRIOR
+            ]
+        outcome = "stability" if role == TURNED else "geometry" if role in ALTERED else "use of the scene"
+        for change in changes:
             return (
-                f"The {self.main} and {role} runs also differ in their {name} ({' and '.join(values)}), "
+                f"The {self.main} and {role} runs also differ in their {change.name} ({both(change)}), "
                 f"which could pass for {outcome} or hide it. Make both alike."
             )
         return None
 
 
-def mismatches(first: Report, second: Report) -> dict[str, list[str]]:
-    """What is known to differ between two runs, other than their controls, items and seeds."""
-    pair, ignored = (first, second), {"control", "subset"}
-    if not (first.model and second.model):
-        ignored.add("model")
-    if not (first.generation and second.generation):
-        pair = replace(first, generation={}), replace(second, generation={})
-    setups = [setup_of(report) for report in pair]
-    names = [name for name in differing(setups) if name not in ignored]
-    if EXTERNAL in (setup["context"] for setup in setups):  # of such predictions only the scoring is known
-        names = [name for name in names if name in ("data", "protocol", "extract")]
-    return {name: [setup.get(name, "the default") for setup in setups] for name in names}
+def mismatches(first: Result, second: Result) -> list[Change]:
+    """What is known to differ between two runs, other than their controls, items and seeds of sampling."""
+    changes = [
+        c for c in first.recipe.differences(second.recipe) if c.name != "control" and c.side != "selection"
+    ]
+    if EXTERNAL in (result.report.options["context"] for result in (first, second)):
+        changes = [c for c in changes if c.name in ("data", "protocol", "extract")]  # only these are known
+    return changes + [c for c in model_differences(first.report, second.report) if c.name != "seed"]
+
+
+def both(change: Change) -> str:
+    return " and ".join("the default" if value is None else str(value) for value in change.values)

@@ -9,7 +9,7 @@ from typing import Any
 from spatial_evals import prompt_changes
 from spatial_evals.analysis.page.floor_plans import Draughtsman, Drawings
 from spatial_evals.analysis.page.packing import Numbering, cut, fitted, packed, thumbnails
-from spatial_evals.analysis.page.results import Result, Section
+from spatial_evals.analysis.page.results import Section, Shown
 from spatial_evals.analysis.tables.listings import as_text
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.records import Asset, Item
@@ -25,9 +25,9 @@ class Prompts:
         self.paragraphs: Numbering[str] = Numbering()
         self.pictures: Numbering[Asset] = Numbering()
         self._pictures_each = pictures_each
-        self._picture_limits: dict[Result, int] = {}
+        self._picture_limits: dict[Shown, int] = {}
 
-    def add(self, result: Result, item: Item) -> tuple[list[int], list[int | None]] | None:
+    def add(self, result: Shown, item: Item) -> tuple[list[int], list[int | None]] | None:
         """The numbers of its paragraphs and pictures. None stands for what is left out."""
         prompt = result.evaluation.prompt(item)
         text = prompt_changes.as_sent(result.report.sent, item.id, prompt)
@@ -42,26 +42,19 @@ class Prompts:
         return [self.paragraphs.add(part) for part in text.split("\n\n")], pictures
 
 
-def changes_since(result: Result) -> dict[str, str]:
+def changes_since(result: Shown) -> dict[str, str]:
     """Each field on the prompt's side of the signature that would now be another, in words."""
     report, evaluation = result.report, result.evaluation
-    then, now = report.signature_fields, evaluation.signature_fields(evaluation.benchmark.items)
-    predictions = [item.prediction for item in report.items]
-    judged = [name for scorer in evaluation.scorers for name in scorer.signature_of(predictions)]
+    now = evaluation.recipe(evaluation.signature_fields(evaluation.benchmark.items))
     rows = [item.statistics for item in report.items]
-    judged += [
-        name for scorer in evaluation.scorers for name in scorer.signature_from(rows) if name not in now
-    ]
-    unrelated = {
-        *evaluation.scoring_fields,
-        *judged,
-        "subset",
-        *([prompt_changes.FIELD] if report.sent else []),
-    }
+    revealed = {
+        name for scorer in evaluation.scorers for name in scorer.signature_from(rows)
+    } - now.parts.keys()
+    unrelated = {*evaluation.scoring_fields, *revealed, *([prompt_changes.FIELD] if report.sent else [])}
     return {
-        name: f"{name}:{then.get(name, 'none')} where there is now {name}:{now.get(name, 'none')}"
-        for name in {**then, **now}
-        if name not in unrelated and then.get(name) != now.get(name)
+        c.name: f"{c.name}:{c.values[0] or 'none'} where there is now {c.name}:{c.values[1] or 'none'}"
+        for c in result.recipe.differences(now)
+        if c.side in ("questions", "asking") and c.name not in unrelated
     }
 
 
@@ -91,7 +84,7 @@ class _Browser:
         self._items = {result: self._columns(result) for result in self._results}
         self._sections = sections
 
-    def _columns(self, result: Result) -> dict[str, Any]:
+    def _columns(self, result: Shown) -> dict[str, Any]:
         items = result.report.items
         return {
             "question": [self._question(item, result.known.get(item.id)) for item in items],
@@ -122,7 +115,7 @@ class _Browser:
         is_own = found.answer is not None and answer != as_text(found.reply)
         return self._replies.add(cut(answer, _LONGEST_ANSWER)) if is_own else None
 
-    def _reasons_for(self, result: Result, scored: ScoredItem) -> list[int]:
+    def _reasons_for(self, result: Shown, scored: ScoredItem) -> list[int]:
         item = result.known.get(scored.id)
         if item is None or not scored.prediction.ok or "reasons" in result.lacks:
             return []
@@ -136,7 +129,7 @@ class _Browser:
             result.lack("reasons", "the files that they come from could not be read.", error)
             return []
 
-    def _rebuilt(self, result: Result) -> dict[str, Any]:
+    def _rebuilt(self, result: Shown) -> dict[str, Any]:
         """The drawings and the prompts, as far as they would come out as the run had them."""
         evaluation = result.evaluation
         try:
@@ -210,7 +203,7 @@ class _Browser:
                 result.lacks["the middle of long prompts"] = why
 
 
-def _each(result: Result, what: str, make: Callable[[Item, Any], Any]) -> list[Any]:
+def _each(result: Shown, what: str, make: Callable[[Item, Any], Any]) -> list[Any]:
     """What ``make`` gives for each item and its answer, or None."""
     found: list[Any] = []
     broken: set[str] = set()  # scenes; looking again for each of their questions would be slow

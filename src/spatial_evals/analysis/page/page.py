@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -15,15 +16,13 @@ from spatial_evals import __version__
 from spatial_evals.analysis.audit.findings import audits_in
 from spatial_evals.analysis.audit.roles import BLIND, CONTROLS
 from spatial_evals.analysis.page.browser import browser_data
-from spatial_evals.analysis.page.pairs import Pairing
 from spatial_evals.analysis.page.results import Section, sections_of
-from spatial_evals.analysis.page.verdict_text import noise_text, p_text, standing
+from spatial_evals.analysis.page.verdict_text import apart, noise_text, p_text, verdict
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.analysis.tables.sheet import figure
 from spatial_evals.analysis.tables.typesetting import SHEET_WRITERS
 from spatial_evals.errors import SpatialEvalsError
-from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import to_json
 from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate
@@ -82,13 +81,12 @@ def _plot(title: str, marks: Sequence[Mark]) -> Plot:
 
 def render_page(
     reports: Mapping[str, Report],
-    evaluations: Mapping[str, Evaluation],
     data_dir: Path | str | None = None,
     published: bool = False,
     intervals: bool = False,
 ) -> str:
     """``published`` and ``intervals`` concern the paper table."""
-    sections = sections_of(reports, evaluations)
+    sections = sections_of(reports, data_dir)
     data = browser_data(sections)
     summaries = [_summary(section, data_dir) for section in sections]
     data["first"] = {summary["section"].title: _first_pair(summary) for summary in summaries}
@@ -128,16 +126,13 @@ def _first_pair(summary: Mapping[str, Any]) -> list[str]:
 def _summary(section: Section, data_dir: Path | str | None) -> dict[str, Any]:
     reports = {result.label: result.report for result in section.results}
     evaluation = section.results[0].evaluation
-    pairing = Pairing(section, data_dir)
     audits = audits_in(reports, data_dir)
     is_one_audit = len(audits) == 1 and set(audits[0].labels.values()) >= reports.keys()
     return {
         "section": section,
         "entry": evaluation.entry,
-        "apart": pairing.apart,
-        "standings": {
-            name: standing(list(reports), pairs, name) for name, pairs in pairing.by_metric.items()
-        },
+        "apart": [(a.label, b.label) for a, b in combinations(section.results, 2) if apart(a, b)],
+        "standings": {name: verdict(section, measure) for name, measure in section.measures.items()},
         "audits": audits,
         "changed_roles": [role for role in CONTROLS if role != BLIND],
         # Beside a blind run alone, the comparison says all that a ladder would.

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from spatial_evals.analysis.pairing import items_scored
+from spatial_evals.analysis.result import Result
 from spatial_evals.errors import SpatialEvalsError, warn_once
-from spatial_evals.evaluation import Evaluation
 from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.records import Item
 from spatial_evals.report import Report
@@ -20,12 +20,13 @@ _DECIMALS = 3  # of an item's score, for the page and for all that is counted on
 _RIGHT = 100
 
 
-@dataclass(eq=False)
-class Result:
-    label: str
-    report: Report
-    evaluation: Evaluation
-    lacks: dict[str, str] = field(default_factory=dict)  # what the page cannot show of it, and why
+class Shown(Result):
+    """A result, with what the page cannot show of it."""
+
+    @cached_property
+    def lacks(self) -> dict[str, str]:
+        """Each such thing, and why."""
+        return {}
 
     def lack(self, what: str, why: str, error: Exception | None = None) -> None:
         """Errors name folders of this machine, so they go to the terminal and not into the page."""
@@ -37,7 +38,7 @@ class Result:
     def known(self) -> Mapping[str, Item]:
         """The questions and references that it was scored against. Empty without them."""
         try:
-            return items_scored(self.report, self.evaluation)
+            return self.truth()
         except SpatialEvalsError as error:
             why = "the data that was scored against is absent or has changed. Name it with --data-dir."
             self.lack("the questions, references, reasons, scenes and prompts", why, error)
@@ -46,7 +47,7 @@ class Result:
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         try:
-            return {m.name: m for m in self.evaluation.metrics if m.name in self.report.metrics}
+            return super().metrics
         except SpatialEvalsError as error:
             why = "this benchmark's metrics are defined by its data. Run report again with --data-dir."
             self.lack("the items' scores and the comparisons", why, error)
@@ -63,11 +64,6 @@ class Result:
     def origin(self) -> str:
         """What generated its questions. Another seed may give other questions the same ids."""
         return " ".join(self.report.signature_fields.get(name, "") for name in ("split", "seed"))
-
-    @cached_property
-    def places(self) -> dict[tuple[str, str], int]:
-        """Each item's position, by its id and scene."""
-        return {(item.id, item.scene_id): at for at, item in enumerate(self.report.items)}
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,7 @@ class Section:
     """The results on one benchmark and split."""
 
     title: str
-    results: Sequence[Result]
+    results: Sequence[Shown]
 
     @cached_property
     def headline(self) -> str:
@@ -117,7 +113,7 @@ class Section:
 
     @property
     def has_same_items(self) -> bool:
-        return all(result.places.keys() == self.results[0].places.keys() for result in self.results)
+        return all(result.keys == self.results[0].keys for result in self.results)
 
     @property
     def lacks(self) -> dict[tuple[str, str], list[str]]:
@@ -129,9 +125,9 @@ class Section:
         return found
 
 
-def sections_of(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation]) -> list[Section]:
-    members: dict[str, list[Result]] = {}
+def sections_of(reports: Mapping[str, Report], data_dir: Path | str | None) -> list[Section]:
+    members: dict[str, list[Shown]] = {}
     for label, report in reports.items():
-        evaluation = evaluations[label]
-        members.setdefault(evaluation.label, []).append(Result(str(label), report, evaluation))
+        result = Shown(str(label), report, data_dir)
+        members.setdefault(result.evaluation.label, []).append(result)
     return [Section(title, results) for title, results in members.items()]

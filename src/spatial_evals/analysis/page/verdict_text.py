@@ -2,14 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
-from spatial_evals.analysis.page.pairs import Pair
+from spatial_evals.analysis.comparison import Contrast, contrast, ranking
+from spatial_evals.analysis.page.results import Measure, Section, Shown
+from spatial_evals.recipe import Change, differing
 
 
 @dataclass(frozen=True)
-class Standing:
+class Pair:
+    """A contrast as the page lists it. The first is not the worse."""
+
+    found: Contrast
+    is_partial: bool
+    flips: Sequence[int]  # on how many items each does better
+
+    @property
+    def first(self) -> str:
+        return self.found.first.label
+
+    @property
+    def second(self) -> str:
+        return self.found.second.label
+
+    @property
+    def unlike(self) -> list[str]:
+        return list(map(_both, self.found.obstacles))
+
+    @property
+    def cautions(self) -> Iterator[str]:
+        runs = self.found.first, self.found.second
+        one, other = (run.report.generation for run in runs)
+        yield from (f"They differ in {_both(change)}." for change in differing(one, other) if one and other)
+        for run in runs:  # the first sentence of a warning has the fact, and the rest the remedy
+            yield from (
+                f"“{run.label}”: {text.partition('. ')[0].rstrip('.')}." for text in run.report.warnings
+            )
+
+
+@dataclass(frozen=True)
+class Verdict:
     headline: str
     sentences: Sequence[str] = ()
     is_clear: bool = False
@@ -21,44 +55,68 @@ def p_text(value: float) -> str:
 
 
 def noise_text(pair: Pair) -> str:
-    if pair.gap.p_value is None:
+    if pair.found.gap.p_value is None:
         return "too few scenes to tell"
-    return "beyond noise" if pair.gap.beyond_noise() else "within noise"
+    return "beyond noise" if pair.found.gap.beyond_noise() else "within noise"
 
 
-def standing(labels: Sequence[str], pairs: Sequence[Pair], metric: str) -> Standing:
+def apart(one: Shown, other: Shown) -> bool:
+    """Whether they have no question in common."""
+    return one.origin != other.origin or one.keys.isdisjoint(other.keys)
+
+
+def verdict(section: Section, measure: Measure) -> Verdict:
+    metric, results = measure.name, section.results
+    pairs = [pair for two in combinations(results, 2) if not apart(*two) and (pair := _pair(*two, measure))]
     if not pairs:
-        return Standing(f"No two of these runs have a score on {metric} for the same items.")
-    if len(labels) == 2:
-        return Standing(_verdict(pairs[0], metric), _evidence(pairs[0]), _is_clear(pairs[0]), pairs)
-    beaten = {pair.second for pair in pairs if pair.gap.value and not pair.unlike}
-    ranked = sorted(labels, key=lambda label: -sum(pair.first == label for pair in pairs))
-    leader = next((label for label in ranked if label not in beaten), ranked[0])
-    ordered = sorted(pairs, key=lambda p: (p.first != leader, ranked.index(p.first), abs(p.gap.value or 0)))
-    own = [pair for pair in ordered if pair.first == leader and not pair.unlike]
-    ordered = own + [pair for pair in ordered if pair.first != leader or pair.unlike]
-    if leader in beaten:
-        return Standing(f"No run is ahead on {metric} of all those that it shares items with.", pairs=ordered)
-    if not own:
-        return Standing(_verdict(ordered[0], metric), _evidence(ordered[0]), _is_clear(ordered[0]), ordered)
-    close = [pair.second for pair in own if not _is_clear(pair)]
-    unranked = [label for label in labels if label not in {leader, *(pair.second for pair in own)}]
-    if close:
-        headline = f"“{leader}” is not clearly better on {metric} than {_listed(close)}."
+        return Verdict(f"No two of these runs have a score on {metric} for the same items.")
+    wins = {result.label: sum(pair.first == result.label for pair in pairs) for result in results}
+    pairs.sort(key=lambda pair: (-wins[pair.first], bool(pair.unlike), pair.is_partial, pair.found.lead))
+    rivals = [one for one in ranking([[result] for result in results], metric) if one.group == 1]
+    top = next((one for one in rivals if one.rank == 1), None)
+    if len(results) == 2 or top is None:
+        return Verdict(_of_pair(pairs[0]), _evidence(pairs[0]), bool(pairs[0].found.better), pairs)
+
+    leader, ranked = top.runs[0].label, [one.runs[0].label for one in rivals]
+    own = [
+        pair
+        for pair in pairs
+        if leader in (pair.first, pair.second) and {pair.first, pair.second} <= set(ranked)
+    ]
+    own.sort(key=lambda pair: pair.found.lead)
+    unranked = [result.label for result in results if result.label not in ranked]
+    if top.tied_with:
+        headline = (
+            f"“{leader}” is not clearly better on {metric} than {_listed([r.label for r in top.tied_with])}."
+        )
     elif unranked:
         headline = f"“{leader}” is better on {metric} than {_listed([p.second for p in own])}, beyond noise."
     else:
-        headline = f"“{leader}” is the best of {len(labels)} runs on {metric}, beyond noise."
-    gap = abs(own[0].gap.value or 0)
-    nearest = f"{gap:.2f} ahead of the nearest," if gap else "level with"
-    sentences = [f"It is {nearest} “{own[0].second}”.", *_evidence(own[0])]
+        headline = f"“{leader}” is the best of {len(results)} runs on {metric}, beyond noise."
+    nearest = f"{own[0].found.lead:.2f} ahead of the nearest," if own[0].found.lead else "level with"
+    sentences = [
+        f"It is {nearest} “{own[0].second if own[0].first == leader else own[0].first}”.",
+        *_evidence(own[0]),
+    ]
     if unranked:
         sentences.append(f"It cannot be ranked against {_listed(unranked)}: their items or rules differ.")
-    return Standing(headline, sentences, not close, ordered)
+    return Verdict(headline, sentences, not top.tied_with, own + [pair for pair in pairs if pair not in own])
 
 
-def _is_clear(pair: Pair) -> bool:
-    return pair.gap.beyond_noise() and not pair.unlike
+def _pair(one: Shown, other: Shown, measure: Measure) -> Pair | None:
+    if measure.name not in one.metrics or measure.name not in other.metrics:
+        return None
+    found = contrast(one, other, measure.name)
+    if found.gap.value is None:
+        return None
+    found = contrast(other, one, measure.name) if found.lead < 0 else found
+    judge = measure.judge if measure.judge in one.item_scores and measure.judge in other.item_scores else None
+    return Pair(found, one.keys != other.keys, list(map(len, found.flips(judge))) if judge else ())
+
+
+def _both(change: Change) -> str:
+    one, other = ("none" if value is None else value for value in change.values)
+    return f"{change.name}: {one} against {other}"
 
 
 def _listed(labels: Sequence[str]) -> str:
@@ -66,28 +124,27 @@ def _listed(labels: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
 
 
-def _verdict(pair: Pair, metric: str) -> str:
-    first, second, gap = f"“{pair.first}”", f"“{pair.second}”", f"{abs(pair.gap.value or 0):.2f}"
+def _of_pair(pair: Pair) -> str:
+    found = pair.found
+    first, second, gap, metric = f"“{pair.first}”", f"“{pair.second}”", f"{found.lead:.2f}", found.metric
     if pair.unlike:
         return f"{first} and {second} are {gap} apart on {metric}, but not under the same rules."
-    if not pair.gap.value:
+    if not found.lead:
         return f"{first} and {second} score the same on {metric}."
-    if pair.gap.p_value is None:
+    if found.gap.p_value is None:
         return f"{first} is {gap} ahead of {second} on {metric}, in too few scenes to tell that from noise."
-    if pair.gap.beyond_noise():
+    if found.better:
         return f"{first} is better than {second} by {gap} on {metric}, beyond noise."
     return f"{first} is {gap} ahead of {second} on {metric}, which is within noise."
 
 
 def _evidence(pair: Pair) -> list[str]:
-    gap = pair.gap
-    items = (
-        f"the {pair.shared:,} items that both have" if pair.is_partial else f"the same {pair.shared:,} items"
-    )
-    found = [f"They score {pair.scores[0]:.2f} and {pair.scores[1]:.2f} on {items}."]
+    gap, (one, other), shared = pair.found.gap, pair.found.scores, len(pair.found.first.items)
+    items = f"the {shared:,} items that both have" if pair.is_partial else f"the same {shared:,} items"
+    found = [f"They score {one:.2f} and {other:.2f} on {items}."]
     if gap.p_value is not None:
-        interval = f"{gap.low:+.2f} to {gap.high:+.2f}"
-        found.append(f"The paired difference has the 95% interval {interval}, with {p_text(gap.p_value)}.")
+        interval = "no interval" if gap.low is None else f"the 95% interval {gap.low:+.2f} to {gap.high:+.2f}"
+        found.append(f"The paired difference has {interval}, with {p_text(gap.p_value)}.")
     if pair.unlike:
         found.append(f"That does not show which is better, as they differ in {'; '.join(pair.unlike)}.")
     return found

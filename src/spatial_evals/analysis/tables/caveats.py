@@ -2,36 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from spatial_evals.analysis.setups import is_privileged
-from spatial_evals.analysis.tables.conventions import Conventions, load_conventions
+from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.result import Result
 from spatial_evals.extend.catalogues import load_catalogue
-from spatial_evals.report import Report
 
 
-def _task_caveats(report: Report, conventions: Conventions) -> list[str]:
-    """What makes a result's task another than the benchmark's ordinary one."""
-    notes = ["Privileged input: it gives away which objects a question is about."] * is_privileged(report)
-    return [*notes, *conventions.task_notes(report.signature_fields).values()]
-
-
-def unshared_caveats(reports: Mapping[str, Report]) -> list[str]:
-    """Those of the task that hold for only some of the results, each after its result's name."""
-    notes = {label: _task_caveats(report, load_conventions()) for label, report in reports.items()}
-    return [
-        f"{label}: {note}"
-        for label, own in notes.items()
-        for note in own
-        if not all(note in others for others in notes.values())
-    ]
-
-
-def caveats(runs: Sequence[Report], conventions: Conventions) -> list[str]:
+def caveats(results: Sequence[Result]) -> list[str]:
     """The footnotes of one run, or of the seeds of one."""
+    runs = [result.report for result in results]
     first = runs[0]
     fields = first.signature_fields
-    notes = _task_caveats(first, conventions)
+    notes = ["Privileged input: it gives away which objects a question is about."] * results[
+        0
+    ].recipe.privileged
+    notes += load_conventions().task_notes(fields).values()
     entry = load_catalogue().benchmarks.get(first.benchmark)
     split = entry.splits.get(first.options["split"]) if entry else None
     count, whole = first.counts["items"], split.items if split else None

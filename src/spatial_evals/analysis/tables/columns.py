@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from spatial_evals.analysis.tables.conventions import Conventions
+from spatial_evals.analysis.conventions import Conventions
 from spatial_evals.analysis.tables.sheet import Column
 from spatial_evals.errors import OptionError
 from spatial_evals.extend.catalogues import load_catalogue

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from spatial_evals.analysis.pairing import items_scored
-from spatial_evals.analysis.tables.conventions import load_conventions
+from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.published import cited, figures_on, protocol_on
 from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Line, Sheet
 from spatial_evals.errors import SpatialEvalsError, warn_once
@@ -99,12 +99,15 @@ def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]
     return by_item([metrics[name] for name in by_preference(evaluation.headline, metrics)], report.items)
 
 
-def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation], exact: bool) -> Sheet:
-    found_scores = {label: item_scores(report, evaluations[label]) for label, report in reports.items()}
+def items(reports: Mapping[str, Report], data_dir: str | None, exact: bool) -> Sheet:
+    results = {label: Result(label, report, data_dir) for label, report in reports.items()}
+    found_scores = {
+        label: item_scores(report, results[label].evaluation) for label, report in reports.items()
+    }
     names = list(dict.fromkeys(name for rows in found_scores.values() for row in rows for name in row))
     rows: list[_Row] = []
     for label, report in reports.items():
-        known = _known_items(label, report, evaluations[label])
+        known = _known_items(results[label])
         for item, own in zip(report.items, found_scores[label], strict=True):
             found = item.prediction
             replied = [found.status, as_text(found.reply), as_text(found.answer)]
@@ -116,11 +119,11 @@ def items(reports: Mapping[str, Report], evaluations: Mapping[str, Evaluation], 
     return _sheet("Items.", stubs, names, rows, exact)
 
 
-def _known_items(label: str, report: Report, evaluation: Evaluation) -> Mapping[str, Item]:
+def _known_items(result: Result) -> Mapping[str, Item]:
     try:
-        return items_scored(report, evaluation)
+        return result.truth()
     except SpatialEvalsError as error:
-        warn_once(f"The table lacks the questions and references of {label} (see --data-dir): {error}")
+        warn_once(f"The table lacks the questions and references of {result.label} (see --data-dir): {error}")
         return {}
 
 

@@ -8,16 +8,18 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from spatial_evals import __version__
-from spatial_evals.analysis.setups import described, differing, setup_of
+from spatial_evals.analysis.comparison import Standing, obstacles, ranking
+from spatial_evals.analysis.conventions import Conventions, load_conventions
+from spatial_evals.analysis.naming import described
+from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.columns import Score, column_of, measures_for
-from spatial_evals.analysis.tables.conventions import Conventions, load_conventions
 from spatial_evals.analysis.tables.published import published_block
-from spatial_evals.analysis.tables.ranking import Ranking, values_of
-from spatial_evals.analysis.tables.rows import Entrant, Experiment, entrants
+from spatial_evals.analysis.tables.rows import Entrant, Experiment, entrants, has_own_seeds
 from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Line, Sheet, bounds, figure
-from spatial_evals.errors import InputError, examples, warn_once
+from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
 from spatial_evals.report import Report
+from spatial_evals.scorers.resampling import Estimate
 
 _Noted = tuple[Cell, list[str]]  # a cell, and its footnotes before they have letters
 
@@ -37,8 +39,8 @@ def paper_table(
         raise InputError(f"There is no score to show in {examples(reports)}. Check the split and --columns.")
     if absent := [name for name in reports if name not in shown]:
         warn_once(f"The table has no column for {examples(absent)}. Choose others with --columns.")
-    rows, ranking = entrants(shown), Ranking(conventions, data_dir)
-    by_column = [_column(rows, measure, ranking, conventions, intervals) for measure in measures]
+    rows = entrants([Result(name, report, data_dir) for name, report in shown.items()])
+    by_column = [_column(rows, measure, conventions, intervals) for measure in measures]
 
     footnotes = Footnotes()
     stubs = ["Model", "Input"] if published or any(row.input for row in rows) else ["Model"]
@@ -63,57 +65,63 @@ def paper_table(
 
 
 def _column(
-    rows: Sequence[Entrant], measure: Score, ranking: Ranking, conventions: Conventions, intervals: bool
+    rows: Sequence[Entrant], measure: Score, conventions: Conventions, intervals: bool
 ) -> tuple[dict[int, _Noted], bool]:
     """The cells by row, and whether any two of them cannot be compared."""
     present: dict[int, Experiment] = {}
     for at, row in enumerate(rows):
-        if experiment := row.experiments.get((measure.benchmark, measure.split)):
-            if values_of(experiment, measure):
-                present[at] = experiment
-            elif any(map(measure.of, experiment.runs.values())):
-                warn_once(f"Only some runs of {row.subject} have {measure.key}, so its cell is empty.")
-    classes = ranking.classes(list(present.values()), measure)
-    leaders = {one: best for rivals in classes for one, best in ranking.leaders(rivals, measure).items()}
-    rules = {at: ranking.rules(experiment, measure) for at, experiment in present.items()}
-    names = differing(list(rules.values()))
-    if len(classes) > 1:
-        binding = [name for name in names if name not in conventions.noted_fields]
+        runs = row.experiments.get((measure.benchmark, measure.split), [])
+        if runs and all(measure.of(run.report) for run in runs):
+            present[at] = runs
+        elif any(measure.of(run.report) for run in runs):
+            warn_once(f"Only some runs of {row.subject} have {measure.key}, so its cell is empty.")
+    try:
+        standings = ranking(list(present.values()), measure.metric, measure.part)
+    except SpatialEvalsError as error:  # its plugin or its data is elsewhere
+        warn_once(f"The results on {measure.benchmark} are not ranked: {error}")
+        standings = [Standing(runs, Estimate(None), 1) for runs in present.values()]
+    firsts = [runs[0] for runs in present.values()]
+    is_mixed = len({standing.group for standing in standings}) > 1
+    if is_mixed:
+        binding = dict.fromkeys(
+            c.name for other in firsts for c in obstacles(firsts[0], other, measure.metric)
+        )
         warn_once(
             f"Not all results on {measure.benchmark} {measure.split} are ranked against each other: they "
-            f"differ in {', '.join(binding) or 'their items or in a privileged input'}."
+            f"differ in {', '.join(binding) or 'their items'}."
         )
     cells = {}
-    for at, experiment in present.items():
-        values = values_of(experiment, measure)
-        spread = ranking.interval(experiment, measure) if intervals else None
+    for (at, runs), standing in zip(present.items(), standings, strict=True):
+        scores = [score for run in runs if (score := measure.of(run.report))]
+        values, spread = [score.value or 0.0 for score in scores], standing.score if runs[1:] else scores[0]
         cell = Cell(
             figure(fmean(values)),
-            bold=leaders.get(experiment) is True,
-            underlined=leaders.get(experiment) is False,
+            bold=standing.leads,
+            underlined=standing.is_near_the_lead,
             deviation=figure(stdev(values)) if len(values) > 1 else "",
-            interval=bounds(spread.low, spread.high) if spread else None,
+            interval=bounds(spread.low, spread.high) if intervals else None,
         )
-        notes = caveats(list(experiment.runs.values()), conventions)
+        notes = caveats(runs)
         if len(values) > 1:
-            kind = "seeds" if experiment.has_own_seeds else "runs"
-            notes.append(f"Mean and standard deviation of {len(values)} {kind}.")
-        notes += _rule_notes(rules[at], list(rules.values()), conventions)
-        cells[at] = cell, notes
-    return cells, len(classes) > 1
+            notes.append(
+                f"Mean and standard deviation of {len(runs)} {'seeds' if has_own_seeds(runs) else 'runs'}."
+            )
+        cells[at] = cell, [*notes, *_rule_notes(runs[0], firsts, measure.metric, conventions)]
+    return cells, is_mixed
 
 
 def _rule_notes(
-    own: Mapping[str, str], column: Sequence[Mapping[str, str]], conventions: Conventions
+    own: Result, column: Sequence[Result], metric: str, conventions: Conventions
 ) -> Iterator[str]:
     """How one cell was scored, where its column's cells differ."""
+    changes = (change for other in column for change in own.recipe.differences(other.recipe, metric))
     plain = []
-    for name in differing(column):
-        if remark := conventions.remark(name, own.get(name, "")):
+    for name in dict.fromkeys(change.name for change in changes if change.side in ("questions", "scoring")):
+        if remark := conventions.remark(name, own.recipe.fields.get(name, "")):
             yield remark
         elif name not in conventions.task_fields:
             # Once the others have their remark, the usual value needs none.
-            values = {rules.get(name, "") for rules in column}
+            values = {other.recipe.fields.get(name, "") for other in column}
             plain += [name] * (sum(not conventions.remark(name, value) for value in values) > 1)
     if rule := described(own, plain):
         yield f"Scored with {rule}."
@@ -128,7 +136,7 @@ def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, foot
         replace(found[0], marks=footnotes.marks([n for n in found[1] if n not in common])) if found else None
         for found in noted
     ]
-    signatures = [run.signature for one in entrant.experiments.values() for run in one.runs.values()]
+    signatures = [run.report.signature for runs in entrant.experiments.values() for run in runs]
     facts = {"signatures": " ; ".join(dict.fromkeys(signatures))}
     return Line([entrant.subject, entrant.input][:stub_count], cells, marks, facts)
 
@@ -136,7 +144,7 @@ def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, foot
 def _protocols(rows: Sequence[Entrant], measures: Sequence[Score], conventions: Conventions) -> str:
     parts = []
     for subject in dict.fromkeys((measure.benchmark, measure.split) for measure in measures):
-        setups = [setup_of(row.experiments[subject].first) for row in rows if subject in row.experiments]
+        setups = [row.experiments[subject][0].recipe.fields for row in rows if subject in row.experiments]
         if protocols := dict.fromkeys(setup.get("protocol", "unknown") for setup in setups):
             parts.append(f"{conventions.title(subject[0])} {subject[1]}, {' or '.join(protocols)}")
     return f"Splits and protocols: {'; '.join(parts)}."
@@ -147,7 +155,7 @@ def _legend(rows: Sequence[Line], is_mixed: bool) -> Iterator[str]:
     if any(cell.bold for cell in cells):
         yield "Bold: the best of the results that share their items and scoring rules."
     if any(cell.underlined for cell in cells):
-        yield "Underlined: within noise of it (paired bootstrap over scenes, p of 0.05 or more)."
+        yield "Underlined: within noise of it (paired test over scenes, p of 0.05 or more)."
     if is_mixed:
         yield "Results with other items or rules are not ranked against each other."
     if any(cell.interval for cell in cells):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from spatial_evals.analysis.conventions import Conventions, PublishedRow, Source
 from spatial_evals.analysis.tables.columns import Score, default_split
-from spatial_evals.analysis.tables.conventions import Conventions, PublishedRow, Source
 from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Line, figure
 
 UNKNOWN = "unknown"

@@ -3,35 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import TypeVar
 
-from spatial_evals.analysis.naming import Name, input_name, unused
-from spatial_evals.analysis.setups import described, differing, seeds_of, setup_of
+from spatial_evals.analysis.naming import Name, described, differences, input_name, seed_name, unused
+from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.columns import subject_of
 from spatial_evals.errors import examples, warn_once
 from spatial_evals.options import EXTERNAL
-from spatial_evals.report import Report
 
 _TOLD_BY_CELLS = ("benchmark", "data", "extract", "protocol", "subset")  # their footnotes name these
 _Member = TypeVar("_Member")
-
-
-@dataclass(frozen=True, eq=False)
-class Experiment:
-    """Runs on one benchmark and split that differ in nothing but their seeds."""
-
-    runs: Mapping[Name, Report]
-    setup: Mapping[str, str]
-
-    @property
-    def first(self) -> Report:
-        return next(iter(self.runs.values()))
-
-    @property
-    def has_own_seeds(self) -> bool:
-        return len(set(map(seeds_of, self.runs.values()))) == len(self.runs)
+Experiment = list[
+    Result
+]  # runs of one model on one benchmark and split that differ in nothing but their seeds
 
 
 @dataclass
@@ -44,17 +31,16 @@ class Entrant:
 
     @property
     def input(self) -> str:
-        inputs = dict.fromkeys(input_name(experiment.first) for experiment in self.experiments.values())
+        inputs = dict.fromkeys(input_name(runs[0]) for runs in self.experiments.values())
         return " / ".join(name or EXTERNAL for name in inputs) if any(inputs) else ""
 
 
-def entrants(reports: Mapping[str, Report]) -> list[Entrant]:
+def entrants(results: Sequence[Result]) -> list[Entrant]:
     """In the order given. Results that would share a cell, and are not seeds, get rows of their own."""
-    results = [(Name.of(key, report), report) for key, report in reports.items()]
     rows = []
     for members in _grouped(results, _row_key):
-        by_subject = _grouped(members, lambda result: subject_of(result[1]))
-        rows += _rows(members[0][0].subject, [_experiments(alike) for alike in by_subject])
+        by_subject = _grouped(members, lambda result: subject_of(result.report))
+        rows += _rows(_name(members[0]).subject, [_experiments(alike) for alike in by_subject])
     taken: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         peers = taken[row.input + row.difference]
@@ -63,11 +49,21 @@ def entrants(reports: Mapping[str, Report]) -> list[Entrant]:
     return rows
 
 
-def _row_key(result: tuple[Name, Report]) -> Hashable:
-    name, report = result
-    if name.is_label:
-        return name.subject
-    return name.subject, input_name(report), None if report.model else name.source
+def has_own_seeds(runs: Experiment) -> bool:
+    return len({run.seeds for run in runs}) == len(runs)
+
+
+def _name(result: Result) -> Name:
+    return Name.of(result.label, result.report)
+
+
+def _row_key(result: Result) -> Hashable:
+    name = _name(result)
+    return (
+        name.subject
+        if name.is_label
+        else (name.subject, input_name(result), result.report.model or name.source)
+    )
 
 
 def _grouped(members: Iterable[_Member], key: Callable[[_Member], Hashable]) -> list[list[_Member]]:
@@ -77,57 +73,64 @@ def _grouped(members: Iterable[_Member], key: Callable[[_Member], Hashable]) -> 
     return list(groups.values())
 
 
-def _experiments(results: Sequence[tuple[Name, Report]]) -> list[Experiment]:
-    def setup(result: tuple[Name, Report], follows_seed: bool) -> Hashable:
-        return frozenset(setup_of(result[1], follows_seed).items())
-
-    found = []
-    for alike in _grouped(results, lambda result: setup(result, True)):
-        # A seed explains other items only if equal seeds have equal items.
-        by_seed = _grouped(alike, lambda result: seeds_of(result[1])[0])
-        explained = all(len({setup(result, False) for result in runs}) == 1 for runs in by_seed)
-        for runs in [alike] if explained else _grouped(alike, lambda result: setup(result, False)):
-            found.append(Experiment(_without_copies(runs), setup_of(runs[0][1], explained and len(runs) > 1)))
-    for experiment in found:
-        if not experiment.has_own_seeds:
+def _experiments(results: Sequence[Result]) -> list[Experiment]:
+    found: list[Experiment] = []
+    for result in results:
+        if twin := next((run for runs in found for run in runs if _is_copy(result, run)), None):
             warn_once(
-                f"{examples(name.source for name in experiment.runs)} have one model, input and signature, "
-                "so they are averaged, though no seed tells them apart. If they are not repeats of one "
-                "experiment, name them with --label."
+                f"{_name(result).source} has the seed and the replies of {_name(twin).source}, "
+                "and counts once."
+            )
+        elif runs := next((runs for runs in found if all(_are_repeats(result, run) for run in runs)), None):
+            runs.append(result)
+        else:
+            found.append([result])
+    for runs in found:
+        if not has_own_seeds(runs):
+            warn_once(
+                f"{examples(_name(run).source for run in runs)} have one model, input and signature, so they "
+                "are averaged, though no seed tells them apart. If they are not repeats of one experiment, "
+                "name them with --label."
             )
     return found
 
 
-def _without_copies(results: Sequence[tuple[Name, Report]]) -> dict[Name, Report]:
+def _are_repeats(one: Result, other: Result) -> bool:
+    """Only what is known to be one model is averaged, or what the user has named alike."""
+    key = one.report.identity.key
+    is_one_model = _name(one).is_label or (key is not None and key == other.report.identity.key)
+    return is_one_model and not differences(one, other)
+
+
+def _is_copy(one: Result, other: Result) -> bool:
     """A log and its result file are one run, and would pass for two that agree."""
-    kept: dict[Name, Report] = {}
-    for name, report in results:
-        if twin := next((key for key, other in kept.items() if _is_copy(report, other)), None):
-            warn_once(f"{name.source} has the seed and the replies of {twin.source}, and counts once.")
-        else:
-            kept[name] = report
-    return kept
-
-
-def _is_copy(one: Report, other: Report) -> bool:
-    replies = [[(item.id, item.prediction.reply) for item in report.items] for report in (one, other)]
-    return seeds_of(one) == seeds_of(other) and replies[0] == replies[1]
+    if one.seeds != other.seeds or differences(one, other) or one.report.model != other.report.model:
+        return False
+    replies = [[(item.id, item.prediction.reply) for item in result.items] for result in (one, other)]
+    return replies[0] == replies[1]
 
 
 def _rows(subject: str, by_subject: Sequence[Sequence[Experiment]]) -> list[Entrant]:
     """Experiments share a row if they were asked alike, and by preference if they were also scored alike."""
-    telling = (differing([experiment.setup for experiment in rivals]) for rivals in by_subject)
-    names = list(dict.fromkeys(name for some in telling for name in some))
-    asking = [name for name in names if name not in _TOLD_BY_CELLS]
+    pairs = [(one[0], other[0]) for rivals in by_subject for one, other in combinations(rivals, 2)]
+    names = list(dict.fromkeys(name for pair in pairs for name in differences(*pair)))
+    # Models that only share a name may have nothing but their seeds to tell them apart.
+    namesakes = [run for pair in pairs if not differences(*pair) for run in pair]
     rows: list[Entrant] = []
-    for experiment in (one for rivals in sorted(by_subject, key=len, reverse=True) for one in rivals):
-        difference, place = described(experiment.setup, asking), subject_of(experiment.first)
+    for runs in (one for rivals in sorted(by_subject, key=len, reverse=True) for one in rivals):
+        asking = described(runs[0], [name for name in names if name not in _TOLD_BY_CELLS])
+        difference = ", ".join(filter(None, [asking, seed_name(runs[0], namesakes)]))
+        place, own = subject_of(runs[0].report), described(runs[0], names)
         free = [row for row in rows if row.difference == difference and place not in row.experiments]
         if not free:
             rows.append(Entrant(subject, difference=difference))
-        own = described(experiment.setup, names)
-        alike = [row for row in free if own in (described(e.setup, names) for e in row.experiments.values())]
-        (alike or free or rows[-1:])[0].experiments[place] = experiment
+        alike = [row for row in free if own in (described(e[0], names) for e in row.experiments.values())]
+        (alike or free or rows[-1:])[0].experiments[place] = runs
     if names:
         warn_once(f"The results of {subject} differ in {', '.join(names)}, so they have {len(rows)} rows.")
+    if namesakes:
+        warn_once(
+            f"The results called {subject} may be of different models. To average them, "
+            "give them one --label."
+        )
     return rows

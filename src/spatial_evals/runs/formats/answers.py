@@ -32,10 +32,10 @@ def read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readin
             values = {n: cell_value(c, textual) if isinstance(c, str) else c for n, c in filled.items()}
         if dict in map(type, values.values()):
             values = {name: _inner(value, inner_names) for name, value in values.items()}
-        outcome = record.outcome
+        served = record.served
         is_whole = not chosen or chosen in batches.WRAPPERS  # the field named is the envelope itself
-        if outcome and (outcome.text is None or is_whole or isinstance(values.get(chosen or ""), Mapping)):
-            record.content = outcome.text
+        if served and (served.content is None or is_whole or isinstance(values.get(chosen or ""), Mapping)):
+            record.content = served.content
         else:
             # A lax scorer would take a ranked list for candidates, any of which may be right.
             record.content = settle(record.row, values, prefer_ranked=not benchmark.has_lax_scorer)
@@ -64,13 +64,11 @@ def _answer_names(
         replies = [name for name in fields.REPLIES if name in present]
         names = [name for name in own if "pred" in name] or replies or own
     else:
-        names = answer_fields(
-            [record for record in file if not record.outcome], evaluation.items_by_id, notes
-        )
+        names = answer_fields([record for record in file if not record.served], evaluation.items_by_id, notes)
     unchecked = reading.inline_references and benchmark.has_lax_scorer
     is_needed = chosen or not unchecked or set(present) - set(fields.KNOWN)
     # A service's replies need no field, unless the user has named one.
-    is_served = all(record.outcome and not (chosen and record.outcome.text) for record in file)
+    is_served = all(record.served and not (chosen and record.served.content) for record in file)
     if set(present).isdisjoint(names) and is_needed and not is_served:
         raise FixableInputError(
             f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
@@ -108,7 +106,7 @@ def _doubtful_texts(file: Sequence[Record]) -> list[str]:
             record for record in texts if "\xa0" in record.content or "\u202f" in record.content
         ],
         "Replies that the token limit cut off are scored as they stand": [
-            record for record in texts if record.outcome and record.outcome.truncated
+            record for record in texts if record.served and record.served.truncated
         ],
     }
     return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]

@@ -9,13 +9,14 @@ from functools import partial
 from typing import Any
 
 from spatial_evals.data.offline import without_downloads
-from spatial_evals.errors import InputError, OptionError, examples
+from spatial_evals.errors import InputError, OptionError, collecting, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.identity import Identity
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Item, Question, Reply
 from spatial_evals.run import Run
-from spatial_evals.runs.formats import fields, plain
+from spatial_evals.runs.formats import batches, fields, plain
 from spatial_evals.runs.formats.advice import FixableInputError, Flags, with_advice
 from spatial_evals.runs.formats.answers import read_answers
 from spatial_evals.runs.formats.exported import restore_items
@@ -84,8 +85,11 @@ def run_from_files(
 ) -> tuple[Evaluation, Run]:
     if reading.epoch not in (None, 1):
         raise OptionError("Only a host's log has epochs. Leave out --epoch.")
+    warnings: dict[str, None] = {}
     try:
-        return _read(name, sources, reading, flags)
+        with collecting(warnings):
+            evaluation, run = _read(name, sources, reading, flags)
+        return evaluation, replace(run, notes=[*run.notes, *warnings])
     except FixableInputError as error:
         with without_downloads():
             raise with_advice(error, partial(_attempt, name, sources, reading, flags)) from None
@@ -134,7 +138,7 @@ def _read(
         read_answers(evaluation, file, reading, notes)
     if "protocol" not in flags:
         notes += _other_protocols(evaluation, files)
-    located += _replies(records)
+    located += [(record.where, _reply(record)) for record in records]
 
     replies = merge(pair for pair in located if pair[1].id in evaluation.items_by_id)
     given = {reply.id for reply in replies}
@@ -145,8 +149,9 @@ def _read(
         )
     model, places = reading.model or _model(records), {reply.id: where for where, reply in located}
     asked = [item.id for item in evaluation.selection if item.id in given or not reading.partial]
-    run = Run(evaluation.options, asked, replies, model, notes=notes, places=places, unknown=unknown)
-    return evaluation, run
+    identity = Identity(model or "", is_named=bool(reading.model))
+    facts: dict[str, Any] = {"notes": notes, "places": places, "unknown": unknown, "identity": identity}
+    return evaluation, Run(evaluation.options, asked, replies, model, **facts)
 
 
 def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[str]) -> list[Record]:
@@ -173,17 +178,10 @@ def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[
     return [Record.of(row, from_table, reading.named_fields, answers) for row in rows]
 
 
-def _replies(records: Sequence[Record]) -> list[tuple[str, Reply]]:
-    """A failed request gives way to the reply that a retry got."""
-    answered = {record.id for record in records if record.content is not None}
-    return [
-        (
-            record.where,
-            Reply(record.id or "", record.content, bool(record.outcome and record.outcome.truncated)),
-        )
-        for record in records
-        if not (record.outcome and record.content is None and record.id in answered)
-    ]
+def _reply(record: Record) -> Reply:
+    if record.served:
+        return replace(record.served, id=record.id or "", content=record.content)
+    return Reply(record.id or "", record.content)
 
 
 def _other_protocols(evaluation: Evaluation, files: Sequence[Sequence[Record]]) -> list[str]:
@@ -204,6 +202,14 @@ def _other_protocols(evaluation: Evaluation, files: Sequence[Sequence[Record]]) 
 
 
 def _model(records: Sequence[Record]) -> str | None:
-    names = {str(record.row.fields["model_id"]) for record in records if record.row.has("model_id")}
-    names = names or {record.outcome.model for record in records if record.outcome and record.outcome.model}
-    return names.pop() if len(names) == 1 else None
+    """The one model that the records name."""
+    named = {str(record.row.fields["model_id"]): record for record in records if record.row.has("model_id")}
+    served = ((batches.model_in(record.row.fields), record) for record in records if record.served)
+    named = named or {name: record for name, record in served if name}
+    if len(named) > 1:
+        raise InputError(
+            "The predictions are of several models: "
+            f"{examples(f'{n} ({r.where})' for n, r in named.items())}. "
+            "Score them one at a time or, if they are one model, name it with --model."
+        )
+    return next(iter(named), None)

@@ -78,7 +78,7 @@ def _document_rows(document: Any, path: Path, place: str, named: Sequence[str]) 
             if isinstance(row, list)
         ]
         return rows_of(table, path, place)
-    if _is_record(document, named) and (outcome := batches.outcome_of(document)) and outcome.text:
+    if _is_record(document, named) and (reply := batches.reply_in(document)) and reply.content:
         return rows_of(document, path, place)
     is_named = fields.names_any(document, (*fields.IDS, *fields.SCENES))
     wrapped = {
@@ -111,7 +111,7 @@ def _is_wrapper(key: Any, value: Any, named: Sequence[str], is_named: bool) -> b
         return False
     is_keyed = fields.names_any(first, (*fields.IDS, *fields.SCENES))
     if not is_named:
-        if batches.outcome_of(first):
+        if batches.reply_in(first):
             return True
         is_keyed = nested.holds(first, (*_KEYS, *named)) or any(str(name).endswith("_id") for name in first)
     flat = nested.flattened(Row(first, Path(), ""), ()).fields
@@ -136,7 +136,7 @@ def _keyed_rows(key: Any, value: Any, path: Path, named: Sequence[str], above: s
     def is_answered(part: Any, depth: int = 0) -> bool:
         if not isinstance(part, Mapping) or not part:
             return False
-        if nested.holds(part, (*named, *_REPLIES)) or batches.outcome_of(part):
+        if nested.holds(part, (*named, *_REPLIES)) or batches.reply_in(part):
             return True
         return depth > 0 and all(is_answered(inner, depth - 1) for inner in part.values())
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
-from spatial_evals.records import Item
+from spatial_evals.records import Item, Reply
 from spatial_evals.runs.formats import batches, fields
 from spatial_evals.runs.formats import fields as nested
 from spatial_evals.runs.formats.advice import FixableInputError, Flags
@@ -30,7 +30,7 @@ class Record:
     from_table: bool = False
     id: str | None = None
     content: Any = None
-    outcome: batches.Outcome | None = None  # where the row holds a service's own answer
+    served: Reply | None = None  # where the row holds a service's own answer
     texts: Mapping[str, str] = field(default_factory=dict)  # by field, what may repeat the question
     answer_names: Sequence[str] = ()
 
@@ -43,7 +43,7 @@ class Record:
             and not batches.is_failure_text(row.fields.get("prediction"))
         ):
             return cls(row, from_table)  # the plain format, which has nothing more to find
-        if outcome := batches.outcome_of(row.fields, answers):
+        if served := batches.reply_in(row.fields, answers):
             row = replace(row, fields={**batches.asked_in(row.fields), **row.fields})
         row = nested.flattened(row, named)
         given = row.fields
@@ -57,7 +57,7 @@ class Record:
         )
         if not texts and is_beside_answer and isinstance(given.get("text"), str):
             texts = {"text": given["text"]}
-        return cls(row, from_table, outcome=outcome, texts=texts, answer_names=answers)
+        return cls(row, from_table, served=served, texts=texts, answer_names=answers)
 
     @property
     def unanswered(self) -> Row:

@@ -89,7 +89,9 @@ def test_failed_and_cut_off_samples_stay_in_the_denominator(chat_server, answers
     first, second, *_ = answers
     odd = {first: REFUSAL, second: (answers[second], "length")}
     chat_server.reply = lambda request: odd.get(request.text) or answers[request.text]
-    metrics = run_inspect("rooms", chat_server, limit=8, run_args={"fail_on_error": False}).metrics
+    metrics = run_inspect(
+        "rooms", chat_server, limit=8, run_args={"fail_on_error": False}, keep_going=True
+    ).metrics
     assert [metrics[name] for name in ("accuracy", "missing", "unparsed", "truncated")] == [75, 1, 1, 1]
 
 
@@ -170,3 +172,27 @@ def test_inspect_still_has_the_error_that_it_prints_plainly():
     from spatial_evals.plugins.hosts.inspect.console import PrerequisiteError
 
     assert PrerequisiteError.__module__.startswith("inspect_ai")
+
+
+def test_a_programs_own_arguments_are_not_taken_for_inspects(chat_server, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["train.py", "system=cluster_a"])
+    run_inspect("rooms", chat_server, subset="room-0-5-a", system="Be brief.")
+    assert chat_server.requests[0].system == "Be brief."
+
+
+def test_a_task_that_is_not_told_of_its_start_asks_nothing(chat_server):
+    import inspect_ai
+
+    from spatial_evals.plugins.hosts.inspect.task import build_task
+
+    task = build_task("rooms", {"subset": "room-0-5-a"})
+    task.early_stopping = None
+    model = {
+        "model": "openai-api/stub/stub",
+        "model_base_url": chat_server.url,
+        "model_args": {"api_key": "none"},
+    }
+    (log,) = inspect_ai.eval(task, **model)
+    assert (
+        log.status == "error" and "does not tell the task" in log.error.message and not chat_server.requests
+    )

@@ -83,11 +83,6 @@ def test_a_probe_and_a_second_finder_do_no_harm(python):
     assert python(script + PRINT_PATHS.format(None)).stdout.count("hosts/lm_eval/tasks") == 1
 
 
-def test_it_stands_down_where_lm_eval_reads_entry_points(python):
-    manager = MANAGER + "TASKS_ENTRY_POINT_GROUP = 'lm_eval.tasks'\n"
-    assert "hosts/lm_eval/tasks" not in python(PRINT_PATHS.format(None), manager).stdout
-
-
 def test_a_failure_is_one_line_and_lm_eval_goes_on(python):
     done = python("import lm_eval.tasks; print('still here')", manager="")
     assert done.stdout == "still here\n"

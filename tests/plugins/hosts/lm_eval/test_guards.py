@@ -1,10 +1,12 @@
-"""The two places that lean on what lm-eval and Pillow do not promise."""
+"""What lm-eval and Pillow do not promise is checked before any model call."""
+
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from spatial_evals import SpatialEvalsError
-from spatial_evals.plugins.hosts.lm_eval import images
+from spatial_evals.plugins.hosts.lm_eval import backend, images
 from spatial_evals.plugins.hosts.lm_eval.task import SpatialTask
 
 
@@ -22,11 +24,34 @@ def test_a_small_window_is_seen_behind_a_wrapper():
         (lambda: (lambda: task.build_all_requests(limit=2))())()
 
 
-def test_a_task_that_never_saw_its_model_gives_no_scores():
-    task = blind_rooms()
-    task.build_all_requests(limit=2)
+def test_a_task_that_cannot_see_its_model_asks_nothing():
     with pytest.raises(SpatialEvalsError, match="cannot see the model"):
-        task.apply_filters()
+        blind_rooms().build_all_requests(limit=2)
+
+
+def test_only_the_tested_release_runs(monkeypatch):
+    assert (
+        f"lm-eval[api]=={backend.TESTED_RELEASE}"
+        in (Path(__file__).parents[4] / "pyproject.toml").read_text()
+    )
+    monkeypatch.setattr(backend, "version", lambda name: "0.4.14")
+    with pytest.raises(SpatialEvalsError, match="Install lm-eval=="):
+        blind_rooms()
+
+
+def test_a_service_whose_responses_cannot_be_read_is_refused(chat_server):
+    from lm_eval.models.openai_completions import LocalChatCompletion
+
+    class Own(LocalChatCompletion):
+        def generate_until(self, requests):
+            return super().generate_until(requests)
+
+    model = Own(model="stub", base_url=chat_server.url)
+    with pytest.raises(SpatialEvalsError, match="its own generate_until"):
+        blind_rooms().build_all_requests(
+            limit=2, apply_chat_template=True, chat_template=model.apply_chat_template
+        )
+    assert not chat_server.requests
 
 
 def test_pillow_still_allows_lazy_images_and_plain_ones_stand_in(tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ class Conventions(_Strict):
     # Signature fields that make a benchmark another task. Their footnotes are by the start of the value;
     # an empty one says that the task is the ordinary one.
     task_fields: dict[str, dict[str, str]] = {}
-    # Fields that tell how a score was reached, not what it measures: they keep no result from being ranked.
+    # Fields that tell how a score was reached, not what it measures: by themselves they bar no ranking.
     noted_fields: dict[str, dict[str, str]] = {}
     published: tuple[Source, ...] = ()
 

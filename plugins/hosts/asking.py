@@ -1,0 +1,60 @@
+"""What both hosts do alike when they ask a model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from spatial_evals.errors import OptionError
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.writing import require_writable
+from spatial_evals.records import Reply
+
+_Element = TypeVar("_Element")
+_SHORTEST_LIMIT = 1024  # tokens
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def by_scene(elements: Iterable[_Element], scene_of: Callable[[_Element], str]) -> list[_Element]:
+    """Each scene's elements together, so that a server's prefix cache holds the scene meanwhile."""
+    scenes: dict[str, list[_Element]] = {}
+    for element in elements:
+        scenes.setdefault(scene_of(element), []).append(element)
+    return [element for together in scenes.values() for element in together]
+
+
+def stated_token_limit(evaluation: Evaluation) -> int | None:
+    """The limit on a reply, where it is part of the benchmark. Otherwise a service knows its own best."""
+    generation = evaluation.entry.generation
+    return generation.max_tokens if "max_tokens" in generation.model_fields_set else None
+
+
+def may_halve(reply: Reply, limit: int) -> bool:
+    """Whether a default limit on replies may be what the server's window has no room for."""
+    return reply.failure is not None and reply.failure.kind == "window" and limit // 2 >= _SHORTEST_LIMIT
+
+
+def lowered_limit_note(limit: int) -> str:
+    return (
+        f"The server's window has no room for the default limit on replies, so it was lowered to {limit:,}."
+    )
+
+
+def loggable(reply: str) -> str:
+    """The reply without lone surrogates, which the hosts cannot write to their logs."""
+    return _LONE_SURROGATE.sub("\ufffd", reply)
+
+
+def hosted_evaluation(benchmark: str, options: Mapping[str, Any]) -> Evaluation:
+    """Raises now for what a host could not do, or would fail at only after every model call."""
+    evaluation = Evaluation(benchmark, **options)
+    if evaluation.asking_context.sends_points:
+        raise OptionError(
+            f"A host cannot send a point cloud, so it cannot run the context {evaluation.settings.context}. "
+            "Use `spatial_evals.evaluate` with a Python function, or `spatial-evals export`."
+        )
+    if not evaluation.has_answers:
+        require_writable(evaluation.settings.submission or Path.cwd() / "submission.json")
+    return evaluation

@@ -1,0 +1,76 @@
+"""What the running sample's transcript says of its calls, whichever solver made them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from inspect_ai.event import ErrorEvent, ModelEvent
+from inspect_ai.log import transcript
+from inspect_ai.model import ChatMessage, ContentImage
+from inspect_ai.solver import TaskState
+
+from spatial_evals import prompt_changes
+from spatial_evals.failures import failure
+from spatial_evals.plugins.hosts.inspect.outputs import reply_of
+from spatial_evals.records import Prompt, Reply
+from spatial_evals.runs.responses import failed, of_error, of_exception, reply_to
+
+
+def model_calls() -> list[ModelEvent]:
+    return [event for event in transcript().events if isinstance(event, ModelEvent)]
+
+
+def sample_error() -> str | None:
+    return next((event.error.message for event in transcript().events if isinstance(event, ErrorEvent)), None)
+
+
+def reply_in(state: TaskState, raised: Exception | None = None) -> Reply:
+    """How the sample's last call ended. ``raised`` is its error, where the sample has not failed yet."""
+    item_id, calls = str(state.sample_id), model_calls()
+    last = calls[-1] if calls else None
+    response = last.call.response if last and last.call and not last.call.error else None
+    if error := raised or sample_error():
+        if response is not None and (reply := reply_to(item_id, response)).failure:
+            return reply  # its status was 200, and Inspect could not read it
+        if raised:
+            return failed(item_id, of_exception(raised))
+        return failed(item_id, of_error(last.error) if last and last.error else failure("other", str(error)))
+    reply = reply_of(item_id, state.output.model_dump(), response)
+    if last and last.cache == "read" and reply.content == "" and not reply.truncated:
+        return failed(item_id, failure("empty", "the cache holds an empty text, as it does for null"))
+    return reply
+
+
+def conversation_in(state: TaskState, prompt: Prompt) -> str:
+    """The last call's conversation, with marks for the model's own earlier replies."""
+    calls = [call for call in model_calls() if not call.error]
+    if not calls:
+        return "[no call to the model]"
+    replies = {call.output.completion for call in calls[:-1]}
+    lines: list[tuple[str, str]] = [(message.role, _text(message, replies)) for message in calls[-1].input]
+    images = sum(isinstance(part, ContentImage) for message in calls[-1].input for part in message.content)
+    if images != len(prompt.images):
+        lines.append(("images", str(images)))
+    if len(calls) > 1:
+        lines.append(("solver", "made several calls; this is the last"))
+    if state.output.completion != calls[-1].output.completion:
+        lines.append(("solver", "changed the reply"))
+    tools = [tool.model_dump(mode="json", exclude_none=True) for tool in calls[-1].tools]
+    return prompt_changes.conversation(prompt, lines, tools)
+
+
+def _text(message: ChatMessage, replies: set[str]) -> str:
+    if message.role == "tool":
+        return "<<the tool's result>>"
+    return (
+        "<<the model's reply>>" if message.role == "assistant" and message.text in replies else message.text
+    )
+
+
+def sent_temperature(request: Any) -> float | None:
+    """From a raw request. Some providers nest their settings."""
+    if not isinstance(request, Mapping):
+        return None
+    found = (request.get("temperature"), *map(sent_temperature, request.values()))
+    return next((value for value in found if isinstance(value, int | float)), None)

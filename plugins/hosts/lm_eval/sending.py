@@ -1,0 +1,202 @@
+"""Our requests' own way through a back end, on which each reply is kept as it comes and says how it ended.
+
+lm-eval would lose a run's replies at an outage, and its cache would give one model's replies to another.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from spatial_evals.data.cache import cache_folder
+from spatial_evals.errors import inform
+from spatial_evals.evaluation import Evaluation
+from spatial_evals.failures import failure
+from spatial_evals.plugins.hosts.lm_eval.api import Service
+from spatial_evals.plugins.hosts.lm_eval.backend import Found, model_key
+from spatial_evals.records import Reply
+from spatial_evals.runs.calls import Calls
+from spatial_evals.runs.journal import Digests, Journal
+from spatial_evals.runs.responses import failed
+from spatial_evals.runs.resuming import resumed
+
+RERUN = "Run the same command again to ask what is left."
+_IMAGE_REQUESTS_PER_CALL = 128
+_MODEL = "spatial_evals_model"  # among a request's settings, which are the key of lm-eval's cache
+_SENDER = "spatial_evals_sender"
+_Keep = Callable[[int, Reply], None]
+
+
+class Sender:
+    """Asks one task's requests. lm-eval, and its cache, get each reply as a dictionary."""
+
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        found: Found,
+        service: Service | None,
+        description: Mapping[str, Any],
+        requests: Sequence[Any],
+    ):
+        self._evaluation, self._backend, self._service = evaluation, found.backend, service
+        self._description, self._model = description, model_key(found.identity)
+        self._is_known = found.identity.key is not None
+        self._planned = sum(request.repeats for request in requests)
+        self._journal: Journal | None = None
+        if found.is_cached and not self._is_known:
+            inform("The cache is not used: a model that is given as an object cannot be told from another.")
+        for request in requests:
+            request.args[1][_MODEL] = self._model
+            setattr(request, _SENDER, self)
+        _route(self._backend)
+
+    def send(
+        self, requests: Sequence[Any], generate: Callable[[list[Any]], list[Any]]
+    ) -> list[dict[str, Any]]:
+        """``generate`` is the back end's own way."""
+        evaluation, digests, seen = self._evaluation, Digests(), Counter[str]()
+        places: dict[str, dict[str, int]] = defaultdict(dict)  # by item and digest
+        names = []
+        for at, request in enumerate(requests):
+            seen[item_id := request.doc["id"]] += 1
+            prompt = replace(evaluation.prompt(evaluation.items_by_id[item_id]), text=str(request.args[0]))
+            names.append((f"{digests(item_id, prompt)}-{seen[item_id]}", seen[item_id]))
+            places[item_id][names[-1][0]] = at
+        how = repr(
+            [self._model, self._backend.rank, self._description["generation"], self._description["signature"]]
+        )
+        self._journal = journal = Journal(
+            cache_folder("replies"),
+            evaluation,
+            how,
+            self._description,
+            len(requests),
+            lambda key: places.get(key, ()),
+            False,
+        )
+
+        def ask_again(_: Journal, reply: Reply) -> Reply:
+            again: dict[int, Reply] = {}
+            self._ask(
+                {0: requests[min(places[reply.id].values())]},
+                generate,
+                Calls(evaluation, 1),
+                again.__setitem__,
+            )
+            return again[0]
+
+        def keep(at: int, reply: Reply) -> None:
+            if replies.get(at) != reply:
+                replies[at] = reply
+                journal.add(names[at][0], reply, names[at][1])
+            if not reply.failure:
+                self._backend.cache_hook.add_partial("generate_until", requests[at].args, _packed(reply))
+
+        with resumed([journal], ask_again, self._description["generation"].get("temperature") != 0):
+            replies = {at: journal.kept[name] for at, (name, _) in enumerate(names) if name in journal.kept}
+            calls = Calls(evaluation, self._planned)
+            calls.answered = max(0, self._planned - len(requests)) + len(replies)
+            self._ask(
+                {at: one for at, one in enumerate(requests) if at not in replies}, generate, calls, keep
+            )
+        calls.check(RERUN)
+        for at, reply in replies.items():
+            if reply.failure:  # lm-eval caches whatever it gets, so this goes under a key that none asks for
+                requests[at].args[1][_MODEL] = "failed"
+        return [_packed(replies[at]) for at in range(len(requests))]
+
+    def finish(self, replies: Sequence[Reply]) -> None:
+        """The run has its score, so its replies are never used again, unless some call is left to mend."""
+        if self._journal and not self._is_known:
+            self._journal.path.unlink(missing_ok=True)
+        elif self._journal and not any(reply.failure and reply.failure.is_mendable for reply in replies):
+            self._journal.mark("finished")
+
+    def _ask(
+        self,
+        requests: Mapping[int, Any],
+        generate: Callable[[list[Any]], list[Any]],
+        calls: Calls,
+        keep: _Keep,
+    ) -> None:
+        plain = {at: _without_our_key(request) for at, request in requests.items()}
+        if self._service:
+            self._service.ask(plain, calls, keep)
+            return
+        theirs = self._backend.cache_hook
+        for some in self._batches(plain):
+            self._backend.set_cache_hook(_Listener(some, keep))
+            try:
+                texts = generate(list(some.values()))
+            finally:
+                self._backend.set_cache_hook(theirs)
+            for (at, request), text in zip(some.items(), texts, strict=True):
+                keep(at, reply := _local_reply(request, text))
+                calls.record(at, reply.failure)
+
+    def _batches(self, requests: Mapping[int, Any]) -> Iterator[dict[int, Any]]:
+        """Back ends hold all their pictures in memory. A data-parallel vLLM loads anew for each call."""
+        places, loads_anew = list(requests), getattr(self._backend, "data_parallel_size", 1) > 1
+        is_limited = self._evaluation.asking_context.sends_images and not loads_anew
+        size = _IMAGE_REQUESTS_PER_CALL if is_limited else max(1, len(places))
+        for start in range(0, len(places), size):
+            yield {at: requests[at] for at in places[start : start + size]}
+
+
+@dataclass
+class _Listener:
+    """In place of the cache's hook, to which local back ends give each reply as it is made."""
+
+    requests: Mapping[int, Any]
+    keep: _Keep
+    dbdict: None = None
+    _waiting: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    def __post_init__(self) -> None:
+        for at, request in reversed(list(self.requests.items())):
+            if len(request.args) == 2:  # the hook is not told of pictures
+                self._waiting[str(request.args[0])].append(at)
+
+    def add_partial(self, method: str, arguments: Sequence[Any], text: Any) -> None:
+        if waiting := self._waiting.get(str(arguments[0])):
+            at = waiting.pop()
+            self.keep(at, _local_reply(self.requests[at], text))
+
+
+def _local_reply(request: Any, text: Any) -> Reply:
+    if isinstance(text, str):
+        return Reply(request.doc["id"], text)
+    return failed(request.doc["id"], failure("empty", "the back end gave no text"))
+
+
+def _without_our_key(request: Any) -> Any:
+    context, settings, *pictures = request.args
+    plain = {name: value for name, value in settings.items() if name != _MODEL}
+    return replace(request, arguments=(context, plain, *pictures))
+
+
+def _packed(reply: Reply) -> dict[str, Any]:
+    return {"reply": reply.content, **reply.facts}
+
+
+def _route(backend: Any) -> None:
+    """Other tasks' requests still go to the back end as they are, and apart from ours."""
+    if getattr(backend.generate_until, "func", None) is not _generate_until:
+        backend.generate_until = partial(_generate_until, backend.generate_until)
+
+
+def _generate_until(original: Any, requests: list[Any], *args: Any, **kwargs: Any) -> list[Any]:
+    def generate(some: list[Any]) -> list[Any]:
+        return list(original(some, *args, **kwargs))
+
+    ways: dict[Sender | None, list[int]] = defaultdict(list)
+    for at, request in enumerate(requests):
+        ways[getattr(request, _SENDER, None)].append(at)
+    replies: dict[int, Any] = {}
+    for sender, places in ways.items():
+        some = [requests[at] for at in places]
+        replies.update(zip(places, sender.send(some, generate) if sender else generate(some), strict=True))
+    return [replies[at] for at in range(len(requests))]

@@ -1,0 +1,196 @@
+"""A finished report with its recipe, which can be scored on any part of its items."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spatial_evals.data.offline import without_downloads
+from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
+from spatial_evals.evaluation import Evaluation, evaluation_of
+from spatial_evals.item_scores import own_scores
+from spatial_evals.recipe import Part, Recipe
+from spatial_evals.records import Item
+from spatial_evals.report import Report, ScoredItem, measure
+from spatial_evals.run import Run
+from spatial_evals.scorers.differences import NEGLIGIBLE, Resampled, resampled
+from spatial_evals.scorers.metric import Metric, Scorer
+
+Key = tuple[str, str]  # an item's id and scene
+Breakdown = tuple[str, str]  # a tag and one of its values
+
+
+class Result:
+    """``items`` are the report's, unless ``on`` made this. Data is read only where a score needs it."""
+
+    def __init__(self, label: str, report: Report, data_dir: Path | str | None = None):
+        self.label, self.report, self.data_dir = label, report, data_dir
+        self.items: Sequence[ScoredItem] = report.items
+        self._whole = self
+        self._parts: dict[frozenset[Key], Result] = {}
+        self._measured: dict[Scorer, Sequence[ScoredItem]] = {}
+        self._scores: dict[tuple[Scorer, Breakdown | None], dict[str, Resampled]] = {}
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        if self._whole is not self:
+            return self._whole.evaluation
+        return evaluation_of(self.report.benchmark, self.report.options, data_dir=self.data_dir)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        report = self.report
+        try:
+            with without_downloads():
+                return self.evaluation.recipe(report.signature_fields, [i.prediction for i in report.items])
+        except SpatialEvalsError:  # its plugin or its files are elsewhere, so any field may decide anything
+            return Recipe({name: Part(text, "questions") for name, text in report.signature_fields.items()})
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """All that a difference from another result may name, with its value here."""
+        identity = self.report.identity
+        model = {f"model's {name}": value for name, value in identity.arguments.items()}
+        model |= {"model": identity.name or None, "model's address": identity.address}
+        return {**self.report.generation, **self.recipe.options, **self.recipe.fields, **model}
+
+    @property
+    def seeds(self) -> tuple[Any, Any]:
+        """That of the evaluation, and that of the model's sampling."""
+        return self.report.options.get("seed", 0), self.report.generation.get("seed")
+
+    @cached_property
+    def keys(self) -> frozenset[Key]:
+        return frozenset((item.id, item.scene_id) for item in self.items)
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return {
+            metric.name: metric for metric in self.evaluation.metrics if metric.name in self.report.metrics
+        }
+
+    def truth(self) -> Mapping[str, Item]:
+        """The questions and references behind it, by id. Raises unless those very ones are at hand."""
+        with without_downloads():
+            if self.evaluation.benchmark.data_hash() != self.report.signature_fields.get("data"):
+                raise InputError("the data folder holds other files than it was scored against.")
+            return self.evaluation.items_by_id
+
+    def on(self, keys: Iterable[Key]) -> Result:
+        """The result on those of its items only."""
+        whole, kept = self._whole, self.keys.intersection(keys)
+        if kept == self.keys:
+            return self
+        if kept not in whole._parts:
+            part = whole._parts[kept] = Result(self.label, self.report, self.data_dir)
+            part._whole, part.items = whole, [i for i in self.items if (i.id, i.scene_id) in kept]
+        return whole._parts[kept]
+
+    @cached_property
+    def breakdown(self) -> dict[Breakdown, list[int]]:
+        """Where the items of each tag and value are."""
+        found = defaultdict(list)
+        for at, item in enumerate(self.items):
+            for part in item.tags.items():
+                found[part].append(at)
+        return dict(sorted(found.items()))
+
+    def measured(self, metric: str) -> Sequence[ScoredItem]:
+        """The items with that metric's statistics. CIDEr and group scores depend on the other items."""
+        scorer = self._scorer(metric)
+        if scorer.standalone or self._whole is self:
+            return self.items
+        if scorer not in self._measured:
+            truth = self._known("cannot be scored again on fewer items, and keeps the weights of all")
+            with without_downloads():
+                self._measured[scorer] = (
+                    self.items
+                    if truth is None
+                    else measure(
+                        [scorer],
+                        [truth[item.id] for item in self.items],
+                        [item.prediction for item in self.items],
+                    )
+                )
+        return self._measured[scorer]
+
+    def item_values(self, metric: str) -> dict[str, float]:
+        """By id, each item's own score, or NaN."""
+        items = self.measured(metric)
+        values = own_scores(self.metrics[metric], items) if items else np.zeros(0)
+        return dict(zip((item.id for item in items), values.tolist(), strict=True))
+
+    def score(self, metric: str, part: Breakdown | None = None) -> Resampled | None:
+        """On all its items, or on one part of the breakdown. None if undefined, or without its data."""
+        if not self.items or metric not in self.metrics or (part and part not in self.breakdown):
+            return None
+        scorer = self._scorer(metric)
+        if (scorer, part) not in self._scores:
+            self._scores[scorer, part] = self._resampled(scorer, self.measured(metric), part)
+        found = self._scores[scorer, part].get(metric)
+        return found if found and math.isfinite(found.value) else None
+
+    def _resampled(
+        self, scorer: Scorer, items: Sequence[ScoredItem], part: Breakdown | None
+    ) -> dict[str, Resampled]:
+        items = [items[at] for at in self.breakdown[part]] if part else items
+        rows, scene_ids = [item.statistics for item in items], [item.scene_id for item in items]
+        found = resampled(scorer.metrics, rows, scene_ids)
+        if part is None or type(scorer).within is Scorer.within:
+            return found
+        # A part may be a corpus of its own, as for CIDEr. The stored scores tell where that matters.
+        stored = self.report.breakdown.get(part[0], {}).get(part[1], {}) if self._whole is self else None
+        same = {
+            n: found[n]
+            for n, e in (stored or {}).items()
+            if n in found and _is_close(found[n].value, e.value)
+        }
+        if stored is not None and same.keys() == found.keys() & stored.keys():
+            return same
+        if (truth := self._known("cannot be compared by type on metrics such as CIDEr")) is None:
+            return same
+        own = scorer.within([truth[item.id] for item in items], [item.prediction for item in items], rows)
+        return resampled(scorer.metrics, own, scene_ids)
+
+    def reads_as_today(self, metric: str) -> bool:
+        """Whether it has this score too if the answers are taken out of its replies by today's rules."""
+        own, again = self.score(metric), self._read_again and self._read_again.score(metric)
+        return bool(own and again and abs(own.value - again.value) < NEGLIGIBLE)
+
+    @cached_property
+    def _read_again(self) -> Result | None:
+        report, predictions = self.report, [item.prediction for item in self.items]
+        try:
+            self.truth()
+            changes = {"extract": "answer", "keep_going": True, "data_dir": self.data_dir}
+            evaluation = evaluation_of(report.benchmark, report.options, **changes)
+            replies = [prediction.as_reply() for prediction in predictions if prediction.status != "missing"]
+            with without_downloads():
+                items, read = evaluation.read(
+                    Run({}, [p.id for p in predictions], replies, malformed="wrong")
+                )
+                again = Result(self.label, report, self.data_dir)
+                again.items = measure(evaluation.scorers, items, read)
+        except SpatialEvalsError:
+            return None
+        return again
+
+    def _scorer(self, metric: str) -> Scorer:
+        return next(s for s in self.evaluation.scorers if any(own.name == metric for own in s.metrics))
+
+    def _known(self, consequence: str) -> Mapping[str, Item] | None:
+        try:
+            return self.truth()
+        except SpatialEvalsError:
+            warn_once(f"Without its data (see --data-dir), {self.label} {consequence}.")
+            return None
+
+
+def _is_close(value: float, stored: float | None) -> bool:
+    return stored is not None and math.isclose(value, stored, abs_tol=1e-9)
