@@ -2,12 +2,15 @@
 
 import ast
 import inspect
+import json
 import re
 import sys
 import textwrap
 from itertools import pairwise, takewhile
 from pathlib import Path
 from pkgutil import resolve_name
+
+from pydantic import BaseModel
 
 import spatial_evals
 
@@ -26,6 +29,25 @@ PATHS = [
         for name in ("Box", "Camera", "cached_picture", "draw", "draw_boxes", "draw_wireframes")
     ),
 ]
+# What is listed binds every later release, so a member is listed only by choice: here, or in a release.
+CHOSEN = {
+    "Comparison": "metrics main_metric ranking contrasts breakdowns",
+    "Evaluation": "recipe",
+    "Failure": "kind words",
+    "Metric": "bounds trials",
+    "Prediction": "as_reply",
+    "QuestionAnswering": "options",
+    "Recipe": "parts fields differences",
+    "Reply": "failure usage ending",
+    "Report": "identity",
+    "Run": "identity",
+}
+RELEASED = {
+    f"{path.replace(':', '.').removeprefix('spatial_evals.')}.{member}"
+    for file in PAGE.parents[1].glob("tests/released/*/surface.json")
+    for path, members in json.loads(file.read_text())["names"].items()
+    for member in members
+}
 HOOK_MARK = "Marks a function of a plugin as one of the [hooks](extending.md#hooks)."
 undocumented = []
 
@@ -40,10 +62,14 @@ def call(node):
     return f"({arguments})" + (f" -> {ast.unparse(node.returns)}" if node.returns else "")
 
 
+def is_listed(name, member):
+    return f"{name}.{member}" in RELEASED or member in CHOSEN.get(name, "").split()
+
+
 def members(name, thing, node, lines):
     """A line for each public field, property and method that the class itself defines."""
     for part, following in pairwise([*node.body, None]):
-        if isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef) and not part.name.startswith("_"):
+        if isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef) and is_listed(name, part.name):
             is_property = any("property" in ast.unparse(mark) for mark in part.decorator_list)
             inherited = (
                 vars(base).get(part.name) for base in thing.__mro__ if "spatial_evals" in base.__module__
@@ -56,7 +82,9 @@ def members(name, thing, node, lines):
             kind = f": {ast.unparse(part.annotation)}" if isinstance(part, ast.AnnAssign) else ""
             comment = lines[part.end_lineno - 1].partition("  # ")[2]
             about = following.value.value if isinstance(following, ast.Expr) else comment
-            if not field.startswith(("_", "model_")):
+            if is_listed(name, field) or (
+                issubclass(thing, BaseModel) and not field.startswith(("_", "model_"))
+            ):
                 yield f"- `{field}{kind}`" + (f": {prose(about, True)}" if about else "")
 
 

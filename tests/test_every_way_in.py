@@ -44,7 +44,7 @@ RESPONSES = {key: chat(f"The answer is {answer}.") for key, answer in TRUTH.item
     IDS[11]: chat(TRUTH[IDS[11]], "COMPLETE"),
     IDS[12]: chat(None),
     IDS[13]: chat(TRUTH[IDS[13]], "abort"),
-    IDS[14]: {"error": {"message": "The provider is overloaded"}},
+    IDS[14]: chat(None) | {"choices": [], "error": {"message": "The provider is overloaded"}},
 }
 ENDINGS = {
     5: "cut_off",
@@ -128,7 +128,8 @@ def test_one_report(chat_server, no_pauses, tmp_path):
                 if not text.startswith("Scored over") and "unfinished" not in text
             ]
             documents.append((report.to_dict() | {"warnings": warnings}, report.items))
-            assert documents[-1] == documents[0], name
+            assert documents[-1][0] == documents[0][0], name
+            assert documents[-1][1] == documents[0][1], name
     counts = {
         "items": 24,
         "predicted": 18,

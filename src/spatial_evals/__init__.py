@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # A checkout without symbolic links, or an unpacked sdist, keeps three subpackages at its root.
 if not (Path(__file__).parent / "tasks").is_dir():

@@ -4,7 +4,9 @@ import dataclasses
 import enum
 import inspect
 import json
+import re
 import sys
+from pathlib import Path
 from pkgutil import resolve_name
 
 import click
@@ -55,6 +57,15 @@ def members(thing):
     return found
 
 
+def listed_members(path):
+    """Only what the reference lists is promised."""
+    page = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
+    title = path.replace(":", ".").removeprefix("spatial_evals.")
+    section = page.partition(f"### `{title}`")[2].partition("\n#")[0]
+    listed = ["", *re.findall(r"^- `(\w+)", section, re.M)]
+    return {name: found for name, found in members(resolve_name(path)).items() if name in listed}
+
+
 def commands(group, prefix=""):
     """Each command's own flags, with whether they take a value."""
     context, found = click.Context(group), {}
@@ -89,7 +100,7 @@ def surface():
     paths = [f"spatial_evals:{name}" for name in spatial_evals.__all__] + DOCUMENTED
     return {
         "all": spatial_evals.__all__,
-        "names": {path: members(resolve_name(path)) for path in paths},
+        "names": {path: listed_members(path) for path in paths},
         "loaders": sorted({entry.loader for entry in entries}),
         "commands": commands(cli),
         "benchmarks": {entry.name: benchmark(entry) for entry in entries},

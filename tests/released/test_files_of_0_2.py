@@ -70,4 +70,4 @@ def test_an_unfinished_inspect_run_opens_whole():
     (log,) = STORED.glob("unfinished_inspect/*/*.eval")
     (replies,) = load_run(log).epochs
     assert {r.id: r.content for r in replies if r.content} == {key: TRUTH[key] for key in IDS[:12]}
-    assert score("rooms", log, keep_going=True).counts["failed"] == 3
+    assert score("rooms", log, keep_going=True).counts["failed"] == 4

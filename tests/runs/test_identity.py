@@ -214,6 +214,9 @@ def test_inspects_cache_gives_no_model_anothers_replies(chat_server, monkeypatch
 def test_an_audit_through_inspect_resumes_only_the_same_model(
     run, chat_server, no_pauses, monkeypatch, tmp_path
 ):
+    rooms = Evaluation("rooms", subset=IDS[:8])
+    truths = {rooms.prompt(item).text: item.references[0] for item in rooms.items}
+
     def audit_of(server):
         server.requests.clear()
         model = ["--model", "openai-api/stub/stub", "--model-base-url", server.url, "--log-dir", tmp_path]
@@ -222,17 +225,20 @@ def test_an_audit_through_inspect_resumes_only_the_same_model(
     def replies(outcome):
         return outcome.json["scores"]["scene"]["value"]
 
+    def right(request):
+        return truths.get(request.text, "left")
+
     def interrupted():
-        chat_server.reply = lambda r: "left" if len(chat_server.requests) <= 10 else FAULTS["401"][0]
+        chat_server.reply = lambda r: right(r) if len(chat_server.requests) <= 10 else FAULTS["401"][0]
         assert audit_of(chat_server).status == 2
 
     monkeypatch.setenv("STUB_API_KEY", "none")
     interrupted()
-    with ChatServer(lambda request: "left") as elsewhere:
-        assert replies(audit_of(elsewhere)) > 0
+    with ChatServer(right) as elsewhere:
+        assert replies(audit_of(elsewhere)) == 100
         whole = len(elsewhere.requests)
-    chat_server.reply = lambda request: "left"
-    assert replies(audit_of(chat_server)) > 0 and len(chat_server.requests) == whole - 10 + CHECKED
+    chat_server.reply = right
+    assert replies(audit_of(chat_server)) == 100 and len(chat_server.requests) == whole - 10 + CHECKED
     interrupted()
     chat_server.reply = lambda request: "nothing"
     assert replies(audit_of(chat_server)) == 0 and len(chat_server.requests) == whole + CHECKED
@@ -284,7 +290,7 @@ def test_each_checkpoint_has_a_row():
         return replace(rooms_report(share(percent), generation={"seed": seed}), identity=identity)
 
     sheet = table(checkpoint(10, "a"), checkpoint(50, "b"), checkpoint(80, "c"), checkpoint(90, "c", seed=1))
-    assert first_column(sheet) == ["10.0", "50.0", "85.0*"]
+    assert first_column(sheet) == ["10.0", "50.0_", "85.0*"]
     assert [row.stubs[0] for row in sheet.rows] == [f"m (revision={step})" for step in "abc"]
 
 

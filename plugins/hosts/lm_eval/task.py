@@ -14,6 +14,7 @@ from PIL.Image import Image
 
 from spatial_evals import prompt_changes
 from spatial_evals.errors import OptionError, collecting
+from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts import asking, summary
 from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_at_comma
 from spatial_evals.plugins.hosts.lm_eval import api, generation
@@ -204,9 +205,9 @@ class SpatialTask(ConfigurableTask):
             evaluation.notes[asking.lowered_limit_note(self._service.lowered_limit)] = None
             stored["generation"]["max_tokens"] = self._service.lowered_limit
         stored["notes"] = list(evaluation.notes)
-        replies, identity = list(map(reply_in, records)), self._asking["identity"]
-        recorded = prompt_changes.signature_field(self._asking["sent"].values())
-        report = evaluation.score(evaluation.run(replies, True, model=identity.name, recorded=recorded))
+        replies, model = list(map(reply_in, records)), self._asking.get("identity", Identity()).name
+        recorded = prompt_changes.signature_field(self._asking.get("sent", {}).values())
+        report = evaluation.score(evaluation.run(replies, True, model=model, recorded=recorded))
         self._table = summary.table(evaluation, self._asked, report)
         summarise(summary.conclude(evaluation, [report], self._table, RERUN))
         if self._sender:

@@ -243,7 +243,10 @@ class Auditor:
         if self.model is None and self.budget:
             raise OptionError("--budget limits the requests to a model. Give --model, or leave it out.")
         if control := self.options.get("control"):
-            raise OptionError(f"The audit runs {control} as a control itself. Leave out that option.")
+            raise OptionError(
+                f"The audit runs {control} as a control itself. Leave out --control, and give --context "
+                "only the input to be tested."
+            )
         if (context := self.options.get("context")) in roles.CONTROLS:
             raise OptionError(
                 f"The audit runs {context} as a control. "

@@ -38,7 +38,10 @@ def read_response(item_id: str, body: Any) -> Reply | None:
     if not isinstance(body, Mapping):
         return None
     if isinstance(body.get("error"), str | Mapping) and body["error"]:
-        return failed(item_id, of_error(body))
+        # Not the whole body, whose other keys may be named like a refusal.
+        return failed(
+            item_id, of_error({"error": body["error"], "message": body.get("message")}, otherwise="other")
+        )
     choices = _objects(body.get("choices")) or _objects(body.get("candidates"))
     blocks = [part for part in _objects(body.get("output")) if part.get("type") in ("message", "reasoning")]
     feedback = body.get("promptFeedback", body.get("prompt_feedback"))
@@ -170,7 +173,7 @@ def of_exception(error: BaseException) -> Failure:
             return failure("garbled", f"the response is no model's reply: {cause.doc}")
         names.append(type(cause).__name__)
         error, cause = cause, cause.__cause__
-    unreachable = re.search("Connect|Timeout|Protocol|Chunked", " ".join(names))
+    unreachable = re.search("Connect|Timeout|Protocol|Chunked|Retry", " ".join(names))
     name = next((name for name in names if "Timeout" in name), type(error).__name__)
     words = f"{name}: {error}"
     return of_error(words, getattr(error, "status_code", None), "server" if unreachable else "rejected")

@@ -81,7 +81,7 @@ def test_answers_and_object_ids_change_no_prompt(data, options):
         ("sqa3d", {"relations": "next to,on"}, "graph(relations=on+next_to,viewer=pose)"),
         ("scanqa", {"viewer": "relative", "relations": True}, "graph"),
         ("scanqa", {"item_captions": True}, "graph(item_captions=yes,privileged=yes)"),
-        ("scanqa", {"context": "swapped", "seed": 3}, "swapped(seed=3)"),
+        ("scanqa", {"context": "swapped", "seed": 3}, "graph"),
     ],
 )
 def test_the_signature_names_the_options_and_survives_a_log(data, benchmark, options, field):

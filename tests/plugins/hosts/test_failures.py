@@ -258,7 +258,19 @@ def test_a_run_gives_up_when_many_prompts_overflow_the_window(planned, allowed):
     assert calls.admit() == "stop"
 
 
-KINDS = "key limit server window window refusal refusal refusal empty empty rejected".split()
+KINDS = [
+    "key",
+    "limit",
+    "server",
+    "window",
+    "window",
+    "refusal",
+    "refusal",
+    "refusal",
+    "empty",
+    "empty",
+    "rejected",
+]
 
 
 @pytest.mark.parametrize(("name", "kind"), list(zip(FAULTS, KINDS, strict=False)))

@@ -18,8 +18,10 @@ def own_benchmark(data, tmp_path, monkeypatch):
     monkeypatch.setenv("SPATIAL_EVALS_CATALOGUE", str(tmp_path / "mine.yaml"))
 
 
-def score(record, answers=ANSWERS):
-    return spatial_evals.score("far", [record(number, answer) for number, answer in enumerate(answers)])
+def score(record, answers=ANSWERS, **options):
+    return spatial_evals.score(
+        "far", [record(number, answer) for number, answer in enumerate(answers)], **options
+    )
 
 
 def warns(report, words):

@@ -95,16 +95,20 @@ def _experiments(results: Sequence[Result]) -> list[Experiment]:
     return found
 
 
+def _apart(one: Result, other: Result) -> list[str]:
+    return differences(one, other) + ["model"] * (one.report.model != other.report.model)
+
+
 def _are_repeats(one: Result, other: Result) -> bool:
     """Only what is known to be one model is averaged, or what the user has named alike."""
     key = one.report.identity.key
     is_one_model = _name(one).is_label or (key is not None and key == other.report.identity.key)
-    return is_one_model and not differences(one, other)
+    return is_one_model and not _apart(one, other)
 
 
 def _is_copy(one: Result, other: Result) -> bool:
     """A log and its result file are one run, and would pass for two that agree."""
-    if one.seeds != other.seeds or differences(one, other) or one.report.model != other.report.model:
+    if one.seeds != other.seeds or _apart(one, other):
         return False
     replies = [[(item.id, item.prediction.reply) for item in result.items] for result in (one, other)]
     return replies[0] == replies[1]
@@ -113,9 +117,9 @@ def _is_copy(one: Result, other: Result) -> bool:
 def _rows(subject: str, by_subject: Sequence[Sequence[Experiment]]) -> list[Entrant]:
     """Experiments share a row if they were asked alike, and by preference if they were also scored alike."""
     pairs = [(one[0], other[0]) for rivals in by_subject for one, other in combinations(rivals, 2)]
-    names = list(dict.fromkeys(name for pair in pairs for name in differences(*pair)))
+    names = list(dict.fromkeys(name for pair in pairs for name in _apart(*pair)))
     # Models that only share a name may have nothing but their seeds to tell them apart.
-    namesakes = [run for pair in pairs if not differences(*pair) for run in pair]
+    namesakes = [run for pair in pairs if not _apart(*pair) for run in pair]
     rows: list[Entrant] = []
     for runs in (one for rivals in sorted(by_subject, key=len, reverse=True) for one in rivals):
         asking = described(runs[0], [name for name in names if name not in _TOLD_BY_CELLS])

@@ -88,7 +88,7 @@ def _failure(layer: Mapping[str, Any]) -> Reply:
     causes = (layer.get(name) for name in ("error", "body", "response", "status", "type"))
     if (cause := next(filter(None, causes), None)) is None:
         return failed("", failure("server", f"HTTP {_status(layer)}"))
-    return failed("", of_error(cause, _status(layer), otherwise="rejected" if _status(layer) else "batch"))
+    return failed("", of_error(cause, _status(layer), otherwise="rejected" if _status(layer) else "other"))
 
 
 def asked_in(record: Mapping[str, Any]) -> dict[str, Any]:
