@@ -92,6 +92,7 @@ def prompts(benchmark="sides", **options):
     return {item.id: evaluation.prompt(item) for item in evaluation.items}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", ["mirrored", "turned"])
 @pytest.mark.parametrize(
     ("model", "options"),
@@ -117,6 +118,7 @@ def test_under_the_mirror_the_true_answers_are_wrong_and_other_items_are_counted
     assert score("sides", answers, control="turned").counts["left_out"] == 2  # north
 
 
+@pytest.mark.slow
 def test_both_hosts_send_and_score_the_mirrored_scene(data, chat_server):
     chat_server.reply = lambda request: from_graph(request.text)
     options = {"control": "mirrored", "viewer": "relative"}
@@ -126,6 +128,7 @@ def test_both_hosts_send_and_score_the_mirrored_scene(data, chat_server):
         assert run.signature == Evaluation("sides", **options).signature
 
 
+@pytest.mark.slow
 def test_on_rooms_turning_changes_no_answer_and_the_mirror_exchanges_left_and_right():
     geometry = extensions.baseline("geometry", {})
     true, turned, mirrored = (Evaluation("rooms", control=name) for name in ("none", "turned", "mirrored"))
@@ -154,6 +157,7 @@ def test_a_scene_depends_on_no_question_answer_or_selection(data, control):
     assert shown() == shown(subset="a0") == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", CONTROLS)
 def test_no_request_or_export_names_the_true_scan(data, tmp_path, run, control):
     seen, output = [], tmp_path / "out.jsonl"
@@ -197,6 +201,7 @@ def test_a_third_partys_context_and_control_work_with_ours(data):
         evaluate("sides", repr, context="points", control="lifted")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", ["scrambled", "mirrored", "turned"])
 @pytest.mark.parametrize("benchmark", ["scanrefer", "multi3drefer"])
 def test_true_boxes_move_with_their_objects(tmp_path, benchmark, control):
@@ -224,6 +229,7 @@ def test_the_mirror_leaves_out_descriptions_with_side_words(tmp_path):
     assert {item.question.text for item in evaluation.items} == {"seek 2"} and len(evaluation.left_out) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("benchmark", "control", "options", "reason"),
     [
@@ -266,6 +272,7 @@ def test_in_a_room_that_is_only_a_cloud_a_swapped_viewer_stands_inside_and_nothi
         Evaluation("sides", context="points", control="scrambled").check()
 
 
+@pytest.mark.slow
 def test_sqa3d_has_about_as_many_mirror_items_as_answers_without_side_words(reference_data):
     evaluation = Evaluation("sqa3d", data_dir=reference_data, control="mirrored")
     assert 175 <= len(evaluation.items) <= 196

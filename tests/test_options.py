@@ -12,6 +12,7 @@ def test_the_main_options_and_every_benchmarks_own_declare_what_they_shape():
             assert any(isinstance(mark, Shapes) for mark in field.metadata), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [{"viewer": "none"}, {"shots": 1}, {"seed": 1}, {"context": "blind"}])
 def test_scoring_changes_nothing_that_shaped_the_prompt(tmp_path, change):
     report = evaluate("rooms", lambda request: "left", limit=4, shots=2, viewer="relative")

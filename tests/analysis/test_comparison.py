@@ -39,6 +39,7 @@ def verdicts(run, tmp_path, *reports, metric="accuracy"):
     return better == "a", [row["cells"][0]["bold"] for row in rows] == [True, False], "is better than" in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dress", "is_ranked"), [("{}", True), ("The answer is {}.", False)])
 def test_another_reading_bars_a_ranking_where_it_moves_a_score(dress, is_ranked, run, tmp_path):
     def report(percent, **options):
@@ -55,6 +56,7 @@ def test_another_reading_bars_a_ranking_where_it_moves_a_score(dress, is_ranked,
     assert found == (is_ranked,) * 3
 
 
+@pytest.mark.slow
 def test_scores_of_zero_have_no_winner(run, tmp_path):
     rows = [
         (f"val-scene{at:04d}-0", f"scene{at:04d}_00", "What is it?", ["brown wooden chair"])
@@ -73,6 +75,7 @@ def test_scores_of_zero_have_no_winner(run, tmp_path):
     assert verdicts(run, tmp_path, *reports, metric="bleu3") == (False,) * 3
 
 
+@pytest.mark.slow
 def test_compare_and_the_audit_give_one_p_value(run, tmp_path):
     # Six scenes differ, all one way, so 2 of the 2^6 exchanges differ as much.
     first = write_result(tmp_path / "a.json", lambda at: at % 4 == 0 and at < 24, 56)

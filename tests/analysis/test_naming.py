@@ -1,3 +1,5 @@
+import pytest
+
 from spatial_evals import Evaluation, load_result
 from spatial_evals.analysis.naming import input_name, named, short_names
 from spatial_evals.analysis.result import Result
@@ -12,6 +14,7 @@ def names(*results, labels=None):
     )
 
 
+@pytest.mark.slow
 def test_a_name_is_the_model_and_the_input():
     assert names(
         ("a", {"context": "graph", "control": "scrambled", "viewer": "relative"}),

@@ -9,6 +9,8 @@ from support.grounding import write_grounding
 from support.judges import JUDGE
 from support.results import write_result
 
+pytestmark = pytest.mark.slow
+
 STUB = ["--model", "openai-api/stub/stub", "-M", "api_key=none"]
 
 

@@ -33,6 +33,7 @@ def test_every_command_has_help(run, command):
     assert "Usage:" in run(command, "--help").stdout
 
 
+@pytest.mark.slow
 def test_list_says_what_is_ready_without_downloading(run, mirror, tmp_path):
     scans.write_scanqa(tmp_path)
     listed = {

@@ -5,6 +5,8 @@ import pytest
 from support.hosts import run_lm_eval
 from support.results import rooms_items, write_result
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_real_models_differ_beyond_noise(run, reference_data, tmp_path):
     for name in ("llava3d_7b", "qwen2vl_2b"):

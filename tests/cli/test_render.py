@@ -6,6 +6,7 @@ from support import scans
 from support.pictures import pixels, where
 
 
+@pytest.mark.slow
 def test_a_scene_id_gives_one_picture_for_each_view(run, tmp_path):
     scans.write_table(tmp_path)
     views = ["bev", "multiview", "ego", "his"]
@@ -17,6 +18,7 @@ def test_a_scene_id_gives_one_picture_for_each_view(run, tmp_path):
     assert {Image.open(path).size for path in result["images"].values()} == {(96, 96)}
 
 
+@pytest.mark.slow
 def test_a_mesh_file_is_opened_up_and_drawn_the_same_each_time(run, tmp_path, monkeypatch):
     mesh = scans.write_scan(tmp_path) / "scene9000_00_vh_clean_2.ply"
     for name in ("first", "second"):
@@ -34,6 +36,7 @@ def test_a_mesh_file_is_opened_up_and_drawn_the_same_each_time(run, tmp_path, mo
         assert (pixels(file) == pixels(tmp_path / "second" / file.name)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "points", [[(1, 2, 3)], [(0, 0, 0), (0, 0, 2)], [(0, 0, 0)] * 5, [(0, 0, 0), (1e-4, 1e-4, 0)]]
 )

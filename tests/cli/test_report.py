@@ -11,6 +11,7 @@ HOSTILE = (
 )
 
 
+@pytest.mark.slow
 def test_the_page_has_the_comparison_and_the_paper_table(run, tmp_path):
     results = [
         write_result(tmp_path / f"{n}.json", lambda at, n=n: at < n, 8, context="blind") for n in (2, 4)

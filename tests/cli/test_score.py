@@ -53,6 +53,7 @@ def test_partial_and_subset_show_in_the_signature(run, file, tmp_path):
     assert partial == run("score", "sqa3d", file, "--subset", ",".join(list(ANSWERS)[:2]), "--json").json
 
 
+@pytest.mark.slow
 def test_all_protocols_side_by_side(run, tmp_path):
     path = save(tmp_path / "p.json", {item_id: answer.title() for item_id, answer in ANSWERS.items()})
     protocols = run("score", "sqa3d", path, "--protocol", "all", "--json").json["protocols"]
@@ -90,6 +91,7 @@ def test_bad_input_exits_with_2(run, file, arguments, message):
     assert message in outcome.stderr
 
 
+@pytest.mark.slow
 def test_the_real_damaged_file(run, reference_data):
     name = "llava-3d-7b-scanqa_answer_val.json"
     command = ("score", "scanqa", reference_data / "predictions" / name, "--data-dir", reference_data)

@@ -46,6 +46,7 @@ def test_the_items_table_has_the_question_reference_and_type(run, saved):
     assert row["reference"].split(" | ") == list(item.references) and row["result"] == "m, blind"
 
 
+@pytest.mark.slow
 def test_a_difference_is_found_in_the_type_that_has_it(run, saved):
     kinds = [item.tags["type"] for item in rooms_items()[:200]]
     base = saved("base", lambda at: kinds[at] != kinds[0], "base")
@@ -59,6 +60,7 @@ def test_a_difference_is_found_in_the_type_that_has_it(run, saved):
     assert f"Acc, type: {kinds[0]}" in run("compare", full, base, "--format", "md").stdout
 
 
+@pytest.mark.slow
 def test_runs_against_a_baseline_are_corrected(run, saved, tmp_path):
     base = saved("base", share(50), "base", generation={"temperature": 0})
     runs = [saved(f"{p}", share(p), f"run{p}", generation={"temperature": p}) for p in (51, 80)]
@@ -86,6 +88,7 @@ def test_a_leaderboard_names_its_files_and_a_privileged_input(run, saved):
     assert "(candidates)" in outcome.stderr
 
 
+@pytest.mark.slow
 def test_each_type_is_a_corpus_of_its_own_for_cider(run, tmp_path):
     write_scanqa(tmp_path / "data")
     answers = save(tmp_path / "answers.json", {row[0]: row[3][0] for row in SCANQA})

@@ -23,6 +23,7 @@ ORIGIN = Origin(url="https://data.example/file.json")
 PATH = "/data.example/file.json"
 
 
+@pytest.mark.slow
 def test_server_errors_and_cut_transfers_are_retried(mirror, tmp_path):
     mirror.files[PATH] = [Response(status=503), Response(CONTENT[:99], claimed_length=len(CONTENT)), CONTENT]
     download([ORIGIN], tmp_path / "file.json", SHA256)
@@ -68,6 +69,7 @@ def test_a_hub_file_comes_from_the_hub_endpoint(mirror, monkeypatch, tmp_path):
     assert (tmp_path / "file.json").read_bytes() == CONTENT
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_download_once(mirror, tmp_path):
     mirror.files[PATH] = [Response(status=503), CONTENT]  # the wait keeps the lock held for a while
     script = (

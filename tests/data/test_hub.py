@@ -51,6 +51,7 @@ def publish_scenes(hub, root, count):
     return files, hub.publish(layouts.REPOSITORY, files)
 
 
+@pytest.mark.slow
 def test_ideal_bench_is_fetched_through_a_rate_limit(hub, run, tmp_path):
     files, commit = publish_scenes(hub, tmp_path / "source", 12)
     hub.limit = 10
@@ -72,6 +73,7 @@ def test_scenes_come_from_the_listed_revision_after_main_has_moved(hub, run, tmp
     assert {name: (data / "IDEAL-Scenes" / name).read_bytes() for name in files} == files
 
 
+@pytest.mark.slow
 def test_an_archive_that_is_cut_again_and_again_is_sent_once(hub, run, tmp_path):
     hub.publish(REVSI, {"video.zip": (archive := zipped(VIDEOS))})
     hub.cut_after = 9000

@@ -66,6 +66,7 @@ def test_the_card_chooses_a_configuration_and_blind_needs_no_videos(mirror, run,
     assert not any(path.endswith(".zip") for path in mirror.requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("packing", ["loose", "zip of the folder", "zip with more folders"])
 def test_videos_come_loose_or_from_an_archive(packing, mirror, run, tmp_path):
     videos = {f"scannet/{scene}.mp4": scene.encode() for scene in SCENES[:2]}
@@ -99,6 +100,7 @@ def test_a_failure_says_what_to_do_and_leaves_no_file(files, message, mirror, ru
     assert not list(tmp_path.rglob("*.jsonl"))
 
 
+@pytest.mark.slow
 def test_offline_list_and_check_ask_no_server(mirror, run, tmp_path, monkeypatch):
     data = write_video_qa(tmp_path, videos=False)
     assert run("list", "--data-dir", data).status == 0

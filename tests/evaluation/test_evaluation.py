@@ -61,6 +61,7 @@ def test_foreign_ids_are_refused(rooms):
         rooms.report([Reply("val-scene0011-0", "chair")])
 
 
+@pytest.mark.slow
 def test_the_signature_changes_with_all_that_decides_a_score(rooms):
     changes = [{"seed": 1}, {"context": "blind"}, {"viewer": "none"}, {"extract": "none"}, {"shard": "0/2"}]
     signatures = {Evaluation("rooms", **options).signature for options in changes}
@@ -68,6 +69,7 @@ def test_the_signature_changes_with_all_that_decides_a_score(rooms):
     assert Evaluation("rooms", viewer="pose", data_dir="elsewhere").signature == rooms.signature
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", ["{0}\r\n\r\n{1}\r\n", "\ufeffid\n{1}\n{0}", '["{0}", "{1}"]', '{{"id": "{0}"}}\n{{"id": "{1}"}}']
 )
@@ -94,6 +96,7 @@ def test_only_a_privileged_context_gets_hints(rooms, monkeypatch):
     assert seen == [Hints(), Hints((3,))]
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=60), st.data())
 def test_shards_partition_the_items_and_keep_scenes_whole(scenes, data):
     items = [Item(Question(str(number), f"scene{scene}", "?")) for number, scene in enumerate(scenes)]

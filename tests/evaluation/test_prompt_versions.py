@@ -11,6 +11,7 @@ def version(**options):
     return Evaluation("rooms", **options).signature_fields()["prompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
@@ -36,6 +37,7 @@ def test_a_plugins_first_version_cannot_pass_for_its_second_with_the_earlier_gra
     assert (version(context="blind"), version()) == ("v1", "v2(benchmark=1)")
 
 
+@pytest.mark.slow
 def test_an_earlier_version_survives_rescoring_and_is_shown_no_later_prompt(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(graph, "GRAPH_VERSION", 1)

@@ -36,6 +36,7 @@ def test_each_scene_and_type_gets_its_share_to_within_one(cells, data):
     assert set(ids(sample_of(random.Random(0).sample(items, len(items)), size, 3))) == set(ids(chosen))
 
 
+@pytest.mark.slow
 def test_an_item_of_a_small_scene_is_no_likelier_than_one_of_a_large():
     items = split([(0, "a")] * 12 + [(0, "b")] * 3 + [(1, "b"), (2, "a"), (2, "c"), (3, "c"), (3, "a")])
     times = Counter(item.id for seed in range(1500) for item in sample_of(items, 5, seed))

@@ -10,6 +10,8 @@ import pytest
 
 from support.results import rooms_items
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parents[1]
 EXAMPLE = TESTS.parent / "examples" / "towers" / "src"
 

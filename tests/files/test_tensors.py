@@ -12,6 +12,7 @@ from spatial_evals.errors import InputError
 from spatial_evals.files.tensors import read_pickle, read_tensors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
 @given(arrays(">f4", array_shapes(min_side=0)) | arrays("i8", array_shapes()).map(np.asfortranarray))
 def test_arrays_come_back_from_every_protocol(protocol, array):

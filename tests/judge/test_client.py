@@ -22,6 +22,7 @@ def ask(client, text="Rate it.", repeat=0, images=()):
     return asyncio.run(client.ask(Prompt(text, images), int, repeat))
 
 
+@pytest.mark.slow
 def test_one_client_serves_one_event_loop_after_another(judge_server):
     client = JudgeClient(JUDGE)
     assert [ask(client, text).value for text in "abc"] == [80, 80, 80]
@@ -56,6 +57,7 @@ def test_a_rejected_reply_is_retried_and_zero_is_a_value(judge_server):
     assert (answer.error, answer.value, len(judge_server.requests)) == (None, 0, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [("no", "unusable reply: 'no'"), (Response(status=500), "500"), (Response(status=401), "401")],
@@ -70,6 +72,7 @@ def test_a_failure_is_a_value_and_is_not_cached(judge_server, reply, cause):
     assert ask(client).value == 5
 
 
+@pytest.mark.slow
 def test_a_silent_judge_runs_out_of_time(judge_server):
     released = threading.Event()
     judge_server.reply = lambda request: str(released.wait(60))

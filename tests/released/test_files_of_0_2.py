@@ -20,7 +20,8 @@ IDS = list(TRUTH)
 def test_a_result_opens_whole(tmp_path):
     path = STORED / "result.json"
     load_result(path).save(tmp_path / "again.json")
-    assert holds(json.loads((tmp_path / "again.json").read_text()), json.loads(path.read_text()))
+    again = json.loads((tmp_path / "again.json").read_text()) | {"spatial_evals_version": "0.2.0"}
+    assert holds(again, json.loads(path.read_text()))
     for report in (load_result(path), score("rooms", path)):
         statuses = [item.prediction.status for item in report.items]
         assert (report["accuracy"], statuses[:3]) == (62.5, ["ok", "truncated", "failed"])

@@ -58,6 +58,7 @@ def test_commands_and_flags_stay():
             assert flags.items() <= commands[name].items(), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "released"), each("benchmarks"))
 def test_tasks_splits_options_and_metrics_stay(name, released):
     now = surface.benchmark(load_catalogue().entry(name))

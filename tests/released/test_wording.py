@@ -3,6 +3,7 @@ import pytest
 from released import wording
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", wording.asking_benchmarks())
 def test_wording_changes_only_with_its_version(name):
     recorded = wording.recorded(name)

@@ -16,6 +16,8 @@ from support.results import rooms_items
 from support.servers import FAULTS, ChatServer
 from support.tables import first_column, rooms_report, share
 
+pytestmark = pytest.mark.slow
+
 TRUTH = {item.id: item.references[0] for item in rooms_items()[:100]}
 IDS = list(TRUTH)
 CHECKED = 5  # stored requests that are asked again

@@ -10,6 +10,8 @@ from support.hosts import run_inspect, run_lm_eval
 from support.predictions import ANSWERS, SQA3D, replies_of, save, use_small_data, write_sqa3d
 from support.servers import ChatServer, Response
 
+pytestmark = pytest.mark.slow
+
 REPLIES = {item[2]: f"It is **{ANSWERS[str(item[0])]}**" for item in SQA3D}
 
 

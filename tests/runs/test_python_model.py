@@ -186,6 +186,7 @@ def test_a_model_that_changes_its_cloud_resumes(tmp_path):
     assert twice("rooms", centre, limit=3, context="points", n_points=256, log_dir=tmp_path) == []
 
 
+@pytest.mark.slow
 def test_keep_going_counts_even_the_first_failures():
     report = evaluate("rooms", Knower(bad=IDS[:6]), limit=8, keep_going=True)
     assert (report["accuracy"], report.counts["failed"]) == (25, 6)

@@ -36,6 +36,7 @@ def test_only_an_estimated_viewer_is_brought_indoors(scene, frame, expected):
     assert (pose.x, pose.y, pose.heading_deg) == pytest.approx((*expected, 40))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split", ["test", "val"])
 def test_no_viewer_of_sqa3d_is_outside_its_room(reference_data, split):
     scenes = Evaluation("sqa3d", data_dir=reference_data, split=split).scenes

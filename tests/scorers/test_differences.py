@@ -19,6 +19,7 @@ def paired(first, second, scenes, metric=MEAN):
     return difference(run_of(first, scenes, metric), run_of(second, scenes, metric))
 
 
+@pytest.mark.slow
 def test_under_the_null_about_five_in_a_hundred_are_significant():
     chance = np.random.default_rng(0)
     scenes = np.repeat(np.arange(60), chance.integers(3, 20, 60))
@@ -57,6 +58,7 @@ def test_a_few_scenes_that_differ_prove_little_among_many():
     assert paired([1] * 4 + [0] * 96, [0] * 100, range(100)).p_value == 0.125
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scenes", "tolerance"), [(9, 1e-12), (15, 0.02)])
 def test_the_exchange_test_agrees_with_scipy(scenes, tolerance):
     first, second = np.random.default_rng(2).random((2, scenes, 3))
@@ -132,6 +134,7 @@ def test_seeds_in_other_rooms_add_scenes():
     assert mean.estimate.stderr == pytest.approx(100 * stats.sem(values.ravel()), rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [MEAN, CUBE])
 @pytest.mark.parametrize("starts", [(0, 0), (0, 15)])
 def test_experiments_with_more_and_fewer_runs(metric, starts):

@@ -45,6 +45,7 @@ def estimate_scenes(metrics, scenes):
     return estimate(metrics, rows, [str(index) for index, scene in enumerate(scenes) for _ in scene])
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_95_times_in_100():
     scene_count = 67  # as in SQA3D test
     generator, trials = random.Random(0), 800
@@ -69,6 +70,7 @@ def assert_covered(samples, truth):
     assert np.mean([one.low <= truth <= one.high for one in found]) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", SIZES)
 @pytest.mark.parametrize("truth", [1, 50, 95])
 def test_small_samples_of_unlike_scenes_are_covered(sizes, truth):
@@ -76,6 +78,7 @@ def test_small_samples_of_unlike_scenes_are_covered(sizes, truth):
     assert_covered([[chance.rand(size) < chance.beta(*shape) for size in sizes] for _ in range(200)], truth)
 
 
+@pytest.mark.slow
 def test_small_samples_of_a_real_models_scores_are_covered(reference_data):
     report = score(
         "sqa3d", reference_data / "predictions/llava3d_7b_sqa3d_test.jsonl", data_dir=reference_data

@@ -12,6 +12,7 @@ def data(tmp_path):
     return write_video_qa(tmp_path, videos=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "context", "overall"),
     [

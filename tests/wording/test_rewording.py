@@ -38,6 +38,7 @@ def template(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", asking_benchmarks())
 def test_every_benchmark_takes_every_option(name, template):
     usual, told = first(small(name)), first(small(name, system="Be exact.", instruction="One, or two."))
@@ -156,6 +157,7 @@ def test_a_result_is_rescored_without_its_template(template, tmp_path):
         evaluate("sqa3d", lambda _: "left", **options)
 
 
+@pytest.mark.slow
 def test_both_hosts_and_export_send_the_same(chat_server, template, run, tmp_path):
     options = {"sample": 4, "cot": True, "prompt_file": str(template()), "shots": 1}
     chat_server.reply = lambda request: sent.append(request.text) or "Answer: left"

@@ -17,6 +17,7 @@ ASKABLE = dict.fromkeys(["scene", "blind", "swapped", "scrambled", "turned", "re
 }
 
 
+@pytest.mark.slow
 @given(st.integers(20, 2400), st.integers(0, 5))
 def test_the_budget_is_used_and_never_passed_and_every_reply_has_its_pair(budget, seed):
     chosen = spend(budget, ITEMS, ASKABLE, "scene", seed)

@@ -28,6 +28,7 @@ def from_labels(evaluation, item):
     return ("zero", "one", "two", "three")[min(len(named), 3)] if "how many" in text else labels[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("benchmark", ["rooms", "sqa3d"])
 def test_labels_and_noise_rarely_pass_for_geometry(benchmark, request, monkeypatch):
     data_dir = request.getfixturevalue("reference_data") if benchmark == "sqa3d" else None

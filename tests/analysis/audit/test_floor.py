@@ -10,6 +10,8 @@ from spatial_evals.plugins.baselines.fitted import LearnedBaseline
 from spatial_evals.records import Item, Question
 from spatial_evals.runs.blind_models import Classifier
 
+pytestmark = pytest.mark.slow
+
 
 def items(rows):
     return [

@@ -11,6 +11,8 @@ from spatial_evals.analysis.audit.findings import audits_in
 from support.blocks import from_boxes, from_points
 from support.lines import write_lines
 
+pytestmark = pytest.mark.slow
+
 MODEL = """
 from pathlib import Path
 from support.blocks import from_boxes

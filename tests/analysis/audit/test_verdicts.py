@@ -13,6 +13,8 @@ from support.frames import camera, film, write_sens
 from support.lines import write_lines
 from support.scans import SCENE_IDS, write_data_folder
 
+pytestmark = pytest.mark.slow
+
 
 def statuses(found):
     return [rung.status for rung in found.ladder]

@@ -13,7 +13,7 @@ from support.grounding import SCENES, cube, write_grounding
 from support.pages import CHROMIUM, chromium, page_of, rooms_report
 from support.results import rooms_items
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
+pytestmark = [pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium"), pytest.mark.slow]
 
 HOSTILE = '</script><script>document.title="run"</script><img src=x onerror="document.title=1">'
 RAMBLE = f"{'Let me look around. ' * 20}A keyboard lies\nbeside the sofa. {'So much for that. ' * 20}"

@@ -1,6 +1,8 @@
 import random
 from dataclasses import replace
 
+import pytest
+
 from spatial_evals import prompt_changes
 from spatial_evals.analysis.page import browser
 from spatial_evals.analysis.page.packing import fitted, packed
@@ -8,6 +10,8 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Reply
 from support.grounding import SCENES, cube, write_grounding
 from support.pages import data_of, page_of, rooms_report, text_of
+
+pytestmark = pytest.mark.slow
 
 
 def right_where(test):

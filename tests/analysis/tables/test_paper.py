@@ -29,6 +29,7 @@ def test_the_best_is_bold_and_ties_are_found_by_pairing():
     assert first_column(table(best)) == ["64.0"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other", "note"),
     [
@@ -54,6 +55,7 @@ def test_nothing_is_ranked_across_rules_or_items(other, note):
     assert note in notes_of(sheet, sheet.rows[0])
 
 
+@pytest.mark.slow
 def test_a_plain_file_is_ranked_against_a_hosts_run():
     plain = [rooms_report(share(percent), f"file{percent}", extract="none") for percent in (20, 60)]
     sheet = table(*plain, rooms_report(share(90), "hosted"))
@@ -72,6 +74,7 @@ def test_splits_have_columns_of_their_own():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeded", [lambda seed: {"seed": seed}, lambda seed: {"generation": {"seed": seed}}])
 def test_seeds_give_a_mean_and_a_deviation(seeded):
     runs = [rooms_report(share(40 + 3 * seed), **seeded(seed)) for seed in (0, 1)]
@@ -88,6 +91,7 @@ def test_the_spread_between_seeds_is_noise_too():
     assert first_column(table(*runs, rooms_report(share(45), "steady"))) == ["60.0*", "45.0_"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "other",
     [

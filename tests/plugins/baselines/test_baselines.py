@@ -10,6 +10,8 @@ from spatial_evals.records import Pose, Reply, Scene, SceneObject
 from spatial_evals.scene.graph.nodes import build_graph
 from spatial_evals.scene.graph.text import GraphText
 
+pytestmark = pytest.mark.slow
+
 # The viewer stands at the origin and faces +y, so +x is on the right.
 BOXES = [
     ("couch", (2, 0, 0.4), (1, 2, 0.8), (200, 30, 30)),

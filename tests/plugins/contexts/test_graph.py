@@ -53,6 +53,7 @@ def test_the_prompt_places_the_viewer(data, viewer):
     assert offset_in(facing_the_couch, 6, viewer) == pytest.approx((-0.1, -2.4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("viewer", ["pose", "relative"])
 def test_sqa3ds_statements_hold_in_the_prompts(reference_data, viewer):
     evaluation, held = Evaluation("sqa3d", data_dir=reference_data, viewer=viewer), []

@@ -142,6 +142,7 @@ def test_his_faces_the_target_or_follows_the_studys_file(evaluation, tmp_path):
             evaluation("scanqa", "his", view_file=file).check()
 
 
+@pytest.mark.slow
 def test_the_rule_mostly_picks_the_studys_view(reference_data):
     options = {"context": "his", "data_dir": reference_data, "preset": "paper"}
     ours = Evaluation("scanqa", **options)
@@ -172,6 +173,7 @@ def test_ready_made_pictures_need_no_scenes(tmp_path):
     assert scanqa("bev").signature != before and str(tmp_path) not in before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "context"), [("sqa3d", "multiview"), ("sqa3d", "ego"), ("scanqa", "his")])
 def test_both_hosts_send_the_same_pixels(data, chat_server, monkeypatch, tmp_path, name, context):
     scans.write_scan(data)
@@ -189,6 +191,7 @@ def test_both_hosts_send_the_same_pixels(data, chat_server, monkeypatch, tmp_pat
     assert first.signature == second.signature
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"preset": "paper"}, {"context": "multiview", "view": "01"}])
 @pytest.mark.parametrize("place", [(9, 1), (-3.2, -30)])
 def test_the_frame_includes_a_viewer_outside_the_room(evaluation, options, place):

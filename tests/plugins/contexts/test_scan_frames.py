@@ -111,6 +111,7 @@ def test_the_signature_follows_the_photographs_and_not_their_place(data):
     assert evaluation_of(data).signature_fields()["photos"] != fields["photos"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("test", ["depth", "mesh", "boxes"])
 def test_tags_are_drawn_on_the_objects(test, data, walk):
     write_folder(scan(data), walk, "sensreader" if test == "depth" else "mmdetection3d")
@@ -225,6 +226,7 @@ def test_photographs_cannot_show_a_changed_room(control, data):
         evaluation_of(data, control=control)
 
 
+@pytest.mark.slow
 def test_every_front_end_sends_the_same_pictures(data, walk, chat_server, run):
     write_sens(scan(data), walk)
     write_folder(scan(data, SECOND), walk[::-1])

@@ -103,6 +103,7 @@ def test_scrambling_keeps_every_label_colour_size_and_height_and_the_shell(scene
         assert new == old or not is_shell(old)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("index", range(4))
 def test_a_scrambled_room_is_plausible_and_its_mesh_is_that_of_the_moved_furniture(index):
     room = generate_room(0, index)

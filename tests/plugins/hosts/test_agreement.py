@@ -16,6 +16,8 @@ from spatial_evals.errors import SpatialEvalsError
 from support import scans
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
 
+pytestmark = pytest.mark.slow
+
 REPLIES = [
     "Desk.",
     "<think>It faces the wall.</think>\nAnswer: **couch**",

@@ -24,7 +24,7 @@ from support.hosts import command_line, inspect_command, lm_eval_command, run_in
 from support.servers import FAULTS
 
 HOSTS = [inspect_command, lm_eval_command]
-pytestmark = pytest.mark.usefixtures("no_pauses")
+pytestmark = [pytest.mark.usefixtures("no_pauses"), pytest.mark.slow]
 
 
 @pytest.fixture(autouse=True)
@@ -258,19 +258,7 @@ def test_a_run_gives_up_when_many_prompts_overflow_the_window(planned, allowed):
     assert calls.admit() == "stop"
 
 
-KINDS = [
-    "key",
-    "limit",
-    "server",
-    "window",
-    "window",
-    "refusal",
-    "refusal",
-    "refusal",
-    "empty",
-    "empty",
-    "rejected",
-]
+KINDS = ["key", "limit", "server", *["window"] * 2, *["refusal"] * 3, *["empty"] * 2, "other"]
 
 
 @pytest.mark.parametrize(("name", "kind"), list(zip(FAULTS, KINDS, strict=False)))

@@ -20,6 +20,8 @@ from support import scans
 from support.hosts import inspect_command, lm_eval_command, run_inspect, run_lm_eval
 from support.servers import FAULTS, Response
 
+pytestmark = pytest.mark.slow
+
 BLIND = {"context": "blind", "limit": 2}
 FEW = ",".join(f"room-0-5-{heading}" for heading in "abcd")  # or Inspect would build 1,000 prompts
 

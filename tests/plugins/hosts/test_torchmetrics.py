@@ -57,6 +57,7 @@ def test_a_forgotten_reset_is_pointed_out(data, caplog):
     assert metric.compute()["easy"] == 100 and "Most items" in caplog.text
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_one_process_result(data):
     # An odd number of items, so that the sampler repeats one.
     pairs = [

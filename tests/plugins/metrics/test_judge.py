@@ -29,6 +29,7 @@ def score(run, tmp_path, monkeypatch, judge_server):
     return scored
 
 
+@pytest.mark.slow
 def test_an_item_gets_the_rounded_mean_of_five_grades(score, judge_server):
     grades = {f"Question {n}?": iter(["10", "20", "30", "40", "50.3"]) for n in range(6)}
     judge_server.reply = lambda request: next(grades[case_in(request)["question"]])
@@ -41,6 +42,7 @@ def test_an_item_gets_the_rounded_mean_of_five_grades(score, judge_server):
     assert len(judge_server.requests) == 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bad", ["I cannot grade this.", "150", "-5", "nan", "80 or 90", "", "silence"])
 def test_a_failing_judge_is_retried_then_counted_and_the_item_stays(score, judge_server, bad):
     released = threading.Event()
@@ -133,6 +135,7 @@ def test_without_a_judge_no_model_is_asked(host, chat_server, tmp_path):
     assert not chat_server.requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", [run_lm_eval, run_inspect])
 def test_hosts_report_failures(host, chat_server, judge_server, tmp_path):
     judge_server.reply = lambda request: "101" if case_in(request)["question"] == "Question 0?" else "80"
@@ -180,6 +183,7 @@ def test_asking_for_the_metric_without_naming_a_judge_is_an_error():
     assert Evaluation("scanqa", metrics="judge", judge=JUDGE).options["metrics"] == ["judge"]
 
 
+@pytest.mark.slow
 def test_an_idle_judge_loads_no_client():
     code = (
         "import sys, spatial_evals; spatial_evals.Evaluation('scanqa');"

@@ -51,6 +51,7 @@ def test_attention_matches_upstream_from_the_authors_layout(golden, run, tmp_pat
             )
 
 
+@pytest.mark.slow
 def test_the_lens_matches_upstream(golden, run, tmp_path):
     (tmp_path / "case.json").write_text(json.dumps(golden["logit_lens_input"] | {"qid": ["q"]}))
     found = run(
@@ -60,6 +61,7 @@ def test_the_lens_matches_upstream(golden, run, tmp_path):
     assert Image.open(tmp_path / "q.png").width > 500
 
 
+@pytest.mark.slow
 def test_sink_and_target_are_told_apart(run, tmp_path):
     write_case(tmp_path, "right", [0.4, 0.1, 0.1, 0.4, 0, 0], shuffled=[1, 2, 0])
     write_case(tmp_path, "wrong", [0.0, 0.6, 0.2, 0.1, 0.1, 0, 0], shuffled=[3, 0, 1, 2], targets=2)
@@ -128,6 +130,7 @@ def tiny_model(tmp_path):
     return tmp_path / "model"
 
 
+@pytest.mark.slow
 def test_capture_feeds_both_analyses(run, tiny_model, tmp_path):
     cache = tmp_path / "cache"
     arguments = [

@@ -7,6 +7,8 @@ from support.layouts import document, thing, write_scene
 from support.lines import write_lines, write_predictions
 from support.study import scanqa_folder
 
+pytestmark = pytest.mark.slow
+
 RATINGS = {"q0": 5, "q1": 4.5, "q2": 4, "q3": 1, "q4": 2, "q5": 2}
 RHO = 100 * spearmanr([1, 1, 0, 0, 1, 0], list(RATINGS.values()))[0]
 

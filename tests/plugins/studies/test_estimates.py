@@ -46,6 +46,7 @@ def test_one_sample_has_no_halves():
     assert oracle([[[1], [0]]]).split_half.value is None
 
 
+@pytest.mark.slow
 @given(arrays(bool, array_shapes(min_dims=3, max_dims=3, min_side=2, max_side=5)))
 def test_the_order_of_views_does_not_matter(scores):
     found, mirrored = oracle(scores), oracle(scores[:, ::-1])

@@ -34,6 +34,7 @@ def test_result_files_need_no_data(run, files, tmp_path):
     assert "43.75" in run("oracle", *files).stdout
 
 
+@pytest.mark.slow
 def test_plain_files_with_labels_and_shards_give_the_same(run, files):
     expected = values(run("oracle", *files, "--json").json, "cider")
     labelled = [f"{name[:3]}={name}l" for name in files]
@@ -51,6 +52,7 @@ def test_fewer_samples_are_the_first(run, files):
         assert "at least 2 samples" in outcome.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -73,6 +75,7 @@ def test_bad_input(run, files, arguments, message):
     assert (outcome.status, message in outcome.stderr) == (2, True), outcome.stderr
 
 
+@pytest.mark.slow
 def test_a_model_is_run_on_each_view_once(run, chat_server, tmp_path):
     model = [
         "--model",

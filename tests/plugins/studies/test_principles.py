@@ -29,6 +29,7 @@ def test_pass_rates_from_question_answer_and_picture(audit, judge_server, tmp_pa
     assert len(judge_server.requests) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bad", ["Sorry.", '{"complex_asset": true}', "{oops}"])
 def test_a_failure_is_counted_and_stays_in_the_rates(audit, judge_server, bad):
     good = judge_server.reply

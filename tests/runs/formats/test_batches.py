@@ -60,6 +60,7 @@ def test_a_reply_is_the_text_without_the_thinking(shape, key, tmp_path):
     assert replies_of(score("sqa3d", save(tmp_path / "out.jsonl", lines))) == ANSWERS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", FAILURES)
 def test_a_failed_request_is_never_a_reply(failure):
     report = score(

@@ -18,6 +18,7 @@ def scored(name, file, **flags):
     return score(name, CASES / file if isinstance(file, str) else file, data_dir=DATA, **flags)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "file", "flags", "metric"),
     [
@@ -90,6 +91,7 @@ def test_a_tools_layout_brings_word_of_its_protocol(name, content, protocol):
     assert not any("layout of" in warning for warning in scored(name, content, protocol=protocol).warnings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "file", "flags", "advice"),
     [

@@ -91,6 +91,7 @@ FORMATS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_each_format_gives_the_same_replies(tmp_path, name):
     report = score("sqa3d", save(tmp_path / name, FORMATS[name]))
@@ -206,6 +207,7 @@ def test_ids_of_another_benchmark_that_happen_to_fit_get_a_warning():
     assert "another scene or reference" in report.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damaged", [b'{"id": "99060', b"Killed", b"7"])
 @pytest.mark.parametrize("position", [0, 2, 4])
 def test_a_damaged_line_is_named_and_can_be_skipped(tmp_path, damaged, position):
@@ -225,6 +227,7 @@ KEYS = st.sampled_from(
 LEAVES = st.sampled_from([None, True, 1, 1.5, "", "sink", FIRST, "spatial_evals", "format_version"])
 
 
+@pytest.mark.slow
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=8),

@@ -106,6 +106,7 @@ def test_real3dqa_edge_cases_match_upstream(reference_data, tmp_path):
         assert got == pytest.approx({key: expected[key] for key in got}, abs=1e-6), case["name"]
 
 
+@pytest.mark.slow
 def test_golden_rotation_files_through_the_command(reference_data, run):
     golden = reference_data / "golden"
     expected = json.loads((golden / "expected.json").read_text())["sets"]["real3dqa.rotation"]["real3dqa"]
@@ -115,6 +116,7 @@ def test_golden_rotation_files_through_the_command(reference_data, run):
     assert {name: metrics[name]["value"] for name in expected} == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "file"), [("sqa3d", "sqa3d_test.messy"), ("scanqa", "scanqa_val.messy")])
 def test_golden_files_without_their_ids_join_on_text(reference_data, name, file):
     golden = reference_data / "golden"

@@ -74,6 +74,7 @@ def test_json_that_breaks_off_within_a_letter_is_never_read_in_a_code_page(tmp_p
         score("sqa3d", path, skip_damaged=True)
 
 
+@pytest.mark.slow
 def test_real_questions_in_any_of_their_wordings_keep_their_score(reference_data):
     path = reference_data / "sqa3d/v1_balanced_questions_test_scannetv2.json"
     questions, dice = json.loads(path.read_text())["questions"], random.Random(0)

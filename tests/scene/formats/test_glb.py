@@ -57,6 +57,7 @@ def test_a_misspelt_colour_space_is_refused(tmp_path):
 _WHOLE = glb(np.full((3, 4), 55, "u1"), {"baseColorFactor": [1, 1, 1, 1]})
 
 
+@pytest.mark.slow
 @given(st.integers(0, len(_WHOLE) - 1), st.sampled_from(b'\0\xff"[]{}09a'))
 def test_a_damaged_byte_gives_a_mesh_or_our_error_and_always_a_hash(tmp_path_factory, place, value):
     path = tmp_path_factory.getbasetemp() / "damaged.glb"

@@ -13,6 +13,7 @@ from support.frames import LAYOUTS, camera, film, numbered, write_folder
 SCANNET = np.array([[1170.0, 0, 648], [0, 1170, 484], [0, 0, 1]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_gives_its_cameras_and_depth(layout, tmp_path):
     shots = [*numbered(10), film(camera(1, 0, 40))]

@@ -31,6 +31,7 @@ def read_whole(path, content):
     return sens
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("color_codec", "depth_codec"), [(0, 0), (1, 1), (2, 1)])
 def test_each_codec_gives_back_what_was_stored(color_codec, depth_codec, shots, tmp_path):
     sens = read_whole(tmp_path / "a.sens", sens_bytes(shots, color_codec, depth_codec))
@@ -97,6 +98,7 @@ def test_depth_that_unpacks_to_too_much_is_refused(tmp_path):
         read_whole(tmp_path / "a.sens", sens_bytes([shot]))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_fuzzed_files_are_read_or_refused_and_nothing_else(shots, tmp_path):
     dice, outcomes = random.Random(0), set()

@@ -33,6 +33,7 @@ def test_hidden_objects_get_no_mark(test):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("test", ["depth", "mesh", "boxes"])
 def test_from_anywhere_a_mark_lies_on_its_own_object(test):
     dice, marked = np.random.default_rng(0), set()
@@ -60,6 +61,7 @@ def test_a_desk_top_within_a_chairs_box_does_not_mark_the_chair():
     assert [sighting.id for sighting in seen] == [0]
 
 
+@pytest.mark.slow
 def test_real_frames(reference_data):
     table = reference_data / "scenes/scannet_objects.json.gz"
     scene = read_scene("scene0000_00", read_table(table)["scene0000_00"], table)

@@ -40,6 +40,7 @@ def test_grays_run_from_black_to_white():
     assert names == sorted(names, key=["black", "gray", "white"].index)
 
 
+@pytest.mark.slow
 def test_the_prompts_colours_agree_with_scanqas_answers(reference_data):
     evaluation, agreeing = Evaluation("scanqa", data_dir=reference_data), []
     for item in evaluation.items:
@@ -53,6 +54,7 @@ def test_the_prompts_colours_agree_with_scanqas_answers(reference_data):
     assert np.mean(agreeing) >= 0.61
 
 
+@pytest.mark.slow
 def test_the_script_reproduces_the_weights(reference_data):
     script = runpy.run_path(str(SCRIPT))
     rows = [row for rows in script["described_colors"](reference_data).values() for row in rows]

@@ -99,6 +99,7 @@ _triples = st.tuples(_lengths, _lengths, _lengths)
 _labels = st.sampled_from(["desk", "box", "cup", "wall", "bed", "shelf", "picture"])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(_labels, _triples, _triples), max_size=10))
 def test_relations_are_sparse_and_survive_mirroring_and_reordering(boxes):
     objects = scene_of(*boxes).objects
@@ -111,6 +112,7 @@ def test_relations_are_sparse_and_survive_mirroring_and_reordering(boxes):
         assert len(others) <= 5
 
 
+@pytest.mark.slow
 def test_most_of_sr3ds_support_relations_are_stated(reference_data):
     path = reference_data / TABLE_NAME
     table, stated = read_table(path), []

@@ -67,6 +67,7 @@ def test_an_own_table_wins_over_a_scan_and_is_never_filled_up(data):
         sqa3d(data, object_table=data / "absent.json").check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", ["none", "swapped", "scrambled", "turned"])
 @pytest.mark.parametrize("has_scan", [False, True])
 def test_the_viewer_stands_where_the_true_run_has_them(data, control, has_scan):
@@ -127,6 +128,7 @@ def test_points_lie_on_the_mesh_or_else_on_the_proposals(data):
     assert heights == pytest.approx({FIRST: 2.5, SECOND: 0.9}, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", [{"context": "bev", "size": 160}, {"context": "frames", "frames": 1}])
 def test_marks_follow_the_objects_shown(data, context):
     write_folder(scans.write_scan(data), [film(camera(-0.5, 0.2, 0))])
@@ -167,6 +169,7 @@ def test_probes_are_made_from_the_true_objects(data):
         assert other.items == true.items and shown(other)[:2] == KEPT[:2]
 
 
+@pytest.mark.slow
 def test_both_hosts_send_the_proposals(data, chat_server):
     options = {"data_dir": str(data), "objects": "predicted", "min_score": 0.5}
     signatures = {run("sqa3d", chat_server, **options).signature for run in (run_lm_eval, run_inspect)}
@@ -174,6 +177,7 @@ def test_both_hosts_send_the_proposals(data, chat_server):
     assert all("#0 sofa" in request.text and "chair" not in request.text for request in chat_server.requests)
 
 
+@pytest.mark.slow
 def test_all_of_sqa3d_has_proposals_and_its_true_poses(reference_data):
     true, predicted = (sqa3d(reference_data, objects=kind) for kind in ("true", "predicted"))
     predicted.check()
@@ -238,6 +242,7 @@ def test_the_eye_is_over_the_true_floor(data, monkeypatch, control):
     assert heights == pytest.approx([1.6])
 
 
+@pytest.mark.slow
 def test_a_table_that_lacks_rooms_keeps_the_other_swaps_and_names_the_rest(tmp_path, caplog):
     true = Evaluation("rooms", control="swapped")
     partners = {item.scene_id: true.shown.show(item.question).scene_id for item in true.items}

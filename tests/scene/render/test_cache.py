@@ -39,6 +39,7 @@ def test_threads_share_one_lazy_drawing(painter):
     assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.slow
 def test_processes_share_one_drawing():
     script = (
         "import time; from PIL import Image\n"

@@ -46,6 +46,7 @@ def cast_rays(mesh, camera, cull, cut):
     return depth, ids, colors
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.booleans())
 def test_triangles_around_the_camera_match_a_ray_caster(seed, cull):
     random = np.random.default_rng(seed)
@@ -92,6 +93,7 @@ def test_nothing_shows_through_a_randomly_sampled_surface():
     assert (draw(Geometry(points), DOWN.enlarged(10)).ids[110:290, 110:290] >= 0).all()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_overdraw():
     mesh = Geometry(SQUARE * 5, None, np.tile(HALVES, (300, 1)))  # 30 million samples in all
     tracemalloc.start()
@@ -122,6 +124,7 @@ def test_hidden_edges_show_only_when_asked(opacity):
     assert (image[..., 1] - image[..., 0] > 100).any() == bool(opacity)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 299), st.integers(0, 299)), max_size=10))
 def test_labels_stay_in_the_picture_and_off_each_other(spots):
     boxes = draw_labels(Image.new("RGB", (300, 300)), [Label("chair", x, y) for x, y in spots])
@@ -140,6 +143,7 @@ def test_only_a_crowd_of_labels_is_merged():
     ]
 
 
+@pytest.mark.slow
 def test_an_object_is_upright_and_mirrored_only_by_the_paper_preset():
     arms = np.concatenate([np.linspace(0.1, 1, 200)[:, None] * axis for axis in np.eye(3)])
     cloud = Geometry(arms, np.array([RED, GREEN, BLUE], np.uint8).repeat(200, axis=0))
@@ -149,6 +153,7 @@ def test_an_object_is_upright_and_mirrored_only_by_the_paper_preset():
         assert (x[0] < y[0]) != paper  # from the +x +y diagonal, +x points to the left
 
 
+@pytest.mark.slow
 def test_the_paper_preset_matches_the_outline_of_a_stored_picture(reference_data):
     folder = reference_data / "objects" / "3dmmvet"
     table = np.load(folder / "points" / "000.npy")

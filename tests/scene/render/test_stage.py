@@ -61,6 +61,7 @@ def test_the_papers_cameras_give_its_check_pixels(aligned):
         np.testing.assert_allclose(found, check, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @settings(max_examples=20)
 @given(st.floats(-5, 5), st.floats(-5, 5), st.floats(0, 360), st.floats(15, 35))
@@ -74,6 +75,7 @@ def test_what_is_on_the_viewers_left_is_on_the_left_in_ego(kind, x, y, heading, 
     assert where(image, RED) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @settings(max_examples=15)
 @given(st.sampled_from([BIRD, *SIDES]), st.floats(0, math.tau))
@@ -110,6 +112,7 @@ def closed_room(kind):
     return as_cloud(mesh) if kind == "cloud" else mesh
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["inward faces", "outward faces", "thick walls", "cloud"])
 def test_the_cutaway_opens_a_closed_room(kind):
     room = closed_room(kind)
@@ -175,6 +178,7 @@ def test_a_mark_lies_on_its_object():
     np.testing.assert_allclose(middles, sorted(where(view.image, color) for color in (GREEN, BLUE)), atol=12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heading", [0, 90, 200])
 def test_the_arrow_starts_at_the_viewer_and_points_ahead(heading):
     floor = box_mesh([Box((0, 0, 0), (10, 10, 0.01)), Box((2, -1, 0), (0.2, 0.2, 0.02), BLUE)])

@@ -125,6 +125,7 @@ def test_text_loses_only_its_reasoning():
     )
 
 
+@pytest.mark.slow
 @given(
     st.text().filter(lambda text: "<" not in text), st.from_regex(r"[b-z]{1,8}( [b-z]{1,8})?", fullmatch=True)
 )

@@ -57,6 +57,7 @@ def test_finds_the_answer(reply, answer):
     assert read_ids(reply, many=True) == tuple(answer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     [

@@ -19,6 +19,8 @@ from spatial_evals.scorers.answers.kinds.numbers import read_number
 from spatial_evals.scorers.layout.reply import read_layout
 from spatial_evals.scoring import load_report
 
+pytestmark = pytest.mark.slow
+
 CASES = list(map(json.loads, Path(__file__).with_name("replies.jsonl").read_text("utf-8").splitlines()))
 
 

@@ -72,6 +72,7 @@ def test_the_largest_sum_wins_over_the_most_hits():
 bars = st.lists(st.builds(lambda a, b: bar(a, a + b), st.integers(0, 5), st.integers(1, 4)), max_size=5)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(bars, bars), max_size=6))
 def test_batched_matching_equals_one_padded_assignment_for_each_item(pairs):
     matched, item_of = matched_ious([targets for targets, _ in pairs], [answer for _, answer in pairs])

@@ -64,6 +64,7 @@ scene_lists = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(scene_lists)
 def test_equals_the_definition(scenes):
     scores = scores_of(scenes)
@@ -73,6 +74,7 @@ def test_equals_the_definition(scenes):
             assert scores[f"mean_ap_{name}_{limit}"][0] == pytest.approx(expected, nan_ok=True)
 
 
+@pytest.mark.slow
 @given(scene_lists, st.lists(st.integers(0, 3), min_size=4, max_size=4))
 def test_a_resample_equals_repeating_its_scenes(scenes, counts):
     serial = iter(range(100))

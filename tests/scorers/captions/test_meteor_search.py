@@ -1,5 +1,6 @@
 """The short cuts of METEOR's search change no result."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,6 +26,7 @@ _WORDS = [
 _TEXTS = st.lists(st.sampled_from(_WORDS), max_size=12).map(" ".join)
 
 
+@pytest.mark.slow
 @given(_TEXTS, st.lists(_TEXTS, min_size=2, max_size=5))
 def test_the_best_reference_is_never_passed_over(answer, references):
     each = [meteor_counts(answer, [reference]) for reference in references]

@@ -17,6 +17,7 @@ ANSWERS = st.lists(WORDS, max_size=9).map(" ".join)
 PAIRS = st.tuples(ANSWERS, st.lists(ANSWERS.filter(str.strip), min_size=1, max_size=3))
 
 
+@pytest.mark.slow
 @given(st.lists(PAIRS, min_size=1, max_size=6))
 def test_bleu_rouge_and_cider_equal_pycocoevalcap(pairs):
     truth = {index: references for index, (_, references) in enumerate(pairs)}
@@ -64,6 +65,7 @@ def test_only_the_cross_check_needs_java(monkeypatch, tmp_path):
         CaptionScorer(PTB, "pycocoevalcap").check()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("java"), reason="needs Java")
 def test_the_cross_check_agrees_even_on_replies_that_derail_pycocoevalcap():
     pairs = [

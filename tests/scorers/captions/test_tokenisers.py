@@ -59,6 +59,7 @@ def test_meteor(text, expected):
     assert " ".join(meteor_words(text)) == expected
 
 
+@pytest.mark.slow
 def test_a_word_that_is_spared_the_stemmer_is_its_own_stem():
     with zipfile.ZipFile(installed(JAR)) as jar:
         words = jar.read("synonym/english.synsets").decode().splitlines()[::2]

@@ -147,6 +147,7 @@ def test_the_models_y_is_the_wall_direction_nearest_the_line_of_sight(angle):
 _vectors = st.tuples(*[st.integers(-2, 20).map(lambda n: n / 10)] * 3)
 
 
+@pytest.mark.slow
 @given(st.lists(st.builds(Placed, st.just("a"), _vectors, _vectors, st.integers(0, 359)), max_size=12))
 def test_the_sweep_finds_what_all_pairs_find(objects):
     found = [scene.box_of(placed) for placed in objects]
@@ -171,6 +172,7 @@ def test_failures(text):
     assert parse(text) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -189,6 +191,7 @@ def test_deep_and_long_replies_are_parse_failures(text):
     assert parse(text) is None
 
 
+@pytest.mark.slow
 def test_the_largest_reply_is_scored():
     layout = parse(json.dumps(document([thing("bed", (0, 0, 0))] * MAX_OBJECTS)))
     assert scene_statistics(BEDROOM, layout)["nhr"] == 1 / MAX_OBJECTS
@@ -228,6 +231,7 @@ def replies(draw):
     return text
 
 
+@pytest.mark.slow
 @given(replies())
 def test_no_reply_crashes_or_leaves_the_scale(text):
     for truth in (BEDROOM, OFFICE, Truth("bedroom", (6, 6, 3), (BED,), (BED,), None)):

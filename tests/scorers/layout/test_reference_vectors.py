@@ -60,6 +60,7 @@ def assert_corpus(metrics, expected):
     assert (metrics["psr"].n, metrics["rta"].n) == (expected["n_total"], expected["n_parsed"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["text", "extracted", "folder"])
 def test_every_case_and_aggregate(vectors, cases, form):
     root, by_id = cases

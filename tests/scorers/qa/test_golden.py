@@ -15,6 +15,8 @@ from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
 from spatial_evals.tasks.qa.base import scanqa_type, sqa3d_type
 from support.answers import golden, item, prediction, report_of
 
+pytestmark = pytest.mark.slow
+
 GENERATED = [
     (f"{split}.{style}.json", family, protocol)
     for split, family, protocols in [

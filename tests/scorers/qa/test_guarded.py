@@ -101,6 +101,7 @@ def sqa3d_items(reference_data):
     return Evaluation("sqa3d", context="external", data_dir=reference_data).items
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     [
@@ -119,6 +120,7 @@ def test_a_reply_that_ignores_the_scene_earns_little(sqa3d_items, reply):
     assert report_of(qa_scorers("real3dqa", "sqa3d"), sqa3d_items, answers)["em_guarded"] <= 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["llava3d_7b", "qwen2vl_2b"])
 def test_real_models_keep_nine_tenths(reference_data, sqa3d_items, model):
     with (reference_data / "predictions" / f"{model}_sqa3d_test.jsonl").open(encoding="utf-8") as file:

@@ -85,6 +85,7 @@ def test_no_prediction_or_no_reference_scores_nothing(protocol, family):
     assert all(score.value == pytest.approx(0, abs=1e-6) for score in report.metrics.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["scanqa", "leo", "video3d", "revisiting"])
 @pytest.mark.parametrize("reply", ODD_REPLIES, ids=range(len(ODD_REPLIES)))
 def test_an_odd_reply_leaves_the_other_items_alone(protocol, reply):
@@ -96,6 +97,7 @@ def test_an_odd_reply_leaves_the_other_items_alone(protocol, reply):
     assert others(reply) == others("lamp")
 
 
+@pytest.mark.slow
 @given(st.sampled_from(ALL), st.text(), st.lists(st.text(), min_size=1, max_size=3))
 def test_any_text_gives_finite_statistics(protocol_and_family, answer, references):
     report = score_pairs(qa_scorers(*protocol_and_family), [(answer, references), ORDINARY[0]])

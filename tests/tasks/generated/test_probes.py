@@ -53,6 +53,7 @@ def where(request, table):
     return {"data_dir": request.getfixturevalue("reference_data")}
 
 
+@pytest.mark.slow
 def test_every_answer_follows_from_the_boxes_and_the_viewer_stands_clear(where):
     run = Evaluation("probes", **where)
     assert len({item.tags["type"] for item in run.items}) >= 5
@@ -71,6 +72,7 @@ def test_every_answer_follows_from_the_boxes_and_the_viewer_stands_clear(where):
         assert all(gap > 0.299 for b, gap in gaps.items() if b.label in ("wall", "chair", "bed", "table"))
 
 
+@pytest.mark.slow
 def test_no_text_model_can_beat_chance_and_geometry_solves_the_graph(where):
     blind = Evaluation("probes", context="blind", **where)
     for group in groups(blind):
@@ -88,6 +90,7 @@ def test_the_default_scenes_give_1000_well_spread_questions(reference_data):
     assert (run.entry.version, run.benchmark.data_hash()) == (1, "8dc0cd1a")
 
 
+@pytest.mark.slow
 def test_the_default_scenes_are_those_of_scanqa_val_and_sqa3d(reference_data):
     splits = [("scanqa", "val"), ("sqa3d", "val"), ("sqa3d", "test")]
     runs = [Evaluation(name, split=split, data_dir=reference_data) for name, split in splits]
@@ -165,6 +168,7 @@ def test_a_rug_or_a_ceiling_lamp_is_not_in_the_way_but_a_thin_wall_stops_a_walk(
     assert room.is_free(1, 0, 0.3) and not room.can_walk((0, 0), (1, 0))
 
 
+@pytest.mark.slow
 def test_a_folder_and_a_table_give_the_same_questions_and_another_seed_or_split_gives_others(table, tmp_path):
     (tmp_path / "loft").mkdir()
     (tmp_path / "loft" / "objects.json").write_text(json.dumps(SCENES["loft"]))
@@ -190,6 +194,7 @@ def test_it_says_what_it_lacks(table, tmp_path):
         Evaluation("probes", scenes_dir=tmp_path).check()
 
 
+@pytest.mark.slow
 def test_fetch_gets_the_scenes_before_it_makes_the_questions(run, monkeypatch, tmp_path):
     def build_table(data, scene_ids):
         path = data.root / "scenes" / "scannet_objects.json"
@@ -202,6 +207,7 @@ def test_fetch_gets_the_scenes_before_it_makes_the_questions(run, monkeypatch, t
     assert done["scenes"].startswith("137 scenes") and "items of probes test are ready" in done["probes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", ["swapped", "scrambled", "turned"])
 def test_a_control_changes_what_is_shown_but_no_question(table, control):
     true, changed = (Evaluation("probes", scenes_dir=table, control=name) for name in ("none", control))

@@ -15,6 +15,7 @@ def rooms(request):
     return Evaluation("rooms", context="blind", seed=request.param)
 
 
+@pytest.mark.slow
 def test_every_answer_follows_from_the_boxes_by_a_clear_margin(rooms):
     for item in rooms.items:
         assert item.references == (solve(item, rooms.scenes.get(item.scene_id).objects),), item

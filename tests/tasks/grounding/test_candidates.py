@@ -49,6 +49,7 @@ def scores_of(report):
     return {name: report[name] for name in SCORES}
 
 
+@pytest.mark.slow
 def test_both_hosts_score_the_chosen_proposal_against_the_true_box(data, chat_server):
     chat_server.reply = lambda request: by_label(request.text)
     first, second = (
@@ -126,6 +127,7 @@ def test_nr3d_takes_only_true_ids(data):
         Evaluation("nr3d", data_dir=data, object_table=write_own(data / "own.json", BOXES, SCENES)).check()
 
 
+@pytest.mark.slow
 def test_the_ready_made_proposals_reach_the_known_share(reference_data, tmp_path):
     targets = json.loads(
         gzip.decompress((reference_data / "proposals/scanrefer_val_targets.json.gz").read_bytes())

@@ -34,6 +34,7 @@ def mistakes_the_table(request):
     return f"Answer: {ids}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "scores"),
     [
@@ -59,6 +60,7 @@ def test_both_hosts_agree(name, scores, data, chat_server):
     assert (again.signature, again.counts["missing"]) == (second.signature, 0)
 
 
+@pytest.mark.slow
 def test_a_model_may_answer_with_boxes(data, chat_server):
     chat_server.reply = lambda request: json.dumps([cube(i, width=0.3) for i in sought(request)])
     run = run_inspect("multi3drefer", chat_server, data_dir=str(data), context="blind", answer="boxes")
@@ -66,6 +68,7 @@ def test_a_model_may_answer_with_boxes(data, chat_server):
     assert "xmin" in chat_server.requests[0].text and "candidates" not in run.signature
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", ["bev", "multiview"])
 def test_pictures_mark_the_ids(context, data):
     evaluation = Evaluation("scanrefer", data_dir=data, context=context)

@@ -29,6 +29,7 @@ def assert_matches(report, reference, scale=100):
         assert report[name] == (None if value is None else pytest.approx(scale * value, abs=2e-5)), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("part", "count"), [("full", None), ("first_3", 3), ("first_50", 50)])
 @pytest.mark.parametrize("name", ["scanrefer", "nr3d", "multi3drefer", "vigil3d", "vsibench", "revsi"])
 def test_aggregates_and_items(name, part, count, data, expected, tmp_path):

@@ -32,6 +32,7 @@ def test_referit3ds_scores(reference_data):
     )
 
 
+@pytest.mark.slow
 def test_both_hosts_agree_and_break_down_by_relation(data, chat_server):
     chat_server.reply = lambda request: re.search(r"seek (\d)", request.text)[1]
     first, second = (host("sr3d", chat_server, data_dir=str(data)) for host in (run_lm_eval, run_inspect))

@@ -187,6 +187,7 @@ def test_a_folder_with_scenes_needs_no_network(hub, data):
     assert hub.requests == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", [run_lm_eval, run_inspect])
 def test_a_limited_run_downloads_only_its_scenes(host, hub, data, chat_server, tmp_path):
     chat_server.reply = lambda request: PERFECT
@@ -255,6 +256,7 @@ def test_a_hub_that_gives_no_listing(run, mirror, tmp_path, answer, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_both_hosts_and_score_agree_on_generated_scenes(run, chat_server, tmp_path):
     from PIL import Image
 
@@ -301,6 +303,7 @@ def test_both_hosts_and_score_agree_on_generated_scenes(run, chat_server, tmp_pa
     assert all(system.startswith("You reconstruct rooms") for system, _ in asked[0])
 
 
+@pytest.mark.slow
 def test_odd_values_inside_a_layout_stop_nothing(run, data, chat_server, tmp_path):
     odd = thing("\ud800\x00<b>", (float("nan"), 1e308, 0), (float("inf"), -1, 1e308), 1e300)
     huge = thing("\udfff\x00\n", (9e5, 0, 0), (9e5, 9e5, 0))
@@ -316,6 +319,7 @@ def test_odd_values_inside_a_layout_stop_nothing(run, data, chat_server, tmp_pat
     assert drawn.json["rendered"] == 1
 
 
+@pytest.mark.slow
 def test_a_result_of_the_authors_folder_scores_the_same_again(run, data, tmp_path):
     folder = tmp_path / "saved/bedroom" / IDS[0]
     folder.mkdir(parents=True)

@@ -95,6 +95,7 @@ def test_every_model_in_the_authors_folder_is_drawn(run, data, tmp_path):
     assert (outcome["models"], outcome["rendered"]) == (["gpt-4o", "gpt-5.4"], 2)
 
 
+@pytest.mark.slow
 @posix
 def test_blender_gets_a_copy_with_scripts_off_and_only_then_is_the_file_fetched(
     render, data, mirror, tmp_path
@@ -113,6 +114,7 @@ def test_blender_gets_a_copy_with_scripts_off_and_only_then_is_the_file_fetched(
     assert [move["name"] for move in job["edits"]["moves"]] == ["Bed", "Cabinet", "Lamp"]
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize(
     ("rendering", "timeout", "message"),
@@ -228,6 +230,7 @@ def test_the_judge_sees_anonymous_shuffled_candidates_five_times(run, renders, j
     assert len(judge_server.requests) == 10
 
 
+@pytest.mark.slow
 def test_a_scene_that_fails_three_times_is_dropped_for_all(run, renders, judge_server):
     judge_server.reply = lambda request: "[]" if request.images[0].getpixel((0, 0))[1] else fair(request)
     outcome = run("ideal", "judge", renders, "--judge", JUDGE, "--repeats", 1, "--keep-going", "--json")

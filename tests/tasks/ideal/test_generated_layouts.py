@@ -12,6 +12,8 @@ from spatial_evals.scorers.layout.records import ROOM_TYPES
 from spatial_evals.tasks.ideal.data.annotations import read_annotations
 from support.layouts import perfect_answer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):

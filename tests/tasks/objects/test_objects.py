@@ -30,6 +30,7 @@ def test_stored_grades_give_the_published_scores(run, reference_data, model):
     assert report["signature"].endswith("judge:stored(gpt-4o-mini)")
 
 
+@pytest.mark.slow
 def test_stored_captions_give_the_published_scores(run, reference_data):
     root = reference_data / "objects"
     expected = json.loads((root / "objaverse_caption/expected.json").read_text())["raw_strings"]
@@ -39,6 +40,7 @@ def test_stored_captions_give_the_published_scores(run, reference_data):
         assert metrics[name.lower().replace("bleu_", "bleu")]["value"] == pytest.approx(100 * value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "items", "metrics"),
     [("mmvet3d", 15, ["judge"]), ("objaverse_caption", 3, ["bleu1", "rouge_l", "cider", "judge"])],
@@ -63,6 +65,7 @@ def test_the_prompt_is_the_picture_and_the_bare_question(run, folder):
     assert "not shown" in blind["prompt"] and not blind["images"]
 
 
+@pytest.mark.slow
 def test_each_kind_of_picture_has_its_own_pixels_and_signature(folder):
     kinds = ("rendered", "mirrored", "stored")
     evaluations = [Evaluation("objaverse_caption", picture=kind) for kind in kinds]
@@ -78,6 +81,7 @@ def test_the_signature_changes_with_a_stored_picture(folder):
     assert Evaluation("mmvet3d", picture="stored").signature != before
 
 
+@pytest.mark.slow
 def test_missing_clouds_are_named_and_the_rest_can_be_run(run, folder):
     outcome = run("check", "objaverse_caption")
     assert outcome.status == 2

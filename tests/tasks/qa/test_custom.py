@@ -63,6 +63,7 @@ def test_a_fragment_is_enough_for_the_command_line(define, run):
     assert "A. plant\nB. couch\nReply with the letter" in shown
 
 
+@pytest.mark.slow
 def test_a_fragment_is_enough_for_both_hosts(define, chat_server):
     define()
     chat_server.reply = lambda request: "Answer: B" if "B. couch" in request.text else "plant"
@@ -112,6 +113,7 @@ def test_what_the_fragment_lacks_is_named(define):
         define(settings={"scenes": "elsewhere"}).check()
 
 
+@pytest.mark.slow
 def test_a_split_without_answers_writes_its_predictions(define, chat_server, tmp_path):
     define(QUESTIONS[:1], splits={"test": {"files": ["questions.json"], "answers": False}})
     run_inspect("mine", chat_server, submission=str(tmp_path / "answers.json"))
@@ -169,6 +171,7 @@ def test_choices_under_their_letters(define, content, name):
     assert "C. 2\nReply with the letter" in evaluation.prompt(item).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [({"A": "plant", "B": "", "C": "couch"}, "B is blank but C is not"), ({"A": "x", "B": "y"}, "Keep one")],

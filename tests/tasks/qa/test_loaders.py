@@ -9,6 +9,7 @@ from spatial_evals.evaluation import Evaluation
 from support import scans
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "types"),
     [
@@ -23,6 +24,7 @@ def test_question_types_have_the_published_counts(reference_data, name, types):
     assert Counter(item.tags["type"] for item in Evaluation(name, data_dir=reference_data).items) == types
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "split"), [("sqa3d", "val"), ("scanqa", "test_w_obj"), ("scanqa", "test_wo_obj")]
 )

@@ -94,6 +94,7 @@ def test_a_missing_question_fails_its_group_unless_partial_leaves_the_group_out(
     assert score("scanreqa_rel", BASE, partial=True)["accuracy"] is None
 
 
+@pytest.mark.slow
 def test_one_run_in_either_host_asks_the_bases_too(chat_server):
     answers = {f"What is {i}?": answer for i, answer in GIVEN.items()} | {q[2]: BASE[q[0]] for q in SCANQA}
     chat_server.reply = lambda request: answers[re.search("Question: (.*)", request.text)[1]]
@@ -214,6 +215,7 @@ def test_without_coordinates_a_run_stops_and_offers_generated_ones(run):
     assert "--choices generated" in outcome.stderr
 
 
+@pytest.mark.slow
 def test_generated_options_hold_the_true_centre_under_the_official_letter(chat_server):
     texts = prompts("scanreqa_abs", choices="generated")
     assert all(len(set(re.findall(r"^[A-D]\. (.*)", text, re.M))) == 4 for text in texts)
@@ -237,6 +239,7 @@ def assert_matches(document, expected):
     assert {name: got[name] for name in expected} == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--inline-references"]])
 def test_golden_sets(reference_data, data, run, flags):
     golden = reference_data / "golden"

@@ -28,6 +28,7 @@ def predicted(data):
     return {"objects": "predicted", "object_table": data / "scenes/proposals.json"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", ["none", "turned", "mirrored", "scrambled", "swapped"])
 @pytest.mark.parametrize("context", ["graph", "points"])
 def test_the_object_is_one_of_the_scene_shown(data, context, control):
@@ -115,6 +116,7 @@ def test_what_would_give_a_false_score_is_refused_before_any_call(tmp_path):
         Evaluation("scan2cap", data_dir=data, context="blind", protocol="leo").check()
 
 
+@pytest.mark.slow
 def test_both_hosts_and_their_logs_agree(data, chat_server):
     def reply(request):
         shown = int(re.search(r"with the id (\d+)", request.text)[1])

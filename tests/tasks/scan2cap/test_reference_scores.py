@@ -10,6 +10,8 @@ from spatial_evals.scorers.captions import scorer
 from spatial_evals.scorers.captions.engine import Engine
 from spatial_evals.scorers.memo import memoised
 
+pytestmark = pytest.mark.slow
+
 ENDINGS = {"0.25": "_0.25", "0.5": "_0.5", "ungated": ""}
 _METEOR = memoised(Engine.meteor_counts)
 

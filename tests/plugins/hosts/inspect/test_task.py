@@ -14,6 +14,8 @@ from spatial_evals.evaluation import Evaluation
 from support.hosts import run_inspect
 from support.servers import Response
 
+pytestmark = pytest.mark.slow
+
 GEOMETRY = "spatial/geometry"
 REFUSAL = Response(b'{"error": {"message": "no"}}', 404, "application/json")
 

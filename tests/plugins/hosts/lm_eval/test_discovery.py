@@ -58,15 +58,18 @@ def test_start_up_imports_one_module(python):
     assert done.stdout.split() == ["_spatial_evals_boot"]
 
 
+@pytest.mark.slow
 def test_our_folder_comes_before_the_users(python):
     paths = python(PRINT_PATHS.format("mine")).stdout.splitlines()
     assert (paths[0], paths[-1]) == (str(SHIPPED_TASKS.resolve()), "mine")
 
 
+@pytest.mark.slow
 def test_a_listed_folder_is_not_added_again(python):
     assert python(PRINT_PATHS.format(str(SHIPPED_TASKS))).stdout.count("hosts/lm_eval/tasks") == 1
 
 
+@pytest.mark.slow
 def test_the_off_switch_and_the_fallback(python):
     script = PRINT_PATHS.format(None)
     assert python(script, SPATIAL_EVALS_NO_HOOK="1").stdout.strip() == ""
@@ -74,6 +77,7 @@ def test_the_off_switch_and_the_fallback(python):
     assert python(twice + script, SPATIAL_EVALS_NO_HOOK="1").stdout.count("hosts/lm_eval/tasks") == 1
 
 
+@pytest.mark.slow
 def test_a_probe_and_a_second_finder_do_no_harm(python):
     script = (
         "import sys, importlib.util, _spatial_evals_boot as boot; boot.install();"
@@ -83,6 +87,7 @@ def test_a_probe_and_a_second_finder_do_no_harm(python):
     assert python(script + PRINT_PATHS.format(None)).stdout.count("hosts/lm_eval/tasks") == 1
 
 
+@pytest.mark.slow
 def test_a_failure_is_one_line_and_lm_eval_goes_on(python):
     done = python("import lm_eval.tasks; print('still here')", manager="")
     assert done.stdout == "still here\n"

@@ -8,6 +8,7 @@ import pytest
 from support import scans
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_one_process_scores(tmp_path):
     pytest.importorskip("torch")
     from support import lm_eval_worker

@@ -16,6 +16,8 @@ from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly
 from spatial_evals.plugins.hosts.lm_eval.images import LazyImage
 from support.hosts import plain_lm_eval_task, run_lm_eval
 
+pytestmark = pytest.mark.slow
+
 GEOMETRY = "spatial/geometry"
 
 
