@@ -129,7 +129,7 @@ def guarded_match(answer: str, references: tuple[str, ...], question: str = "") 
         return bool(answer.strip())
     if len(answer) > LONGEST_ANSWER or not LEO.compare(answer, references).refined:
         return False
-    words = _words(answer)
+    words = _words(answer.rstrip("."))  # as its sentence is split off below, so that is read once
     truths = [truth for truth in map(_words, references) if truth]
     if words in truths:
         return True

@@ -51,8 +51,8 @@ from spatial_evals.recipe import Part, Recipe, Side
 from spatial_evals.records import Failure, Hints, Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.report import Report, ScoredItem, build_report, measure
 from spatial_evals.run import Run
+from spatial_evals.scene.opening import open_scenes
 from spatial_evals.scene.proposals.options import ObjectOptions
-from spatial_evals.scene.proposals.store import open_scenes
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Metric, Scorer
 from spatial_evals.selection import sample_of, shard_of, subset_of

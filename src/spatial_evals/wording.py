@@ -12,7 +12,6 @@ from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.files.reading import read_text
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.answers import extraction
-from spatial_evals.scorers.answers.marks import after_firm_mark
 from spatial_evals.signature import short_hash
 
 if TYPE_CHECKING:
@@ -90,6 +89,8 @@ class Wording:
         text, benchmark = reply.content, self._benchmark
         if not self._settings.cot or not isinstance(text, str) or extraction.is_cut_off(text):
             return benchmark.predict(reply, item)
+        from spatial_evals.scorers.answers.marks import after_firm_mark  # slow to load, and seldom needed
+
         # Our own readers know the mark, but for free text. A plugin's may expect the bare answer.
         is_ours = type(benchmark).parse.__module__.startswith("spatial_evals.")
         marked = after_firm_mark(extraction.without_reasoning(text))

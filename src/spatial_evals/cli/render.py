@@ -116,8 +116,8 @@ def _of_scene(
 ) -> ScenePictures:
     from spatial_evals.data.folder import DataFolder
     from spatial_evals.extend import extensions
+    from spatial_evals.scene.opening import open_scenes
     from spatial_evals.scene.proposals.options import ObjectOptions
-    from spatial_evals.scene.proposals.store import open_scenes
 
     kinds = extensions.working("scene_sources", extensions.component_names("scene_sources"))
     known = [

@@ -13,6 +13,11 @@ from spatial_evals.runs.responses import failed, of_error, read_response, text_o
 
 REQUEST_IDS = ("custom_id", "key", "recordId")
 WRAPPERS = ("response", "result", "body", "message", "modelOutput", "model_output", "output", "completion")
+# A record with none of these holds no response and no failure.
+_ENVELOPE = frozenset(
+    {*WRAPPERS, "choices", "candidates", "content", "promptFeedback", "prompt_feedback", "usageMetadata"}
+    | {"error", "status", "status_code", "type"}
+)
 _FAILED = ("error", "errored", "failed", "canceled", "cancelled", "expired")
 _FAILURE_TEXT = "Failed to obtain answer via API"  # VLMEvalKit saves this in place of a reply
 _SDK_ERROR = re.compile(r"(?:[\w\[\] ]{1,30}: )?Error code: [45]\d\d - ")  # an SDK's exception, saved as text
@@ -20,6 +25,8 @@ _SDK_ERROR = re.compile(r"(?:[\w\[\] ]{1,30}: )?Error code: [45]\d\d - ")  # an 
 
 def reply_in(record: Mapping[str, Any], named: Sequence[str] = ()) -> Reply | None:
     """Without its id. None for a record that holds its prediction plainly, perhaps in a ``named`` field."""
+    if _ENVELOPE.isdisjoint(record) and not any(map(is_failure_text, record.values())):
+        return None
     clear = [record[name] for name in (*named, *fields.CLEAR) if name in record]
     given = clear or [record[name] for name in fields.VAGUE if name in record]
     if _status(record):

@@ -13,7 +13,6 @@ from spatial_evals.files.opening import Content, read_records
 from spatial_evals.files.rows import OnDamage, Row, rows_of
 from spatial_evals.files.tables import field_key
 from spatial_evals.runs.formats import batches, fields
-from spatial_evals.runs.formats import fields as nested
 
 _WRAPPERS = ("predictions", "results", "data", "records", "items", "samples", "outputs", "answers", "rows")
 _REPLIES = (*fields.ANSWERS, *fields.HARNESS_REPLIES)
@@ -40,7 +39,7 @@ def without_summary(rows: list[Row], named: Sequence[str], notes: list[str]) -> 
         if len(rows) > 1 and not rows[end].from_table:
             edge, rest = rows[end], rows[:-1] if end else rows[1:]
             is_unlike = 2 * len(edge.fields.keys() & rest[end].fields.keys()) < len(rest[end].fields)
-            if is_unlike and not nested.holds(edge.fields, (*named, *_KEYS, *_REPLIES)):
+            if is_unlike and not fields.holds(edge.fields, (*named, *_KEYS, *_REPLIES)):
                 notes.append(f"{edge.path}, {edge.place} has no id and no prediction: skipped as a summary.")
                 rows = rest
     return rows
@@ -63,7 +62,7 @@ def value_rows(predictions: Any, label: Path, named: Sequence[str]) -> list[Row]
 
 def _is_record(value: Any, named: Sequence[str]) -> bool:
     names = (*named, *fields.IDS, *_REPLIES, *fields.REFERENCES, *batches.REQUEST_IDS, *fields.PROMPTS)
-    return isinstance(value, Mapping) and nested.holds(value, names)
+    return isinstance(value, Mapping) and fields.holds(value, names)
 
 
 def _document_rows(document: Any, path: Path, place: str, named: Sequence[str]) -> list[Row]:
@@ -113,9 +112,9 @@ def _is_wrapper(key: Any, value: Any, named: Sequence[str], is_named: bool) -> b
     if not is_named:
         if batches.reply_in(first):
             return True
-        is_keyed = nested.holds(first, (*_KEYS, *named)) or any(str(name).endswith("_id") for name in first)
-    flat = nested.flattened(Row(first, Path(), ""), ()).fields
-    return is_keyed and (key in _WRAPPERS or nested.holds(flat, (*named, *_REPLIES)))
+        is_keyed = fields.holds(first, (*_KEYS, *named)) or any(str(name).endswith("_id") for name in first)
+    flat = fields.flattened(Row(first, Path(), ""), ()).fields
+    return is_keyed and (key in _WRAPPERS or fields.holds(flat, (*named, *_REPLIES)))
 
 
 def _transposed(document: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
@@ -136,7 +135,7 @@ def _keyed_rows(key: Any, value: Any, path: Path, named: Sequence[str], above: s
     def is_answered(part: Any, depth: int = 0) -> bool:
         if not isinstance(part, Mapping) or not part:
             return False
-        if nested.holds(part, (*named, *_REPLIES)) or batches.reply_in(part):
+        if fields.holds(part, (*named, *_REPLIES)) or batches.reply_in(part):
             return True
         return depth > 0 and all(is_answered(inner, depth - 1) for inner in part.values())
 

@@ -11,7 +11,6 @@ from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
 from spatial_evals.records import Item, Reply
 from spatial_evals.runs.formats import batches, fields
-from spatial_evals.runs.formats import fields as nested
 from spatial_evals.runs.formats.advice import FixableInputError, Flags
 
 _CHAT_FRAME = re.compile(r"^.*?USER:|ASSISTANT:\s*$|<image>|<video>", re.DOTALL)
@@ -45,7 +44,7 @@ class Record:
             return cls(row, from_table)  # the plain format, which has nothing more to find
         if served := batches.reply_in(row.fields, answers):
             row = replace(row, fields={**batches.asked_in(row.fields), **row.fields})
-        row = nested.flattened(row, named)
+        row = fields.flattened(row, named)
         given = row.fields
         texts = {
             name: _REQUEST.sub("", text)
@@ -177,7 +176,7 @@ def _doubts_about(
 
 def field_remedies(records: Sequence[Record], items: Mapping[str, Item]) -> list[Flags]:
     """The fields that are worth trying as the prediction, the likeliest first."""
-    sample = [(nested.leaves(record.row.fields), items.get(record.id or "")) for record in records[:50]]
+    sample = [(fields.leaves(record.row.fields), items.get(record.id or "")) for record in records[:50]]
     taken = {*fields.IDS, *fields.QUESTIONS, *fields.SCENES, *fields.VIDEOS, "situation", "model_id"}
 
     def is_likely(name: str) -> bool:

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from spatial_evals.data.catalogue import Entry
-from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
 from spatial_evals.records import Pose, Question, Scene, SceneObject
 from spatial_evals.scene.poses import moved, place
-from spatial_evals.scene.proposals.options import ObjectOptions, columns
+from spatial_evals.scene.proposals.options import columns
 from spatial_evals.scene.proposals.source import OtherObjects
-from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.boxes.geometry import iou
 from spatial_evals.signature import with_options
@@ -26,20 +23,6 @@ _REACH = 0.5  # metres beyond the true boxes, within which an object still count
 _MOST_STRAYS = 0.25  # of a scene's objects
 _SAME_OBJECT_IOU = 0.1  # low, so that rounded or refitted boxes pass
 _LEAST_SAME = 0.8  # of the objects whose ids the true scenes have too
-
-
-def open_scenes(
-    sources: Mapping[str, SceneSource],
-    options: ObjectOptions,
-    data: DataFolder,
-    entry: Entry | None = None,
-    questions: Callable[[], Sequence[Question]] = tuple,
-) -> Scenes:
-    """The sources' scenes, with the objects that the options ask for."""
-    true = Scenes(sources, entry, questions)
-    if options.objects == "true" and not options.object_table:
-        return true
-    return ReplacedScenes(OtherObjects(options, data, true), true)
 
 
 class ReplacedScenes(Scenes):
