@@ -92,7 +92,7 @@ _COMMANDS = {
     "compare": ("cli.compare:compare", "Paired differences between results, or a leaderboard."),
     "audit": ("cli.audit:audit", "Find out whether a model uses the 3D scene."),
     "debias": ("plugins.studies.debias:debias", "List the items that need the scene."),
-    "oracle": ("plugins.studies.oracle_command:oracle", "Best-of-N over views, with its controls."),
+    "oracle": ("plugins.studies.oracle:oracle", "Best-of-N over views, with its controls."),
     "principles": (
         "plugins.studies.principles:principles",
         "Have a judge model audit a benchmark's questions.",

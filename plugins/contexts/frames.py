@@ -63,7 +63,7 @@ class ScanFrameOptions(FrameOptions):
     arrow: bool = Field(default=True, description="Draw the viewer on the view from above.")
 
 
-# Evenly spaced frames of the question's video.
+# The context.
 
 
 @lru_cache(maxsize=4)  # separate frames are stored one by one, but decoded together

@@ -75,7 +75,7 @@ class ChosenSideOptions(OverviewOptions):
     )
 
 
-# The scene as pictures: from above, from its sides, from the viewer's eyes, or facing the targets.
+# The contexts.
 
 _EGO = "ego"
 

@@ -21,9 +21,8 @@ from spatial_evals.plugins.contexts.frames import MAX_COUNT, TOP_VIEW_OPTIONS, S
 from spatial_evals.plugins.contexts.rendered import BirdsEye
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.frames.marks import MARKS_VERSION, Marker, occlusion
-from spatial_evals.scene.frames.pictures import FramePictures
 from spatial_evals.scene.frames.selection import Selection, with_cameras
-from spatial_evals.scene.frames.store import FrameStore
+from spatial_evals.scene.frames.store import FramePictures, FrameStore
 from spatial_evals.scene.render.cache import draw_all
 from spatial_evals.scene.render.overlay import grid_shape
 from spatial_evals.scene.scannet.ids import is_unannotated
@@ -72,7 +71,7 @@ def _what_they_are(count: int, filmed: bool, tiled: bool, after_top_view: bool) 
     return f"The {'second ' * after_top_view}image is {'a grid of ' * (count > 1)}{shown}."
 
 
-# A scan's own photographs, with a view from above and object ids if asked.
+# The context.
 
 _SCANNET, _MIRRORED = "scannet", "mirrored"
 _MAX_GRID_PIXELS = 80_000_000  # Pillow, and so the hosts, take a larger picture for an attack

@@ -296,7 +296,7 @@ def _part_owners(mesh: Geometry, things: Sequence[SceneObject]) -> np.ndarray:
     return _owners(low, high, things)[parts]
 
 
-# The control that puts the same objects in other places.
+# The control.
 
 MAX_OBJECTS = 1000  # each is tried against all others
 

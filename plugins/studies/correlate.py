@@ -1,4 +1,4 @@
-"""`correlate`."""
+"""`correlate`: how well a metric agrees with a user's ratings."""
 
 from __future__ import annotations
 
@@ -166,7 +166,7 @@ def _centred_ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (through - tied / 2 - through[:, -1:] / 2)[:, level]
 
 
-# `correlate`.
+# The command.
 
 
 @click.command()

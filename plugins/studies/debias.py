@@ -1,4 +1,4 @@
-"""`debias`."""
+"""`debias`, Real-3DQA's filter: keep the items that cannot be answered without the scene."""
 
 from __future__ import annotations
 
@@ -17,8 +17,6 @@ from spatial_evals.cli.result_flags import data_dir_flag, intersect_flag, labell
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.files.writing import write_json, write_text
 from spatial_evals.options import EXTERNAL
-
-# Real-3DQA's filter: keep the items that cannot be answered without the scene.
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def _deciding_metric(found: Comparison, wanted: str | None) -> str:
     return name
 
 
-# `debias`.
+# The command.
 
 
 @click.command()

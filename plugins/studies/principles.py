@@ -1,4 +1,4 @@
-"""`principles`."""
+"""`principles`, the audit of Jin, He and Yang (arXiv:2502.08503): does a question need 3D at all?"""
 
 from __future__ import annotations
 
@@ -29,7 +29,6 @@ from spatial_evals.report import Report, build_report, measure
 from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
 from spatial_evals.signature import short_hash
 
-# The three-principle audit of Jin, He and Yang (arXiv:2502.08503): does a question need 3D at all?
 #
 # Their prompt is not published, so the wording is ours. An item that the judge fails on passes nothing, and
 # is
@@ -159,7 +158,7 @@ def audit_questions(evaluation: Evaluation, items: Sequence[Item], judge: JudgeO
     return build_report(evaluation.entry.name, run, fields, scorers, items, measure(scorers, items, verdicts))
 
 
-# `principles`.
+# The command.
 
 
 @evaluation_command()

@@ -74,7 +74,7 @@ def ends_by_identifying(skeleton: str) -> bool:
     return bool(earlier and _IDENTIFIES.search(last[-200:]) and not cues.is_hedged(last))
 
 
-# Which of the letters, numbers, ids or boxes that prose mentions is its answer.
+# Choosing among the mentions.
 
 LONGEST_PROSE = 20_000  # characters; of a longer text, the end is read
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")

@@ -67,7 +67,7 @@ def _as_json(token: re.Match[str]) -> str:
     return ""  # a comment
 
 
-# The places where a reply says that its answer follows, and the words with which it takes one back.
+# Marks in prose.
 
 _MOST_MARKS = 50  # the last ones are looked at
 _ANSWER = r"(?:answer|réponse|respuesta|resposta|risposta|antwort|ответ|答案|答え|回答|解答|정답|答)"

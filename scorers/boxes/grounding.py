@@ -79,7 +79,7 @@ def count_reasons(given: int, targets: int, metrics: Sequence[str]) -> Iterator[
         yield Reason(metrics, name, f"Objects in the answer: {given:,}. Objects that fit: {targets:,}.")
 
 
-# Scores for finding described objects: one box, a set of boxes, or an object id.
+# The scorers.
 
 _NOWHERE: Box = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))  # for an id that names no object: it overlaps nothing
 

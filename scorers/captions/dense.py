@@ -72,7 +72,7 @@ PROTOCOLS = {
 }
 
 
-# Dense captioning: the caption metrics, where a caption counts only if its object was located.
+# The scorer.
 
 HIT = "hit"  # the key of a verdict in a reply
 

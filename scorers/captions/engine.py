@@ -40,9 +40,6 @@ def _longest_common_subsequence(words: Sequence[str], others: Sequence[str]) -> 
     return len(others) - row.bit_count()
 
 
-# The built-in engine: the steps that turn texts into the caption metrics' statistics.
-
-
 class Engine:
     tokenise = staticmethod(ptb.ptb_lines)
     ngram_statistics = staticmethod(ngrams.ngram_statistics)

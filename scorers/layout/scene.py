@@ -143,7 +143,7 @@ def _cluster_centres(values: Sequence[float]) -> list[float]:
     return [sum(cluster) / len(cluster) for cluster in clusters]
 
 
-# One scene's official rates.
+# The rates.
 
 Rates = dict[str, float | None]
 

@@ -137,7 +137,7 @@ def _shows_grid(truth: Truth, word: str) -> bool:
     return scene.self_consistency(scene.points_named(word, truth.visible)) is not None
 
 
-# IDEAL-Bench's corpus scores. A rate is the mean over the scenes that define it.
+# The scorer.
 
 DIMENSIONS = {
     "d1": ("psr", "rta"),

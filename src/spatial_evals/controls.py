@@ -180,7 +180,7 @@ class _AlteredSource(SceneSource):
         return self._source.remedy()
 
 
-# What a control does to an evaluation: which pairs it refuses, and what becomes of the items.
+# Refusals, and the changed items.
 
 
 def refuse_misfit(control: Control, benchmark: Benchmark, context: Context | None) -> None:

@@ -1,4 +1,4 @@
-"""Choosing part of a split: a subset of ids, or a shard of whole scenes."""
+"""Choosing part of a split: a subset of ids, a shard of whole scenes, or a sample."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def _cycle(fractions: Mapping[str, dict[str, _Cell]], start: str) -> list[_Cell]
         place[line] = len(path) - 1
 
 
-# Choosing part of a split: a subset of ids, or a shard of whole scenes.
+# Subsets and shards.
 
 
 def subset_of(items: Sequence[Item], subset: Sequence[str], owner: str) -> list[Item]:

@@ -58,7 +58,7 @@ def _names(furniture: Sequence[Piece]) -> dict[str, Piece]:
     return names
 
 
-# rooms: generated rooms with exact answers. Each question is asked at four headings, with four answers.
+# The benchmark.
 
 _FIRST_ROOM = {"test": 0, "train": 100_000}  # a split uses a few hundred indices
 _TRIES = 24  # places tried in each room

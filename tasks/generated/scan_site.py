@@ -152,7 +152,7 @@ def is_countable(label: str) -> bool:
     return is_clear(label) and not endings(label).isdisjoint(_COUNTABLE)
 
 
-# What can be asked in a real scene, which is known only by its labelled boxes. Lengths are in metres.
+# The scene as a site for questions.
 
 _HEAD_HEIGHT = 1.8  # what starts above this is neither in the way nor named
 _FLAT = 0.05  # what ends below this is walked over

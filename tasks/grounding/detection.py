@@ -117,7 +117,7 @@ def _corners(center: Sequence[float], size: Sequence[float]) -> Box:
     return (x - width, y - depth, z - height), (x + width, y + depth, z + height)
 
 
-# 3D object detection on ScanNet. It is scored offline only, and an item is a scene.
+# The benchmark.
 
 MAX_CLASSES = 2000
 

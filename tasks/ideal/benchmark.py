@@ -72,7 +72,7 @@ def _view_deg(viewpoint: Viewpoint) -> float:
     return math.degrees(2 * math.atan(across / 2 / viewpoint.focal_mm))
 
 
-# IDEAL-Bench: one picture of a room in, its 3D layout out.
+# The benchmark.
 
 _MAX_PROMPT_BYTES = 1 << 20
 

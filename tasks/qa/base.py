@@ -70,7 +70,7 @@ SCANQA_TOOLS = (
 SQA3D_TOOLS = (("the benchmark's baseline", "sqa3d_strict", ("answer_top10",)), *_EITHER)
 
 
-# What the open-ended question benchmarks share: one prompt and the scoring protocols.
+# The base class.
 
 
 class FewShotOptions(Options):

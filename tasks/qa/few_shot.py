@@ -76,7 +76,7 @@ _PAIRS = {
 }
 
 
-# Few-shot examples: text only, chosen by question type, and never from the evaluated split.
+# Choosing examples.
 
 BUILTIN = "builtin"
 

@@ -76,7 +76,7 @@ def _groups_of(ids: Collection[str]) -> dict[str, str]:
     }
 
 
-# Real-3DQA: SQA3D without the questions that text alone answers, and questions at four headings.
+# The benchmarks.
 
 
 def _item(row: Row, item_id: str, group: str | None = None) -> Item:

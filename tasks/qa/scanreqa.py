@@ -145,7 +145,7 @@ def generate(row: Row, scene: Scene, seed: int) -> tuple[str, ...] | None:
     return _lines([[f"{round(value, 2) + 0.0:.2f}" for value in centre] for centre in centres])
 
 
-# ScanReQA: ScanQA's spatial relations asked both ways round, and objects' absolute positions.
+# The benchmarks.
 
 _RELATIVE_ID = re.compile(r".+-\d+-\d+")
 

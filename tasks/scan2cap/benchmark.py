@@ -80,7 +80,7 @@ def pointing_at(thing: SceneObject) -> str:
     )
 
 
-# Scan2Cap. An item is one object, and its references are all of ScanRefer's descriptions of it.
+# The benchmark.
 
 _OPENING = "Describe one object of an indoor scene, so that a person in the room could find it."
 _FORM = (

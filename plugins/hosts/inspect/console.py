@@ -39,8 +39,6 @@ def plain_errors() -> Iterator[None]:
         raise _PlainError(str(error)) from None
 
 
-# The end of an Inspect command: our summary below its tables, and a failing status after an error.
-
 _KEY = "spatial_evals.endings"
 
 

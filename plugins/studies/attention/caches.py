@@ -1,4 +1,4 @@
-"""Which cached questions the model got right."""
+"""Folders of cached tensors, and which of their questions the model got right."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`capture`."""
+"""`capture`: recording a model's tensors as it reads scene graphs, in the layout of ScanReQA's caches."""
 
 from __future__ import annotations
 
@@ -24,7 +24,6 @@ from spatial_evals.results import save_result
 from spatial_evals.scene.graph.text import GraphText
 from spatial_evals.signature import short_hash
 
-# Recording a model's tensors as it reads scene graphs, in the layout of ScanReQA's caches.
 #
 # The objects come in a seeded random order. Otherwise the first slots and the targets could be the same
 # objects, and attention to a position could not be told from attention to a thing.
@@ -119,7 +118,7 @@ def _record(
     return arrays, trace
 
 
-# `capture`.
+# The command.
 
 
 @evaluation_command()

@@ -36,8 +36,6 @@ def first_number(reply: str) -> float | None:
     return closed + running if started else None
 
 
-# Answers that are one number: a count, a length or an area, in digits or English words.
-
 _METRES = {
     "m|met(?:er|re)s?|米": 1.0,
     "cm|centimet(?:er|re)s?|厘米": 0.01,

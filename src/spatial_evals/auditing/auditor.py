@@ -143,7 +143,7 @@ def _in_role(report: Report, role: str, label: str, data_dir: str | None) -> Rep
     )
 
 
-# A whole audit: read what is finished, ask a model the rest, and weigh the runs.
+# Asking and weighing.
 
 _DEFAULT_RENDERED = ("bev", "multiview")
 

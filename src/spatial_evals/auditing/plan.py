@@ -96,7 +96,7 @@ def _spread(items: Sequence[Item], seed: int, whole_groups: bool) -> list[list[s
     return [unit for _, unit in sorted(places)]
 
 
-# Which runs an audit needs, and which items each asks.
+# The runs.
 
 # Under a control these would pick other items, so the main run's are named instead.
 _PICKING = ("subset", "shard", "sample")

@@ -1,4 +1,4 @@
-"""The flags of commands that write a table to a file or to standard output."""
+"""The flags that the analysis commands share: which results to read, and where their table goes."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def reports_in(path: Path, data_dir: str | None) -> list[Report]:
     return [report_of(shards, Reading(), flags) for shards in tasks.values()] or [load_report(path)]
 
 
-# The flags of commands that write a table to a file or to standard output.
+# Writing the table.
 
 TABLE_FORMATS = {"md": "md", "markdown": "md", "csv": "csv", "tex": "tex", "latex": "tex"}
 

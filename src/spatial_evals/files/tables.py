@@ -112,7 +112,7 @@ def _text(value: Any) -> str:
     return "" if value is None else unescape(str(value))
 
 
-# CSV files, TSV files and sheets as spreadsheets and scripts really write them. Every cell stays text.
+# Tables as text.
 
 MAX_TITLE_ROWS = 50  # above the header, blank rows aside
 

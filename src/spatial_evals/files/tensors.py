@@ -129,7 +129,7 @@ def _finished(value: Any, depth: int, done: dict[int, Any]) -> Any:
     return done[id(value)]
 
 
-# Files of named tensors: PyTorch's archives, NPZ and JSON. None needs torch, and no pickle is run.
+# The files.
 
 MAX_BYTES = 64 << 30  # of one archive's content
 

@@ -23,7 +23,7 @@ def _escaped(found: re.Match[str]) -> str:
     return character if character.isprintable() else json.dumps(character)[1:-1]
 
 
-# What the judge is asked about one answer, and which of its replies count.
+# The prompt.
 
 VERSION = "v1"
 

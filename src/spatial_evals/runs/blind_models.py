@@ -1,4 +1,4 @@
-"""A blind classifier: a linear model on the TF-IDF of a question's and its situation's words and pairs."""
+"""Models that see no scene, and are fitted on another split."""
 
 from __future__ import annotations
 

@@ -98,7 +98,7 @@ class ModelFile:
         return SpatialEvalsError(f"{place} raised {type(error).__name__}: {error!s:.500}")
 
 
-# Any Python function as a model.
+# Asking a function.
 
 Model = Callable[[Any], Any]
 

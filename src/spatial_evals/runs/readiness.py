@@ -71,7 +71,7 @@ def _without_warnings() -> Iterator[None]:
         logger.removeFilter(errors_only)
 
 
-# What a run would lack, found out without downloading anything.
+# The check.
 
 _FETCH, _SUPPLY = "fetch it", "supply it"
 _SHOWN = 3

@@ -166,7 +166,7 @@ def _shares_in_frame(objects: Sequence[Placed], camera: Camera) -> np.ndarray:
     return ((pixels >= 0) & (pixels <= camera.size)).all(axis=1).reshape(len(objects), -1).mean(axis=1)
 
 
-# Generated rooms, written in the IDEAL-Scenes format.
+# Writing the files.
 
 STAGING_VERSION = 1  # raise it whenever the same room gives other annotations
 INSTANCES_FILE = "instance_segmentation.png"

@@ -106,7 +106,7 @@ def _whole(value: Any) -> int:
     return int(value)
 
 
-# The perceptual protocol's second half: a judge scores and ranks the renders, not knowing whose they are.
+# Asking, and adding up.
 
 MAX_IMAGE_BYTES, MAX_REQUEST_BYTES = 5 << 20, 31 << 20  # after base64
 

@@ -158,7 +158,7 @@ def _front(box: Box) -> list[tuple[float, float, float]]:
     return [(x + across, y + along, z + box.size[2] / 2) for across, along in ends]
 
 
-# The perceptual protocol's first half: a picture of each model's prediction for each scene.
+# Choosing and keeping the renders.
 
 BOXES = "boxes"
 

@@ -72,7 +72,7 @@ def rotation(run: Result) -> dict[str, Estimate] | None:
     return estimate(_ROTATION, rows, [item.scene_id for item in run.items]) if any(rows) else None
 
 
-# An audit's findings, from finished results alone.
+# The findings as a whole.
 
 
 @dataclass(frozen=True)

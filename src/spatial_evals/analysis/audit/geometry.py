@@ -206,7 +206,7 @@ def _leftward(thing: SceneObject, pose: Pose) -> float:
     return math.cos(heading) * (thing.center[1] - pose.y) - math.sin(heading) * (thing.center[0] - pose.x)
 
 
-# The third rung: does the model use where things are?
+# The rung.
 
 # Every mirror item turns on geometry, so a model that uses it has a large lift, and few items show it.
 _MISSABLE = {SCRAMBLED: MISSABLE, MIRRORED: 25.0}

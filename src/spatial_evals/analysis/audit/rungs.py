@@ -1,4 +1,4 @@
-"""The sentences with which an audit ends."""
+"""The rungs of an audit's ladder, other than the third, and the sentences with which it ends."""
 
 from __future__ import annotations
 
@@ -260,7 +260,7 @@ def _changed(runs: Runs) -> Estimate:
     return Estimate(None)
 
 
-# The sentences with which an audit ends.
+# The closing sentences.
 
 _REACHED = {
     None: "It reaches no rung of the ladder.",

@@ -58,7 +58,7 @@ def changes_since(result: Shown) -> dict[str, str]:
     }
 
 
-# The data behind the report's item browser. What items have in common is stored once.
+# The items.
 
 _MOST_PICTURES = 250
 _LONGEST_ANSWER = 300  # characters; the reply is there too

@@ -76,7 +76,7 @@ def _plot(title: str, marks: Sequence[Mark]) -> Plot:
     return Plot(title, defined, max(step, step * math.ceil(highest / step - 1e-9)))
 
 
-# The report: one HTML file that needs nothing else.
+# The page.
 
 
 def render_page(

@@ -1,4 +1,4 @@
-"""Records with objects inside them: dotted names, and what is taken from within without being named."""
+"""The fields of a prediction's record: their many names, and those within inner objects."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def is_reference(name: str) -> bool:
     return bool(_TRUTH.search(name))
 
 
-# Records with objects inside them: dotted names, and what is taken from within without being named.
+# Inner objects: dotted names, and what is taken from within without being named.
 
 _DEPTH = 3  # of the objects that are searched unasked
 # Objects that describe the question. The id in any other may be an object's or a scene's.

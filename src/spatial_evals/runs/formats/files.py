@@ -77,7 +77,7 @@ def _item(record: Record, unchecked: bool) -> Item:
     return Item(Question(item_id, scene_id, record.question, record.situation), references)
 
 
-# A run from plain prediction files or Python values.
+# Reading the files.
 
 
 def run_from_files(

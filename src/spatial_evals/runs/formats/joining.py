@@ -1,4 +1,4 @@
-"""Whether to go by a file's ids or by its texts. Ids that the texts contradict are never used unsaid."""
+"""Finding each record's item, by its id or by its scene and text."""
 
 from __future__ import annotations
 

@@ -206,7 +206,7 @@ def numbers(row: Row, name: str, count: int) -> tuple[float, ...]:
     return numbers
 
 
-# A scene as JSON: one entry of the object table, or one file of a scene folder.
+# The scene.
 
 TABLE_NAME = "scenes/scannet_objects.json.gz"  # under the data folder
 PROPOSALS_NAME = "scenes/scannet_proposals.json.gz"

@@ -42,7 +42,7 @@ def _decoded(clip: Clip, positions: tuple[int, ...], size: int) -> dict[int, Ima
     return dict(zip(positions, read_frames(clip.path, lambda _: positions, size), strict=True))
 
 
-# Finding a scan's photographs in the user's folders.
+# The folders.
 
 # Within a root, the fuller forms first.
 _PLACES = (

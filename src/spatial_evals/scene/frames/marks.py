@@ -162,7 +162,7 @@ def _crossing(center: np.ndarray, half: np.ndarray, inverse: np.ndarray) -> tupl
     return np.where(hit, near, np.inf), np.where(hit, far, np.inf)
 
 
-# Object ids on a scan's photographs.
+# Drawing the ids.
 
 MARKS_VERSION = 1  # raise it whenever the same input gives other marks
 

@@ -77,7 +77,7 @@ def _css_words() -> dict[tuple[float, ...], str]:
     }
 
 
-# The scene graph: which objects a model is told of, in what order, and what is said of each.
+# The graph.
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,7 +71,7 @@ def _entry(held: Any, place: str) -> dict[str, Any]:
     }
 
 
-# The source of the objects that replace the true ones. Meshes and frames stay the true scene's.
+# The source.
 
 _FETCH = "`spatial-evals fetch scenes --objects predicted --accept-scannet-terms`"
 _SAME_FRAME = 1e-3  # alignments are often saved with few decimals

@@ -75,7 +75,7 @@ def _edges(camera: Camera, corners: np.ndarray) -> Image.Image:
     return layer
 
 
-# A scene's named views as lazy, cached pictures.
+# The views.
 
 CENTRAL_SHARE = 0.4
 

@@ -1,4 +1,4 @@
-"""Building tables of objects from the boxes that Transcrib3D publishes for ScanNet's scans."""
+"""Building tables of ScanNet's objects: Transcrib3D's true boxes, and Mask3D's proposals."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def _plain(value: Any, path: Path, nested: bool = False) -> Any:
     raise InputError(f"{path} has a field that is not a number, a short text or a flat list. Get it again.")
 
 
-# Building tables of objects from the boxes that Transcrib3D publishes for ScanNet's scans.
+# The true objects.
 
 TERMS_NOTICE = (
     "The object boxes derive from ScanNet (Dai and others, CVPR 2017) and come from the public repository "
