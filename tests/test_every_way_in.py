@@ -206,3 +206,11 @@ def test_what_qualifies_a_score_is_stored_with_it(run, tmp_path):
     assert set(report.warnings) <= set(
         run("score", "rooms", tmp_path / "result.json", "--json").json["warnings"]
     )
+
+
+def test_a_cut_off_reply_that_is_scored_as_it_stands_is_pointed_out():
+    accumulator = Accumulator("rooms")
+    accumulator.update({IDS[5]: RESPONSES[IDS[5]]})
+    batch = score("rooms", [{"custom_id": IDS[5], "response": RESPONSES[IDS[5]]}], partial=True)
+    for report in (accumulator.report(), batch):
+        assert any("scored as they stand: 1" in warning for warning in report.warnings)

@@ -8,7 +8,11 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-SECRET = re.compile(r"key$|token$|secret|password|credential|authorization|headers?$", re.I)
+# A tokenizer's tokens, as in add_bos_token and think_end_token, are no secrets.
+SECRET = re.compile(
+    r"key$|(?<![be]os_)(?<!end_)(?<!pad_)(?<!start_)token$|secret|password|credential|authorization|headers?$",
+    re.I,
+)
 # These say where and how fast a model works, and are changed to get a run through.
 _PACING = re.compile(
     r"num_concurrent|max_retries|(\w+_)?timeout|(max_)?batch_size|device(_map)?|parallelize|cache_dir"

@@ -42,7 +42,8 @@ def result(document: Mapping[str, Any]) -> dict[str, Any]:
         for item in document["items"]
     ]
     identity = asdict(Identity(document.get("model") or "", is_named=is_named))
-    return {**document, "identity": identity, "options": options(document["options"]), "items": items}
+    changes = {"identity": identity, "options": options(document["options"]), "items": items}
+    return {**document, **changes, "old_intervals": True}
 
 
 def task(stored: Mapping[str, Any], system: str | None, solvers: Sequence[str] = ()) -> dict[str, Any]:

@@ -74,6 +74,7 @@ class Report:
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
     identity: Identity = field(default_factory=Identity, repr=False)  # the model's arguments and address
     notes: Sequence[str] = field(default=(), repr=False)  # those warnings that hold however it is scored
+    has_old_intervals: bool = field(default=False, repr=False)  # as 0.2.0 and earlier worked them out
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "identity", identity_of(self.model, self.identity))
@@ -113,6 +114,7 @@ class Report:
             "identity": self.identity,
             "generation": dict(self.generation),
             "notes": list(self.notes),
+            **({"old_intervals": True} if self.has_old_intervals else {}),
             **({"sent": dict(self.sent)} if self.sent else {}),
             "options": dict(self.options),
             "signature_fields": list(self.signature_fields.items()),
@@ -141,6 +143,8 @@ def build_report(
         *explained(failures),
         *_status_warnings(counts, run.options.get("extract") == "none"),
     ]
+    if cut := sum(bool(p.call and p.call.truncated and p.status != "truncated") for p in predictions):
+        warnings.append(f"Replies that the token limit cut off are scored as they stand: {cut:,}.")
     for scorer in scorers:
         counts |= scorer.counts(items, rows)
         warnings += scorer.warnings(items, rows)

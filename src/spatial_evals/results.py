@@ -58,6 +58,7 @@ def parse_result(document: Any, path: Path) -> Report:
             sent=dict(document.get("sent", {})),
             identity=Identity(**document["identity"]),
             notes=list(document.get("notes", ())),
+            has_old_intervals=bool(document.get("old_intervals")),
         )
 
 

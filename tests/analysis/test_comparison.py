@@ -1,10 +1,11 @@
 import json
 import random
 import re
+from itertools import permutations
 
 import pytest
 
-from spatial_evals import Comparison, Evaluation, score
+from spatial_evals import Comparison, Evaluation, SpatialEvalsError, score
 from spatial_evals.analysis.comparison import holm
 from support.results import rooms_items, write_result
 from support.tables import rooms_report, share
@@ -102,3 +103,28 @@ def test_a_recipe_lists_its_differences():
     assert sides == {"data": "questions", "context": "asking", "extract": "scoring", "seed": "questions"}
     assert {change.name for change in plain.differences(other, any_seed=True)} == {"viewer", "extract"}
     assert str(plain) == Evaluation("rooms").report([]).signature
+
+
+@pytest.mark.slow
+def test_the_order_of_the_results_decides_nothing():
+    def report(percent, dress, extract):
+        items = enumerate(rooms_items()[:200])
+        replies = {
+            i.id: dress.format(i.references[0] if share(percent)(at) else "nothing") for at, i in items
+        }
+        return score("rooms", replies, partial=True, extract=extract)
+
+    reports = {
+        "good": report(90, "{}", "answer"),
+        "bad": report(40, "{}", "none"),
+        "chatty": report(80, "The answer is {}.", "none"),
+    }
+    for order in permutations(reports.items()):
+        assert [one.runs[0].label for one in Comparison(dict(order)).ranking() if one.leads] == ["good"]
+
+
+def test_a_baseline_may_be_named():
+    comparison = Comparison({"a": rooms_report(share(90)), "b": rooms_report(share(10))})
+    assert repr(comparison.contrasts(baseline="b")[0].better) == "Result('a')"
+    with pytest.raises(SpatialEvalsError, match="load_result"):
+        Comparison(["a.json", "b.json"])

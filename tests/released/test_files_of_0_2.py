@@ -1,7 +1,9 @@
 """The files in 0.2.0 are as that release wrote them, less local paths. Never write them again."""
 
+import csv
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -72,3 +74,15 @@ def test_an_unfinished_inspect_run_opens_whole():
     (replies,) = load_run(log).epochs
     assert {r.id: r.content for r in replies if r.content} == {key: TRUTH[key] for key in IDS[:12]}
     assert score("rooms", log, keep_going=True).counts["failed"] == 4
+
+
+def test_tables_give_an_old_result_the_intervals_of_its_replies(run):
+    (row,) = csv.DictReader(run("report", STORED / "result.json", "--format", "csv").stdout.splitlines())
+    now, then = (
+        read(STORED / "result.json").metrics["accuracy"] for read in (partial(score, "rooms"), load_result)
+    )
+    assert (
+        (float(row["accuracy_low"]), float(row["accuracy_high"]))
+        == (now.low, now.high)
+        != (then.low, then.high)
+    )

@@ -1,5 +1,6 @@
 """No model gets another's replies or score, and none loses its own."""
 
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -10,6 +11,8 @@ from spatial_evals import Evaluation, SpatialEvalsError, audit, evaluate, score
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.identity import Identity
+from spatial_evals.judge.client import JudgeClient
+from spatial_evals.records import Prompt
 from spatial_evals.scoring import load_report
 from support.hosts import inspect_command, lm_eval_command, run_inspect, run_lm_eval
 from support.results import rooms_items
@@ -52,7 +55,7 @@ def test_a_finished_run_is_never_reused(tmp_path):
     ("is_right", "resume", "calls", "accuracy"),
     [
         (1, "checked", 10 + CHECKED, 100),
-        (0, "checked", 40 + CHECKED, 0),
+        (0, "checked", 40 + 2 * CHECKED, 0),
         (1, "never", 40, 100),
         (1, "unchecked", 10, 100),
     ],
@@ -190,7 +193,9 @@ def test_a_local_back_end_keeps_its_replies_too(answers, monkeypatch):
     assert (run_lm_eval("rooms", "dummy", 40).metrics["accuracy"], len(asked)) == (100, 40 + CHECKED)
 
 
-@pytest.mark.parametrize("other", [{"model": "b"}, {"revision": "step2"}])
+@pytest.mark.parametrize(
+    "other", [{"model": "b"}, {"revision": "step2"}, {"seed": 2}, {"think_end_token": "</r>"}]
+)
 def test_lm_evals_cache_gives_no_model_anothers_replies(other, chat_server, tmp_path):
     chat_server.reply = lambda request: ("left, as", "length")
     counts = []
@@ -314,3 +319,98 @@ def test_functions_of_one_name_are_averaged_only_on_the_users_word(name, labels,
         return evaluate("rooms", model, limit=8, seed=seed, name=name)
 
     assert first_column(table(report(0), report(1), labels=labels)) == column
+
+
+def test_a_short_run_is_no_seed_of_a_long_one():
+    runs = [
+        evaluate("rooms", lambda r: "left", name="m", seed=seed, limit=n)
+        for seed, n in enumerate((40, 8, 40))
+    ]
+    assert len(table(*runs[:2]).rows) == 2 and len(table(runs[0], runs[2]).rows) == 1
+
+
+@pytest.mark.parametrize(("name", "is_noted"), [(None, True), ("mine", False)])
+def test_shards_that_only_a_functions_name_joins_say_so(name, is_noted, tmp_path):
+    for shard in (0, 1):
+        evaluate("rooms", lambda r: "left", name=name, shard=f"{shard}/50").save(tmp_path / f"{shard}.json")
+    assert (
+        any("Only their name" in text for text in score("rooms", sorted(tmp_path.iterdir())).warnings)
+        == is_noted
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", [{"model": "other"}, {"fields": {"data": "0123"}}, {}])
+def test_no_verdict_rests_on_a_blind_run_of_another_model_or_other_data(change, run, tmp_path):
+    rooms_report(share(90), context="graph").save(tmp_path / "true.json")
+    rooms_report(share(10), context="blind", **{"model": "m", **change}).save(tmp_path / "blind.json")
+    found = run("audit", "rooms", *tmp_path.iterdir(), "--json").json
+    assert found["uses_scene"] is (None if change else True)
+
+
+def test_a_run_that_was_scored_despite_failures_is_finished(tmp_path):
+    def scored(is_right):
+        def model(request):
+            return weights(is_right or request.id in IDS[:20])(request) if request.id != IDS[39] else 1 / 0
+
+        return evaluate("rooms", model, limit=40, log_dir=tmp_path, keep_going=True)["accuracy"]
+
+    assert (scored(True), scored(False)) == (97.5, 50)
+
+
+def test_a_function_that_samples_keeps_its_unfinished_run(tmp_path):
+    def model(request):
+        asked.append(request.id)
+        return weights(True, stops_at)(request) and f"word {len(asked)}"
+
+    asked, stops_at = [], IDS[30]
+    with pytest.raises(KeyboardInterrupt):
+        evaluate("rooms", model, limit=40, log_dir=tmp_path)
+    stops_at = None
+    with pytest.raises(SpatialEvalsError, match="resume to unchecked"):
+        evaluate("rooms", model, limit=40, log_dir=tmp_path)
+    before = len(asked)
+    evaluate("rooms", model, limit=40, log_dir=tmp_path, resume="unchecked")
+    assert asked[before:] == IDS[30:40]
+
+
+def test_lm_eval_resumes_the_run_after_one_that_was_set_aside(chat_server, no_pauses):
+    for reply, answered in (("left", 10), ("nothing", 30 + CHECKED)):
+        chat_server.requests.clear()
+        chat_server.reply = lambda r, text=reply, most=answered: (
+            text if len(chat_server.requests) <= most else FAULTS["500"][0]
+        )
+        with pytest.raises(SpatialEvalsError, match="no score"):
+            run_lm_eval("rooms", chat_server, 40)
+    chat_server.requests.clear()
+    chat_server.reply = lambda request: "nothing"
+    run_lm_eval("rooms", chat_server, 40)
+    assert len(chat_server.requests) == 10 + CHECKED
+
+
+def test_an_address_from_the_environment_is_the_models(chat_server, monkeypatch, tmp_path):
+    import inspect_ai
+
+    monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    with ChatServer(lambda request: "left") as other:
+        for server in (chat_server, other):
+            monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+            asking = {"model_args": {"responses_api": False, "memoize": False}, "cache": True, "limit": 2}
+            (log,) = inspect_ai.eval(
+                "spatial_evals/rooms", "openai/mine", task_args={"subset": IDS[:2]}, **asking
+            )
+            assert len(server.requests) == 2 and load_report(log.location).identity.address == server.url
+            assert JudgeClient("openai/mine").server == server.url
+
+
+@pytest.mark.parametrize("reason", ["abort", "recitation"])
+def test_a_judges_reply_that_was_broken_off_is_no_grade(reason, chat_server, monkeypatch):
+    monkeypatch.setenv("STUB_API_KEY", "none")
+    chat_server.reply = lambda request: ("10", reason)
+    judge = JudgeClient("openai-api/stub/stub", base_url=chat_server.url, retries=0)
+
+    async def grades():
+        return await asyncio.gather(*(judge.ask(Prompt(f"case {at}"), int) for at in range(12)))
+
+    assert all(verdict.value is None and reason in verdict.error for verdict in asyncio.run(grades()))

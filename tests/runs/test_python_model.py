@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -102,8 +103,9 @@ def test_an_interrupted_run_resumes_and_asks_failed_items_again(tmp_path):
     journal.write_bytes(journal.read_bytes()[:-4])  # as a crash in the middle of a line
     for bad, asked in [([IDS[6]], IDS[4:8]), ([IDS[6]], IDS[6:7]), ([], IDS[6:7]), ([], IDS[:8])]:
         model = Knower(bad)
-        report = evaluate("rooms", model, limit=8, log_dir=tmp_path, keep_going=True, resume="unchecked")
-        assert (model.asked, report["accuracy"]) == (asked, 100 - 12.5 * len(bad))
+        with pytest.raises(SpatialEvalsError, match="7 of 8") if bad else nullcontext():
+            assert evaluate("rooms", model, limit=8, log_dir=tmp_path, resume="unchecked")["accuracy"] == 100
+        assert model.asked == asked
 
 
 def twice(benchmark, model, between=lambda: None, first=None, **options):

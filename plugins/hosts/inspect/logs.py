@@ -12,6 +12,7 @@ from typing import Any
 
 from spatial_evals import migrations
 from spatial_evals.errors import InputError
+from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts.inspect.outputs import (
     NO_OUTPUT,
     RECORD,
@@ -83,7 +84,9 @@ def _logs(
         )  # only calls failed
         unfinished = [] if is_finished else [f"{path} is the log of an unfinished run ({status})."]
         facts = {
-            "identity": identity_in(spec),
+            "identity": Identity(**known)
+            if (known := stored.get("identity") or {}).get("host")
+            else identity_in(spec),
             "generation": stored.get("generation") or generation_of(config, spec.get("model_args") or {}),
             "notes": [*stored.get("notes", ()), *unfinished],
             "read_epochs": lambda: _epochs(samples(), path, events, bool(is_finished)),
@@ -109,7 +112,9 @@ def _epochs(samples: Iterable[_Sample], path: Path, events: _Events, is_finished
     epochs: dict[int, list[Reply]] = {}
     for sample in samples:
         reply = _reply(sample, events)
-        was_not_asked = reply.failure and (reply.failure.kind == "other" or reply.failure.words == NO_OUTPUT)
+        was_not_asked = (found := reply.failure) and (
+            found.kind == "other" or found.words == NO_OUTPUT or "cancelled" in found.words
+        )
         if is_finished or not was_not_asked:  # a run that ends early cancels the samples under way
             epochs.setdefault(sample["epoch"], []).append(reply)
     if not epochs:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput, get_model
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelAPI, ModelOutput, get_model
 
 from spatial_evals.errors import OptionError
 from spatial_evals.extend import extensions
@@ -13,8 +14,20 @@ from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.inspect.console import plain_errors
 from spatial_evals.plugins.hosts.inspect.messages import messages
 from spatial_evals.plugins.hosts.inspect.outputs import reply_of
+from spatial_evals.plugins.hosts.inspect.transcripts import with_response
 from spatial_evals.records import Prompt, Reply
 from spatial_evals.runs.responses import failed, of_exception
+
+
+def address_of(model: Model) -> str | None:
+    """Where its requests go, or None for its provider's own server.
+
+    Some providers leave an address from the environment, such as OPENAI_BASE_URL, to their client.
+    """
+    used = str(getattr(getattr(model.api, "client", None), "base_url", "")).rstrip("/")
+    named = (value.rstrip("/") for name, value in os.environ.items() if name.endswith("BASE_URL"))
+    return model.api.base_url or (used if used and used in named else None)
+
 
 # The baselines as Inspect models: `--model spatial/NAME`.
 
@@ -53,12 +66,12 @@ class JudgeModel:
         except Exception as error:
             reason = " ".join(str(error).replace("[bold]", "").replace("[/bold]", "").split())
             raise OptionError(f"Cannot set up the judge {name}: {reason}") from None
-        self.base_url = self._model.api.base_url
+        self.base_url = address_of(self._model)
 
     async def generate(self, prompt: Prompt, labels: Sequence[str]) -> Reply:
         asked = messages(prompt, labels)  # a picture that cannot be read is no fault of the judge
         try:
-            output = await self._model.generate(asked, config=self._config)
+            output, response = await with_response(lambda: self._model.generate(asked, config=self._config))
         except Exception as error:
             found = of_exception(error)
             is_late = "Timeout" in found.words.partition(":")[0]
@@ -66,7 +79,7 @@ class JudgeModel:
                 "",
                 failure("server", f"no reply within {self._config.attempt_timeout} s") if is_late else found,
             )
-        return reply_of("", output.model_dump())
+        return reply_of("", output.model_dump(), response)
 
     async def close(self) -> None:
         await self._model.api.aclose()

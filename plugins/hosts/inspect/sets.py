@@ -20,6 +20,7 @@ from spatial_evals.identity import Identity
 from spatial_evals.options import Shapes
 from spatial_evals.plugins.hosts.inspect import registry
 from spatial_evals.plugins.hosts.inspect.logs import InspectLogs
+from spatial_evals.plugins.hosts.inspect.models import address_of
 from spatial_evals.plugins.hosts.inspect.supervisor import Supervisor
 from spatial_evals.records import Reply
 from spatial_evals.runs.launch import Launch
@@ -37,7 +38,7 @@ def run_set(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]:
     # Standard output belongs to the command's own result.
     with redirect_stdout(sys.stderr), resumed(folders, _Folder.ask_again, is_sampling):
         logs = [folder.run() for folder in folders]
-        for folder in folders if all(folder.is_done for folder in folders) else ():
+        for folder in folders:
             folder.mark("finished")
     return logs
 
@@ -47,7 +48,7 @@ class _Folder(Store):
 
     def __init__(self, evaluation: Evaluation, launch: Launch):
         super().__init__(evaluation, launch.folder(evaluation), launch.requests(evaluation))
-        self._launch, self.is_done = launch, False
+        self._launch = launch
 
     def _open(self, place: Path) -> bool:
         self.path, marker = place, place / _STATE
@@ -56,7 +57,7 @@ class _Folder(Store):
         for path in sorted(place.glob("*.eval"))[-1:] if self.state != "finished" else ():
             try:
                 (log,) = InspectLogs().read_file(path)
-                here = Identity.served("inspect", "", {}, self._model().api.base_url)
+                here = Identity.served("inspect", "", {}, address_of(self._model()))
                 if log.identity.address != here.address:
                     return False
                 replies = {(r.id, epoch): r for epoch, some in enumerate(log.epochs) for r in some}
@@ -101,7 +102,6 @@ class _Folder(Store):
         if not finished and not (attempt and attempt.table):  # with a table, only calls failed
             cause = log.error.message if log.error else "it was interrupted"
             raise SpatialEvalsError(f"The run in {self.path} did not finish: {cause[:500]}\n{_RERUN}")
-        self.is_done = not (attempt and any(found.is_mendable for found in attempt.calls.failures.values()))
         return _path(log)
 
     def _settings(self) -> dict[str, Any]:

@@ -24,13 +24,14 @@ from spatial_evals import prompt_changes
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.failures import retry_policy
+from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts import asking, summary
 from spatial_evals.plugins.hosts.inspect import transcripts
 from spatial_evals.plugins.hosts.inspect.console import Closing
+from spatial_evals.plugins.hosts.inspect.models import address_of
 from spatial_evals.plugins.hosts.inspect.outputs import (
     RECORD,
     generation_of,
-    identity_in,
     recorded_reply,
     scored_reply,
 )
@@ -134,7 +135,7 @@ class Attempt:
             spec,
             asked,
         )
-        self.identity = identity_in(spec.model_dump(include={"model", "model_args", "model_base_url"}))
+        self.identity = Identity.served("inspect", spec.model, spec.model_args, address_of(get_model()))
         self.calls = Calls(self.evaluation, len(asked) * epochs)
         self.closing = Closing(spec.task_id, supervisor.quiet)
         self.scheduled: dict[tuple[str, int], bool] = {}  # by item and epoch, whether it may be asked
@@ -190,7 +191,12 @@ class Attempt:
         """Bring the log's header up to date. Without ``sent``, its reader goes by Inspect's own header."""
         notes = [*self.evaluation.notes, *self.notes]
         described = describe_run(
-            self.evaluation, self.asked, self._sent or None, generation=self._generation, notes=notes
+            self.evaluation,
+            self.asked,
+            self._sent or None,
+            generation=self._generation,
+            notes=notes,
+            identity=self.identity,
         )
         self.spec.metadata = (self.spec.metadata or {}) | {"spatial_evals": described}
 
@@ -266,7 +272,7 @@ def _settings(attempt: Attempt) -> dict[str, Any]:
     config, settings = attempt.spec.model_generate_config, dict[str, Any]()
     if attempt.calls.on_trial and config.max_retries is None:
         settings["max_retries"] = _TRIAL_RETRIES
-    if config.cache and attempt.identity.arguments:  # Inspect's cache knows a model by its name and address
+    if config.cache:  # Inspect's cache knows a model by little more than its name
         policy = config.cache if isinstance(config.cache, CachePolicy) else CachePolicy()
         scopes = policy.scopes | {"spatial_evals_model": str(attempt.identity.key)}
         settings["cache"] = policy.model_copy(update={"scopes": scopes})

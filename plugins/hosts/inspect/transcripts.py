@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from contextvars import Context
 from typing import Any
 
-from inspect_ai.event import ErrorEvent, ModelEvent
+from inspect_ai.event import ErrorEvent, ModelEvent, SampleInitEvent
 from inspect_ai.log import transcript
-from inspect_ai.model import ChatMessage, ContentImage
+from inspect_ai.model import ChatMessage, ContentImage, ModelOutput
 from inspect_ai.solver import TaskState
 
 from spatial_evals import prompt_changes
@@ -19,6 +21,19 @@ from spatial_evals.runs.responses import failed, of_error, of_exception, reply_t
 
 def model_calls() -> list[ModelEvent]:
     return [event for event in transcript().events if isinstance(event, ModelEvent)]
+
+
+async def with_response(call: Callable[[], Awaitable[ModelOutput]]) -> tuple[ModelOutput, Any]:
+    """A call's output, and the service's own response, which says more of how the reply ended."""
+
+    async def made() -> tuple[ModelOutput, Any]:
+        output = await call()
+        return output, next((e.call.response for e in model_calls() if e.output == output and e.call), None)
+
+    if any(isinstance(event, SampleInitEvent) for event in transcript().events):
+        return await made()
+    # A transcript keeps only its first few responses. Outside a sample, a new context has a new one.
+    return await Context().run(asyncio.ensure_future, made())
 
 
 def sample_error() -> str | None:

@@ -13,7 +13,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -62,7 +62,15 @@ class Service:
         waiting = deque(requests)
         running: dict[Future[Reply], int] = {}
         bar = tqdm(desc="Requesting API", total=len(requests), mininterval=1, disable=len(requests) < 2)
-        with _without_retry_warnings(), bar, ThreadPoolExecutor(self._workers) as pool:
+
+        def keep_those_under_way() -> None:  # after Ctrl-C, for which the pool waits anyway
+            for future, at in running.items():
+                if future.done() and not future.exception():
+                    keep(at, future.result())
+
+        with _without_retry_warnings(), bar, ExitStack() as stack:
+            stack.callback(keep_those_under_way)
+            pool = stack.enter_context(ThreadPoolExecutor(self._workers))
             while True:
                 while waiting and len(running) < self._workers and calls.admit() == "go":
                     at = waiting.popleft()

@@ -5,8 +5,9 @@ lm-eval would lose a run's replies at an outage, and its cache would give one mo
 
 from __future__ import annotations
 
+import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -43,13 +44,14 @@ class Sender:
     ):
         self._evaluation, self._backend, self._service = evaluation, found.backend, service
         self._description, self._model = description, model_key(found.identity)
-        self._is_known = found.identity.key is not None
         self._planned = sum(request.repeats for request in requests)
         self._journal: Journal | None = None
-        if found.is_cached and not self._is_known:
-            inform("The cache is not used: a model that is given as an object cannot be told from another.")
+        key = repr([self._model, type(found.backend).__name__, description["generation"].get("seed")])
+        if found.is_cached and (found.identity.key is None or self._planned > len(requests)):
+            inform("The cache is not used: it cannot tell repeats apart, nor models given as objects.")
+            key = uuid.uuid4().hex
         for request in requests:
-            request.args[1][_MODEL] = self._model
+            request.args[1][_MODEL] = key
             setattr(request, _SENDER, self)
         _route(self._backend)
 
@@ -65,18 +67,7 @@ class Sender:
             prompt = replace(evaluation.prompt(evaluation.items_by_id[item_id]), text=str(request.args[0]))
             names.append((f"{digests(item_id, prompt)}-{seen[item_id]}", seen[item_id]))
             places[item_id][names[-1][0]] = at
-        how = repr(
-            [self._model, self._backend.rank, self._description["generation"], self._description["signature"]]
-        )
-        self._journal = journal = Journal(
-            cache_folder("replies"),
-            evaluation,
-            how,
-            self._description,
-            len(requests),
-            lambda key: places.get(key, ()),
-            False,
-        )
+        self._journal = journal = self._new_journal(len(requests), places)
 
         def ask_again(_: Journal, reply: Reply) -> Reply:
             again: dict[int, Reply] = {}
@@ -108,12 +99,19 @@ class Sender:
                 requests[at].args[1][_MODEL] = "failed"
         return [_packed(replies[at]) for at in range(len(requests))]
 
-    def finish(self, replies: Sequence[Reply]) -> None:
-        """The run has its score, so its replies are never used again, unless some call is left to mend."""
-        if self._journal and not self._is_known:
-            self._journal.path.unlink(missing_ok=True)
-        elif self._journal and not any(reply.failure and reply.failure.is_mendable for reply in replies):
-            self._journal.mark("finished")
+    def _new_journal(self, planned: int, places: Mapping[str, Collection[str]]) -> Journal:
+        described = self._description
+        how = repr([self._model, self._backend.rank, described["generation"], described["signature"]])
+        folder = cache_folder("replies")
+        return Journal(folder, self._evaluation, how, described, planned, lambda key: places.get(key, ()))
+
+    def finish(self) -> None:
+        """The run has its score, so its replies are never used again."""
+        if not (journal := self._journal):  # the cache had them all, perhaps from an attempt that broke off
+            (journal := self._new_journal(0, {})).claim_next()
+            journal.release()
+        if self._journal or journal.state:
+            journal.mark("finished")
 
     def _ask(
         self,

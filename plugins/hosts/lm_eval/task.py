@@ -180,7 +180,7 @@ class SpatialTask(ConfigurableTask):
             replies = self._replies[item_id] = [Reply.stored(item_id, r["reply"], r) for r in request.resps]
             request.resps = [asking.loggable(reply.content or "") for reply in replies]
         if self._sender and not self._is_first_rank:  # it has no part in the scoring
-            self._sender.finish([replies[0] for replies in self._replies.values()])
+            self._sender.finish()
         return super().apply_filters()
 
     def process_results(self, doc: Mapping[str, Any], results: Sequence[str]) -> dict[str, Any]:
@@ -211,7 +211,7 @@ class SpatialTask(ConfigurableTask):
         self._table = summary.table(evaluation, self._asked, report)
         summarise(summary.conclude(evaluation, [report], self._table, RERUN))
         if self._sender:
-            self._sender.finish(replies)
+            self._sender.finish()
         return self._table["items"]
 
     def _look_up(self, name: str, values: list[Any]) -> float:

@@ -117,8 +117,10 @@ class Standing:
 def ranking(experiments: Sequence[Runs], metric: str, part: Breakdown | None = None) -> list[Standing]:
     """A standing for each experiment, in their order."""
     scores = [_mean(runs, metric, part) for runs in experiments]
+    merit = {at: _merit(score) for at, score in enumerate(scores) if score}
     groups: list[list[int]] = []
-    for at, runs in enumerate(experiments):
+    # Best first, so that the order in which they are given decides nothing.
+    for at, runs in sorted(enumerate(experiments), key=lambda pair: -merit.get(pair[0], -math.inf)):
         alike = (
             group
             for group in groups
@@ -132,7 +134,15 @@ def ranking(experiments: Sequence[Runs], metric: str, part: Breakdown | None = N
     for number, group in enumerate(sorted(groups, key=len, reverse=True), 1):
         known = {at: score for at in group if (score := scores[at])}
         places = _places(known) if len(known) > 1 else {}
-        best = [at for at, (rank, _) in places.items() if rank == 1]
+        best = [
+            at
+            for at, (rank, _) in places.items()
+            if rank == 1
+            and not any(
+                value - merit[at] >= NEGLIGIBLE and _are_alike(experiments[at], experiments[other], metric)
+                for other, value in merit.items()
+            )
+        ]
         if all(abs(score.value) < NEGLIGIBLE for score in known.values()):
             best = []  # where all score 0, none leads
         for at in group:
@@ -149,6 +159,10 @@ def _mean(runs: Runs, metric: str, part: Breakdown | None) -> Resampled | None:
     return averaged(scores) if len(scores) == len(runs) else None
 
 
+def _merit(score: Resampled) -> float:
+    return score.value if score.metric.higher_is_better else -score.value
+
+
 def _are_alike(first: Runs, second: Runs, metric: str) -> bool:
     """Whether each run of either has one in the other with its items and rules."""
 
@@ -160,7 +174,7 @@ def _are_alike(first: Runs, second: Runs, metric: str) -> bool:
 
 def _places(scores: Mapping[int, Resampled]) -> dict[int, tuple[int, list[int]]]:
     """Each one's rank, and those within noise of it, best first."""
-    merit = {at: score.value * (1 if score.metric.higher_is_better else -1) for at, score in scores.items()}
+    merit = {at: _merit(score) for at, score in scores.items()}
     order = sorted(scores, key=merit.__getitem__, reverse=True)
     ties: dict[int, list[int]] = {at: [] for at in order}
     for place, at in enumerate(order):
@@ -227,14 +241,16 @@ class Comparison:
         standings = ranking([[result] for result in self.results], self.main_metric(metric))
         return sorted(standings, key=lambda standing: (standing.group, standing.rank or 0))
 
-    def contrasts(self, metric: str | None = None, baseline: int = 0) -> list[Contrast]:
+    def contrasts(self, metric: str | None = None, baseline: int | str = 0) -> list[Contrast]:
         """Each other report minus the baseline: its ``gap``, its ``p_corrected``, and which is ``better``."""
-        name, base = self.main_metric(metric), self.results[baseline]
+        name, base = self.main_metric(metric), self._at(baseline)
         return _corrected([contrast(run, base, name) for run in self.results if run is not base])
 
-    def breakdowns(self, metric: str | None = None, baseline: int = 0) -> list[dict[Breakdown, Contrast]]:
+    def breakdowns(
+        self, metric: str | None = None, baseline: int | str = 0
+    ) -> list[dict[Breakdown, Contrast]]:
         """As ``contrasts``, by tag and value. All runs in all parts are one family of tests."""
-        name, base = self.main_metric(metric), self.results[baseline]
+        name, base = self.main_metric(metric), self._at(baseline)
         others = [run for run in self.results if run is not base]
         found = {
             (at, part): one
@@ -248,6 +264,12 @@ class Comparison:
         for (at, part), one in zip(found, _corrected(list(found.values())), strict=True):
             by_run[at][part] = one
         return by_run
+
+    def _at(self, baseline: int | str) -> Result:
+        labels = [result.label for result in self.results]
+        if isinstance(baseline, str):
+            choose("baseline", baseline, labels, "This comparison")
+        return self.results[labels.index(baseline) if isinstance(baseline, str) else baseline]
 
     def differences(self, generation: bool = False) -> dict[str, list[Any]]:
         known = [r.report.generation if generation else r.recipe.fields for r in self.results]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from spatial_evals.report import Report, ScoredItem, measure
 from spatial_evals.run import Run
 from spatial_evals.scorers.differences import NEGLIGIBLE, Resampled, resampled
 from spatial_evals.scorers.metric import Metric, Scorer
+from spatial_evals.scorers.resampling import Estimate, estimate
 
 Key = tuple[str, str]  # an item's id and scene
 Breakdown = tuple[str, str]  # a tag and one of its values
@@ -30,12 +32,17 @@ class Result:
     """``items`` are the report's, unless ``on`` made this. Data is read only where a score needs it."""
 
     def __init__(self, label: str, report: Report, data_dir: Path | str | None = None):
+        if not isinstance(report, Report):
+            raise InputError(f"{report!r:.80} is no report. Open a file with load_result first.")
         self.label, self.report, self.data_dir = label, report, data_dir
         self.items: Sequence[ScoredItem] = report.items
         self._whole = self
         self._parts: dict[frozenset[Key], Result] = {}
         self._measured: dict[Scorer, Sequence[ScoredItem]] = {}
         self._scores: dict[tuple[Scorer, Breakdown | None], dict[str, Resampled]] = {}
+
+    def __repr__(self) -> str:
+        return f"Result({self.label!r})"
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -190,6 +197,35 @@ class Result:
         except SpatialEvalsError:
             warn_once(f"Without its data (see --data-dir), {self.label} {consequence}.")
             return None
+
+
+def with_current_intervals(report: Report, data_dir: Path | str | None) -> Report:
+    """An earlier release's intervals were too narrow, so they are worked out again from its statistics."""
+    if not report.has_old_intervals:
+        return report
+    result = Result("", report, data_dir)
+    try:
+        metrics = list(result.metrics.values())
+    except SpatialEvalsError:  # its plugin or its data is elsewhere
+        return report
+
+    def again(stored: Mapping[str, Estimate], items: Sequence[ScoredItem]) -> dict[str, Estimate]:
+        fresh = estimate(metrics, [item.statistics for item in items], [item.scene_id for item in items])
+        same = {n: e for n, e in fresh.items() if n in stored and _is_close(e.value or 0, stored[n].value)}
+        return {
+            n: replace(e, low=same[n].low, high=same[n].high) if n in same else e for n, e in stored.items()
+        }
+
+    breakdown = {
+        tag: {
+            value: again(stored, [report.items[at] for at in result.breakdown.get((tag, value), ())])
+            for value, stored in parts.items()
+        }
+        for tag, parts in report.breakdown.items()
+    }
+    return replace(
+        report, metrics=again(report.metrics, report.items), breakdown=breakdown, has_old_intervals=False
+    )
 
 
 def _is_close(value: float, stored: float | None) -> bool:

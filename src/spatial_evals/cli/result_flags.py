@@ -11,11 +11,12 @@ from typing import Any
 import click
 
 from spatial_evals.analysis.naming import named
+from spatial_evals.analysis.result import with_current_intervals
 from spatial_evals.analysis.tables.booktabs import latex
 from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.analysis.tables.typesetting import SHEET_WRITERS
 from spatial_evals.cli.arguments import PATH
-from spatial_evals.errors import OptionError, examples
+from spatial_evals.errors import OptionError, ServiceError, examples
 from spatial_evals.files.writing import write_text
 from spatial_evals.report import Report
 from spatial_evals.runs.inputs import Reading, open_path
@@ -73,7 +74,12 @@ def reports_in(path: Path, data_dir: str | None) -> list[Report]:
     for log in open_path(path.expanduser()).logs:
         tasks[task_of(log)].append(log)
     flags = {"data_dir": data_dir} if data_dir else {}
-    return [report_of(shards, Reading(), flags) for shards in tasks.values()] or [load_report(path)]
+    try:
+        reports = [report_of(shards, Reading(), flags) for shards in tasks.values()] or [load_report(path)]
+    except ServiceError as error:
+        remedy = f"For that, make a result file first: spatial-evals score NAME {path} --keep-going -o RESULT"
+        raise ServiceError(f"{path}: {error} {remedy}") from None
+    return [with_current_intervals(report, data_dir) for report in reports]
 
 
 # Writing the table.

@@ -24,8 +24,7 @@ class Journal(Store):
     """Lines of ``id``, ``prediction`` and ``request``, between lines that describe the run and its ``state``.
 
     ``model`` is text that stands for all that is known of the model and its settings. ``requests`` gives,
-    for an item's id, the digests of what it is to be asked now. Without ``keeps_finished``, a run takes
-    the place of the last one like it.
+    for an item's id, the digests of what it is to be asked now.
     """
 
     def __init__(
@@ -36,7 +35,6 @@ class Journal(Store):
         description: Mapping[str, Any],
         planned: int,
         requests: Callable[[str], Collection[str]],
-        keeps_finished: bool = True,
     ):
         recipe = evaluation.recipe(evaluation.signature_fields(evaluation.benchmark.items))
         asking = {name: part.text for name, part in recipe.parts.items() if part.side != "scoring"}
@@ -49,15 +47,13 @@ class Journal(Store):
         stem = folder / (re.sub(r"[^\w.-]+", "_", name) + f"-{digest}")
         require_writable(stem)
         super().__init__(evaluation, stem, planned)
-        self._description, self._requests, self._keeps_finished = description, cache(requests), keeps_finished
+        self._description, self._requests = description, cache(requests)
 
     def _open(self, place: Path) -> bool:
         self.path = place.with_name(f"{place.name}.jsonl")
         lines = self.path.read_bytes().splitlines() if self.path.exists() else []
         if lines and lines[-1] == _line({"state": "finished"}).strip():
-            if not self._keeps_finished:
-                self.path.unlink()
-            return not self._keeps_finished
+            return False
         for line in lines:
             try:
                 record = json.loads(line)

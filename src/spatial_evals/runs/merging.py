@@ -113,6 +113,8 @@ def joined(
         for index in range(len(first.epochs))
     ]
     named = next((log for log in logs if log.model), first)
+    is_assumed = named.model and any(log.identity.key is None for log in logs)
+    doubts = [f"Only their name, {named.model}, says that these shards are of one model."] * bool(is_assumed)
     return replace(
         first,
         options={
@@ -127,7 +129,7 @@ def joined(
         generation=next((log.generation for log in logs if log.generation), {}),
         sent={item_id: sent for log in logs for item_id, sent in log.sent.items()},
         unanswered=[item_id for log in logs for item_id in log.unanswered],
-        notes=[note for log in logs for note in log.notes],
+        notes=[note for log in logs for note in log.notes] + doubts,
         damage=[damage for log in logs for damage in log.damage],
         report=None,
     )

@@ -159,7 +159,7 @@ class PythonModel:
 
     @contextmanager
     def asking(self, runs: Sequence[tuple[Evaluation, Sequence[Item]]]) -> Iterator[list[Job]]:
-        """A job for each run. They finish together, once each has its score and nothing left to mend."""
+        """A job for each run. They finish together, once each has its score."""
         for evaluation, items in runs:
             evaluation.check(items)
         file = self.function if isinstance(self.function, ModelFile) else None
@@ -175,7 +175,7 @@ class PythonModel:
         jobs = [Job(self, function, identity, folder, *run) for run in runs]
         is_scored = False
         try:
-            with resumed(jobs, Job.ask_again):
+            with resumed(jobs, Job.ask_again, None):
                 yield jobs
                 for job in jobs if all(job.is_done for job in jobs) else ():
                     job.mark("finished")
@@ -250,7 +250,7 @@ class Job(Journal):
             "malformed": "wrong",
         }
         report = evaluation.score(evaluation.run(replies.values(), partial=True, **facts))
-        self.is_done = not any(found.is_mendable for found in calls.failures.values())
+        self.is_done = True
         return report
 
     def _answers(self, batches: Iterable[Sequence[str]]) -> Iterator[tuple[str, Reply]]:

@@ -150,10 +150,10 @@ def of_error(body: Any, status: int | None = None, otherwise: str = "rejected") 
         kind = "key" if status == 401 else "limit"
     elif _WINDOW.search(whole):
         kind = "window"
+    elif status and (status in (403, 404, 408) or status >= 500):  # even if it speaks of a filter
+        kind = "key" if status == 403 else "server"
     elif _REFUSAL.search(whole):
         kind = "refusal"
-    elif status and (status in (403, 404, 408) or status >= 500):
-        kind = "key" if status == 403 else "server"
     else:
         kind = otherwise
     return failure(kind, f"HTTP {status}: " * bool(status) + (_message(body) or whole))

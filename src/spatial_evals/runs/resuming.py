@@ -64,9 +64,12 @@ _Store = TypeVar("_Store", bound=Store)
 
 @contextmanager
 def resumed(
-    stores: Sequence[_Store], ask_again: Callable[[_Store, Reply], Reply], is_sampling: bool = False
+    stores: Sequence[_Store], ask_again: Callable[[_Store, Reply], Reply], is_sampling: bool | None
 ) -> Iterator[None]:
-    """Holds the stores of one command's runs, with ``kept`` replies only if they are this model's."""
+    """Holds the stores of one command's runs, with ``kept`` replies only if they are this model's.
+
+    ``is_sampling`` is None where that is not known.
+    """
     with ExitStack() as stack:
         for store in stores:
             stack.callback(store.release)
@@ -88,23 +91,27 @@ def resumed(
 
 
 def _doubt(
-    stores: Sequence[_Store], ask_again: Callable[[_Store, Reply], Reply], is_sampling: bool
+    stores: Sequence[_Store], ask_again: Callable[[_Store, Reply], Reply], is_sampling: bool | None
 ) -> str | None:
     choice = stores[0].evaluation.settings.resume
     if all(store.state is None and len(store.kept) >= store.planned for store in stores):
         return "that run is finished"
     if choice != "checked":
         return "resume is never" if choice == "never" else None
-    probes, same = _probes(stores), 0
+    probes, changed = _probes(stores), []
     for store, reply in probes:
         again = ask_again(store, reply)
         if again.failure and again.failure.is_mendable:
             cause = "\n".join(explained([again.failure]))
             raise ServiceError(f"{store.evaluation.label} has no score: its run cannot go on yet.\n{cause}")
-        same += _answer(store, again) == _answer(store, reply)
-    if same >= _MOSTLY * len(probes):
+        changed += [(store, again)] * (_answer(store, again) != _answer(store, reply))
+    if (same := len(probes) - len(changed)) >= _MOSTLY * len(probes):
         return None
     why = f"asked {len(probes)} of them again, the model gave the same answer to {same}"
+    if is_sampling is None:  # then it differs from itself too
+        is_sampling = any(
+            _answer(store, ask_again(store, one)) != _answer(store, one) for store, one in changed
+        )
     if is_sampling:
         raise OptionError(
             f"{probes[0][0].path} holds an unfinished run, but {why}. As it samples, "

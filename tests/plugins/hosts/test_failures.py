@@ -281,3 +281,8 @@ BODIES = st.recursive(
 def test_any_body_gives_one_short_printable_line(body):
     for found in filter(None, [reply_to("", body).failure, of_error(body, 400)]):
         assert found.words.isprintable() and len(found.words) < 310
+
+
+@pytest.mark.parametrize("status", [403, 503])
+def test_a_service_that_is_down_refuses_nothing(status):
+    assert of_error("The content filter is unavailable under our usage policy", status).is_mendable

@@ -82,11 +82,9 @@ def _overlaps(total: int, first: int, second: int) -> np.ndarray:
 #
 # An answer counts 1 if it fits only the world shown, and -1 if it fits only the other. The lift is the mean
 # over both worlds, from -100 to 100. Whatever a model says without regard to geometry fits one world as
-# often
-# as it misfits the other, so its expected lift is 0, however good its guesses are.
+# often as it misfits the other, so its expected lift is 0, however good its guesses are.
 
 NO_ITEMS = "No item has the answer left or right and words that stay true in a mirror."
-_LIFT = Metric.mean("lift", bounds=(-100, 100))
 
 
 class MirrorTest:
@@ -128,7 +126,7 @@ class MirrorTest:
         sides = [_side(item) for item, *_ in self._pairs]
         counts = Counter(sides)
         weights = [len(sides) / (2 * counts[side]) * (len(counts) == 2) for side in sides]
-        return _gain(np.zeros(len(sides)), self._leaning(in_mirror=True) * weights, self._scene_ids)
+        return _gain(np.zeros(len(sides)), self._leaning(in_mirror=True) * weights, self._scene_ids, 100)
 
     def _leaning(self, in_mirror: bool) -> np.ndarray:
         """For each answer, 1 if it fits only the true world and -1 if it fits only the mirrored one."""
@@ -152,9 +150,9 @@ class MirrorTest:
         return np.array([(row.get(metric.statistic) or 0) > 0 for row in rows], float)
 
 
-def _gain(first: np.ndarray, second: np.ndarray, clusters: Sequence[str]) -> Gain:
+def _gain(first: np.ndarray, second: np.ndarray, clusters: Sequence[str], most: float = 50) -> Gain:
     one, other = ([{"lift": value} for value in values.tolist()] for values in (first, second))
-    return paired_gain(_LIFT, one, other, clusters)
+    return paired_gain(Metric.mean("lift", bounds=(-most, most)), one, other, clusters)
 
 
 def _is_reference(item: Item, prediction: Prediction) -> bool:

@@ -173,9 +173,13 @@ class Runs:
         main, other = self.results[self.main], self.results[role]
         if role in ALTERED:
             changes = mismatches(main, other)
-        else:  # a run without the scene lacks whatever came with it, and the floor is scored for the purpose
-            changes = [
-                c for c in obstacles(main, other, self.metric.name) if c.side == "scoring" and role != PRIOR
+        elif role == PRIOR:  # another model, which is scored for the purpose
+            changes = []
+        else:  # a run without the scene also lacks whatever came with it, such as candidates
+            found = obstacles(main, other, self.metric.name)
+            changes = [c for c in found if c.side == "scoring" or c.name in ("benchmark", "data")]
+            changes += [
+                Change(*pair) for pair in main.report.identity.differences(other.report.identity).items()
             ]
         outcome = "stability" if role == TURNED else "geometry" if role in ALTERED else "use of the scene"
         for change in changes:

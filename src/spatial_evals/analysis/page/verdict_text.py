@@ -99,7 +99,7 @@ def verdict(section: Section, measure: Measure) -> Verdict:
         *_evidence(own[0]),
     ]
     if unranked:
-        sentences.append(f"It cannot be ranked against {_listed(unranked)}: their items or rules differ.")
+        sentences.append(f"Not in this ranking, as their items or rules differ: {_listed(unranked)}.")
     return Verdict(headline, sentences, not top.tied_with, own + [pair for pair in pairs if pair not in own])
 
 

@@ -75,7 +75,8 @@ def _grouped(members: Iterable[_Member], key: Callable[[_Member], Hashable]) -> 
 
 def _experiments(results: Sequence[Result]) -> list[Experiment]:
     found: list[Experiment] = []
-    for result in results:
+    # Of a log and an old result file of it, the log knows the model.
+    for result in sorted(results, key=lambda result: result.report.identity.key is None):
         if twin := next((run for runs in found for run in runs if _is_copy(result, run)), None):
             warn_once(
                 f"{_name(result).source} has the seed and the replies of {_name(twin).source}, "

@@ -105,8 +105,5 @@ def _doubtful_texts(file: Sequence[Record]) -> list[str]:
         "Answers with a no-break space, which upstream's scorers do not take for a space": [
             record for record in texts if "\xa0" in record.content or "\u202f" in record.content
         ],
-        "Replies that the token limit cut off are scored as they stand": [
-            record for record in texts if record.served and record.served.truncated
-        ],
     }
     return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]
