@@ -46,7 +46,8 @@ def write_copies(folder: Path, questions: list[dict], records: dict[str, dict], 
             names = {"question_id": f"{key}-{copy}", "scene_id": f"{question['scene_id']}-{copy}"}
             answer = {"source": names["question_id"], "response_pred": records[key]["response_pred"] + mark}
             rows.append(question | names)
-            predictions.append(records[key] | names | answer)
+            others = {name: value for name, value in records[key].items() if name != "answer_top10"}
+            predictions.append(others | names | answer)
     (folder / ANNOTATIONS).parent.mkdir(parents=True)
     (folder / ANNOTATIONS).write_text(json.dumps(rows))
     (folder / "answers.json").write_text(json.dumps(predictions))
