@@ -33,11 +33,17 @@ def test_a_table_from_excel_is_read_with_a_warning(word, caplog):
     assert "read as Windows-1252" in caplog.text
 
 
-@pytest.mark.parametrize("content", ["1,椅子".encode("gbk"), "1,café\n2,é".encode()[:-1]])
+@pytest.mark.parametrize("content", ["1,左".encode("gbk"), "1,café\n2,é".encode()[:-1]])
 def test_another_encoding_or_a_cut_letter_never_passes_in_silence(content, caplog):
     with own_warnings():
         decode(content, TABLE)
     assert "save it as UTF-8" in caplog.text
+
+
+@pytest.mark.parametrize(("word", "page"), [("椅子", "gbk"), ("의자", "cp949"), ("стул", "cp1251")])
+def test_a_word_of_another_script_is_not_read_as_a_western_one(word, page):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        decode(f"1,{word}".encode(page), TABLE)
 
 
 def test_what_fits_no_encoding_is_refused():

@@ -45,6 +45,10 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
+# Windows-1252 takes nearly any bytes. Its own languages have no such runs; Chinese, Korean and Russian do.
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+
+
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The file's text: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
     return decode(read_bytes(path, limit), path)
@@ -59,7 +63,7 @@ def decode(content: bytes, path: Path, code_page: str | None = "cp1252") -> str:
         cp_isolation=["utf_8", "utf_16", "utf_32", code_page or "ascii"],
         preemptive_behaviour=False,
     ).best()
-    if text is None:
+    if text is None or (text.encoding == "cp1252" and _OTHER_SCRIPT.search(content)):
         raise InputError(f"{path} is not UTF-8 text, or breaks off within a letter. Save it as UTF-8.")
     if text.encoding == "cp1252":
         warn_once(
