@@ -456,7 +456,9 @@ class Evaluation:
         options = {n: self.values[n] for n in sorted(chosen) if Shapes.PROMPT in self.shapes(n)}
         generated = "seed" in fields or fields.get("split", self.settings.split) != self.settings.split
         privileged = bool(self.context and self.context.privileged)
-        return Recipe(parts, options, seed, privileged, generated, self.settings.sample)
+        return Recipe(
+            parts, options, seed, privileged, generated, self.settings.sample, len(predictions) or None
+        )
 
     def _side(self, name: str) -> Side:
         if name == "control":  # a mirror changes the right answers

@@ -56,6 +56,8 @@ class Recipe:
     """Whether the seed made the items."""
     sampled: int | None = None
     """How many items the seed chose, if it did."""
+    items: int | None = None
+    """How many were scored, once that is known."""
 
     @property
     def fields(self) -> dict[str, str]:
@@ -87,9 +89,11 @@ class Recipe:
         return changes
 
     def _following_the_seed(self, other: Recipe) -> tuple[str, ...]:
-        if self.generated and other.generated:
-            return (*_SEEDED, *_GENERATED, "subset")
-        return (*_SEEDED, "subset") if self.sampled and self.sampled == other.sampled else _SEEDED
+        is_generated = self.generated and other.generated
+        # A seed may choose other items, but not fewer, unless a control leaves out some of a sample.
+        are_as_many = self.items == other.items or (self.sampled and "control" in self.parts)
+        chooses = (is_generated or self.sampled) and self.sampled == other.sampled and are_as_many
+        return (*_SEEDED, *(_GENERATED if is_generated else ()), *(["subset"] if chooses else ()))
 
 
 def differing(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[Change]:

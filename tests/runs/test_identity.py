@@ -414,3 +414,12 @@ def test_a_judges_reply_that_was_broken_off_is_no_grade(reason, chat_server, mon
         return await asyncio.gather(*(judge.ask(Prompt(f"case {at}"), int) for at in range(12)))
 
     assert all(verdict.value is None and reason in verdict.error for verdict in asyncio.run(grades()))
+
+
+@pytest.mark.parametrize("other", [{"sample": 8}, {"sample": 40, "limit": 8}])
+def test_a_small_sample_is_no_seed_of_a_large_one(other):
+    def run(**options):
+        return evaluate("rooms", lambda request: "left", name="m", **options)
+
+    assert len(table(run(sample=40), run(seed=1, **other)).rows) == 2
+    assert len(table(run(sample=40), run(seed=1, sample=40)).rows) == 1

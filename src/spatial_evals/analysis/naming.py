@@ -126,11 +126,7 @@ def differences(first: Result, second: Result) -> list[str]:
     """The names of all that sets two runs apart, other than their models and seeds."""
     changes = first.recipe.differences(second.recipe, any_seed=True)
     changes += differing(*({**run.report.generation, "seed": None} for run in (first, second)))
-    names = [change.name for change in changes]
-    # A seed may choose other items, but not fewer.
-    is_part = any("subset" in run.recipe.parts and not run.recipe.sampled for run in (first, second))
-    is_shorter = is_part and len(first.keys) != len(second.keys)
-    return names + ["subset"] * (is_shorter and "subset" not in names)
+    return [change.name for change in changes]
 
 
 def described(result: Result, names: Iterable[str]) -> str:
