@@ -12,7 +12,6 @@ from typing import Any
 
 from spatial_evals import migrations
 from spatial_evals.errors import InputError
-from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts.inspect.outputs import (
     NO_OUTPUT,
     RECORD,
@@ -84,9 +83,7 @@ def _logs(
         )  # only calls failed
         unfinished = [] if is_finished else [f"{path} is the log of an unfinished run ({status})."]
         facts = {
-            "identity": Identity(**known)
-            if (known := stored.get("identity") or {}).get("host")
-            else identity_in(spec),
+            "identity": identity_in(spec),
             "generation": stored.get("generation") or generation_of(config, spec.get("model_args") or {}),
             "notes": [*stored.get("notes", ()), *unfinished],
             "read_epochs": lambda: _epochs(samples(), path, events, bool(is_finished)),

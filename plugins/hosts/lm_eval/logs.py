@@ -55,7 +55,7 @@ def _log(
     generation = stored.get("generation") or _earlier_generation(stored, results)
     facts = {
         "generation": generation,
-        "identity": None if "identity" in stored else _earlier_identity(results),
+        "identity": _earlier_identity(results),
     }
     return Log.of_task(
         path, stored, read_epochs=lambda: _epochs(lines(), damage.path), damage=[damage], **facts

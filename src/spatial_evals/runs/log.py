@@ -79,9 +79,8 @@ class Log:
         known: dict[str, Any] = {
             name: stored[name] for name in ("generation", "notes", "sent") if stored.get(name)
         }
-        if identity := others.pop("identity", None) or (
-            stored.get("identity") and Identity(**stored["identity"])
-        ):
+        header = others.pop("identity", None)  # what the host's own header tells, for a task that kept none
+        if identity := Identity(**stored["identity"]) if stored.get("identity") else header:
             known |= {"model": identity.name or None, "identity": identity}
         known.setdefault("model", None)
         return cls(path, *facts, **known | others)
