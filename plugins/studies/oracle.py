@@ -35,9 +35,8 @@ from spatial_evals.signature import format_signature, short_hash, with_options
 # The oracle view of Jin, He and Yang (arXiv:2502.08503), with the controls that show its inflation.
 #
 # Scores come as an array of questions x views x samples. Best-of-N averages each view's samples and takes
-# each
-# question's best view. The maximum of noisy means is too high even where no view is better, so split-half
-# chooses the view on half of the samples and scores it on the other half.
+# each question's best view. The maximum of noisy means is too high even where no view is better, so split-
+# half chooses the view on half of the samples and scores it on the other half.
 
 
 @dataclass(frozen=True)
@@ -408,7 +407,7 @@ def _announce(evaluations: dict[str, Evaluation], launch: Launch) -> dict[str, A
     items = len(next(iter(evaluations.values())).items[: launch.limit])
     click.echo(
         f"{requests:,} requests to {launch.model}: {items:,} items x {len(evaluations)} views x "
-        f"{launch.epochs} samples. Those finished under {launch.log_dir} are not repeated.",
+        f"{launch.epochs} samples. An unfinished run under {launch.log_dir} goes on.",
         err=True,
     )
     return {"requests": requests, "items": items, "views": list(evaluations), "samples": launch.epochs}

@@ -29,10 +29,8 @@ from spatial_evals.report import Report, build_report, measure
 from spatial_evals.scorers.metric import ItemScorer, Metric, Statistics, Totals
 from spatial_evals.signature import short_hash
 
-#
 # Their prompt is not published, so the wording is ours. An item that the judge fails on passes nothing, and
-# is
-# counted: the rates are then lower bounds.
+# is counted: the rates are then lower bounds.
 
 _VERSION = "v1"
 _PRINCIPLES = {

@@ -17,8 +17,7 @@ from spatial_evals.signature import short_hash
 # A sample of a split whose score estimates the whole split's.
 #
 # Every item has the same chance, so a scene with twice the questions has twice the weight. Each scene and
-# each
-# question type gets its share to within one, by unbiased controlled rounding (Cox, JASA 82, 1987).
+# each question type gets its share to within one, by unbiased controlled rounding (Cox, JASA 82, 1987).
 
 _Cell = tuple[str, str]  # a row and a column, whose names never coincide
 _SPARE_ROW, _SPARE_COLUMN = "row", "column"

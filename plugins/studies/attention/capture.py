@@ -24,7 +24,6 @@ from spatial_evals.results import save_result
 from spatial_evals.scene.graph.text import GraphText
 from spatial_evals.signature import short_hash
 
-#
 # The objects come in a seeded random order. Otherwise the first slots and the targets could be the same
 # objects, and attention to a position could not be told from attention to a thing.
 

@@ -23,10 +23,8 @@ from spatial_evals.scorers.metric import Metric
 
 # The mirror test's p-value where the scenes are too few to be compared with one another.
 #
-# In one scene, do the answers follow the true side from item to item? Their number of lefts is held fixed,
-# so
-# a leaning that a whole scene shares counts for nothing. A model that guesses from the words, or recalls
-# the
+# In one scene, do the answers follow the true side from item to item? Their number of lefts is held fixed, so
+# a leaning that a whole scene shares counts for nothing. A model that guesses from the words, or recalls the
 # true scene, can do well in one world, and so it must do well in both.
 
 

@@ -22,8 +22,7 @@ from spatial_evals.signature import short_hash
 
 # The everyday name of an object's mean colour.
 #
-# Scans are dim and tinted: what people call white is a grayish beige there. So the name comes from a
-# softmax
+# Scans are dim and tinted: what people call white is a grayish beige there. So the name comes from a softmax
 # model that `benchmarks/fit_color_names.py` fits on people's words. It sees the colour and nothing else.
 
 WEIGHTS_FILE = Path(__file__).with_name("color_weights.json")  # by name, one weight for each feature
