@@ -108,6 +108,9 @@ class Settings(Options):
     extract: Annotated[Literal["answer", "none"], Shapes.SCORE] = Field(
         default="answer", description="Take the answer out of the reply, or score the reply as it is."
     )
+    credit_blanks: Annotated[bool, Shapes.SCORE] = Field(
+        default=False, description="Copy upstream's credit for a reply that its cleaning empties."
+    )
     subset: Annotated[Names, Shapes.SELECTION] = Field(
         default=(), description="A file of item ids, or the ids themselves."
     )
@@ -126,6 +129,9 @@ class Settings(Options):
     )
     cot: Annotated[bool, Shapes.PROMPT | Shapes.SCORE] = Field(
         default=False, description="Ask for reasoning, and then a last line `Answer: ...`."
+    )
+    likelihood: Annotated[bool, Shapes.PROMPT] = Field(
+        default=False, description="In lm-eval, choose among an item's answers by log-likelihood."
     )
     prompt_file: Annotated[UserPath | None, Shapes.PROMPT] = Field(
         default=None, description="A Jinja template of the user's message."
