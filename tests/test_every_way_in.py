@@ -22,7 +22,7 @@ def chat(text, reason="stop", **message):
         "message": {"role": "assistant", "content": text, **message},
         "finish_reason": reason,
     }
-    usage = {"prompt_tokens": 700, "completion_tokens": 3, "total_tokens": 703}
+    usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
     return {
         "id": "c",
         "object": "chat.completion",
@@ -120,7 +120,7 @@ def test_one_report(chat_server, no_pauses, tmp_path):
             assert [reply.ending for reply in replies] == [ENDINGS.get(at, "complete") for at in range(24)], (
                 name
             )
-            assert (replies[0].usage.input_tokens, replies[0].usage.output_tokens) == (700, 3), name
+            assert (replies[0].usage.input_tokens, replies[0].usage.output_tokens) == (7, 3), name
             assert (replies[0].usage.seconds is None) == (name in ("accumulator", "batch")), name
             warnings = [
                 text

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import mimetypes
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -9,11 +11,10 @@ from typing import Any, TypeVar
 
 from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.writing import require_writable
-from spatial_evals.records import Reply
 
 _Element = TypeVar("_Element")
-_SHORTEST_LIMIT = 1024  # tokens
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,17 +32,6 @@ def stated_token_limit(evaluation: Evaluation) -> int | None:
     return generation.max_tokens if "max_tokens" in generation.model_fields_set else None
 
 
-def may_halve(reply: Reply, limit: int) -> bool:
-    """Whether a default limit on replies may be what the server's window has no room for."""
-    return reply.failure is not None and reply.failure.kind == "window" and limit // 2 >= _SHORTEST_LIMIT
-
-
-def lowered_limit_note(limit: int) -> str:
-    return (
-        f"The server's window has no room for the default limit on replies, so it was lowered to {limit:,}."
-    )
-
-
 def loggable(reply: str) -> str:
     """The reply without lone surrogates, which the hosts cannot write to their logs."""
     return _LONE_SURROGATE.sub("\ufffd", reply)
@@ -55,6 +45,18 @@ def hosted_evaluation(benchmark: str, options: Mapping[str, Any]) -> Evaluation:
             f"A host cannot send a point cloud, so it cannot run the context {evaluation.settings.context}. "
             "Use `spatial_evals.evaluate` with a Python function, or `spatial-evals export`."
         )
+    if evaluation.settings.likelihood and not any(
+        evaluation.benchmark.possible_answers(item.question) for item in evaluation.items
+    ):
+        raise OptionError(
+            f"likelihood chooses among a question's possible answers, and those of {benchmark} are open. "
+            "Leave it out: a base model then answers after a cue."
+        )
     if not evaluation.has_answers:
         require_writable(evaluation.settings.submission or Path.cwd() / "submission.json")
     return evaluation
+
+
+def data_url(picture: Path) -> str:
+    kind = mimetypes.guess_type(picture.name)[0] or "image/png"
+    return f"data:{kind};base64,{base64.b64encode(read_bytes(picture)).decode()}"

@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 
 from spatial_evals import controls, migrations, prompt_changes
 from spatial_evals.controls import ControlledScenes
+from spatial_evals.cut_prompts import cut_in
 from spatial_evals.data.catalogue import Entry, Split
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import without_downloads
@@ -386,7 +387,8 @@ class Evaluation:
         own, added = self.benchmark.prompt_version, self.asking_context.wording_version - 1
         # A sum hides which of the two rose. That is known only of a benchmark that ships with its contexts.
         is_plain = not added or (own == 1 and type(self.benchmark).__module__.startswith("spatial_evals."))
-        return with_options(f"v{own + added}", {} if is_plain else {"benchmark": own})
+        options = ({} if is_plain else {"benchmark": own}) | ({"cue": True} if self.settings.cue else {})
+        return with_options(f"v{own + added}", options)
 
     @cached_property
     def _asking_fields(self) -> dict[str, str]:
@@ -472,6 +474,14 @@ class Evaluation:
         """One line that names all that decides a score, other than the model."""
         return str(self.recipe())
 
+    def for_plain_text(self) -> Evaluation:
+        """The evaluation for a model without a chat template: with the cue, unless the user has decided."""
+        if self.settings.cue is not None:
+            return self
+        other = Evaluation(self.entry.name, **self.options | {"cue": True})
+        other.notes |= self.notes
+        return other
+
     def with_items(self, items: Sequence[Item]) -> Evaluation:
         """Another evaluation, in which these items take the place of the split's files."""
         if self.settings.control != NO_CONTROL:
@@ -507,6 +517,7 @@ class Evaluation:
     def read(self, run: Run) -> tuple[list[Item], list[Prediction]]:
         """The run's items, in the split's order, and a prediction for each."""
         by_id = {reply.id: reply for reply in run.replies}
+        by_id |= cut_in({key: reply for key, reply in by_id.items() if isinstance(reply, Reply)})
         if unknown := [key for key in dict.fromkeys([*by_id, *run.asked]) if key not in self.items_by_id]:
             raise InputError(
                 f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "

@@ -15,10 +15,15 @@ _LONGEST_WORDS = 300
 _REMEDIES = {
     "key": "Check the API key, and that it may use this model.",
     "limit": "Send fewer requests at a time, or raise the account's limit.",
+    "credit": "The account has no credit left. Add some.",
+    "images": "The server takes no pictures, or not so many or so large ones. Serve a vision model and raise "
+    "its limit (vLLM's --limit-mm-per-prompt), or send one picture, as with frame_layout=tiled.",
+    "temperature": "The model takes no such temperature. Leave yours out.",
+    "token_limit": "The model takes no such limit on replies. Lower yours, or leave it out.",
     "server": "Check that the server is up, and its address and the model's name.",
     "garbled": "Check the server's address, and any proxy before it.",
-    "window": "Give the server a larger window, or shorten the prompts (the option max_objects) or the "
-    "replies' token limit.",
+    "window": "Give the server a larger window (Ollama's is OLLAMA_CONTEXT_LENGTH), or shorten the prompts "
+    "(the option max_objects) or the replies' token limit.",
     "rejected": "Check the model's name and the generation settings.",
     "refusal": "The service refused or filtered the request; try another deployment or context.",
     "judge": "Check the judge, or name another. The grades that it gave are kept.",

@@ -130,6 +130,10 @@ class Settings(Options):
     cot: Annotated[bool, Shapes.PROMPT | Shapes.SCORE] = Field(
         default=False, description="Ask for reasoning, and then a last line `Answer: ...`."
     )
+    cue: Annotated[bool | None, Shapes.PROMPT] = Field(
+        default=None,
+        description="End the prompt in `Answer:`. Hosts do so for a model without a chat template.",
+    )
     likelihood: Annotated[bool, Shapes.PROMPT] = Field(
         default=False, description="In lm-eval, choose among an item's answers by log-likelihood."
     )

@@ -161,7 +161,7 @@ class Failure:
     @property
     def hits_every_call(self) -> bool:
         """Whether the cause lies with the service or the model, and not with one prompt."""
-        return self.may_pass or self.kind in ("key", "model")
+        return self.may_pass or self.kind in ("key", "credit", "model", "temperature", "token_limit")
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +171,8 @@ class Usage:
     input_tokens: int | None = None
     output_tokens: int | None = None
     seconds: float | None = None
+    input_words: int | None = None
+    """The words, numbers and marks of the text that a host sent. They show whether a server cut it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,7 +206,7 @@ class Reply:
         known = {
             "truncated": self.truncated,
             "failure": self.failure and [self.failure.kind, self.failure.words],
-            "usage": self.usage and asdict(self.usage),
+            "usage": self.usage and {n: v for n, v in asdict(self.usage).items() if v is not None},
         }
         return {name: value for name, value in known.items() if value}
 

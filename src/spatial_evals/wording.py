@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from spatial_evals.errors import InputError, OptionError, warn_once
-from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.benchmark import ANSWERS, Benchmark
 from spatial_evals.files.reading import read_text
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.answers import extraction
+from spatial_evals.scorers.answers.echoes import is_echo
 from spatial_evals.signature import short_hash
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ def with_reasoning(instruction: str) -> str:
 # The options `system`, `instruction`, `cot` and `prompt_file`, applied to a benchmark's prompts.
 
 VARIABLES = ("scene", "situation", "question", "choices", "examples", "instruction", "images", "prompt")
+_NEXT_QUESTION = ("\nQuestion:", "\nSituation:")
+_STOPS = {"layout": (), "boxes": ("\n\n",), "text": ("\n\n",)}  # other answers take one line
 _MAX_TEMPLATE_BYTES = 1 << 18
 _LAYOUT = re.compile(r"\\u00[0-9a-f]{2}|\\[nt]|[\W_]")  # what filters change without losing anything
 
@@ -63,6 +66,8 @@ class Wording:
                 "cot asks for reasoning, and extract=none would score all of it as the answer. "
                 "Set extract to answer, or leave out cot."
             )
+        if settings.cot and settings.likelihood:
+            raise OptionError("likelihood leaves a model no room to reason. Leave out either it or cot.")
 
     def signature(self) -> dict[str, str]:
         settings = self._settings
@@ -74,7 +79,8 @@ class Wording:
         elif path:  # a finished run can be analysed without it: its own signature has the hash
             warn_once(f"The template {path} is not there, so its prompts cannot be made or named.")
             parts.append("template-absent")
-        return {"wording": "+".join(parts)} if parts else {}
+        fields = {"wording": "+".join(parts), "likelihood": "yes" * settings.likelihood}
+        return {name: text for name, text in fields.items() if text}
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         prompt = self._benchmark.prompt(question, scene)
@@ -82,9 +88,41 @@ class Wording:
             prompt = replace(prompt, text=self._text(prompt.text, question, scene))
         if system := self._settings.system:  # a benchmark's own may hold the task, so it stays
             prompt = replace(prompt, system="\n\n".join(filter(None, [system, prompt.system])))
-        return prompt
+        return replace(prompt, text=self.cued(prompt.text))
+
+    def cued(self, text: str) -> str:
+        """With ``cue``, ending so that a model which only continues text answers. A template's own stays."""
+        if not self._settings.cue or text.endswith(":"):
+            return text
+        return f"{text}\n{'Reasoning' if self._settings.cot else 'Answer'}:"
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        """Where such a model has answered, and would go on with a question of its own."""
+        if not self._settings.cue:
+            return ()
+        return _NEXT_QUESTION if self._settings.cot else _STOPS.get(self._benchmark.entry.extractor, ("\n",))
 
     def predict(self, reply: Reply, item: Item) -> Prediction:
+        """The benchmark's reading, unless the reply only echoes the prompt."""
+        prediction = self._read(reply, item)
+        if (
+            prediction.ok
+            and self._settings.extract == "answer"
+            and self._is_echo(reply.content, item.question)
+        ):
+            return Prediction(item.id, "unparsed", reply.content)
+        return prediction
+
+    def _is_echo(self, text: object, question: Question) -> bool:
+        is_short = not isinstance(text, str) or text.count(" ") < 2
+        if is_short or self._benchmark.entry.extractor not in ("phrase", "letter", "number"):
+            return False
+        instruction = self._settings.instruction or self._benchmark.instruction_for(question) or ""
+        prompt = "\n".join([question.situation, question.text, instruction])
+        return is_echo(extraction.without_reasoning(str(text)), prompt, question.choices)
+
+    def _read(self, reply: Reply, item: Item) -> Prediction:
         """Under ``cot``, a benchmark that reads whole replies is given only the marked answer."""
         text, benchmark = reply.content, self._benchmark
         if not self._settings.cot or not isinstance(text, str) or extraction.is_cut_off(text):
@@ -118,7 +156,7 @@ class Wording:
             )
         if not settings.prompt_file:
             return text
-        has_details = any(str(detail) not in (own or "") for detail in question.details.values())
+        has_details = any(str(v) not in (own or "") for n, v in question.details.items() if n != ANSWERS)
         if has_details and "prompt" not in self._template.used:
             warn_once(
                 f"The prompts of {self._benchmark.entry.name} may hold details that {settings.prompt_file} "

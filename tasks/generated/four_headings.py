@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from spatial_evals.extend.benchmark import ANSWERS
 from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
@@ -78,7 +79,7 @@ def four_items(
     object_id: Callable[[Piece], int],
 ) -> list[Item]:
     """The puzzle at each heading. Shuffled, so that neither an id nor a place in the group tells which."""
-    details = {"answer_form": puzzle.answer_form}
+    details = {"answer_form": puzzle.answer_form, ANSWERS: tuple(puzzle.possible or sorted(puzzle.answers))}
     items = []
     for letter, turn in zip("abcd", dice.shuffled(range(HEADINGS)), strict=True):
         pose = Pose(view.x, view.y, float(view.heading_deg + 90 * turn))

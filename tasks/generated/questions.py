@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
+from spatial_evals.scene.rooms.model import COLOURS
 from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, gap, reach
 
 _T = TypeVar("_T")
@@ -32,6 +33,7 @@ class Puzzle(NamedTuple):
     answer_form: str
     answers: Sequence[str]  # after 0, 1, 2 and 3 quarter turns to the left
     targets: Sequence[Sequence[Piece]]  # likewise: the pieces that each answer is about
+    possible: Sequence[str] = ()  # every answer of that form, where there are more than these four
 
 
 def _one_target(
@@ -139,7 +141,9 @@ def colour(view: Standpoint, dice: Dice) -> Puzzle | None:
     text = f"What colour is whichever of these is most directly {_PLACES[side]}: {names}?"
     meant = _from_side(side, pieces)
     colours = [piece.colour for piece in meant]
-    return Puzzle(text, "Answer with one basic colour word.", colours, [[piece] for piece in meant])
+    return Puzzle(
+        text, "Answer with one basic colour word.", colours, [[piece] for piece in meant], [*COLOURS]
+    )
 
 
 def count(view: Standpoint, dice: Dice) -> Puzzle | None:
@@ -153,7 +157,8 @@ def count(view: Standpoint, dice: Dice) -> Puzzle | None:
             side = dice.between(0, 3)
             text = f"How many {plural} are anywhere in the part of the room {_HALVES[side]}?"
             meant = _from_side(side, halves)
-            return Puzzle(text, "Answer with a number.", [str(len(half)) for half in meant], meant)
+            numbers = [str(number) for number in range(max(20, len(alike) + 1))]
+            return Puzzle(text, "Answer with a number.", [str(len(half)) for half in meant], meant, numbers)
     return None
 
 

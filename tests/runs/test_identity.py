@@ -182,8 +182,11 @@ def test_a_local_back_end_keeps_its_replies_too(answers, monkeypatch):
             if len(asked) == most:
                 raise MemoryError
             asked.append(request.args[0])
-            self.cache_hook.add_partial("generate_until", request.args, answers[request.args[0]])
-        return [answers[request.args[0]] for request in requests]
+            self.cache_hook.add_partial("generate_until", request.args, answer(request))
+        return list(map(answer, requests))
+
+    def answer(request):
+        return answers[request.args[0].removesuffix("\nAnswer:")]
 
     monkeypatch.setattr(DummyLM, "generate_until", generate_until)
     asked, most = [], 30

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import mimetypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,13 +17,13 @@ from inspect_ai.model import (
 )
 from inspect_ai.solver import TaskState
 
-from spatial_evals.files.reading import read_bytes
-from spatial_evals.records import Asset, Prompt
+from spatial_evals.plugins.hosts.asking import data_url
+from spatial_evals.records import Prompt
 
 
 def messages(prompt: Prompt, labels: Sequence[str] = ()) -> list[ChatMessage]:
     """Images come before the text or, given ``labels``, after it, each following its label."""
-    images = [_image(asset) for asset in prompt.images]
+    images = [ContentImage(image=data_url(asset.path())) for asset in prompt.images]
     parts: list[Content] = [*images, ContentText(text=prompt.text)]
     if labels:
         parts = parts[-1:]
@@ -33,12 +31,6 @@ def messages(prompt: Prompt, labels: Sequence[str] = ()) -> list[ChatMessage]:
             parts += [ContentText(text=label), image]
     user = ChatMessageUser(content=parts if images else prompt.text)
     return [ChatMessageSystem(content=prompt.system), user] if prompt.system else [user]
-
-
-def _image(asset: Asset) -> ContentImage:
-    path = asset.path()
-    kind = mimetypes.guess_type(path.name)[0] or "image/png"
-    return ContentImage(image=f"data:{kind};base64,{base64.b64encode(read_bytes(path)).decode()}")
 
 
 # Keeping Inspect's log from storing a copy of the pictures for every question.

@@ -30,7 +30,8 @@ def reply_of(item_id: str, output: Mapping[str, Any], response: Any = None) -> R
     choice = (output.get("choices") or [{}])[0]
     reason, details = choice.get("stop_reason"), choice.get("stop_details") or {}
     if raw and not (raw.failure and raw.failure.kind == "empty" and (text or reason == "tool_calls")):
-        reply = raw if raw.failure else replace(raw, content=text)
+        # Inspect takes a trace out of a chat's text, but joins a response's commentary to its answer.
+        reply = raw if raw.failure or "output" in response else replace(raw, content=text)
     elif reason == "model_length":
         reply = failed(
             item_id, failure("window", output.get("error") or text or "the model's window is full")

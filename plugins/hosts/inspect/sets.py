@@ -87,6 +87,7 @@ class _Folder(Store):
         task = getattr(registry, self.evaluation.entry.name)(**launch.task_options(self.evaluation))
         supervisor: Supervisor = task.early_stopping
         supervisor.evaluation, supervisor.quiet, supervisor.rerun = self.evaluation, True, _RERUN
+        supervisor.afresh = None  # such a folder is not resumed
         finished, (log,) = inspect_ai.eval_set(
             task,
             str(self.path),

@@ -25,9 +25,10 @@ from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.failures import retry_policy
 from spatial_evals.identity import Identity
-from spatial_evals.plugins.hosts import asking, summary
+from spatial_evals.plugins.hosts import asking, defaults, summary
 from spatial_evals.plugins.hosts.inspect import transcripts
 from spatial_evals.plugins.hosts.inspect.console import Closing
+from spatial_evals.plugins.hosts.inspect.local import Local, is_local
 from spatial_evals.plugins.hosts.inspect.models import address_of
 from spatial_evals.plugins.hosts.inspect.outputs import (
     RECORD,
@@ -35,6 +36,7 @@ from spatial_evals.plugins.hosts.inspect.outputs import (
     recorded_reply,
     scored_reply,
 )
+from spatial_evals.plugins.hosts.inspect.provider import Provider, route
 from spatial_evals.records import Failure, Item, Prompt, Reply
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.log import describe_run
@@ -68,6 +70,7 @@ class Supervisor:
         self.evaluation, self.prompts = evaluation, prompts  # the prompts by id, once they are built
         self.quiet = False
         self.rerun = "`inspect eval-retry LOG` asks what is left."
+        self.afresh: str | None = "Then start a new run, as a retry would keep the replies to cut prompts."
         self.last: Attempt | None = None
 
     def __deepcopy__(self, memo: Any) -> Supervisor:
@@ -84,6 +87,7 @@ class Supervisor:
         self.last = attempt = Attempt(self, task, asked, epochs)
         _current.set(attempt)
         with attempt.closing.on_error():
+            attempt.take_model()
             if len(self.prompts) < len(asked):
                 self.evaluation.check(asked)
             attempt.describe()
@@ -101,18 +105,20 @@ class Supervisor:
 
     async def complete_sample(self, id: str | int, epoch: int, scores: dict[str, SampleScore]) -> None:
         attempt = running()
-        attempt.calls.answered += (str(id), epoch) not in attempt.scheduled  # an earlier attempt asked it
+        reply = Reply(str(id), "")
         for score in scores.values():
-            if reply := scored_reply(score.score.metadata, score.sample_metadata):
-                attempt.scored[reply.id, epoch] = reply
+            if scored := scored_reply(score.score.metadata, score.sample_metadata):
+                attempt.scored[reply.id, epoch] = reply = scored
                 attempt.add_sent(reply.id, (score.sample_metadata or {}).get(RECORD, {}).get("sent"))
+        if (reply.id, epoch) not in attempt.scheduled:
+            attempt.calls.take_over({(reply.id, epoch): reply})
 
     async def complete_task(self) -> dict[str, JsonValue]:
         _rich_traceback_omit = True  # Inspect shows a task's error under a traceback
         attempt = running()
         attempt.describe()
         with attempt.closing.on_error():
-            attempt.calls.check(self.rerun)
+            attempt.calls.check(self.rerun, self.afresh)
             attempt.score()
         return {}
 
@@ -141,8 +147,10 @@ class Attempt:
         self.scheduled: dict[tuple[str, int], bool] = {}  # by item and epoch, whether it may be asked
         self.scored: dict[tuple[str, int], Reply] = {}
         self.table: dict[str, float] | None = None  # the results, at the end
-        self.token_limit: int | None = None  # set once a server has rejected the benchmark's own
-        self.notes: list[str] = []
+        given, generation = spec.model_generate_config, self.evaluation.entry.generation
+        limits = [] if given.max_tokens else [asking.stated_token_limit(self.evaluation)]
+        self.provider = Provider(get_model().api, generation.temperature, limits)
+        self._notes: list[str] = []
         self.is_prepared = False
         self.changed = anyio.Event()  # a call has ended, or the trial has more time
         self.trial_ends = anyio.current_time() + _LONGEST_TRIAL
@@ -159,11 +167,13 @@ class Attempt:
                 if reply.failure
                 else transcripts.conversation_in(state, self.supervisor.prompts[item_id])
             )
+            if not reply.failure:
+                state.output.completion = reply.content
             state.metadata[RECORD] = {"truncated": False, **reply.facts, "sent": sent}
             if not reply.failure and not self._generation:
                 self._note_generation()
             self.add_sent(item_id, sent)
-            self.calls.record((item_id, state.epoch), reply.failure)
+            self.calls.record((item_id, state.epoch), reply)
             self._wake()
         return recorded_reply(item_id, state.metadata, {"completion": state.output.completion})
 
@@ -194,7 +204,7 @@ class Attempt:
             self.evaluation,
             self.asked,
             self._sent or None,
-            generation=self._generation,
+            generation=defaults.with_changes(self._generation, self.provider.changes),
             notes=notes,
             identity=self.identity,
         )
@@ -223,15 +233,28 @@ class Attempt:
         for event in transcripts.model_calls()[-1:]:
             settings = generation_of(event.config.model_dump(mode="json"), self.spec.model_args)
             wanted = settings.get("temperature")
+            if self.provider.local and self.provider.is_default(event.config):
+                settings["max_tokens"] = self.evaluation.entry.generation.max_tokens
             if event.call and wanted is not None and not self.spec.model.startswith("mockllm/"):
                 settings["temperature"] = really = transcripts.sent_temperature(event.call.request)
-                if really != wanted:
+                if really != wanted and "temperature" not in self.provider.changes:
                     used = "the service's default holds" if really is None else f"it sends {really:g}"
-                    self.notes.append(
+                    self._notes.append(
                         f"Inspect does not send the temperature {wanted:g} to {self.spec.model}: {used}, "
                         "so replies may differ from run to run."
                     )
             self._generation = settings
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._notes, *defaults.notes_on(self.provider.changes)]
+
+    def take_model(self) -> None:
+        """Raises for a model that could not take these prompts."""
+        if is_local(api := self.provider.api):
+            self.provider.local = Local(api, self.evaluation)
+            self.evaluation = self.provider.local.evaluation
+        route(api, lambda: attempt.provider if (attempt := _current.get()) else None)
 
 
 @solver(name="ask")
@@ -240,7 +263,7 @@ def ask() -> Solver:
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         attempt, question = running(), list(state.messages)
-        settings, limit = _settings(attempt), attempt.token_limit or _room_for_thinking(attempt)
+        settings, limit = _settings(attempt), _room_for_thinking(attempt)
         settings |= {"max_tokens": limit} if limit else {}
 
         async def call() -> Reply:
@@ -258,9 +281,6 @@ def ask() -> Solver:
         reply: Reply = await retrying(call)
         while reply.failure and _change(settings, reply, attempt):
             reply = await retrying(call)
-        if not reply.failure and not attempt.token_limit and settings.get("max_tokens") != limit:
-            attempt.token_limit = settings["max_tokens"]
-            attempt.notes.append(asking.lowered_limit_note(settings["max_tokens"]))
         if found := attempt.observe(state, reply).failure:
             raise CallFailedError(found)
         return state
@@ -290,18 +310,10 @@ def _room_for_thinking(attempt: Attempt) -> int | None:
 
 def _change(settings: dict[str, Any], reply: Reply, attempt: Attempt) -> bool:
     """Change the settings if another try might then succeed, and say whether it might."""
-    event = transcripts.model_calls()[-1]
-    if event.cache == "read":  # Inspect's --cache keeps failures too
+    if transcripts.model_calls()[-1].cache == "read":  # Inspect's --cache keeps failures too
         settings["cache"] = False
         return True
     if reply.failure and reply.failure.may_pass and "max_retries" in settings and not attempt.calls.on_trial:
         del settings["max_retries"]  # the service works, so this call deserves Inspect's usual patience
-        return True
-    limit, stated = event.config.max_tokens, asking.stated_token_limit(attempt.evaluation)
-    is_ours = "max_tokens" in settings or (
-        limit == stated and not attempt.spec.model_generate_config.max_tokens
-    )
-    if limit and is_ours and asking.may_halve(reply, limit):
-        settings["max_tokens"] = limit // 2
         return True
     return False

@@ -23,6 +23,7 @@ from spatial_evals.plugins.hosts.inspect.messages import messages, replace_logge
 from spatial_evals.plugins.hosts.inspect.scoring import sample_metadata, scoring_of
 from spatial_evals.plugins.hosts.inspect.supervisor import Attempt, Supervisor, ask, running
 from spatial_evals.records import Prompt
+from spatial_evals.runs.launch import refuse_likelihood
 from spatial_evals.runs.log import describe_run
 
 
@@ -54,6 +55,7 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
         evaluation = asking.hosted_evaluation(
             benchmark, {k: v for k, v in options.items() if k not in type(own).model_fields}
         )
+        refuse_likelihood(evaluation)
         if not (deferred := _is_deferred(evaluation)):
             evaluation.check_prompts(evaluation.items)
         for scorer in evaluation.scorers:
@@ -107,7 +109,7 @@ def _present_scene() -> Solver:
     lock = threading.Lock()
 
     def built(attempt: Attempt, item_id: str) -> list[ChatMessage]:
-        evaluation = attempt.evaluation
+        evaluation = attempt.supervisor.evaluation
         with lock:
             if not attempt.is_prepared:
                 evaluation.prepare(attempt.asked)

@@ -13,6 +13,7 @@ from inspect_ai.model import ChatMessage, ContentImage, ModelOutput
 from inspect_ai.solver import TaskState
 
 from spatial_evals import prompt_changes
+from spatial_evals.cut_prompts import with_words
 from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.inspect.outputs import reply_of
 from spatial_evals.records import Prompt, Reply
@@ -54,7 +55,7 @@ def reply_in(state: TaskState, raised: Exception | None = None) -> Reply:
     reply = reply_of(item_id, state.output.model_dump(), response)
     if last and last.cache == "read" and reply.content == "" and not reply.truncated:
         return failed(item_id, failure("empty", "the cache holds an empty text, as it does for null"))
-    return reply
+    return with_words(reply, "\n".join(message.text for message in last.input)) if last else reply
 
 
 def conversation_in(state: TaskState, prompt: Prompt) -> str:

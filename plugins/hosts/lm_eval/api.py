@@ -17,14 +17,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from lm_eval.models.api_models import JsonChatStr, TemplateAPI, create_image_prompt
+from lm_eval.models.api_models import JsonChatStr, TemplateAPI
 from tenacity import Retrying
 from tqdm import tqdm  # type: ignore[import-untyped]
 
+from spatial_evals.cut_prompts import with_words
 from spatial_evals.errors import OptionError
 from spatial_evals.failures import retry_policy
-from spatial_evals.plugins.hosts.asking import may_halve
+from spatial_evals.plugins.hosts.defaults import Changes, changed, eased
+from spatial_evals.plugins.hosts.lm_eval.generation import RequestSettings, within
+from spatial_evals.plugins.hosts.lm_eval.images import with_pictures
 from spatial_evals.plugins.hosts.lm_eval.payloads import mended
+from spatial_evals.plugins.hosts.reply_room import Room
 from spatial_evals.records import Reply
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.responses import failed, of_exception, reply_to, timed
@@ -43,19 +47,18 @@ def can_serve(backend: Any, keep_going: bool) -> bool:
 
 
 class Service:
-    """One task's use of the back end. ``limit`` says who chose the limit on replies."""
+    """One task's use of the back end."""
 
-    def __init__(self, backend: Any, limit: str):
-        self.lowered_limit: int | None = None
-        self._limit = limit
-        self._original = backend
+    def __init__(self, backend: Any, how: RequestSettings):
+        self.changes: Changes = {}  # to our defaults, which the model has rejected
+        self._how, self._original = how, backend
         self._workers = max(1, backend._concurrent * backend._batch_size)
         self._backend = copy.copy(backend)
         self._backend._create_payload = self.payload  # the method that lm-eval has back ends supply
 
     def payload(self, messages: Any, *, gen_kwargs: dict[str, Any], **others: Any) -> dict[str, Any]:
         made = self._original._create_payload(messages, gen_kwargs=copy.deepcopy(gen_kwargs), **others)
-        return mended(made, gen_kwargs, unlimited=self._limit == "default")
+        return mended(made, gen_kwargs, is_default=self._how.limit == "default")
 
     def ask(self, requests: Mapping[int, Any], calls: Calls, keep: Callable[[int, Reply], None]) -> None:
         """Hands each reply to ``keep``, with its request's key, until ``calls`` says to stop."""
@@ -80,31 +83,40 @@ class Service:
                 for done in wait(running, return_when=FIRST_COMPLETED).done:
                     at, reply = running.pop(done), done.result()
                     keep(at, reply)
-                    calls.record(at, reply.failure)
+                    calls.record(at, reply)
                     bar.update()
 
     def _reply(self, request: Any) -> Reply:
-        context, settings, *extra = request.args
+        given, settings, *extra = request.args
+        context = given
         if extra:
-            context = JsonChatStr(
-                json.dumps(create_image_prompt(extra[0]["visual"], json.loads(context.prompt)))
-            )
+            context = JsonChatStr(json.dumps(with_pictures(json.loads(given.prompt), extra[0]["visual"])))
         elif self._backend.tokenized_requests:
-            context = self._backend.tok_encode([context], add_special_tokens=self._backend.add_bos_token)[0]
-        limit = self.lowered_limit or settings["max_gen_toks"]
-        is_sent = self._limit == "benchmark" or (
-            self._limit == "default" and not isinstance(context, JsonChatStr)
-        )
+            context = self._backend.tok_encode([given], add_special_tokens=self._backend.add_bos_token)[0]
+        text = _text_of(given)
+        room: Room | None = self._how.first_room(request)
+        while room:
+            reply = self._accepted(request.doc["id"], context, within(settings, room))
+            room = room.after(reply, text)
+        return with_words(reply, text)
+
+    def _accepted(self, item_id: str, context: Any, settings: Mapping[str, Any]) -> Reply:
+        """A call without those of our defaults that the model rejects."""
+        how, changes, ours = self._how, dict(self.changes), {}
+        if settings.get("temperature") == how.evaluation.entry.generation.temperature:
+            ours["temperature"] = settings["temperature"]
+        if how.limit != "user" and "max_tokens" in how.recorded:
+            ours["max_tokens"] = settings["max_gen_toks"]
         while True:
+            sent = changed(ours, changes)
+            named = {"max_gen_toks" if name == "max_tokens" else name: value for name, value in sent.items()}
             retrying = Retrying(**retry_policy(self._backend.max_retries))
-            reply: Reply = retrying(
-                self._call, request.doc["id"], context, {**settings, "max_gen_toks": limit}
-            )
-            if not (is_sent and may_halve(reply, limit)):
+            reply: Reply = retrying(self._call, item_id, context, {**settings, **named})
+            if not (change := eased(sent, reply.failure)):
                 break
-            limit //= 2
-        if not reply.failure and limit < (self.lowered_limit or settings["max_gen_toks"]):
-            self.lowered_limit = limit
+            changes |= change
+        if not reply.failure:
+            self.changes = changed({**self.changes, **changes}, self.changes)
         return reply
 
     def _call(self, item_id: str, context: Any, settings: Mapping[str, Any]) -> Reply:
@@ -122,6 +134,11 @@ class Service:
                 if isinstance(text, str) and (text or not is_foreign):
                     reply = replace(reply, content=text, failure=None)
         return timed(reply, time.perf_counter() - start)
+
+
+def _text_of(context: Any) -> str:
+    messages = json.loads(context.prompt) if isinstance(context, JsonChatStr) else context
+    return messages if isinstance(messages, str) else "\n".join(str(one["content"]) for one in messages)
 
 
 @contextmanager

@@ -6,7 +6,8 @@ import inspect
 import os
 import traceback
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,16 +17,18 @@ from lm_eval.evaluator import simple_evaluate
 from lm_eval.models.anthropic_llms import AnthropicChat
 from lm_eval.models.api_models import TemplateAPI
 from lm_eval.models.openai_completions import LocalChatCompletion
+from lm_eval.models.utils import resize_image
 from lm_eval.utils import simple_parse_args_string
 
-from spatial_evals.errors import OptionError, warn_once
+from spatial_evals.errors import OptionError
 from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts.lm_eval.logs import identity_from
 from spatial_evals.signature import short_hash
 
 TESTED_RELEASE = "0.4.13"
 _WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".gguf")
-_SHORTEST_REPLY = 16  # tokens
+_SHORTEST_REPLY, _STEP = 16, 256  # tokens
+_JOINS = 4  # tokens by which the same pictures may differ beside another text
 
 
 class Found(NamedTuple):
@@ -97,6 +100,11 @@ def is_chat(backend: Any) -> bool:
     return isinstance(backend, LocalChatCompletion | AnthropicChat)
 
 
+def continues_text(backend: Any, uses_chat_template: bool) -> bool:
+    """Whether the model gets a prompt as text to go on with. Our baselines answer it as it is."""
+    return not uses_chat_template and not hasattr(backend, "baseline")
+
+
 def check_chat(backend: Any, uses_chat_template: bool) -> None:
     if is_chat(backend) and not uses_chat_template:
         raise OptionError("A chat back end takes messages, not text. Add --apply_chat_template.")
@@ -116,28 +124,58 @@ def check_images(backend: Any, per_question: int) -> None:
         )
 
 
-def reply_budget(backend: Any, prompts: Sequence[Any], wanted: int, may_lower: bool, has_images: bool) -> int:
-    """The most tokens a reply may take. Back ends make room by cutting the start, which is the scene."""
+def reply_limits(backend: Any, requests: Sequence[Any], wanted: int, may_lower: bool) -> list[int]:
+    """The most tokens that each reply may take. Back ends make room by cutting the start: the scene."""
     cuts_prompts = backend.tokenized_requests if is_api(backend) else hasattr(backend, "tok_encode")
-    window = getattr(backend, "max_length", None) if cuts_prompts else None
-    if not isinstance(window, int):
-        return wanted
-    longest = max(
-        (len(backend.tok_encode(prompt)) for prompt in prompts if isinstance(prompt, str)), default=0
-    )
-    room = window - longest
+    window = getattr(backend, "max_length", None)
+    if not cuts_prompts or not isinstance(window, int) or not requests:
+        return [wanted] * len(requests)
+    by_sizes: dict[Any, int] = {}
+    lengths = []
+    for request in requests:
+        sizes = tuple(picture.size for extra in request.args[2:] for picture in extra["visual"])
+        if sizes not in by_sizes:
+            by_sizes[sizes] = _picture_tokens(backend, request)
+        lengths.append(longest(backend, request.args[:1]) + by_sizes[sizes])
     if getattr(backend, "backend", None) == "seq2seq":  # the reply has a window of its own
-        room = window if room >= 0 else room
-    if has_images and may_lower:
-        room //= 4  # the rest is for image tokens, which only the processor can count
-    if room < (min(wanted, _SHORTEST_REPLY) if may_lower else wanted):
+        require_room(backend, max(lengths), 0)
+        return [min(wanted, window) if may_lower else wanted] * len(requests)
+    require_room(backend, max(lengths), min(wanted, _SHORTEST_REPLY) if may_lower else wanted)
+    if not may_lower:
+        return [wanted] * len(requests)
+    share = 4 if any(by_sizes) and not _counts_pictures(backend) else 1  # the rest is for the pictures
+    rooms = ((window - length) // share for length in lengths)
+    # Few distinct limits, as a batch holds only requests with the same.
+    return [min(wanted, room - room % _STEP or room) for room in rooms]
+
+
+def longest(backend: Any, prompts: Iterable[Any]) -> int:
+    if not hasattr(backend, "tok_encode"):
+        return 0
+    return max((len(backend.tok_encode(prompt)) for prompt in prompts if isinstance(prompt, str)), default=0)
+
+
+def require_room(backend: Any, prompt: int, reply: int) -> None:
+    window = getattr(backend, "max_length", None)
+    if isinstance(window, int) and prompt + reply > window:
         raise OptionError(
-            f"The longest prompt has {longest:,} tokens and the model's window is {window:,}. To fit the "
+            f"The longest prompt has {prompt:,} tokens and the model's window is {window:,}. To fit the "
             "reply as well, lm-eval would cut off the start of the scene. Raise max_length in "
-            "--model_args, lower max_gen_toks in --gen_kwargs, or set spatial_max_objects in --metadata."
+            "--model_args, lower max_gen_toks in --gen_kwargs, or shorten the prompts in --metadata: "
+            "spatial_max_objects for a graph, or fewer or smaller pictures."
         )
-    if room < wanted:
-        warn_once(
-            f"Replies are limited to {room:,} tokens, so that whole prompts fit a window of {window:,}."
-        )
-    return min(room, wanted)
+
+
+def _counts_pictures(backend: Any) -> bool:
+    return hasattr(backend, "processor") and hasattr(backend, "tok_batch_encode")  # as hf-multimodal
+
+
+def _picture_tokens(backend: Any, request: Any) -> int:
+    """What pictures of these sizes add, which only the model's processor knows."""
+    if len(request.args) < 3 or not _counts_pictures(backend):
+        return 0
+    text, _, extra = request.args
+    limits = (getattr(backend, f"image_{name}", None) for name in ("width", "height", "max_side"))
+    resized = partial(resize_image, **dict(zip(("width", "height", "max_dimension"), limits, strict=True)))
+    encoded = backend.tok_batch_multimodal_encode([text], [list(map(resized, extra["visual"]))])
+    return max(0, int(encoded["input_ids"].shape[1]) - len(backend.tok_encode(text))) + _JOINS

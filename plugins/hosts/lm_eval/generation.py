@@ -6,21 +6,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from spatial_evals.errors import inform
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.hosts import asking
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.payloads import TOKEN_LIMITS, generation_of, mended
+from spatial_evals.plugins.hosts.reply_room import Room, thinks_first
 
 _ITS_OWN_LIMIT, _ITS_OWN_SEED = 256, 1234
 
 
 @dataclass(frozen=True)
 class RequestSettings:
+    evaluation: Evaluation
     settings: dict[str, Any]  # for the back end
     limit: Literal["user", "benchmark", "default"]  # who chose the limit on replies
     recorded: dict[str, Any]  # what will really hold, for the results
-    notes: list[str]
+    may_start_short: bool
+    needs_one_call: bool  # the back end loads its model, or waits for other processes, at each
+
+    def first_room(self, request: Any) -> Room:
+        context, settings, *_ = request.args
+        return Room.first(self.evaluation, str(context), settings["max_gen_toks"], self.may_start_short)
+
+
+def within(settings: Mapping[str, Any], room: Room) -> dict[str, Any]:
+    """A user's own stops replace the cue's."""
+    return {**settings, "max_gen_toks": room.tokens, "until": list(settings["until"] or room.stops)}
 
 
 def resolve(
@@ -35,32 +46,32 @@ def resolve(
     stops = settings.get("until") or []
     settings["until"] = [stops] if isinstance(stops, str) else list(stops)
     settings["max_gen_toks"] = own or evaluation.entry.generation.max_tokens
-    wanted = settings.get("temperature") or 0
     if lm_backend.is_api(backend):  # these ignore do_sample, but with it lm-eval's cache would be off
         settings.setdefault("do_sample", False)
-    elif not settings.setdefault("do_sample", wanted > 0):
+    elif not settings.setdefault("do_sample", (settings.get("temperature") or 0) > 0):
         settings["temperature"] = 0.0
-    recorded, notes = generation_of(settings), []
+    recorded = generation_of(settings) | {"temperature": settings.get("temperature")}
     if is_served and lm_backend.is_chat(backend):
         made = backend._create_payload(
             [{"role": "user", "content": ""}], generate=True, gen_kwargs=dict(settings), eos=None
         )
-        payload = mended(made, settings, unlimited=limit == "default")
-        recorded["max_tokens"] = generation_of(payload).get("max_tokens")
-        recorded["temperature"] = really = payload.get("temperature")
-        if really != wanted:
-            used = "the service's default holds" if really is None else f"it sends {really:g}"
-            notes.append(
-                f"lm-eval does not send the temperature {wanted:g} to {backend.model}: {used}, "
-                "so replies may differ from run to run."
-            )
-        elif made.get("temperature") != wanted:
-            inform(
-                f"lm-eval would send {backend.model} the temperature {made.get('temperature')} because of "
-                f"its name. This task sends {wanted:g}."
-            )
+        del recorded["max_tokens"]
+        if sent := generation_of(mended(made, settings, limit == "default")).get("max_tokens"):
+            recorded["max_tokens"] = sent
     if is_served and backend._seed != _ITS_OWN_SEED:  # from --model_args
         recorded.setdefault("seed", backend._seed)
-    if recorded["max_tokens"] is None:
-        del recorded["max_tokens"]
-    return RequestSettings(settings, limit, recorded, notes)
+    needs_one_call = getattr(backend, "data_parallel_size", 1) > 1 or (
+        backend.world_size > 1 and getattr(backend, "batch_size", None) == "auto"
+    )
+    is_greedy = settings.get("temperature") == 0 and not settings["do_sample"]
+    may_start_short = limit == "default" and is_greedy and not needs_one_call
+    may_start_short &= _shows_all_it_writes(backend, is_served, bool(evaluation.settings.cue))
+    return RequestSettings(evaluation, settings, limit, recorded, may_start_short, needs_one_call)
+
+
+def _shows_all_it_writes(backend: Any, is_served: bool, is_cued: bool) -> bool:
+    """Only then can a reply that was cut short be told from one that is going nowhere."""
+    template = None if is_cued else getattr(getattr(backend, "tokenizer", None), "chat_template", None)
+    if lm_backend.is_chat(backend) or getattr(backend, "think_end_token", None) or thinks_first(template):
+        return False
+    return is_served or hasattr(backend, "tok_encode")

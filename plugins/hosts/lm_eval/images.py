@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL import Image
+
+from spatial_evals.plugins.hosts.asking import data_url
+
+_FILE = "spatial_evals_file"
 
 
 @lru_cache(maxsize=16)
@@ -37,7 +42,7 @@ class LazyImage(Image.Image):
         self._own_pixels = pixels
 
     def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
-        # lm-eval encodes a picture for each request, and again to hash it for the sample log.
+        # lm-eval encodes a picture for each request, to hash it for the sample log.
         if (
             self._is_png
             and format == "PNG"
@@ -72,4 +77,14 @@ def lazy_images_work() -> bool:
 
 
 def open_lazily(path: Path) -> Image.Image:
-    return LazyImage(path) if lazy_images_work() else _decoded(path).copy()
+    image = LazyImage(path) if lazy_images_work() else _decoded(path).copy()
+    image.info[_FILE] = path
+    return image
+
+
+def with_pictures(messages: list[dict[str, Any]], pictures: Sequence[Image.Image]) -> list[dict[str, Any]]:
+    """Each file as it is, before the last message's text. As PNG, a photograph may pass a service's limit."""
+    urls = ({"url": data_url(picture.info[_FILE]), "detail": "auto"} for picture in pictures)
+    parts = [{"type": "image_url", "image_url": url} for url in urls]
+    *earlier, last = messages
+    return [*earlier, {"role": last["role"], "content": [*parts, {"type": "text", "text": last["content"]}]}]

@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 TOKEN_LIMITS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
-_FIXED_TEMPERATURE = re.compile(r"(?<![a-z0-9])(o[134]|gpt-?5)", re.I)  # OpenAI's reasoning models
 
 
-def mended(payload: Mapping[str, Any], settings: Mapping[str, Any], unlimited: bool) -> dict[str, Any]:
-    """The payload was made from ``settings``. ``unlimited`` means that nobody chose a token limit."""
+def mended(payload: Mapping[str, Any], settings: Mapping[str, Any], is_default: bool) -> dict[str, Any]:
+    """The payload was made from ``settings``, where None means unsent. ``is_default`` is of the limit."""
     payload = dict(payload)
     is_anthropic = "stop_sequences" in payload
-    wanted = settings.get("temperature")
-    # lm-eval takes any name with a 5 in it for one of OpenAI's reasoning models.
-    if "max_completion_tokens" in payload and not _FIXED_TEMPERATURE.search(str(payload.get("model"))):
-        payload["temperature"] = payload.get("temperature") if wanted is None else wanted
+    if "max_completion_tokens" in payload:  # lm-eval changes these by guessing at the model's name
+        payload["temperature"] = settings.get("temperature")
         payload.setdefault("stop", list(settings.get("until") or ())[:4])
     for name in ("stop", "stop_sequences"):
-        if stops := [stop for stop in payload.pop(name, None) or () if stop]:
-            payload[name] = stops
-    thinking = payload.get("thinking")
-    if is_anthropic and isinstance(thinking, Mapping) and thinking.get("type") != "disabled":
-        payload.pop("temperature", None)
-        if unlimited:  # Anthropic needs a limit, and one above the budget
+        payload[name] = [stop for stop in payload.get(name) or () if stop] or None
+    if is_default and is_anthropic:  # it needs a limit, and one above any budget
+        thinking = payload.get("thinking")
+        if isinstance(thinking, Mapping) and payload["max_tokens"]:
             payload["max_tokens"] += thinking.get("budget_tokens", 0)
-    elif unlimited and "messages" in payload and not is_anthropic:
-        for name in TOKEN_LIMITS:
-            payload.pop(name, None)
-    return payload
+    elif is_default and "messages" in payload:
+        payload |= dict.fromkeys(TOKEN_LIMITS)
+    optional = ("temperature", "stop", "stop_sequences", *TOKEN_LIMITS)
+    return {name: value for name, value in payload.items() if value is not None or name not in optional}
 
 
 def generation_of(settings: Mapping[str, Any]) -> dict[str, Any]:

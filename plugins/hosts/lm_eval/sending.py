@@ -7,25 +7,25 @@ from __future__ import annotations
 
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from spatial_evals.cut_prompts import cut_in
 from spatial_evals.data.cache import cache_folder
 from spatial_evals.errors import inform
-from spatial_evals.evaluation import Evaluation
-from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.lm_eval.api import Service
 from spatial_evals.plugins.hosts.lm_eval.backend import Found, model_key
+from spatial_evals.plugins.hosts.lm_eval.generation import RequestSettings
+from spatial_evals.plugins.hosts.lm_eval.likelihood import Likelihood
+from spatial_evals.plugins.hosts.lm_eval.local import Generate, Local
 from spatial_evals.records import Reply
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.journal import Digests, Journal
-from spatial_evals.runs.responses import failed
 from spatial_evals.runs.resuming import resumed
 
 RERUN = "Run the same command again to ask what is left."
-_IMAGE_REQUESTS_PER_CALL = 128
 _MODEL = "spatial_evals_model"  # among a request's settings, which are the key of lm-eval's cache
 _SENDER = "spatial_evals_sender"
 _Keep = Callable[[int, Reply], None]
@@ -36,17 +36,20 @@ class Sender:
 
     def __init__(
         self,
-        evaluation: Evaluation,
+        how: RequestSettings,
         found: Found,
         service: Service | None,
+        likelihood: Likelihood | None,
         description: Mapping[str, Any],
         requests: Sequence[Any],
     ):
-        self._evaluation, self._backend, self._service = evaluation, found.backend, service
+        self._evaluation, self._how, self._backend = how.evaluation, how, found.backend
+        self.service, self.likelihood = service, likelihood
         self._description, self._model = description, model_key(found.identity)
         self._planned = sum(request.repeats for request in requests)
         self._journal: Journal | None = None
-        key = repr([self._model, type(found.backend).__name__, description["generation"].get("seed")])
+        seed, settings = description["generation"].get("seed"), how.evaluation.settings
+        key = repr([self._model, type(found.backend).__name__, seed, how.limit, settings.likelihood])
         if found.is_cached and (found.identity.key is None or self._planned > len(requests)):
             inform("The cache is not used: it cannot tell repeats apart, nor models given as objects.")
             key = uuid.uuid4().hex
@@ -55,9 +58,7 @@ class Sender:
             setattr(request, _SENDER, self)
         _route(self._backend)
 
-    def send(
-        self, requests: Sequence[Any], generate: Callable[[list[Any]], list[Any]]
-    ) -> list[dict[str, Any]]:
+    def send(self, requests: Sequence[Any], generate: Generate) -> list[dict[str, Any]]:
         """``generate`` is the back end's own way."""
         evaluation, digests, seen = self._evaluation, Digests(), Counter[str]()
         places: dict[str, dict[str, int]] = defaultdict(dict)  # by item and digest
@@ -80,24 +81,29 @@ class Sender:
             return again[0]
 
         def keep(at: int, reply: Reply) -> None:
-            if replies.get(at) != reply:
-                replies[at] = reply
-                journal.add(names[at][0], reply, names[at][1])
-            if not reply.failure:
-                self._backend.cache_hook.add_partial("generate_until", requests[at].args, _packed(reply))
+            replies[at] = reply
+            journal.add(names[at][0], reply, names[at][1])
 
         with resumed([journal], ask_again, self._description["generation"].get("temperature") != 0):
             replies = {at: journal.kept[name] for at, (name, _) in enumerate(names) if name in journal.kept}
             calls = Calls(evaluation, self._planned)
-            calls.answered = max(0, self._planned - len(requests)) + len(replies)
-            self._ask(
-                {at: one for at, one in enumerate(requests) if at not in replies}, generate, calls, keep
-            )
+            calls.answered = max(0, self._planned - len(requests))  # lm-eval's cache had these
+            calls.take_over(replies)
+            try:
+                left = {at: one for at, one in enumerate(requests) if at not in replies}
+                self._ask(left, generate, calls, keep)
+            finally:
+                self._cache(requests, replies)
         calls.check(RERUN)
-        for at, reply in replies.items():
+        return [_packed(replies[at]) for at in range(len(requests))]
+
+    def _cache(self, requests: Sequence[Any], replies: dict[int, Reply]) -> None:
+        """Only now, as replies to cut prompts show only beside each other."""
+        for at, reply in (replies | cut_in(replies)).items():
             if reply.failure:  # lm-eval caches whatever it gets, so this goes under a key that none asks for
                 requests[at].args[1][_MODEL] = "failed"
-        return [_packed(replies[at]) for at in range(len(requests))]
+            else:
+                self._backend.cache_hook.add_partial("generate_until", requests[at].args, _packed(reply))
 
     def _new_journal(self, planned: int, places: Mapping[str, Collection[str]]) -> Journal:
         described = self._description
@@ -113,61 +119,12 @@ class Sender:
         if self._journal or journal.state:
             journal.mark("finished")
 
-    def _ask(
-        self,
-        requests: Mapping[int, Any],
-        generate: Callable[[list[Any]], list[Any]],
-        calls: Calls,
-        keep: _Keep,
-    ) -> None:
+    def _ask(self, requests: Mapping[int, Any], generate: Generate, calls: Calls, keep: _Keep) -> None:
         plain = {at: _without_our_key(request) for at, request in requests.items()}
-        if self._service:
-            self._service.ask(plain, calls, keep)
-            return
-        theirs = self._backend.cache_hook
-        for some in self._batches(plain):
-            self._backend.set_cache_hook(_Listener(some, keep))
-            try:
-                texts = generate(list(some.values()))
-            finally:
-                self._backend.set_cache_hook(theirs)
-            for (at, request), text in zip(some.items(), texts, strict=True):
-                keep(at, reply := _local_reply(request, text))
-                calls.record(at, reply.failure)
-
-    def _batches(self, requests: Mapping[int, Any]) -> Iterator[dict[int, Any]]:
-        """Back ends hold all their pictures in memory. A data-parallel vLLM loads anew for each call."""
-        places, loads_anew = list(requests), getattr(self._backend, "data_parallel_size", 1) > 1
-        is_limited = self._evaluation.asking_context.sends_images and not loads_anew
-        size = _IMAGE_REQUESTS_PER_CALL if is_limited else max(1, len(places))
-        for start in range(0, len(places), size):
-            yield {at: requests[at] for at in places[start : start + size]}
-
-
-@dataclass
-class _Listener:
-    """In place of the cache's hook, to which local back ends give each reply as it is made."""
-
-    requests: Mapping[int, Any]
-    keep: _Keep
-    dbdict: None = None
-    _waiting: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-
-    def __post_init__(self) -> None:
-        for at, request in reversed(list(self.requests.items())):
-            if len(request.args) == 2:  # the hook is not told of pictures
-                self._waiting[str(request.args[0])].append(at)
-
-    def add_partial(self, method: str, arguments: Sequence[Any], text: Any) -> None:
-        if waiting := self._waiting.get(str(arguments[0])):
-            at = waiting.pop()
-            self.keep(at, _local_reply(self.requests[at], text))
-
-
-def _local_reply(request: Any, text: Any) -> Reply:
-    if isinstance(text, str):
-        return Reply(request.doc["id"], text)
-    return failed(request.doc["id"], failure("empty", "the back end gave no text"))
+        if self.likelihood:
+            closed = [at for at, request in plain.items() if self.likelihood.answers(request)]
+            self.likelihood.ask({at: plain.pop(at) for at in closed}, calls, keep)
+        (self.service or Local(self._backend, self._how, generate)).ask(plain, calls, keep)
 
 
 def _without_our_key(request: Any) -> Any:

@@ -13,14 +13,15 @@ from lm_eval.api.task import ConfigurableTask
 from PIL.Image import Image
 
 from spatial_evals import prompt_changes
-from spatial_evals.errors import OptionError, collecting
+from spatial_evals.errors import OptionError
 from spatial_evals.identity import Identity
-from spatial_evals.plugins.hosts import asking, summary
+from spatial_evals.plugins.hosts import asking, defaults, summary
 from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_at_comma
 from spatial_evals.plugins.hosts.lm_eval import api, generation
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly, summarise
 from spatial_evals.plugins.hosts.lm_eval.images import open_lazily
+from spatial_evals.plugins.hosts.lm_eval.likelihood import Likelihood
 from spatial_evals.plugins.hosts.lm_eval.logs import reply_in
 from spatial_evals.plugins.hosts.lm_eval.sending import RERUN, Sender
 from spatial_evals.records import Item, Prompt, Reply
@@ -41,6 +42,13 @@ def _options(config: Mapping[str, Any]) -> dict[str, Any]:
     context = config.get("dataset_name")
     if context and options.setdefault("context", context) != context:
         raise OptionError(f"The task {config['task']} has the context {context}. Leave out spatial_context.")
+    kind = config.get("output_type", "generate_until")
+    if kind not in ("generate_until", "multiple_choice"):
+        raise OptionError(
+            f"The task {config['task']} has output_type {kind}. Choose generate_until or multiple_choice."
+        )
+    if kind == "multiple_choice" and not options.setdefault("likelihood", True):
+        raise OptionError(f"The task {config['task']} is multiple_choice. Leave out spatial_likelihood.")
     return options
 
 
@@ -57,18 +65,18 @@ class SpatialTask(ConfigurableTask):
         self._image_placeholder = ""
         self._constructed, self._is_first_rank = False, True
         self._sender: Sender | None = None
-        self._service: api.Service | None = None
         self._asking: dict[str, Any] = {}  # how the model is asked, for the logs
         self._replies: dict[str, list[Reply]] = {}  # by id, one for each repeat
-        defaults = {"until": [], "temperature": evaluation.entry.generation.temperature}
+        settings = {"until": [], "temperature": evaluation.entry.generation.temperature}
         super().__init__(
             config={key: value for key, value in config.items() if key != "class"}
             | {
                 "test_split": "test",
+                "output_type": "generate_until",  # also for likelihood, so that replies take our way
                 "metric_list": [],
                 # Otherwise --num_fewshot would take its examples from the questions under test.
                 "num_fewshot": 0,
-                "generation_kwargs": defaults | (config.get("generation_kwargs") or {}),
+                "generation_kwargs": settings | (config.get("generation_kwargs") or {}),
                 "doc_to_image": "images" if self._sends_images else None,
                 "metadata": (config.get("metadata") or {}) | {"version": evaluation.entry.version},
             }
@@ -134,9 +142,12 @@ class SpatialTask(ConfigurableTask):
         return chat_template([*messages, {"role": "user", "content": text}])
 
     def build_all_requests(self, **arguments: Any) -> None:
-        evaluation, found = self.evaluation, lm_backend.find(arguments.get("chat_template"))
-        backend = found.backend
-        lm_backend.check_chat(backend, arguments.get("apply_chat_template", False))
+        found = lm_backend.find(arguments.get("chat_template"))
+        backend, has_template = found.backend, arguments.get("apply_chat_template", False)
+        lm_backend.check_chat(backend, has_template)
+        if lm_backend.continues_text(backend, has_template):
+            self.evaluation = self.evaluation.for_plain_text()
+        evaluation = self.evaluation
         is_served = api.can_serve(backend, evaluation.settings.keep_going)
         docs = self.doc_iterator(limit=arguments.get("limit"), samples=arguments.get("samples"))
         asked = [self._item(doc) for _, doc in docs]
@@ -148,7 +159,7 @@ class SpatialTask(ConfigurableTask):
         evaluation.prepare(asked[arguments.get("rank", 0) :: arguments.get("world_size", 1)])
 
         how = generation.resolve(self.config.generation_kwargs, evaluation, backend, is_served)
-        evaluation.notes |= dict.fromkeys(how.notes)
+        likelihood = Likelihood(how, backend, has_template) if evaluation.settings.likelihood else None
         system, tools = arguments.get("system_instruction"), how.settings.get("tools") or ()
         sent = (
             prompt_changes.with_system(system, evaluation.prompt(asked[0]), tools) if system or tools else ""
@@ -164,21 +175,24 @@ class SpatialTask(ConfigurableTask):
 
         requests = self.instances
         requests[:] = asking.by_scene(requests, lambda request: request.doc["scene_id"])
-        prompts = [request.args[0] for request in requests]
-        wanted, may_lower = how.settings["max_gen_toks"], how.limit != "user"
-        with collecting(evaluation.notes):
-            limit = lm_backend.reply_budget(backend, prompts, wanted, may_lower, self._sends_images)
-        for request in requests:
+        if likelihood:
+            likelihood.check(requests)
+        limits = lm_backend.reply_limits(backend, requests, how.settings["max_gen_toks"], how.limit != "user")
+        for request, limit in zip(requests, limits, strict=True):
             request.args[1].clear()
             request.args[1].update(copy.deepcopy(how.settings), max_gen_toks=limit)
-        self._service = api.Service(backend, how.limit) if is_served else None
-        self._sender = Sender(evaluation, found, self._service, self.config.metadata[_RUN], requests)
+        service = api.Service(backend, how) if is_served else None
+        self._sender = Sender(how, found, service, likelihood, self.config.metadata[_RUN], requests)
 
     def apply_filters(self) -> Any:
         for request in self.instances:
             item_id = request.doc["id"]
             replies = self._replies[item_id] = [Reply.stored(item_id, r["reply"], r) for r in request.resps]
             request.resps = [asking.loggable(reply.content or "") for reply in replies]
+        if self._sender and self._sender.service and (changes := self._sender.service.changes):
+            self.evaluation.notes |= dict.fromkeys(defaults.notes_on(changes))
+            self._asking["generation"] = defaults.with_changes(self._asking["generation"], changes)
+            self._set_docs(self._asked)
         if self._sender and not self._is_first_rank:  # it has no part in the scoring
             self._sender.finish()
         return super().apply_filters()
@@ -201,9 +215,6 @@ class SpatialTask(ConfigurableTask):
 
     def _score(self, records: list[dict[str, Any]]) -> float:
         evaluation, stored = self.evaluation, self.config.metadata[_RUN]
-        if self._service and self._service.lowered_limit:
-            evaluation.notes[asking.lowered_limit_note(self._service.lowered_limit)] = None
-            stored["generation"]["max_tokens"] = self._service.lowered_limit
         stored["notes"] = list(evaluation.notes)
         replies, model = list(map(reply_in, records)), self._asking.get("identity", Identity()).name
         recorded = prompt_changes.signature_field(self._asking.get("sent", {}).values())

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.data.catalogue import Entry
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from spatial_evals.scene.store import Scenes
     from spatial_evals.scorers.boxes.geometry import Box
     from spatial_evals.scorers.metric import Scorer
+
+
+ANSWERS = "possible_answers"
 
 
 class Benchmark(ABC):
@@ -70,6 +74,13 @@ class Benchmark(ABC):
         Empty if it has none. None takes the prompt's last line, if that is an order such as "Answer with".
         """
         return None
+
+    def possible_answers(self, question: Question) -> Sequence[str]:
+        """The replies that ``likelihood`` chooses among, or none for an open question.
+
+        By default they are ``details["possible_answers"]``, or else the letters of the choices.
+        """
+        return question.details.get(ANSWERS) or tuple(ascii_uppercase[: len(self.as_asked(question).choices)])
 
     def as_asked(self, question: Question) -> Question:
         """The question with its text and choices as the prompt words them, for a user's template."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
+from spatial_evals.cut_prompts import cut_in
 from spatial_evals.errors import logger
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.failures import may_be_scored, no_score
-from spatial_evals.records import Failure
+from spatial_evals.records import Failure, Reply
 
 _WAVE = 3  # calls at a time, until one is answered
 _MOST_IN_A_ROW = 15
@@ -30,6 +31,9 @@ class Calls:
         self.on_trial = not self._keep_going  # no call has been answered yet
         self._started = self._ended = self._in_a_row = self._mendable = 0
         self._kinds: set[str] = set()
+        self._replies: dict[Any, Reply] = {}
+        self._earlier: dict[Any, Reply] = {}
+        self.has_cut_prompts = False
 
     def admit(self) -> Literal["go", "wait", "stop"]:
         """After ``go``, report the outcome to ``record``. After ``wait``, ask again when a call has ended."""
@@ -40,13 +44,16 @@ class Calls:
         self._started += 1
         return "go"
 
-    def record(self, call: Hashable, failure: Failure | None) -> None:
-        self._ended += 1
+    def record(self, call: Hashable, reply: Reply) -> None:
+        self._ended, failure = self._ended + 1, reply.failure
         self._in_a_row = self._in_a_row + 1 if failure and failure.hits_every_call else 0
         if failure is None:
             self.failures.pop(call, None)  # the host tried it again
             self.answered += 1
             self.on_trial = False
+            self._replies[call] = reply
+            if self.answered <= 32 or self.answered % 64 == 0:
+                self._find_cut_prompts(is_whole=False)
             return
         self.failures[call] = failure
         self._mendable += failure.is_mendable
@@ -59,9 +66,30 @@ class Calls:
             or self._mendable > max(_MOST_MENDABLE, self._planned / 10)
         )
 
-    def check(self, rerun: str) -> None:
-        """At the end: raise unless the run may be scored. ``rerun`` says how to ask what is left."""
+    def take_over(self, replies: Mapping[Any, Reply]) -> None:
+        """Count the replies that an earlier attempt got."""
+        self.answered += len(replies)
+        self._earlier |= replies
+
+    def _find_cut_prompts(self, is_whole: bool) -> None:
+        if self._keep_going:  # scoring finds them
+            return
+        # The server may have had another window then.
+        for replies in (self._earlier, self._replies):
+            cut = {call: reply.failure for call, reply in cut_in(replies, is_whole).items() if reply.failure}
+            self.answered -= len(cut.keys() - self.failures.keys())
+            self.failures |= cut
+            self.has_cut_prompts |= bool(cut)
+        self.stopped |= self.has_cut_prompts
+
+    def check(self, rerun: str, afresh: str | None = None) -> None:
+        """At the end: raise unless the run may be scored.
+
+        ``rerun`` says how to ask what is left, and ``afresh`` what to do if that would keep cut prompts.
+        """
+        self._find_cut_prompts(is_whole=not self.stopped)
         failures = self.failures.values()
+        rerun = afresh if afresh and self.has_cut_prompts else rerun
         is_unfinished = self.stopped and self.answered + len(failures) < self._planned
         if not self._keep_going and (is_unfinished or not may_be_scored(failures, self.answered)):
             raise no_score(self._label, failures, self.answered, self._planned, rerun)

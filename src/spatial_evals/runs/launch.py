@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
 from spatial_evals.identity import SECRET
@@ -54,3 +55,9 @@ def run_in_host(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]
     for evaluation in evaluations:
         evaluation.check(evaluation.items[: launch.limit])
     return extensions.component("model_clients", "runs")(evaluations, launch)
+
+
+def refuse_likelihood(evaluation: Evaluation) -> None:
+    """For every way of asking but lm-eval's."""
+    if evaluation.settings.likelihood:
+        raise OptionError("Only lm-eval gives log-likelihoods. Run the task there, or leave out likelihood.")

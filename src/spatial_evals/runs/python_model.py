@@ -234,7 +234,7 @@ class Job(Journal):
             for digest, reply in self._answers([left[at : at + size] for at in range(0, len(left), size)]):
                 self.add(digest, reply)
                 replies[reply.id] = reply
-                calls.record(reply.id, reply.failure)
+                calls.record(reply.id, reply)
                 advance(1)
                 if calls.stopped:
                     break

@@ -14,12 +14,25 @@ from typing import Any
 from spatial_evals.failures import failure
 from spatial_evals.records import Failure, Reply, Usage
 
+# The causes that only an error's words tell, as services put them under any status.
+_CREDIT = re.compile(
+    r"credit balance|insufficient[ _](quota|balance|credits?|funds)|arrearage|billing_hard_limit", re.I
+)
 _WINDOW = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|input (length|token count)"
-    r"|max_model_len|model length|max_\w*tokens\W+ ?(is too large|must be at least 1)",
+    r"|max_model_len|model length|max_\w*tokens\W+ ?must be at least 1",
     re.I,
 )
-_REFUSAL = re.compile(r"content[ _](filter|polic|management)|invalid_prompt|usage polic|moderation", re.I)
+_NO_IMAGES = re.compile(r"image input|mmproj|not (an? |support )?multi-?modal", re.I)
+# These count only where the status blames the request. The first that matches holds.
+_REJECTIONS = {
+    "refusal": r"content[ _](filter|polic|management|exists risk)|invalid_prompt|usage polic|moderation"
+    r"|data_?inspection_?failed|inappropriate content|prohibited_content",
+    "key": r"api[ _-]key(_| is | )(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]key",
+    "temperature": r"temperature",
+    "token_limit": r"max_?(completion|output|new)?_?tokens|number of output tokens",
+    "images": r"\bimages?\b|image_url|\bvision\b",
+}
 # Why a service stopped writing. With any other reason than these, the model had finished.
 _STOP_FIELDS = ("finish_reason", "stop_reason", "finishReason")
 _CUT_OFF = re.compile(r"^(model_)?length$|^max_(output_)?tokens$|context_window_exceeded", re.I)
@@ -51,9 +64,9 @@ def read_response(item_id: str, body: Any) -> Reply | None:
     elif blocks:
         details = body.get("incomplete_details")
         holder = {"finish_reason": details.get("reason") if isinstance(details, dict) else body.get("status")}
-        content = [
-            part for block in blocks if block["type"] == "message" for part in _objects(block.get("content"))
-        ]
+        said = [block for block in blocks if block["type"] == "message"]
+        said = [block for block in said if block.get("phase") == "final_answer"] or said
+        content = [part for block in said for part in _objects(block.get("content"))]
     elif "content" in body and ("stop_reason" in body or body.get("role") == "assistant"):
         holder = content = body
     elif isinstance(feedback, dict):
@@ -125,6 +138,10 @@ def usage_in(body: Mapping[str, Any]) -> Usage | None:
         [usage[name] for name in names if type(usage.get(name)) is int and name not in repeated]
         for names in (_INPUT_TOKENS, _OUTPUT_TOKENS)
     ]
+    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
+    cached = details.get("cached_tokens") if isinstance(details, Mapping) else None
+    if type(cached) is int and cached > sum(counts[0]):  # then this server counts them apart
+        counts[0].append(cached)
     return Usage(*(sum(some) if some else None for some in counts)) if any(counts) else None
 
 
@@ -146,16 +163,18 @@ def of_error(body: Any, status: int | None = None, otherwise: str = "rejected") 
     whole = body if isinstance(body, str) else json.dumps(body, default=str)
     if status is None and (stated := re.search(r"Error code: ([45]\d\d)\b", whole)):  # as the SDKs word it
         status = int(stated[1])
-    if status in (401, 402, 429):
+    if status == 402 or _CREDIT.search(whole):
+        kind = "credit"
+    elif status in (401, 429):
         kind = "key" if status == 401 else "limit"
     elif _WINDOW.search(whole):
         kind = "window"
+    elif _NO_IMAGES.search(whole):
+        kind = "images"
     elif status and (status in (403, 404, 408) or status >= 500):  # even if it speaks of a filter
         kind = "key" if status == 403 else "server"
-    elif _REFUSAL.search(whole):
-        kind = "refusal"
     else:
-        kind = otherwise
+        kind = next((kind for kind, words in _REJECTIONS.items() if re.search(words, whole, re.I)), otherwise)
     return failure(kind, f"HTTP {status}: " * bool(status) + (_message(body) or whole))
 
 
@@ -191,6 +210,8 @@ def _decoded(response: Any) -> Any:
 
 
 def _message(body: Any) -> str | None:
+    if isinstance(body, list) and body:  # as Gemini's are
+        return _message(body[0])
     if isinstance(body, Mapping):
         return next(
             (text for key in ("error", "message", "detail") if (text := _message(body.get(key)))), None

@@ -10,6 +10,7 @@ from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from spatial_evals.cut_prompts import cut_in
 from spatial_evals.data.cache import lock
 from spatial_evals.errors import OptionError, ServiceError, collecting, inform, warn_once
 from spatial_evals.evaluation import Evaluation
@@ -51,7 +52,8 @@ class Store(ABC):
                 self._lock.acquire(timeout=0)
             except Timeout:  # another process is at work there
                 continue
-            if self._open(place) and self.state != "finished":
+            # Replies to cut prompts show only beside each other, so such a run is not continued.
+            if self._open(place) and self.state != "finished" and not cut_in(self.kept):
                 return
 
     def release(self) -> None:

@@ -15,7 +15,7 @@ from inspect_ai.solver import generate
 
 from spatial_evals import Evaluation
 from spatial_evals.errors import ServiceError
-from spatial_evals.records import Failure
+from spatial_evals.records import Failure, Reply
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.launch import Launch, run_in_host
 from spatial_evals.runs.responses import of_error, reply_to
@@ -241,7 +241,9 @@ def test_an_earlier_log_with_errors_as_replies(tmp_path):
 def test_a_service_that_dies_stops_the_run():
     calls, asked = Calls(Evaluation("rooms"), 1000), 0
     while calls.admit() == "go":
-        calls.record((str(asked), 1), None if asked < 100 else Failure("server", "gone"))
+        calls.record(
+            (str(asked), 1), Reply("", "left", failure=None if asked < 100 else Failure("server", "gone"))
+        )
         asked += 1
     assert asked == 115
     with pytest.raises(ServiceError, match="100 of 1,000"):
@@ -251,10 +253,10 @@ def test_a_service_that_dies_stops_the_run():
 @pytest.mark.parametrize(("planned", "allowed"), [(100, 20), (3000, 300)])
 def test_a_run_gives_up_when_many_prompts_overflow_the_window(planned, allowed):
     calls = Calls(Evaluation("rooms"), planned)
-    calls.record("answered", None)
+    calls.record("answered", Reply("", "left"))
     for index in range(allowed + 1):
         assert calls.admit() == "go"
-        calls.record(index, Failure("window", "too long"))
+        calls.record(index, Reply("", None, failure=Failure("window", "too long")))
     assert calls.admit() == "stop"
 
 

@@ -171,25 +171,27 @@ def through(backend, name, server, **arguments):
     )
 
 
-@pytest.mark.parametrize(("name", "temperature"), [("gpt-4o", 0), ("Qwen2.5-VL-7B", 0), ("gpt-5-mini", 1)])
-def test_lm_evals_requests_to_openai(name, temperature, chat_server, monkeypatch, caplog):
+@pytest.mark.parametrize("name", ["gpt-4o", "Qwen2.5-VL-7B", "gpt-5-mini"])
+def test_lm_evals_requests_to_openai_do_not_depend_on_the_name(name, chat_server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     results = through("openai-chat-completions", name, chat_server, tasks=["rooms_bev"])
     (request,) = chat_server.requests
-    assert request.images and "stop" not in request.payload and request.payload["temperature"] == temperature
-    assert results["configs"]["rooms_bev"]["metadata"]["spatial_evals"]["generation"] == {
-        "temperature": temperature
-    }
-    assert ("temperature" in caplog.text) == (name != "gpt-4o")
+    assert request.images and "stop" not in request.payload and request.payload["temperature"] == 0
+    assert results["configs"]["rooms_bev"]["metadata"]["spatial_evals"]["generation"] == {"temperature": 0}
 
 
 def test_lm_evals_requests_to_anthropic(chat_server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
     blocks = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "left"}]
-    chat_server.reply = lambda request: Response(json.dumps({"content": blocks}).encode())
+    rejection = b'{"error": {"message": "`temperature` may only be set to 1 when thinking is enabled."}}'
+    chat_server.reply = lambda request: (
+        Response(rejection, 400)
+        if "temperature" in request.payload
+        else Response(json.dumps({"content": blocks}).encode())
+    )
     thinking = {"thinking": {"type": "enabled", "budget_tokens": 10_000}}
     results = through("anthropic-chat", "claude", chat_server, gen_kwargs=thinking)
-    payload = chat_server.requests[0].payload
+    payload = chat_server.requests[-1].payload
     assert payload["max_tokens"] > 10_000 and not payload.keys() & {"stop_sequences", "temperature"}
     assert results["samples"]["rooms_blind"][0]["resps"] == [["left"]]
     with pytest.raises(OptionError, match="--apply_chat_template"):
@@ -202,7 +204,11 @@ def test_lm_evals_requests_for_plain_completions(chat_server):
     )
     results = through("local-completions", "base", chat_server, apply_chat_template=False)
     assert results["samples"]["rooms_blind"][0]["resps"] == [["left"]]
-    assert chat_server.requests[0].payload["max_tokens"] == 8192  # without one, the API's default is 16
+    payload = chat_server.requests[0].payload
+    assert payload["prompt"].endswith("\nAnswer:") and (payload["stop"], payload["max_tokens"]) == (
+        ["\n"],
+        64,
+    )
 
 
 @pytest.mark.parametrize(("replicas", "sizes"), [(1, [2, 1]), (2, [3])])
@@ -210,7 +216,7 @@ def test_a_back_end_that_loads_its_model_for_each_call_gets_one_call(replicas, s
     from lm_eval.models.dummy import DummyLM
 
     calls = []
-    monkeypatch.setattr("spatial_evals.plugins.hosts.lm_eval.sending._IMAGE_REQUESTS_PER_CALL", 2)
+    monkeypatch.setattr("spatial_evals.plugins.hosts.lm_eval.local._IMAGE_REQUESTS_PER_CALL", 2)
     monkeypatch.setattr(
         DummyLM, "generate_until", lambda self, some: calls.append(len(some)) or ["left"] * len(some)
     )

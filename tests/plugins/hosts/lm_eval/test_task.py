@@ -122,11 +122,14 @@ def test_the_users_token_limit_wins_under_any_name(chat_server, name):
     assert chat_server.requests[0].payload["max_tokens"] == 7
 
 
-def test_the_reply_gives_way_so_that_the_scene_is_never_cut():
+def test_each_reply_gives_way_so_that_the_scene_is_never_cut():
     model = Local(max_length=2048)
-    evaluate(model, ["rooms"], limit=8)
+    model.think_end_token = "</think>"
+    evaluate(model, ["rooms"], limit=40)
     (requests,) = model.calls
-    assert max(len(text.split()) + settings["max_gen_toks"] for text, settings in requests) == 2048
+    assert all(
+        2048 - 256 < len(text.split()) + settings["max_gen_toks"] <= 2048 for text, settings in requests
+    )
 
 
 @pytest.mark.parametrize(("window", "settings"), [(50, None), (2048, {"max_gen_toks": 2040})])
