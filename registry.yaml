@@ -57,8 +57,8 @@ benchmarks:
         files: [real3dqa/rotation_0.jsonl, real3dqa/rotation_90.jsonl, real3dqa/rotation_180.jsonl, real3dqa/rotation_270.jsonl]
     contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
     protocols: [real3dqa, leo]
-    headline: vrs
-    main_metrics: [em, em_refined]
+    headline: vrs_guarded
+    main_metrics: [vrs, em, em_refined]
     metrics: [judge]
     scene_sources: [scannet, table]
     poses: unconfirmed
@@ -131,8 +131,8 @@ benchmarks:
       val: {files: [scanreqa/Rel_SpatialQA.json, scanqa/ScanQA_v1.0_val.json]}
     contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
     protocols: [scanreqa]
-    headline: accuracy
-    main_metrics: [recall]
+    headline: accuracy_guarded
+    main_metrics: [accuracy, recall]
     metrics: [judge]
     scene_sources: [scannet, table]
 

@@ -116,6 +116,18 @@ class Reason:
     """A sentence or two about this item."""
 
 
+class MetricWarning(str):
+    """A warning that concerns only some metrics, and is not printed where none of them is."""
+
+    metrics: frozenset[str]
+
+
+def warning_about(metrics: Iterable[str], text: str) -> str:
+    warning = MetricWarning(text)
+    warning.metrics = frozenset(metrics)
+    return warning
+
+
 class Scorer(ABC):
     """Turns predictions into the statistics of some metrics."""
 
@@ -157,6 +169,10 @@ class Scorer(ABC):
 
     def signature_from(self, rows: Sequence[Statistics]) -> dict[str, str]:
         """Signature fields that only the items' statistics reveal. They never replace a stated one."""
+        return {}
+
+    def signature_before(self, predictions: Sequence[Prediction]) -> dict[str, str]:
+        """The value of each field of ``signature`` for a stored run from before that field was signed."""
         return {}
 
     def check(self) -> None:  # noqa: B027

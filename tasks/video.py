@@ -118,7 +118,8 @@ class VSIBench(Benchmark):
         return super().parse(content, item)
 
     def scorers(self) -> list[Scorer]:
-        return [video_qa.VideoQAScorer(self.groups, self.rules[self.settings.protocol])]
+        rules = self.rules[self.settings.protocol]
+        return [video_qa.VideoQAScorer(self.groups, rules, self.settings.credit_blanks)]
 
 
 class ReVSI(VSIBench):

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from spatial_evals.judge import prompt as judge_prompt
 from spatial_evals.judge.options import JudgeOptions
 from spatial_evals.options import Names, Settings
 from spatial_evals.records import Item, Prediction, Prompt
+from spatial_evals.scorers.blanks import MindsBlanks, is_blank, is_not_one_letter
 from spatial_evals.scorers.metric import Metric, Reason, Statistics, Totals
 from spatial_evals.signature import short_hash
 
@@ -38,6 +40,9 @@ class GradingOptions(JudgeOptions):
     )
     # The evaluation's own option, read here only to notice a judge that is asked for but not named.
     metrics: Names = Field(default=(), exclude=True, description=Settings.model_fields["metrics"].description)
+    credit_blanks: bool = Field(
+        default=False, exclude=True, description=Settings.model_fields["credit_blanks"].description
+    )
 
 
 def _mean_grade(totals: Totals) -> np.ndarray:
@@ -46,7 +51,7 @@ def _mean_grade(totals: Totals) -> np.ndarray:
     return np.where(judge_was_down, np.nan, 100 * totals.mean("judge"))
 
 
-class Judge(MetricPlugin):
+class Judge(MindsBlanks, MetricPlugin):
     """Idle without a judge, unless it is the benchmark's headline: then stored verdicts may stand in."""
 
     options_model = GradingOptions
@@ -60,6 +65,7 @@ class Judge(MetricPlugin):
         if options.judge is None and "judge" in options.metrics and entry.headline != "judge":
             raise OptionError(f"The metric judge needs a judge model. {_HOW_TO_NAME}")
         self._client = None if options.judge is None else options.client()
+        self.credit_blanks = options.credit_blanks
         self._repeats = options.judge_repeats or entry.settings.get("judge_repeats", 1)
         self._name = options.describe(prompt=judge_prompt.VERSION, repeats=self._repeats)
         # Hosts score the same replies many times over, and one run must give up only once.
@@ -78,7 +84,9 @@ class Judge(MetricPlugin):
         return self._client is not None and prediction.ok
 
     async def judge(self, item: Item, prediction: Prediction) -> Mapping[str, Any]:
-        prompt = judge_prompt.grading_prompt(item, prediction)
+        if self._answers_nothing(item, prediction):
+            return {}
+        prompt = self._prompt(item, prediction)
         case = _case(prompt)
         stored = prediction.judgement or {}
         verdict: dict[str, Any] = {"judge": self._name, "case": case}
@@ -97,6 +105,19 @@ class Judge(MetricPlugin):
             self._given_up[case] = verdict
         return verdict
 
+    def _answers_nothing(self, item: Item, prediction: Prediction) -> bool:
+        answer = str(prediction.answer)
+        is_empty = is_blank(answer) and not any(map(is_blank, item.references))
+        return not self.credit_blanks and (is_empty or is_not_one_letter(item, answer))
+
+    def is_doubtful(self, prediction: Prediction) -> bool:
+        return is_blank(str(prediction.answer))
+
+    def _prompt(self, item: Item, prediction: Prediction) -> Prompt:
+        # A question file's columns only break the scores down, and must not move them.
+        shown = replace(item, tags={}) if self.entry.is_question_file else item
+        return judge_prompt.grading_prompt(shown, prediction)
+
     async def _grades(self, prompt: Prompt) -> dict[str, Any]:
         assert self._client is not None
         grades: list[float] = []
@@ -110,7 +131,7 @@ class Judge(MetricPlugin):
         return {"grades": grades, "score": round(sum(grades) / len(grades), 1) if grades else None, **failure}
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
-        if not prediction.ok:
+        if not prediction.ok or self._answers_nothing(item, prediction):
             return {"judge": 0.0, "judge_graded": 0, "judge_failed": 0}
         verdict = prediction.judgement
         if verdict is None:
@@ -118,7 +139,7 @@ class Judge(MetricPlugin):
                 f"{self.entry.name} is scored by a judge model, and item {item.id} has no stored verdict. "
                 + _HOW_TO_NAME
             )
-        if "case" in verdict and verdict["case"] != _case(judge_prompt.grading_prompt(item, prediction)):
+        if "case" in verdict and verdict["case"] != _case(self._prompt(item, prediction)):
             raise OptionError(
                 f"The stored verdict on item {item.id} is for another answer, reference or prompt, "
                 f"so a judge is needed. {_HOW_TO_NAME}"
@@ -163,7 +184,7 @@ class Judge(MetricPlugin):
         return warnings
 
     def signature(self) -> dict[str, str]:
-        return {"judge": self._name if self._client else "stored"}
+        return super().signature() | {"judge": self._name if self._client else "stored"}
 
     def signature_of(self, predictions: Sequence[Prediction]) -> dict[str, str]:
         names = sorted({str(p.judgement.get("judge", "stored")) for p in predictions if p.judgement})

@@ -6,6 +6,7 @@ METEOR are not means of item scores: they come from the sums of ``bleu_counts`` 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,15 +15,17 @@ from itertools import islice
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.blanks import MindsBlanks, is_blank, is_not_one_letter
 from spatial_evals.scorers.captions.engine import Engine
 from spatial_evals.scorers.captions.forms import RAW, TextForm
 from spatial_evals.scorers.captions.meteor import meteor, meteor_of_item, meteor_totals
 from spatial_evals.scorers.captions.ngrams import ORDERS, bleu
 from spatial_evals.scorers.memo import memoised
-from spatial_evals.scorers.metric import Metric, Scorer, Statistics, Totals
+from spatial_evals.scorers.metric import Metric, Statistics, Totals, warning_about
 
 LONGEST_ANSWER = 20_000  # characters; the caption metrics ignore the rest
 FEW_ITEMS = 20  # too few to tell CIDEr which words are rare
+_ENGLISH, _WORDS = re.compile("[a-zA-Z0-9]"), re.compile(r"\w+")
 _MEANINGS = (
     *(
         f"BLEU-{order}: how many of the answers' {runs} the references have, with a penalty for brevity."
@@ -77,13 +80,23 @@ def caption_metrics(suffix: str = "", remark: str = "") -> list[Metric]:
     ]
 
 
-class CaptionScorer(Scorer):
+def _answers_nothing(item: Item, given: str, cleaned: str, references: Sequence[str]) -> bool:
+    if _ENGLISH.search(cleaned) and not is_blank(given):
+        return is_not_one_letter(item, given)
+    if is_blank(cleaned):
+        return not (cleaned.strip() and cleaned in references)  # a symbol may be the right answer
+    # Text in another script may share nothing but its commas with a reference.
+    return is_blank(given) or set(_WORDS.findall(cleaned)).isdisjoint(_WORDS.findall(" ".join(references)))
+
+
+class CaptionScorer(MindsBlanks):
     """Scores raw strings unless given another form. An item without an answer has no words and scores 0."""
 
     metrics: Sequence[Metric] = tuple(caption_metrics())
 
-    def __init__(self, form: TextForm = RAW, engine: str = "builtin"):
+    def __init__(self, form: TextForm = RAW, engine: str = "builtin", credit_blanks: bool | None = None):
         self.form = form
+        self.credit_blanks = credit_blanks
         self._engine_name = engine
         self._engine = Engine()
         if engine == "pycocoevalcap":
@@ -96,7 +109,14 @@ class CaptionScorer(Scorer):
         self._engine.check()
 
     def signature(self) -> dict[str, str]:
-        return {} if self._engine_name == "builtin" else {"captions": self._engine_name}
+        return super().signature() | (
+            {} if self._engine_name == "builtin" else {"captions": self._engine_name}
+        )
+
+    def is_doubtful(self, prediction: Prediction) -> bool:
+        if _ENGLISH.search(prediction.answer):
+            return False
+        return not self.form.answer(prediction.answer[:LONGEST_ANSWER]).replace(" ", "").isalnum()
 
     def references(self, item: Item) -> Sequence[str]:
         """The texts that an item's answer is compared with."""
@@ -117,13 +137,24 @@ class CaptionScorer(Scorer):
         self.check()
         answers, references = self.texts(items, predictions)
         rows = self._engine.ngram_statistics(answers, references)
-        for prediction, answer, texts, row in zip(predictions, answers, references, rows, strict=True):
+        withholds = self.credit_blanks is False
+        for item, prediction, answer, texts, row in zip(
+            items, predictions, answers, references, rows, strict=True
+        ):
             row |= self._measure(answer, texts)
+            if withholds and prediction.ok and _answers_nothing(item, prediction.answer, answer, texts):
+                self._withhold(row, texts)
             if not prediction.ok:
                 row["rouge_l"] = 0.0  # upstream's blank is one empty word, which a reference can hold too
             elif len(prediction.answer) > LONGEST_ANSWER:
                 row["shortened"] = 1
         return rows
+
+    def _withhold(self, row: Statistics, references: tuple[str, ...]) -> None:
+        """Take away an answer's matches. Its length stays, so one without any is scored as by upstream."""
+        if row["meteor"]:
+            row |= self._measure("", references)
+        row |= {"rouge_l": 0.0, "cider": 0.0, "bleu_counts": [0] * ORDERS + row["bleu_counts"][ORDERS:]}
 
     def _measure_afresh(self, answer: str, references: tuple[str, ...]) -> Statistics:
         sides: Sequence[str] = (answer, *references)
@@ -143,15 +174,17 @@ class CaptionScorer(Scorer):
         return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
-        warnings = []
+        warnings, names = [], [metric.name for metric in self.metrics]
         if 0 < len(rows) < FEW_ITEMS:
-            warnings.append(
+            text = (
                 f"CIDEr over fewer than {FEW_ITEMS} items is not meaningful, and this has {len(rows)}: "
                 "its word weights come from the items scored, so one item alone gets 0. Score more items."
             )
+            warnings.append(warning_about((name for name in names if name.startswith("cider")), text))
         if count := sum("shortened" in row for row in rows):
-            warnings.append(
+            text = (
                 f"The caption metrics read the first {LONGEST_ANSWER:,} characters of an answer. "
                 f"Answers that are longer: {count:,}."
             )
+            warnings.append(warning_about(names, text))
         return warnings

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.blanks import is_not_one_letter
 from spatial_evals.scorers.memo import memoised
-from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics, warning_about
 from spatial_evals.scorers.qa.matching import LEO, UNICODE
 from spatial_evals.scorers.qa.normalising import NUMBER_WORDS, is_normal, normalise_leo
 from spatial_evals.scorers.qa.reasons import loophole
@@ -130,6 +131,8 @@ def guarded_match(answer: str, references: tuple[str, ...], question: str = "") 
     if len(answer) > LONGEST_ANSWER or not LEO.compare(answer, references).refined:
         return False
     words = _words(answer.rstrip("."))  # as its sentence is split off below, so that is read once
+    if not words:  # of another script, and then LEO's match is equality
+        return LEO.compare(answer, references).exact
     truths = [truth for truth in map(_words, references) if truth]
     if words in truths:
         return True
@@ -256,6 +259,12 @@ def guarded_unicode_match(answer: str, references: tuple[str, ...], question: st
     return bool(near) and is_english and guarded_match(answer, near, question)
 
 
+def is_guarded_match(item: Item, prediction: Prediction, rule: GuardedRule = guarded_match) -> bool:
+    if not prediction.ok or is_not_one_letter(item, prediction.answer):
+        return False
+    return rule(prediction.answer, item.references, item.question.text)
+
+
 class GuardedScorer(ItemScorer):
     """``protocol`` names the one whose ``em_refined`` the warning concerns."""
 
@@ -272,8 +281,7 @@ class GuardedScorer(ItemScorer):
         self._rule = rule
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
-        is_right = prediction.ok and self._rule(prediction.answer, item.references, item.question.text)
-        return {"em_guarded": int(is_right)}
+        return {"em_guarded": int(is_guarded_match(item, prediction, self._rule))}
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         if statistics.get("em_refined") and statistics.get("em_guarded") == 0:
@@ -285,7 +293,8 @@ class GuardedScorer(ItemScorer):
         if doubtful <= _WARNING_SHARE * len(refined):
             return []
         owed, total = 100 * doubtful / len(rows), 100 * len(refined) / len(rows)
-        return [
+        text = (
             f"Under the protocol {self._protocol}, em_refined owes {owed:.1f} of its {total:.1f} points to "
-            "loopholes: blank answers, parts of words, rival answers or lists. Report em_guarded beside it."
-        ]
+            "loopholes, such as parts of words, rival answers or lists. Report em_guarded beside it."
+        )
+        return [warning_about(["em_refined"], text)]

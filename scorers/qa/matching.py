@@ -1,16 +1,18 @@
 """Exact and refined match, as each upstream scorer defines them, and as our own protocol does.
 
-Two texts *overlap* when, without whitespace, either is a substring of the other. So a blank overlaps
-everything, and ``no`` overlaps ``north``.
+Two texts *overlap* when, without whitespace, either is a substring of the other. So ``no`` overlaps
+``north``, and a blank overlaps everything, which counts only with ``credit_blanks``.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import NamedTuple
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.blanks import MindsBlanks, asks_for_a_letter, is_blank, is_not_one_letter
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics
 from spatial_evals.scorers.qa import reasons
 from spatial_evals.scorers.qa.normalising import normalise_leo, normalise_scanreqa
@@ -73,16 +75,32 @@ class Matcher:
     answer_form: Callable[[str], str] = str
     reference_form: Callable[[str], str] = str
     best_candidate: bool = False  # every answer of a list is tried, not only the first
+    credit_blanks: bool = False
 
     def compare(self, answer: str, references: Sequence[str]) -> Match:
-        return self.rule(self.answer_form(answer), list(map(self.reference_form, references)))
+        own, forms = self.answer_form(answer), list(map(self.reference_form, references))
+        if self.credit_blanks:
+            return self.rule(own, forms)
+        if is_blank(own):
+            # Cleaning cannot tell such texts apart, as of another script, so they must be the same words.
+            alike = (text for text in references if is_blank(self.answer_form(text)))
+            return _EXACT if answer.strip() and reasons.reads_alike(answer, list(alike)) else _WRONG
+        match = self.rule(own, forms)
+        if match.refined and own not in forms[:1]:
+            return self.rule(own, list(filterfalse(is_blank, forms)))
+        return match
 
     def match(self, item: Item, prediction: Prediction) -> Match:
-        if not prediction.ok:
+        if not prediction.ok or (not self.credit_blanks and is_not_one_letter(item, prediction.answer)):
             return _WRONG
-        if self.best_candidate and prediction.ranked:
-            return max(self.compare(answer, item.references) for answer in prediction.ranked)
-        return self.compare(prediction.answer, item.references)
+        first = self.compare(prediction.answer, item.references)
+        if not (self.best_candidate and prediction.ranked):
+            return first
+        best = max(self.compare(answer, item.references) for answer in prediction.ranked)
+        if self.credit_blanks:
+            return best
+        # Listing every answer would be an exact match every time.
+        return first if asks_for_a_letter(item) else Match(first.exact, best.refined)
 
     def exact(self, item: Item, prediction: Prediction) -> bool:
         return self.match(item, prediction).exact
@@ -108,11 +126,12 @@ def _meaning(name: str, rule: object) -> str:
     return f"Exact match: the share of answers that equal {which}, after any cleaning by the protocol."
 
 
-class MatchScorer(ItemScorer):
+class MatchScorer(MindsBlanks, ItemScorer):
     """``em`` and, unless the rule has no notion of overlap, ``em_refined``."""
 
     def __init__(self, matcher: Matcher, protocol: str = "in use"):
         self.matcher = matcher
+        self.credit_blanks = matcher.credit_blanks
         self._protocol = protocol
         self._names = ("em",) if matcher.rule is member else ("em", "em_refined")
         self.metrics = [Metric.mean(name, meaning=_meaning(name, matcher.rule)) for name in self._names]
@@ -122,16 +141,21 @@ class MatchScorer(ItemScorer):
         row = dict(zip(self._names, map(int, match), strict=False))
         return row if match.exact else row | sentence_statistic(item, prediction)
 
+    def is_doubtful(self, prediction: Prediction) -> bool:
+        is_list = self.matcher.best_candidate and len(prediction.ranked) > 1
+        is_word = self.matcher.rule is whole_words and not prediction.answer.isascii()
+        return is_list or (not is_word and super().is_doubtful(prediction))
+
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         warnings = sentence_warnings(rows)
         lost = set(filter(self._empties, {text for item in items for text in item.references}))
         if emptied := [(item.id, text) for item in items for text in item.references if text in lost]:
             item_id, text = emptied[0]
+            outcome = "any answer may count" if self.credit_blanks else "only an equal answer counts"
             warnings.append(
                 f"The protocol {self._protocol} cleans away every letter and digit of a reference in "
-                f"{len(dict(emptied)):,} of {len(items):,} items, such as {text[:40]!r} in {item_id}, so it "
-                "cannot tell right answers to them from wrong ones. For questions of your own, use the "
-                "protocol unicode."
+                f"{len(dict(emptied)):,} of {len(items):,} items, such as {text[:40]!r} in {item_id}, so "
+                f"{outcome}. For questions of your own, use the protocol unicode."
             )
         return warnings
 
@@ -142,8 +166,12 @@ class MatchScorer(ItemScorer):
             return  # scored by another version, whose reasons these would not be
         answer, forms = matcher.answer_form(prediction.answer), list(map(matcher.reference_form, references))
         hits = (text for text, form in zip(references, forms, strict=True) if matcher.rule(answer, [form])[1])
-        if match != matcher.rule(answer, forms):
+        if match.refined and match != matcher.compare(prediction.answer, references):
             yield reasons.BEST_OF_LIST
+        elif not match.refined and is_not_one_letter(item, prediction.answer):
+            yield reasons.NOT_ONE_LETTER
+        elif is_blank(answer) and not matcher.credit_blanks:
+            yield from [] if match.exact else [reasons.BLANK]
         elif match.exact:
             if not reasons.reads_alike(prediction.answer, references):
                 yield reasons.cleaned_alike(answer)
@@ -161,8 +189,8 @@ class MatchScorer(ItemScorer):
         return any(form != reference and not any(map(str.isalnum, form)) for form in forms)
 
 
-class RankedScorer(ItemScorer):
-    """``em_at_10``: some ranked answer is a reference. Like upstream, it reads a list of any length."""
+class RankedScorer(MindsBlanks, ItemScorer):
+    """``em_at_10``: one of the first ten answers is a reference. Upstream reads a list of any length."""
 
     metrics = (
         Metric.mean(
@@ -170,14 +198,13 @@ class RankedScorer(ItemScorer):
         ),
     )
 
+    def __init__(self, credit_blanks: bool = False):
+        self.credit_blanks = credit_blanks
+
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         answers = (prediction.ranked or (prediction.answer,)) if prediction.ok else ()
-        row = {"em_at_10": int(any(map(item.references.__contains__, answers)))}
-        return row | {"candidates": len(answers)} if len(answers) > 10 else row
+        read = answers if self.credit_blanks else answers[:10]
+        return {"em_at_10": int(any(map(item.references.__contains__, read)))}
 
-    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
-        if long_lists := sum("candidates" in row for row in rows):
-            return [
-                f"{long_lists:,} predictions rank more than 10 answers. Like upstream, em_at_10 uses all."
-            ]
-        return []
+    def is_doubtful(self, prediction: Prediction) -> bool:
+        return len(prediction.ranked) > 10

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from spatial_evals.options import choose
@@ -73,15 +73,21 @@ PROTOCOLS: dict[Family, dict[str, Protocol]] = {
 }
 
 
-def qa_scorers(protocol: str, family: Family, caption_engine: str = "builtin") -> list[Scorer]:
+def matcher_of(protocol: str, family: Family, credit_blanks: bool = False) -> Matcher:
+    return replace(PROTOCOLS[family][protocol].matcher, credit_blanks=credit_blanks)
+
+
+def qa_scorers(
+    protocol: str, family: Family, caption_engine: str = "builtin", credit_blanks: bool = False
+) -> list[Scorer]:
     """The scorers of upstream's metrics for a family of benchmarks, and of ``em_guarded``."""
     choose("protocol", protocol, PROTOCOLS[family], family)
-    parts = PROTOCOLS[family][protocol]
-    scorers: list[Scorer] = [MatchScorer(parts.matcher, protocol), GuardedScorer(protocol, parts.guarded)]
+    parts, matcher = PROTOCOLS[family][protocol], matcher_of(protocol, family, credit_blanks)
+    scorers: list[Scorer] = [MatchScorer(matcher, protocol), GuardedScorer(protocol, parts.guarded)]
     if parts.ranks:
-        scorers.append(RankedScorer())
+        scorers.append(RankedScorer(credit_blanks))
     if parts.captions:
         from spatial_evals.scorers.captions.scorer import CaptionScorer
 
-        scorers.append(CaptionScorer(parts.captions, caption_engine))
+        scorers.append(CaptionScorer(parts.captions, caption_engine, credit_blanks))
     return scorers

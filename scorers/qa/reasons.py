@@ -15,8 +15,10 @@ _BOTH = ("em", "em_refined")
 _LONGEST_QUOTE = 60
 
 BEST_OF_LIST = Reason(
-    _BOTH, "best of a list", "This protocol tries every answer of a list, not only the first."
+    _BOTH, "best of a list", "This protocol's refined match tries every answer of a list, not only the first."
 )
+BLANK = Reason(_BOTH, "blank", "The protocol's cleaning leaves no letter or digit of the answer.")
+NOT_ONE_LETTER = Reason(_BOTH, "not one letter", "The question asks for a letter, and only that is right.")
 
 
 def _quoted(text: str) -> str:

@@ -2,6 +2,7 @@
 
 ``p1`` to ``p4`` are the shares of groups with at least that many right, and ``vrs`` is their mean. That
 equals the mean accuracy over complete groups: only ``p4`` says anything about consistency.
+``vrs_guarded`` is ``vrs`` by the guarded match, which a list of every direction does not pass.
 """
 
 from __future__ import annotations
@@ -10,7 +11,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.blanks import MindsBlanks
 from spatial_evals.scorers.metric import Metric, Scorer, Statistics
+from spatial_evals.scorers.qa.guarded import is_guarded_match
 from spatial_evals.scorers.qa.matching import REAL3DQA
 
 HEADINGS = 4
@@ -23,14 +26,19 @@ _NAMES = {
 }
 
 
-class RotationScorer(Scorer):
+class RotationScorer(MindsBlanks):
     """A group's statistics stand with its first item, so each metric's n counts groups."""
 
     metrics = tuple(Metric.mean(name, meaning=text) for name, text in _NAMES.items())
     count_names = ("incomplete_groups",)
 
-    def __init__(self, is_right: Callable[[Item, Prediction], bool] = REAL3DQA.refined):
+    def __init__(
+        self,
+        is_right: Callable[[Item, Prediction], bool] = REAL3DQA.refined,
+        credit_blanks: bool | None = None,
+    ):
         self.is_right = is_right
+        self.credit_blanks = credit_blanks
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         rows: list[Statistics] = [dict.fromkeys(_NAMES) for _ in items]
@@ -56,6 +64,21 @@ class RotationScorer(Scorer):
         if count := self.counts(items, rows)["incomplete_groups"]:
             return [f"Groups without all four headings are left out of vrs and p1 to p4: {count:,}."]
         return []
+
+
+class GuardedRotationScorer(Scorer):
+    metrics = (
+        Metric.mean("vrs_guarded", meaning="vrs by our guarded match: rival answers and lists are wrong."),
+    )
+    _rotation = RotationScorer(is_guarded_match)
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        return [{"vrs_guarded": row["vrs"]} for row in self._rotation.statistics(items, predictions)]
+
+    def within(
+        self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
+    ) -> list[Statistics]:
+        return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
 
 
 def _groups(items: Sequence[Item]) -> list[list[int]]:

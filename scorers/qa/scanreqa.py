@@ -2,16 +2,20 @@
 
 A relative group is the questions made from one ScanQA question, its *base*, whose id names the group.
 The group is right when all of them are, by refined match. Each member's ``truth`` is how many it has.
+``accuracy_guarded`` asks for the guarded match, which a part of a word or a list does not pass.
 """
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.blanks import MindsBlanks
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Statistics
+from spatial_evals.scorers.qa.guarded import is_guarded_match
 from spatial_evals.scorers.qa.matching import SCANREQA
 
 _DIRECTIONS = {"-0": "forward", "-1": "backward"}
@@ -38,33 +42,44 @@ def is_base(item: Item) -> bool:
     return item.id == item.group
 
 
-class RelativeScorer(Scorer):
+def _statistics(
+    items: Sequence[Item], predictions: Sequence[Prediction], is_right: Callable[[Item, Prediction], bool]
+) -> list[Statistics]:
+    right = [int(is_right(*pair)) for pair in zip(items, predictions, strict=True)]
+    rows: list[Statistics] = [{} for _ in items]
+    bases: dict[str | None, int] = {}
+    groups = defaultdict(list)
+    for index, item in enumerate(items):
+        if not is_base(item):
+            groups[item.group].append(index)
+            if direction := _DIRECTIONS.get(item.id[-2:]):
+                rows[index][direction] = right[index]
+        else:
+            rows[index]["base_accuracy"] = right[index]
+            if predictions[index].status != "missing":  # upstream counts only the bases it was given
+                bases[item.group] = right[index]
+    for group, members in groups.items():
+        if len(members) == items[members[0]].truth:
+            row = rows[members[0]]
+            row["accuracy"] = min(right[index] for index in members)
+            if group in bases:
+                row["recall" if bases[group] else "rate_given_base_wrong"] = row["accuracy"]
+    return rows
+
+
+class RelativeScorer(MindsBlanks):
     """A group's statistics stand with its first relative question, so their n counts groups."""
 
     metrics = tuple(Metric.mean(name, meaning=text) for name, text in _NAMES.items())
     count_names = ("groups", "groups_all_correct", *_CELLS.values(), "incomplete_groups")
 
+    def __init__(self, credit_blanks: bool = False):
+        self.credit_blanks = credit_blanks
+
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
-        right = [int(SCANREQA.refined(*pair)) for pair in zip(items, predictions, strict=True)]
-        rows: list[Statistics] = [{} for _ in items]
-        bases: dict[str | None, int] = {}
-        groups = defaultdict(list)
-        for index, item in enumerate(items):
-            if not is_base(item):
-                groups[item.group].append(index)
-                if direction := _DIRECTIONS.get(item.id[-2:]):
-                    rows[index][direction] = right[index]
-            else:
-                rows[index]["base_accuracy"] = right[index]
-                if predictions[index].status != "missing":  # upstream counts only the bases it was given
-                    bases[item.group] = right[index]
-        for group, members in groups.items():
-            if len(members) == items[members[0]].truth:
-                row = rows[members[0]]
-                row["accuracy"] = min(right[index] for index in members)
-                if group in bases:
-                    row["recall" if bases[group] else "rate_given_base_wrong"] = row["accuracy"]
-        return rows
+        return _statistics(
+            items, predictions, replace(SCANREQA, credit_blanks=bool(self.credit_blanks)).refined
+        )
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         tally = Counter(pair for row in rows for pair in row.items() if pair[0] in _NAMES)
@@ -88,6 +103,19 @@ class RelativeScorer(Scorer):
                 "are left out of recall. Offline, give the ScanQA and the relative predictions together."
             )
         return warnings
+
+
+class GuardedRelativeScorer(Scorer):
+    metrics = (
+        Metric.mean(
+            "accuracy_guarded",
+            meaning="accuracy by our guarded match: parts of words, rival answers and lists are wrong.",
+        ),
+    )
+
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
+        rows = _statistics(items, predictions, is_guarded_match)
+        return [{"accuracy_guarded": row["accuracy"]} if "accuracy" in row else {} for row in rows]
 
 
 class WithoutBases(Scorer):
@@ -116,6 +144,9 @@ class WithoutBases(Scorer):
 
     def signature(self) -> dict[str, str]:
         return self.scorer.signature()
+
+    def signature_before(self, predictions: Sequence[Prediction]) -> dict[str, str]:
+        return self.scorer.signature_before(predictions)
 
     def check(self) -> None:
         self.scorer.check()

@@ -7,6 +7,7 @@ the mean of the groups. A group without items is undefined and stays out of it.
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ import numpy as np
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.answers.kinds.numbers import first_number
+from spatial_evals.scorers.blanks import MindsBlanks
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics, Totals
 
 # 1 - linspace(0.5, 0.95, 10), spelled out: the last digits decide an error of exactly 20% or 45%.
@@ -24,6 +26,26 @@ NUMPY_TOLERANCES = (
 )
 TORCH_TOLERANCES = (*NUMPY_TOLERANCES[:6], 0.20000000000000007, *NUMPY_TOLERANCES[7:])
 NUMERIC_GROUPS = ("object_counting", "object_abs_distance", "object_size_estimation", "room_size_estimation")
+
+_ANSWER = r"(?:[B-Hb-h]|A|-?\d+(?:\.\d+)?)(?![\w'-]|,\d{3}\b)"
+_BETWEEN = r"(?:[\s,;|/)]|\.(?!\d))+(?:(?:or|and) )?\(?"
+_SMALL = "(?:zero|one|two|three|four|five|six|seven|eight|nine|ten)"
+_LIST = re.compile(
+    rf"(a|{_ANSWER}){_BETWEEN}(?!\1\b(?!\.\d)){_ANSWER}"
+    rf"|(?i:{_SMALL}{_BETWEEN}{_SMALL}\b)|A[.)] .*\bB[.)] .*\bC[.)] ",
+    re.S,
+)
+_BARE = re.compile(rf"(?:(?:{_ANSWER}|{_SMALL}\b)(?:{_BETWEEN}|$))+")
+
+
+def is_list(prediction: Prediction) -> bool:
+    """Whether it opens with several answers, as "A B C D" does. Upstream's rules would take the first."""
+    reply = prediction.reply
+    if isinstance(reply, list | tuple) and len(reply) > 1:
+        return True
+    # Out of "A 2", a letter is read for one question and a number for the next.
+    is_bare = isinstance(reply, str) and len(reply) < 300 and _BARE.fullmatch(reply.strip())
+    return bool(_LIST.match((reply if is_bare else prediction.answer or "").strip()[:300]))
 
 
 def first_word(reply: str) -> str:
@@ -69,12 +91,13 @@ def _meaning(group: str) -> str:
     return f"The share of right letters on {questions}. Each of their types counts alike."
 
 
-class VideoQAScorer(ItemScorer):
+class VideoQAScorer(MindsBlanks, ItemScorer):
     """``groups`` maps each reported group to its question types. An item's type is its ``type`` tag."""
 
     count_names = ("off_format",)
 
-    def __init__(self, groups: Mapping[str, Sequence[str]], rules: Rules):
+    def __init__(self, groups: Mapping[str, Sequence[str]], rules: Rules, credit_blanks: bool = False):
+        self.credit_blanks = credit_blanks
         self.groups = groups
         self.rules = rules
         self._group_of = {kind: group for group, kinds in groups.items() for kind in kinds}
@@ -93,7 +116,8 @@ class VideoQAScorer(ItemScorer):
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         kind, (truth,) = item.tags["type"], item.references
-        group, reply = self._group_of[kind], prediction.answer or ""
+        group = self._group_of[kind]
+        reply = prediction.answer if prediction.ok and (self.credit_blanks or not is_list(prediction)) else ""
         if group in NUMERIC_GROUPS:
             number = self.rules.number(reply)
             readable = number is not None
@@ -106,11 +130,14 @@ class VideoQAScorer(ItemScorer):
             "off_format": int(prediction.ok and not readable)
         }
 
+    def is_doubtful(self, prediction: Prediction) -> bool:
+        return is_list(prediction)
+
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         group = self._group_of[item.tags["type"]]
         metrics = ("overall_acc", f"{group}_acc")
         if statistics.get("off_format"):
-            text = "There is no letter or number where this protocol looks for one, so it counts as wrong."
+            text = "There is no single letter or number where this protocol looks for one, so it is wrong."
             yield Reason(metrics, "off format", text)
         elif group in NUMERIC_GROUPS and statistics.get("score", 1) < 1:
             number, truth = self.rules.number(prediction.answer), float(item.references[0])
@@ -138,7 +165,8 @@ class VideoQAScorer(ItemScorer):
         if count := self.counts(items, rows)["off_format"]:
             warnings.append(
                 f"{count:,} of {len(rows):,} replies have no letter or number where this protocol looks "
-                "for one, and count as wrong. If they explain or mark their answers, use --extract answer."
+                "for one, or a list of them, and count as wrong. If they explain or mark their answers, use "
+                "--extract answer."
             )
         present = {item.tags["type"] for item in items}
         for group, kinds in self.groups.items():

@@ -47,5 +47,6 @@ def by_item(metrics: Sequence[Metric], items: Sequence[ScoredItem]) -> list[dict
 
 
 def by_preference(main: str | None, names: Iterable[str]) -> list[str]:
-    """The order in which to try metrics for an item's verdict. Group scores rest on the refined match."""
-    return sorted(names, key=lambda name: (name != main, name != "em_refined"))
+    """The order in which to try metrics for an item's verdict. A group's score rests on its items' match."""
+    match = "em_guarded" if main and main.endswith("_guarded") else "em_refined"
+    return sorted(names, key=lambda name: (name != main, name != match))

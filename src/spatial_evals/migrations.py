@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,6 +11,12 @@ from spatial_evals import prompt_changes
 from spatial_evals.identity import Identity
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Prompt
+
+# Headlines that 0.2.0 lacked: the metric that each guards, and its value from a group's em_guarded.
+_GUARDED: dict[str, tuple[str, Callable[[list[int]], float]]] = {
+    "real3dqa_rotation": ("vrs", lambda right: sum(right) / len(right)),
+    "scanreqa_rel": ("accuracy", min),
+}
 
 
 def options(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,6 +35,53 @@ def signature_fields(stored: Mapping[str, str], seed: int) -> dict[str, str]:
                 text = text.replace(old, "", 1)
             fields |= {name: f"graph{text}", "control": f"swapped(seed={seed})"}
     return fields
+
+
+def with_later_fields(stored: Mapping[str, str], implied: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """With the fields that were not yet signed, at the values that the scorers give for such a run."""
+    later: dict[str, str] = {}
+    for name, value in (pair for fields in implied for pair in fields.items()):
+        if later.get(name) != "credit_blanks":  # it is enough that one scorer gave the credit
+            later[name] = value
+    return {**stored, **{name: value for name, value in later.items() if name not in stored}}
+
+
+def with_guarded_headline(
+    document: Mapping[str, Any], estimate: Callable[[str, list[Any], list[str]], dict[str, Any]]
+) -> Mapping[str, Any]:
+    """Its items tell it, so an old result is ranked like a new one. ``estimate`` takes rows and scenes."""
+    lax, combine = _GUARDED.get(document["benchmark"], ("", min))
+    name = f"{lax}_guarded"
+    if lax not in document["metrics"] or name in document["metrics"]:
+        return document
+    groups = defaultdict(list)
+    for item in document["items"]:
+        if "em_guarded" in item["statistics"]:
+            groups[item.get("group")].append(item)
+    items = []
+    for item in document["items"]:
+        row, right = (
+            item["statistics"],
+            [one["statistics"]["em_guarded"] for one in groups[item.get("group")]],
+        )
+        items.append(item if row.get(lax) is None else item | {"statistics": row | {name: combine(right)}})
+
+    def scores(stored: Mapping[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:
+        def is_in_part(item: Mapping[str, Any]) -> bool:
+            return tags.items() <= item.get("tags", {}).items()
+
+        part = list(filter(is_in_part, items))
+        rows: list[Any] = [
+            item["statistics"] if all(map(is_in_part, groups[item.get("group")])) else {} for item in part
+        ]
+        added = {name: estimate(name, rows, [item["scene_id"] for item in part])} if lax in stored else {}
+        return {**added, **stored}
+
+    breakdown = {
+        tag: {value: scores(stored, {tag: value}) for value, stored in parts.items()}
+        for tag, parts in document["breakdown"].items()
+    }
+    return {**document, "items": items, "metrics": scores(document["metrics"], {}), "breakdown": breakdown}
 
 
 def result(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from spatial_evals.files.writing import write_json
 from spatial_evals.identity import Identity, identity_of
 from spatial_evals.records import Item, Prediction
 from spatial_evals.run import Run
-from spatial_evals.scorers.metric import Scorer, Statistics
+from spatial_evals.scorers.metric import MetricWarning, Scorer, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 from spatial_evals.signature import format_signature
 
@@ -83,6 +83,12 @@ class Report:
     def signature(self) -> str:
         """The line to quote beside the numbers."""
         return format_signature(self.signature_fields)
+
+    def warnings_beside(self, shown: Collection[str]) -> list[str]:
+        """The warnings to print where only these metrics are shown."""
+        return [
+            w for w in self.warnings if not (isinstance(w, MetricWarning) and w.metrics.isdisjoint(shown))
+        ]
 
     def __getitem__(self, key: str) -> Any:
         """A metric's value by its name, or a part of ``to_dict()`` by its key."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from spatial_evals.files.reading import read_json
 from spatial_evals.identity import Identity
 from spatial_evals.records import Prediction, Reply
 from spatial_evals.report import FORMAT_VERSION, Report, ScoredItem
-from spatial_evals.scorers.resampling import Estimate
+from spatial_evals.scorers.metric import Metric, Statistics
+from spatial_evals.scorers.resampling import Estimate, estimate
 
 
 def save_result(report: Report, path: Path | str) -> None:
@@ -40,7 +42,7 @@ def parse_result(document: Any, path: Path) -> Report:
         )
     damaged = f"{path} is a damaged result file"
     with on_unexpected_shape(lambda error: f"{damaged} ({type(error).__name__}: {error}). {remedy}"):
-        document = migrations.result(document)
+        document = migrations.with_guarded_headline(migrations.result(document), _mean)
         return Report(
             benchmark=document["benchmark"],
             options={"split": document["split"], "protocol": document["protocol"], **document["options"]},
@@ -60,6 +62,10 @@ def parse_result(document: Any, path: Path) -> Report:
             notes=list(document.get("notes", ())),
             has_old_intervals=bool(document.get("old_intervals")),
         )
+
+
+def _mean(name: str, rows: list[Statistics], scene_ids: list[str]) -> dict[str, Any]:
+    return asdict(estimate([Metric.mean(name)], rows, scene_ids)[name])
 
 
 def _estimates(metrics: dict[str, Any]) -> dict[str, Estimate]:

@@ -15,7 +15,7 @@ from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.options import Options, Shapes
 from spatial_evals.records import Item, Presentation, Prompt, Question
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.scorers.qa.protocols import qa_scorers
+from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
 from spatial_evals.tasks.qa.few_shot import BUILTIN, EXAMPLES, Example, FewShot, examples_of, read_examples
 
 # The question types behind the published breakdowns.
@@ -160,4 +160,11 @@ class QuestionAnswering(Benchmark):
         return self.settings.protocol == "real3dqa"
 
     def scorers(self) -> Sequence[Scorer]:
-        return qa_scorers(self.settings.protocol, self.family, self.options.caption_engine)
+        protocol = self.settings.protocol
+        if protocol not in PROTOCOLS[self.family]:
+            raise OptionError(
+                f"{self.entry.name} lists the protocol {protocol!r}, which cannot score its questions. List "
+                "unicode or leo under protocols in its catalogue. For the numbers in a question file, set "
+                "tolerance."
+            )
+        return qa_scorers(protocol, self.family, self.options.caption_engine, self.settings.credit_blanks)

@@ -11,7 +11,8 @@ from spatial_evals.errors import InputError, warn_once
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Pose
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.scorers.qa.rotation import RotationScorer
+from spatial_evals.scorers.qa.protocols import matcher_of
+from spatial_evals.scorers.qa.rotation import GuardedRotationScorer, RotationScorer
 from spatial_evals.tasks.qa.sqa3d import Situated, read_pose, situated_item
 
 # Real-3DQA's four prediction files, one for each heading.
@@ -117,7 +118,9 @@ class Real3DQARotation(Situated):
         return [item for members in groups.values() for item in members]
 
     def scorers(self) -> Sequence[Scorer]:
-        return [RotationScorer(), *super().scorers()]
+        credit = self.settings.credit_blanks
+        is_right = matcher_of("real3dqa", self.family, credit).refined
+        return [GuardedRotationScorer(), RotationScorer(is_right, credit), *super().scorers()]
 
     def official_ids(self, files: Sequence[tuple[Path, Sequence[str]]]) -> Sequence[Sequence[str]]:
         return name_turns(files)

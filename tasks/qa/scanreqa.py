@@ -18,11 +18,17 @@ from pydantic import Field
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
+from spatial_evals.extend.context import Context
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Shapes
 from spatial_evals.records import Hints, Item, Question, Scene
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.scorers.qa.scanreqa import AbsoluteScorer, RelativeScorer, WithoutBases
+from spatial_evals.scorers.qa.scanreqa import (
+    AbsoluteScorer,
+    GuardedRelativeScorer,
+    RelativeScorer,
+    WithoutBases,
+)
 from spatial_evals.signature import with_options
 from spatial_evals.tasks.qa.base import QAOptions, QuestionAnswering
 from spatial_evals.tasks.qa.scanqa import read_item
@@ -135,12 +141,15 @@ def generate(row: Row, scene: Scene, seed: int) -> tuple[str, ...] | None:
     if letter not in _LETTERS or not centres:
         return None
     others = sorted(thing.center for thing in scene.objects if thing.label not in _SHELL)
-    random.Random(f"{seed}/{row.id('question_id')}").shuffle(others)
-    for centre in others:
-        if len(centres) < len(_LETTERS) and all(math.dist(centre, taken) >= _MIN_GAP for taken in centres):
+    dice = random.Random(f"{seed}/{row.id('question_id')}")
+    dice.shuffle(others)
+    while len(centres) < len(_LETTERS):
+        if not others:  # a small room, which gets an empty place a metre from one that is taken
+            (x, y, z), angle = dice.choice(centres), dice.uniform(0, math.tau)
+            others.append((x + math.cos(angle), y + math.sin(angle), z))
+        centre = others.pop(0)
+        if all(math.dist(centre, taken) >= _MIN_GAP for taken in centres):
             centres.append(centre)
-    if len(centres) < len(_LETTERS):
-        return None
     centres.insert(_LETTERS.index(letter), centres.pop(0))
     return _lines([[f"{round(value, 2) + 0.0:.2f}" for value in centre] for centre in centres])
 
@@ -211,7 +220,8 @@ class Relative(QuestionAnswering):
         return _grouped(relative, items)
 
     def scorers(self) -> Sequence[Scorer]:
-        return [RelativeScorer(), *map(WithoutBases, super().scorers())]
+        groups = [GuardedRelativeScorer(), RelativeScorer(self.settings.credit_blanks)]
+        return [*groups, *map(WithoutBases, super().scorers())]
 
 
 class AbsoluteOptions(QAOptions):
@@ -257,29 +267,23 @@ class Absolute(QuestionAnswering):
             self._rows[question.id], self.scenes.with_true_objects.get(question.scene_id), self.settings.seed
         )
 
-    def askable(self, items: Sequence[Item]) -> Sequence[Item]:
-        generated = self.options.choices == "generated"
-        # An absent scene is reported later, and only if one of its questions is really asked.
-        lacking = {
-            item.id: None
-            for item in items
-            if (not generated or self.scenes.with_true_objects.has(item.scene_id))
-            and self._choices(item.question) is None
-        }
-        if len(lacking) == len(items):
-            raise self._no_choices(list(lacking))
-        if lacking:
-            warn_once(
-                f"{len(lacking):,} of {len(items):,} questions of scanreqa_abs are left out, because they "
-                f"have no A to D coordinates: {examples(lacking)}."
-            )
-        return [item for item in items if item.id not in lacking]
+    def in_context(self, question: Question, context: Context) -> Question:
+        # An absent scene is reported with all the others.
+        if self._can_tell(question):
+            self.as_asked(question)
+        return question
 
-    def _no_choices(self, ids: Sequence[str]) -> MissingDataError:
+    def _can_tell(self, question: Question) -> bool:
+        return self.options.choices == "official" or self.scenes.with_true_objects.has(question.scene_id)
+
+    def _no_choices(self, question: Question) -> MissingDataError:
+        others = (item.question for item in self.items if item.id != question.id)
+        ids = [question.id, *(q.id for q in others if self._can_tell(q) and self._choices(q) is None)]
+        which = f"{len(ids):,} of {len(self.items):,} questions ({examples(ids)})"
         if self.options.choices == "generated":
             return MissingDataError(
-                f"No options can be generated for {examples(ids)}: each needs a letter as its answer, and a "
-                "scene with its referred_obj_id and three more objects well apart. Check the scenes."
+                f"No options can be generated for {which}: each needs a letter as its answer, and a "
+                "scene with its referred_obj_id. Check the scenes, or choose the other questions with subset."
             )
         outputs = self.data.root / "scanreqa" / OUTPUTS
         kind: type[MissingDataError]
@@ -290,22 +294,27 @@ class Absolute(QuestionAnswering):
                 f"`spatial-evals fetch scanreqa_abs` gets those outputs into {outputs}.",
             )
         return kind(
-            f"The options' A to D coordinates for {examples(ids)} are neither in the questions of "
+            f"The options' A to D coordinates for {which} are neither in the questions of "
             f"{self.files()[0]}, nor in an options field, nor in the authors' cached outputs. Ways on:\n"
             f"  1. {way}\n"
             "  2. Use options generated from the scene's boxes: --choices generated (lm-eval: --metadata "
             "spatial_choices=generated; Inspect: -T choices=generated). Those scores are not comparable with "
             "published ones, and the signature says so."
+            + "\n  3. Choose the other questions with subset."
+            * (len(ids) < len(self.items))
         )
 
     def prepare(self, items: Sequence[Item]) -> None:
         if self.options.choices == "generated":
             self.scenes.with_true_objects.require(item.scene_id for item in items)
+        elif not present_outputs(self.data):
+            for item in items:
+                self.as_asked(item.question)
 
     def as_asked(self, question: Question) -> Question:
         lines = self._choices(question)
         if lines is None:
-            raise self._no_choices([question.id])
+            raise self._no_choices(question)
         text = without_listed(question.text) if lines else question.text
         return replace(question, text=text, choices=lines)
 

@@ -58,11 +58,13 @@ benchmarks:
     columns: [em, em_refined]
   real3dqa_rotation:
     title: Real-3DQA rotation
-    columns: [vrs]
-    preset: [p1, p2, p3, p4, vrs]
+    columns: [vrs_guarded, vrs]
+    preset: [p1, p2, p3, p4, vrs, vrs_guarded]
+    unranked: [p1, p2, p3, p4, vrs]
   scanreqa_rel:
     title: ScanReQA rel.
-    columns: [accuracy, recall]
+    columns: [accuracy_guarded, accuracy, recall]
+    unranked: [accuracy, recall, rate_given_base_wrong, forward, backward, base_accuracy]
   scanreqa_abs:
     title: ScanReQA abs.
     columns: [accuracy]
@@ -89,7 +91,8 @@ benchmarks:
 
 headings:
   {em: EM, em_refined: EM-R, em_guarded: EM-G, cider: C, bleu1: B-1, bleu2: B-2, bleu3: B-3, bleu4: B-4, meteor: M,
-   rouge_l: R, accuracy: Acc, recall: Recall, judge: Judge, vrs: VRS, p1: P1, p2: P2, p3: P3, p4: P4}
+   rouge_l: R, accuracy: Acc, recall: Recall, judge: Judge, vrs: VRS, p1: P1, p2: P2, p3: P3, p4: P4,
+   vrs_guarded: VRS-G, accuracy_guarded: Acc-G}
 
 presets:
   standard:

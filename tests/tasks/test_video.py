@@ -46,6 +46,13 @@ def test_protocols_differ_as_upstream_does(protocol, scores, data):
     assert report.counts["off_format"] == 1
 
 
+@pytest.mark.parametrize("replies", [{0: "5 6 7", 2: "A B C D"}, {0: ["5", "6"], 2: ["A", "B"]}])
+def test_a_list_is_wrong_unless_upstreams_credit_is_asked_for(replies, data):
+    for credit in (False, True):
+        report = spatial_evals.score("vsibench", replies, data_dir=data, partial=True, credit_blanks=credit)
+        assert (report["overall_acc"], "credit_blanks" in report.signature) == (100 * credit, credit)
+
+
 @pytest.mark.parametrize(("protocol", "overall"), [("vsibench", 50), ("torchmetrics_ext", 100)])
 def test_a_missing_type_is_reported(protocol, overall, data):
     report = spatial_evals.score("vsibench", {0: "5", 2: "B"}, data_dir=data, protocol=protocol, partial=True)

@@ -6,7 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from spatial_evals.errors import ControlError, InputError, OptionError
 from spatial_evals.files.reading import read_yaml
@@ -127,6 +135,10 @@ class Entry(_Strict):
         return defaults | given | {"loader": loader}
 
     @property
+    def is_question_file(self) -> bool:
+        return self.loader == _QUESTION_FILES
+
+    @property
     def context_names(self) -> list[str]:
         """The contexts that are components. ``swapped`` only spells ``graph`` with that control."""
         return list(dict.fromkeys("graph" if name == "swapped" else name for name in self.contexts))
@@ -152,8 +164,15 @@ class Catalogue(_Strict):
     extend: dict[str, Extension] = {}
     suites: dict[Name, tuple[Name, ...]] = {}  # lm-eval's groups, each with its benchmarks
     tables: list[Path] = []  # files of headings and published rows, from the catalogue's folder
+    _contested: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    def contest(self, name: str, message: str) -> None:
+        """Refuse this benchmark from now on, as its name may mean another."""
+        self._contested[name] = message
 
     def entry(self, name: str) -> Entry:
+        if name in self._contested:
+            raise OptionError(self._contested[name])
         if name in self.benchmarks:
             return self.benchmarks[name]
         for entry in self.benchmarks.values():

@@ -89,8 +89,9 @@ def test_an_item_with_some_grades_gets_their_mean(score, judge_server):
     assert (report["counts"]["judge_failures"], report["counts"]["judge_incomplete"]) == (0, 6)
 
 
-def test_a_missing_answer_is_wrong_without_asking(score, judge_server):
-    report = score("--judge-repeats", 1, a0=None).json
+@pytest.mark.parametrize("answer", [None, "", "..."])
+def test_a_missing_or_blank_answer_is_wrong_without_asking(score, judge_server, answer):
+    report = score("--judge-repeats", 1, a0=answer).json
     assert report["metrics"]["judge"]["value"] == pytest.approx(80 * 5 / 6)
     assert (len(judge_server.requests), report["counts"]["judge_failures"]) == (5, 0)
 

@@ -1,4 +1,4 @@
-"""Every protocol against the output of the upstream scorers."""
+"""Every protocol against the output of the upstream scorers, with their credit for blanks."""
 
 import json
 
@@ -11,7 +11,7 @@ from spatial_evals.scorers.captions.nltk_words import nltk_words
 from spatial_evals.scorers.captions.ptb import ptb_lines
 from spatial_evals.scorers.captions.scorer import CaptionScorer
 from spatial_evals.scorers.qa.normalising import normalise_chatscene, normalise_leo, normalise_scanreqa
-from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
+from spatial_evals.scorers.qa.protocols import PROTOCOLS, matcher_of, qa_scorers
 from spatial_evals.tasks.qa.base import scanqa_type, sqa3d_type
 from support.answers import golden, item, prediction, report_of
 
@@ -56,15 +56,27 @@ def items_of(records, family, protocol=None):
 def test_generated_sets(reference_data, name, family, protocol):
     records = golden(reference_data, f"{name}.gz")
     answers = [record.get("answer_top10", record["response_pred"]) for record in records]
-    report = report_of(qa_scorers(protocol, family), items_of(records, family, protocol), answers)
+    report = report_of(
+        qa_scorers(protocol, family, credit_blanks=True), items_of(records, family, protocol), answers
+    )
     assert_equal_report(report, golden(reference_data, "expected.json")["sets"][name][protocol])
+
+
+@pytest.mark.parametrize(("name", "family"), [("scanqa_val", "scanqa"), ("sqa3d_test", "sqa3d")])
+def test_without_blanks_the_default_is_upstreams(reference_data, name, family):
+    records = golden(reference_data, f"{name}.chatty.json.gz")
+    answers = [record["response_pred"] for record in records]
+    report = report_of(qa_scorers("leo", family), items_of(records, family), answers)
+    assert_equal_report(report, golden(reference_data, "expected.json")["sets"][f"{name}.chatty.json"]["leo"])
 
 
 @pytest.mark.parametrize("part", ["base", "relative", "absolute"])
 def test_per_record_scores_of_scanreqa(reference_data, part):
     records = golden(reference_data, f"scanreqa.{part}.json.gz")
     answers = [record["response_pred"] for record in records]
-    report = report_of(qa_scorers("scanreqa", "scanqa"), items_of(records, "scanqa"), answers)
+    report = report_of(
+        qa_scorers("scanreqa", "scanqa", credit_blanks=True), items_of(records, "scanqa"), answers
+    )
     expected = golden(reference_data, "expected.json")["sets"][f"scanreqa.{part}.json"]["scanreqa"]
     names = ("em", "em_refined", "bleu4", "meteor", "rouge_l", "cider")
     assert_equal_scores(report.metrics, {name: expected[name] for name in names})
@@ -120,7 +132,7 @@ def test_meteor_on_long_sentences(reference_data):
 
 def test_tricky_strings(reference_data):
     def flags(family, protocol):
-        return list(PROTOCOLS[family][protocol].matcher.compare(answer, references))
+        return list(matcher_of(protocol, family, credit_blanks=True).compare(answer, references))
 
     def score(form, name):
         (row,) = CaptionScorer(form).statistics([item(0, references)], [prediction(0, answer)])
@@ -160,7 +172,14 @@ def score_inline(run, folder, benchmark, files):
     names = [f"rotation_{90 * turn}.json" for turn in range(4)] if len(files) == 4 else ["answers.json"]
     for name, records in zip(names, files, strict=True):
         (folder / name).write_text(json.dumps(records))
-    return run("score", benchmark, *(folder / name for name in names), "--inline-references", "--json")
+    return run(
+        "score",
+        benchmark,
+        *(folder / name for name in names),
+        "--inline-references",
+        "--credit-blanks",
+        "--json",
+    )
 
 
 def test_rotation(reference_data, run, tmp_path):

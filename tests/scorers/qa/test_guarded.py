@@ -89,9 +89,9 @@ def test_it_ignores_reference_order_and_never_exceeds_refined_match(answer, refe
     assert right <= LEO.compare(answer, references).refined
 
 
-@pytest.mark.parametrize(("blanks", "warns"), [(1, False), (2, True)])
-def test_a_warning_when_refined_match_owes_over_a_tenth_to_loopholes(blanks, warns):
-    pairs = [("", ["chair"])] * blanks + [("chair", ["chair"])] * (10 - blanks)
+@pytest.mark.parametrize(("parts", "warns"), [(1, False), (2, True)])
+def test_a_warning_when_refined_match_owes_over_a_tenth_to_loopholes(parts, warns):
+    pairs = [("air", ["chair"])] * parts + [("chair", ["chair"])] * (10 - parts)
     warnings = score_pairs(qa_scorers("real3dqa", "sqa3d"), pairs).warnings
     assert any("20.0 of its 100.0 points" in warning for warning in warnings) == warns == bool(warnings)
 

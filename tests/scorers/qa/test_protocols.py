@@ -51,10 +51,10 @@ def test_leo_normaliser_keeps_its_quirks(text, expected):
     [
         ("leo", "scanqa", "brown", ["dark brown", "brown"], {"em": 0, "em_refined": 100}),
         ("leo", "scanqa", "brown", ["brown", "dark brown"], {"em": 100, "em_refined": 100}),
-        ("leo", "sqa3d", "", ["chair"], {"em": 0, "em_refined": 100, "em_guarded": 0}),
+        ("leo", "sqa3d", "", ["chair"], {"em": 0, "em_refined": 0, "em_guarded": 0}),
         ("leo", "sqa3d", "north", ["no"], {"em_refined": 100, "em_guarded": 0}),
         ("leo", "sqa3d", ["right", "left"], ["left"], {"em": 0}),
-        ("real3dqa", "sqa3d", ["right", "left"], ["left"], {"em": 100, "em_guarded": 0}),
+        ("real3dqa", "sqa3d", ["right", "left"], ["left"], {"em": 0, "em_refined": 100, "em_guarded": 0}),
         ("scanreqa", "scanqa", "chair .", ["chair"], {"em": 100}),
         ("chatscene", "scanqa", "2", ["2"], {"em": 0, "em_refined": 0}),
         ("chatscene", "sqa3d", "2", ["2"], {"em": 100}),
@@ -73,10 +73,41 @@ def test_where_the_protocols_disagree(protocol, family, answer, references, expe
     assert {name: report[name] for name in expected} == pytest.approx(expected)
 
 
-def test_em_at_10_warns_of_longer_lists():
-    report = score_pairs(qa_scorers("scanqa", "scanqa"), [([*"abcdefghij", "red"], ["red"])])
-    assert report["em_at_10"] == 100
-    assert "more than 10" in report.warnings[0]
+@pytest.mark.parametrize(
+    ("protocol", "answer", "references", "metric"),
+    [
+        ("leo", "", ["chair"], "em_refined"),
+        ("leo", "Да, это стул", ["chair, table"], "em_refined"),
+        ("leo", "", ["chair . table"], "rouge_l"),
+        ("leo", "lamp", ["стул"], "em_refined"),
+        ("leo", "стол", ["стул"], "em"),
+        ("leo", "A B", ["B"], "em"),
+        ("chatscene", "\n", ["chair"], "em_refined"),
+        ("revisiting", ".", ["chair."], "bleu1"),
+        ("real3dqa", ["right", "left"], ["left"], "em"),
+        ("scanqa", [*"abcdefghij", "red"], ["red"], "em_at_10"),
+    ],
+)
+def test_only_credit_blanks_pays_for_what_answers_nothing(protocol, answer, references, metric):
+    default, credited = (
+        score_pairs(qa_scorers(protocol, "scanqa", credit_blanks=credit), [(answer, references)])[metric]
+        for credit in (False, True)
+    )
+    assert default < 1e-6 and credited > 30
+
+
+@pytest.mark.parametrize(("protocol", "family"), ALL)
+def test_blanks_and_hedged_letters_score_nothing_on_any_metric(protocol, family):
+    pairs = [(reply, ["a chair, by the desk ."]) for reply in ("", ".", ",", "(", "左边", "Да, стул")]
+    pairs += [(reply, [letter]) for reply in ("A B C D", "B, C", "A or B") for letter in "AB"]
+    report = score_pairs(qa_scorers(protocol, family), pairs)
+    assert not {name for name, score in report.metrics.items() if score.value > 1e-6}
+
+
+@pytest.mark.parametrize(("protocol", "family"), ALL)
+def test_a_right_answer_in_another_script_is_right(protocol, family):
+    report = score_pairs(qa_scorers(protocol, family), [("左边", ["左边"]), ("стул", ["стол", "стул"])])
+    assert (report["em"], report["em_guarded"]) == (100, 100)
 
 
 @pytest.mark.parametrize(("protocol", "family"), ALL)

@@ -45,7 +45,7 @@ def test_a_missing_prediction_is_wrong_and_keeps_its_group():
     assert (report["vrs"], report.counts["incomplete_groups"]) == (75, 0)
 
 
-@pytest.mark.parametrize(("scorer", "vrs"), [(RotationScorer(), 100), (RotationScorer(STRICT.exact), 25)])
+@pytest.mark.parametrize(("scorer", "vrs"), [(RotationScorer(), 75), (RotationScorer(STRICT.exact), 25)])
 def test_the_rule_is_refined_match_unless_another_is_given(scorer, vrs):
     assert rotated([["left", "", "on the left", ["up", "left"]]], scorer)["vrs"] == vrs
 

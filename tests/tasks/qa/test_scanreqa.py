@@ -81,6 +81,13 @@ def test_offline_takes_the_whole_scanqa_file_with_the_relative_one(tmp_path):
         score("scanreqa_rel", GIVEN | {"val-scene9003-0": "x"})
 
 
+@pytest.mark.parametrize("reply", ["e", "chair, desk, lamp, bed, rug"])
+def test_the_headline_takes_no_part_of_a_word_and_no_list(reply):
+    assert score("scanreqa_rel", GIVEN)["accuracy_guarded"] == 50
+    report = score("scanreqa_rel", dict.fromkeys(GIVEN, reply))
+    assert report["accuracy_guarded"] == 0 < report["accuracy"]
+
+
 def test_without_base_answers_recall_is_undefined():
     report = score("scanreqa_rel", GIVEN)
     assert (report["accuracy"], report["recall"], report["rate_given_base_wrong"]) == (50, None, None)
@@ -147,11 +154,14 @@ def test_coordinates_in_the_file_are_shown_once(data, fields):
     assert [[text.count(line) for line in LINES] for text in prompts("scanreqa_abs")] == [[1] * 4] * 2
 
 
-def test_coordinates_from_the_authors_outputs_only_where_the_letter_agrees(data, caplog):
+def test_coordinates_from_the_authors_outputs_only_where_the_letter_agrees(data, run, tmp_path):
     save(data / "scanreqa" / OUTPUTS / "leo.json", authors_outputs("BA"))
-    (text,) = prompts("scanreqa_abs")
+    (text,) = prompts("scanreqa_abs", subset=SCANQA[0][0])
     assert "\n".join(LINES) in text
-    assert "1 of 2 questions" in caplog.text
+    outcome = run("export", "scanreqa_abs", "--context", "blind", "-o", tmp_path / "prompts.jsonl")
+    assert outcome.status == 2 and "1 of 2 questions" in outcome.stderr and "subset" in outcome.stderr
+    with pytest.raises(SpatialEvalsError, match=SCANQA[2][0]):
+        Evaluation("scanreqa_abs", context="blind").check()
 
 
 def test_the_authors_outputs_are_downloaded_when_needed(data, mirror):
@@ -233,6 +243,14 @@ def test_generated_options_hold_the_true_centre_under_the_official_letter(chat_s
         assert "not-comparable" in result.signature
 
 
+def test_a_room_with_one_object_still_gets_four_generated_options(data):
+    things = [{"id": 1, "label": "bed", "center_position": [1, 0, 0.5], "size": [1, 1, 1]}]
+    save(data / "scenes/scannet_objects.json", {f"scene900{n}_00": {"objects": things} for n in (1, 2)})
+    for text, letter in zip(prompts("scanreqa_abs", choices="generated"), "BD", strict=True):
+        assert len(set(re.findall(r"^[A-D]\. (.*)", text, re.M))) == 4
+        assert f"{letter}. (1.00, 0.00, 0.50)" in text
+
+
 def assert_matches(document, expected):
     got = document["counts"] | {name: metric["value"] for name, metric in document["metrics"].items()}
     expected = {name: value for name, value in expected.items() if name != "n"}
@@ -266,7 +284,8 @@ def test_golden_sets(reference_data, data, run, flags):
         "absolute": ["scanreqa_abs", paths["absolute"]],
     }.items():
         assert_matches(
-            run("score", *arguments, *flags, "--json").json, sets[f"scanreqa.{name}.json"]["scanreqa"]
+            run("score", *arguments, *flags, "--credit-blanks", "--json").json,
+            sets[f"scanreqa.{name}.json"]["scanreqa"],
         )
 
 
@@ -278,7 +297,7 @@ def test_golden_edge_cases(reference_data, run, tmp_path):
     }
     for case in (case for case in cases if case["metric"] == "scanreqa_relative"):
         files = [save(tmp_path / f"{name}.json", records) for name, records in case["input"].items()]
-        outcome = run("score", "scanreqa_rel", *files, "--inline-references", "--json")
+        outcome = run("score", "scanreqa_rel", *files, "--inline-references", "--credit-blanks", "--json")
         if case["name"] == "source is the constant scannet":
             assert outcome.status == 2
         else:
