@@ -8,22 +8,27 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
 
 from spatial_evals.errors import InputError, MissingDataError, examples
 from spatial_evals.files.opening import read_records
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
+from spatial_evals.options import NO_SWITCH, Shapes
 from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scorers.answers.kinds.letters import LETTERS, read_letter
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.scorers.qa.protocols import PROTOCOLS
+from spatial_evals.scorers.qa.protocols import matcher_of
+from spatial_evals.scorers.qa.quantities import FORMS, Target, Tolerance, Tolerant, quantity, target_of
 from spatial_evals.scorers.qa.rotation import RotationScorer
 from spatial_evals.signature import short_hash
-from spatial_evals.tasks.qa.base import QuestionAnswering
+from spatial_evals.tasks.qa.base import QAOptions, QuestionAnswering
 from spatial_evals.tasks.qa.sqa3d import read_pose
 
 _LISTS = ("answers", "choices", "object_ids")
@@ -45,14 +50,34 @@ _FIELDS = (
     "situation",
     "type",
     "group",
+    "tolerance",
     *_LISTS,
     *_STRUCTURES,
     *_POSE,
 )
 _SPELLINGS = {field_key(name): name for name in (*_FIELDS, *_ALIASES)}
+# A further column is a breakdown by itself if it looks like a category.
+_MOST_PARTS = 20
+_LONGEST_PART = 60
+
+
+class CustomOptions(QAOptions):
+    tolerance: Annotated[str | None, Shapes.SCORE, NO_SWITCH] = Field(
+        default=None, description="How far off a numeric answer may be, as in 0.1, 5cm or 5%."
+    )
+
+    @field_validator("tolerance")
+    @classmethod
+    def _readable(cls, value: str | None) -> str | None:
+        if value is not None and Tolerance.read(value) is None:
+            raise ValueError(f"give {FORMS}")
+        return value
 
 
 class CustomQuestions(QuestionAnswering):
+    options_model = CustomOptions
+    options: CustomOptions
+
     def _beside_catalogue(self, name: str) -> Path | None:
         path = (self.entry.folder or self.data.root) / Path(name).expanduser()
         return path if os.path.isfile(path) else None  # noqa: PTH113 - Path.is_file can raise
@@ -80,17 +105,47 @@ class CustomQuestions(QuestionAnswering):
         has_answers = self.entry.splits[self.settings.split].answers
         places: dict[str, Row] = {}
         groups: dict[tuple[str | None, str], list[Item]] = {}
-        for row in (row for path in self.files() for row in _rows(path)):
-            item = _item(row, has_answers)
+        rows = [row for path in self.files() for row in _rows(path)]
+        columns = self._breakdowns(rows)
+        for row in rows:
+            item = _item(row, has_answers, columns)
             if (first := places.setdefault(item.id, row)) is not row:
                 raise row.error(f"the id {item.id} is taken by {first.place}. Give each question its own.")
             groups.setdefault((item.group, "" if item.group else item.id), []).append(item)
         return [item for members in groups.values() for item in members]
 
+    def _breakdowns(self, rows: Sequence[Row]) -> list[str]:
+        """The columns that the catalogue names, or else those that look like categories."""
+        names = {field_key(name): name for row in rows for name in row.fields}
+        listed = self.entry.settings.get("breakdown")
+        if listed is None:
+            taken = {name for row in rows if row.has("choices") for name in row.fields if _letter_of(name)}
+            others = (name for name in names.values() if name not in (*_FIELDS, *_ALIASES, *taken))
+            return ["type", *(name for name in others if _is_category(name, rows))]
+        listed = list(map(str, listed if isinstance(listed, list) else [listed]))
+        if unknown := [name for name in listed if field_key(name) not in names]:
+            raise InputError(
+                f"{self.entry.name} has {examples(unknown)} under settings.breakdown, but no question in "
+                f"{rows[0].path} has such a field. Choose from: {', '.join(names.values())}."
+            )
+        chosen = (names[field_key(name)] for name in listed)
+        return ["type", *(_ALIASES.get(name, name) for name in chosen)]
+
+    @cached_property
+    def _tolerance(self) -> Tolerance | None:
+        """For the questions without their own."""
+        text = self.options.tolerance or self.entry.settings.get("tolerance")
+        if text is None:
+            return None
+        if (tolerance := Tolerance.read(str(text))) is None:
+            raise InputError(f"{self.entry.name} has settings.tolerance {text!r}. Give {FORMS}.")
+        return tolerance
+
     def data_hash(self) -> str:
         """Of the questions themselves, so that saving the file another way changes nothing."""
         return short_hash(
             json.dumps([repr(item.question), item.references, item.group, item.hints.target_ids])
+            + (item.truth or "")
             for item in sorted(self.items, key=lambda item: item.id)
         )
 
@@ -103,18 +158,38 @@ class CustomQuestions(QuestionAnswering):
 
     def parse(self, content: Any, item: Item) -> Any:
         """With choices, the answer is a letter, whether the reply gives that or the choice's text."""
-        choices = item.question.choices
-        if not choices or not isinstance(content, str):
+        choices, in_prose = item.question.choices, self.settings.extract == "answer"
+        if not isinstance(content, str):
             return super().parse(content, item)
-        if self.settings.extract == "answer":
+        if choices and in_prose:
             return read_letter(content, choices)
-        return next(iter(_letters_meant(content, choices)), content)
+        if choices:
+            bare = "".join(filter(str.isalnum, content)).upper()  # as of "(b)"
+            is_letter = bare in list(LETTERS[: len(choices)])
+            return next(iter(_letters_meant(content, choices)), bare if is_letter else None)
+        if target := target_of(item, self._tolerance):
+            return target.read(content, in_prose)
+        return super().parse(content, item)
 
     def scorers(self) -> Sequence[Scorer]:
-        scorers = super().scorers()
-        if not self.entry.settings.get("rotation"):
+        scorers, credit = super().scorers(), self.settings.credit_blanks
+        if self.entry.settings.get("rotation"):
+            is_right = matcher_of(self.settings.protocol, self.family, credit).exact
+            scorers = [RotationScorer(is_right, credit), *scorers]
+        if self.missing_files:  # a stored result opens without its questions
             return scorers
-        return [RotationScorer(PROTOCOLS[self.family][self.settings.protocol].matcher.exact), *scorers]
+        numeric = [item for item in self.items if Target.of(item, Tolerance(0))]
+        usual = self._tolerance
+        if not numeric:
+            return scorers
+        if unfit := [item.id for item in numeric if usual and not target_of(item, usual)]:
+            raise InputError(
+                f"The tolerance {usual} of {self.entry.name} has a unit that does not fit the answers to "
+                f"{examples(unfit)}. Write their unit in the answers, give those questions a tolerance of "
+                "their own, or leave the unit out."
+            )
+        by_question = any(item.truth for item in numeric)
+        return [Tolerant(scorer, usual, by_question) for scorer in scorers]
 
     def submission(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[dict[str, Any]]:
         return [{"id": prediction.id, "prediction": prediction.answer} for prediction in predictions]
@@ -150,9 +225,14 @@ def _tidied(row: Row, cells: bool) -> Row:
     return Row(fields, row.path, row.place)
 
 
+def _letter_of(name: str) -> str | None:
+    letter = re.sub("^(?:option|choice)", "", field_key(name)).upper()
+    return letter if letter in list(LETTERS) else None
+
+
 def _lettered(row: Row, fields: Mapping[str, Any]) -> list[Any]:
     """The choices under A, B, C and so on, or under names such as option_a. The last may be blank."""
-    named = {re.sub("^(?:option|choice)", "", field_key(key)).upper(): value for key, value in fields.items()}
+    named = {_letter_of(key): value for key, value in fields.items()}
     texts = {
         letter: value.strip() if isinstance(value, str) else value
         for letter in LETTERS
@@ -180,19 +260,56 @@ def _unpacked(row: Row, name: str, cell: str) -> Any:
     raise row.error(f"{name} is not valid JSON: {cell[:60]}. Write a JSON list, or put | between the parts.")
 
 
-def _item(row: Row, has_answers: bool) -> Item:
+def _is_category(name: str, rows: Sequence[Row]) -> bool:
+    values = [row.fields[name] for row in rows if name in row.fields]
+    if not all(isinstance(value, str | int | float) and len(str(value)) <= _LONGEST_PART for value in values):
+        return False
+    count = len(set(values))
+    is_named = name.strip() and not name.startswith("Unnamed")  # pandas' name for its index
+    return bool(is_named) and 1 < count <= _MOST_PARTS and (count < len(values) or len(rows) <= 3)
+
+
+def _part(row: Row, name: str) -> str:
+    """The same whether the file is JSON, or a table that spells true or 2 in its own way."""
+    value = row.fields[name]
+    if str(value).lower() in ("true", "false"):
+        return str(value).lower()
+    text = re.sub(r"\d", lambda digit: str(int(digit[0])), row.text(name))  # of any width
+    return re.sub(r"^(-?\d+)\.0$", r"\1", text)
+
+
+def _item(row: Row, has_answers: bool, breakdowns: Sequence[str]) -> Item:
     choices = tuple(" ".join(text.split()) for text in row.texts("choices")) if row.has("choices") else ()
     if choices and not 2 <= len(choices) <= len(LETTERS):
         raise row.error(f"choices must list 2 to {len(LETTERS)} texts (in a table, with | between them).")
     if all(re.match(rf"\(?{letter}[.):] ", text) for letter, text in zip(LETTERS, choices, strict=False)):
         choices = tuple(text.partition(" ")[2] for text in choices)
     situation = row.text("situation") if row.has("situation") else ""
-    return Item(
+    item = Item(
         Question(row.id("id"), row.id("scene_id"), row.text("question"), situation, _pose(row), choices),
         _references(row, choices) if has_answers else (),
         hints=Hints(row.integers("object_ids") if row.has("object_ids") else ()),
         group=row.id("group") if row.has("group") else None,
-        tags={"type": row.text("type")} if row.has("type") else {},
+        tags={n: row.text(n) if n == "type" else _part(row, n) for n in breakdowns if row.has(n)},
+    )
+    return _with_tolerance(item, row) if has_answers and row.has("tolerance") else item
+
+
+def _with_tolerance(item: Item, row: Row) -> Item:
+    text = row.text("tolerance")
+    if (tolerance := Tolerance.read(text)) is None:
+        raise row.error(f"tolerance is {text[:60]!r}. Give {FORMS}.")
+    if Target.of(item, tolerance):
+        return replace(item, truth=str(tolerance))
+    if not tolerance.size:  # as tables fill the column for answers in words
+        return item
+    if all(map(quantity, item.references)):
+        raise row.error(
+            f"the tolerance {text} has a unit that the answer lacks. Write it in both or neither."
+        )
+    raise row.error(
+        f"it has a tolerance, but the answer {item.references[0][:60]!r} is no number. Give a number, with "
+        "at most a unit of length, area or angle, or leave the tolerance blank."
     )
 
 

@@ -74,15 +74,43 @@ _GOES_ON = re.compile(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+| ?[\\
 # "one desk lamp and a floor lamp"
 _ONE_MORE = re.compile(r"(?: \w+){0,2} (\w{3,20}?)s?\b[^.:(]{0,40} and an? (?:\w+ )?\1\b", re.I)
 _OTHER_UNIT = re.compile(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengths|widths))\b", re.I)
+_AMOUNT = re.compile(_NUMBER, re.I)
+
+Unit = tuple[float, int]  # its length in metres and its power
 
 
 def read_number(reply: str, question: str = "") -> float | None:
     """The number that a reply gives, converted if the question asks for another unit than it names."""
-    return read(reply, _Number(question))
+    return read(reply, _Number(asked_unit(question)))
 
 
-def _unit(found: re.Match[str] | None) -> tuple[float, int] | None:
-    """Its length in metres and its power."""
+def read_amount(reply: str, unit: Unit | None) -> tuple[float, Unit | None] | None:
+    """As ``amount``, for a reply that may explain itself. A number out of prose is in ``unit``."""
+    if bare := amount(reply):
+        return bare
+    number = read(reply, _Number(unit))
+    return None if number is None else (number, unit)
+
+
+def amount(text: str) -> tuple[float, Unit | None] | None:
+    """The number and any unit of a text that holds no more."""
+    found = _AMOUNT.fullmatch(text.strip().removesuffix(".")) if len(text) < 200 else None
+    number = _Number(None).value(found) if found else None
+    return None if number is None else (number, _unit(found))
+
+
+def asked_unit(question: str) -> Unit | None:
+    return _unit(_ASKED_UNIT.search(question))
+
+
+def converted(number: float, unit: Unit | None, wanted: Unit | None) -> float:
+    """The number as it is, unless both units are known and measure the same thing."""
+    if unit and wanted and unit != wanted and unit[1] == wanted[1]:
+        return float(f"{number * (unit[0] / wanted[0]) ** unit[1]:.12g}")
+    return number
+
+
+def _unit(found: re.Match[str] | None) -> Unit | None:
     if not found or not found["unit"]:
         return None
     size = next(size for names, size in _METRES.items() if re.fullmatch(names, found["unit"], re.I))
@@ -92,14 +120,14 @@ def _unit(found: re.Match[str] | None) -> tuple[float, int] | None:
 class _Number(Mentioned[float]):
     is_placed = False
 
-    def __init__(self, question: str):
-        self._asked = _unit(_ASKED_UNIT.search(question))
+    def __init__(self, asked: Unit | None):
+        self._asked = asked
         sides = "" if self._asked and self._asked[1] == 2 else "|distance|length"
         self.keys = f"(?:estimated |total )?(?:value|number|count|total|estimate|size|area{sides})"
 
     def bare(self, text: str) -> float | None:
         found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
-        return self._value(found) if found and not _OTHER_UNIT.search(text) else None
+        return self.value(found) if found and not _OTHER_UNIT.search(text) else None
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         is_range = gap.strip() in ("-", "–", "—") and self.bare(rest) is not None
@@ -118,14 +146,12 @@ class _Number(Mentioned[float]):
                 continue
             goes_on = any(cue.match(text, end) for cue in (_GOES_ON, _ONE_MORE, _OTHER_UNIT))
             is_vague = found["vague"] or _BOUND.search(before) or goes_on
-            yield start, end, None if is_vague else self._value(found)
+            yield start, end, None if is_vague else self.value(found)
 
-    def _value(self, found: re.Match[str]) -> float | None:
+    def value(self, found: re.Match[str]) -> float | None:
         if digits := found["digits"]:
             number = float(re.sub(r",(?=\d{3})", "", digits).replace(",", "."))
         else:
             number = first_number(found["words"]) or 0.0
-        unit = _unit(found)
-        if unit and self._asked and unit != self._asked and unit[1] == self._asked[1]:
-            number = float(f"{number * (unit[0] / self._asked[0]) ** unit[1]:.12g}")
+        number = converted(number, _unit(found), self._asked)
         return number if math.isfinite(number) else None

@@ -11,7 +11,6 @@ from spatial_evals.errors import SpatialEvalsError, inform
 from spatial_evals.extend import extensions
 
 FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
-_QUESTION_FILES = "spatial_evals.tasks.qa.custom:CustomQuestions"
 
 
 def load_catalogue() -> Catalogue:
@@ -32,7 +31,7 @@ def _merged(fragments: str) -> Catalogue:
                 raise
             inform(f"A catalogue from {supplier} is skipped: {error}")
             continue
-        _add(merged, part, f"{path} (from {supplier})")
+        _add(merged, part, f"{path} (from {supplier})", is_users=supplier == FRAGMENTS_VARIABLE)
         merged.tables.extend(path.parent / name for name in part.tables)
         additions += [(supplier, name, extension) for name, extension in part.extend.items()]
     for supplier, name, extension in additions:
@@ -43,9 +42,12 @@ def _merged(fragments: str) -> Catalogue:
     return merged
 
 
-def _add(merged: Catalogue, part: Catalogue, where: str) -> None:
+def _add(merged: Catalogue, part: Catalogue, where: str, is_users: bool) -> None:
     for name, entry in part.benchmarks.items():
         taken = {task for other in merged.benchmarks.values() for task in (other.name, *other.task_names)}
+        if is_users and merged.benchmarks.get(name, entry) != entry:
+            # Whoever names it now expects their own questions, and would get a score on others.
+            merged.contest(name, f"The benchmark {name} of {where} has the name of another. Rename it there.")
         if clashes := taken.intersection([name, *entry.task_names]):
             inform(f"Benchmark {name!r} of {where} is skipped: the name {min(clashes)!r} is taken.")
         else:

@@ -137,7 +137,7 @@ def test_the_default_protocol_respects_scripts_signs_and_decimals(define, right,
         assert [report[name] for name in ("em", "em_refined", "em_guarded")] == [value] * 3
         assert "protocol:unicode" in report.signature and not any("cleans" in w for w in report.warnings)
     assert score("mine", dict(enumerate(right)))["rouge_l"] == pytest.approx(100)
-    assert score("mine", dict(enumerate(wrong)), protocol="leo")["em"] > 50
+    assert score("mine", dict(enumerate(wrong)), protocol="leo", credit_blanks=True)["em"] > 50
 
 
 def test_a_protocol_that_empties_a_reference_warns(define):
@@ -179,3 +179,146 @@ def test_choices_under_their_letters(define, content, name):
 def test_unclear_choices_are_refused(define, change, message):
     with pytest.raises(InputError, match=message):
         define([QUESTIONS[1] | change]).check()
+
+
+@pytest.mark.parametrize("protocol", ["unicode", "leo"])
+@pytest.mark.parametrize("extract", ["none", "answer"])
+def test_letters_are_scored_by_equality(define, protocol, extract):
+    rows = "".join(
+        f"{n},office,What?,lamp,mug,book,pen {n % 2},{letter}\n" for n, letter in enumerate("ABCD")
+    )
+    define(f"id,scene_id,question,A,B,C,D,answer\n{rows}", "q.csv")
+
+    def scores(reply):
+        return score("mine", dict.fromkeys(range(4), reply), protocol=protocol, extract=extract).metrics
+
+    assert not score("mine", {0: "A"}).breakdown
+    assert not any(found.value > 1e-6 for found in scores("A B C D").values())
+    assert [scores("(b)")[name].value for name in ("em", "em_refined", "em_guarded")] == [25] * 3
+
+
+def asking(answer, question="How far?", **more):
+    return [{"id": 0, "scene_id": "office", "question": question, "answer": answer, **more}]
+
+
+@pytest.mark.parametrize(
+    ("answer", "tolerance", "right", "wrong"),
+    [
+        (1.5, 0.1, ["1.48", "1.6", "1.4 m", "1,45", 1.55], ["1.61", "-1.5", "15", "1.5 or 3", "", "far"]),
+        (200, "5%", ["190", "210", "two hundred"], ["189", "211"]),
+        (-2, "10%", ["-2.1", "−1.9"], ["2"]),
+        ("0,750", "0,005", ["0.754"], ["750", "0.76"]),
+        (0, "10%", ["0.0"], ["0.01"]),
+        ("1.5 m", "5cm", ["148 cm", "1.55", "5 ft", "148 см"], ["1.5 cm", "148", "1.5 m²", "1.5 km"]),
+        ("150 cm", 2, ["1.52 m", "149"], ["1.53 m", "1.5"]),
+        ("90°", 5, ["88 degrees", "95°"], ["96"]),
+        ("3 chairs", 1, ["3 chairs"], ["3 tables", "4 chairs"]),
+    ],
+)
+def test_a_number_is_right_within_the_tolerance(define, answer, tolerance, right, wrong):
+    evaluation = define(asking(answer))
+    for extract in ("none", "answer"):
+        evaluation = Evaluation("mine", tolerance=tolerance, extract=extract)
+        for reply in (*right, *wrong):
+            report = evaluation.report([Reply("0", reply)])
+            scores = {report[name] for name in ("em", "em_refined", "em_guarded")}
+            assert scores == {100 * (reply in right)}, reply
+
+
+def test_a_bare_number_is_in_the_unit_that_the_question_asks_for(define):
+    evaluation = define(asking("1.5 m", "How far, in centimeters?", tolerance=0.05))
+    for reply, value in (("It is about 146.", 100), ("Answer: 1.54 m", 100), ("1.5", 0), ("156", 0)):
+        assert evaluation.report([Reply("0", reply)])["em"] == value
+
+
+def test_the_tolerance_of_a_question_comes_before_the_option_and_that_before_the_catalogues(define):
+    def scored(rows, settings, **options):
+        define(rows, settings={"scenes": "rooms", **settings})
+        return score("mine", {0: "1.48"}, **options)
+
+    reports = [
+        scored(asking(1.5), {}),
+        scored(asking(1.5), {"tolerance": "2%"}),
+        scored(asking(1.5), {"tolerance": "2%"}, tolerance=0.01),
+        scored(asking(1.5, tolerance=0.02), {}, tolerance=0.01),
+        scored(asking(1.5, tolerance=0.001), {}, tolerance=0.01),
+    ]
+    assert [report["em"] for report in reports] == [0, 100, 0, 100, 0]
+    assert len({report.signature for report in reports}) == len(reports)
+    assert "tolerance:2%" in reports[1].signature
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "message"),
+    [
+        (asking(1.5, tolerance="some"), {}, "record 1: tolerance is 'some'"),
+        (asking("lamp", tolerance=0.1), {}, "'lamp' is no number"),
+        (asking(1.5, tolerance="5 cm"), {}, "a unit that the answer lacks"),
+        (asking(1.5), {"tolerance": "5 cm"}, "a unit that does not fit"),
+        (asking(1.5), {"tolerance": -1}, "settings.tolerance -1"),
+        (asking(1.5), {"breakdown": "level"}, "level under settings.breakdown"),
+    ],
+)
+def test_an_unclear_tolerance_or_breakdown_is_refused(define, rows, settings, message):
+    with pytest.raises(InputError, match=message):
+        define(rows, settings={"scenes": "rooms", **settings}).check()
+
+
+@pytest.mark.slow
+def test_a_percentage_in_a_workbook_is_relative(define):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["id", "scene_id", "question", "answer", "tolerance"])
+    book.active.append([0, "office", "How far?", 200, 0.05])
+    book.active["E2"].number_format = "0%"
+    book.save(define("", "q.xlsx").benchmark.files()[0])
+    assert score("mine", {0: "209"})["em"] == 100
+
+
+LEVELS = "id,scene_id,question,answer,difficulty,range,note\n" + "".join(
+    f"{n},office,How far is {n}?,{n}.5,{'easy' if n < 3 else 'hard'},{'<>'[n % 2]}2m,seen {n}\n"
+    for n in range(4)
+)
+
+
+def test_a_column_of_categories_is_a_breakdown_and_any_other_can_be(define):
+    answers = {0: "0.5", 1: "1.5", 2: "9", 3: "9"}
+    define(LEVELS, "q.csv")
+    report = score("mine", answers)
+    assert list(report.breakdown) == ["difficulty", "range"]
+    parts = {part: scores["em"].value for part, scores in report.breakdown["difficulty"].items()}
+    assert parts == pytest.approx({"easy": 200 / 3, "hard": 0})
+    define(LEVELS, "q.csv", settings={"scenes": "rooms", "breakdown": ["Note", "scene_id"]})
+    chosen = score("mine", answers)
+    assert (list(chosen.breakdown), chosen.signature) == (["note", "scene_id"], report.signature)
+
+
+@pytest.mark.slow
+def test_both_hosts_take_a_tolerance_and_give_the_breakdowns(define, chat_server):
+    define(LEVELS, "q.csv")
+    chat_server.reply = lambda request: "It is 0.48 m away."
+    for host in (run_lm_eval, run_inspect):
+        result = host("mine", chat_server, tolerance="5%")
+        names = ("em", "em_difficulty_easy", "em_difficulty_hard", "em_range__2m", "em_range__2m_2")
+        assert [result.metrics[name] for name in names] == pytest.approx([25, 100 / 3, 0, 50, 0])
+        assert "tolerance:5%" in result.signature
+
+
+def test_another_benchmarks_protocol_is_refused_by_this_ones_name(define, run):
+    define(protocols=["vsibench"])
+    outcome = run("check", "mine")
+    message = outcome.stdout + outcome.stderr
+    assert outcome.status == 2 and "mine lists the protocol 'vsibench'" in message and "sqa3d" not in message
+
+
+def test_a_warning_about_a_metric_goes_only_with_that_metric(define):
+    define(table("lamp", "mug"), "q.csv")
+    report = score("mine", {0: "lamp", 1: "cup"})
+    assert not report.warnings_beside(["em"]) and "CIDEr" in report.warnings_beside(["em", "cider"])[0]
+
+
+def test_a_name_that_is_taken_gives_no_score_on_the_other_benchmark(tmp_path, monkeypatch, run):
+    (tmp_path / "mine.yaml").write_text("benchmarks: {rooms: {splits: {test: {files: [q.csv]}}}}")
+    monkeypatch.setenv("SPATIAL_EVALS_CATALOGUE", str(tmp_path / "mine.yaml"))
+    outcome = run("show", "rooms")
+    assert outcome.status == 2 and "Rename it" in outcome.stderr
+    assert Evaluation("sqa3d").entry.name == "sqa3d"
