@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -42,10 +43,15 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
         # lm-eval overwrites NAME_stderr unless it comes after NAME.
         values |= {name: score.value, f"{name}_stderr": score.stderr}
         values |= {f"{name}_low": score.low, f"{name}_high": score.high}
-    if headline := evaluation.headline:
+    headline = evaluation.headline or ""
+    # A guarded headline comes with the metric that papers report.
+    for metric in filter(values.__contains__, dict.fromkeys([headline, headline.removesuffix("_guarded")])):
         for tag, part in sorted({pair for item in items for pair in item.tags.items()}):
-            score = report.breakdown.get(tag, {}).get(part, {}).get(headline, undefined)
-            name = re.sub(r"\W+", "_", f"{headline}_{tag}_{part}".lower())
+            score = report.breakdown.get(tag, {}).get(part, {}).get(metric, undefined)
+            plain = re.sub(r"\W+", "_", f"{metric}_{tag}_{part}".lower())
+            # A user's own parts, such as <2m and >2m, may be spelled alike here.
+            numbered = chain([plain], (f"{plain}_{number}" for number in count(2)))
+            name = next(name for name in numbered if name not in values)
             values |= {name: score.value, f"{name}_stderr": score.stderr}
     for name in count_names(evaluation):
         values[name] = report.counts.get(name, 0)
@@ -117,7 +123,7 @@ def conclude(
     if not evaluation.has_answers:
         path = _write_submission(evaluation, reports[0])
         lines.append(f"This split has no public answers. The submission file is {path}")
-    warnings = dict.fromkeys(warning for report in reports for warning in report.warnings)
+    warnings = dict.fromkeys(warning for report in reports for warning in report.warnings_beside(names))
     advice = [rerun] * any(
         report.counts.get("failed", 0) > report.counts.get("refused", 0) for report in reports
     )

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.boxes.geometry import THRESHOLDS
@@ -115,6 +115,17 @@ class DenseCaptionScorer(CaptionScorer):
 
     def references(self, item: Item) -> Sequence[str]:
         return item.truth.tokenised if self._protocol.tokenised else item.references
+
+    def is_doubtful(self, prediction: Prediction) -> bool:
+        return bool(prediction.answer) and not re.search("[a-zA-Z0-9]", prediction.answer)
+
+    def texts(
+        self, items: Sequence[Item], predictions: Sequence[Prediction]
+    ) -> tuple[list[str], list[tuple[str, ...]]]:
+        """A caption without an English word is empty, and so earns what a miss does."""
+        if self.credit_blanks is False:
+            predictions = [replace(p, answer="") if p.ok and self.is_doubtful(p) else p for p in predictions]
+        return super().texts(items, predictions)
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         self.check()

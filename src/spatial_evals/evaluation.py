@@ -449,6 +449,8 @@ class Evaluation:
         """This evaluation's recipe or, given its signature's ``fields``, that of a run with these options."""
         seed = self.settings.seed
         fields = self.signature_fields() if fields is None else migrations.signature_fields(fields, seed)
+        unsigned = [scorer.signature_before(predictions) for scorer in self.scorers]
+        fields = migrations.with_later_fields(fields, unsigned)
         parts = {name: Part(text, self._side(name)) for name, text in fields.items()}
         for scorer in self.scorers:
             for name in parts.keys() & {*scorer.signature(), *scorer.signature_of(predictions)}:

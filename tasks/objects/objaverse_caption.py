@@ -7,7 +7,7 @@ from pathlib import Path
 
 from spatial_evals.files.rows import read_rows
 from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
-from spatial_evals.scorers.captions.forms import PTB
+from spatial_evals.scorers.captions.forms import PTB, RAW
 from spatial_evals.scorers.captions.scorer import CaptionScorer
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.objects.base import ObjectBenchmark, one_reply_each, reply_text, rows_with
@@ -54,7 +54,8 @@ class ObjaverseCaption(ObjectBenchmark):
         return _FORM
 
     def scorers(self) -> Sequence[Scorer]:
-        return [CaptionScorer(PTB) if self.settings.protocol == "ptb" else CaptionScorer()]
+        form = PTB if self.settings.protocol == "ptb" else RAW
+        return [CaptionScorer(form, credit_blanks=self.settings.credit_blanks)]
 
     def read_predictions(self, path: Path) -> list[Reply] | None:
         rows = rows_with(path, "object_id", "description")

@@ -174,7 +174,9 @@ class Scan2Cap(Benchmark):
 
     def scorers(self) -> list[Scorer]:
         protocol, engine = self.settings.protocol, self.options.caption_engine
-        return [DenseCaptionScorer(protocol, self._locate, self.options.threshold, engine)]
+        scorer = DenseCaptionScorer(protocol, self._locate, self.options.threshold, engine)
+        scorer.credit_blanks = self.settings.credit_blanks
+        return [scorer]
 
     def _locate(self, item: Item, prediction: Prediction) -> Location:
         if not prediction.ok:

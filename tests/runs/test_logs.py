@@ -190,7 +190,7 @@ def test_a_result_file_round_trips_without_the_data(data, tmp_path):
     save_result(report, path)
     assert score("sqa3d", path) == report
     assert score("sqa3d", path, partial=True).counts["items"] == 3
-    assert load_report(path, protocol="real3dqa")["em"] == 25
+    assert load_report(path, protocol="real3dqa", credit_blanks=True)["em"] == 25
     shutil.rmtree(data)
     assert load_result(path) == load_report(path) == report
 

@@ -25,6 +25,7 @@ class Headings(_Strict):
     columns: tuple[str, ...] = ()  # the default; without it, the catalogue's headline and main metrics
     instead: tuple[tuple[str, ...], ...] = ()  # for a result with none of those, the first of these it has
     preset: tuple[str, ...] = ()  # what the benchmark's name stands for in --columns
+    unranked: tuple[str, ...] = ()  # metrics that a list of answers wins, and so never in bold
     headings: dict[str, str] = {}
     published_protocols: bool = True  # False where a paper's protocol says nothing of this benchmark
 

@@ -49,7 +49,8 @@ def read_sheets(content: bytes, path: Path) -> dict[str, Sheet]:
         raise InputError(f"{path} is a damaged workbook or zip archive ({cause}). Get it again.") from None
     rows: dict[tuple[str, int], list[str]] = {}
     for name, cell in cells:
-        if text := _text(cell.value):
+        is_share = type(cell.value) in (int, float) and (cell.number_format or "").endswith("%")
+        if text := f"{100 * cell.value:.13g}%" if is_share else _text(cell.value):  # as it was typed
             row = rows.setdefault((name, cell.row), [])
             row += [*[""] * (cell.column - 1 - len(row)), text]
     sheets: dict[str, Sheet] = {}

@@ -100,7 +100,7 @@ def test_real3dqa_edge_cases_match_upstream(reference_data, tmp_path):
             with pytest.raises(SpatialEvalsError, match="Conflicting duplicate"):
                 score(name, paths, inline_references=True)
             continue
-        report = score(name, paths, inline_references=True)
+        report = score(name, paths, inline_references=True, credit_blanks=True)
         expected = stricter.get(case["name"], case["expected"])
         got = {key: report[key] for key in expected if key not in ("n", "groups")}
         assert got == pytest.approx({key: expected[key] for key in got}, abs=1e-6), case["name"]
@@ -111,7 +111,9 @@ def test_golden_rotation_files_through_the_command(reference_data, run):
     golden = reference_data / "golden"
     expected = json.loads((golden / "expected.json").read_text())["sets"]["real3dqa.rotation"]["real3dqa"]
     files = sorted(golden.glob("real3dqa.rot*"))
-    metrics = run("score", "real3dqa_rotation", *files, "--inline-references", "--json").json["metrics"]
+    metrics = run(
+        "score", "real3dqa_rotation", *files, "--inline-references", "--credit-blanks", "--json"
+    ).json["metrics"]
     assert metrics["vrs"]["n"] == expected.pop("groups")
     assert {name: metrics[name]["value"] for name in expected} == pytest.approx(expected, abs=1e-6)
 
@@ -124,5 +126,12 @@ def test_golden_files_without_their_ids_join_on_text(reference_data, name, file)
     records = json.loads(gzip.decompress((golden / f"{file}.json.gz").read_bytes()))
     nameless = [record | {"source": "scannet", "question_id": None} for record in reversed(records)]
     for inline in (False, True):
-        report = score(name, nameless, data_dir=reference_data, protocol="real3dqa", inline_references=inline)
+        report = score(
+            name,
+            nameless,
+            data_dir=reference_data,
+            protocol="real3dqa",
+            inline_references=inline,
+            credit_blanks=True,
+        )
         assert (report["em"], report["em_refined"]) == pytest.approx((expected["em"], expected["em_refined"]))

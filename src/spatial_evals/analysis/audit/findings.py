@@ -63,11 +63,12 @@ def rotation(run: Result) -> dict[str, Estimate] | None:
     answers = defaultdict(set)
     for item in run.items:
         answers[item.group].add(str(item.prediction.answer).lower() if item.prediction.ok else item.id)
+    name = "vrs_guarded" if "vrs_guarded" in run.metrics else "vrs"
     rows = [
-        {"vrs": row["vrs"], "p4": row["p4"], "same_answer": float(len(answers[item.group]) == 1)}
-        if (row := item.statistics).get("vrs") is not None
+        {"vrs": share, "p4": float(share == 1), "same_answer": float(len(answers[item.group]) == 1)}
+        if (share := item.statistics.get(name)) is not None
         else {}
-        for item in run.measured("vrs")
+        for item in run.measured(name)
     ]
     return estimate(_ROTATION, rows, [item.scene_id for item in run.items]) if any(rows) else None
 

@@ -81,7 +81,8 @@ def _column(
         warn_once(f"The results on {measure.benchmark} are not ranked: {error}")
         standings = [Standing(runs, Estimate(None), 1) for runs in present.values()]
     firsts = [runs[0] for runs in present.values()]
-    is_mixed = len({standing.group for standing in standings}) > 1
+    is_ranked = measure.metric not in conventions.style(measure.benchmark).unranked
+    is_mixed = is_ranked and len({standing.group for standing in standings}) > 1
     if is_mixed:
         binding = dict.fromkeys(
             c.name for other in firsts for c in obstacles(firsts[0], other, measure.metric)
@@ -96,8 +97,8 @@ def _column(
         values, spread = [score.value or 0.0 for score in scores], standing.score if runs[1:] else scores[0]
         cell = Cell(
             figure(fmean(values)),
-            bold=standing.leads,
-            underlined=standing.is_near_the_lead,
+            bold=is_ranked and standing.leads,
+            underlined=is_ranked and standing.is_near_the_lead,
             deviation=figure(stdev(values)) if len(values) > 1 else "",
             interval=bounds(spread.low, spread.high) if intervals else None,
         )
