@@ -16,6 +16,7 @@ Box = tuple[tuple[float, float, float], tuple[float, float, float]]
 
 THRESHOLDS = (0.25, 0.5)
 BOX_FORMAT = "[[xmin, ymin, zmin], [xmax, ymax, zmax]]"
+CORNERS, CENTER_SIZE = "corners", "center-size"  # what six numbers may be
 MAX_COORDINATE = 1e9  # keeps every volume finite
 _PAIRS_PER_BLOCK = 1 << 18  # bounds memory
 _PLAIN_NUMBERS = frozenset((int, float))
@@ -48,6 +49,13 @@ def as_box(value: Any) -> Box:
     if -limit < x0 < x1 < limit and -limit < y0 < y1 < limit and -limit < z0 < z1 < limit:
         return numbers[:3], numbers[3:]
     raise ValueError(_fault(numbers))
+
+
+def corners_of(six: Sequence[float], box_format: str) -> list[list[float]]:
+    """Two corners, unchecked, from six numbers of a known format."""
+    if box_format == CORNERS:
+        return [list(six[:3]), list(six[3:])]
+    return [[c + sign * s / 2 for c, s in zip(six[:3], six[3:], strict=True)] for sign in (-1, 1)]
 
 
 def _fault(numbers: Sequence[float]) -> str:

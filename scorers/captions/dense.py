@@ -105,7 +105,7 @@ class DenseCaptionScorer(CaptionScorer):
         self,
         protocol: str,
         locate: Callable[[Item, Prediction], Location],
-        decided_at: float = 0.5,
+        decided_at: float | None = None,
         engine: str = "builtin",
     ):
         self._protocol, self._locate = PROTOCOLS[protocol], locate
@@ -230,11 +230,6 @@ class DenseCaptionScorer(CaptionScorer):
                 else "No caption has a box, so there is no score at an IoU threshold, as papers report it. "
                 "Add the field box or, if the model was told the objects, name its --context."
             )
-        if any("decided" in row for row in rows):
-            found.append(
-                "The predictions say which objects are hit, but not at what IoU. It is taken to be "
-                f"{self._decided_at}, and no other score can be given. If it was another, set threshold."
-            )
         if _are_all_hit(rows):
             found.append(
                 "Every object is said to be hit. Either the model was given the true objects, as by LEO's "
@@ -262,7 +257,7 @@ def _are_all_hit(rows: Sequence[Statistics]) -> bool:
 
 
 def _gates(
-    predictions: Sequence[Prediction], locations: Sequence[Location], decided_at: float
+    predictions: Sequence[Prediction], locations: Sequence[Location], decided_at: float | None
 ) -> Mapping[str, float | None]:
     """The thresholds that these predictions can be scored at, by the ending of the metrics' names."""
     if any(isinstance(location, bool) for location in locations):

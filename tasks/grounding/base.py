@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,17 +14,27 @@ from pydantic import Field
 from spatial_evals.errors import InputError, examples, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.context import Context
 from spatial_evals.extend.plan import Plan
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes
 from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
 from spatial_evals.scorers.answers.kinds.boxes import read_boxes
-from spatial_evals.scorers.answers.kinds.ids import read_ids
+from spatial_evals.scorers.answers.kinds.ids import PROPOSAL_TOKEN, read_ids
 from spatial_evals.scorers.answers.kinds.lists import whole_reply
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box
+from spatial_evals.scorers.answers.traces import without_reasoning
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, CORNERS, Box
 from spatial_evals.scorers.boxes.grounding import Reachable, Targets
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.tasks.grounding.box_layouts import read_box_archive
+from spatial_evals.tasks.grounding.box_layouts import (
+    SAY_WHICH,
+    SIX_NUMBERS,
+    AmbiguousError,
+    NoVolumeError,
+    box_in,
+    numbers_of,
+    read_box_archive,
+)
 from spatial_evals.tasks.grounding.candidates import ShownBoxes, candidates_field
 from spatial_evals.tasks.grounding.plans import grounding_plan
 
@@ -38,6 +48,12 @@ _INSTRUCTIONS = {  # by the kind of answer, and whether it is a list
     ("boxes", False): f"Reply with that object's box alone, as JSON: {_BOX}.",
     ("boxes", True): f"Reply with a JSON list of their boxes and nothing else. Each box is {_BOX}. {_NONE}",
 }
+_OTHER_NUMBERING = "in Chat-Scene's numbering of its own proposals, which are not the objects here."
+_READY_MADE = 50  # proposals of a scan, where Chat-Scene has 100
+
+
+class ProposalTokenError(ValueError):
+    """An object is named by a number that means nothing without another tool's proposals."""
 
 
 class Grounding(Benchmark):
@@ -80,23 +96,7 @@ class Grounding(Benchmark):
                 f"{self.files()[0]} has no description column, so there is nothing to ask. "
                 "Add it, or use `spatial-evals score`."
             )
-        if not (self._shows_scenes or self.scores_candidates):
-            return items
-        kept = [item for item in items if self.scenes.has(item.scene_id)]
-        if not kept:  # the context's own check then says how to get scenes
-            return items
-        lack = (
-            f"{self.scenes.object_origin} objects are missing"
-            if self.scenes.replaced
-            else "no source has labelled objects"
-        )
-        if absent := sorted({item.scene_id for item in items} - {item.scene_id for item in kept}):
-            warn_once(
-                f"{self.entry.name}: this run leaves out {len(items) - len(kept):,} of {len(items):,} items, "
-                f"as {lack} for their scenes ({examples(absent)}). Add those scenes "
-                "to the object table, or score them offline with `spatial-evals score`."
-            )
-        return kept
+        return items
 
     def plan(self, item: Item, answer: Any) -> Plan:
         return grounding_plan(item.truth, () if answer is None else answer if self.many else [answer])
@@ -114,48 +114,93 @@ class Grounding(Benchmark):
         return fields
 
     def parse(self, content: Any, item: Item) -> Any:
-        if isinstance(content, str):
-            return self._parse_reply(content)
-        value = content.tolist() if hasattr(content, "tolist") else content
+        is_asked = isinstance(content, str) and self.settings.context != EXTERNAL  # so it may never raise
         try:
-            return self._answer(value)
+            return self._read(content)
+        except AmbiguousError as error:
+            if not is_asked:
+                raise error.in_reply(item.id, content) from None
+            warn_once(f"Replies of six numbers are unparsed, as the prompt gave them no order. {SAY_WHICH}")
+        except ProposalTokenError as error:
+            if not is_asked:
+                raise InputError(
+                    f"The prediction for {item.id} has {error}, {_OTHER_NUMBERING} {self._for_proposals}"
+                ) from None
+            warn_once(
+                f"Replies such as <OBJ013> are unparsed: they are {_OTHER_NUMBERING} {self._for_proposals}"
+            )
+        except NoVolumeError:
+            pass
         except ValueError as error:
+            value = content.tolist() if hasattr(content, "tolist") else content
             raise InputError(
                 f"The prediction for {item.id} {error}: {str(value)[:120]}. "
                 f"{self.entry.name} takes {self._takes}."
             ) from None
+        return None
+
+    def _read(self, content: Any) -> Any:
+        """Raises ValueError with what is wrong, worded to follow "the prediction"."""
+        if isinstance(content, str):
+            return self._read_text(content)
+        value = content.tolist() if hasattr(content, "tolist") else content
+        try:
+            return self._answer(value, self._box_format)
+        except ValueError:
+            self._refuse_tokens(str(value))
+            raise
+
+    def _read_text(self, reply: str) -> Any:
+        if self.settings.extract == "answer":
+            # The reader has made each box two corners, if it knew how.
+            answer = self._checked(self._reading(reply), None)
+        else:
+            is_bare = self.answer_with == "boxes" and SIX_NUMBERS.fullmatch(reply.strip())
+            answer = self._checked(whole_reply(f"[{reply}]" if is_bare else reply), self._box_format)
+        parts = answer if self.many and answer else [answer]
+        if not answer or int in map(type, parts):  # boxes stand without the names
+            self._refuse_tokens(reply)
+        return answer
+
+    def _refuse_tokens(self, text: str) -> None:
+        if not PROPOSAL_TOKEN.search(text):
+            return
+        origin, settings = self.scenes.object_origin, self.settings
+        is_asked_for = "<OBJ" in f"{settings.instruction} {settings.system}".upper()
+        for token in PROPOSAL_TOKEN.finditer(without_reasoning(text)):
+            is_beyond = origin == "predicted" and int(token[0].strip("<>")[3:]) >= _READY_MADE
+            if (origin == "true" and not is_asked_for) or (is_beyond and settings.context == EXTERNAL):
+                raise ProposalTokenError(token[0])
+
+    @property
+    def _for_proposals(self) -> str:
+        return f"{self.entry.name} cannot be scored on proposals. If these are true ids, write plain numbers."
+
+    @property
+    def _box_format(self) -> str | None:
+        """What six numbers are, if anyone has said."""
+        return None
 
     @property
     def _takes(self) -> str:
         return "one object id"
 
-    def _parse_reply(self, reply: str) -> Any:
-        values = self._readings(reply) if self.settings.extract == "answer" else [whole_reply(reply)]
-        answers = (self._checked(value) for value in values if value is not None)
-        return next((answer for answer in answers if answer is not None), None)
+    def _reading(self, reply: str) -> Any:
+        return read_ids(reply)
 
-    def _readings(self, reply: str) -> Iterator[Any]:
-        """What the reply may give as its answer, the most trusted first."""
-        yield read_ids(reply)
-
-    def _checked(self, value: Any) -> Any:
+    def _checked(self, value: Any, box_format: str | None) -> Any:
         # Models wrap one answer in a list, and leave the list off a single one.
-        rewrapped = (
-            [value]
-            if self.many
-            else value[0]
-            if isinstance(value, list | tuple) and len(value) == 1
-            else None
-        )
-        for candidate in (value, rewrapped):
+        is_wrapped = isinstance(value, list | tuple) and len(value) == 1
+        for candidate in () if value is None else (value, [value] if self.many else is_wrapped and value[0]):
             try:
-                return self._answer(candidate)
+                return self._answer(candidate, box_format, from_text=True)
+            except AmbiguousError:
+                raise
             except ValueError:
                 continue
         return None
 
-    def _answer(self, value: Any) -> Any:
-        """Raises ValueError with what is wrong, worded to follow "the prediction"."""
+    def _answer(self, value: Any, box_format: str | None, from_text: bool = False) -> Any:
         if not (type(value) is int or (type(value) is float and value.is_integer())):
             raise ValueError("is not an object id")
         return int(value)
@@ -199,8 +244,22 @@ class BoxGrounding(Grounding):
     def _with_reach(self, scorer: Scorer) -> list[Scorer]:
         return [scorer, Reachable()] if self.scores_candidates else [scorer]
 
-    def prepare(self, items: Sequence[Item]) -> None:
-        self.prepare_scoring(items)
+    def in_context(self, question: Question, context: Context) -> Question:
+        if self.scores_candidates or (self.answer_with == "boxes" and context.uses_scenes):
+            self.scenes.require_true_frame([question.scene_id])
+        return question
+
+    @cached_property
+    def _box_format(self) -> str | None:
+        settings = self.settings
+        is_own_prompt = settings.context != EXTERNAL and not settings.prompt_file
+        asks_for_corners = BOX_FORMAT in (settings.instruction or _INSTRUCTIONS[self.answer_with, self.many])
+        return settings.box_format or (CORNERS if is_own_prompt and asks_for_corners else None)
+
+    def signature(self) -> dict[str, str]:
+        # A file's format is part of the file, so that two tools' results can be compared.
+        box_format = self.settings.context != EXTERNAL and self._box_format
+        return super().signature() | ({"box_format": box_format} if box_format else {})
 
     def prepare_scoring(self, items: Sequence[Item]) -> None:
         if self.scores_candidates:
@@ -215,35 +274,50 @@ class BoxGrounding(Grounding):
             "" if self.answer_with == "ids" else " with the option answer=ids"
         )
 
-    def _readings(self, reply: str) -> Iterator[Any]:
-        if self.answer_with == "boxes":
-            yield read_boxes(reply, self.many)
-        elif (ids := read_ids(reply, self.many, prose=False)) is not None:
-            yield ids
-        else:  # a box is taken too, but not one that prose only quotes
-            yield read_boxes(reply, self.many, prose=False) or read_ids(reply, self.many)
+    @property
+    def _for_proposals(self) -> str:
+        return (
+            "Name those proposals with the option object_table, as in scannet_mask3d_val_attributes.pt, and "
+            "set answer=ids and extract=answer. If these are true ids, write plain numbers."
+        )
 
-    def _answer(self, value: Any) -> Any:
-        read = _id_or_box if self.answer_with == "ids" else as_box
+    def _reading(self, reply: str) -> Any:
+        if self.answer_with == "boxes":
+            return read_boxes(reply, self.many, box_format=self._box_format)
+        ids = read_ids(reply, self.many, prose=False)
+        if ids is not None and (len(ids) != 6 or self._are_ids(ids)):
+            return ids
+        # A box is taken too, but not one that prose only quotes.
+        return read_boxes(reply, self.many, False, self._box_format) or read_ids(reply, self.many)
+
+    def _answer(self, value: Any, box_format: str | None, from_text: bool = False) -> Any:
         if not self.many:
-            return read(value)
+            is_wrapped = isinstance(value, list | tuple) and len(value) == 1
+            return self._part(value[0] if is_wrapped else value, box_format, from_text)
         if not isinstance(value, (list, tuple)):
             raise ValueError("is not a list")
         if len(value) > MAX_OBJECTS:
             raise ValueError(f"has more than the limit of {MAX_OBJECTS:,} objects")
+        if len(value) == 6 and numbers_of(value, 6) and not self._are_ids(value):
+            value = [value]
         try:
-            answer = tuple(map(read, value))
+            return tuple([self._part(part, box_format, from_text) for part in value])
         except ValueError as error:
-            raise ValueError(f"has a box that {error}") from None
-        if len(answer) == 6 and len(set(answer)) < 6 and all(type(part) is int for part in answer):
-            raise ValueError("looks like a box that is not split into two corners")
-        return answer
+            raise type(error)(f"has a box that {error}") from None
+
+    def _are_ids(self, six: Sequence[Any]) -> bool:
+        return self.answer_with == "ids" and all(map(_is_id, six)) and len(set(six)) == 6
+
+    def _part(self, value: Any, box_format: str | None, from_text: bool) -> Box | int:
+        if self.answer_with == "ids" and _is_id(value):
+            return int(value)
+        return box_in(value, box_format, from_text)
 
 
-def _id_or_box(value: Any) -> Box | int:
-    if isinstance(value, str) and value.strip().isdecimal() and len(value) < 10:
-        return int(value)
-    return int(value) if type(value) is int or isinstance(value, np.integer) else as_box(value)
+def _is_id(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.strip().isdecimal() and len(value) < 10
+    return type(value) is int or isinstance(value, np.integer)
 
 
 class Boxes:

@@ -29,7 +29,7 @@ from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box, as_num
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.columns import integer
-from spatial_evals.tasks.grounding.box_layouts import AmbiguousError, ambiguous, detections_as_corners
+from spatial_evals.tasks.grounding.box_layouts import AmbiguousError, box_in
 from spatial_evals.tasks.grounding.plans import detection_plan
 
 # Ground truth for detection: a file of boxes by scene, or ScanNet's scans with its label table.
@@ -98,10 +98,10 @@ def read_label_table(path: Path) -> dict[str, int]:
 def truth_from_scans(scenes: Sequence[Scene], nyu40_ids: Mapping[str, int], table: Path) -> Truth:
     labels = {thing.label for scene in scenes for thing in scene.objects}
     if unknown := sorted(labels - nyu40_ids.keys()):
-        problem = f"{table} lacks the labels {examples(unknown)}, which the scans use."
-        if len(unknown) == len(labels):
-            raise InputError(f"{problem} Check that it is scannetv2-labels.combined.tsv.")
-        warn_once(f"{problem} Those objects are not targets.")
+        raise InputError(
+            f"{table} lacks the labels {examples(unknown)}, which the scans use. Check that it is "
+            "scannetv2-labels.combined.tsv, or add a row for each. With the nyu40id 40 it is no target."
+        )
     return {
         scene.id: [
             (SCANNET_CLASSES[nyu40_ids[thing.label]], _corners(thing.center, thing.size))
@@ -121,10 +121,12 @@ def _corners(center: Sequence[float], size: Sequence[float]) -> Box:
 
 MAX_CLASSES = 2000
 
+_VALIDATION_SCANS = 312
 _TRUTH_FILE = "detection/scenes.jsonl"
 _NAMES = tuple(SCANNET_CLASSES.values())
 _INDICES = tuple(map(str, range(len(_NAMES))))
 _COLUMNS = ("boxes", "labels", "scores")
+_SCORE_LIKE = re.compile("score|conf|prob", re.I)
 
 
 class DetectionOptions(Options):
@@ -176,6 +178,7 @@ class ScanNetDetection(Benchmark):
                 "Name annotated scans with --scene-list."
             )
         self.scenes.with_true_objects.require(scene_ids)
+        self.scenes.with_true_objects.require_true_frame(scene_ids)
         return truth_from_scans(
             [self.scenes.with_true_objects.get(scene_id) for scene_id in scene_ids], nyu40_ids, table
         )
@@ -188,6 +191,11 @@ class ScanNetDetection(Benchmark):
         if not (found := sorted(name for name in names if Scan.find(folder, name))):
             raise MissingDataError(
                 f"There are no scans under {folder}. Name their folder with --scannet-dir."
+            )
+        if len(found) > _VALIDATION_SCANS and not self.settings.subset:
+            raise MissingDataError(
+                f"{folder} has {len(found):,} scans, and there is no {listing} to tell the validation scans "
+                "from the others. Put it there, or name a list with --scene-list."
             )
         warn_once(f"There is no {listing}, so all {len(found):,} scans are scored.")
         return found
@@ -259,9 +267,9 @@ class ScanNetDetection(Benchmark):
 
     def parse(self, content: Any, item: Item) -> Detections | None:
         try:
-            if isinstance(content, str):
-                return self._detections(parse_json(unwrapped(without_reasoning(content))))
-            return self._detections(content)
+            return self._read(content)
+        except AmbiguousError as error:
+            raise error.in_reply(item.id, content) from None
         except ValueError as error:
             if isinstance(content, str):
                 return None
@@ -273,7 +281,9 @@ class ScanNetDetection(Benchmark):
     def plan(self, item: Item, answer: Any) -> Plan:
         return detection_plan(item.truth, Detections(*(answer or ())), list(self._classes))
 
-    def _detections(self, value: Any) -> Detections:
+    def _read(self, content: Any) -> Detections:
+        box_format, is_text = self.settings.box_format, isinstance(content, str)
+        value = parse_json(unwrapped(without_reasoning(content))) if is_text else content
         boxes, labels, scores = _columns(value)
         classes, checked, ranks, known = [], [], [], self._class_of_label
         for number, (box, label, score) in enumerate(zip(boxes, labels, scores, strict=True), 1):
@@ -281,7 +291,9 @@ class ScanNetDetection(Benchmark):
                 if type(label) not in (int, str) or (index := known.get(label)) is None:
                     index = known[label] = self._classes.get(self._name(label), IGNORED)
                 ranks.append(score if type(score) is float and math.isfinite(score) else _score(score))
-                checked.append(as_box(box))
+                checked.append(box_in(box, box_format, is_text))
+            except AmbiguousError:
+                raise
             except ValueError as error:
                 raise ValueError(f"has a box, number {number}, that {error}: {str(box)[:120]}") from None
             classes.append(index)
@@ -307,13 +319,15 @@ class ScanNetDetection(Benchmark):
     def convert(
         self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
     ) -> list[Any]:
-        contents = []
-        for row, item, content in answers:
+        for row, item, content in answers:  # as far as the first boxes, so that an error can advise flags
             try:
-                contents.append(detections_as_corners(content, box_format))
-            except AmbiguousError:
-                raise ambiguous(row, item) from None
-        return contents
+                if content is not None and self._read(content).boxes:
+                    break
+            except AmbiguousError as error:
+                raise error.in_file(row, f"the prediction for {item.id}") from None
+            except ValueError:
+                continue
+        return [content for _, _, content in answers]
 
 
 def _score(value: Any) -> float:
@@ -326,15 +340,18 @@ def _score(value: Any) -> float:
 def _columns(value: Any) -> list[Sequence[Any]]:
     """A scene's boxes, labels and scores. Where none has a score, they rank in the order listed."""
     if isinstance(value, Mapping) and "boxes" in value:
-        columns = [value.get(name) for name in _COLUMNS]
+        columns, first = [value.get(name) for name in _COLUMNS], value
     elif isinstance(value, list | tuple) and all(isinstance(part, dict) for part in value):
         columns = [[part.get(name) for part in value] for name in ("box", "label", "score")]
+        first = value[0] if value else {}
     else:
         raise ValueError(f"is {str(value)[:60]}")
     boxes, labels, scores = (_listed(column) for column in columns)
     if boxes is None or labels is None:
         raise ValueError("lacks a list of boxes or of labels")
     if columns[2] is None or (scores and all(score is None for score in scores)):
+        if others := [name for name in first if _SCORE_LIKE.search(str(name)) and first[name] is not None]:
+            raise ValueError(f"has the field {others[0]}, which is not read, and no scores")
         warn_once(
             "Some scenes' detections have no scores. Each counts as 1, and they rank in the order listed."
         )

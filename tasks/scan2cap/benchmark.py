@@ -22,10 +22,11 @@ from spatial_evals.scene.proposals.options import corners
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, THRESHOLDS, Box
 from spatial_evals.scorers.captions.dense import HIT, PROTOCOLS, DenseCaptionScorer, Location
 from spatial_evals.scorers.metric import Scorer
+from spatial_evals.tasks.grounding.box_layouts import AmbiguousError
 from spatial_evals.tasks.grounding.candidates import candidates_field
 from spatial_evals.tasks.scan2cap.annotations import Annotations, Described, read_annotations
 from spatial_evals.tasks.scan2cap.layouts import Layouts
-from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in, place_of
+from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in, place_of, spelt_out
 
 # Which of the objects shown a model is asked to describe, and the words that point it out.
 
@@ -87,11 +88,15 @@ _FORM = (
     "Reply with two short sentences and nothing else: what the object is and looks like, then where it is "
     "among the things around it. Mention no ids or coordinates."
 )
+_UNSTATED = (
+    "says whether its object was hit, but not at what IoU. Give the one that its tool used: "
+    "--threshold 0.5 or --threshold 0.25, which is the option threshold."
+)
 
 
 class Scan2CapOptions(Options):
-    threshold: Annotated[float, Shapes.SCORE] = Field(
-        default=0.5, description="The IoU at which a prediction file without boxes decided its own hits."
+    threshold: Annotated[float | None, Shapes.SCORE] = Field(
+        default=None, description="The IoU at which a prediction file without boxes decided its own hits."
     )
     locs: Annotated[UserPath | None, Shapes.SCORE] = Field(
         default=None, description="For Chat-Scene's predictions: a JSON file of each scene's proposals."
@@ -102,8 +107,8 @@ class Scan2CapOptions(Options):
 
     @field_validator("threshold")
     @classmethod
-    def _reported(cls, value: float) -> float:
-        if value not in THRESHOLDS:
+    def _reported(cls, value: float | None) -> float | None:
+        if value not in (None, *THRESHOLDS):
             raise ValueError("choose 0.25 or 0.5")
         return value
 
@@ -132,10 +137,6 @@ class Scan2Cap(Benchmark):
     def signature(self) -> dict[str, str]:
         return {"candidates": candidates_field(self.scenes)} if self._is_told else {}
 
-    def askable(self, items: Sequence[Item]) -> Sequence[Item]:
-        self.scenes.require_true_frame({item.scene_id for item in items})
-        return items
-
     def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
         return replace(item.truth, box=move(item.truth.box))
 
@@ -145,6 +146,8 @@ class Scan2Cap(Benchmark):
                 f"{self.entry.name} asks for descriptions of objects, so captions would put answers in its "
                 "prompts. Leave out captions."
             )
+        if self.scenes.replaced:  # they decide the hits, whatever the context
+            self.scenes.require_true_frame([question.scene_id])
         if not context.uses_scenes and not context.sends_images:
             return question
         thing = self._subject(question, context)
@@ -181,7 +184,7 @@ class Scan2Cap(Benchmark):
     def _locate(self, item: Item, prediction: Prediction) -> Location:
         if not prediction.ok:
             return None
-        place = place_in(prediction.reply) if isinstance(prediction.reply, Mapping) else {}
+        place = self._place(prediction.reply)
         if HIT in place:
             return place[HIT]
         if "box" in place:
@@ -189,18 +192,25 @@ class Scan2Cap(Benchmark):
         if (
             self.scenes.replaced
         ):  # in the true room, so that a control misses the same objects as the true run
+            self.scenes.require_true_frame([item.scene_id])
             true_box = self._annotations.items[item.id].truth.box
             return best_proposal(true_box, self.scenes.get(item.scene_id))[1]
         return 1.0 if self._is_told else None
 
+    def _place(self, content: Any) -> dict[str, Any]:
+        return place_in(content, self.settings.box_format) if isinstance(content, Mapping) else {}
+
     def parse(self, content: Any, item: Item) -> str | None:
         try:
-            place = place_in(content) if isinstance(content, Mapping) else {}
-            caption = caption_in(content)
+            place, caption = self._place(content), caption_in(content)
+        except AmbiguousError as error:
+            raise error.in_reply(item.id, content) from None
         except ValueError as error:
             raise InputError(
                 f"The prediction for {item.id} {error}. Give a caption, and beside it a box: {BOX_FORMAT}."
             ) from None
+        if HIT in place and self.options.threshold is None:
+            raise OptionError(f"The prediction for {item.id} {_UNSTATED}")
         answer = super().parse(caption, item)
         return answer or "" if place else answer  # a record with a box or a verdict may well have no words
 
@@ -217,6 +227,10 @@ class Scan2Cap(Benchmark):
         contents = []
         for row, _, caption in answers:
             place = place_of(row, None)  # `translate` has made each box two corners
+            if HIT in place and self.options.threshold is None:
+                raise row.error(f"the record {_UNSTATED}")
+            if "box" in place and box_format:
+                place = {"box": spelt_out(place["box"])}
             # A null caption is a failed call, unless the record says that nothing was found to describe.
             is_bare = not place or (caption is None and any(place.values()))
             contents.append(caption if is_bare else {"caption": "" if caption is None else caption, **place})

@@ -15,9 +15,8 @@ from spatial_evals.files.reading import decode, parse_json, read_bytes
 from spatial_evals.files.rows import Row, rows_of
 from spatial_evals.options import NO_CONTROL, Settings
 from spatial_evals.runs.formats import fields
-from spatial_evals.scorers.boxes.geometry import Box
+from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, Box
 from spatial_evals.tasks.columns import integer
-from spatial_evals.tasks.grounding.box_layouts import CENTER_SIZE
 from spatial_evals.tasks.scan2cap.annotations import Annotations, item_id
 from spatial_evals.tasks.scan2cap.located import (
     BOXES,
@@ -27,6 +26,7 @@ from spatial_evals.tasks.scan2cap.located import (
     overlaps,
     place_of,
     read_box,
+    spelt_out,
 )
 
 # A detector's proposals in prediction files: captioned ones to match, and Chat-Scene's numbered ones.
@@ -296,7 +296,7 @@ def _with_corners(row: Row, box_format: str | None) -> Row:
     if "box" not in (place := place_of(row, box_format)):
         return row
     others = {name: value for name, value in row.fields.items() if not fields_named({name: value}, BOXES)}
-    return replace(row, fields=others | place)
+    return replace(row, fields=others | {"box": spelt_out(place["box"])})
 
 
 def _all_match(rows: Sequence[Row], name: str, pattern: re.Pattern[str]) -> bool:

@@ -16,10 +16,9 @@ import numpy as np
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
-from spatial_evals.runs.formats.advice import FixableInputError
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box, iou, stack
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, iou, stack
 from spatial_evals.scorers.captions.dense import HIT
-from spatial_evals.tasks.grounding.box_layouts import CENTER_SIZE, CORNERS, AmbiguousError, as_corners
+from spatial_evals.tasks.grounding.box_layouts import AmbiguousError, box_in
 
 CAPTIONS = ("caption", "prediction")
 BOXES = ("box", "bbox", "pred_box", "pred_bbox")
@@ -66,14 +65,8 @@ def place_of(row: Row, box_format: str | None) -> dict[str, Any]:
     """The same for a file's record, with errors that name its place."""
     try:
         return place_in(row.fields, box_format)
-    except AmbiguousError:
-        raise FixableInputError(
-            f"{row.path}, {row.place}: the box has six numbers, which is ambiguous: they may be two corners, "
-            "or a centre and a size.",
-            [{"box_format": CORNERS}, {"box_format": CENTER_SIZE}],
-            f"A box saved as {BOX_FORMAT} needs no flag.",
-            "Say which with {}.",
-        ) from None
+    except AmbiguousError as error:
+        raise error.in_file(row, "the record") from None
     except ValueError as error:
         raise row.error(f"the record {error}. A box is {BOX_FORMAT}, or null for none.") from None
 
@@ -92,17 +85,18 @@ def read_box(value: Any, box_format: str | None) -> Box | None:
     ):
         return None  # a data frame's empty cell is NaN
     try:
-        corners = as_corners(value, box_format)
+        return box_in(value, box_format)
     except AmbiguousError:
-        raise AmbiguousError(
-            "has a box of six numbers, which may be corners or a centre and a size"
-        ) from None
-    try:
-        return as_box(corners)
+        raise
     except ValueError as error:
         if str(error).startswith("is flat"):  # it overlaps nothing, and tools pad their lists with such
             return None
         raise ValueError(f"has a box that {error}: {str(value)[:120]}") from None
+
+
+def spelt_out(box: Box | None) -> dict[str, Any] | None:
+    """A box that has been read, in the form that no ``box_format`` reads otherwise."""
+    return box and {"min": box[0], "max": box[1]}
 
 
 def overlaps(boxes: Sequence[Box], others: Sequence[Box]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Answers that are boxes: two corners, six numbers in the corners' order, or a named centre and size."""
+"""Answers that are boxes: two corners, a named centre and size, or six numbers in a known format."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lis
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
 from spatial_evals.scorers.answers.traces import without_reasoning
+from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, CORNERS, corners_of
 
 Corners = tuple[tuple[float, ...], tuple[float, ...]]
-Boxes = tuple[Corners, ...]
+Boxes = tuple[Corners | tuple[float, ...], ...]
 
 _NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:e[-+]?\d{1,3})?"
 _NEXT = rf"(?: ?, ?| ){_NUMBER}"
@@ -30,14 +31,22 @@ _BETWEEN = re.compile(r"(?:[\[\], ;]|and)*")
 _MENTION = re.compile(rf"(?P<nothing>{NOTHING.pattern})|(?:\[ ?)?(?:{_BOX.pattern})(?: ?\])?", re.I)
 _OTHER_FORMAT = re.compile(r"\bcent(?:er|re)|\b[cd]_?x\b|\bwidth\b|\bz, ?[wlh]\b|\bx_?min, ?x_?max\b", re.I)
 _NO_CORNERS = re.compile(r"(?<!from )[\[(]cent(?:er|re)(?:,| and) ?(?:size|dimensions|extents?)[\])]", re.I)
+_SAYS_CORNERS = re.compile(r"\bcorners?\b|\b[xyz]_?m(?:in|ax)\b", re.I)
+_POINTS = re.compile(rf"{_POINT}(?: ?,? ?{_POINT})+", re.I)
 
 
-def read_boxes(reply: str, many: bool = False, prose: bool = True) -> Boxes | None:
-    """The boxes that a reply gives, unchecked: exactly one, unless ``many`` objects may fit."""
-    if _NO_CORNERS.search(without_reasoning(reply)):
+def read_boxes(
+    reply: str, many: bool = False, prose: bool = True, box_format: str | None = CORNERS
+) -> Boxes | None:
+    """The boxes that a reply gives, unchecked: exactly one, unless ``many`` objects may fit.
+
+    Each is two corners, but six numbers stay as they are where ``box_format`` is None.
+    """
+    if box_format != CENTER_SIZE and _NO_CORNERS.search(without_reasoning(reply)):
         return None
-    # Six numbers are in the order that was asked for, unless the reply speaks of another.
-    boxes = read(reply, _Boxes(many, takes_six=not _OTHER_FORMAT.search(reply)), prose)
+    # A reply that speaks of another format has not kept to this one.
+    departs = box_format and (_OTHER_FORMAT if box_format == CORNERS else _SAYS_CORNERS).search(reply)
+    boxes = read(reply, _Boxes(many, None if departs else box_format, takes_six=not departs), prose)
     return boxes if many or (boxes and len(boxes) == 1) else None
 
 
@@ -53,7 +62,12 @@ def _from_named_points(found: re.Match[str]) -> str:
     if centre is None or len(points) != 1 or points.keys() & {"min", "max"}:
         return found[0]
     (size,) = points.values()
-    return str([[round(c + sign * s / 2, 9) for c, s in zip(centre, size, strict=True)] for sign in (-1, 1)])
+    return str([[round(n, 9) for n in corner] for corner in corners_of(centre + size, CENTER_SIZE)])
+
+
+def _from_rows(found: re.Match[str]) -> str:
+    numbers = _numbers(found[0])
+    return str(corners_of(numbers, CENTER_SIZE))[1:-1] if len(numbers) == 6 else found[0]
 
 
 def _from_bounds(found: re.Match[str]) -> str:
@@ -69,13 +83,17 @@ class _Boxes(Mentioned[Boxes]):
         "|objects|matches"
     )
 
-    def __init__(self, many: bool, takes_six: bool):
+    def __init__(self, many: bool, box_format: str | None, takes_six: bool):
         self.many = many
+        self._format = box_format
         self._takes_six = takes_six
 
     def prepared(self, text: str) -> str:
         """Every box as two corners. A centre and a size count only where the reply gives no corners."""
-        text = _BOUNDS.sub(_from_bounds, on_one_line(text))
+        text = on_one_line(text)
+        if self._format == CENTER_SIZE:
+            text = _POINTS.sub(_from_rows, text)
+        text = _BOUNDS.sub(_from_bounds, text)
         has_corners = re.search(_CORNERS, text)
         text = _NAMED_PAIR.sub(
             lambda found: (
@@ -113,4 +131,10 @@ class _Boxes(Mentioned[Boxes]):
         )
         if not is_paired or not (self._takes_six or all(is_corners)):
             return ()
-        return tuple((tuple(numbers[:3]), tuple(numbers[3:])) for numbers in map(_numbers, found))
+        return tuple(map(self._box, map(_numbers, found), is_corners))
+
+    def _box(self, six: list[float], is_corners: bool) -> Corners | tuple[float, ...]:
+        if (box_format := CORNERS if is_corners else self._format) is None:
+            return tuple(six)
+        low, high = corners_of(six, box_format)
+        return tuple(low), tuple(high)

@@ -51,6 +51,8 @@ _AMOUNT = re.compile(
 )
 _RANGE = re.compile(r"(?:[-–]| through | to )#?\d{1,9}(?![.\d])")
 _BEFORE_GRAMMAR = re.compile(rf"(?! [a-z])| (?:{_GRAMMAR})\b", re.I)
+# How Chat-Scene and its successors name a proposal of their own detector.
+PROPOSAL_TOKEN = re.compile(r"<OBJ\d{1,9}>|\bOBJ0\d\d\b", re.I)
 
 
 def read_ids(reply: str, many: bool = False, prose: bool = True) -> Ids | None:

@@ -18,6 +18,7 @@ from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import joined, options_of
 from spatial_evals.scene.formats.scene_json import content_hash, read_scene, read_table
 from spatial_evals.scene.proposals.options import ObjectOptions
+from spatial_evals.scorers.boxes.geometry import CENTER_SIZE
 
 _CANDIDATES, _TRUE = "candidates", "ground-truth"
 
@@ -26,9 +27,13 @@ def run_from_logs(logs: Sequence[Log], reading: Reading, flags: Mapping[str, Any
     first, stored = logs[0], options_of(logs)
     if reading.inline_references:
         raise OptionError(f"{first.path} carries no references of its own. Leave out --inline-references.")
-    if reading.box_format:
-        raise OptionError(f"{first.path} is a stored run, whose boxes are corners. Leave out --box-format.")
+    if len({log.options.get("box_format") for log in logs}) > 1 and "box_format" not in flags:
+        raise InputError(f"{examples(log.path for log in logs)} differ in box_format. Score each alone.")
+    if flags.get("box_format") == CENTER_SIZE and any(map(_has_converted_boxes, logs)):
+        raise OptionError(f"{first.path} has its boxes as corners. Leave out --box-format.")
     present = {name: value for name, value in stored.items() if not _is_lost_file(name, value)}
+    if first.signature_fields.get("answer") == "boxes":  # a lost template, too, may have asked for any form
+        present |= {name: value for name, value in stored.items() if name == "prompt_file"}
     evaluation = evaluation_of(first.benchmark, present, **flags)
     changes = _changes(first.path, stored, evaluation, flags)
     log = joined(logs, evaluation, flags, reading.model)
@@ -61,6 +66,12 @@ def run_from_logs(logs: Sequence[Log], reading: Reading, flags: Mapping[str, Any
     options = {name: value for name, value in log.options.items() if name != "data_dir"} | evaluation.options
     asking: dict[str, Any] = {"malformed": "wrong", "sent": log.sent, "identity": log.identity}
     return evaluation, Run(options, asked, replies, log.model, log.generation, recorded, notes, **asking)
+
+
+def _has_converted_boxes(log: Log) -> bool:
+    """Up to 0.2.0, a result kept a file's boxes as corners, whatever they had been."""
+    report = log.report
+    return bool(report and report.has_old_intervals and any(item.prediction.ok for item in report.items))
 
 
 def _is_lost_file(name: str, value: Any) -> bool:

@@ -105,6 +105,13 @@ def test_detections_without_scores_rank_as_listed(data, caplog):
     assert "no scores" in caplog.text
 
 
+def test_scores_under_another_name_are_not_passed_over(data):
+    with pytest.raises(SpatialEvalsError, match="confidence, which is not read"):
+        spatial_evals.score(
+            "scannet_detection", {"a": [{"label": 0, "box": cube(1), "confidence": 0.1}]}, data_dir=data
+        )
+
+
 def test_six_numbers_need_their_format(data, run):
     low, high = HIT["box"]
     path = write_lines(data / "six.jsonl", [{"scene_id": "a", "predictions": [HIT | {"box": [*low, *high]}]}])

@@ -76,16 +76,58 @@ def test_pictures_mark_the_ids(context, data):
     assert evaluation.prompt(evaluation.items[0]).images[0].path().is_file()
 
 
-def test_scenes_without_labels_are_left_out_of_runs_only(data, caplog):
-    assert len(Evaluation("vigil3d", data_dir=data).items) == 9
-    assert "leaves out 3 of 12 items" in caplog.text and UNLABELLED_SCENE in caplog.text
+def right(request):
+    return str(sought(request.prompt))
+
+
+def keep_scenes(data, scenes):
+    table = data / "scenes/scannet_objects.json"
+    entry = read_lines(table)[0][SCENES[0]]
+    write_lines(table, [dict.fromkeys(scenes, entry)])
+
+
+@pytest.mark.parametrize("name", ["scanrefer", "nr3d", "multi3drefer", "vigil3d"])
+@pytest.mark.parametrize("options", [{}, {"control": "scrambled"}, {"sample": 5}])
+def test_an_absent_scene_stops_a_run_unless_the_user_chose(name, options, data):
+    keep_scenes(data, SCENES[:1])
+    with pytest.raises(SpatialEvalsError, match=f"(?s){SCENES[1]}.*subset=present"):
+        spatial_evals.evaluate(name, pytest.fail, data_dir=data, **options)
+    report = spatial_evals.evaluate(name, right, data_dir=data, subset="present", **options)
+    assert {item.scene_id for item in report.items} == {SCENES[0]} and "subset" in report.signature_fields
+    assert report["all" if name == "nr3d" else "all_0.5"] == 100
+
+
+def test_a_limit_needs_only_its_own_scenes(data):
+    keep_scenes(data, SCENES[:1])
+    assert spatial_evals.evaluate("scanrefer", right, data_dir=data, limit=2)["all_0.5"] == 100
+
+
+def test_a_control_scores_no_fewer_items_where_scenes_are_absent(data):
+    spatial_evals.evaluate("scanrefer", right, data_dir=data, control="scrambled").save(data / "result.json")
+    keep_scenes(data, SCENES[:1])
+    with pytest.raises(SpatialEvalsError, match=SCENES[1]):
+        spatial_evals.score("scanrefer", data / "result.json")
+
+
+def test_scannetpp_is_left_out_counted_and_signed(data):
+    (report := spatial_evals.evaluate("vigil3d", right, data_dir=data)).save(data / "result.json")
+    replies = {item.id: item.prediction.reply for item in report.items}
+    exported = spatial_evals.score("vigil3d", replies, data_dir=data, context="graph", extract="answer")
+    for one in (report, spatial_evals.score("vigil3d", data / "result.json"), exported):
+        assert (one["all_0.5"], one.counts["items"], one.counts["left_out"]) == (100, 9, 3)
+        assert one.signature == report.signature and "subset:9-" in one.signature
+    keep_scenes(data, [*SCENES, UNLABELLED_SCENE])
+    assert len(Evaluation("vigil3d", data_dir=data).items) == 12
+
+
+def test_without_scenes_shown_scannetpp_counts(data):
     assert len(Evaluation("vigil3d", data_dir=data, context="blind").items) == 12
     report = spatial_evals.score("vigil3d", {f"{UNLABELLED_SCENE}_1": [cube(2)]}, data_dir=data)
     assert (report.counts["items"], report["st_0.5"]) == (12, 25)
 
 
 def test_without_any_scene_a_run_says_how_to_get_them(tmp_path):
-    with pytest.raises(SpatialEvalsError, match="No source has 4 scenes"):
+    with pytest.raises(SpatialEvalsError, match="No source has 3 scenes"):
         Evaluation("vigil3d", data_dir=write_grounding(tmp_path, table=False)).check()
 
 

@@ -114,6 +114,30 @@ def test_batches_keep_their_boxes(data):
         accumulator.update({FIRST: {"caption": descriptions(FIRST)[0], "box": cube(0)}})
 
 
+def test_a_centre_and_a_size_are_converted_once(data, tmp_path):
+    rows, options = [[0.5, 0.5, 0.5], [1, 1, 1]], {"box_format": "center-size"}
+    accumulator = spatial_evals.Accumulator("scan2cap", data_dir=data, **options)
+    accumulator.update({FIRST: {"caption": "a chair", "box": rows[0] + rows[1]}})
+    for report in (
+        accumulator.report(),
+        score(data, [{"id": FIRST, "caption": "a chair", "box": rows}], **options),
+        score(data, [{"scene_id": SCENE, "caption": "a chair", "box": rows}], **options),
+    ):
+        report.save(tmp_path / "result.json")
+        assert [
+            one.items[0].statistics["iou"] for one in (report, score(data, tmp_path / "result.json"))
+        ] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("place", "option"), [({"box": [0, 0, 0, 1, 1, 1]}, "box_format"), ({"hit": 1}, "threshold")]
+)
+def test_a_batch_says_what_its_boxes_and_hits_mean(data, place, option):
+    accumulator = spatial_evals.Accumulator("scan2cap", data_dir=data, malformed="wrong")
+    with pytest.raises(OptionError, match=option):
+        accumulator.update({FIRST: {"caption": "a chair", **place}})
+
+
 def test_a_result_file_scores_again_with_its_boxes(data, tmp_path):
     score(data, records(0.4)).save(tmp_path / "result.json")
     again = score(data, tmp_path / "result.json", protocol="video3d")
@@ -123,7 +147,7 @@ def test_a_result_file_scores_again_with_its_boxes(data, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"box": [0, 0, 0, 1, 1, 1]}, "record 1: the box has six numbers.*--box-format"),
+        ({"box": [0, 0, 0, 1, 1, 1]}, "record 1: the record has a box of six numbers.*--box-format"),
         ({"box": [[1, 1, 1], [0, 0, 0]]}, "record 1: .*swapped corners"),
         ({"box": "here"}, "record 1: .*not JSON"),
         ({"prediction": ["one", "two"]}, "record 1: .*not one caption"),
@@ -172,6 +196,8 @@ def test_files_that_decided_their_hits_have_one_threshold(data):
     ]
     expected = score(data, records()[1:])["cider_0.25"]
     for predictions in layouts:
+        with pytest.raises(InputError, match=r"not at what IoU.*--threshold"):
+            score(data, predictions)
         report = score(data, predictions, threshold=0.25)
         assert report["cider_0.25"] == expected and report["cider_0.5"] is report["cider"] is None
         assert missed(report) == (1, None) and "hits:decided-0.25" in report.signature
@@ -192,7 +218,7 @@ def test_records_that_fit_no_object_or_two_are_refused(data, tmp_path):
     path.write_text(path.read_text().replace(descriptions(IDS[1])[0], descriptions(FIRST)[0]))
     with pytest.raises(InputError, match=f"fit {FIRST}, {IDS[1]}"):
         score(tmp_path, [leo_record(FIRST)])
-    report = score(tmp_path, [leo_record(FIRST), leo_record(FIRST, hit=False)], partial=True)
+    report = score(tmp_path, [leo_record(FIRST), leo_record(FIRST, hit=False)], partial=True, threshold=0.5)
     assert [item.statistics["missed_0.5"] for item in report.items] == [0, 1]
     assert warned(report, "share first descriptions")
 
@@ -250,7 +276,7 @@ def test_a_file_on_the_true_objects_is_signed_and_never_ranked_against_a_detecto
         "own verdicts": decided(6),
         "detector": [*records()[:3], *records(0.1)[3:]],
     }
-    reports = {name: score(data, rows) for name, rows in files.items()}
+    reports = {name: score(data, rows, threshold=0.5) for name, rows in files.items()}
     candidates = [report.signature_fields.get("candidates") for report in reports.values()]
     assert candidates == ["ground-truth", "all-hit", None, None]
     assert warned(reports["true boxes"], "true object") and warned(reports["true masks"], "Every object")
@@ -265,7 +291,7 @@ def test_results_are_compared_on_a_score_that_all_have(data, run, tmp_path):
     files = {"boxes": records(0.4), "bare": bare, "decided": [row | {"hit": True} for row in bare]}
     boxes, unboxed, decided = paths = [tmp_path / f"{name}.json" for name in files]
     for path, rows in zip(paths, files.values(), strict=True):
-        score(data, rows).save(path)
+        score(data, rows, threshold=0.5).save(path)
     assert run("compare", unboxed, "--baseline", boxes, "--json").json["metric"] == "cider"
     refused = run("compare", unboxed, decided)
     assert refused.status == 2 and "No metric has a value in all" in refused.stderr

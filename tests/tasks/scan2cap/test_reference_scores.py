@@ -64,7 +64,8 @@ def test_plain_predictions(folder, protocol):
 )
 def test_other_tools_files(folder, name, protocol, source, cases):
     locs = {"locs": folder / "native/chatscene.locs.json.gz"} if protocol == "chatscene" else {}
-    report = spatial_evals.score("scan2cap", folder / name, data_dir=folder, protocol=protocol, **locs)
+    told = {"threshold": 0.5} if len(cases) == 1 else locs
+    report = spatial_evals.score("scan2cap", folder / name, data_dir=folder, protocol=protocol, **told)
     for case in cases:
         assert_matches(folder, report, source, case)
     assert (report["cider_0.25"] is None) == ("hits:decided-0.5" in report.signature) == (len(cases) == 1)
@@ -73,7 +74,7 @@ def test_other_tools_files(folder, name, protocol, source, cases):
 def test_video3d_with_the_references_that_it_wrote(folder):
     path = folder / "native/video3d.jsonl.gz"
     report = spatial_evals.score(
-        "scan2cap", path, data_dir=folder, protocol="video3d", inline_references=True
+        "scan2cap", path, data_dir=folder, protocol="video3d", inline_references=True, threshold=0.5
     )
     assert_matches(folder, report, "video3d", "0.5_stale_references", "_0.5")
     assert "87 misses carry another object's references" in report.warnings[0]
