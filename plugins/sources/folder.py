@@ -20,12 +20,18 @@ from spatial_evals.scene.formats.identity import geometry_hash
 from spatial_evals.scene.formats.scene_json import content_hash, read_scene
 from spatial_evals.scene.scannet.scan import is_file_name
 from spatial_evals.scene.source import SceneSource
+from spatial_evals.scene.units import Units, geometry_in_metres, say_which, scene_in_metres
 from spatial_evals.signature import short_hash
+
+_WHICH_UNIT = f"{say_which('scene_units')} It may stand among the catalogue entry's settings too."
 
 
 class FolderOptions(MeshOptions):
     scenes_dir: UserPath | None = Field(
         default=None, description="The folder of scenes, in place of the one that the catalogue names."
+    )
+    scene_units: Units | None = Field(
+        default=None, description="The unit of your scenes' boxes and meshes: m, cm or mm."
     )
 
 
@@ -50,6 +56,12 @@ class SceneFolder(SceneSource):
         """The option if it is given, or else the catalogue entry's setting."""
         given = self.options.model_dump(exclude_unset=True)
         return take(MeshOptions, (self.entry.settings if self.entry else {}) | given).glb_colors
+
+    @cached_property
+    def _units(self) -> Units | None:
+        """Likewise."""
+        stated = self.options.scene_units or (self.entry and self.entry.settings.get("scene_units"))
+        return take(FolderOptions, {"scene_units": stated}).scene_units
 
     @cached_property
     def _standard(self) -> SceneSource | None:
@@ -97,10 +109,15 @@ class SceneFolder(SceneSource):
         return sorted(filter(self.has, names))
 
     def load(self, scene_id: str) -> Scene:
-        if source := self._delegate(scene_id):
-            return source.load(scene_id)
-        path = self._objects_file(scene_id)
-        return read_scene(scene_id, read_json(path), path) if path else Scene(scene_id, ())
+        if path := self._objects_file(scene_id):
+            scene = read_scene(scene_id, read_json(path), path)
+        elif source := self._delegate(scene_id):
+            scene = source.load(scene_id)
+            if isinstance(source, ScanNetFolder):  # whose format is in metres
+                return scene
+        else:
+            return Scene(scene_id, ())
+        return scene_in_metres(scene, self._units, path or self._root, _WHICH_UNIT)
 
     def without_objects(self, scene_id: str) -> Scene | None:
         source = self._delegate(scene_id)
@@ -116,14 +133,15 @@ class SceneFolder(SceneSource):
         if digest not in self._kinds:
             # Only the content tells a mesh from a cloud. Reading it also finds damage before a run starts.
             self._kinds[digest] = "points" if self._read(path).faces is None else "mesh"
-        return f"{self._kinds[digest]}:{digest[:16]}"
+        return f"{self._kinds[digest]}:{digest[:16]}{self._units or ''}"
 
     @cached_property
     def _kinds(self) -> dict[str, str]:
         return {}
 
     def _read(self, path: Path) -> Geometry:
-        return read_geometry(path, glb_colors=self._glb_colors)
+        geometry = read_geometry(path, glb_colors=self._glb_colors)
+        return geometry_in_metres(geometry, self._units, path, _WHICH_UNIT)
 
     def geometry(self, scene_id: str) -> Geometry | None:
         if source := self._delegate(scene_id):
@@ -136,7 +154,8 @@ class SceneFolder(SceneSource):
         # Unlike a scan's boxes, these are not derived from the mesh, so they would not show a change in it.
         files = [path for key in scene_ids if not self._delegate(key) and (path := self._geometry_file(key))]
         meshes = [geometry_hash(path, self._glb_colors) for path in files]
-        return short_hash([objects, *meshes]) if meshes else objects
+        content = short_hash([objects, *meshes]) if meshes else objects
+        return f"{content}-{self._units}" if self._units else content
 
     def remedy(self) -> str:
         if self._root.is_file():

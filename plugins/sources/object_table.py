@@ -20,8 +20,10 @@ from spatial_evals.scene.formats.scene_json import (
     read_table,
 )
 from spatial_evals.scene.source import SceneSource
+from spatial_evals.scene.units import scene_in_metres
 
 _REBUILD = "To rebuild it, delete it and run `spatial-evals fetch scenes`."
+_NOT_METRES = "This table must be in metres. Or move it, and give the options object_table and object_units."
 
 
 class ObjectTable(SceneSource):
@@ -62,7 +64,8 @@ class ObjectTable(SceneSource):
                 f"{self._path} is the place of the true objects, but those of {scene_id} have a detector's "
                 "scores. Move the file, name it with the option object_table, and fetch the scenes again."
             )
-        return read_scene(scene_id, entry, self._path)
+        scene = read_scene(scene_id, entry, self._path)
+        return scene if self._is_own else scene_in_metres(scene, None, self._path, _NOT_METRES)
 
     def fingerprint(self, scene_ids: Sequence[str]) -> str:
         return content_hash(map(self.load, scene_ids))

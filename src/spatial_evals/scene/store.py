@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from spatial_evals.data.catalogue import Entry
-from spatial_evals.errors import MissingDataError, SpatialEvalsError, examples, warn_once
+from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError, examples, warn_once
+from spatial_evals.options import PRESENT
 from spatial_evals.records import Geometry, Pose, Question, Scene
+from spatial_evals.scene.labels import is_structure
 from spatial_evals.scene.poses import place
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_unannotated
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.statements import MIN_AGREEMENT, Agreement, measure_agreement
+from spatial_evals.scene.units import FAR
+
+_ENOUGH_STATEMENTS = 20  # to tell misplaced viewers from loose wording
+_WHOLE_ROOM = 10  # objects: fewer are an example, and no scan
 
 
 class Scenes:
@@ -21,6 +28,8 @@ class Scenes:
     """Whether ``get`` gives proposals or a user's table in place of the sources' own objects."""
     predicted = False
     """Whether those are a detector's proposals."""
+    shows_viewer = True
+    """Whether the model is told where it stands. If so, a viewer who cannot be placed is an error."""
 
     def __init__(
         self,
@@ -33,6 +42,7 @@ class Scenes:
         self._questions = questions
         self._loaded: dict[str, Scene] = {}
         self._source_names: dict[str, str | None] = {}
+        self._has_some = False  # of the scenes that were looked for
 
     @cached_property
     def questions(self) -> Sequence[Question]:
@@ -51,7 +61,15 @@ class Scenes:
         return self._source_names[scene_id]
 
     def has(self, scene_id: str) -> bool:
-        return self.source_name(scene_id) is not None
+        is_here = self.source_name(scene_id) is not None
+        self._has_some |= is_here
+        return is_here
+
+    def present(self, scene_ids: Collection[str]) -> set[str]:
+        """Those of the scenes that are here. Raises if none is."""
+        if not (held := set(filter(self.has, scene_ids))):
+            self._refuse_missing(sorted(scene_ids))
+        return held
 
     def source(self, scene_id: str) -> SceneSource:
         self._refuse_missing([scene_id])
@@ -86,6 +104,12 @@ class Scenes:
 
     def require_true_frame(self, scene_ids: Iterable[str]) -> None:
         """Raise if the objects shown are in another frame than the true ones."""
+        for key in scene_ids:
+            if self.source_name(key) == "scannet" and self.get(key).alignment is None:
+                raise MissingDataError(
+                    f"The scan {key} has no axisAlignment in {key}.txt, and this benchmark's boxes are in "
+                    "the aligned frame. Get that file from ScanNet v2."
+                )
 
     def show(self, question: Question) -> Question:
         """The question as a context gets it. Only a control changes it."""
@@ -122,6 +146,8 @@ class Scenes:
         ways = self._remedies()
         if self.entry and not self.entry.scene_sources:
             ways.append("Name a source in the benchmark's catalogue entry, as in `scene_sources: [folder]`.")
+        if self.entry and self.entry.contexts and self._has_some:
+            ways.append(f"Take only the items whose scenes are here, with the option subset={PRESENT}.")
         if self.entry and "blind" in self.entry.contexts:
             ways.append(f"Run without scenes: the task {self.entry.name}_blind, or the context blind.")
         listed = "".join(f"\n  {number}. {way}" for number, way in enumerate(ways, 1))
@@ -166,9 +192,26 @@ class Scenes:
         if question.pose is None or not self.poses_trusted:
             return None
         scene = self.as_loaded(question.scene_id)
+        if question.pose.frame == "scan" and _is_furniture_alone(scene):
+            if not self.shows_viewer:
+                return None
+            raise MissingDataError(
+                f"The boxes of {scene.id} place the viewer, and have no walls or floor to show where the "
+                "scan's middle is. Add them or a scan_center, give scannet_dir, or set viewer=none."
+            )
         if warning := self._alignment_warning(question.pose, scene):
+            if not self.shows_viewer:
+                return None
+            if self.replaced or self.agreement.total >= _ENOUGH_STATEMENTS:
+                raise MissingDataError(warning)
             warn_once(warning)
-        return place(self._reframed(question).pose or question.pose, scene)
+        pose = place(self._reframed(question).pose or question.pose, scene)
+        if max(abs(pose.x), abs(pose.y)) > FAR and _is_far(pose, scene):
+            raise InputError(
+                f"The viewer of {question.id} stands at ({pose.x:g}, {pose.y:g}), far from all objects of "
+                f"{scene.id}. Give positions in metres, whatever the unit of the scene's files."
+            )
+        return pose
 
     def _reframed(self, question: Question) -> Question:
         """The question with its pose moved, if the objects shown are in another frame than the true ones."""
@@ -246,3 +289,12 @@ class Scenes:
             if question.scene_id in readable
         ]
         return list(dict.fromkeys(filter(None, notes)))
+
+
+def _is_furniture_alone(scene: Scene) -> bool:
+    is_estimated = scene.scan_center is None and len(scene.objects) >= _WHOLE_ROOM
+    return is_estimated and not any(is_structure(thing.label) for thing in scene.objects)
+
+
+def _is_far(pose: Pose, scene: Scene) -> bool:
+    return min((math.dist((pose.x, pose.y), thing.center[:2]) for thing in scene.objects), default=0) > FAR

@@ -191,3 +191,16 @@ def test_a_scene_folder_may_be_scans_or_a_table(tmp_path):
     for path in (scan.parent, scan.parent.parent, scans.write_table(tmp_path)):
         assert [box.label for box in folder_source(path).load(FIRST).objects] == [box[0] for box in ROOM]
     assert folder_source(scan.parent).geometry_key(FIRST).startswith("mesh:")
+
+
+def test_a_scene_folder_in_millimetres_is_refused_until_that_is_said(tmp_path):
+    desk = {"label": "desk", "center": [500, 0, 400], "size": [1000, 600, 800]}
+    (tmp_path / "hall.json").write_text(json.dumps([desk]))
+    np.save(tmp_path / "hall.npy", 3000 * np.eye(3))
+    for read in (folder_source(tmp_path).load, folder_source(tmp_path).geometry_key):
+        with pytest.raises(InputError, match="scene_units"):
+            read("hall")
+    told, huge = (folder_source(tmp_path, scene_units=units) for units in ("mm", "m"))
+    assert (told.load("hall").objects[0].size, told.geometry("hall").vertices.max()) == ((1, 0.6, 0.8), 3)
+    assert huge.geometry("hall").vertices.max() == 3000 and told.fingerprint(["hall"]).endswith("-mm")
+    assert told.geometry_key("hall") != huge.geometry_key("hall")

@@ -80,13 +80,51 @@ def test_the_viewer_stands_where_the_true_run_has_them(data, control, has_scan):
         assert shown(evaluation)[:2] == KEPT[:2]
 
 
-def test_detections_alone_place_no_viewer(data, caplog):
+def test_detections_alone_place_no_viewer(data):
     (data / "scenes" / "scannet_objects.json.gz").unlink()
     with pytest.raises(MissingDataError, match="placed by the true scene"):
         sqa3d(data, objects="predicted").check()
     assert shown(Evaluation("scanqa", data_dir=data, objects="predicted")) == KEPT
-    sqa3d(data, object_table=write_own(data / "own.json", scans.table_entry()["objects"])).check()
-    assert "place the viewer" in caplog.text
+
+
+@pytest.mark.parametrize("lacking", ["wall", "floor"])
+def test_only_a_whole_room_places_the_viewer(data, lacking):
+    expected, entry = poses(sqa3d(data))[:2], scans.table_entry()
+    (data / "scenes" / "scannet_objects.json.gz").unlink()
+    assert poses(sqa3d(data, object_table=write_own(data / "own.json", **entry)))[:2] == expected
+    entry["objects"] = [thing for thing in entry["objects"] if thing["label"] != lacking]
+    own = write_own(data / "own.json", **entry)
+    for context in ("graph", "bev", "ego"):
+        with pytest.raises(MissingDataError, match=r"walls and the floor.*viewer=none"):
+            sqa3d(data, object_table=own, context=context).check()
+    assert set(poses(sqa3d(data, object_table=own, viewer="none"))) == {None}
+    assert all(poses(sqa3d(data, object_table=write_own(own, **entry, scan_center=[0, 0, 0]))))
+
+
+@pytest.mark.parametrize(("units", "per_metre"), [("cm", 100), ("mm", 1000)])
+def test_another_unit_is_refused_until_it_is_named(data, units, per_metre):
+    in_metres = sqa3d(data, object_table=write_own(data / "m.json"))
+    scaled = [
+        thing
+        | {name: np.multiply(thing[name], per_metre).round().tolist() for name in ("center_position", "size")}
+        for thing in proposals()
+    ]
+    own = write_own(data / "own.json", scaled)
+    with pytest.raises(InputError, match="object_units"):
+        sqa3d(data, object_table=own).check()
+    told = sqa3d(data, object_table=own, object_units=units)
+    assert (
+        told.prompt(told.items[0]) == in_metres.prompt(told.items[0]) and f"units={units}" in told.signature
+    )
+    with pytest.raises(InputError, match=f"read in {units}"):
+        sqa3d(data, object_table=data / "m.json", object_units=units).check()
+
+
+def test_furniture_alone_places_no_viewer_from_the_true_tables_place_either(data):
+    chairs = [proposals(False)[0] | {"id": number} for number in range(10)]
+    write_own(data / "scenes" / "scannet_objects.json.gz", chairs)
+    with pytest.raises(MissingDataError, match="no walls or floor"):
+        sqa3d(data).check()
 
 
 def test_a_mesh_without_annotations_places_the_viewer(data):
@@ -110,10 +148,13 @@ def test_a_table_in_the_raw_frame_gets_viewer_and_mesh_in_that_frame(data, has_s
         assert np.abs(vertices - scans.to_raw((3, 2, 2.5))).sum(axis=1).min() < 1e-4
 
 
-def test_boxes_far_from_the_room_get_a_warning(data, caplog):
-    in_centimetres = [thing | {"center_position": [260, 0, 40]} for thing in proposals()]
-    sqa3d(data, object_table=write_own(data / "own.json", in_centimetres)).check()
+def test_boxes_beyond_the_room_are_a_slip_or_another_frame(data, caplog):
+    far = [thing | {"center_position": [26, 0, 0.4]} for thing in proposals()]
+    sqa3d(data, object_table=write_own(data / "own.json", far)).check()
     assert "lie outside the true room" in caplog.text
+    many = [far[0] | {"id": number} for number in range(10)]
+    with pytest.raises(InputError, match="give each scene's axis_alignment"):
+        sqa3d(data, object_table=write_own(data / "own.json", many)).check()
 
 
 def test_points_lie_on_the_mesh_or_else_on_the_proposals(data):
@@ -255,16 +296,19 @@ def test_a_table_that_lacks_rooms_keeps_the_other_swaps_and_names_the_rest(tmp_p
     assert list(map(other.shown.show, kept)) == list(map(true.shown.show, kept))
 
 
-@pytest.mark.parametrize(
-    ("fields", "warning"),
-    [
-        ({"centroid": {"x": 1, "y": 0.5, "z": 0.4}, "dims": [2, 1, 0.8], "rotation": [0, 0, 0, 1]}, ""),
-        ({"center": [1, 0.5, 0.4], "extents": [2, 1, 0.8], "Yaw": 1.57}, "the field Yaw, which is not read"),
-        ({"center": [1, 0.5, 0.4], "size": [2, 1, 0.8], "label": 5}, "has numbers as label"),
-    ],
-)
-def test_what_a_table_leaves_unclear_gets_a_warning(data, caplog, fields, warning):
+def test_a_turn_that_is_none_is_passed_over(data):
+    fields = {"centroid": {"x": 1, "y": 0.5, "z": 0.4}, "dims": [2, 1, 0.8], "rotation": [0, 0, 0, 1]}
     own = write_own(data / "own.json", [{"label": "desk"} | fields])
     (thing,) = sqa3d(data, object_table=own).scenes.get(FIRST).objects
     assert (thing.center, thing.size) == ((1, 0.5, 0.4), (2, 1, 0.8))
-    assert warning in caplog.text and bool(warning) == bool(caplog.text)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"), [({"Yaw": 1.57}, "Yaw is not read"), ({"label": 5}, "class's name")]
+)
+def test_what_a_table_leaves_unclear_is_refused(data, fields, message):
+    own = write_own(
+        data / "own.json", [{"label": "desk", "center": [1, 0.5, 0.4], "size": [2, 1, 0.8]} | fields]
+    )
+    with pytest.raises(InputError, match=message):
+        sqa3d(data, object_table=own).check()

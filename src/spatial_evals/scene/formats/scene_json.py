@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.errors import InputError, examples, warn_once
+from spatial_evals.errors import InputError, examples
 from spatial_evals.files.reading import read_json
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
@@ -77,8 +77,11 @@ def _label(row: Row) -> str:
     if not isinstance(row.value(name), str):  # a class's number, which may have its name beside it
         texts = {key: value for key, value in row.fields.items() if isinstance(value, str)}
         if not (named := spelt(texts, _LABEL)):
-            warn_once(f"{row.path} has numbers as {name}, and the model is shown those. Give the names.")
-        name = named or name
+            raise row.error(
+                f"{name} is {str(row.value(name))[:40]}, which tells a model nothing. Give the class's name "
+                "or, to show the number, put it in quotation marks."
+            )
+        name = named
     if label := " ".join(row.text(name).split()):
         return label
     raise row.error(f"{name} is blank. Name the object.")
@@ -88,9 +91,9 @@ def _box(row: Row) -> tuple[Vector, Vector]:
     center, size = spelt(row.fields, _CENTER), spelt(row.fields, _SIZE)
     if center and size:
         if (turn := spelt(row.fields, _TURN)) and row.fields[turn] not in _UNTURNED:
-            warn_once(
-                f"{row.path} has the field {turn}, which is not read: {size} is taken along the scene's "
-                "axes. If the boxes are turned, give each as bbox_3d, obb or eight corners."
+            raise row.error(
+                f"{turn} is not read, as its axis and unit are unknown. If the box is turned, give it as "
+                f"bbox_3d, obb or eight corners. If {size} is along the scene's axes, delete {turn}."
             )
         return vector(row, center), vector(row, size)
     if name := spelt(row.fields, ["bbox_3d"]):

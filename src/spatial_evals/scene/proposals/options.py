@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 
 from spatial_evals.options import NO_SWITCH, Options, Shapes, UserPath
 from spatial_evals.records import SceneObject
+from spatial_evals.scene.units import Units
 from spatial_evals.scorers.boxes.geometry import Box, iou, stack
 
 
@@ -20,7 +21,7 @@ class ObjectOptions(Options):
     min_score: Annotated[float | None, Shapes.PROMPT | Shapes.SCORE, NO_SWITCH] = Field(
         default=None, allow_inf_nan=False, description="Drop the proposals that score less than this."
     )
-    # These two may move before a run is scored again: the signature holds a hash of what they give.
+    # These may move before a run is scored again: the signature holds a hash of what they give.
     object_table: Annotated[UserPath | None, Shapes.NOTHING] = Field(
         default=None,
         description="Your own objects, in place of all others: a table, a submission folder or a .pt file.",
@@ -29,6 +30,9 @@ class ObjectOptions(Options):
         default=None,
         union_mode="left_to_right",
         description="What a submission's label ids are: nyu40, or the path of ScanNet's label table.",
+    )
+    object_units: Annotated[Units | None, Shapes.NOTHING] = Field(
+        default=None, description="The unit of the boxes in object_table: m, cm or mm."
     )
 
     @field_validator("objects", mode="before")

@@ -28,6 +28,7 @@ from spatial_evals.scene.proposals.options import ObjectOptions, cleaned
 from spatial_evals.scene.proposals.submission import Submission
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.store import Scenes
+from spatial_evals.scene.units import say_which, scene_in_metres
 from spatial_evals.signature import short_hash
 
 # Chat-Scene's attributes file: for each scene, `objects` (labels) and `locs` (centre, then size).
@@ -90,6 +91,7 @@ class OtherObjects(SceneSource):
         own = options.object_table
         self.path: Path = own or data.find(PROPOSALS_NAME) or data.root / PROPOSALS_NAME
         self._masks = Submission(own, options.object_labels) if own and own.is_dir() else None
+        self.units = options.object_units if own and not self._masks else None  # masks mark a mesh in metres
         self._is_tensors = self.path.suffix.lower() in SUFFIXES
         # These two formats hold nothing but predictions.
         self.predicted = options.objects == "predicted" or self._is_tensors or self._masks is not None
@@ -137,6 +139,7 @@ class OtherObjects(SceneSource):
             masks = self._masks
             entry = masks.entry(scene_id, self._scan(scene_id)) if masks else self._table()[scene_id]
             scene = read_scene(scene_id, entry, self.path)
+            scene = scene_in_metres(scene, self.units, self.path, say_which("object_units"))
             self._read[scene_id] = self._cleaned(scene, entry) if self.predicted else scene
         return self._read[scene_id]
 
@@ -188,10 +191,7 @@ class OtherObjects(SceneSource):
 
     def remedy(self) -> str:
         if self.options.object_table:
-            return (
-                f"Add the scenes to {self.path}, or leave their items out with the option subset. "
-                "With object_table, no other source stands in."
-            )
+            return f"Add the scenes to {self.path}. With object_table, no other source stands in."
         return (
             f"Fetch the proposals, if you accept ScanNet's terms of use: {_FETCH} writes {self.path}. "
             "They exist for ScanNet's validation scans; for others, give your own as object_table."

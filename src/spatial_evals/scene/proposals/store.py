@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.errors import MissingDataError, OptionError, examples, warn_once
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.records import Pose, Question, Scene, SceneObject
+from spatial_evals.scene.labels import WALLS, noun_of
 from spatial_evals.scene.poses import moved, place
 from spatial_evals.scene.proposals.options import columns
 from spatial_evals.scene.proposals.source import OtherObjects
@@ -20,7 +21,8 @@ from spatial_evals.signature import with_options
 
 _NAME = "object_table"
 _REACH = 0.5  # metres beyond the true boxes, within which an object still counts as in the room
-_MOST_STRAYS = 0.25  # of a scene's objects
+_MOST_STRAYS = 0.25  # of the objects
+_ENOUGH_STRAYS = 20  # to tell another frame from a detector's slips
 _SAME_OBJECT_IOU = 0.1  # low, so that rounded or refitted boxes pass
 _LEAST_SAME = 0.8  # of the objects whose ids the true scenes have too
 
@@ -35,6 +37,7 @@ class ReplacedScenes(Scenes):
         self._other, self._true = other, true
         self.predicted = other.predicted
         self._is_truth = False
+        self._in_true_frame: set[str] = set()
 
     @property
     def with_true_objects(self) -> Scenes:
@@ -74,46 +77,59 @@ class ReplacedScenes(Scenes):
     def require(self, scene_ids: Iterable[str]) -> None:
         wanted = sorted(set(scene_ids))
         super().require(wanted)
-        self._require_placing([key for key in wanted if key in self._centred_ids])
-        if astray := list(filter(self._is_astray, wanted)):
-            warn_once(
-                f"Many objects of {self._other.path} lie outside the true room in {examples(astray)}. They "
-                "must be in metres in the aligned frame; for another frame, give each scene's axis_alignment."
-            )
+        if self.shows_viewer:
+            self._require_placing([key for key in wanted if key in self._centred_ids])
+        strays = {key: outside for key in wanted if (outside := self._outside(key))}
+        if not (astray := [key for key, outside in strays.items() if np.mean(outside) > _MOST_STRAYS]):
+            return
+        problem = (
+            f"Many objects of {self._other.path} lie outside the true room in {examples(astray)}. They must "
+            "be in the aligned frame, with z up. For another frame, give each scene's axis_alignment."
+        )
+        pooled = [found for outside in strays.values() for found in outside]
+        if sum(pooled) >= _ENOUGH_STRAYS and np.mean(pooled) > _MOST_STRAYS:
+            raise InputError(problem)
+        warn_once(problem)
 
     @cached_property
     def _centred_ids(self) -> set[str]:
         return {q.scene_id for q in self.questions if q.pose and q.pose.frame == "scan"}
 
     def _require_placing(self, scene_ids: Sequence[str]) -> None:
-        """A pose that counts from the middle of the scan needs more than the shown boxes to be placed."""
-        if not (lacking := [key for key in scene_ids if self._lacks_middle(key)]):
-            return
-        remedy = "Run `spatial-evals fetch scenes --accept-scannet-terms`, or give scannet_dir."
-        if self._other.detected:
+        if lacking := [key for key in scene_ids if not self._can_place(key)]:
+            cause = (
+                "A detector's objects cannot stand in"
+                if self._other.detected
+                else f"{self._other.path} could stand in only with the walls and the floor, or a scan_center"
+            )
             raise MissingDataError(
                 "The viewer is placed by the true scene, whichever objects are shown, and no source has "
-                f"{examples(lacking)}. {remedy}"
+                f"{examples(lacking)}. {cause}. Run `spatial-evals fetch scenes --accept-scannet-terms`, "
+                "give scannet_dir, or set viewer=none where the context has that option."
             )
-        warn_once(
-            f"Some true scenes are not here, so the boxes in {self._other.path} place the viewer. If they "
-            f"lack the walls or the floor, the poses are off. {remedy}"
-        )
 
-    def _lacks_middle(self, scene_id: str) -> bool:
-        return not self._labelled_room(scene_id) and self.get(scene_id).scan_center is None
+    def _can_place(self, scene_id: str) -> bool:
+        """A pose counts from the middle of the scan, and only a whole room's boxes tell where that is."""
+        shown = self.get(scene_id)
+        if self._labelled_room(scene_id) or shown.scan_center is not None:
+            return True
+        nouns = {noun_of(thing.label) for thing in shown.objects}
+        return not (self._other.detected or nouns.isdisjoint(WALLS) or nouns.isdisjoint(("floor", "floors")))
 
-    def _is_astray(self, scene_id: str) -> bool:
+    def _outside(self, scene_id: str) -> list[bool]:
+        """For each object shown, whether it lies beyond the true room."""
         room, shown = self._labelled_room(scene_id), self.get(scene_id).objects
         if room is None or not shown:
-            return False
+            return []
         true, centers = columns(room.objects), np.array([thing.center for thing in shown])
         outside = (centers < true[:3].min(axis=1) - _REACH) | (centers > true[3:].max(axis=1) + _REACH)
-        return bool(outside.any(axis=1).mean() > _MOST_STRAYS)
+        return list(outside.any(axis=1))
 
     def pose(self, question: Question) -> Pose | None:
-        if question.pose and question.pose.frame == "scan":
-            self._require_placing([question.scene_id])
+        if question.pose and question.pose.frame == "scan" and not self._can_place(question.scene_id):
+            if self.shows_viewer:
+                self._require_placing([question.scene_id])
+            return None
         return super().pose(question)
 
     def _reframed(self, question: Question) -> Question:
@@ -123,13 +139,14 @@ class ReplacedScenes(Scenes):
         return replace(question, pose=moved(place(question.pose, room), change))
 
     def require_true_frame(self, scene_ids: Iterable[str]) -> None:
-        wanted = sorted(set(scene_ids))
+        wanted = sorted(set(scene_ids) - self._in_true_frame)
         self._refuse_missing(wanted)
         if others := [key for key in wanted if self._other.frame_change(key) is not None]:
             raise OptionError(
                 f"{self._other.path} has another axis_alignment than the true scenes for {examples(others)}, "
                 "and this benchmark's boxes are in the true frame. Give the objects in that frame."
             )
+        self._in_true_frame.update(wanted)
 
     def require_true_ids(self, reason: str, scene_ids: Iterable[str] = ()) -> None:
         wanted, path = sorted(filter(self.has, set(scene_ids))), self._other.path
@@ -157,6 +174,8 @@ class ReplacedScenes(Scenes):
         details: dict[str, Any] = {}
         if (threshold := self._other.options.min_score) is not None:
             details["min_score"] = threshold
+        if self._other.units:
+            details["units"] = self._other.units
         # The true scenes are named where they shape the prompt: by placing a viewer, or by their meshes.
         rooms = [key for key in held if self._true.has(key)]
         posed = {question.scene_id for question in self._posed}
