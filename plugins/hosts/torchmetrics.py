@@ -6,10 +6,10 @@ import copy
 import json
 from typing import Any
 
-from spatial_evals.errors import SpatialEvalsError, warn_once
+from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.records import Reply
 from spatial_evals.report import Report
-from spatial_evals.runs.accumulator import Accumulator, replies_of
+from spatial_evals.runs.accumulator import Accumulator, refuse_second_epoch, replies_of
 
 try:
     import torch
@@ -86,16 +86,14 @@ class SpatialMetric(Metric):
     def _accumulated(self) -> Accumulator:
         # Processes come in order of rank, and a sampler puts an item on a lower rank than its repeats.
         predictions: dict[str, Any] = {}
-        changed = set()
+        repeated, has_changed = set(), False
         for line in dim_zero_cat(self.batches).to("cpu", torch.uint8).numpy().tobytes().splitlines():
             for reply in (Reply.stored(*record) for record in json.loads(line)):
-                if predictions.setdefault(reply.id, reply) != reply:
-                    changed.add(reply.id)
-        if 2 * len(changed) > len(predictions):  # a sampler repeats only a few
-            warn_once(
-                f"Most items of {self._empty.evaluation.label} got a second, different prediction. "
-                "The first counts. Call reset() between evaluations."
-            )
+                if (first := predictions.setdefault(reply.id, reply)) is not reply:
+                    repeated.add(reply.id)
+                    has_changed |= first != reply
+        if has_changed:
+            refuse_second_epoch(self._empty.evaluation.label, len(repeated), len(predictions))
         accumulator = copy.copy(self._empty)
         accumulator.strict &= not self._in_forward
         accumulator.update(predictions)

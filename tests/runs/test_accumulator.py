@@ -61,6 +61,13 @@ def test_a_repeat_counts_once_and_a_changed_one_warns(accumulator, caplog):
     assert accumulator.compute()["all_0.5"] == 50 and "reset()" in caplog.text
 
 
+def test_a_second_epoch_without_a_reset_gets_no_score(accumulator):
+    accumulator.update(ANSWERS)
+    accumulator.update(ANSWERS | {f"{SCENES[0]}_0": [cube(0)]})
+    with pytest.raises(SpatialEvalsError, match="9 of 9 items"):
+        accumulator.compute()
+
+
 def test_strict_mode_needs_every_item_and_one_answer_for_each(data):
     accumulator = Accumulator("multi3drefer", data_dir=data, strict=True)
     accumulator.update({f"{SCENES[0]}_0": []})

@@ -20,6 +20,8 @@ from spatial_evals.runs.responses import given_reply
 from spatial_evals.scorers.metric import SceneTable
 from spatial_evals.scorers.resampling import combine
 
+_MOST_PADDING = 8  # items that a sampler may repeat to even out its shares, however small the split
+
 
 class Accumulator:
     """Predictions for one benchmark, by item id. ``options`` are those of ``spatial-evals score``.
@@ -50,6 +52,7 @@ class Accumulator:
             scorer.check()
         self._predictions: dict[str, Prediction] = {}
         self._notes: tuple[str, ...] = ()
+        self._repeated: frozenset[str] = frozenset()
 
     @property
     def ids(self) -> list[str]:
@@ -78,6 +81,8 @@ class Accumulator:
         )
         for change in (change for recipe in theirs for change in own.differences(recipe)):
             raise OptionError(f"Cannot merge accumulators with another {change.name}: {change}.")
+        if len({one.evaluation.settings.box_format for one in (self, *others)}) > 1:
+            raise OptionError("Cannot merge accumulators with another box_format.")
         self._add([prediction for other in others for prediction in other._predictions.values()])
         # Shards of a split add up to more than any one of them.
         covered = {item.id for part in (self, *others) for item in part._items}
@@ -86,7 +91,7 @@ class Accumulator:
 
     def reset(self) -> None:
         """Forget every prediction, as between epochs."""
-        self._predictions, self._notes = {}, ()
+        self._predictions, self._notes, self._repeated = {}, (), frozenset()
 
     def compute(self) -> dict[str, float]:
         """Each metric from 0 to 100, NaN where it is undefined. ``report`` adds intervals and counts."""
@@ -115,6 +120,7 @@ class Accumulator:
 
     def _add(self, batch: Iterable[Prediction]) -> None:
         new: dict[str, Prediction] = {}
+        repeated = []
         for prediction in batch:
             first = (
                 new.get(prediction.id)
@@ -123,7 +129,10 @@ class Accumulator:
             )
             if first.status == "failed" and first.call:  # a failed call gives way to its retry
                 new[prediction.id] = prediction
-            elif first is not prediction and _scored_part(first) != _scored_part(prediction):
+            elif first is not prediction:
+                repeated.append(prediction.id)
+                if _scored_part(first) == _scored_part(prediction):
+                    continue
                 remedy = "Call reset() between evaluations."
                 if self.strict:
                     raise InputError(f"{prediction.id} already has a different prediction. {remedy}")
@@ -133,6 +142,8 @@ class Accumulator:
                 )
                 inform(*self._notes)
         self._predictions |= new
+        if repeated:
+            self._repeated = self._repeated.union(repeated)
 
     def _run(self) -> Run:
         if self.strict and (missing := self.missing_ids):
@@ -140,6 +151,8 @@ class Accumulator:
                 f"{len(missing):,} of {len(self._items):,} items of {self.evaluation.label} have no "
                 f"prediction: {examples(missing)}. Strict mode needs them all."
             )
+        if self._notes:
+            refuse_second_epoch(self.evaluation.label, len(self._repeated), len(self._predictions))
         asked = [item.id for item in self._items if item.id in self._predictions]
         return Run(self.evaluation.options, asked, list(self._predictions.values()), notes=self._notes)
 
@@ -161,6 +174,15 @@ class Accumulator:
         evaluation = Evaluation(name, **options)
         items = [evaluation.items_by_id[item_id] for item_id in state["_items"]]
         vars(self).update(state, evaluation=evaluation, _items=items)
+
+
+def refuse_second_epoch(label: str, repeated: int, given: int) -> None:
+    """For predictions of which some changed. The first ones count, and would be an earlier model's."""
+    if repeated > max(_MOST_PADDING, given / 2):
+        raise InputError(
+            f"{repeated:,} of {given:,} items of {label} were given twice, some with another prediction. "
+            "Call reset() between evaluations."
+        )
 
 
 def _scored_part(prediction: Prediction) -> Prediction:

@@ -48,13 +48,14 @@ def test_a_fault_shows_at_its_batch(data):
         metric.update(metric.ids[:1], torch.full((1, 2, 3), torch.nan))
 
 
-def test_a_forgotten_reset_is_pointed_out(data, caplog):
+def test_a_forgotten_reset_is_refused(data, caplog):
     metric = spatial_evals.SpatialMetric("nr3d", data_dir=data)
     metric.update(range(9), [0] * 9)
     metric.update([0], [1])  # as a sampler repeats an item
     assert metric.compute()["easy"] == 100 and "reset()" not in caplog.text
     metric.update(range(9), [1] * 9)
-    assert metric.compute()["easy"] == 100 and "Most items" in caplog.text
+    with pytest.raises(spatial_evals.SpatialEvalsError, match=r"reset\(\)"):
+        metric.compute()
 
 
 @pytest.mark.slow
