@@ -281,7 +281,7 @@ def test_sqa3d_has_about_as_many_mirror_items_as_answers_without_side_words(refe
 
 def test_without_a_scene_its_scrambled_boxes_are_unknown_but_its_ids_are_not(tmp_path):
     grounding.write_grounding(tmp_path)
-    assert len(Evaluation("vigil3d", data_dir=tmp_path, control="scrambled").left_out) == 3
+    assert len(Evaluation("vigil3d", data_dir=tmp_path, control="scrambled").items) == 9
     grounding.write_grounding(tmp_path := tmp_path / "bare", table=False)
     assert not Evaluation("nr3d", data_dir=tmp_path, control="scrambled").left_out
     with pytest.raises(MissingDataError, match="scene0001_00"):

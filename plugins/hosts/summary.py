@@ -55,8 +55,8 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
             values |= {name: score.value, f"{name}_stderr": score.stderr}
     for name in count_names(evaluation):
         values[name] = report.counts.get(name, 0)
-    if evaluation.left_out:
-        values["left_out"] = len(evaluation.left_out)
+    if left_out := len(evaluation.left_out) + len(evaluation.selection) - len(evaluation.items):
+        values["left_out"] = left_out
     return {name: math.nan if value is None else value for name, value in values.items()}
 
 

@@ -202,11 +202,15 @@ def refuse_misfit(control: Control, benchmark: Benchmark, context: Context | Non
         )
 
 
-def controlled_items(control: Control, benchmark: Benchmark) -> dict[str, Item]:
-    """By id, the items that qualify, with their references and true boxes as they are under the control."""
+def controlled_items(
+    control: Control, benchmark: Benchmark, unmoved: dict[str, MissingDataError]
+) -> dict[str, Item]:
+    """By id, the items that qualify, with their references and true boxes as they are under the control.
+
+    ``unmoved`` gets the id of each that cannot be scored, as its scene is absent, with that error.
+    """
     kept: dict[str, Item] = {}
     move = cache(control.box)  # a scene's items share their candidates
-    absent = set()
     for true_item in benchmark.items:
         if control.rigid and benchmark.holds_coordinates is None and names_axes(true_item):
             continue
@@ -215,12 +219,10 @@ def controlled_items(control: Control, benchmark: Benchmark) -> dict[str, Item]:
         if control.alters and item.truth is not None:
             try:
                 item = replace(item, truth=benchmark.moved_truth(item, partial(move, scene_id=item.scene_id)))
-            except MissingDataError:  # without the scene, there is no telling where its boxes go
-                absent.add(item.scene_id)
-                continue
+            except MissingDataError as error:  # without the scene, there is no telling where its boxes go
+                unmoved[item.id] = error.with_traceback(None)
         kept[item.id] = item
     if not kept:
-        control.scenes.require(absent)
         raise none_qualify(control, f"{benchmark.entry.name} {benchmark.settings.split}")
     return kept
 

@@ -22,6 +22,7 @@ from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import (
     ControlError,
     InputError,
+    MissingDataError,
     OptionError,
     SpatialEvalsError,
     collecting,
@@ -40,6 +41,7 @@ from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import (
     EXTERNAL,
     NO_CONTROL,
+    PRESENT,
     SHADOWABLE,
     Options,
     Settings,
@@ -139,6 +141,9 @@ class Evaluation:
             self.context = context(entry, settings, own, self.shown)
         if self.control:
             controls.refuse_misfit(self.control, self.benchmark, self.context)
+        viewer = self.context and self.context.uses_scenes and getattr(self.context.options, "viewer", True)
+        self.scenes.shows_viewer = bool(viewer) and viewer != "none"
+        self._unmoved: dict[str, MissingDataError] = {}
         self.wording = Wording(self.benchmark, bool(self.context and self.context.sends_points))
 
         self._plugins: list[Scorer] = []
@@ -240,7 +245,7 @@ class Evaluation:
 
     @cached_property
     def _controlled(self) -> dict[str, Item]:
-        return controls.controlled_items(self.control, self.benchmark) if self.control else {}
+        return controls.controlled_items(self.control, self.benchmark, self._unmoved) if self.control else {}
 
     @cached_property
     def left_out(self) -> frozenset[str]:
@@ -252,7 +257,10 @@ class Evaluation:
     def selection(self) -> Sequence[Item]:
         """The split, cut by ``subset``, the benchmark's options, ``sample``, the control and ``shard``."""
         items: Sequence[Item] = list(self.items_by_id.values())
-        if self.settings.subset:
+        if self.settings.subset == (PRESENT,) and self.entry.scene_sources:
+            present = self.scenes.present({item.scene_id for item in items})
+            items = [item for item in items if item.scene_id in present]
+        elif self.settings.subset:
             items = subset_of(items, self.settings.subset, self.label)
         items = self.benchmark.selected(items)
         if size := self.settings.sample:  # ahead of the control, so that its run pairs with the true one
@@ -268,8 +276,17 @@ class Evaluation:
     @cached_property
     @_noting
     def items(self) -> Sequence[Item]:
-        """The items of this run: the selection, less any that cannot be asked in this context."""
+        """The items of this run: the selection, less any that nobody could ask in this context."""
         return self.selection if self.context is None else self.benchmark.askable(self.selection)
+
+    @cached_property
+    def _unaskable(self) -> set[str]:
+        """The ids of those. A finished run is scored without the files that only its prompts needed."""
+        try:
+            with without_downloads():
+                return {item.id for item in self.selection} - {item.id for item in self.items}
+        except SpatialEvalsError:
+            return set()
 
     @cached_property
     def scorers(self) -> list[Scorer]:
@@ -526,6 +543,10 @@ class Evaluation:
                 f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
             )
         asked = set(run.asked) - self.left_out
+        if not run.recorded and asked - by_id.keys() and self._unaskable.isdisjoint(by_id):
+            asked -= self._unaskable  # an export has none of them
+        for item_id in sorted(self._unmoved.keys() & asked):
+            raise self._unmoved[item_id]
         items = [item for item_id, item in self.items_by_id.items() if item_id in asked]
         self.benchmark.prepare_scoring(items)
         predictions = []
@@ -565,12 +586,17 @@ class Evaluation:
             fields |= scorer.signature_of([item.prediction for item in scored])
             revealed = scorer.signature_from([item.statistics for item in scored])
             fields |= {name: value for name, value in revealed.items() if name not in fields}
+        unasked = (
+            len(self._unaskable - {item.id for item in items}) if len(items) < len(self.selection) else 0
+        )
         run = replace(run, notes=list(dict.fromkeys([*run.notes, *self.notes])))
         report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
-        if "benchmark" in run.recorded and len(items) < len(self.selection):
+        if "benchmark" in run.recorded and len(items) + unasked < len(self.selection):
             note = f"Scored over the {len(items):,} items that were asked, of {len(self.selection):,}."
             report = replace(report, warnings=[note, *report.warnings])
-        return controls.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
+        report = controls.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
+        counts = {**report.counts, "left_out": len(self.left_out) + unasked}
+        return replace(report, counts=counts) if unasked else report
 
     def _own(self, run: Run) -> Run:
         """The run with the options that it is scored under. Without a record, this signs its prompts too."""

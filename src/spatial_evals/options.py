@@ -16,6 +16,7 @@ from spatial_evals.errors import OptionError
 
 EXTERNAL = "external"  # the context of predictions that were made outside the hosts
 NO_CONTROL = "none"
+PRESENT = "present"  # the subset of the items whose scenes are here
 # A plugin may have an option of one of these names, which then is the plugin's alone.
 SHADOWABLE = ("sample", "system", "instruction", "cot", "prompt_file")
 QUOTING = (
@@ -111,8 +112,11 @@ class Settings(Options):
     credit_blanks: Annotated[bool, Shapes.SCORE] = Field(
         default=False, description="Copy upstream's credit for a reply that its cleaning empties."
     )
+    box_format: Annotated[Literal["corners", "center-size"] | None, Shapes.SCORE] = Field(
+        default=None, description="What the six numbers of a predicted box are: corners or center-size."
+    )
     subset: Annotated[Names, Shapes.SELECTION] = Field(
-        default=(), description="A file of item ids, or the ids themselves."
+        default=(), description="A file of item ids, the ids, or `present` for those whose scenes are here."
     )
     sample: Annotated[int | None, Shapes.SELECTION, NO_SWITCH] = Field(
         default=None, ge=1, description="Ask this many items, spread over scenes and question types."

@@ -128,7 +128,10 @@ class Benchmark(ABC):
         return items
 
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
-        """Those of the items that a model can be asked. Say why, if any are left out."""
+        """The items less those that no user can supply, or that an option leaves out. Say why.
+
+        The report counts them as ``left_out``. An item whose files are merely absent stays, and stops a run.
+        """
         return items
 
     def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:

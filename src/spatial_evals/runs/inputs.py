@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, inform
+from spatial_evals.errors import InputError, SpatialEvalsError, inform
 from spatial_evals.extend import extensions
 from spatial_evals.files.opening import Content
 from spatial_evals.files.rows import json_values
@@ -31,13 +31,6 @@ class Reading:
     epoch: int | None = None
     model: str | None = None
     skip_unknown: bool = False
-    box_format: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.box_format not in (None, *BOX_FORMATS):
-            raise OptionError(
-                f"There is no box format {self.box_format!r}. Choose {' or '.join(BOX_FORMATS)}."
-            )
 
     @property
     def named_fields(self) -> list[str]:

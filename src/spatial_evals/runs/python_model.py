@@ -234,6 +234,8 @@ class Job(Journal):
             for digest, reply in self._answers([left[at : at + size] for at in range(0, len(left), size)]):
                 self.add(digest, reply)
                 replies[reply.id] = reply
+                if isinstance(reply.content, list | dict):  # one that needs an option stops the run now
+                    evaluation.predict(reply, "wrong")
                 calls.record(reply.id, reply)
                 advance(1)
                 if calls.stopped:

@@ -43,7 +43,12 @@ def scored(name, file, **flags):
             {"prediction_field": "response.body.choices.0.message.content"},
             "em",
         ),
-        ("scanrefer", "by_query.json", {"prediction_field": "pred_bbox"}, "all_0.5"),
+        (
+            "scanrefer",
+            "by_query.json",
+            {"prediction_field": "pred_bbox", "box_format": "center-size"},
+            "all_0.5",
+        ),
         ("scanrefer", "by_query.json", {"answer": "ids"}, "all_0.5"),
         ("nr3d", "by_query.json", {"prediction_field": "predicted_id"}, "all"),
         ("nr3d", "by_query.json", {}, "all"),

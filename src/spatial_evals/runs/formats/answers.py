@@ -43,7 +43,8 @@ def read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Readin
         notes += _doubtful_texts(file)
     known = [record for record in file if record.id in items]
     answers = [(record.row, items[record.id or ""], record.content) for record in known]
-    for record, content in zip(known, benchmark.convert(answers, reading.box_format, notes), strict=True):
+    contents = benchmark.convert(answers, evaluation.settings.box_format, notes)
+    for record, content in zip(known, contents, strict=True):
         record.content = content
 
 

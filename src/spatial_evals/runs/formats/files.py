@@ -173,7 +173,8 @@ def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[
     if not rows:
         raise InputError(f"There are no records in {path}. Check that this is the right file.")
     from_table = rows[0].from_table
-    rows = plain.without_summary(benchmark.translate(rows, reading.box_format, notes), named, notes)
+    rows = benchmark.translate(rows, benchmark.settings.box_format, notes)
+    rows = plain.without_summary(rows, named, notes)
     answers = [*filter(None, [reading.prediction_field]), *benchmark.prediction_fields]
     return [Record.of(row, from_table, reading.named_fields, answers) for row in rows]
 
