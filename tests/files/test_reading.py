@@ -1,3 +1,5 @@
+import gzip
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from spatial_evals.errors import InputError, own_warnings
-from spatial_evals.files.reading import decode
+from spatial_evals.files.reading import decode, read_bytes
 
 TABLE = Path("t.csv")
 
@@ -49,3 +51,23 @@ def test_a_word_of_another_script_is_not_read_as_a_western_one(word, page):
 def test_what_fits_no_encoding_is_refused():
     with pytest.raises(InputError, match=r"t\.csv is not UTF-8"):
         decode("id,answer\n1,あ".encode() + b"\x81", TABLE)
+
+
+@pytest.mark.slow
+def test_a_gzip_past_the_limit_is_refused_in_little_memory(tmp_path):
+    member = gzip.compress(bytes(range(256)) * (1 << 12))  # 1 MiB
+    (path := tmp_path / "large.gz").write_bytes(member * 257)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="limit of 256 MiB"):
+        read_bytes(path, 256 << 20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100 << 20
+    path.write_bytes(member * 70 + gzip.compress(b"end"))
+    assert read_bytes(path) == bytes(range(256)) * (70 << 12) + b"end"
+
+
+def test_a_small_limit_is_stated_truly(tmp_path):
+    (path := tmp_path / "long.txt").write_bytes(bytes(3000))
+    with pytest.raises(InputError, match="limit of 2 KiB"):
+        read_bytes(path, 2048)

@@ -14,6 +14,7 @@ import click
 from spatial_evals import __version__
 from spatial_evals.errors import SpatialEvalsError, logger, own_warnings, warn_once
 from spatial_evals.extend import extensions
+from spatial_evals.files.writing import NO_ROOM
 
 
 def _commands() -> dict[str, tuple[Any, str]]:
@@ -53,6 +54,11 @@ class _LazyGroup(click.Group):
         except SpatialEvalsError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
+        except OSError as error:  # a write that no file of ours is named for, as to standard output
+            if error.errno not in NO_ROOM:
+                raise
+            click.echo(f"Error: Cannot write {error.filename or 'the output'}: {error.strerror}.", err=True)
+            ctx.exit(2)
         finally:
             logger.removeHandler(handler)
             logger.propagate = True
@@ -72,4 +78,11 @@ def main() -> None:
     if sys.argv[1:2] == ["score"]:  # it makes many small objects and few cycles, and keeps them to the end
         gc.set_threshold(3_000_000)
         atexit.register(gc.freeze)  # spares a last collection
-    cli(prog_name="spatial-evals")
+    try:
+        cli(prog_name="spatial-evals")
+    finally:
+        try:
+            if sys.stdout:
+                sys.stdout.flush()
+        except OSError:  # reported already; Python would try again at its exit, and change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import gzip
+import io
 import json
 import re
 import zlib
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ MAX_BYTES = 1 << 30  # of one text file, after unpacking
 MAX_YAML_BYTES = 1 << 20
 MAX_DEPTH = 100  # of nested lists and objects
 
+_BLOCK, _UNMEASURED_BLOCKS = 1 << 22, 16
 _PREAMBLE = re.compile(r"(?:\s{0,20}(?:```|//|# )[^\r\n]{0,500}\r?\n){1,50}")
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 _ESCAPE = re.compile(rb'\\[\\"]')
@@ -27,22 +30,39 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     """The file's content, unpacked if it is gzip."""
-    too_large = InputError(f"{path} holds more than the limit of {limit >> 20:,} MiB. Split it.")
     try:
         if path.stat().st_size > limit:
-            raise too_large
+            raise _too_large(path, limit)
         with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            blocks, size = [], 0
-            while block := stream.read(1 << 22):
-                blocks.append(block)
-                if (size := size + len(block)) > limit:
-                    raise too_large
-            return b"".join(blocks)
+            if file.peek(2)[:2] != b"\x1f\x8b":
+                return b"".join(_blocks(file, path, limit))
+            packed = file if file.seekable() else io.BytesIO(b"".join(_blocks(file, path, limit)))
+            # A few bytes may unpack to any size, so a long content is measured before it is kept.
+            stream = gzip.GzipFile(fileobj=packed)
+            blocks = _blocks(stream, path, limit)
+            kept = list(islice(blocks, _UNMEASURED_BLOCKS))
+            if sum(map(len, blocks)):
+                stream.seek(sum(map(len, kept)))
+                kept += _blocks(stream, path, limit)
+            return b"".join(kept)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged or truncated gzip file ({error}). Get it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _blocks(stream: io.BufferedIOBase, path: Path, limit: int) -> Iterator[bytes]:
+    size = 0
+    while block := stream.read(_BLOCK):
+        if (size := size + len(block)) > limit:
+            raise _too_large(path, limit)
+        yield block
+
+
+def _too_large(path: Path, limit: int) -> InputError:
+    units = (("MiB", 1 << 20), ("KiB", 1 << 10), ("bytes", 1))
+    stated = next(f"{limit // size:,} {unit}" for unit, size in units if limit % size == 0)
+    return InputError(f"{path} holds more than the limit of {stated}. Shorten or split it.")
 
 
 # Windows-1252 takes nearly any bytes. Its own languages have no such runs; Chinese, Korean and Russian do.

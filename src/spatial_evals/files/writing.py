@@ -15,42 +15,57 @@ from typing import Any, BinaryIO
 
 from spatial_evals.errors import SpatialEvalsError
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns the file system's errors within into a message about this file."""
+    try:
+        yield
+    except OSError as error:
+        # Requests' errors are OSErrors too, without a number. A reader that has left is no fault.
+        if error.errno in (None, errno.EPIPE):
+            raise
+        remedy = "Free some space, or choose" if error.errno in NO_ROOM else "Choose"
+        raise WriteError(f"Cannot write {path}: {error.strerror}. {remedy} another place.") from error
+
+
+class WriteError(SpatialEvalsError):
+    """A file cannot be written."""
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of ``path`` if the block ends without an error."""
-    if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
-        with path.open("wb") as stream:
-            yield stream
-        return
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:80]}.{uuid.uuid4().hex[:12]}.part")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(target)
-    except OSError as error:
-        if error.errno is None:  # not the file system's: requests' errors are OSErrors too
-            raise
-        raise _unwritable(path, error) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    with writing(path):
+        if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".{target.name[:80]}.{uuid.uuid4().hex[:12]}.part")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                try:
+                    yield file
+                except BaseException:
+                    with suppress(OSError):  # what is left to flush must not hide the cause
+                        file.close()
+                    raise
+            draft.replace(target)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
 
 
 def require_writable(path: Path) -> None:
     """Raise now if a file could not be written there later. Nothing is left behind."""
-    try:
+    with writing(path):
         if path.is_dir():
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         tempfile.TemporaryFile(dir=next(filter(os.path.exists, path.absolute().parents))).close()
-    except OSError as error:
-        raise _unwritable(path, error) from error
-
-
-def _unwritable(path: Path, error: OSError) -> SpatialEvalsError:
-    return SpatialEvalsError(f"Cannot write {path}: {error.strerror}. Choose another place.")
 
 
 def write_text(path: Path, text: str) -> None:
