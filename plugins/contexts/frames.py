@@ -15,6 +15,7 @@ from spatial_evals.files.video import check_video, require_decoder, sample_frame
 from spatial_evals.options import Options, Shapes, UserPath
 from spatial_evals.records import Asset, Hints, Presentation, Question
 from spatial_evals.scene.render.cache import cached_picture, draw_all
+from spatial_evals.scene.render.fitting import FIT_FIELD, frame_side
 from spatial_evals.scene.render.overlay import grid_shape, tile
 from spatial_evals.scene.render.style import MAX_SIZE, MIN_SIZE
 from spatial_evals.scene.scannet.scan import file_stamp
@@ -96,7 +97,8 @@ class VideoFrames(Context):
     def _picture(self, video: Asset, index: int | None) -> Path:
         """One frame's file or, without an index, the grid's."""
         path = video.path()
-        recipe = (file_stamp(path), self.options.frames, self.options.frame_size)
+        count, size = self.options.frames, self.options.frame_size
+        recipe = (file_stamp(path), count, frame_side(size, count) if index is None else size)
 
         def draw() -> Image.Image:
             return tile(_frames(path, *recipe)) if index is None else _frames(path, *recipe)[index]
@@ -110,10 +112,13 @@ class VideoFrames(Context):
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:
         by_video = {question.assets["video"]: (question, hints) for question, hints in questions}
-        draw_all((self.present(*asked).images for asked in by_video.values()), "Sampling frames")
+        draw_all((self.sendable(*asked).images for asked in by_video.values()), "Sampling frames")
 
     def describe(self) -> dict[str, Any]:
         return {
             "frames": self.options.frames,
             "frame_layout": self.options.frame_layout,
         } | self.options.changed()
+
+    def signature(self) -> dict[str, str]:
+        return dict(FIT_FIELD)

@@ -94,15 +94,21 @@ class OwnImage(Context):
         return described
 
     def signature(self) -> dict[str, str]:
-        if self._draws or not self._has_clouds:
+        if not self._has_clouds:
             return {}
-        hashes = []
+        from spatial_evals.scene.render.fitting import FIT_FIELD, MAX_BYTES, surely_fits
+
+        if self._draws:
+            return {} if surely_fits((self.options.image_size,) * 2, 1) else dict(FIT_FIELD)
+        hashes, largest = [], 0
         for name, asset in {
             question.scene_id: question.assets["image"] for question in self.scenes.questions
         }.items():
             with suppress(MissingDataError, OSError):  # scoring needs no pictures
                 hashes.append(f"{name}:{file_hash(asset.path())}")
-        return {"drawn": f"pictures-{short_hash(sorted(hashes)) if hashes else 'unknown'}"}
+                largest = max(largest, asset.path().stat().st_size)
+        drawn = {"drawn": f"pictures-{short_hash(sorted(hashes)) if hashes else 'unknown'}"}
+        return drawn | (FIT_FIELD if largest > MAX_BYTES else {})
 
 
 def _check_png(path: Path) -> None:

@@ -13,6 +13,7 @@ from spatial_evals.errors import InputError, MissingFilesError, examples
 from spatial_evals.files.reading import read_text
 from spatial_evals.records import Asset
 from spatial_evals.scene.render.cache import cached_picture
+from spatial_evals.scene.render.fitting import on_white
 from spatial_evals.scene.render.overlay import grid_shape, tile
 from spatial_evals.scene.render.views import BIRD, SIDES
 from spatial_evals.signature import file_hash, short_hash
@@ -76,10 +77,9 @@ class PictureFolder:
 def _read(path: Path) -> Image.Image:
     try:
         with Image.open(path) as image:
-            upright = (ImageOps.exif_transpose(image) or image).convert("RGBA")
+            return on_white(image)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read the picture {path}: {error}. Replace it.") from None
-    return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
 
 
 def read_view_file(path: Path) -> dict[str, str]:

@@ -20,6 +20,7 @@ from spatial_evals.plugins.contexts.graph import Graph, SceneGraphOptions
 from spatial_evals.plugins.contexts.picture_files import PictureFolder, read_view_file
 from spatial_evals.records import Asset, Hints, Pose, Presentation, Question
 from spatial_evals.scene.render.cache import RENDERER_VERSION, draw_all
+from spatial_evals.scene.render.fitting import FIT_FIELD, fitted, surely_fits
 from spatial_evals.scene.render.overlay import grid_shape
 from spatial_evals.scene.render.pictures import CENTRAL_SHARE, ScenePictures, drawn_key, facing_view
 from spatial_evals.scene.render.schematic import Schematic
@@ -190,7 +191,7 @@ class _Rendered(Context):
         by_scene: dict[str, list[Asset]] = {}
         for question, hints in questions:
             images = self._images(question, self._sheets(question, hints))
-            by_scene.setdefault(question.scene_id, []).extend(images)
+            by_scene.setdefault(question.scene_id, []).extend(fitted(images))
         draw_all(by_scene.values())
 
     def describe(self) -> dict[str, Any]:
@@ -210,14 +211,20 @@ class _Rendered(Context):
                 described["without_pose"] = self.scenes.without_pose
         return described
 
+    @property
+    def _count(self) -> int:
+        """How many images a prompt has."""
+        return 1
+
     def signature(self) -> dict[str, str]:
         if self._folder:
             drawn = f"pictures-{self._folder.fingerprint(list(map(self._owner, self.scenes.questions)))}"
-            return (super().signature() if self._graph else {}) | {"drawn": drawn}
+            return (super().signature() if self._graph else {}) | {"drawn": drawn} | FIT_FIELD
         held = filter(self.scenes.has, self.scenes.ids)
         kinds = {drawn_key(self.scenes.source(key), key, self.options).partition(":")[0] for key in held}
-        drawn = "+".join(sorted(kinds)) or "unknown"
-        return super().signature() | {"drawn": drawn, "renderer": f"v{RENDERER_VERSION}"}
+        fields = {"drawn": "+".join(sorted(kinds)) or "unknown", "renderer": f"v{RENDERER_VERSION}"}
+        fit = {} if surely_fits(self.options.pixels, self._count) else FIT_FIELD
+        return super().signature() | fields | fit
 
 
 class BirdsEye(_Rendered):
@@ -238,6 +245,10 @@ class MultiView(_Rendered):
 
     def _sheets(self, question: Question, hints: Hints) -> list[tuple[str, ...]]:
         return [(view,) for view in self._views] if self.options.separate else [self._views]
+
+    @property
+    def _count(self) -> int:
+        return len(self._views) if self.options.separate else 1
 
     def describe(self) -> dict[str, Any]:
         described = {

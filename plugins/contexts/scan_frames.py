@@ -24,6 +24,7 @@ from spatial_evals.scene.frames.marks import MARKS_VERSION, Marker, occlusion
 from spatial_evals.scene.frames.selection import Selection, with_cameras
 from spatial_evals.scene.frames.store import FramePictures, FrameStore
 from spatial_evals.scene.render.cache import draw_all
+from spatial_evals.scene.render.fitting import FIT_FIELD, frame_side
 from spatial_evals.scene.render.overlay import grid_shape
 from spatial_evals.scene.scannet.ids import is_unannotated
 from spatial_evals.scene.store import Scenes
@@ -74,7 +75,6 @@ def _what_they_are(count: int, filmed: bool, tiled: bool, after_top_view: bool) 
 # The context.
 
 _SCANNET, _MIRRORED = "scannet", "mirrored"
-_MAX_GRID_PIXELS = 80_000_000  # Pillow, and so the hosts, take a larger picture for an attack
 
 
 class _TopView(BirdsEye):
@@ -158,8 +158,11 @@ class ScanFrames(Context):
             selection = self._store.select(self.scenes.unaltered_id(scene_id))
             self._refuse_too_many(selection)
             marker = self._marker(scene_id, with_cameras(selection)) if self.options.marks else None
+            size = self.options.frame_size
+            if self.options.frame_layout == "tiled":
+                size = frame_side(size, len(selection.positions))
             self._pictures_by_scene[scene_id] = FramePictures(
-                marker.selection if marker else selection, self.options.frame_size, marker, self._mirrored
+                marker.selection if marker else selection, size, marker, self._mirrored
             )
         return self._pictures_by_scene[scene_id]
 
@@ -173,16 +176,10 @@ class ScanFrames(Context):
             raise OptionError(f"{problem} and view from above. Drop marks and bev, or frame_list.")
 
     def _refuse_too_many(self, selection: Selection) -> None:
-        count, size = len(selection.positions), self.options.frame_size
-        if count > MAX_COUNT:
+        if (count := len(selection.positions)) > MAX_COUNT:
             raise OptionError(
                 f"{self.options.frame_list} lists {count:,} pictures of one scene, and the limit is "
                 f"{MAX_COUNT}. Say how many to take, as in frames=32."
-            )
-        if self.options.frame_layout == "tiled" and count * min(size, 1296) ** 2 > _MAX_GRID_PIXELS:
-            raise OptionError(
-                f"A grid of {count} frames of {size} pixels is too large for one picture. "
-                "Lower frames or frame_size, or set frame_layout=separate."
             )
 
     def _marker(self, scene_id: str, selection: Selection) -> Marker:
@@ -251,7 +248,7 @@ class ScanFrames(Context):
         if self._top_view:
             self._top_view.prepare(questions)
         by_scene = {question.scene_id: question for question, _ in questions}
-        draw_all((self.present(question, Hints()).images for question in by_scene.values()), "Reading frames")
+        draw_all((self.sendable(asked, Hints()).images for asked in by_scene.values()), "Reading frames")
 
     def describe(self) -> dict[str, Any]:
         unsigned = ("frames_dir", "frame_list", *TOP_VIEW_OPTIONS)
@@ -273,4 +270,4 @@ class ScanFrames(Context):
                 with suppress(SpatialEvalsError):
                     tests.add(occlusion(recording, self._geometry_key(scans[scan])))
             fields["marks"] = f"v{MARKS_VERSION}-{'+'.join(sorted(tests)) or 'unknown'}"
-        return fields
+        return fields | FIT_FIELD

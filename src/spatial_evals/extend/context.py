@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.data.catalogue import Entry
@@ -60,6 +61,15 @@ class Context(ABC):
     def present(self, question: Question, hints: Hints) -> Presentation:
         """Cheap to call: images are drawn only when their path is asked for."""
 
+    def sendable(self, question: Question, hints: Hints) -> Presentation:
+        """What ``present`` gives, with pictures that are within the model services' limits of size."""
+        shown = self.present(question, hints)
+        if not shown.images:
+            return shown
+        from spatial_evals.scene.render.fitting import fitted  # slow to load
+
+        return replace(shown, images=fitted(shown.images))
+
     def points(self, question: Question) -> np.ndarray | None:
         """Where ``sends_points`` is set, the N x 6 cloud that goes with the prompt."""
         return None
@@ -86,3 +96,9 @@ class Context(ABC):
     def signature(self) -> dict[str, str]:
         """Further signature fields: where what the model saw came from."""
         return {"objects": self.scenes.origin()} if self.uses_scenes else {}
+
+
+def boxes_shown(signature_fields: Mapping[str, str]) -> str | None:
+    """``boxes`` if a run's pictures or points are of boxes. ``boxes+mesh`` if only some are."""
+    kinds = signature_fields.get("drawn") or signature_fields.get("points") or ""
+    return kinds if "boxes" in kinds.split("+") else None

@@ -1,4 +1,4 @@
-"""The render cache: pictures as PNG files, each drawn once however many threads and processes ask."""
+"""The render cache: pictures as files, each drawn once however many threads and processes ask."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Any
 from PIL import Image, PngImagePlugin
 
 from spatial_evals.data.cache import cache_folder, sparing_lock
-from spatial_evals.files.writing import atomic
+from spatial_evals.files.writing import WriteError, atomic
 from spatial_evals.progress import progress
 from spatial_evals.records import Asset
 
@@ -22,7 +22,7 @@ DRAWING_VERSION = 1  # raise it too, unless only the views of rooms change
 NOTE = "spatial_evals"  # text under this key of an image's `info` is kept in its file
 
 _MAX_THREADS = 4  # each holds a scene and a depth buffer
-_PNG_END = b"IEND\xaeB`\x82"
+_ENDS = {".png": b"IEND\xaeB`\x82", ".jpg": b"\xff\xd9"}
 
 
 def cached_picture(key: Any, draw: Callable[[], Image.Image]) -> Asset:
@@ -30,24 +30,41 @@ def cached_picture(key: Any, draw: Callable[[], Image.Image]) -> Asset:
 
     ``key`` is any JSON value that names all that decides the pixels. The renderer's version is added.
     """
-    name = hashlib.sha256(json.dumps([RENDERER_VERSION, key], sort_keys=True).encode()).hexdigest()[:32]
+    name = _name([RENDERER_VERSION, key])
+    return Asset(name, lambda: _cached(f"{name}.png", lambda file: save_png(draw(), file)))
 
-    def path() -> Path:
-        file = cache_folder("renders") / name[:2] / f"{name}.png"
-        if not _is_whole(file):
-            with sparing_lock(file):
+
+def cached_jpeg(key: Any, encode: Callable[[], bytes]) -> Path:
+    def save(file: Path) -> None:
+        content = encode()
+        with atomic(file) as stream:
+            stream.write(content)
+
+    return _cached(f"{_name(key)}.jpg", save)
+
+
+def _name(key: Any) -> str:
+    return hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _cached(name: str, save: Callable[[Path], None]) -> Path:
+    file = cache_folder("renders") / name[:2] / name
+    if not _is_whole(file):
+        with sparing_lock(file):
+            try:
                 if not _is_whole(file):
-                    save_png(draw(), file)
-        return file
-
-    return Asset(name, path)
+                    save(file)
+            except WriteError as error:
+                raise WriteError(f"{error} SPATIAL_EVALS_CACHE moves the cache.") from error
+    return file
 
 
 def _is_whole(file: Path) -> bool:
+    end = _ENDS[file.suffix]
     try:
         with file.open("rb") as stream:
-            stream.seek(-len(_PNG_END), os.SEEK_END)
-            return stream.read() == _PNG_END
+            stream.seek(-len(end), os.SEEK_END)
+            return stream.read() == end
     except OSError:
         return False
 
