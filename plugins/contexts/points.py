@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from pydantic import Field
 
-from spatial_evals.errors import MissingDataError
+from spatial_evals.errors import MissingDataError, examples
 from spatial_evals.extend.context import Context
 from spatial_evals.options import Options
 from spatial_evals.records import Geometry, Hints, Presentation, Question, Scene
@@ -23,7 +23,7 @@ _KEPT_POINTS = 12_000_000  # 288 MB: a split's questions need not come scene by 
 class PointOptions(Options):
     n_points: int = Field(default=40_000, ge=1, le=MAX_POINTS, description="How many points each cloud has.")
     geometry: Literal["auto", "boxes"] = Field(
-        default="auto", description="Sample the mesh or cloud where there is one, or always the boxes."
+        default="auto", description="Sample the scene's mesh or cloud, or the faces of its boxes."
     )
 
 
@@ -50,24 +50,39 @@ class Points(Context):
         return lru_cache(_KEPT_POINTS // self.options.n_points)(self._cloud)
 
     def _cloud(self, scene_id: str) -> np.ndarray:
-        geometry = (
-            None if self._kind(scene_id) == "boxes" else self.scenes.source(scene_id).geometry(scene_id)
-        )
-        surface = geometry or self.scenes.modelled(scene_id, _box_surfaces)
+        self._require_surfaces([scene_id])
+        if self.options.geometry == "boxes":
+            surface = self.scenes.modelled(scene_id, _box_surfaces)
+        else:
+            surface = cast(Geometry, self.scenes.source(scene_id).geometry(scene_id))
         return sample_points(surface, self.options.n_points, self.settings.seed)
 
-    def _kind(self, scene_id: str) -> str:
-        key = self.options.geometry == "auto" and self.scenes.source(scene_id).geometry_key(scene_id)
-        return key.partition(":")[0] if key else "boxes"
+    def _kind(self, scene_id: str) -> str | None:
+        """What the points lie on. Boxes never stand in for a scan unasked: they are the answers' own."""
+        if self.options.geometry == "boxes":
+            return "boxes"
+        key = self.scenes.source(scene_id).geometry_key(scene_id)
+        return key and key.partition(":")[0]
+
+    def _require_surfaces(self, scene_ids: Sequence[str]) -> None:
+        name = self.scenes.unaltered_id
+        if bare := [name(key) for key in scene_ids if not self._kind(key)]:
+            raise MissingDataError(
+                f"The context points needs a mesh or cloud, and there is none for {examples(bare)}. Add the "
+                "scans (for ScanNet, name your download with scannet_dir), or set geometry=boxes to sample "
+                "the faces of the objects' boxes, which is not comparable with scores on scans."
+            )
+        if self.options.geometry == "boxes" and (
+            empty := [name(key) for key in scene_ids if not self.scenes.get(key).objects]
+        ):
+            raise MissingDataError(
+                f"There are no boxes to put points on in {examples(empty)}. "
+                "Add the objects, or leave out geometry=boxes."
+            )
 
     def check(self, questions: Sequence[Question]) -> None:
         super().check(questions)
-        for scene_id in sorted({question.scene_id for question in questions}):
-            if self._kind(scene_id) == "boxes" and not self.scenes.get(scene_id).objects:
-                raise MissingDataError(
-                    f"Scene {self.scenes.unaltered_id(scene_id)} has no boxes to put points on. "
-                    "Add its objects, or its mesh or cloud."
-                )
+        self._require_surfaces(sorted({question.scene_id for question in questions}))
         if questions:
             self.scenes.pose(questions[0])  # any warning about poses comes before the run
 
@@ -76,7 +91,7 @@ class Points(Context):
         return described | ({} if self.scenes.poses_trusted else {"viewer": "none"})
 
     def signature(self) -> dict[str, str]:
-        kinds = set(map(self._kind, filter(self.scenes.has, self.scenes.ids)))
+        kinds = set(filter(None, map(self._kind, filter(self.scenes.has, self.scenes.ids))))
         return super().signature() | {"points": "+".join(sorted(kinds)) or "unknown"}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spatial_evals import Evaluation, Geometry, evaluate
-from spatial_evals.errors import OptionError
+from spatial_evals.errors import MissingDataError, OptionError
 from spatial_evals.plugins.contexts.points import sample_points
 from support import scans
 
@@ -16,7 +16,12 @@ def data(tmp_path):
 
 def requests(data, **options):
     seen = []
-    options |= {"data_dir": data, "context": "points", "protocol": "sqa3d_strict"}
+    options = {
+        "data_dir": data,
+        "context": "points",
+        "protocol": "sqa3d_strict",
+        "geometry": "boxes",
+    } | options
     evaluate("sqa3d", lambda request: seen.append(request) or "", **options)
     return seen
 
@@ -30,7 +35,7 @@ def of_colour(cloud, rgb):
 def test_each_objects_points_lie_in_its_box_in_the_scene_shown(data, mesh, control):
     for scene_id in scans.SCENE_IDS if mesh else ():
         scans.write_scan(data, scene_id)
-    (request,) = requests(data, control=control, n_points=6000, limit=1)
+    (request,) = requests(data, control=control, n_points=6000, limit=1, geometry="auto" if mesh else "boxes")
     assert request.points.shape == (6000, 6) and request.points.dtype == np.float32
     for thing in request.scene.objects[6:]:
         points = of_colour(request.points, thing.rgb)
@@ -68,26 +73,67 @@ def test_a_mesh_is_sampled_by_area_and_a_small_cloud_is_used_up_before_it_repeat
 
 
 def test_the_signature_says_what_the_points_lie_on(data):
-    def signature():
-        return Evaluation("scanqa", context="points", data_dir=data).signature
+    def signature(**options):
+        return Evaluation("scanqa", context="points", data_dir=data, **options).signature
 
-    assert "context:points(n_points=40000,seed=0)" in signature() and "|points:boxes|" in signature()
     scans.write_scan(data)
-    assert "|points:boxes+mesh|" in signature()
+    assert "context:points(n_points=40000,seed=0)" in signature() and "|points:mesh|" in signature()
+    assert "|points:boxes|" in signature(geometry="boxes")
+
+
+@pytest.mark.parametrize("control", ["none", "swapped", "turned"])
+@pytest.mark.parametrize("scanned", [0, 1])
+def test_boxes_never_stand_in_for_a_scan_unasked(data, control, scanned):
+    for scene_id in scans.SCENE_IDS[:scanned]:
+        scans.write_scan(data, scene_id)
+    with pytest.raises(MissingDataError, match=r"none for .*scene9001_00.*geometry=boxes"):
+        evaluate("sqa3d", pytest.fail, context="points", control=control, data_dir=data)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "scanned", "label"),
+    [
+        ({"context": "points", "geometry": "boxes"}, 2, "points, geometry=boxes"),
+        ({"context": "bev"}, 0, "bev, geometry=boxes"),
+        ({"context": "bev"}, 1, "bev, geometry=boxes+mesh"),
+        ({"context": "bev"}, 2, None),
+    ],
+)
+def test_every_view_of_a_run_on_boxes_says_so(data, run, tmp_path, options, scanned, label):
+    for scene_id in scans.SCENE_IDS[:scanned]:
+        scans.write_scan(data, scene_id)
+    paths = [tmp_path / "one.json", tmp_path / "other.json"]
+    for path in paths:
+        evaluate("sqa3d", lambda request: "desk", name=path.stem, data_dir=data, **options).save(path)
+    run("report", *paths, "-o", tmp_path / "page.html")
+    commands = [("score", "sqa3d", paths[0]), ("compare", *paths), ("report", *paths, "--table", "paper")]
+    for text in [(tmp_path / "page.html").read_text(), *(run(*command).stdout for command in commands)]:
+        assert label in text if label else "geometry=" not in text
 
 
 def test_an_export_writes_each_cloud_once(data, tmp_path, run):
     output = tmp_path / "out" / "asked.jsonl"
     assert (
         run(
-            "export", "sqa3d", "--context", "points", "--n-points", 99, "--data-dir", data, "-o", output
+            "export",
+            "sqa3d",
+            "--context",
+            "points",
+            "--geometry=boxes",
+            "--n-points",
+            99,
+            "--data-dir",
+            data,
+            "-o",
+            output,
         ).status
         == 0
     )
     records = [json.loads(line) for line in output.read_text().splitlines()]
     assert len(list(output.with_name("asked_points").iterdir())) == 2
     for record, request in zip(records, requests(data, n_points=99), strict=True):
-        assert np.array_equal(np.load(record["points"]), request.points)
+        assert np.array_equal(np.load(output.parent / record["points"]), request.points)
         assert (record["question"], record["situation"]) == (
             request.question.text,
             request.question.situation,
