@@ -161,6 +161,8 @@ def test_a_scene_depends_on_no_question_answer_or_selection(data, control):
 @pytest.mark.parametrize("control", CONTROLS)
 def test_no_request_or_export_names_the_true_scan(data, tmp_path, run, control):
     seen, output = [], tmp_path / "out.jsonl"
+    for scene_id in scans.SCENE_IDS:
+        scans.write_scan(data, scene_id)
     evaluate("sides", lambda r: seen.append(r) or "", context="points", n_points=9, control=control, limit=1)
     run("export", "sides", "--context", "points", "--control", control, "--limit", 1, "-o", output)
     (request,), record = seen, json.loads(output.read_text())
@@ -196,7 +198,8 @@ def test_a_third_partys_context_and_control_work_with_ours(data):
     )
     assert mirrored[1:] == [-0.3, [[-x, y, z] for x, y, z in true[2]]]
     assert lifted[1:] == [0.3, [[x, y, z + 1] for x, y, z in true[2]]]
-    scans.write_scan(data)
+    for scene_id in scans.SCENE_IDS:
+        scans.write_scan(data, scene_id)
     with pytest.raises(ControlError, match="changes boxes only"):
         evaluate("sides", repr, context="points", control="lifted")
 
@@ -289,7 +292,7 @@ def test_without_a_scene_its_scrambled_boxes_are_unknown_but_its_ids_are_not(tmp
 
 
 def test_a_stored_result_is_scored_again_under_its_control(data, tmp_path, run):
-    evaluate("sides", from_points, context="points", n_points=500, control="mirrored").save(
+    evaluate("sides", from_points, context="points", geometry="boxes", n_points=500, control="mirrored").save(
         tmp_path / "r.json"
     )
     again = run("score", "sides", tmp_path / "r.json", "--extract", "none", "--json").json

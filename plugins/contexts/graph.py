@@ -125,8 +125,11 @@ class Graph(Context):
         self.scenes.require(shown)
         self._refuse_empty(shown)
         rooms = sorted(map(self.scenes.unaltered_id, shown))
-        if self.options.captions and not any(scene_id in self._captions for scene_id in rooms):
-            warn_once(f"{self.options.captions} has no captions for these scenes: {examples(rooms)}.")
+        if self.options.captions and self._captions.keys().isdisjoint(rooms):
+            problem = f"{self.options.captions} has no captions for these scenes: {examples(rooms)}."
+            if self._captions.keys().isdisjoint(map(self.scenes.unaltered_id, self.scenes.ids)):
+                raise MissingDataError(f"{problem} Give this split's captions, or leave the option out.")
+            warn_once(problem)
         if questions and self.options.viewer != "none":
             self.scenes.pose(questions[0])  # any warning about poses comes before the run
 

@@ -341,4 +341,7 @@ class Scrambled(Control):
 
     def check(self, scene_ids: Sequence[str]) -> None:
         if stuck := [key for key in scene_ids if self.changed(key) == self.scenes.get(key)]:
-            warn_once(f"The control scrambled finds no other place for anything in {examples(stuck)}.")
+            problem = f"The control scrambled finds no other place for anything in {examples(stuck)}."
+            if 2 * len(stuck) > len(scene_ids):  # an unchanged score would pass for a finding
+                raise ControlError(f"{problem} That is most of the scenes. Use the control mirrored.")
+            warn_once(problem)

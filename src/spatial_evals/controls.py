@@ -21,19 +21,17 @@ from spatial_evals.scene.statements import Agreement
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
 
-# Many benchmarks build an item's id from its scan's name, by which a model could load the true scan.
-
-OPAQUE = re.compile(r"item-[0-9a-f]{16}")
-
 
 def names_scene(text: str, scene_id: str) -> bool:
     """Whether the text holds the scene's id, or its room's as ScanQA's ids do, as a word of its own."""
-    return bool(re.search(rf"(?<![^\W_]){re.escape(room_of(scene_id))}(?![^\W_])", text))
+    room = room_of(scene_id)
+    return room in text and bool(re.search(rf"(?<![^\W_]){re.escape(room)}(?![^\W_])", text))
 
 
-def opaque_id(item_id: str) -> str:
-    """The same in every run, so that runs still pair."""
-    return f"item-{short_hash([item_id], 16)}"
+def renamed(question: Question, scene_id: str, pose: Pose | None) -> Question:
+    """In another scene, without the files and the details that lead back to the true one."""
+    details = {n: v for n, v in question.details.items() if not names_scene(f"{n} {v}", question.scene_id)}
+    return replace(question, scene_id=scene_id, pose=pose, assets={}, details=details)
 
 
 # The scenes that contexts get under a control.
@@ -139,10 +137,8 @@ class ControlledScenes(Scenes):
 
 
 def _renamed(question: Question, scene_id: str, pose: Pose | None) -> Question:
-    """Without the files and the details that lead back to the true scene."""
-    details = {n: v for n, v in question.details.items() if not names_scene(str(v), question.scene_id)}
     same = _ShownQuestion(*(getattr(question, field.name) for field in fields(Question)))
-    return replace(same, scene_id=scene_id, pose=pose, assets={}, details=details)
+    return renamed(same, scene_id, pose)
 
 
 class _AlteredSource(SceneSource):

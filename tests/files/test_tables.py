@@ -97,8 +97,8 @@ def test_whatever_the_csv_module_writes_comes_back(answers, delimiter):
     assert [row["answer"] for row in fields(stream.getvalue())] == answers
 
 
-def test_stray_quotation_marks_that_swallow_rows_get_a_warning(tmp_path, caplog):
+def test_stray_quotation_marks_that_swallow_rows_are_refused(tmp_path):
     path = tmp_path / "t.tsv"
     path.write_text('id\ttext\n1\t"open\n2\tchair\n3\t24"\n')
-    assert len(read_table(path)) == 1
-    assert "line 3 looks like a row" in caplog.text
+    with pytest.raises(InputError, match="line 3 looks like a row"):
+        read_table(path)

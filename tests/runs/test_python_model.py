@@ -135,7 +135,7 @@ def twice(benchmark, model, between=lambda: None, first=None, **options):
     [({"extract": "none"}, 0), ({"name": "other"}, 3), ({"context": "blind"}, 3), ({"viewer": "none"}, 3)],
 )
 def test_only_the_same_model_and_prompts_resume(tmp_path, change, calls):
-    options = {"limit": 4, "log_dir": tmp_path}
+    options = {"limit": 4, "log_dir": tmp_path, "opaque_ids": False}
     assert len(twice("rooms", Knower(), first=options, **options, **change)) == calls
 
 

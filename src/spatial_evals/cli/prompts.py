@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gzip
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
@@ -15,13 +15,15 @@ import numpy as np
 
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.output import print_json
-from spatial_evals.controls import names_scene, opaque_id
-from spatial_evals.errors import OptionError, warn_once
+from spatial_evals.controls import renamed
+from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.context import Context
 from spatial_evals.files.writing import atomic, to_json
 from spatial_evals.progress import tracked
 from spatial_evals.records import Asset, Item, Question
+from spatial_evals.runs.formats.exported import FIELD, describe_export
+from spatial_evals.runs.hidden_ids import hides_ids, is_blind, shown_id
 from spatial_evals.signature import short_hash
 
 
@@ -42,9 +44,9 @@ def show(name: str, item_id: str | None, as_json: bool, options: dict[str, Any])
             f"Choose an item that it takes, such as {evaluation.items[0].id}."
         )
     evaluation.check_prompts([item])
-    record = _record(evaluation, item, lambda asset: asset.path())
-    if as_json:
-        print_json(record)
+    record = _record(evaluation, item, lambda asset: str(asset.path()))
+    if as_json:  # for a person, who asks by the item's own id
+        print_json(record if evaluation.settings.opaque_ids else record | {"id": item.id})
         return
     for path in record["images"]:
         click.echo(f"Image: {path}", err=True)
@@ -61,17 +63,17 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
     evaluation = Evaluation(name, **options)
     items = evaluation.items[:limit]
     evaluation.check_prompts(items)
-    if evaluation.control and not evaluation.settings.opaque_ids:
-        _warn_of_telling_ids(items)
-    copy = cache(partial(_copy, output.absolute().with_name(f"{output.stem}_images")))
-    clouds = _CloudFolder(output.absolute().with_name(f"{output.stem}_points"), evaluation.asking_context)
+    folder = output.absolute().parent
+    copy = cache(partial(_copy, folder, f"{output.stem}_images"))
+    clouds = _CloudFolder(folder, f"{output.stem}_points", evaluation.asking_context)
+    described = describe_export(evaluation, folder)
     with atomic(output) as raw, gzip.open(raw, "wb") if output.suffix == ".gz" else nullcontext(raw) as file:
         evaluation.prepare(items)
         for item in tracked(items, "Exporting"):
             record = _record(evaluation, item, copy)
             if evaluation.asking_context.sends_points:
-                record["points"] = str(clouds.write(evaluation.shown.show(item.question)))
-            file.write(to_json(record).encode() + b"\n")
+                record["points"] = clouds.write(evaluation.shown.show(item.question))
+            file.write(to_json(record | {FIELD: described}).encode() + b"\n")
     if as_json:
         print_json(
             {"benchmark": name, "items": len(items), "output": str(output), "options": evaluation.options}
@@ -80,51 +82,45 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
         click.echo(f"Wrote {len(items):,} prompts to {output}.", err=True)
 
 
-def _warn_of_telling_ids(items: Sequence[Item]) -> None:
-    if telling := next((item for item in items if names_scene(item.id, item.scene_id)), None):
-        warn_once(
-            f"Ids such as {telling.id} name the true scan. If the model finds its scan by the id, it will "
-            "not see the control: --opaque-ids hides the name, and `score` and `audit` read those ids too."
-        )
-
-
-def _copy(folder: Path, picture: Asset) -> Path:
+def _copy(folder: Path, subfolder: str, picture: Asset) -> str:
     """A copy of the picture, so that an export outlives the cache."""
     source = picture.path()
-    target = folder / f"{short_hash([picture.key], 16)}{source.suffix}"
-    with atomic(target) as file:
+    name = f"{subfolder}/{short_hash([picture.key], 16)}{source.suffix}"
+    with atomic(folder / name) as file:
         file.write(source.read_bytes())
-    return target
+    return name
 
 
 class _CloudFolder:
     """Each distinct cloud as one NPY file, named after its content."""
 
-    def __init__(self, folder: Path, context: Context):
-        self._folder, self._context = folder, context
-        self._written: set[Path] = set()
+    def __init__(self, folder: Path, subfolder: str, context: Context):
+        self._folder, self._subfolder, self._context = folder, subfolder, context
+        self._written: set[str] = set()
 
-    def write(self, question: Question) -> Path:
+    def write(self, question: Question) -> str:
         cloud = np.ascontiguousarray(self._context.points(question))
-        target = self._folder / f"{hashlib.sha256(cloud.data).hexdigest()[:16]}.npy"
-        if target not in self._written:
-            with atomic(target) as file:
-                np.save(file, cloud)
-            self._written.add(target)
-        return target
+        name = f"{self._subfolder}/{hashlib.sha256(cloud.data).hexdigest()[:16]}.npy"
+        if name not in self._written:
+            with atomic(self._folder / name) as file:  # np.save would not say why a write failed
+                np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(cloud))
+                file.write(cloud.data)
+            self._written.add(name)
+        return name
 
 
-def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path]) -> dict[str, Any]:
+def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], str]) -> dict[str, Any]:
     prompt, scenes = evaluation.prompt(item), evaluation.shown
     question = scenes.show(evaluation.question(item))
-    hides_ids = evaluation.settings.opaque_ids
+    if is_blind(evaluation):
+        question = renamed(question, "", None)
     record: dict[str, Any] = {
-        "id": opaque_id(item.id) if hides_ids else item.id,
+        "id": shown_id(evaluation, item.id),
         "scene_id": question.scene_id,
         "question": question.text,
         "situation": question.situation,
         "prompt": prompt.full_text,
-        "images": [str(locate(asset)) for asset in prompt.images],
+        "images": list(map(locate, prompt.images)),
     }
     if prompt.system:
         record |= {"system": prompt.system, "user": prompt.text}
@@ -133,7 +129,5 @@ def _record(evaluation: Evaluation, item: Item, locate: Callable[[Asset], Path])
     if subject := question.subject:
         record["subject"] = {"id": subject.id, "center": subject.center, "size": subject.size}
     if item.group is not None:
-        is_telling = item.scene_id in item.group or names_scene(item.group, item.scene_id)
-        is_hidden = hides_ids or (is_telling and evaluation.control is not None)
-        record["group"] = short_hash([item.group], 12) if is_hidden else item.group
+        record["group"] = short_hash([item.group], 12) if hides_ids(evaluation) else item.group
     return record

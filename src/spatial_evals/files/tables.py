@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, warn_once
+from spatial_evals.errors import InputError
 from spatial_evals.files.reading import MAX_BYTES, read_text, unwrapped
 from spatial_evals.files.rows import OnDamage, Row
 
@@ -315,8 +315,8 @@ def _body(text: str, layout: _Layout, path: Path) -> list[tuple[int, list[str]]]
             f"{path}, {error}. A quoted cell must be closed, and a quotation mark inside it doubled."
         ) from None
     if swallowed := dict(unquoted).keys() - dict(rows).keys():
-        warn_once(
-            f"{path}, line {min(swallowed)} looks like a row, but is read as part of a quoted cell above it. "
-            "If it is a row, put that cell in quotation marks and double those inside it."
+        raise InputError(
+            f"{path}, line {min(swallowed)} looks like a row, but also like part of a quoted cell above it. "
+            "Save the table as CSV or JSON Lines."
         )
     return rows[1:]

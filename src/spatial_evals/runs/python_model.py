@@ -15,12 +15,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
+from itertools import starmap
 from operator import attrgetter
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from spatial_evals.controls import opaque_id
 from spatial_evals.data.cache import cache_folder
 from spatial_evals.errors import (
     OptionError,
@@ -211,16 +211,16 @@ class Job(Journal):
         super().__init__(folder, evaluation, identity.name, description, len(items), self._digests_now)
 
     def _digests_now(self, item_id: str) -> list[str]:
-        return [self._digest(self._request(item_id))] if item_id in self._items else []
+        return [self._digest(item_id, self._request(item_id))] if item_id in self._items else []
 
     def _request(self, item_id: str) -> Request:
         return request_for(self.evaluation, self._items[item_id])
 
-    def _digest(self, request: Request) -> str:
-        return self._digests(request.id, request.prompt, request.points)
+    def _digest(self, item_id: str, request: Request) -> str:
+        return self._digests(item_id, request.prompt, request.points)
 
     def ask_again(self, reply: Reply) -> Reply:
-        return next(self._replies([self._request(reply.id)]))
+        return next(self._replies({reply.id: self._request(reply.id)}))
 
     def score(self) -> Report:
         """Ask what is left. If no call was answered, the error is the model's own."""
@@ -257,14 +257,13 @@ class Job(Journal):
 
     def _answers(self, batches: Iterable[Sequence[str]]) -> Iterator[tuple[str, Reply]]:
         for ids in batches:
-            batch = list(map(self._request, ids))
-            digests = list(map(self._digest, batch))  # before the call, as a model may change its cloud
+            batch = {item_id: self._request(item_id) for item_id in ids}
+            digests = list(starmap(self._digest, batch.items()))  # now, as a model may change its cloud
             yield from zip(digests, self._replies(batch), strict=True)
 
-    def _replies(self, batch: Sequence[Request]) -> Iterator[Reply]:
-        """A batch that fails is asked item by item, so that one costs no other."""
-        shown = list(map(_with_opaque_id, batch)) if self.evaluation.settings.opaque_ids else list(batch)
-        start = time.perf_counter()
+    def _replies(self, batch: Mapping[str, Request]) -> Iterator[Reply]:
+        """To requests by their items' own ids. A batch that fails is asked item by item."""
+        shown, start = list(batch.values()), time.perf_counter()
         try:
             returned = self._function(shown) if self._model.batch_size else [self._function(shown[0])]
             if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
@@ -275,14 +274,14 @@ class Job(Journal):
             raise
         except Exception as error:
             if len(batch) > 1:
-                yield from (reply for request in batch for reply in self._replies([request]))
+                yield from (reply for key in batch for reply in self._replies({key: batch[key]}))
             else:
                 self.first_error = self.first_error or error
-                yield failed(batch[0].id, _failure_of(error))
+                yield failed(next(iter(batch)), _failure_of(error))
             return
         seconds = (time.perf_counter() - start) / len(batch)
-        for request, value in zip(batch, returned, strict=True):
-            reply = _reply_of(request.id, value)
+        for item_id, value in zip(batch, returned, strict=True):
+            reply = _reply_of(item_id, value)
             yield reply if reply.usage and reply.usage.seconds is not None else timed(reply, seconds)
 
 
@@ -301,11 +300,6 @@ def _reply_of(item_id: str, value: Any) -> Reply:
         return failed(item_id, failure("empty", str(error)))
     is_unexplained = reply.content is None and not reply.failure
     return failed(item_id, failure("empty", "The model returned None")) if is_unexplained else reply
-
-
-def _with_opaque_id(request: Request) -> Request:
-    hidden = opaque_id(request.id)
-    return replace(request, id=hidden, question=replace(request.question, id=hidden))
 
 
 class _Misuse(SpatialEvalsError):

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from spatial_evals.controls import renamed
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Item, Prompt, Question, Scene
+from spatial_evals.runs.hidden_ids import shown_id
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,7 +19,7 @@ class Request:
     """One item as the model gets it. It never holds an answer."""
 
     id: str
-    """The item's id."""
+    """The item's id. When blind or under a control, one that names no scan."""
     prompt: Prompt
     """What a host would send: ``prompt.full_text`` and ``prompt.images``."""
     question: Question
@@ -31,10 +33,10 @@ class Request:
 def request_for(evaluation: Evaluation, item: Item) -> Request:
     context, scenes, prompt = evaluation.asking_context, evaluation.shown, evaluation.prompt(item)
     question = scenes.show(evaluation.question(item))
+    scene, points, pose = None, None, None
     if context.uses_scenes:
-        posed = replace(question, pose=scenes.pose(question))
-        return Request(item.id, prompt, posed, scenes.get(question.scene_id), context.points(question))
-    if prompt.images:
-        return Request(item.id, prompt, replace(question, pose=None))
-    # A blind model must not be able to load the scene by its name, nor the item's own files.
-    return Request(item.id, prompt, replace(question, scene_id="", pose=None, assets={}))
+        scene, points, pose = scenes.get(question.scene_id), context.points(question), scenes.pose(question)
+    elif not prompt.images:  # a blind model must not be able to load the scene, nor the item's own files
+        question = renamed(question, "", None)
+    item_id = shown_id(evaluation, item.id)
+    return Request(item_id, prompt, replace(question, id=item_id, pose=pose), scene, points)

@@ -234,7 +234,9 @@ def test_every_front_end_sends_the_same_pictures(data, walk, chat_server, run):
     flags = [f"--{name}={value}" for name, value in options.items()]
     assert run("export", "scanqa", "-o", data / "out.jsonl", *flags).status == 0
     rows = map(json.loads, (data / "out.jsonl").read_text().splitlines())
-    exported = sorted((row["prompt"], [Image.open(path).tobytes() for path in row["images"]]) for row in rows)
+    exported = sorted(
+        (row["prompt"], [Image.open(data / path).tobytes() for path in row["images"]]) for row in rows
+    )
     assert len({tuple(pictures) for _, pictures in exported}) == 2
 
     sent = []

@@ -68,7 +68,9 @@ def test_inline_items_get_their_question_types():
 def test_a_lone_reference_is_read_by_letter_only_under_the_protocol_that_does_so():
     records = [{"response_gt": "left", "response_pred": "right"}]
     assert score("real3dqa", records, inline_references=True, protocol="leo")["em_refined"] == 0
-    quirk = score("real3dqa", records, inline_references=True)
+    with pytest.raises(SpatialEvalsError, match="Make it a list"):
+        score("real3dqa", records, inline_references=True)
+    quirk = score("real3dqa", records, inline_references=True, protocol="real3dqa")
     assert quirk["em_refined"] == 100
     assert "meaningless" in quirk.warnings[0]
 

@@ -28,8 +28,9 @@ def warns(report, words):
     return any(words in warning for warning in report.warnings)
 
 
-def test_a_reference_under_a_reply_s_name_is_pointed_out():
-    assert warns(score(lambda n, a: {"id": n, "output": a, "predict": "7"}), "such as predict")
+def test_a_reference_under_a_reply_s_name_is_refused():
+    with pytest.raises(spatial_evals.SpatialEvalsError, match="as in --prediction-field predict or"):
+        score(lambda n, a: {"id": n, "output": a, "predict": "7"})
     assert not warns(score(lambda n, a: {"id": n, "output": a, "seed": 7}), "repeats")
 
 
@@ -45,7 +46,11 @@ def test_row_numbers_show_in_the_copied_answers(name):
     def record(number, answer):
         return {"id": number, name: float(answer), "prediction": answer}
 
-    assert warns(score(record, ANSWERS[::-1]), "12 of 12 records name another")
+    with pytest.raises(
+        spatial_evals.SpatialEvalsError, match=r"12 of 12 records name another.*--id-field id"
+    ):
+        score(record, ANSWERS[::-1])
+    assert warns(score(record, ANSWERS[::-1], id_field="id"), "12 of 12 records name another")
     assert not warns(score(record), "name another")
 
 

@@ -63,12 +63,12 @@ def test_depth_is_never_taken_for_colour(tmp_path):
         FrameFolder.find(tmp_path).photo(0, 64)
 
 
-def test_an_interrupted_extraction_is_warned_of(tmp_path, caplog):
+def test_an_interrupted_extraction_is_refused(tmp_path):
     write_folder(tmp_path, numbered(5))
     for number in (2, 3, 4):
         (tmp_path / f"color/{number}.jpg").unlink()
-    FrameFolder.find(tmp_path).check()
-    assert "photographs up to frame 1, but poses up to 4" in caplog.text
+    with pytest.raises(SpatialEvalsError, match="photographs up to frame 1, but poses up to 4"):
+        FrameFolder.find(tmp_path).check()
 
 
 @given(st.integers(32, 6000), st.sampled_from([8, 32]))

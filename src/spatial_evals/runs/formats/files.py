@@ -12,14 +12,14 @@ from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import InputError, OptionError, collecting, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.files.rows import Row
 from spatial_evals.identity import Identity
-from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Item, Question, Reply
 from spatial_evals.run import Run
 from spatial_evals.runs.formats import batches, fields, plain
 from spatial_evals.runs.formats.advice import FixableInputError, Flags, with_advice
 from spatial_evals.runs.formats.answers import read_answers
-from spatial_evals.runs.formats.exported import restore_items
+from spatial_evals.runs.formats.exported import FIELD, Origin
 from spatial_evals.runs.formats.joining import identify
 from spatial_evals.runs.formats.records import Record, cell_value
 from spatial_evals.runs.formats.unknown_ids import count_unknown_ids, mismatches
@@ -30,15 +30,20 @@ from spatial_evals.runs.merging import merge
 # Items made from the references that prediction files carry, for scoring without the data set.
 
 
-def own_items(evaluation: Evaluation, records: Sequence[Record], notes: list[str]) -> Sequence[Item]:
-    """The records' items, to take the place of the split. Records without an id are numbered."""
+def own_items(
+    evaluation: Evaluation, records: Sequence[Record], is_asked: bool, notes: list[str]
+) -> Sequence[Item]:
+    """The records' items, to take the place of the split. Records without an id are numbered.
+
+    ``is_asked`` says that the user has asked for upstream's scorer as it is.
+    """
     entry, unchecked = evaluation.entry, evaluation.benchmark.has_lax_scorer
     if entry.extractor in ("layout", "boxes") or not evaluation.has_answers:
         raise OptionError(
             f"{entry.name} {evaluation.settings.split} is not scored against text references. "
             "Leave out --inline-references."
         )
-    _check_references(records, unchecked, notes)
+    _check_references(records, unchecked, is_asked, notes)
     by_id: dict[str, Item] = {}
     for number, record in enumerate(records, 1):
         record.id = record.id or f"record{number}"
@@ -54,18 +59,21 @@ def _is_bare(record: Record) -> bool:
     return not record.from_table and isinstance(value, str) and cell_value(value, textual=True) == value
 
 
-def _check_references(records: Sequence[Record], unchecked: bool, notes: list[str]) -> None:
+def _check_references(records: Sequence[Record], unchecked: bool, is_asked: bool, notes: list[str]) -> None:
     if lacking := [record for record in records if not record.references]:
         problem = f"{lacking[0].where}: there is no {fields.REFERENCES[0]} ({len(lacking):,} such records)."
         if not unchecked or not all("response_pred" in record.row.fields for record in lacking):
             raise InputError(f"{problem} Leave out --inline-references to score against the data set.")
         notes.append(f"{problem} They count as wrong, as in this protocol's scorer.")
     if unchecked and (bare := list(filter(_is_bare, records))):
-        notes.append(
+        problem = (
             f"{bare[0].where}: response_gt is a text and not a list ({len(bare):,} such records). "
             "This protocol's scorer takes each letter for a reference, so these scores are meaningless. "
             "Make it a list, or use another --protocol."
         )
+        if not is_asked:
+            raise InputError(f"{problem} Naming this protocol gives upstream's number all the same.")
+        notes.append(problem)
 
 
 def _item(record: Record, unchecked: bool) -> Item:
@@ -112,28 +120,41 @@ def _attempt(
 def _read(
     name: str, sources: Sequence[Input], reading: Reading, flags: Mapping[str, Any]
 ) -> tuple[Evaluation, Run]:
-    evaluation = Evaluation(name, **{"context": EXTERNAL, "extract": "none", **flags})
+    if reading.inline_references and FIELD in flags:
+        raise OptionError("An export's items are those of the data set. Leave out --inline-references.")
+    origin = Origin(name, flags)
     notes: list[str] = []
     located: list[tuple[str, Reply]] = []
-    files: list[list[Record]] = []
+    tables: list[list[Row]] = []
+    telling: list[Row] = []
     for source in sources:
         is_usual = source.value is not None or reading.inline_references or reading.named_fields
-        own = None if is_usual else evaluation.benchmark.read_predictions(source.path)
+        own = None if is_usual else origin.evaluation.benchmark.read_predictions(source.path)
         if own is None:
-            files.append(_records(source, reading, evaluation.benchmark, notes))
+            tables.append(_rows(source, reading, origin.evaluation.benchmark, notes))
+            text = source.content and source.content.text
+            telling += tables[-1] if not text or "item-" in text or "signature" in text else []
         else:
             located += [(str(source.path), reply) for reply in own]
+    if not reading.inline_references:
+        origin.settle(telling, [(where, reply.id) for where, reply in located])
+    if origin.is_known:
+        tables = [list(map(origin.restored_row, rows)) for rows in tables]
+        located = [(where, replace(reply, id=origin.restored(reply.id))) for where, reply in located]
+    evaluation = origin.evaluation
+    files = [_records(rows, reading, evaluation.benchmark, notes) for rows in tables]
     records = [record for file in files for record in file]
 
     if not reading.inline_references:
-        restore_items(evaluation, records, reading.id_field, notes)
+        origin.restore_scenes(records, reading.id_field)
     identify(evaluation, files, reading, notes)
     unknown = 0
     if reading.inline_references:
-        evaluation = evaluation.with_items(own_items(evaluation, records, notes))
+        is_asked = "protocol" in flags or evaluation.settings.credit_blanks
+        evaluation = evaluation.with_items(own_items(evaluation, records, is_asked, notes))
     else:
         unknown = count_unknown_ids(evaluation, located, records, reading, notes)
-        notes += mismatches(records, evaluation)
+        notes += mismatches(records, evaluation, reading)
     for file in files:
         read_answers(evaluation, file, reading, notes)
     if "protocol" not in flags:
@@ -151,11 +172,17 @@ def _read(
     asked = [item.id for item in evaluation.selection if item.id in given or not reading.partial]
     identity = Identity(model or "", is_named=bool(reading.model))
     facts: dict[str, Any] = {"notes": notes, "places": places, "unknown": unknown, "identity": identity}
-    return evaluation, Run(evaluation.options, asked, replies, model, **facts)
+    run = Run(evaluation.options, asked, replies, model, **facts)
+    paths = [source.path for source in sources if source.value is None]
+    return evaluation, run if reading.inline_references else origin.confirmed(run, paths, reading.partial)
 
 
-def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[str]) -> list[Record]:
-    path, named = source.path, [*reading.named_fields, *benchmark.id_fields, *benchmark.prediction_fields]
+def _named(reading: Reading, benchmark: Benchmark) -> list[str]:
+    return [*reading.named_fields, *benchmark.id_fields, *benchmark.prediction_fields]
+
+
+def _rows(source: Input, reading: Reading, benchmark: Benchmark, notes: list[str]) -> list[Row]:
+    path, named = source.path, _named(reading, benchmark)
     if source.value is not None:
         rows = plain.value_rows(source.value, path, named)
     elif source.content is None:
@@ -172,9 +199,12 @@ def _records(source: Input, reading: Reading, benchmark: Benchmark, notes: list[
         notes += damage.notes(skip=True)
     if not rows:
         raise InputError(f"There are no records in {path}. Check that this is the right file.")
-    from_table = rows[0].from_table
-    rows = benchmark.translate(rows, benchmark.settings.box_format, notes)
-    rows = plain.without_summary(rows, named, notes)
+    return rows
+
+
+def _records(rows: list[Row], reading: Reading, benchmark: Benchmark, notes: list[str]) -> list[Record]:
+    from_table, named = rows[0].from_table, _named(reading, benchmark)
+    rows = plain.without_summary(benchmark.translate(rows, benchmark.settings.box_format, notes), named, notes)
     answers = [*filter(None, [reading.prediction_field]), *benchmark.prediction_fields]
     return [Record.of(row, from_table, reading.named_fields, answers) for row in rows]
 

@@ -144,7 +144,7 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
     echoes = [name for name in found if name in fields.VAGUE and _echoes_data(name, records, items)]
     if not echoes or len(echoes) < len(found):
         found = [name for name in found if name not in echoes]
-        notes += _doubts_about(found, present, records, items)
+        _refuse_references(found, present, records, items)
         return found
     path, name = records[0].row.path, echoes[0]
     if others := sorted(present.difference(fields.IDS, fields.SCENES, fields.REFERENCES, [name])):
@@ -159,19 +159,20 @@ def answer_fields(records: Sequence[Record], items: Mapping[str, Item], notes: l
     return found
 
 
-def _doubts_about(
+def _refuse_references(
     found: Sequence[str], present: set[str], records: Sequence[Record], items: Mapping[str, Item]
-) -> list[str]:
+) -> None:
     """Training formats keep the reference under a name such as output, and the model's answer beside it."""
     rivals = sorted(name for name in present.difference(fields.KNOWN) if _TELLING.search(str(name)))
-    if not rivals or len(records) < _FEWEST_ECHOES:
-        return []
-    return [
-        f"{records[0].row.path}: the field {name} is scored, but it repeats the references. If the model's "
-        f"answers are in another field, such as {rivals[0]}, name that with --prediction-field."
-        for name in found
-        if _echoes_data(name, records, items)
-    ]
+    for name in found if rivals and len(records) >= _FEWEST_ECHOES else ():
+        if _echoes_data(name, records, items):
+            raise FixableInputError(
+                f"{records[0].row.path}: the field {name} repeats the references, so the model's answers may "
+                f"be in another, such as {rivals[0]}.",
+                [*field_remedies(records, items), {"prediction_field": name}],
+                "The usual name is prediction.",
+                "Name the right one, as in {}.",
+            )
 
 
 def field_remedies(records: Sequence[Record], items: Mapping[str, Item]) -> list[Flags]:

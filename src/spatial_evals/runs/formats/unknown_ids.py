@@ -59,14 +59,17 @@ def count_unknown_ids(
     )
 
 
-def mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
+def mismatches(records: Sequence[Record], evaluation: Evaluation, reading: Reading) -> list[str]:
     """Ids recur across benchmarks and splits, so see whether the records describe these items."""
+
+    def is_reworded(record: Record, item: Item) -> bool:
+        asked = [text for name, text in record.texts.items() if name in fields.VERBATIM]
+        return bool(asked) and not any(
+            item.question.text in text or shares_words(text, item) for text in asked
+        )
 
     def differs(record: Record, item: Item) -> bool:
         if (scene_id := record.scene_id) and item.scene_id not in scene_id:
-            return True
-        asked = [text for name, text in record.texts.items() if name in fields.VERBATIM]
-        if asked and not any(item.question.text in text or shares_words(text, item) for text in asked):
             return True
         if record.row.fields.get("response_gt") == list(item.references):
             return False
@@ -77,9 +80,22 @@ def mismatches(records: Sequence[Record], evaluation: Evaluation) -> list[str]:
 
     items = evaluation.items_by_id
     telling = [record for record in records if not record.row.fields.keys().isdisjoint(_DESCRIBING)]
-    odd = [record for record in telling if record.id in items and differs(record, items[record.id])]
-    odd = max(odd, _with_other_truths(records, items), key=len)
-    if not odd:
+    pairs = [(record, items[record.id]) for record in telling if record.id in items]
+    odd = max(
+        [record for record, item in pairs if differs(record, item)],
+        _with_other_truths(records, items),
+        key=len,
+    )
+    if 2 * len(odd) > len(records) >= _FEWEST_COMPARED and not reading.id_field:
+        names = dict.fromkeys((*evaluation.benchmark.id_fields, *fields.IDS))
+        raise FixableInputError(
+            f"{len(odd):,} of {len(records):,} records name another scene or reference than "
+            f"{evaluation.label} has for their id, first {odd[0].where}.",
+            [{"id_field": name} for name in names if odd[0].row.has(name)],
+            "Check the benchmark and split, and that the ids are not row numbers.",
+            "If the ids are right all the same, confirm them with {}.",
+        )
+    if not (odd := odd or [record for record, item in pairs if is_reworded(record, item)]):
         return []
     return [
         f"{len(odd):,} of {len(records):,} records name another scene or reference, or ask another question, "

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from spatial_evals.errors import InputError, warn_once
+from spatial_evals.errors import InputError
 from spatial_evals.files.reading import read_text
 from spatial_evals.scene.frames.recording import Lens, Recording, opened_picture, read_photo, tracked
 
@@ -90,9 +90,9 @@ class FrameFolder(Recording):
             raise InputError(f"{self.path} has one frame twice, as {first} and {second}. Keep one.")
         last_pose = max((int(digits) for digits, _ in _numbered(self.path, self._layout.pose)), default=0)
         if last_pose - numbers[-1] > max(np.diff(numbers), default=0):
-            warn_once(
-                f"{self.path} has photographs up to frame {numbers[-1]}, but poses up to {last_pose}. "
-                "If the extraction was interrupted, part of the room is not shown."
+            raise InputError(
+                f"{self.path} has photographs up to frame {numbers[-1]}, but poses up to {last_pose}, so "
+                "part of the room would not be shown. Extract the frames again, or delete the later poses."
             )
         return numbers
 
