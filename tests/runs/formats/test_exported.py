@@ -70,7 +70,6 @@ def test_the_export_gives_the_signature_of_a_live_run(run, tmp_path, form, optio
 
 def test_bare_replies_beside_a_points_export_are_no_graph_run(run, tmp_path):
     path, replies = answered(run, tmp_path, "bare", context="points", n_points=9, **FEW)
-    replies = shutil.move(replies, path.parent)
     with pytest.raises(SpatialEvalsError, match=f"context points.*--export {path}"):
         score("rooms", replies, context="graph")
     assert score("rooms", replies, **FEW).signature_fields["context"] == "external"

@@ -272,9 +272,12 @@ class Origin:
         return replace(run, options={**lost, **run.options}, recorded=recorded)
 
     def _heed_neighbours(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
-        """Bare replies tell no options, but the exports in their folder may contradict the flags."""
+        """Bare replies tell no options, but the exports near them may contradict the flags."""
         is_external, others = self.evaluation.context is None, []
-        for item_id, export in _exports_in({path.parent for path in paths}):
+        folders = {path.parent for path in paths}
+        if not is_external:  # a context is signed on the user's word alone, so look further
+            folders |= {Path(), *(inner for folder in folders for inner in folder.glob("*/"))}
+        for item_id, export in _exports_in(folders):
             found = HIDDEN.fullmatch(item_id)
             has_such_ids = not found[2] and bool(self._stamps) if found else not self._stamps
             if export.benchmark == self._benchmark and has_such_ids and self.restored(item_id) in given:
@@ -286,9 +289,9 @@ class Origin:
                     others.append((export.path, changes[0].name, asked.values.get(changes[0].name)))
         for path, name, value in others:
             raise OptionError(
-                f"The replies lie beside the export {path}, which has their ids and was made with {name} "
-                f"{value}, unlike these options. Give --export {path}, or the export that they do answer. "
-                "If they answer none, move them to another folder."
+                f"The export {path} has these replies' ids and was made with {name} {value}, unlike these "
+                f"options. Give --export {path}, or the export that they do answer. If they answer none, "
+                "move that one away."
             )
         if self._stamps and is_cut and self._flags.keys().isdisjoint(("context", "control")):
             raise OptionError(
@@ -307,8 +310,10 @@ def _texts(record: Mapping[str, Any]) -> Iterator[str]:
 
 def _exports_in(folders: set[Path]) -> Iterator[tuple[str, Export]]:
     """Each one's first id and record."""
-    for path in sorted(path for folder in folders for path in folder.glob("*.jsonl*") if path.is_file()):
+    for path in sorted(path for folder in folders for path in folder.glob("*.jsonl*")):
         with suppress(OSError, EOFError, zlib.error, ValueError, LookupError, TypeError):
+            if not path.is_file():  # a pipe would block
+                continue
             with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
                 line = file.readline(_MAX_LINE)
             record = parse_json(line.decode()) if b'"export"' in line else {}
