@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json, write_text
 from spatial_evals.item_scores import by_item
 from spatial_evals.records import Item, Prediction
@@ -112,7 +113,10 @@ def conclude(
     ]
     epochs = f", mean of {len(reports)} epochs" if len(reports) > 1 else ""
     model = f", {reports[0].model}" if reports[0].model else ""
-    lines = [f"{evaluation.label}, {evaluation.settings.context}{model}{epochs}: {', '.join(counts)}"]
+    geometry = f", geometry={boxes}" if (boxes := boxes_shown(reports[0].signature_fields)) else ""
+    lines = [
+        f"{evaluation.label}, {evaluation.settings.context}{geometry}{model}{epochs}: {', '.join(counts)}"
+    ]
     names = main_metrics(evaluation)
     for name in names:
         value, low, high = (table[name + part] for part in ("", "_low", "_high"))

@@ -350,7 +350,7 @@ class Evaluation:
 
     def presentation(self, item: Item) -> Presentation:
         """The item's scene as the context gives it."""
-        return self.asking_context.present(self.shown.show(self.question(item)), self._hints(item))
+        return self.asking_context.sendable(self.shown.show(self.question(item)), self._hints(item))
 
     def question(self, item: Item) -> Question:
         """The item's question as it is put in this context, with the true scene's id and pose."""

@@ -151,8 +151,9 @@ class Settings(Options):
     brief: Annotated[bool, Shapes.NOTHING] = Field(
         default=False, description="A host's results hold only the main metrics, their errors and the counts."
     )
-    opaque_ids: Annotated[bool, Shapes.NOTHING] = Field(
-        default=False, description="Requests and exports give each item an id that names no scan."
+    opaque_ids: Annotated[bool | None, Shapes.NOTHING] = Field(
+        default=None,
+        description="Hide items' ids in every request and export, or in none. Unset: if blind or controlled.",
     )
     keep_going: Annotated[bool, Shapes.NOTHING] = Field(
         default=False, description="Give a score despite failed calls, which count as wrong."

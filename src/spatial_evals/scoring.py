@@ -26,7 +26,7 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
 
     The options are the flags of ``spatial-evals score``: ``partial``, ``inline_references``,
     ``skip_damaged``, ``skip_unknown``, ``id_field``, ``prediction_field``, ``box_format``, ``epoch``,
-    ``model``, and those of the evaluation, such as ``split``, ``protocol`` and ``data_dir``.
+    ``model``, ``export``, and those of the evaluation, such as ``split``, ``protocol`` and ``data_dir``.
     """
     evaluation, run = read_run(benchmark, open_inputs(predictions), options)
     report = evaluation.score(run)

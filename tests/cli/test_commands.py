@@ -5,7 +5,6 @@ import hashlib
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -147,6 +146,7 @@ def test_show_and_export_give_the_prompt_the_model_gets(run, data, tmp_path):
     assert run("show", "real3dqa_rotation", item.id, *flags).stdout == evaluation.prompt(item).text + "\n"
     run("export", "real3dqa_rotation", "-o", tmp_path / "out.jsonl", *flags)
     record = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[1])
+    assert record.pop("export")["options"]["viewer"] == "relative"
     assert record == {
         "id": item.id,
         "scene_id": item.scene_id,
@@ -178,11 +178,11 @@ def test_exported_pictures_lie_beside_the_file(run, tmp_path):
         tmp_path / "out.jsonl",
     )
     paths = {
-        path
+        tmp_path / path
         for line in (tmp_path / "out.jsonl").read_text().splitlines()
         for path in json.loads(line)["images"]
     }
-    assert {Path(path) for path in paths} == set((tmp_path / "out_images").iterdir())
+    assert paths == set((tmp_path / "out_images").iterdir())
     assert len(paths) == 2
 
 

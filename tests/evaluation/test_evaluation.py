@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.records import Hints, Item, Question, Reply
+from spatial_evals.records import Hints, Item, Presentation, Question, Reply
 from spatial_evals.selection import shard_of
 
 
@@ -88,7 +88,7 @@ def test_a_subset_that_is_neither_file_nor_ids_is_refused():
 
 def test_only_a_privileged_context_gets_hints(rooms, monkeypatch):
     seen = []
-    monkeypatch.setattr(rooms.context, "present", lambda question, hints: seen.append(hints))
+    monkeypatch.setattr(rooms.context, "present", lambda _, hints: seen.append(hints) or Presentation())
     item = replace(rooms.items[0], hints=Hints((3,)))
     rooms.presentation(item)
     monkeypatch.setattr(type(rooms.context), "privileged", True)

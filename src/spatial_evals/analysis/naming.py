@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 from spatial_evals.analysis.result import Result
+from spatial_evals.extend.context import boxes_shown
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes
 from spatial_evals.recipe import differing
 from spatial_evals.report import Report
@@ -55,6 +56,8 @@ def input_name(result: Result) -> str:
     # A table's path may change and so shapes nothing, but its objects must not pass for the true ones.
     if chosen.get("object_table"):
         options["objects"] = "predicted-user" if chosen.get("objects") == "predicted" else "user"
+    if boxes := boxes_shown(result.report.signature_fields):  # whether or not they were asked for
+        options["geometry"] = boxes
     return ", ".join(parts + [_option(name, value) for name, value in options.items()])
 
 

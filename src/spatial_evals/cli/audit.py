@@ -19,6 +19,7 @@ from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
 from spatial_evals.cli.result_flags import intersect_flag
 from spatial_evals.errors import OptionError, ServiceError
+from spatial_evals.extend.context import boxes_shown
 from spatial_evals.runs.cost import Cost, Meter
 from spatial_evals.runs.launch import Launch
 from spatial_evals.runs.python_model import ModelFile, PythonModel
@@ -184,10 +185,11 @@ def _row(evidence: Evidence, indent: str = "") -> list[str]:
 
 def _name(role: str, found: Audit) -> str:
     report = found.reports[role]
+    boxes = boxes_shown(report.signature_fields) if role in roles.INPUTS else None
     return {
         roles.SCENE: str(report.options["context"]),
         roles.PRIOR: f"floor: {report.model}",
         roles.MIRRORED: "mirrored, left or right only",
         roles.POSE: "graph, viewer=pose",
         roles.RELATIVE: "graph, viewer=relative",
-    }.get(role, role)
+    }.get(role, role) + (f", geometry={boxes}" if boxes else "")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json
 
 if TYPE_CHECKING:
@@ -93,7 +94,9 @@ def print_report(report: Report) -> None:
         headers, *rows = _breakdown_table(tag, parts, list(scores))
         click.echo()
         print_table(headers, rows)
-    click.echo(f"\n{counts(report.counts)}\nSignature: {report.signature}")
+    boxes = boxes_shown(report.signature_fields)
+    shown = f"{report.options['context']}, geometry={boxes}: " if boxes else ""
+    click.echo(f"\n{shown}{counts(report.counts)}\nSignature: {report.signature}")
 
 
 def counts(by_name: Mapping[str, int]) -> str:

@@ -24,6 +24,7 @@ from spatial_evals.scoring import read_run
 @click.option("-o", "--output", type=PATH, help="Write a result file or, without answers, a submission.")
 @json_flag
 @click.option("--protocol", help="Whose scoring rules to follow; `all` prints them side by side.")
+@click.option("--export", type=PATH, metavar="FILE", help="Take the options and the items of this export.")
 @click.option("--partial", is_flag=True, help="Score only the items given; otherwise the rest are wrong.")
 @click.option("--inline-references", is_flag=True, help="Use the files' own response_gt and no data set.")
 @click.option("--skip-damaged", is_flag=True, help="Skip lines that cannot be read, with a warning.")

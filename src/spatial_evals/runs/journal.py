@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.writing import require_writable
+from spatial_evals.files.writing import require_writable, writing
 from spatial_evals.records import Asset, Prompt, Reply
+from spatial_evals.runs.hidden_ids import hides_ids
 from spatial_evals.runs.log import Damage, Log, LogReader
 from spatial_evals.runs.resuming import State, Store
 from spatial_evals.signature import file_hash, short_hash
@@ -38,7 +39,7 @@ class Journal(Store):
     ):
         recipe = evaluation.recipe(evaluation.signature_fields(evaluation.benchmark.items))
         asking = {name: part.text for name, part in recipe.parts.items() if part.side != "scoring"}
-        if evaluation.settings.opaque_ids:
+        if hides_ids(evaluation):
             asking["ids"] = "opaque"
         name = (
             f"{evaluation.entry.name}-{evaluation.settings.context}-{description['identity']['name'][-60:]}"
@@ -79,9 +80,10 @@ class Journal(Store):
         )
 
     def _append(self, record: Mapping[str, Any]) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("ab", buffering=0) as file:
-            file.write(_line(record))
+        with writing(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("ab") as file:  # unbuffered, a full disk would cut the line unsaid
+                file.write(_line(record))
 
 
 def _subset(description: Mapping[str, Any]) -> Any:

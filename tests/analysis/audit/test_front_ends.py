@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from spatial_evals import Evaluation, SpatialEvalsError, audit, evaluate, load_result, score
+from spatial_evals import SpatialEvalsError, audit, evaluate, load_result, score
 from spatial_evals.analysis.audit.findings import audits_in
 from support.blocks import from_boxes, from_points
 from support.lines import write_lines
@@ -109,6 +109,7 @@ def test_failed_calls_that_cost_the_verdict_fail_the_command(blocks, run, tmp_pa
         "model = lambda r: 1 / 0 if r.id == 'q3' and r.scene and 'scrambled' in r.scene.id else 'left'"
     )
     flags = ["--model", f"{file}:model", "--log-dir", tmp_path, "--json", "-o", tmp_path / "runs"]
+    flags.append("--no-opaque-ids")
     outcome = run("audit", blocks(scenes=3), *flags)
     assert outcome.status == 2 and "In the scrambled run, calls failed" in outcome.stderr
     found = json.loads(outcome.stdout)
@@ -118,7 +119,9 @@ def test_failed_calls_that_cost_the_verdict_fail_the_command(blocks, run, tmp_pa
 
 
 def exported(run, path, *flags):
-    run("export", "blocks", "--context", "points", "--n-points", 99, *flags, "-o", path)
+    run(
+        "export", "blocks", "--context", "points", "--geometry", "boxes", "--n-points", 99, *flags, "-o", path
+    )
     return list(map(json.loads, path.read_text().splitlines()))
 
 
@@ -128,7 +131,9 @@ def test_a_model_of_exported_clouds_is_audited_from_its_lines(blocks, run, tmp_p
         files[control] = tmp_path / f"{control}.jsonl"
         for row in (rows := exported(run, files[control], "--control", control, "--opaque-ids")):
             question = SimpleNamespace(pose=SimpleNamespace(**row["pose"]))
-            row["prediction"] = from_points(SimpleNamespace(points=np.load(row["points"]), question=question))
+            row["prediction"] = from_points(
+                SimpleNamespace(points=np.load(tmp_path / row["points"]), question=question)
+            )
         write_lines(files[control], rows)
     roles = ["--scrambled", files["scrambled"], "--mirrored", files["mirrored"]]
     outcome = run("audit", name, files["none"], *roles, "--json")
@@ -141,18 +146,7 @@ def test_a_model_of_exported_clouds_is_audited_from_its_lines(blocks, run, tmp_p
 def test_a_swapped_line_is_not_taken_for_the_same_question_in_the_room_shown(blocks, run, tmp_path):
     blocks(scenes=3, headings=[90])
     rows = exported(run, path := tmp_path / "swapped.jsonl", "--control", "swapped")
-    write_lines(path, [row | {"prediction": row["id"]} for row in rows])
+    write_lines(path, [row | {"prediction": f"q{at}"} for at, row in enumerate(rows)])
     report = score("blocks", path, control="swapped")
     assert [item.prediction.reply for item in report.items] == ["q0", "q1", "q2"]
     assert not any("scene" in warning for warning in report.warnings)
-
-
-def test_ids_that_name_the_scan_are_pointed_out_and_can_be_hidden(run, tmp_path):
-    scene_id, seen = Evaluation("rooms").items[0].scene_id, []
-    export = ["export", "rooms", "--control", "turned", "--limit", 1, "-o", (path := tmp_path / "out.jsonl")]
-    assert "--opaque-ids" in run(*export).stderr
-    assert "Warning" not in run(*export, "--opaque-ids").stderr and scene_id not in path.read_text()
-    options = {"control": "turned", "limit": 1, "opaque_ids": True}
-    report = evaluate("rooms", lambda request: seen.append(request) or "left", **options)
-    assert scene_id not in repr([seen, seen[0].scene]) and seen[0].id == json.loads(path.read_text())["id"]
-    assert scene_id in report.items[0].id and report.items[0].prediction.reply == "left"

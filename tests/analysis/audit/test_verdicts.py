@@ -21,7 +21,7 @@ def statuses(found):
 
 
 def test_points_and_the_pose_are_geometry(blocks):
-    found = audit(blocks(), models.from_points, context="points", n_points=256)
+    found = audit(blocks(), models.from_points, context="points", geometry="boxes", n_points=256)
     assert statuses(found) == ["not_tested", "passed", "passed", "passed"]
     assert (found.mirror_lift.value, found.mirror_lift.n, found.gains["turned"].value) == (100, 32, 0)
     assert found.reached == "stability" and "rung 4 of 4" in found.conclusion
@@ -33,7 +33,7 @@ def test_pixels_are_geometry(blocks):
 
 
 def test_a_histogram_of_colours_is_not(blocks):
-    found = audit(blocks(), models.from_histogram, context="points", n_points=256)
+    found = audit(blocks(), models.from_histogram, context="points", geometry="boxes", n_points=256)
     assert (found.uses_geometry, found.mirror_lift.value, found.gains["scrambled"].value) == (False, 0, 0)
     assert found.stable and found.reached is None
 
@@ -54,7 +54,7 @@ def test_what_only_changes_with_the_geometry_is_no_use_of_it(blocks, model):
 
 def test_knowing_every_answer_without_the_scene_has_no_lift(blocks):
     answers = {item.id: item.references[0] for item in Evaluation(blocks()).items}
-    found = audit("blocks", lambda request: answers[request.id])
+    found = audit("blocks", lambda request: answers[request.id], opaque_ids=False)
     assert (found.scores["scene"].value, found.scores["mirrored"].value) == (100, 0)
     assert (found.mirror_lift.value, found.uses_scene, found.uses_geometry) == (0, False, False)
 
@@ -117,7 +117,7 @@ def test_few_scenes_give_a_verdict_where_their_items_can(blocks, scenes, heading
     found = audit(blocks(scenes=scenes, headings=headings), from_boxes)
     assert found.uses_geometry and found.mirror_lift.p_value == pytest.approx(p_value)
     assert found.uses_scene is not False
-    assert audit("blocks", lambda request: coin(request.id)).uses_geometry is False
+    assert audit("blocks", lambda request: coin(request.id), opaque_ids=False).uses_geometry is False
 
 
 def test_within_scenes_one_world_is_not_enough(blocks):
@@ -142,12 +142,12 @@ def failing(control, every):
 
 
 def test_failed_calls_are_no_loss_and_many_give_no_verdict(blocks):
-    few = audit(blocks(), failing("scrambled", 32))
+    few = audit(blocks(), failing("scrambled", 32), opaque_ids=False)
     assert (few.uses_geometry, few.gains["scrambled"].value, few.gains["scrambled"].n) == (False, 0, 31)
-    many = audit("blocks", failing("scrambled", 2))
+    many = audit("blocks", failing("scrambled", 2), opaque_ids=False)
     assert (many.uses_scene, many.uses_geometry) == (False, None)
     assert "16 of 32 items failed" in many.conclusion
-    true = audit("blocks", failing("room", 4))
+    true = audit("blocks", failing("room", 4), opaque_ids=False)
     assert (true.uses_scene, true.uses_geometry, true.stable) == (None, None, None)
     assert true.conclusion.startswith("There is no verdict.")
 

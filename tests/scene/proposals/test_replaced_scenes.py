@@ -157,7 +157,7 @@ def test_boxes_beyond_the_room_are_a_slip_or_another_frame(data, caplog):
         sqa3d(data, object_table=write_own(data / "own.json", many)).check()
 
 
-def test_points_lie_on_the_mesh_or_else_on_the_proposals(data):
+def test_points_lie_on_the_mesh_or_if_asked_on_the_proposals(data):
     scans.write_scan(data)
     heights = {}
 
@@ -165,7 +165,9 @@ def test_points_lie_on_the_mesh_or_else_on_the_proposals(data):
         heights[request.scene.id] = request.points[:, 2].max()
         return "desk"
 
-    evaluate("sqa3d", model, data_dir=data, context="points", objects="predicted", n_points=500)
+    options = {"data_dir": data, "context": "points", "objects": "predicted", "n_points": 500}
+    evaluate("sqa3d", model, geometry="boxes", **options)
+    evaluate("sqa3d", model, limit=1, **options)
     assert heights == pytest.approx({FIRST: 2.5, SECOND: 0.9}, abs=1e-4)
 
 

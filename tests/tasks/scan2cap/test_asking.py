@@ -19,6 +19,7 @@ def requests_of(data, **options):
         "scan2cap",
         lambda request: seen.append(request) or descriptions(request.id)[0],
         data_dir=data,
+        opaque_ids=False,
         **options,
     )
     return seen, report
@@ -32,7 +33,7 @@ def predicted(data):
 @pytest.mark.parametrize("control", ["none", "turned", "mirrored", "scrambled", "swapped"])
 @pytest.mark.parametrize("context", ["graph", "points"])
 def test_the_object_is_one_of_the_scene_shown(data, context, control):
-    seen, report = requests_of(data, context=context, control=control)
+    seen, report = requests_of(data, context=context, control=control, geometry="boxes")
     for request in seen:
         subject = request.question.subject
         (shown,) = [thing for thing in request.scene.objects if thing.id == subject.id]
