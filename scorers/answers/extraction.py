@@ -8,8 +8,8 @@ from spatial_evals.scorers.answers.traces import is_cut_off, without_reasoning, 
 
 __all__ = ["VERSION", "describe", "extract", "is_cut_off", "without_reasoning"]
 
-VERSION = 2  # raise it whenever some reply is read differently, and say so in the changelog
-_OWN_CHANGES = {"boxes": 1}  # that moved no other kind
+VERSION = 3  # raise it whenever some reply is read differently, and say so in the changelog
+_UNMOVED = {"text": 2, "layout": 2}  # since that version
 
 
 def extract(kind: str, reply: str, choices: Sequence[str] = (), question: str = "") -> str | None:
@@ -34,4 +34,4 @@ def extract(kind: str, reply: str, choices: Sequence[str] = (), question: str = 
 
 def describe(kind: str) -> str:
     """The signature's name for this reading."""
-    return f"answer({kind})-v{VERSION + _OWN_CHANGES.get(kind, 0)}"
+    return f"answer({kind})-v{_UNMOVED.get(kind, VERSION)}"

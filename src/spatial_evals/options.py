@@ -110,7 +110,8 @@ class Settings(Options):
         default="answer", description="Take the answer out of the reply, or score the reply as it is."
     )
     credit_blanks: Annotated[bool, Shapes.SCORE] = Field(
-        default=False, description="Copy upstream's credit for a reply that its cleaning empties."
+        default=False,
+        description="Copy upstream's credit for replies that its cleaning empties, and for lists.",
     )
     box_format: Annotated[Literal["corners", "center-size"] | None, Shapes.SCORE] = Field(
         default=None, description="What the six numbers of a predicted box are: corners or center-size."

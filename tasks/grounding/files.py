@@ -13,7 +13,7 @@ from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Item
 from spatial_evals.runs.formats.advice import FixableInputError
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, CENTER_SIZE, CORNERS
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, CENTER_SIZE, CORNERS, corners_of
 from spatial_evals.tasks.grounding.base import BoxGrounding, Grounding, ProposalTokenError
 from spatial_evals.tasks.grounding.box_layouts import SIX_NUMBERS, AmbiguousError, NoVolumeError, numbers_of
 
@@ -30,6 +30,7 @@ _BOX_FIELDS = (
     "aabb",
 )
 _ECHO_SHARE = 0.9
+_SAME_BOX = 0.01  # metres
 _ENOUGH_ECHOES = 100  # no model is exact so often
 
 
@@ -58,7 +59,12 @@ class BoxFiles(IdFiles, BoxGrounding):
         return None if scene_id is None or ann_id in (None, "") else f"{scene_id}_{ann_id}".removesuffix(".0")
 
     def convert(self, answers: Answers, box_format: str | None, notes: list[str]) -> list[Any]:
-        """Only examines them, so that an error can advise flags. A result keeps them as they were given."""
+        """Examines them, so that an error can advise flags. A result keeps them as they were given."""
+        if not box_format and (proved := _proved_format(answers, notes)):
+            answers = [
+                (row, item, corners_of(six, proved) if (six := numbers_of(content, 6)) else content)
+                for row, item, content in answers
+            ]
         read = []
         is_unstated = not box_format and self.settings.context == EXTERNAL
         for row, item, content in answers:
@@ -92,6 +98,29 @@ class BoxFiles(IdFiles, BoxGrounding):
             f"{self.entry.name} takes {takes}{or_ids}.",
             "It can be read with {}.",
         )
+
+
+def _proved_format(answers: Answers, notes: list[str]) -> str | None:
+    """The one format in which six numbers are the true box of the object that their record predicts."""
+    proofs: dict[str, Row] = {}
+    for row, item, content in answers:
+        ids = (
+            [whole_number(row, name) for name in _ID_FIELDS if row.has(name)]
+            if numbers_of(content, 6)
+            else []
+        )
+        for box in filter(None, map(item.truth.candidates.get, ids)):
+            for form in (CORNERS, CENTER_SIZE):
+                if np.allclose(corners_of(numbers_of(content, 6) or [], form), box, 0, _SAME_BOX):
+                    proofs.setdefault(form, row)
+    if len(proofs) != 1:
+        return None
+    ((form, row),) = proofs.items()
+    notes.append(
+        f"{row.path}: six numbers are read as {form}, as those of {row.place} are then the box of the "
+        "object that it predicts."
+    )
+    return form
 
 
 def _doubt_if_true(answers: Answers, read: Sequence[Any], notes: list[str]) -> None:

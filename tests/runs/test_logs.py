@@ -67,7 +67,7 @@ def test_a_log_scores_as_its_host_did(make_log, server, tmp_path):
         assert "stub" in report.model
     other = score("sqa3d", log, extract="none", protocol="sqa3d_strict")
     assert other["em"] == 0
-    assert other.signature == host.signature.replace("answer(phrase)-v2", "none").replace(
+    assert other.signature == host.signature.replace("answer(phrase)-v3", "none").replace(
         "leo", "sqa3d_strict"
     )
     with pytest.raises(SpatialEvalsError, match="made with context blind"):

@@ -24,6 +24,7 @@ from spatial_evals.progress import tracked
 from spatial_evals.records import Asset, Item, Question
 from spatial_evals.runs.formats.exported import FIELD, describe_export
 from spatial_evals.runs.hidden_ids import hides_ids, is_blind, shown_id
+from spatial_evals.runs.launch import refuse_likelihood
 from spatial_evals.signature import short_hash
 
 
@@ -62,6 +63,7 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
     """Write the prompts of the benchmark NAME as JSON Lines. Pictures and clouds go in folders beside it."""
     evaluation = Evaluation(name, **options)
     items = evaluation.items[:limit]
+    refuse_likelihood(evaluation)
     evaluation.check_prompts(items)
     folder = output.absolute().parent
     copy = cache(partial(_copy, folder, f"{output.stem}_images"))

@@ -38,6 +38,7 @@ from spatial_evals.records import Failure, Item, Reply
 from spatial_evals.report import Report
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.journal import Digests, Journal
+from spatial_evals.runs.launch import refuse_likelihood
 from spatial_evals.runs.log import describe_run
 from spatial_evals.runs.request import Request, request_for
 from spatial_evals.runs.responses import failed, given_reply, of_exception, timed
@@ -161,6 +162,7 @@ class PythonModel:
     def asking(self, runs: Sequence[tuple[Evaluation, Sequence[Item]]]) -> Iterator[list[Job]]:
         """A job for each run. They finish together, once each has its score."""
         for evaluation, items in runs:
+            refuse_likelihood(evaluation)
             evaluation.check(items)
         file = self.function if isinstance(self.function, ModelFile) else None
         function: Any = file.load() if file else self.function

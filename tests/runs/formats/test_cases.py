@@ -50,6 +50,7 @@ def scored(name, file, **flags):
             "all_0.5",
         ),
         ("scanrefer", "by_query.json", {"answer": "ids"}, "all_0.5"),
+        ("scanrefer", "by_query.json", {}, "all_0.5"),
         ("nr3d", "by_query.json", {"prediction_field": "predicted_id"}, "all"),
         ("nr3d", "by_query.json", {}, "all"),
         ("scanrefer", "eight_corners.json", {}, "all_0.5"),

@@ -155,5 +155,5 @@ def test_scorers_load_no_reader_of_replies():
 
 def test_an_old_log_is_signed_with_the_reading_that_scored_it():
     report = load_report(Path(__file__).parents[2] / "released" / "0.1.0" / "inspect.eval")
-    assert report.signature_fields["extract"] == "answer(phrase)-v2"
+    assert report.signature_fields["extract"] == "answer(phrase)-v3"
     assert any("made with extract answer(phrase), and" in warning for warning in report.warnings)

@@ -204,7 +204,9 @@ def _rows(source: Input, reading: Reading, benchmark: Benchmark, notes: list[str
 
 def _records(rows: list[Row], reading: Reading, benchmark: Benchmark, notes: list[str]) -> list[Record]:
     from_table, named = rows[0].from_table, _named(reading, benchmark)
-    rows = plain.without_summary(benchmark.translate(rows, benchmark.settings.box_format, notes), named, notes)
+    rows = plain.without_summary(
+        benchmark.translate(rows, benchmark.settings.box_format, notes), named, notes
+    )
     answers = [*filter(None, [reading.prediction_field]), *benchmark.prediction_fields]
     return [Record.of(row, from_table, reading.named_fields, answers) for row in rows]
 
