@@ -31,6 +31,7 @@ PATHS = [
 ]
 # What is listed binds every later release, so a member is listed only by choice: here, or in a release.
 CHOSEN = {
+    "Benchmark": "possible_answers",
     "Comparison": "metrics main_metric ranking contrasts breakdowns",
     "Evaluation": "recipe",
     "Failure": "kind words",

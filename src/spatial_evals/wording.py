@@ -191,7 +191,7 @@ class Wording:
             ("examples", examples, True),
             ("instruction", instruction if self._instructs else "", True),
             ("situation", asked.situation, False),
-            *(("choices", choice, False) for choice in asked.choices),
+            *(("choices", choice, True) for choice in asked.choices),
         ]
         for name, part, is_needed in parts:
             if part not in text and _bare(part) not in _bare(text):

@@ -139,7 +139,10 @@ class SpatialTask(ConfigurableTask):
         if not (apply_chat_template and chat_template):
             return f"{system}\n\n{text}" if system else text
         messages = [{"role": "system", "content": system}] if system else []
-        return chat_template([*messages, {"role": "user", "content": text}])
+        chat = chat_template([*messages, {"role": "user", "content": text}])
+        if isinstance(chat, str) and system.strip() not in chat:  # lm-eval drops a role that a template lacks
+            return chat_template([{"role": "user", "content": f"{system}\n\n{text}"}])
+        return chat
 
     def build_all_requests(self, **arguments: Any) -> None:
         found = lm_backend.find(arguments.get("chat_template"))

@@ -151,6 +151,14 @@ def test_a_base_model_gets_a_cue_and_a_stop_and_the_signature_says_so(model):
 
 
 @slow
+def test_a_template_without_a_system_role_loses_no_system_message(model):
+    strict = "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}"
+    model.save(strict + CHAT).says = lambda prompt: "left"
+    in_lm_eval(model, system="Be brief.")
+    assert model.calls[0][0].startswith("[user]Be brief.\n\nAnswer a question")
+
+
+@slow
 def test_inspect_scores_no_prompt_beyond_the_window_and_sends_no_pictures(model, tmp_path):
     model.save(CHAT, window=128)
     given = ["--model", "hf/tiny", "-M", f"model_path={model.folder}", "--log-dir", tmp_path, "--limit", 1]
