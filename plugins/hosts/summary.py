@@ -15,6 +15,7 @@ from spatial_evals.item_scores import by_item
 from spatial_evals.records import Item, Prediction
 from spatial_evals.report import Report, measure
 from spatial_evals.scorers.resampling import Estimate
+from spatial_evals.scoring import main_metrics
 from spatial_evals.signature import short_hash
 
 _COUNTS = ("items", "missing", "unparsed", "truncated")
@@ -65,16 +66,6 @@ def mean_table(evaluation: Evaluation, reports: Sequence[Report]) -> dict[str, f
 
 def count_names(evaluation: Evaluation) -> list[str]:
     return [*_COUNTS, *(name for scorer in evaluation.scorers for name in scorer.count_names)]
-
-
-def main_metrics(evaluation: Evaluation) -> list[str]:
-    """The headline, the catalogue's main metrics, those always shown, and plugins', which were asked for."""
-    if not evaluation.has_answers:
-        return []
-    scorers = [scorer for scorer in evaluation.benchmark.scorers() if not scorer.always_shown]
-    own = {metric.name for scorer in scorers for metric in scorer.metrics}
-    main = {evaluation.headline, *evaluation.entry.main_metrics}
-    return [metric.name for metric in evaluation.metrics if metric.name in main or metric.name not in own]
 
 
 def shown(evaluation: Evaluation, values: Mapping[str, float]) -> dict[str, float]:

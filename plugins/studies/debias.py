@@ -10,13 +10,15 @@ from pathlib import Path
 import click
 
 from spatial_evals.analysis.comparison import Comparison
+from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Result
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.output import print_json
-from spatial_evals.cli.result_flags import data_dir_flag, intersect_flag, labelled_reports
-from spatial_evals.errors import InputError, OptionError, examples, warn_once
+from spatial_evals.cli.result_flags import data_dir_flag, intersect_flag
+from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.files.writing import write_json, write_text
 from spatial_evals.options import EXTERNAL
+from spatial_evals.scoring import load_report
 
 
 @dataclass(frozen=True)
@@ -111,16 +113,13 @@ def debias(
     if not paths:
         raise OptionError("Give at least one --pair FULL BLIND or --text-only RESULT.")
     refuse_overwriting(output, paths)
-    reports = labelled_reports(paths, data_dir)
-    if len(reports) > len(paths):
-        raise OptionError(
-            f"Give one run for each role, such as a samples file. These are {examples(reports)}."
-        )
+    reports = named([(str(path), load_report(path, data_dir=data_dir)) for path in paths], {})
     results = Comparison(reports, intersect, data_dir).results
     paired, unpaired = results[: 2 * len(pairs)], results[2 * len(pairs) :]
-    for result in paired[1::2] + unpaired:
-        _warn_unless_blind(result)
-    found = filtered(list(zip(paired[::2], paired[1::2], strict=True)), unpaired, metric, threshold)
+    couples = list(zip(paired[::2], paired[1::2], strict=True))
+    for some in (*couples, *([result] for result in unpaired)):
+        _require_blind(some)
+    found = filtered(couples, unpaired, metric, threshold)
     if not found.ids:
         raise InputError(
             f"All {found.items:,} items are answered without the scene, so there are no ids to write."
@@ -139,9 +138,13 @@ def debias(
     )
 
 
-def _warn_unless_blind(result: Result) -> None:
-    context = result.report.options.get("context")
-    if context not in ("blind", EXTERNAL) and result.report.options.get("control") != "swapped":
-        warn_once(
-            f"{result.label} is taken as a blind result, but its context is {context}. Check the order."
+def _require_blind(results: Sequence[Result]) -> None:
+    """The order within a pair changes nothing: both must be right."""
+    options = [result.report.options for result in results]
+    if not any(
+        one.get("context") in ("blind", EXTERNAL) or one.get("control") == "swapped" for one in options
+    ):
+        raise OptionError(
+            f"{results[-1].label} was given the scene, so the items that it got right may need it. "
+            "Give a run with the context blind, or the control swapped."
         )

@@ -27,6 +27,7 @@ from spatial_evals.runs.inputs import open_inputs
 from spatial_evals.runs.launch import Launch, run_in_host
 from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import logs_for
+from spatial_evals.runs.suites import current
 from spatial_evals.scorers.metric import Metric, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 from spatial_evals.scoring import read_run
@@ -117,12 +118,11 @@ def read_runs(
     files: Sequence[tuple[str | None, Path]], benchmark: str | None, options: Mapping[str, Any]
 ) -> list[tuple[str, Log]]:
     """Each run after its view, which is the label given with its file, or else its context and options."""
-    labelled = []
+    labelled, unlabelled = [], list[Log]()
     for label, path in files:
         (source,) = open_inputs(path)
         if source.logs:
-            runs = [run for run in source.logs if benchmark in (None, run.benchmark)]
-            runs = runs or logs_for(source.logs, path, benchmark, {})  # which says what the file holds
+            runs = logs_for([run.first for run in current([source])], path, benchmark)
         elif benchmark is None or label is None:
             raise InputError(
                 f"{path} is not a result file or a host's log. For plain predictions, name the benchmark "
@@ -132,7 +132,18 @@ def read_runs(
             evaluation, read = read_run(benchmark, [source], options)
             runs = [Log.of_report(path, evaluation.score(read))]
         labelled += [(label or run.signature_fields["context"], run) for run in runs]
+        # Unless the user says which files make a view, other models would pass for samples or views.
+        _require_one_model(runs if label else (unlabelled := [*unlabelled, *runs]))
     return labelled
+
+
+def _require_one_model(runs: Sequence[Log]) -> None:
+    for run in runs[1:]:
+        if runs[0].identity.differences(run.identity).keys() - {"model's address"}:
+            raise InputError(
+                f"{runs[0].path} and {run.path} are of different models. Give the runs of one or, to choose "
+                "among models, name each file's view as VIEW=FILE."
+            )
 
 
 def oracle_report(

@@ -26,6 +26,17 @@ def test_tables_go_to_standard_output_and_warnings_to_standard_error(run, tmp_pa
     assert "2 of 4 items have no prediction" in outcome.stderr
 
 
+def test_only_the_main_metrics_are_printed_unless_all_are_asked_for(run, file):
+    def printed(*flags):
+        first_words = {
+            line.split()[0] for line in run("score", "sqa3d", file, *flags).stdout.splitlines() if line
+        }
+        return first_words & every
+
+    every = set(run("score", "sqa3d", file, "--json").json["metrics"])
+    assert printed() == {"em", "em_refined"} and {"bleu4", "cider"} < printed("--all-metrics") == every
+
+
 def test_the_result_file_extends_the_json_document(run, file, tmp_path):
     flags = ("--json", "--model", "mine", "--context", "blind", "--extract", "answer")
     document = run("score", "sqa3d", file, "-o", tmp_path / "r.json", *flags).json

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -26,10 +27,17 @@ from spatial_evals.runs.responses import failed, of_error
 
 _Sample = Mapping[str, Any]
 _Events = Callable[[_Sample], Iterable[Mapping[str, Any]]]  # read only where a reply is empty
+_JSON_LOG = re.compile(rb'\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
 
 
 class InspectLogs(LogReader):
-    patterns = ("*.eval", "????-??-??T*.json")
+    patterns = ("*.eval", "????-??-??T*.json", "????-??-??T*.json.gz")
+
+    def wrote(self, path: Path, head: bytes) -> bool:
+        return bool(_JSON_LOG.match(head)) or (head.startswith(b"PK") and _is_eval_file(path))
+
+    def is_index(self, path: Path, head: bytes) -> bool:
+        return path.name in ("logs.json", "listing.json", "eval-set.json") and b'"task_id"' in head
 
     def read_file(self, path: Path) -> list[Log]:
         if not _is_eval_file(path):
@@ -84,6 +92,7 @@ def _logs(
         unfinished = [] if is_finished else [f"{path} is the log of an unfinished run ({status})."]
         facts = {
             "identity": identity_in(spec),
+            "is_finished": bool(is_finished),
             "generation": stored.get("generation") or generation_of(config, spec.get("model_args") or {}),
             "notes": [*stored.get("notes", ()), *unfinished],
             "read_epochs": lambda: _epochs(samples(), path, events, bool(is_finished)),

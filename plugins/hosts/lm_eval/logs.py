@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain, repeat
@@ -19,11 +20,23 @@ from spatial_evals.runs.log import Damage, Log, LogReader
 from spatial_evals.runs.merging import merge
 
 _NAMING = ("peft", "delta", "pretrained", "model", "path", "engine")
+_OWN_FILE = re.compile(rb'\{"doc_id": \d+, "doc": |\{\s*"results":\s*\{.*"alias":', re.S)
 _Lines = Callable[[], Sequence[tuple[str, Any]]]
 
 
 class LmEvalLogs(LogReader):
-    patterns = ("results_*.json", "*/results_*.json")  # lm-eval makes a subfolder for the model
+    # With --output_path NAME.json, the results are in NAME_DATE.json.
+    patterns = ("results_*.json", "results_*.json.gz", "*_????-??-??T*.json")
+
+    def logs_among(self, files: Sequence[Path]) -> list[Path]:
+        """Samples are reached through their results, unless those are gone."""
+        results = super().logs_among(files)
+        dates = set(map(_date, results))
+        samples = (file for file in files if file.match("samples_*_????-??-??T*.jsonl*"))
+        return results + [file for file in samples if _date(file) not in dates]
+
+    def wrote(self, path: Path, head: bytes) -> bool:
+        return bool(_OWN_FILE.match(head))
 
     def read_json(self, values: Sequence[tuple[str, Any]], damage: Damage) -> list[Log]:
         first = values[0][1]

@@ -31,6 +31,7 @@ from spatial_evals.runs.launch import Launch, run_in_host
 from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import logs_for
 from spatial_evals.runs.python_model import ModelFile, PythonModel, require_counts
+from spatial_evals.runs.suites import current
 from spatial_evals.scoring import load_report, read_run, report_of
 
 # Reading what an audit is given: results, hosts' logs and plain predictions, each under its role.
@@ -80,15 +81,12 @@ class _Reader:
             logs: Sequence[Log] = [Log.of_report(Path(name), given)]
         else:
             inputs = open_inputs(given)
-            if not (logs := [log for source in inputs for log in source.logs]):
+            if not (logs := [run.first for run in current(inputs)]):
                 evaluation, run = read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
                 warn_once(*run.notes)
                 return {name: evaluation.score(run)}
-        logs = [log for log in logs if log.benchmark == self.entry.name] or logs_for(
-            logs, Path(name), self.entry.name, {}
-        )
         runs = defaultdict(list)
-        for log in logs:
+        for log in logs_for(logs, Path(name), self.entry.name):
             kind = (log.options.get(option) for option in ("context", "control", "viewer"))
             runs[" ".join(str(part) for part in kind if part not in (None, NO_CONTROL))].append(log)
         return {

@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from spatial_evals.analysis.comparison import Comparison, Contrast, contrast
-from spatial_evals.analysis.naming import Name
+from spatial_evals.analysis.naming import Name, named
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.comparisons import ablation_table, leaderboard_table, pair_table
+from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table, with_interval
 from spatial_evals.cli.result_flags import (
     TABLE_FORMATS,
     bare_flag,
+    benchmark_flag,
     data_dir_flag,
     deliver,
     format_flag,
     format_of,
+    found_in,
     intersect_flag,
     is_same_file,
+    is_within,
     label_flag,
-    labelled_reports,
     output_flag,
     typeset,
 )
-from spatial_evals.errors import InputError, OptionError, examples, warn_once
+from spatial_evals.errors import InputError, OptionError, examples, inform, warn_once
 from spatial_evals.report import Report
+from spatial_evals.runs.suites import grouped
 
 
 @click.command()
@@ -39,6 +43,7 @@ from spatial_evals.report import Report
 @click.option(
     "--baseline", type=PATH, help="Set every other result against this one, with corrected p-values."
 )
+@benchmark_flag
 @label_flag
 @output_flag
 @format_flag(TABLE_FORMATS)
@@ -50,6 +55,7 @@ def compare(
     files: Sequence[Path],
     metric: str | None,
     baseline: Path | None,
+    benchmark: str | None,
     labels: Sequence[str],
     output: Path | None,
     kind: str | None,
@@ -58,32 +64,92 @@ def compare(
     data_dir: str | None,
     as_json: bool,
 ) -> None:
-    """Compare result files or logs. Two give paired differences, A minus B; more give a leaderboard."""
+    """Compare results, logs or their folders, benchmark by benchmark.
+
+    Two results give paired differences, A minus B; more give a leaderboard.
+    """
     kind = format_of(kind, output, TABLE_FORMATS)
     if baseline and baseline.exists() and not any(is_same_file(baseline, file) for file in files):
         files = [baseline, *files]
     refuse_overwriting(output, files)
-    reports = labelled_reports(files, data_dir, labels)
+    stored = found_in(files, data_dir, labels, benchmark, keep_order=len(files) == 2)
+    parts, skipped = [], {}
+    by_title = grouped(stored.results, lambda pair: _title(pair[1]))
+    subjects = {_title(some[0][1]): named(some, stored.labels) for some in by_title}
+    for title, reports in subjects.items():
+        if len(subjects) > 1 and (cause := _why_not(reports, metric, baseline)):
+            skipped[title] = cause
+        else:
+            parts.append(_compared(title, reports, metric, baseline, intersect, data_dir))
+    causes = [f"{title} {cause}" for title, cause in skipped.items()]
+    if not parts:
+        raise InputError(
+            f"Only results on one benchmark and split can be set side by side, and {'; '.join(causes)}."
+        )
+    inform(*(f"Not compared: {cause}." for cause in causes))
+    if kind == "csv" and parts[1:] and (output or not as_json):
+        raise OptionError(f"A CSV file holds one table. Choose from {', '.join(subjects)} with --benchmark.")
+    if kind and (output or not as_json):
+        deliver("\n".join(typeset(one.table(one.found, one.metric), kind, bare) for one in parts), output)
+    if as_json:
+        documents = [_about(one.found, one.metric) | one.document(one.found, one.metric) for one in parts]
+        document = {"benchmarks": documents, "not_compared": skipped} if len(subjects) > 1 else documents[0]
+        print_json(document | ({"unscored": stored.unscored} if stored.unscored else {}))
+    elif not kind:
+        for one in parts:
+            if len(subjects) > 1:
+                click.echo("\n" * (one is not parts[0]) + f"{one.title}\n{'=' * len(one.title)}\n")
+            one.show(one.found, one.metric)
+            _print_signatures(one.found)
+
+
+class _Part(NamedTuple):
+    """One benchmark's comparison, and the three ways to give it."""
+
+    title: str
+    found: Comparison
+    metric: str
+    table: Callable[[Comparison, str], Sheet]
+    document: Callable[[Comparison, str], dict[str, Any]]
+    show: Callable[[Comparison, str], None]
+
+
+def _title(report: Report) -> str:
+    return f"{report.benchmark} {report.options['split']}"
+
+
+def _why_not(reports: Mapping[str, Report], metric: str | None, baseline: Path | None) -> str:
+    if len(reports) < 2:
+        return f"has only {next(iter(reports))}"
+    if metric and not any(metric in report.metrics for report in reports.values()):
+        return f"has no metric {metric}"
+    return f"has no result of {baseline}" if baseline and not _baselines(baseline, reports) else ""
+
+
+def _compared(
+    title: str,
+    reports: Mapping[str, Report],
+    metric: str | None,
+    baseline: Path | None,
+    intersect: bool,
+    data_dir: str | None,
+) -> _Part:
     if baseline:
-        name = _baseline_name(baseline, reports)
-        reports = {name: reports[name], **reports}
+        if len(names := _baselines(baseline, reports)) != 1:
+            raise OptionError(
+                f"--baseline {baseline} must be a file with one result, or one of the names: "
+                f"{'; '.join(reports)}."
+            )
+        reports = {names[0]: reports[names[0]], **reports}
     if len(reports) < 2:
         raise OptionError("Give at least two results to compare.")
     found = Comparison(reports, intersect, data_dir)
-    name = _checked_metric(found, metric)
+    facts = title, found, _checked_metric(found, metric)
     if baseline:
-        table, document, show = ablation_table, _ablation_document, _print_ablation
-    elif len(reports) == 2:
-        table, document, show = pair_table, _pair_document, _print_pair
-    else:
-        table, document, show = leaderboard_table, _ranks_document, _print_ranks
-    if kind and (output or not as_json):
-        deliver(typeset(table(found, name), kind, bare), output)
-    if as_json:
-        print_json(_about(found, name) | document(found, name))
-    elif not kind:
-        show(found, name)
-        _print_signatures(found)
+        return _Part(*facts, ablation_table, _ablation_document, _print_ablation)
+    if len(reports) == 2:
+        return _Part(*facts, pair_table, _pair_document, _print_pair)
+    return _Part(*facts, leaderboard_table, _ranks_document, _print_ranks)
 
 
 def _checked_metric(found: Comparison, metric: str | None) -> str:
@@ -104,15 +170,14 @@ def _checked_metric(found: Comparison, metric: str | None) -> str:
     return name
 
 
-def _baseline_name(baseline: Path, reports: Mapping[str, Report]) -> str:
+def _baselines(baseline: Path, reports: Mapping[str, Report]) -> list[Name]:
+    """The results at that path, or else of that name, or else of that model."""
     names = [Name.of(key, report) for key, report in reports.items()]
-    found = [name for name in names if is_same_file(name.source, baseline)]
-    found = found or [name for name in names if Path(name) == baseline]
-    if len(found) != 1:
-        raise OptionError(
-            f"--baseline {baseline} must be a file with one result, or one of the names: {'; '.join(names)}."
-        )
-    return found[0]
+    return (
+        [name for name in names if is_within(name.source, baseline)]
+        or [name for name in names if Path(name) == baseline]
+        or [name for name in names if Path(name.subject) == baseline]
+    )
 
 
 def _file(result: Result) -> dict[str, str]:

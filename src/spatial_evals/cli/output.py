@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -78,9 +78,9 @@ def p_value(value: float | None) -> str:
     return "-" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def print_report(report: Report) -> None:
-    """Metrics over no items are left out."""
-    scores = {name: score for name, score in report.metrics.items() if score.n}
+def print_report(report: Report, shown: Collection[str] | None = None) -> None:
+    """Metrics over no items are left out, and so are those not ``shown``, if that is given."""
+    scores = {n: score for n, score in report.metrics.items() if score.n and (shown is None or n in shown)}
     if scores:
         print_table(
             ["metric", "value", "stderr", "95% interval", "n"],

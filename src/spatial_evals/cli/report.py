@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from spatial_evals.analysis.naming import Name, unused
+from spatial_evals.analysis.naming import Name, named, unused
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
@@ -19,12 +19,13 @@ from spatial_evals.cli.output import print_json
 from spatial_evals.cli.result_flags import (
     TABLE_FORMATS,
     bare_flag,
+    benchmark_flag,
     data_dir_flag,
     deliver,
     format_flag,
     format_of,
+    found_in,
     label_flag,
-    labelled_reports,
     output_flag,
     typeset,
 )
@@ -55,6 +56,7 @@ _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
 @click.option("--published", is_flag=True, help="Add published rows to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
 @bare_flag
+@benchmark_flag
 @label_flag
 @data_dir_flag
 @json_flag
@@ -67,11 +69,12 @@ def report(
     published: bool,
     intervals: bool,
     bare: bool,
+    benchmark: str | None,
     labels: Sequence[str],
     data_dir: str | None,
     as_json: bool,
 ) -> None:
-    """Write result files or logs as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
+    """Write results, logs or folders as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
     kind = format_of(kind, output, _FORMATS) or "md"
     words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
     asks_for_paper = bool(columns or published or intervals)
@@ -81,8 +84,10 @@ def report(
     if kind == "html" and columns:
         raise OptionError("--columns is for Markdown, CSV and LaTeX. The HTML page chooses its own.")
     refuse_overwriting(output, files)
-    reports = labelled_reports(files, data_dir, labels)
+    found = found_in(files, data_dir, labels, benchmark)
+    reports = named(found.results, found.labels)
     document: dict[str, Any] = {"output": output, "results": _by_file(reports)} if as_json else {}
+    document |= {"unscored": found.unscored} if found.unscored else {}
     with without_downloads():  # a report shows what is at hand
         if table == "paper" and kind != "html":
             sheet = paper_table(reports, data_dir, words, published, intervals)
@@ -126,5 +131,8 @@ def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:
             if len(tasks[name.source]) > 1
             else name.source
         )
-        documents[unused(key, documents)] = reports[name].to_dict() | {"label": name}
+        documents[unused(key, documents)] = reports[name].to_dict() | {
+            "label": name,
+            "model": reports[name].model,
+        }
     return documents

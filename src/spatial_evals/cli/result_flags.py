@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import with_current_intervals
 from spatial_evals.analysis.tables.booktabs import latex
 from spatial_evals.analysis.tables.sheet import Sheet
@@ -19,9 +19,10 @@ from spatial_evals.cli.arguments import PATH
 from spatial_evals.errors import OptionError, ServiceError, examples
 from spatial_evals.files.writing import write_text
 from spatial_evals.report import Report
-from spatial_evals.runs.inputs import Reading, open_path
+from spatial_evals.runs.inputs import Reading, open_inputs
 from spatial_evals.runs.merging import task_of
-from spatial_evals.scoring import load_report, report_of
+from spatial_evals.runs.suites import StoredRun, grouped, runs_in, with_numbers_in_order
+from spatial_evals.scoring import each_scored, of_benchmark, report_of, require_logs
 
 # Result files and logs as the analysis commands take them.
 
@@ -34,17 +35,57 @@ label_flag = click.option(
     "labels",
     metavar="FILE=NAME",
     multiple=True,
-    help="Call this file's result NAME, in place of its model and input. May be repeated.",
+    help="Call the result in this file or folder NAME, in place of its model and input. May be repeated.",
 )
 
 
-def labelled_reports(
-    paths: Sequence[Path], data_dir: str | None, labels: Sequence[str] = ()
-) -> dict[str, Report]:
-    """The reports in these files, in order, each under a ``Name`` of its own."""
-    by_file = _labels_by_file(labels, paths)
-    found = [(str(path), report) for path in paths for report in reports_in(path, data_dir)]
-    return named(found, by_file)
+benchmark_flag = click.option("--benchmark", metavar="NAME", help="Take only the results on this benchmark.")
+
+
+@dataclass(frozen=True)
+class Found:
+    """The results under some paths. Each goes by the path given or, if that holds many, by its file."""
+
+    results: Sequence[tuple[str, Report]]
+    labels: Mapping[str, str]  # the user's, by that path
+    unscored: Sequence[Mapping[str, Any]]  # the runs and files that have no score, for --json
+
+
+def found_in(
+    paths: Sequence[Path],
+    data_dir: str | None,
+    labels: Sequence[str] = (),
+    benchmark: str | None = None,
+    keep_order: bool = False,
+) -> Found:
+    """Unless ``keep_order``, paths in a shell's order have their checkpoints put in that of their numbers."""
+    paths = [path.expanduser() for path in paths]
+    inputs = open_inputs(list(dict.fromkeys(paths)), tolerant=True)
+    require_logs(inputs)
+    runs = runs_in(of_benchmark(inputs, benchmark))
+    by_path = {some[0].given: some for some in grouped(runs, lambda run: run.given)}
+    runs = [run for path in paths for run in by_path.get(path, ())]  # a path that is repeated counts again
+    if not keep_order:
+        runs = with_numbers_in_order(runs)
+    label_of = _labels_by_run(labels, runs, paths)
+    scored, unscored = each_scored(runs, partial(_report, data_dir=data_dir), inputs)
+
+    def source(run: StoredRun) -> str:
+        peers = by_path[run.given]
+        is_all = len({(one.model, label_of.get(one)) for one in peers}) == 1
+        return str(
+            run.given
+            if is_all and len({task_of(one.first) for one in peers}) == len(peers)
+            else run.first.path
+        )
+
+    results = [(source(run), report) for run, report in scored]
+    return Found(results, {source(run): name for run, name in label_of.items()}, unscored)
+
+
+def is_within(path: Path | str, place: Path | str) -> bool:
+    """Whether the path is that file or folder, or lies in it."""
+    return any(is_same_file(part, place) for part in (Path(path), *Path(path).absolute().parents))
 
 
 def is_same_file(one: Path | str, other: Path | str) -> bool:
@@ -52,34 +93,45 @@ def is_same_file(one: Path | str, other: Path | str) -> bool:
     return os.path.realpath(os.path.expanduser(one)) == os.path.realpath(os.path.expanduser(other))  # noqa: PTH111
 
 
-def _labels_by_file(labels: Sequence[str], paths: Sequence[Path]) -> dict[str, str]:
-    by_file: dict[str, str] = {}
+def _labels_by_run(
+    labels: Sequence[str], runs: Sequence[StoredRun], paths: Sequence[Path]
+) -> dict[StoredRun, str]:
+    by_run: dict[StoredRun, str] = {}
     for label in labels:
         # Both a path and a name may hold the sign.
         readings = [(label[:at], label[at + 1 :].strip()) for at, sign in enumerate(label) if sign == "="]
-        meant = {str(path): name for file, name in readings for path in paths if is_same_file(file, path)}
+        meant = {
+            run: name
+            for file, name in readings
+            for run in runs
+            if file and any(is_within(own, file) for own in run.files)
+        }
         if not meant or not all(meant.values()):
             raise OptionError(
-                f"Cannot use --label {label!r}. Write FILE=NAME, where FILE is one of {examples(paths)}."
+                f"Cannot use --label {label!r}. Write FILE=NAME, where FILE is one of {examples(paths)}, "
+                "or lies in one."
             )
-        for file, name in meant.items():
-            if by_file.setdefault(file, name) != name:
-                raise OptionError(f"{file} is labelled both {by_file[file]!r} and {name!r}. Give one label.")
-    return by_file
+        if len(models := dict.fromkeys(run.model for run in meant)) > 1:
+            raise OptionError(
+                f"--label {label!r} would give one name to several models: {examples(models)}. "
+                "Label the folder or the file of each."
+            )
+        for run, name in meant.items():
+            if by_run.setdefault(run, name) != name:
+                raise OptionError(
+                    f"{run.first.path} is labelled both {by_run[run]!r} and {name!r}. Give one label."
+                )
+    return by_run
 
 
-def reports_in(path: Path, data_dir: str | None) -> list[Report]:
-    """One report, or one for each task where lm-eval or a folder keeps several together."""
-    tasks = defaultdict(list)
-    for log in open_path(path.expanduser()).logs:
-        tasks[task_of(log)].append(log)
-    flags = {"data_dir": data_dir} if data_dir else {}
+def _report(run: StoredRun, data_dir: str | None) -> Report:
     try:
-        reports = [report_of(shards, Reading(), flags) for shards in tasks.values()] or [load_report(path)]
+        report = report_of(run.logs, Reading(), {"data_dir": data_dir} if data_dir else {})
     except ServiceError as error:
+        path = run.first.path
         remedy = f"For that, make a result file first: spatial-evals score NAME {path} --keep-going -o RESULT"
         raise ServiceError(f"{path}: {error} {remedy}") from None
-    return [with_current_intervals(report, data_dir) for report in reports]
+    return with_current_intervals(report, data_dir)
 
 
 # Writing the table.

@@ -65,6 +65,7 @@ class Log:
     report: Report | None = field(default=None, repr=False)  # a result file's own scores
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
     identity: Identity = field(default_factory=Identity, repr=False)  # the model's arguments and address
+    is_finished: bool = True  # False if it was interrupted, or is still being written
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "identity", identity_of(self.model, self.identity))
@@ -143,7 +144,19 @@ class LogReader:
     """Finds the runs in a host's files. Each method returns none for a file of another kind."""
 
     patterns: ClassVar[tuple[str, ...]] = ()
-    """Globs that find this host's logs in a folder."""
+    """Globs that find this host's logs in a folder, at any depth."""
+
+    def logs_among(self, files: Sequence[Path]) -> list[Path]:
+        """Which files of one folder to open."""
+        return [file for file in files if any(map(file.absolute().match, self.patterns))]
+
+    def wrote(self, path: Path, head: bytes) -> bool:
+        """Whether a file that starts so is this host's log of any task. Those of others are passed over."""
+        return False
+
+    def is_index(self, path: Path, head: bytes) -> bool:
+        """Whether it is a file in which this host only lists its logs."""
+        return False
 
     def read_file(self, path: Path) -> Sequence[Log]:
         """The runs in a file that is not JSON. Every file is offered, so look cheaply."""

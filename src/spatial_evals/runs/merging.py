@@ -61,18 +61,18 @@ def _input(options: Mapping[str, Any]) -> str:
     )
 
 
-def logs_for(logs: Sequence[Log], path: Path, benchmark: str | None, options: Mapping[str, Any]) -> list[Log]:
-    """Those of one file's or folder's logs that are meant: a host may keep several tasks together."""
+def logs_for(logs: Sequence[Log], path: Path, benchmark: str | None) -> list[Log]:
+    """Those of the benchmark, which must be some: a host may keep several tasks together."""
+    if wanted := [log for log in logs if benchmark in (None, log.benchmark)]:
+        return wanted
     held = ", ".join(dict.fromkeys(f"{log.benchmark} ({task_of(log)[1]})" for log in logs))
-    wanted = [log for log in logs if benchmark in (None, log.benchmark)]
-    if not wanted:
-        raise OptionError(f"{path} is a run of {held}, not of {benchmark}. Name that benchmark.")
-    wanted = [log for log in wanted if task_of(log)[1] == _input(options)] or wanted
-    if len(set(map(task_of, wanted))) > 1:
-        raise InputError(
-            f"{path} holds several runs: {held}. Give one log or samples file, or choose with --context."
-        )
-    return wanted
+    raise OptionError(f"{path} is a run of {held}, not of {benchmark}. Name that benchmark.")
+
+
+def logs_with(logs: Sequence[Log], options: Mapping[str, Any]) -> Sequence[Log]:
+    """Those of the split and the input that the options name, if there are any."""
+    logs = [log for log in logs if log.options.get("split") == options.get("split")] or logs
+    return [log for log in logs if task_of(log)[1] == _input(options)] or logs
 
 
 def joined(
@@ -101,7 +101,7 @@ def joined(
             remedy = " or, if they are one model, name it with --model" if is_nominal else ""
             raise InputError(
                 f"{first.path} and {other.path} are not shards of one run: {'; '.join(map(str, changes))}. "
-                f"Score them one at a time{remedy}."
+                f"Score them one at a time{remedy}. Their folder gives a row to each run in it."
             )
     first = logs[0]
     if len({len(log.epochs) for log in logs}) > 1:

@@ -21,10 +21,13 @@ def test_it_keeps_what_needs_the_scene_and_subset_takes_the_file(run, tmp_path):
     assert "|subset:5-" in scored["signature"]
 
 
-def test_a_pair_in_the_wrong_order_draws_a_warning(run, tmp_path):
+def test_a_run_that_saw_the_scene_is_no_blind_one(run, tmp_path):
     full = write_result(tmp_path / "full", lambda at: at < 2, 8)
     blind = write_result(tmp_path / "blind", lambda at: at < 1, 8, context="blind")
-    assert "Check the order" in run("debias", "--pair", blind, full, "-o", tmp_path / "ids").stderr
+    for pair in ((blind, full), (full, blind)):
+        assert run("debias", "--pair", *pair, "-o", tmp_path / "ids", "--json").json["kept"] == 7
+    for flags in (("--pair", full, full), ("--text-only", full)):
+        assert "was given the scene" in run("debias", *flags, "-o", tmp_path / "ids").stderr
     assert run("debias", "--pair", full, blind, "-o", full).status == 2
 
 
