@@ -208,7 +208,7 @@ class IdealBench(Benchmark):
 
     def signature(self) -> dict[str, str]:
         # The folder decides which scenes there are, so their number is worth seeing.
-        fields = {"scenes": str(len(self.items))}
+        fields = {"scenes": with_options(str(len(self.items)), self._scene_set.departures())}
         if self.settings.split == "rooms":
             fields["split"] = with_options("rooms", {"seed": self.settings.seed})
         if self.settings.context != EXTERNAL:

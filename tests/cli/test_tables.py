@@ -89,6 +89,19 @@ def test_a_leaderboard_names_its_files_and_a_privileged_input(run, saved):
 
 
 @pytest.mark.slow
+def test_without_the_data_cider_has_no_value_on_fewer_items(run, tmp_path):
+    write_scanqa(tmp_path / "data")
+    for name, rows in (("all", SCANQA), ("some", SCANQA[:2])):
+        answers = save(tmp_path / "answers.json", {row[0]: row[3][0] for row in rows})
+        run("score", "scanqa", answers, "--data-dir", tmp_path / "data", "--partial", "-o", tmp_path / name)
+    command = ["compare", tmp_path / "all", tmp_path / "some", "--intersect", "--json"]
+    assert run(*command).json["metrics"]["cider"]["value"] == 0
+    (tmp_path / "data").rename(tmp_path / "moved")
+    metrics = run(*command).json["metrics"]
+    assert (metrics["cider"]["value"], metrics["em"]["value"]) == (None, 0)
+
+
+@pytest.mark.slow
 def test_each_type_is_a_corpus_of_its_own_for_cider(run, tmp_path):
     write_scanqa(tmp_path / "data")
     answers = save(tmp_path / "answers.json", {row[0]: row[3][0] for row in SCANQA})

@@ -18,6 +18,13 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
+class Official(_Strict):
+    """What tells a split's official data from any other, where the catalogue has no hashes of files."""
+
+    ids: str = ".*"  # a regular expression that every item's id matches
+    signature: dict[str, str] = {}  # fields that a result's signature has
+
+
 class Headings(_Strict):
     """One benchmark's. A column is ``METRIC``, or ``METRIC:TAG=VALUE`` for a part of its breakdown."""
 
@@ -27,6 +34,7 @@ class Headings(_Strict):
     preset: tuple[str, ...] = ()  # what the benchmark's name stands for in --columns
     headings: dict[str, str] = {}
     published_protocols: bool = True  # False where a paper's protocol says nothing of this benchmark
+    official: dict[str, Official] = {}  # by split
 
 
 class PublishedRow(_Strict):

@@ -39,6 +39,7 @@ class Result:
         self._whole = self
         self._parts: dict[frozenset[Key], Result] = {}
         self._measured: dict[Scorer, Sequence[ScoredItem]] = {}
+        self._values: dict[str, dict[str, float]] = {}
         self._scores: dict[tuple[Scorer, Breakdown | None], dict[str, Resampled]] = {}
 
     def __repr__(self) -> str:
@@ -109,33 +110,32 @@ class Result:
         return dict(sorted(found.items()))
 
     def measured(self, metric: str) -> Sequence[ScoredItem]:
-        """The items with that metric's statistics. CIDEr and group scores depend on the other items."""
+        """The items with that metric's statistics.
+
+        CIDEr and group scores depend on the other items, so without the data a part has none.
+        """
         scorer = self._scorer(metric)
         if scorer.standalone or self._whole is self:
             return self.items
         if scorer not in self._measured:
-            truth = self._known("cannot be scored again on fewer items, and keeps the weights of all")
+            truth = self._known("has no score on fewer items for metrics such as CIDEr and VRS")
+            items = self.items if truth else ()
             with without_downloads():
-                self._measured[scorer] = (
-                    self.items
-                    if truth is None
-                    else measure(
-                        [scorer],
-                        [truth[item.id] for item in self.items],
-                        [item.prediction for item in self.items],
-                    )
-                )
+                known = [truth[item.id] for item in items] if truth else []
+                self._measured[scorer] = measure([scorer], known, [item.prediction for item in items])
         return self._measured[scorer]
 
     def item_values(self, metric: str) -> dict[str, float]:
         """By id, each item's own score, or NaN."""
-        items = self.measured(metric)
-        values = own_scores(self.metrics[metric], items) if items else np.zeros(0)
-        return dict(zip((item.id for item in items), values.tolist(), strict=True))
+        if metric not in self._values:  # every pair of runs asks for them
+            items = self.measured(metric)
+            values = own_scores(self.metrics[metric], items) if items else np.full(len(self.items), np.nan)
+            self._values[metric] = dict(zip((item.id for item in self.items), values.tolist(), strict=True))
+        return self._values[metric]
 
     def score(self, metric: str, part: Breakdown | None = None) -> Resampled | None:
         """On all its items, or on one part of the breakdown. None if undefined, or without its data."""
-        if not self.items or metric not in self.metrics or (part and part not in self.breakdown):
+        if metric not in self.metrics or not self.measured(metric) or (part and part not in self.breakdown):
             return None
         scorer = self._scorer(metric)
         if (scorer, part) not in self._scores:

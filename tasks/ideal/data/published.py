@@ -12,7 +12,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spatial_evals.data.cache import lock
 from spatial_evals.data.folder import DataFolder
@@ -64,7 +64,9 @@ class PublishedScenes(SceneSet):
             self.root = data.root
         self._data = data
         self._repository = chosen or official
-        self._chosen = chosen
+        self._official, self._chosen = official, chosen
+        self._is_compared = False
+        self._departures: dict[str, Any] = {}  # found while the files are compared with the listing
         self._revision: str | None = None  # the saved listing's
 
     @cached_property
@@ -198,6 +200,7 @@ class PublishedScenes(SceneSet):
             return listed["blob"] if listed else ""
         found = blob_id(read_bytes(path))
         if listed and listed["blob"] != found:
+            self._departures["edited"] = True
             warn_once(
                 f"Annotations in {self.root} differ from {LISTING_FILE}: they were edited, or the repository "
                 "has changed. They are used as they are, and from now on the signature shows that."
@@ -210,12 +213,20 @@ class PublishedScenes(SceneSet):
             for scene in self.scenes
             for name in ANNOTATION_FILES
         }
+        self._is_compared = True
         if absent := [name for name, fingerprint in files.items() if not fingerprint]:
+            self._departures |= {} if self._listing else {"lacking": len(absent)}
             warn_once(
                 f"{self.root} lacks {examples(absent)}. As upstream, a scene without objects_in_view.json "
                 "is scored on all its objects, and one without metadata.json in the world's frame."
             )
         return short_hash(f"{name}:{fingerprint}" for name, fingerprint in sorted(files.items()))
+
+    def departures(self) -> dict[str, Any]:
+        if not self._is_compared:
+            self.data_hash()
+        other = {"repository": self._repository} if self._repository != self._official else {}
+        return other | self._departures
 
     def picture_key(self, scene: StoredScene) -> str:
         try:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from spatial_evals.errors import warn_once
 from spatial_evals.records import Asset
@@ -66,6 +67,10 @@ class SceneSet(ABC):
     @abstractmethod
     def picture_key(self, scene: StoredScene) -> str:
         """Changes whenever the scene's picture does."""
+
+    def departures(self) -> dict[str, Any]:
+        """How it differs from the published set in ways that its ids and their number do not show."""
+        return {}
 
     def check_picture(self, scene: StoredScene) -> None:  # noqa: B027
         """Raise if the picture is absent and cannot be had."""

@@ -1,9 +1,19 @@
 import csv
+import re
+from dataclasses import replace
 
+import pytest
+
+from spatial_evals import score
 from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import FRAGMENTS_VARIABLE, load_catalogue
+from spatial_evals.records import Prediction
+from spatial_evals.report import Report, ScoredItem
+from spatial_evals.scorers.resampling import Estimate
+from support.predictions import ANSWERS, write_sqa3d
 from support.tables import notes_of, rooms_report, share
 
 
@@ -64,3 +74,55 @@ def test_a_fragment_supplies_its_own_rows_and_they_keep_to_their_split(tmp_path,
     assert len(paper_table({"a": rooms_report(share(50))}, published=True).blocks) == 1
     (row,) = paper_table({"a": rooms_report(share(50), split="train")}, published=True).blocks[1].rows
     assert (row.stubs, row.cells[0].text) == (["Old", "unknown"], "12.3")
+
+
+def on_ideal(ids, scenes):
+    """A result without replies, of which only the ids and the signature matter."""
+    items = [ScoredItem(key, Prediction(key, "missing"), {}) for key in ids]
+    fields = {"data": "0123", "protocol": "ideal", "scenes": scenes}
+    options, scores = {"split": "test", "protocol": "ideal"}, {"overall": Estimate(90.0)}
+    return Report("ideal_bench", options, fields, {"items": len(items)}, scores, {}, items=items)
+
+
+@pytest.mark.parametrize(
+    ("ids", "scenes", "is_official"),
+    [
+        (["kitchen_s1256694276"], "1000", True),
+        (["kitchen_g7n000"], "1000", False),
+        (["kitchen_s1256694276"], "6", False),
+        (["kitchen_s1256694276"], "1000(edited=yes)", False),
+    ],
+)
+def test_only_the_published_scenes_are_ideal_bench(ids, scenes, is_official):
+    assert (other_data(on_ideal(ids, scenes)) == "") == is_official
+
+
+@pytest.mark.slow
+def test_generated_scenes_have_their_own_column_and_no_published_rows(run, tmp_path):
+    data, result = tmp_path / "fresh", tmp_path / "result.json"
+    run("ideal", "generate", "-o", data, "--per-type", 1)
+    replies = {folder.name: "{}" for folder in data.glob("*/*")}
+    score("ideal_bench", replies, data_dir=data).save(result)
+    table = run("report", result, "--published").stdout
+    assert "IDEAL-Bench (other data " in table and "IDEAL-Bench test" not in table and "Gemini" not in table
+    run("report", result, "--published", "-o", tmp_path / "page.html")
+    assert "Gemini" not in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_a_published_figure_shares_a_column_only_with_the_whole_official_split(reference_data, tmp_path):
+    file = reference_data / "predictions" / "llava3d_7b_sqa3d_test.jsonl"
+    write_sqa3d(tmp_path)
+    inline = [{"response_pred": "yes", "response_gt": ["yes"]}]
+    reports = {
+        "whole": score("sqa3d", file, data_dir=reference_data),
+        "pilot": score("sqa3d", file, data_dir=reference_data, sample=20),
+        "small": score("sqa3d", ANSWERS, data_dir=tmp_path),
+        "inline": score("sqa3d", inline, inline_references=True),
+    }
+    sheet = paper_table({name: replace(one, model=name) for name, one in reports.items()}, published=True)
+    names = [re.sub(r" [0-9a-f]{8}", "", column.name) for column in sheet.columns]
+    assert names == [f"SQA3D{words} EM" for words in ("", " (partial)", " (other data)", " (own references)")]
+    own, published = ([[bool(cell) for cell in row.cells] for row in block.rows] for block in sheet.blocks)
+    assert own == [[at == row for at in range(4)] for row in range(4)]
+    assert all(row == own[0] for row in published)

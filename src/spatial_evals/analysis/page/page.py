@@ -15,6 +15,7 @@ import jinja2
 from spatial_evals import __version__
 from spatial_evals.analysis.audit.findings import audits_in
 from spatial_evals.analysis.audit.roles import BLIND, CONTROLS
+from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.page.browser import browser_data
 from spatial_evals.analysis.page.results import Section, sections_of
 from spatial_evals.analysis.page.verdict_text import apart, noise_text, p_text, verdict
@@ -128,6 +129,7 @@ def _summary(section: Section, data_dir: Path | str | None) -> dict[str, Any]:
     evaluation = section.results[0].evaluation
     audits = audits_in(reports, data_dir)
     is_one_audit = len(audits) == 1 and set(audits[0].labels.values()) >= reports.keys()
+    is_official = not any(map(other_data, reports.values()))
     return {
         "section": section,
         "entry": evaluation.entry,
@@ -138,5 +140,7 @@ def _summary(section: Section, data_dir: Path | str | None) -> dict[str, Any]:
         # Beside a blind run alone, the comparison says all that a ladder would.
         "audit_leads": is_one_audit and len(reports) > 2,
         "plots": {name: plots(reports, name) for name in section.measures},
-        "published": listings.published(evaluation.entry.name, evaluation.settings.split),
+        "published": listings.published(evaluation.entry.name, evaluation.settings.split)
+        if is_official
+        else None,
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.result import Result
 from spatial_evals.extend.catalogues import load_catalogue
 
@@ -19,7 +20,7 @@ def caveats(results: Sequence[Result]) -> list[str]:
     ].recipe.privileged
     notes += load_conventions().task_notes(fields).values()
     entry = load_catalogue().benchmarks.get(first.benchmark)
-    split = entry.splits.get(first.options["split"]) if entry else None
+    split = entry.splits.get(first.options["split"]) if entry and not other_data(first) else None
     count, whole = first.counts["items"], split.items if split else None
     if "subset" in fields or count < (whole or 0):
         of = f" of {whole:,}" if whole and whole > count else ""

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from spatial_evals.analysis.conventions import Conventions
+from spatial_evals.analysis.conventions import Conventions, PublishedRow
+from spatial_evals.analysis.official import is_partial, other_data
 from spatial_evals.analysis.tables.sheet import Column
 from spatial_evals.errors import OptionError
 from spatial_evals.extend.catalogues import load_catalogue
@@ -14,13 +16,34 @@ from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate
 
 
+class Subject(NamedTuple):
+    """What a group of columns is about."""
+
+    benchmark: str
+    split: str
+    data: str = ""  # empty for the official data
+
+
 @dataclass(frozen=True)
 class Score:
     """What one column holds."""
 
-    benchmark: str
-    split: str
+    subject: Subject
     key: str  # METRIC or METRIC:TAG=VALUE
+    partial: bool | None = None  # beside published figures, partial runs and whole ones have a column each
+
+    @property
+    def benchmark(self) -> str:
+        return self.subject.benchmark
+
+    @property
+    def split(self) -> str:
+        return self.subject.split
+
+    @property
+    def qualifiers(self) -> list[str]:
+        """What sets it apart from the split on which papers report."""
+        return list(filter(None, [self.subject.data, "partial" if self.partial else ""]))
 
     @property
     def metric(self) -> str:
@@ -33,8 +56,11 @@ class Score:
 
     def of(self, report: Report) -> Estimate | None:
         """None if the result is on something else, or lacks this score."""
-        if subject_of(report) != (self.benchmark, self.split):
-            return None
+        is_own = subject_of(report) == self.subject and self.partial in (None, is_partial(report))
+        return self.among(report) if is_own else None
+
+    def among(self, report: Report) -> Estimate | None:
+        """The score, whatever the result is on."""
         part = self.part
         score = (report.breakdown.get(part[0], {}).get(part[1], {}) if part else report.metrics).get(
             self.metric
@@ -42,8 +68,8 @@ class Score:
         return score if score and score.value is not None else None
 
 
-def subject_of(report: Report) -> tuple[str, str]:
-    return report.benchmark, report.options["split"]
+def subject_of(report: Report) -> Subject:
+    return Subject(report.benchmark, report.options["split"], other_data(report))
 
 
 def default_split(benchmark: str) -> str | None:
@@ -51,24 +77,46 @@ def default_split(benchmark: str) -> str | None:
     return next(iter(entry.splits)) if entry else None
 
 
-def measures_for(reports: Sequence[Report], wanted: Sequence[str], conventions: Conventions) -> list[Score]:
-    """The columns asked for, else the default ones. A benchmark's stay together, a group for each split."""
+def measures_for(
+    reports: Sequence[Report], wanted: Sequence[str], conventions: Conventions, published: bool = False
+) -> list[Score]:
+    """The columns asked for, else the default ones. A benchmark's stay together, a group for each subject."""
     given = {report.benchmark for report in reports}
     order = dict.fromkeys([*conventions.benchmarks, *load_catalogue().benchmarks, *sorted(given)])
     by_benchmark = {name: [r for r in reports if r.benchmark == name] for name in order if name in given}
     chosen = [pair for word in wanted for pair in _chosen(word, by_benchmark, conventions)]
     measures = []
     for benchmark in dict.fromkeys(name for name, _ in chosen) if wanted else by_benchmark:
-        splits = dict.fromkeys(report.options["split"] for report in by_benchmark[benchmark])
-        for split in sorted(splits, key=default_split(benchmark).__ne__):
-            own = [report for report in reports if subject_of(report) == (benchmark, split)]
-            keys = [key for name, key in chosen if name == benchmark] or _defaults(own, conventions)
-            measures += [Score(benchmark, split, key) for key in dict.fromkeys(keys)]
+        groups: dict[tuple[Subject, bool | None], list[Report]] = {}
+        for report in by_benchmark[benchmark]:
+            subject = subject_of(report)
+            is_split = published and _has_figures(subject, conventions)
+            # The whole split's column holds the published figures, even if no result shares it.
+            for partial in {False, is_partial(report)} if is_split else [None]:
+                groups.setdefault((subject, partial), []).append(report)
+        first = default_split(benchmark)
+        for subject, partial in sorted(
+            groups, key=lambda g: (g[0].split != first, bool(g[0].data), bool(g[1]))
+        ):
+            keys = [key for name, key in chosen if name == benchmark]
+            keys = keys or _defaults(groups[subject, partial], conventions)
+            measures += [Score(subject, key, partial) for key in dict.fromkeys(keys)]
     return measures
 
 
+def figures_on(benchmark: str, split: str, row: PublishedRow) -> dict[str, float]:
+    """The row's figures on one split."""
+    bare = row.scores.get(benchmark, {}) if split == default_split(benchmark) else {}
+    return bare | row.scores.get(f"{benchmark}/{split}", {})
+
+
+def _has_figures(subject: Subject, conventions: Conventions) -> bool:
+    rows = (row for source in conventions.published for row in source.rows)
+    return not subject.data and any(figures_on(subject.benchmark, subject.split, row) for row in rows)
+
+
 def _has(report: Report, key: str) -> bool:
-    return Score(*subject_of(report), key).of(report) is not None
+    return Score(Subject(report.benchmark, ""), key).among(report) is not None
 
 
 def _defaults(reports: Sequence[Report], conventions: Conventions) -> list[str]:
@@ -120,14 +168,17 @@ def _keys(reports: Sequence[Report], near: str) -> list[str]:
 def column_of(measure: Score, measures: Sequence[Score], conventions: Conventions) -> Column:
     """Its headings. The split is named unless it is the benchmark's default and stands alone."""
     benchmark = measure.benchmark
-    own = [other for other in measures if (other.benchmark, other.split) == (benchmark, measure.split)]
+    own = [
+        other for other in measures if (other.subject, other.partial) == (measure.subject, measure.partial)
+    ]
     heading = conventions.heading(benchmark, measure.metric) or measure.metric
     if measure.part:
         part = conventions.heading(benchmark, measure.key) or measure.part[1]
         heading = part if len({other.metric for other in own}) == 1 else f"{heading} {part}"
     title = conventions.title(benchmark)
-    if {other.split for other in measures if other.benchmark == benchmark} != {default_split(benchmark)}:
-        title += f" ({measure.split})"
+    splits = {other.split for other in measures if other.benchmark == benchmark}
+    if words := [measure.split] * (splits != {default_split(benchmark)}) + measure.qualifiers:
+        title += f" ({', '.join(words)})"
     if any(other.part for other in own) and len({other.metric for other in own}) == 1:
         title, heading = (
             f"{title} {conventions.heading(benchmark, measure.metric) or measure.metric}",

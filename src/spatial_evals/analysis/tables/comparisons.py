@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from spatial_evals.analysis.comparison import Comparison, Contrast, contrast
 from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Footnotes, Line, Sheet, bounds, figure
@@ -90,6 +91,8 @@ def _sheet(
 ) -> Sheet:
     results, report = found.results, found.results[0].report
     title = f"{load_conventions().title(report.benchmark)} {report.options['split']}"
+    if any(data := dict.fromkeys(other_data(result.report) for result in results)):
+        title += f" ({' and '.join(name or 'official data' for name in data)})"
     protocols = " and ".join(dict.fromkeys(result.report.options["protocol"] for result in results))
     legend = [f"{title}, {len(results[0].items):,} items, protocol {protocols}.", *legend]
     if rules := found.obstacles(metric):

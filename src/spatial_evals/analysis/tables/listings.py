@@ -10,7 +10,8 @@ from typing import Any
 
 from spatial_evals.analysis.conventions import load_conventions
 from spatial_evals.analysis.result import Result
-from spatial_evals.analysis.tables.published import cited, figures_on, protocol_on
+from spatial_evals.analysis.tables.columns import figures_on
+from spatial_evals.analysis.tables.published import cited, protocol_on
 from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Line, Sheet
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation

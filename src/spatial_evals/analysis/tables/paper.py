@@ -33,7 +33,7 @@ def paper_table(
 ) -> Sheet:
     """``columns`` are the words of ``--columns``."""
     conventions = load_conventions()
-    measures = measures_for(list(reports.values()), columns, conventions)
+    measures = measures_for(list(reports.values()), columns, conventions, published)
     shown = {name: report for name, report in reports.items() if any(m.of(report) for m in measures)}
     if not shown:
         raise InputError(f"There is no score to show in {examples(reports)}. Check the split and --columns.")
@@ -55,7 +55,9 @@ def paper_table(
     if published:
         block, sentences, origins = published_block(measures, conventions, footnotes)
         if not block.rows:
-            warn_once("No published figures are known for these columns.")
+            warn_once(
+                "No published figures are known for these columns. They stand only beside official data."
+            )
         blocks += [block] if block.rows else []
         legend, comments = legend + sentences, comments + origins
     *others, last = dict.fromkeys(conventions.title(measure.benchmark) for measure in measures)
@@ -70,7 +72,7 @@ def _column(
     """The cells by row, and whether any two of them cannot be compared."""
     present: dict[int, Experiment] = {}
     for at, row in enumerate(rows):
-        runs = row.experiments.get((measure.benchmark, measure.split), [])
+        runs = row.experiments.get(measure.subject, [])
         if runs and all(measure.of(run.report) for run in runs):
             present[at] = runs
         elif any(measure.of(run.report) for run in runs):
@@ -143,10 +145,11 @@ def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, foot
 
 def _protocols(rows: Sequence[Entrant], measures: Sequence[Score], conventions: Conventions) -> str:
     parts = []
-    for subject in dict.fromkeys((measure.benchmark, measure.split) for measure in measures):
+    for subject in dict.fromkeys(measure.subject for measure in measures):
         setups = [row.experiments[subject][0].recipe.fields for row in rows if subject in row.experiments]
         if protocols := dict.fromkeys(setup.get("protocol", "unknown") for setup in setups):
-            parts.append(f"{conventions.title(subject[0])} {subject[1]}, {' or '.join(protocols)}")
+            data = f"{subject.data} in place of {subject.split}" if subject.data else subject.split
+            parts.append(f"{conventions.title(subject.benchmark)} {data}, {' or '.join(protocols)}")
     return f"Splits and protocols: {'; '.join(parts)}."
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from spatial_evals.analysis.conventions import Conventions, PublishedRow, Source
-from spatial_evals.analysis.tables.columns import Score, default_split
+from spatial_evals.analysis.tables.columns import Score, figures_on
 from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Line, figure
 
 UNKNOWN = "unknown"
@@ -21,12 +21,6 @@ class _Joined:
     figures: dict[Score, str]
     caveats: dict[Score, str]
     sources: list[tuple[Source, PublishedRow, list[Score]]]  # each with the columns that it supplies
-
-
-def figures_on(benchmark: str, split: str, row: PublishedRow) -> dict[str, float]:
-    """The row's figures on one split."""
-    bare = row.scores.get(benchmark, {}) if split == default_split(benchmark) else {}
-    return bare | row.scores.get(f"{benchmark}/{split}", {})
 
 
 def protocol_on(benchmarks: Sequence[str], row: PublishedRow, conventions: Conventions) -> str:
@@ -100,6 +94,8 @@ def _rows(
 ) -> Iterator[tuple[Source, PublishedRow, dict[Score, str]]]:
     for source in conventions.published:
         for row in source.rows:
-            values = {m: figures_on(m.benchmark, m.split, row).get(m.key) for m in measures}
+            values = {
+                m: figures_on(m.benchmark, m.split, row).get(m.key) for m in measures if not m.qualifiers
+            }
             if figures := {measure: figure(value) for measure, value in values.items() if value is not None}:
                 yield source, row, figures

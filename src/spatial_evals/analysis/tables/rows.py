@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TypeVar
+from pathlib import PurePath
 
 from spatial_evals.analysis.naming import Name, described, differences, input_name, seed_name, unused
 from spatial_evals.analysis.result import Result
-from spatial_evals.analysis.tables.columns import subject_of
+from spatial_evals.analysis.tables.columns import Subject, subject_of
 from spatial_evals.errors import examples, warn_once
 from spatial_evals.options import EXTERNAL
+from spatial_evals.runs.suites import grouped
 
 _TOLD_BY_CELLS = ("benchmark", "data", "extract", "protocol", "subset")  # their footnotes name these
-_Member = TypeVar("_Member")
 Experiment = list[
     Result
 ]  # runs of one model on one benchmark and split that differ in nothing but their seeds
@@ -26,7 +26,7 @@ class Entrant:
     """One row. It has at most one experiment for each benchmark and split."""
 
     subject: str
-    experiments: dict[tuple[str, str], Experiment] = field(default_factory=dict)
+    experiments: dict[Subject, Experiment] = field(default_factory=dict)
     difference: str = ""  # from the other rows of this model and input
 
     @property
@@ -38,8 +38,8 @@ class Entrant:
 def entrants(results: Sequence[Result]) -> list[Entrant]:
     """In the order given. Results that would share a cell, and are not seeds, get rows of their own."""
     rows = []
-    for members in _grouped(results, _row_key):
-        by_subject = _grouped(members, lambda result: subject_of(result.report))
+    for members in grouped(results, _row_key):
+        by_subject = grouped(members, lambda result: subject_of(result.report))
         rows += _rows(_name(members[0]).subject, [_experiments(alike) for alike in by_subject])
     taken: dict[str, list[str]] = defaultdict(list)
     for row in rows:
@@ -64,13 +64,6 @@ def _row_key(result: Result) -> Hashable:
         if name.is_label
         else (name.subject, input_name(result), result.report.model or name.source)
     )
-
-
-def _grouped(members: Iterable[_Member], key: Callable[[_Member], Hashable]) -> list[list[_Member]]:
-    groups = defaultdict(list)
-    for member in members:
-        groups[key(member)].append(member)
-    return list(groups.values())
 
 
 def _experiments(results: Sequence[Result]) -> list[Experiment]:
@@ -102,9 +95,11 @@ def _apart(one: Result, other: Result) -> list[str]:
 
 def _are_repeats(one: Result, other: Result) -> bool:
     """Only what is known to be one model is averaged, or what the user has named alike."""
-    key = one.report.identity.key
-    is_one_model = _name(one).is_label or (key is not None and key == other.report.identity.key)
-    return is_one_model and not _apart(one, other)
+    identity = one.report.identity
+    # Other replies without chance to explain them mean other weights behind the name.
+    may_vary = identity.is_named or one.seeds != other.seeds or one.report.generation.get("temperature") != 0
+    is_one_model = identity.key is not None and identity.key == other.report.identity.key and may_vary
+    return (_name(one).is_label or is_one_model) and not _apart(one, other)
 
 
 def _is_copy(one: Result, other: Result) -> bool:
@@ -124,7 +119,9 @@ def _rows(subject: str, by_subject: Sequence[Sequence[Experiment]]) -> list[Entr
     rows: list[Entrant] = []
     for runs in (one for rivals in sorted(by_subject, key=len, reverse=True) for one in rivals):
         asking = described(runs[0], [name for name in names if name not in _TOLD_BY_CELLS])
-        difference = ", ".join(filter(None, [asking, seed_name(runs[0], namesakes)]))
+        seed = seed_name(runs[0], namesakes)
+        file = f"the replies in {PurePath(_name(runs[0]).source).name}" if runs[0] in namesakes else ""
+        difference = ", ".join(filter(None, [asking, seed or (file if runs[0].report.identity.host else "")]))
         place, own = subject_of(runs[0].report), described(runs[0], names)
         free = [row for row in rows if row.difference == difference and place not in row.experiments]
         if not free:
