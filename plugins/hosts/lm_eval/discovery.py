@@ -37,7 +37,8 @@ def task_files(entries: Iterable[Entry]) -> dict[str, str]:
 
 def group_files(suites: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """The YAML that declares each group. It has no aggregate: a mean of CIDEr and accuracy says nothing."""
-    member = "  - {{task: {}, metadata: {{spatial_brief: true}}}}\n"
+    # A member's metadata would replace that which a user's group gives to this one.
+    member = "  - {{task: {}, dataset_kwargs: {{brief: true}}}}\n"
     return {
         f"{name}.yaml": f"group: {name}\ntask:\n{''.join(map(member.format, benchmarks))}"
         for name, benchmarks in suites.items()

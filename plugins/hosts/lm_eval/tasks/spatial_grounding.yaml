@@ -1,6 +1,6 @@
 group: spatial_grounding
 task:
-  - {task: scanrefer, metadata: {spatial_brief: true}}
-  - {task: nr3d, metadata: {spatial_brief: true}}
-  - {task: multi3drefer, metadata: {spatial_brief: true}}
-  - {task: vigil3d, metadata: {spatial_brief: true}}
+  - {task: scanrefer, dataset_kwargs: {brief: true}}
+  - {task: nr3d, dataset_kwargs: {brief: true}}
+  - {task: multi3drefer, dataset_kwargs: {brief: true}}
+  - {task: vigil3d, dataset_kwargs: {brief: true}}

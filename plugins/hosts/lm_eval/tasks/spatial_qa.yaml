@@ -1,8 +1,8 @@
 group: spatial_qa
 task:
-  - {task: sqa3d, metadata: {spatial_brief: true}}
-  - {task: real3dqa, metadata: {spatial_brief: true}}
-  - {task: real3dqa_rotation, metadata: {spatial_brief: true}}
-  - {task: scanqa, metadata: {spatial_brief: true}}
-  - {task: scanreqa_rel, metadata: {spatial_brief: true}}
-  - {task: scanreqa_abs, metadata: {spatial_brief: true}}
+  - {task: sqa3d, dataset_kwargs: {brief: true}}
+  - {task: real3dqa, dataset_kwargs: {brief: true}}
+  - {task: real3dqa_rotation, dataset_kwargs: {brief: true}}
+  - {task: scanqa, dataset_kwargs: {brief: true}}
+  - {task: scanreqa_rel, dataset_kwargs: {brief: true}}
+  - {task: scanreqa_abs, dataset_kwargs: {brief: true}}

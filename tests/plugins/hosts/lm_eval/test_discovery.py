@@ -48,7 +48,7 @@ def test_every_task_of_the_catalogue_is_listed():
 
     names = {name for entry in load_catalogue().benchmarks.values() for name in entry.task_names}
     manager = TaskManager(include_defaults=False)
-    assert set(manager.all_tasks) == names | {"spatial_qa", "spatial_grounding"}
+    assert set(manager.all_tasks) == names | {"spatial_core", "spatial_qa", "spatial_grounding"}
 
 
 def test_start_up_imports_one_module(python):
