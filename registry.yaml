@@ -369,6 +369,7 @@ benchmarks:
 tables: [tasks/tables/columns.yaml, tasks/tables/published.yaml]
 
 suites:
+  spatial_core: [ideal_bench, real3dqa, real3dqa_rotation, scanreqa_rel, scanreqa_abs, scanqa, sqa3d]
   spatial_qa: [sqa3d, real3dqa, real3dqa_rotation, scanqa, scanreqa_rel, scanreqa_abs]
   spatial_grounding: [scanrefer, nr3d, multi3drefer, vigil3d]
 

@@ -68,6 +68,7 @@ benchmarks:
     columns: [accuracy]
   ideal_bench:
     title: IDEAL-Bench
+    official: {test: {ids: '\w+_s\d+', signature: {scenes: 1000}}}
     columns: [overall, geo]
     preset: [overall, geo, psr, rta, nor, ibr, pa, ra, ba, rr, nhr, gcr, gsr]
     headings:

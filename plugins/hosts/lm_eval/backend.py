@@ -19,6 +19,7 @@ from lm_eval.models.openai_completions import LocalChatCompletion
 from lm_eval.utils import simple_parse_args_string
 
 from spatial_evals.errors import OptionError, warn_once
+from spatial_evals.evaluation import Evaluation
 from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts.lm_eval.logs import identity_from
 from spatial_evals.signature import short_hash
@@ -100,6 +101,17 @@ def is_chat(backend: Any) -> bool:
 def check_chat(backend: Any, uses_chat_template: bool) -> None:
     if is_chat(backend) and not uses_chat_template:
         raise OptionError("A chat back end takes messages, not text. Add --apply_chat_template.")
+
+
+def require_sight(backend: Any, task: str, evaluation: Evaluation) -> None:
+    if not getattr(backend, "MULTIMODAL", False):
+        entry = evaluation.entry
+        blind = f" {entry.name}_blind asks without them." * ("blind" in entry.contexts)
+        raise OptionError(
+            f"{task} shows pictures, and the back end {type(backend).__name__} takes only text. Use "
+            f"hf-multimodal, vllm-vlm or a chat API, or leave the task out.{blind} "
+            "The group spatial_qa is spatial_core without its pictures."
+        )
 
 
 def check_images(backend: Any, per_question: int) -> None:

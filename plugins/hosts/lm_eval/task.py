@@ -20,6 +20,7 @@ from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_at_comma
 from spatial_evals.plugins.hosts.lm_eval import api, generation
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly, summarise
+from spatial_evals.plugins.hosts.lm_eval.groups import guard_groups
 from spatial_evals.plugins.hosts.lm_eval.images import open_lazily
 from spatial_evals.plugins.hosts.lm_eval.logs import reply_in
 from spatial_evals.plugins.hosts.lm_eval.sending import RERUN, Sender
@@ -38,6 +39,7 @@ def _options(config: Mapping[str, Any]) -> dict[str, Any]:
         if key.startswith(_PREFIX) and key != _RUN
     }
     refuse_cut_at_comma(config.get("metadata") or {}, options)
+    options = (config.get("dataset_kwargs") or {}) | options  # a group's defaults
     context = config.get("dataset_name")
     if context and options.setdefault("context", context) != context:
         raise OptionError(f"The task {config['task']} has the context {context}. Leave out spatial_context.")
@@ -50,6 +52,7 @@ class SpatialTask(ConfigurableTask):
     def __init__(self, config: dict[str, Any]):
         print_errors_plainly()
         lm_backend.require_tested_release()
+        guard_groups()
         self.evaluation = evaluation = asking.hosted_evaluation(config["dataset_path"], _options(config))
         self._sends_images = evaluation.asking_context.sends_images
         self._table: dict[str, float] = {}
@@ -74,6 +77,7 @@ class SpatialTask(ConfigurableTask):
             }
         )
         self._constructed = True
+        self.MULTIMODAL = False  # or lm-eval's own check comes first, with a traceback and no remedy
 
     def download(self, dataset_kwargs: Any = None, **kwargs: Any) -> None:
         self._set_docs(self.evaluation.items)
@@ -140,6 +144,8 @@ class SpatialTask(ConfigurableTask):
         is_served = api.can_serve(backend, evaluation.settings.keep_going)
         docs = self.doc_iterator(limit=arguments.get("limit"), samples=arguments.get("samples"))
         asked = [self._item(doc) for _, doc in docs]
+        if self._sends_images:
+            lm_backend.require_sight(backend, self.config.task, evaluation)
         evaluation.check(asked)
         if self._sends_images:
             lm_backend.check_images(backend, max(len(evaluation.presentation(item).images) for item in asked))

@@ -121,7 +121,8 @@ class Journals(LogReader):
             reply = Reply.stored(str(record["id"]), record["prediction"], record)
             epochs.setdefault(record.get("epoch", 1), {})[reply.id] = reply
         notes = list(starts[-1]["notes"])
-        if records[-1].get("state") != "finished":
+        if not (is_finished := records[-1].get("state") == "finished"):
             notes.append(f"{damage.path} is the log of an unfinished run.")
         replies = [list(epochs[number].values()) for number in sorted(epochs)]
-        return [Log.of_task(damage.path, starts[-1], read_epochs=replies.copy, notes=notes, damage=[damage])]
+        facts = {"read_epochs": replies.copy, "notes": notes, "damage": [damage], "is_finished": is_finished}
+        return [Log.of_task(damage.path, starts[-1], **facts)]
