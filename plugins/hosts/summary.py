@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json, write_text
 from spatial_evals.item_scores import by_item
 from spatial_evals.records import Item, Prediction
@@ -43,15 +45,20 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
         # lm-eval overwrites NAME_stderr unless it comes after NAME.
         values |= {name: score.value, f"{name}_stderr": score.stderr}
         values |= {f"{name}_low": score.low, f"{name}_high": score.high}
-    if headline := evaluation.headline:
+    headline = evaluation.headline or ""
+    # A guarded headline comes with the metric that papers report.
+    for metric in filter(values.__contains__, dict.fromkeys([headline, headline.removesuffix("_guarded")])):
         for tag, part in sorted({pair for item in items for pair in item.tags.items()}):
-            score = report.breakdown.get(tag, {}).get(part, {}).get(headline, undefined)
-            name = re.sub(r"\W+", "_", f"{headline}_{tag}_{part}".lower())
+            score = report.breakdown.get(tag, {}).get(part, {}).get(metric, undefined)
+            plain = re.sub(r"\W+", "_", f"{metric}_{tag}_{part}".lower())
+            # A user's own parts, such as <2m and >2m, may be spelled alike here.
+            numbered = chain([plain], (f"{plain}_{number}" for number in count(2)))
+            name = next(name for name in numbered if name not in values)
             values |= {name: score.value, f"{name}_stderr": score.stderr}
     for name in count_names(evaluation):
         values[name] = report.counts.get(name, 0)
-    if evaluation.left_out:
-        values["left_out"] = len(evaluation.left_out)
+    if left_out := len(evaluation.left_out) + len(evaluation.selection) - len(evaluation.items):
+        values["left_out"] = left_out
     return {name: math.nan if value is None else value for name, value in values.items()}
 
 
@@ -97,7 +104,10 @@ def conclude(
     ]
     epochs = f", mean of {len(reports)} epochs" if len(reports) > 1 else ""
     model = f", {reports[0].model}" if reports[0].model else ""
-    lines = [f"{evaluation.label}, {evaluation.settings.context}{model}{epochs}: {', '.join(counts)}"]
+    geometry = f", geometry={boxes}" if (boxes := boxes_shown(reports[0].signature_fields)) else ""
+    lines = [
+        f"{evaluation.label}, {evaluation.settings.context}{geometry}{model}{epochs}: {', '.join(counts)}"
+    ]
     names = main_metrics(evaluation)
     for name in names:
         value, low, high = (table[name + part] for part in ("", "_low", "_high"))
@@ -108,7 +118,7 @@ def conclude(
     if not evaluation.has_answers:
         path = _write_submission(evaluation, reports[0])
         lines.append(f"This split has no public answers. The submission file is {path}")
-    warnings = dict.fromkeys(warning for report in reports for warning in report.warnings)
+    warnings = dict.fromkeys(warning for report in reports for warning in report.warnings_beside(names))
     advice = [rerun] * any(
         report.counts.get("failed", 0) > report.counts.get("refused", 0) for report in reports
     )

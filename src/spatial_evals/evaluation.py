@@ -15,12 +15,14 @@ from pydantic.fields import FieldInfo
 
 from spatial_evals import controls, migrations, prompt_changes
 from spatial_evals.controls import ControlledScenes
+from spatial_evals.cut_prompts import cut_in
 from spatial_evals.data.catalogue import Entry, Split
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import (
     ControlError,
     InputError,
+    MissingDataError,
     OptionError,
     SpatialEvalsError,
     collecting,
@@ -39,6 +41,7 @@ from spatial_evals.judge.verdicts import judge_all
 from spatial_evals.options import (
     EXTERNAL,
     NO_CONTROL,
+    PRESENT,
     SHADOWABLE,
     Options,
     Settings,
@@ -138,6 +141,9 @@ class Evaluation:
             self.context = context(entry, settings, own, self.shown)
         if self.control:
             controls.refuse_misfit(self.control, self.benchmark, self.context)
+        viewer = self.context and self.context.uses_scenes and getattr(self.context.options, "viewer", True)
+        self.scenes.shows_viewer = bool(viewer) and viewer != "none"
+        self._unmoved: dict[str, MissingDataError] = {}
         self.wording = Wording(self.benchmark, bool(self.context and self.context.sends_points))
 
         self._plugins: list[Scorer] = []
@@ -239,7 +245,7 @@ class Evaluation:
 
     @cached_property
     def _controlled(self) -> dict[str, Item]:
-        return controls.controlled_items(self.control, self.benchmark) if self.control else {}
+        return controls.controlled_items(self.control, self.benchmark, self._unmoved) if self.control else {}
 
     @cached_property
     def left_out(self) -> frozenset[str]:
@@ -251,7 +257,10 @@ class Evaluation:
     def selection(self) -> Sequence[Item]:
         """The split, cut by ``subset``, the benchmark's options, ``sample``, the control and ``shard``."""
         items: Sequence[Item] = list(self.items_by_id.values())
-        if self.settings.subset:
+        if self.settings.subset == (PRESENT,) and self.entry.scene_sources:
+            present = self.scenes.present({item.scene_id for item in items})
+            items = [item for item in items if item.scene_id in present]
+        elif self.settings.subset:
             items = subset_of(items, self.settings.subset, self.label)
         items = self.benchmark.selected(items)
         if size := self.settings.sample:  # ahead of the control, so that its run pairs with the true one
@@ -267,8 +276,17 @@ class Evaluation:
     @cached_property
     @_noting
     def items(self) -> Sequence[Item]:
-        """The items of this run: the selection, less any that cannot be asked in this context."""
+        """The items of this run: the selection, less any that nobody could ask in this context."""
         return self.selection if self.context is None else self.benchmark.askable(self.selection)
+
+    @cached_property
+    def _unaskable(self) -> set[str]:
+        """The ids of those. A finished run is scored without the files that only its prompts needed."""
+        try:
+            with without_downloads():
+                return {item.id for item in self.selection} - {item.id for item in self.items}
+        except SpatialEvalsError:
+            return set()
 
     @cached_property
     def scorers(self) -> list[Scorer]:
@@ -332,7 +350,7 @@ class Evaluation:
 
     def presentation(self, item: Item) -> Presentation:
         """The item's scene as the context gives it."""
-        return self.asking_context.present(self.shown.show(self.question(item)), self._hints(item))
+        return self.asking_context.sendable(self.shown.show(self.question(item)), self._hints(item))
 
     def question(self, item: Item) -> Question:
         """The item's question as it is put in this context, with the true scene's id and pose."""
@@ -386,7 +404,8 @@ class Evaluation:
         own, added = self.benchmark.prompt_version, self.asking_context.wording_version - 1
         # A sum hides which of the two rose. That is known only of a benchmark that ships with its contexts.
         is_plain = not added or (own == 1 and type(self.benchmark).__module__.startswith("spatial_evals."))
-        return with_options(f"v{own + added}", {} if is_plain else {"benchmark": own})
+        options = ({} if is_plain else {"benchmark": own}) | ({"cue": True} if self.settings.cue else {})
+        return with_options(f"v{own + added}", options)
 
     @cached_property
     def _asking_fields(self) -> dict[str, str]:
@@ -447,6 +466,8 @@ class Evaluation:
         """This evaluation's recipe or, given its signature's ``fields``, that of a run with these options."""
         seed = self.settings.seed
         fields = self.signature_fields() if fields is None else migrations.signature_fields(fields, seed)
+        unsigned = [scorer.signature_before(predictions) for scorer in self.scorers]
+        fields = migrations.with_later_fields(fields, unsigned)
         parts = {name: Part(text, self._side(name)) for name, text in fields.items()}
         for scorer in self.scorers:
             for name in parts.keys() & {*scorer.signature(), *scorer.signature_of(predictions)}:
@@ -471,6 +492,14 @@ class Evaluation:
     def signature(self) -> str:
         """One line that names all that decides a score, other than the model."""
         return str(self.recipe())
+
+    def for_plain_text(self) -> Evaluation:
+        """The evaluation for a model without a chat template: with the cue, unless the user has decided."""
+        if self.settings.cue is not None:
+            return self
+        other = Evaluation(self.entry.name, **self.options | {"cue": True})
+        other.notes |= self.notes
+        return other
 
     def with_items(self, items: Sequence[Item]) -> Evaluation:
         """Another evaluation, in which these items take the place of the split's files."""
@@ -507,12 +536,17 @@ class Evaluation:
     def read(self, run: Run) -> tuple[list[Item], list[Prediction]]:
         """The run's items, in the split's order, and a prediction for each."""
         by_id = {reply.id: reply for reply in run.replies}
+        by_id |= cut_in({key: reply for key, reply in by_id.items() if isinstance(reply, Reply)})
         if unknown := [key for key in dict.fromkeys([*by_id, *run.asked]) if key not in self.items_by_id]:
             raise InputError(
                 f"{len(unknown):,} predictions have ids that are not in {self.label}: {examples(unknown)}. "
                 f"Its ids look like {next(iter(self.items_by_id))}. Check the benchmark and the split."
             )
         asked = set(run.asked) - self.left_out
+        if not run.recorded and asked - by_id.keys() and self._unaskable.isdisjoint(by_id):
+            asked -= self._unaskable  # an export has none of them
+        for item_id in sorted(self._unmoved.keys() & asked):
+            raise self._unmoved[item_id]
         items = [item for item_id, item in self.items_by_id.items() if item_id in asked]
         self.benchmark.prepare_scoring(items)
         predictions = []
@@ -552,12 +586,17 @@ class Evaluation:
             fields |= scorer.signature_of([item.prediction for item in scored])
             revealed = scorer.signature_from([item.statistics for item in scored])
             fields |= {name: value for name, value in revealed.items() if name not in fields}
+        unasked = (
+            len(self._unaskable - {item.id for item in items}) if len(items) < len(self.selection) else 0
+        )
         run = replace(run, notes=list(dict.fromkeys([*run.notes, *self.notes])))
         report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
-        if "benchmark" in run.recorded and len(items) < len(self.selection):
+        if "benchmark" in run.recorded and len(items) + unasked < len(self.selection):
             note = f"Scored over the {len(items):,} items that were asked, of {len(self.selection):,}."
             report = replace(report, warnings=[note, *report.warnings])
-        return controls.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
+        report = controls.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
+        counts = {**report.counts, "left_out": len(self.left_out) + unasked}
+        return replace(report, counts=counts) if unasked else report
 
     def _own(self, run: Run) -> Run:
         """The run with the options that it is scored under. Without a record, this signs its prompts too."""

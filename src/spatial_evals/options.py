@@ -16,6 +16,7 @@ from spatial_evals.errors import OptionError
 
 EXTERNAL = "external"  # the context of predictions that were made outside the hosts
 NO_CONTROL = "none"
+PRESENT = "present"  # the subset of the items whose scenes are here
 # A plugin may have an option of one of these names, which then is the plugin's alone.
 SHADOWABLE = ("sample", "system", "instruction", "cot", "prompt_file")
 QUOTING = (
@@ -109,10 +110,14 @@ class Settings(Options):
         default="answer", description="Take the answer out of the reply, or score the reply as it is."
     )
     credit_blanks: Annotated[bool, Shapes.SCORE] = Field(
-        default=False, description="Copy upstream's credit for a reply that its cleaning empties."
+        default=False,
+        description="Copy upstream's credit for replies that its cleaning empties, and for lists.",
+    )
+    box_format: Annotated[Literal["corners", "center-size"] | None, Shapes.SCORE] = Field(
+        default=None, description="What the six numbers of a predicted box are: corners or center-size."
     )
     subset: Annotated[Names, Shapes.SELECTION] = Field(
-        default=(), description="A file of item ids, or the ids themselves."
+        default=(), description="A file of item ids, the ids, or `present` for those whose scenes are here."
     )
     sample: Annotated[int | None, Shapes.SELECTION, NO_SWITCH] = Field(
         default=None, ge=1, description="Ask this many items, spread over scenes and question types."
@@ -130,6 +135,10 @@ class Settings(Options):
     cot: Annotated[bool, Shapes.PROMPT | Shapes.SCORE] = Field(
         default=False, description="Ask for reasoning, and then a last line `Answer: ...`."
     )
+    cue: Annotated[bool | None, Shapes.PROMPT] = Field(
+        default=None,
+        description="End the prompt in `Answer:`. Hosts do so for a model without a chat template.",
+    )
     likelihood: Annotated[bool, Shapes.PROMPT] = Field(
         default=False, description="In lm-eval, choose among an item's answers by log-likelihood."
     )
@@ -143,8 +152,9 @@ class Settings(Options):
     brief: Annotated[bool, Shapes.NOTHING] = Field(
         default=False, description="A host's results hold only the main metrics, their errors and the counts."
     )
-    opaque_ids: Annotated[bool, Shapes.NOTHING] = Field(
-        default=False, description="Requests and exports give each item an id that names no scan."
+    opaque_ids: Annotated[bool | None, Shapes.NOTHING] = Field(
+        default=None,
+        description="Hide items' ids in every request and export, or in none. Unset: if blind or controlled.",
     )
     keep_going: Annotated[bool, Shapes.NOTHING] = Field(
         default=False, description="Give a score despite failed calls, which count as wrong."

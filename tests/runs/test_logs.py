@@ -67,7 +67,7 @@ def test_a_log_scores_as_its_host_did(make_log, server, tmp_path):
         assert "stub" in report.model
     other = score("sqa3d", log, extract="none", protocol="sqa3d_strict")
     assert other["em"] == 0
-    assert other.signature == host.signature.replace("answer(phrase)-v2", "none").replace(
+    assert other.signature == host.signature.replace("answer(phrase)-v3", "none").replace(
         "leo", "sqa3d_strict"
     )
     with pytest.raises(SpatialEvalsError, match="made with context blind"):
@@ -190,7 +190,7 @@ def test_a_result_file_round_trips_without_the_data(data, tmp_path):
     save_result(report, path)
     assert score("sqa3d", path) == report
     assert score("sqa3d", path, partial=True).counts["items"] == 3
-    assert load_report(path, protocol="real3dqa")["em"] == 25
+    assert load_report(path, protocol="real3dqa", credit_blanks=True)["em"] == 25
     shutil.rmtree(data)
     assert load_result(path) == load_report(path) == report
 

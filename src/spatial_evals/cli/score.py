@@ -36,6 +36,7 @@ _Scored = tuple[Evaluation, Report]
 @json_flag
 @click.option("--all-metrics", is_flag=True, help="Print every metric, and not only the main ones.")
 @click.option("--protocol", help="Whose scoring rules to follow; `all` prints them side by side.")
+@click.option("--export", type=PATH, metavar="FILE", help="Take the options and the items of this export.")
 @click.option("--partial", is_flag=True, help="Score only the items given; otherwise the rest are wrong.")
 @click.option("--inline-references", is_flag=True, help="Use the files' own response_gt and no data set.")
 @click.option("--skip-damaged", is_flag=True, help="Skip lines that cannot be read, with a warning.")
@@ -83,7 +84,7 @@ def score(
         evaluation, report = _scored(*read_run(name, sources, options))
 
     shown = _shown([(evaluation, report)], as_json or all_metrics)
-    inform(*_warnings(report, shown))
+    inform(*report.warnings_beside(shown))
     if output:
         _write(evaluation, report, output)
     if not evaluation.has_answers:
@@ -122,10 +123,6 @@ def _shown(scored: Collection[_Scored], every: bool) -> list[str]:
     return [name for name in names if name in main]
 
 
-def _warnings(report: Report, shown: Collection[str]) -> Sequence[str]:
-    return report.warnings
-
-
 def _name_the_rest(reports: Iterable[Report], shown: Collection[str]) -> None:
     if rest := [name for name in _defined(reports) if name not in shown]:
         click.echo(f"--all-metrics shows {len(rest)} more.", err=True)
@@ -160,7 +157,7 @@ def _score_suite(
     scored = {label: pair for label, (_, pair) in zip(reports, found, strict=True)}
     shown = _shown(scored.values(), as_json or all_metrics)
     for label, report in reports.items():
-        inform(*(f"{label}: {warning}" for warning in _warnings(report, shown)))
+        inform(*(f"{label}: {warning}" for warning in report.warnings_beside(shown)))
     if output:
         _write_each(scored, output)
     if as_json:
@@ -215,7 +212,7 @@ def _print_protocols(scored: Mapping[str, _Scored], as_json: bool, all_metrics: 
     reports = {protocol: report for protocol, (_, report) in scored.items()}
     names = _shown(scored.values(), as_json or all_metrics)
     for report in reports.values():
-        inform(*_warnings(report, names))
+        inform(*report.warnings_beside(names))
     first = next(iter(reports.values()))
     if as_json:
         documents = {protocol: report.to_dict() for protocol, report in reports.items()}

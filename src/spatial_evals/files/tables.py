@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from spatial_evals.errors import InputError, warn_once
+from spatial_evals.errors import InputError
 from spatial_evals.files.reading import MAX_BYTES, read_text, unwrapped
 from spatial_evals.files.rows import OnDamage, Row
 
@@ -49,7 +49,8 @@ def read_sheets(content: bytes, path: Path) -> dict[str, Sheet]:
         raise InputError(f"{path} is a damaged workbook or zip archive ({cause}). Get it again.") from None
     rows: dict[tuple[str, int], list[str]] = {}
     for name, cell in cells:
-        if text := _text(cell.value):
+        is_share = type(cell.value) in (int, float) and (cell.number_format or "").endswith("%")
+        if text := f"{100 * cell.value:.13g}%" if is_share else _text(cell.value):  # as it was typed
             row = rows.setdefault((name, cell.row), [])
             row += [*[""] * (cell.column - 1 - len(row)), text]
     sheets: dict[str, Sheet] = {}
@@ -314,8 +315,8 @@ def _body(text: str, layout: _Layout, path: Path) -> list[tuple[int, list[str]]]
             f"{path}, {error}. A quoted cell must be closed, and a quotation mark inside it doubled."
         ) from None
     if swallowed := dict(unquoted).keys() - dict(rows).keys():
-        warn_once(
-            f"{path}, line {min(swallowed)} looks like a row, but is read as part of a quoted cell above it. "
-            "If it is a row, put that cell in quotation marks and double those inside it."
+        raise InputError(
+            f"{path}, line {min(swallowed)} looks like a row, but also like part of a quoted cell above it. "
+            "Save the table as CSV or JSON Lines."
         )
     return rows[1:]
