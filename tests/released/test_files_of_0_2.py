@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,11 @@ TRUTH = {item.id: item.references[0] for item in rooms_items()[:16]}
 IDS = list(TRUTH)
 
 
+def but_for_the_reading(signature):
+    """Replies that are scored again are read by today's rules."""
+    return re.sub(r"(?<=answer\(phrase\))-v\d+", "", signature)
+
+
 def test_a_result_opens_whole(tmp_path):
     path = STORED / "result.json"
     load_result(path).save(tmp_path / "again.json")
@@ -27,7 +33,8 @@ def test_a_result_opens_whole(tmp_path):
     for report in (load_result(path), score("rooms", path)):
         statuses = [item.prediction.status for item in report.items]
         assert (report["accuracy"], statuses[:3]) == (62.5, ["ok", "truncated", "failed"])
-        assert report.signature == json.loads(path.read_text())["signature"]
+        assert but_for_the_reading(report.signature) == but_for_the_reading(again["signature"])
+    assert load_result(path).signature == json.loads(path.read_text())["signature"]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +57,9 @@ def test_an_accumulators_report_gets_its_replies_back(name, benchmark, metric, t
 def test_a_log_opens_whole(name):
     report = load_report(STORED / name)
     assert (report["accuracy"], report.counts["failed"], report.counts["truncated"]) == (75, 1, 1)
-    assert report.signature == load_result(STORED / "result.json").signature
+    assert but_for_the_reading(report.signature) == but_for_the_reading(
+        load_result(STORED / "result.json").signature
+    )
     assert any("No, I will not" in warning for warning in report.warnings)
 
 
