@@ -120,8 +120,10 @@ def test_another_unit_is_refused_until_it_is_named(data, units, per_metre):
         sqa3d(data, object_table=data / "m.json", object_units=units).check()
 
 
-def test_furniture_alone_places_no_viewer_from_the_true_tables_place_either(data):
+@pytest.mark.parametrize("last", ["chair", "ceiling"])
+def test_furniture_alone_places_no_viewer_from_the_true_tables_place_either(data, last):
     chairs = [proposals(False)[0] | {"id": number} for number in range(10)]
+    chairs[-1]["label"] = last
     write_own(data / "scenes" / "scannet_objects.json.gz", chairs)
     with pytest.raises(MissingDataError, match="no walls or floor"):
         sqa3d(data).check()
