@@ -19,10 +19,13 @@ _LATIN = {"мм": "mm", "см": "cm", "км": "km", "м": "m"}
 # The reader would take these for the name of what is counted, and so 1.5 km for 1.5 m.
 _OTHER_UNIT = re.compile(r"\d ?(?:[kd]m|(?:kilo|deci)met(?:er|re)s?|miles?|k?g|lbs?|lit(?:er|re)s?)\b", re.I)
 
+_ASKS = re.compile(r"\bhow many |[(\[]", re.I)  # before a unit, these say what "in" does
 
-def _plain(text: str) -> str:
+
+def _plain(text: str, degrees: bool = True) -> str:
     text = re.sub(r"(?<![\d.,])0,(?=\d)", "0.", text.replace("−", "-"))  # 0,125 has no thousands
-    return _DEGREES.sub("", _CYRILLIC.sub(lambda found: f" {_LATIN[found[1]]}", text))
+    text = _CYRILLIC.sub(lambda found: f" {_LATIN[found[1]]}", text)
+    return _DEGREES.sub("" if degrees else "°", text)
 
 
 def quantity(text: str) -> tuple[float, Unit | None] | None:
@@ -63,7 +66,8 @@ class Target:
         truths = [found for text in item.references if (found := quantity(text))]
         if not truths or len(truths) < len(item.references):
             return None
-        named = [unit for unit in (asked_unit(item.question.text), *(own for _, own in truths)) if unit]
+        asked = asked_unit(item.question.text) or asked_unit(_ASKS.sub(" in ", item.question.text))
+        named = [unit for unit in (asked, *(own for _, own in truths)) if unit]
         if len({power for _, power in named}) > 1:
             named = [own for _, own in truths if own]
         if tolerance.unit and (not named or named[0][1] != tolerance.unit[1]):
@@ -78,7 +82,7 @@ class Target:
 
     def read(self, reply: str, in_prose: bool) -> str | None:
         """The reply's one number, converted."""
-        reply = _plain(reply)
+        reply = _plain(reply, degrees=self.unit is None)  # an angle is no length
         found = read_amount(reply, self.unit) if in_prose else amount(reply)
         if found is None or _OTHER_UNIT.search(reply):
             return None

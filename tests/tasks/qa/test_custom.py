@@ -209,7 +209,12 @@ def asking(answer, question="How far?", **more):
         (-2, "10%", ["-2.1", "−1.9"], ["2"]),
         ("0,750", "0,005", ["0.754"], ["750", "0.76"]),
         (0, "10%", ["0.0"], ["0.01"]),
-        ("1.5 m", "5cm", ["148 cm", "1.55", "5 ft", "148 см"], ["1.5 cm", "148", "1.5 m²", "1.5 km"]),
+        (
+            "1.5 m",
+            "5cm",
+            ["148 cm", "1.55", "5 ft", "148 см"],
+            ["1.5 cm", "148", "1.5 m²", "1.5 km", "1.5°", "1.5 deg"],
+        ),
         ("150 cm", 2, ["1.52 m", "149"], ["1.53 m", "1.5"]),
         ("90°", 5, ["88 degrees", "95°"], ["96"]),
         ("3 chairs", 1, ["3 chairs"], ["3 tables", "4 chairs"]),
@@ -228,6 +233,13 @@ def test_a_number_is_right_within_the_tolerance(define, answer, tolerance, right
 def test_a_bare_number_is_in_the_unit_that_the_question_asks_for(define):
     evaluation = define(asking("1.5 m", "How far, in centimeters?", tolerance=0.05))
     for reply, value in (("It is about 146.", 100), ("Answer: 1.54 m", 100), ("1.5", 0), ("156", 0)):
+        assert evaluation.report([Reply("0", reply)])["em"] == value
+
+
+@pytest.mark.parametrize("question", ["How wide is it (cm)?", "Width [cm]", "How many centimetres wide?"])
+def test_a_question_may_name_its_unit_in_other_ways(define, question):
+    evaluation = define(asking(150, question, tolerance=5))
+    for reply, value in (("1.48 m", 100), ("148", 100), ("150 m", 0)):
         assert evaluation.report([Reply("0", reply)])["em"] == value
 
 
