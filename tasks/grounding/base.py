@@ -40,6 +40,10 @@ from spatial_evals.tasks.grounding.plans import grounding_plan
 
 MAX_OBJECTS = 1000  # in one answer
 
+# A detector reaches 0.9 of the targets. Boxes in the raw frame, or of half their size, reach under 0.01.
+_LEAST_REACH = 0.05
+_ENOUGH_TARGETS = 50
+
 _BOX = f"{BOX_FORMAT}, axis-aligned, in metres and in the scene's coordinates"
 _NONE = "If no object fits, reply with an empty list."
 _INSTRUCTIONS = {  # by the kind of answer, and whether it is a list
@@ -218,6 +222,7 @@ class BoxGrounding(Grounding):
 
     options_model: ClassVar[type[Options]] = BoxOptions
     options: BoxOptions
+    _is_in_reach = False
 
     @cached_property
     def answer_with(self) -> str:
@@ -266,6 +271,24 @@ class BoxGrounding(Grounding):
             scene_ids = {item.scene_id for item in items}
             self.scenes.require(scene_ids)
             self.scenes.require_true_frame(scene_ids)
+            self._require_reach(items)
+
+    def prepare(self, items: Sequence[Item]) -> None:
+        self.prepare_scoring(items)  # so that it fails before any model call
+
+    def _require_reach(self, items: Sequence[Item]) -> None:
+        if self._is_in_reach or self.scenes.object_origin == "predicted":
+            return
+        cases = list({(item.scene_id, item.truth.boxes): item for item in items if item.truth.boxes}.values())
+        if len(cases) < _ENOUGH_TARGETS:
+            return
+        reach = np.mean([max(row.values()) for row in Reachable().statistics(cases, ())])
+        if reach < _LEAST_REACH:
+            raise InputError(
+                f"The boxes of object_table overlap only {reach:.1%} of the targets of {self.entry.name}. "
+                "Give them in metres and in the aligned frame, with centres and full extents."
+            )
+        self._is_in_reach = True
 
     @property
     def _takes(self) -> str:

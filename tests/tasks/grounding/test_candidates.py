@@ -154,3 +154,15 @@ def test_the_ready_made_proposals_reach_the_known_share(reference_data, tmp_path
 def test_a_summary_has_the_reach_beside_the_score(data):
     true, predicted = (Evaluation("scanrefer", data_dir=data, objects=kind) for kind in ("true", "predicted"))
     assert main_metrics(predicted) == [*main_metrics(true), "reachable_0.25", "reachable_0.5"]
+
+
+@pytest.mark.parametrize("name", ["scanrefer", "multi3drefer"])
+def test_a_table_that_overlaps_no_target_is_refused_before_any_call(data, monkeypatch, name):
+    monkeypatch.setattr("spatial_evals.tasks.grounding.base._ENOUGH_TARGETS", 2)
+    assert asked(data, name, object_table=write_own(data / "own.json", BOXES, SCENES))["reachable_0.25"]
+    elsewhere = write_own(data / "raw.json", [{"label": "table", "box": cube(7)}], SCENES)
+    with pytest.raises(InputError, match="aligned frame"):
+        evaluate(name, lambda request: pytest.fail("asked"), data_dir=data, object_table=elsewhere)
+    ids = {item.id: "0" for item in Evaluation(name, context="external", data_dir=data).items}
+    with pytest.raises(InputError, match="aligned frame"):
+        score(name, ids, data_dir=data, object_table=elsewhere, answer="ids")
