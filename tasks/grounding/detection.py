@@ -217,9 +217,9 @@ class ScanNetDetection(Benchmark):
         except ValueError as error:
             raise OptionError(f"The option classes {error}.") from None
         if unknown := [name for name in chosen if name not in self._all_classes]:
-            warn_once(
+            raise OptionError(
                 f"No target is of the class {examples(unknown)}. "
-                f"The ground truth's classes are: {examples(self._all_classes, 20)}."
+                f"Choose from the ground truth's classes: {examples(self._all_classes, 20)}."
             )
         return {name: index for index, name in enumerate(dict.fromkeys(chosen))}
 
@@ -327,7 +327,22 @@ class ScanNetDetection(Benchmark):
                 raise error.in_file(row, f"the prediction for {item.id}") from None
             except ValueError:
                 continue
+        self._require_a_known_label(answers)
         return [content for _, _, content in answers]
+
+    def _require_a_known_label(self, answers: Sequence[tuple[Row, Item, Any]]) -> None:
+        """A file in another vocabulary would score 0."""
+        others: set[str] = set()
+        for _, _, content in answers:
+            with suppress(ValueError, InputError):  # which parse reports, with the item
+                others.update(map(self._name, _columns(content)[1]))
+            if not others.isdisjoint(self._all_classes):
+                return
+        if others:
+            raise InputError(
+                f"{answers[0][0].path} has only labels that are no class: {examples(sorted(others))}. "
+                f"Use those of the ground truth: {examples(self._all_classes, 20)}."
+            )
 
 
 def _score(value: Any) -> float:

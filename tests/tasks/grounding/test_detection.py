@@ -89,9 +89,15 @@ def test_other_classes_are_ignored_and_counted(data):
     assert len(report.metrics) == 6 and "classes:2-" in report.signature
 
 
-def test_a_misspelt_class_is_pointed_out(data, caplog):
-    spatial_evals.score("scannet_detection", {"a": [HIT]}, data_dir=data, classes="cabinet,chiar")
-    assert "No target is of the class chiar" in caplog.text
+def test_a_misspelt_class_is_refused(data):
+    with pytest.raises(SpatialEvalsError, match="No target is of the class chiar"):
+        spatial_evals.score("scannet_detection", {"a": [HIT]}, data_dir=data, classes="cabinet,chiar")
+
+
+def test_a_file_in_another_vocabulary_is_refused(data):
+    write_lines(data / "found.jsonl", [{"scene_id": "a", "predictions": [HIT | {"label": "class_0"}]}])
+    with pytest.raises(SpatialEvalsError, match="only labels that are no class: class_0"):
+        spatial_evals.score("scannet_detection", data / "found.jsonl", data_dir=data)
 
 
 def test_a_reply_may_be_fenced(data):
