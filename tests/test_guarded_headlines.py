@@ -70,7 +70,7 @@ def test_only_the_good_model_leads(run, tmp_path, released):
     assert [(standing.rank, standing.score.value) for standing in ranking] == [(1, 75), (2, 0), (2, 0)]
     table = run("report", *paths, "--table", "paper", "--format", "markdown", "--published").stdout
     assert [line.split()[1][:4] for line in table.splitlines() if "**" in line and "|" in line] == ["good"]
-    assert "14.3" in table  # LEO's published VRS
+    assert "14.3" not in table  # LEO's published VRS is of the official files
 
 
 def test_an_old_result_is_ranked_with_a_new_one_unless_it_may_have_had_the_credit(tmp_path):

@@ -71,9 +71,11 @@ def stored_runs(
     else:
         runs = current([replace(given, logs=logs_with(given.logs, options)) for given in inputs])
     is_one = len(inputs) > 1 or len({task_of(run.first) for run in runs}) == 1
-    if runs[1:] and (look_like_shards(runs) if has_folder else is_one):
-        return [StoredRun([log for run in runs for log in run.logs], runs[0].given)]
+    # A name chooses within a folder. It never drops a path that was given: those are then its parts.
     name = options.get("model")
+    are_parts = bool(name) and len(runs) == len(inputs)
+    if runs[1:] and (are_parts or look_like_shards(runs) if has_folder else is_one):
+        return [StoredRun([log for run in runs for log in run.logs], runs[0].given)]
     return sorted(
         [run for run in runs if name and name in (run.first.model, run.model)] or runs, key=by_model
     )
