@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
+# What follows these is about something else, as in the description "A picture on the wall".
+_ASIDE = re.compile(r" (?:of|on|in|at|by|near|with|against|the|an?) ")
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(word + ending for word in text.split() for ending in ("", "s", "es"))
@@ -32,7 +37,7 @@ CLOTHS = _words("towel clothes clothing jacket coat")
 
 def noun_of(label: str) -> str:
     """The word that says what a thing is: ``table`` in ``coffee table``, ``stack`` in ``stack of chairs``."""
-    return label.lower().replace("_", " ").split(" of ")[0].strip().rpartition(" ")[2]
+    return _ASIDE.split(label.lower().replace("_", " "))[0].strip().rpartition(" ")[2]
 
 
 def is_structure(label: str) -> bool:
