@@ -17,7 +17,7 @@ from spatial_evals.plugins.sources.scannet import ScanNetFolder, ScanNetOptions
 from spatial_evals.records import Geometry, Scene
 from spatial_evals.scene.formats.geometry_files import SUFFIXES, GlbColors, MeshOptions, read_geometry
 from spatial_evals.scene.formats.identity import geometry_hash
-from spatial_evals.scene.formats.scene_json import content_hash, read_scene
+from spatial_evals.scene.formats.scene_json import content_hash, read_scene, scene_file, scene_names
 from spatial_evals.scene.scannet.scan import is_file_name
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.units import Units, geometry_in_metres, say_which, scene_in_metres
@@ -78,15 +78,7 @@ class SceneFolder(SceneSource):
         return self._standard if self._standard and self._standard.has(scene_id) else None
 
     def _file(self, scene_id: str, own_name: str, suffixes: Sequence[str]) -> Path | None:
-        """``ID.json``, ``ID/ID.json`` or ``ID/objects.json``, and likewise for geometry."""
-        if not is_file_name(scene_id):
-            return None
-        stems = (scene_id, f"{scene_id}/{scene_id}", f"{scene_id}/{own_name}")
-        names = (f"{stem}{suffix}{packed}" for stem in stems for suffix in suffixes for packed in ("", ".gz"))
-        found = list(filter(os.path.isfile, (self._root / name for name in names)))
-        if len(found) > 1:
-            raise InputError(f"Both {found[0]} and {found[1]} describe the scene {scene_id}. Keep one.")
-        return found[0] if found else None
+        return scene_file(self._root, scene_id, own_name, suffixes) if is_file_name(scene_id) else None
 
     def _objects_file(self, scene_id: str) -> Path | None:
         return self._file(scene_id, "objects", [".json"])
@@ -104,9 +96,7 @@ class SceneFolder(SceneSource):
             raise InputError(f"{self._root} is neither a folder of scenes nor a table. Check the path.")
         if self._root.is_file():
             return self._standard.listed()
-        paths = (path for pattern in ("[!.]*", "scans/[!.]*") for path in self._root.glob(pattern))
-        names = {path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem for path in paths}
-        return sorted(filter(self.has, names))
+        return sorted(filter(self.has, {*scene_names(self._root), *scene_names(self._root / "scans")}))
 
     def load(self, scene_id: str) -> Scene:
         if path := self._objects_file(scene_id):

@@ -1,3 +1,4 @@
+import json
 import math
 from itertools import combinations
 from pathlib import Path
@@ -165,3 +166,27 @@ def test_attributes_lose_empty_masks_and_spare_labels(data):
 def test_objects_whose_foreign_ids_are_names_count_from_zero():
     scene = [{"instance_id": f"stool_{n}", "label": "stool", "box": [LOW, HIGH]} for n in (7, 3)]
     assert [thing.id for thing in read_scene("den", scene, Path("den.json")).objects] == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["{}.json", "{}/objects.json"])
+def test_a_folder_of_one_file_for_each_scene_is_a_table(data, name):
+    found = [{"bbox_id": 3, "target": "stool", "bbox_3d": [0.5, 0.5, 0.5, 1, 1, 1]}]
+    for key in SCENE_IDS:
+        (path := data / "pred" / name.format(key)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(found))
+    (data / "pred" / "._junk.json").write_bytes(b"\0\5")
+    (data / "merged.json").write_text(json.dumps(dict.fromkeys(SCENE_IDS, found)))
+    folder, merged = (
+        Evaluation("scanqa", data_dir=data, objects="predicted", object_table=data / table)
+        for table in ("pred", "merged.json")
+    )
+    assert "#3 stool: at (0.50, 0.50, 0.50)" in folder.prompt(folder.items[0]).text
+    assert folder.signature == merged.signature
+
+
+def test_a_folder_is_a_submission_if_it_has_lists_of_masks_and_is_refused_if_it_has_nothing(data):
+    (write_submission(data / "masks") / "metrics.json").write_text("{}")
+    assert_found(objects_of(data, data / "masks"))
+    (data / "empty").mkdir()
+    with pytest.raises(InputError, match="holds neither objects"):
+        objects_of(data, data / "empty")

@@ -24,7 +24,7 @@ class ObjectOptions(Options):
     # These may move before a run is scored again: the signature holds a hash of what they give.
     object_table: Annotated[UserPath | None, Shapes.NOTHING] = Field(
         default=None,
-        description="Your own objects, in place of all others: a table, a submission folder or a .pt file.",
+        description="Your own objects, in place of all others: a table, a folder or a .pt file.",
     )
     object_labels: Annotated[Literal["nyu40"] | UserPath | None, Shapes.NOTHING] = Field(
         default=None,

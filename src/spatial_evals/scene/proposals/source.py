@@ -90,7 +90,8 @@ class OtherObjects(SceneSource):
         self._read: dict[str, Scene] = {}
         own = options.object_table
         self.path: Path = own or data.find(PROPOSALS_NAME) or data.root / PROPOSALS_NAME
-        self._masks = Submission(own, options.object_labels) if own and own.is_dir() else None
+        masks = Submission(own, options.object_labels) if own and own.is_dir() else None
+        self._masks = masks if masks and masks.scene_ids else None
         self.units = options.object_units if own and not self._masks else None  # masks mark a mesh in metres
         self._is_tensors = self.path.suffix.lower() in SUFFIXES
         # These two formats hold nothing but predictions.

@@ -60,17 +60,7 @@ class Submission:
 
     def __init__(self, folder: Path, labels: Path | str | None):
         self._folder, self._labels = folder, labels
-
-    @cached_property
-    def scene_ids(self) -> frozenset[str]:
-        """The scenes that have a list."""
-        found = frozenset(path.stem for path in self._folder.glob("*.txt") if is_scannet_id(path.stem))
-        if not found:
-            raise InputError(
-                f"{self._folder} is a folder, but holds no list of masks such as scene0011_00.txt. "
-                "Give a submission in ScanNet's format, or a table's file."
-            )
-        return found
+        self.scene_ids = frozenset(path.stem for path in folder.glob("*.txt") if is_scannet_id(path.stem))
 
     def entry(self, scene_id: str, scan: SceneSource | None) -> dict[str, Any]:
         """The scene as in an object table. Its boxes are derived once and then cached."""
