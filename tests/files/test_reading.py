@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from spatial_evals.errors import InputError, own_warnings
+from spatial_evals.errors import InputError
 from spatial_evals.files.reading import decode, read_bytes
 
 TABLE = Path("t.csv")
@@ -27,25 +27,53 @@ def test_one_letter_at_the_end_of_a_large_file_is_utf_8():
     assert decode(text.encode(), TABLE).endswith("2,é")
 
 
-@pytest.mark.parametrize("word", ["Größe", "créée", "decoração", "café", "it’s 5 m²", "x" * 9000 + "ü"])
-def test_a_table_from_excel_is_read_with_a_warning(word, caplog):
-    text = f"id,answer\n1,{word}"
-    with own_warnings():
-        assert decode(text.encode("cp1252"), TABLE) == text
-    assert "read as Windows-1252" in caplog.text
+@pytest.mark.parametrize(
+    "words",
+    [
+        *["Größe", "créée", "decoração", "café", "it’s 5 m², 2 × 3, 90° or 5 €", "x" * 9000 + "ü"],
+        *["Où est l’œuf ?,«\xa0à côté\xa0»", "¿Qué hay en el 1º salón?", "Qual é a cor?", "È più giù"],
+        *[
+            "Hvad er på bordet?,blå køkken",
+            "Mikä on pöydällä?,päättää",
+            "José Müller – “naïve”",
+            "Søren, Nuño",
+        ],
+    ],
+    ids=lambda words: ascii(words[:12]),
+)
+def test_a_western_table_from_excel_is_read(words, caplog):
+    text = f"id,answer\n1,{words}"
+    assert decode(text.encode("cp1252"), TABLE) == text and not caplog.text
 
 
-@pytest.mark.parametrize("content", ["1,左".encode("gbk"), "1,café\n2,é".encode()[:-1]])
-def test_another_encoding_or_a_cut_letter_never_passes_in_silence(content, caplog):
-    with own_warnings():
-        decode(content, TABLE)
-    assert "save it as UTF-8" in caplog.text
+@pytest.mark.parametrize(
+    ("page", "samples"),
+    [
+        ("cp1250", ["Jaký je stůl?", "černá", "krzesło", "żółty", "színű az ajtó", "Kde este uşa?"]),
+        ("cp1251", ["Какого цвета стол?", "да", "как", "я"]),
+        ("cp1253", ["ναι"]),
+        ("cp1254", ["kırmızı", "beş"]),
+        ("cp1255", ["כן"]),
+        ("cp1256", ["باب"]),
+        ("cp1257", ["Kokia kėdė už stalo?"]),
+        ("gbk", ["左", "椅子"]),
+        ("big5", ["左", "桌子"]),
+        ("shift_jis", ["左", "机の上"]),
+        ("cp949", ["왼", "의자"]),
+        ("mac_roman", ["Größe", "café"]),
+        ("cp850", ["Größe", "café"]),
+    ],
+)
+def test_another_code_page_is_refused(page, samples):
+    for words in samples:
+        with pytest.raises(InputError, match=r"another code page.*Save it as UTF-8"):
+            decode(f"id,answer\n1,{words}\n".encode(page), TABLE)
 
 
-@pytest.mark.parametrize(("word", "page"), [("椅子", "gbk"), ("의자", "cp949"), ("стул", "cp1251")])
-def test_a_word_of_another_script_is_not_read_as_a_western_one(word, page):
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        decode(f"1,{word}".encode(page), TABLE)
+@pytest.mark.parametrize("word", ["café", "Größe", "it’s", "5 m²", "90°", "niño", "voilà"])
+def test_utf_8_that_breaks_off_within_a_letter_is_refused(word):
+    with pytest.raises(InputError, match="breaks off"):
+        decode(f"1,{word}\n2,é".encode()[:-1], TABLE)
 
 
 def test_what_fits_no_encoding_is_refused():

@@ -36,10 +36,8 @@ def fields(text, columns=("id", "answer")):
         f"```csv\n{CLEAN}```\n",
     ],
 )
-@pytest.mark.parametrize("columns", [("id", "answer"), ()])
+@pytest.mark.parametrize("columns", [("id", "answer"), ("id",)])
 def test_every_way_of_saving_gives_the_same_rows(text, columns):
-    if not columns and text.startswith("id,answer,,"):
-        columns = ("id",)
     assert fields(text, columns) == ROWS
 
 
@@ -55,7 +53,7 @@ def test_encodings_and_gzip(tmp_path, encoding):
 
 
 def test_places_count_the_lines_inside_cells():
-    rows = parse_table('id,answer\n1,"a\nb"\n2,c\n', Path("t.csv"))
+    rows = parse_table('id,answer\n1,"a\nb"\n2,c\n', Path("t.csv"), ["id"])
     assert [row.place for row in rows] == ["line 2", "line 4"]
 
 
@@ -101,4 +99,4 @@ def test_stray_quotation_marks_that_swallow_rows_are_refused(tmp_path):
     path = tmp_path / "t.tsv"
     path.write_text('id\ttext\n1\t"open\n2\tchair\n3\t24"\n')
     with pytest.raises(InputError, match="line 3 looks like a row"):
-        read_table(path)
+        read_table(path, ["id"])

@@ -15,7 +15,7 @@ from typing import Any
 import charset_normalizer
 import yaml
 
-from spatial_evals.errors import InputError, warn_once
+from spatial_evals.errors import InputError
 
 MAX_BYTES = 1 << 30  # of one text file, after unpacking
 MAX_YAML_BYTES = 1 << 20
@@ -65,12 +65,21 @@ def _too_large(path: Path, limit: int) -> InputError:
     return InputError(f"{path} holds more than the limit of {stated}. Shorten or split it.")
 
 
-# Windows-1252 takes nearly any bytes. Its own languages have no such runs; Chinese, Korean and Russian do.
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+# Windows-1252 takes nearly any bytes. Another code page comes out as words that no Western language spells,
+# as signs within words, or as words without a plain letter; damaged UTF-8 as Ã or Â and a sign.
+_ALPHABETS = ("äöüß", "àâäæçèêëîïôöœùûü", "áíñóúü", "àáâãçêíóôõú", "àèìòù", "äåæöøü", "àçèíïòóúü")
+_BETWEEN_WORDS = re.compile(r"[\0-`{-\x7f\xa0«„“‘’´–—…•·€£§°±×µ]|[»”©®™²³¼½¾ºª](?![a-zß-ÿ])|(?<![a-z])[¿¡]")
+_GARBLED = re.compile(r"(?<![a-zß-ÿ])[×ß-ÿ]{2,}(?![a-zß-ÿ])|[âã][€\xa0-¿]")
+
+
+def _is_western(text: str) -> bool:
+    words = set(_BETWEEN_WORDS.split(lowered := text.lower()))
+    accents = {frozenset(re.sub("[a-zé]", "", word)) for word in words}
+    return all(any(map(one.issubset, _ALPHABETS)) for one in accents) and not _GARBLED.search(lowered)
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """The file's text: UTF-8, UTF-16 or UTF-32, or else Windows-1252."""
+    """The file's text: UTF-8, UTF-16 or UTF-32, or else a Western language in Windows-1252."""
     return decode(read_bytes(path, limit), path)
 
 
@@ -83,12 +92,10 @@ def decode(content: bytes, path: Path, code_page: str | None = "cp1252") -> str:
         cp_isolation=["utf_8", "utf_16", "utf_32", code_page or "ascii"],
         preemptive_behaviour=False,
     ).best()
-    if text is None or (text.encoding == "cp1252" and _OTHER_SCRIPT.search(content)):
-        raise InputError(f"{path} is not UTF-8 text, or breaks off within a letter. Save it as UTF-8.")
-    if text.encoding == "cp1252":
-        warn_once(
-            f"{path} is not UTF-8, so it is read as Windows-1252. If it has another encoding or breaks off "
-            "within a letter, all its letters beyond ASCII are misread: save it as UTF-8."
+    if text is None or (text.encoding == "cp1252" and not _is_western(str(text))):
+        raise InputError(
+            f"{path} is not UTF-8 text: it is in another code page, or breaks off within a letter. "
+            "Save it as UTF-8."
         )
     return str(text)
 

@@ -9,7 +9,6 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
@@ -128,14 +127,6 @@ class NoTableError(InputError):
     """There is no header with rows under it."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Layout:
-    delimiter: str
-    padded: bool  # a space follows each delimiter
-    header: list[str]
-    header_line: int
-
-
 @lru_cache(maxsize=1024)
 def field_key(name: str) -> str:
     """One spelling for ``Question ID``, ``question-id``, ``questionId`` and ``question_id``."""
@@ -156,13 +147,13 @@ def undressed_id(row: Row, text: str) -> str:
     return text
 
 
-def read_table(path: Path, columns: Collection[str] = ()) -> list[Row]:
+def read_table(path: Path, columns: Collection[str]) -> list[Row]:
     """A data set's own CSV or TSV file. A user's goes through ``opening.read_records``."""
     return parse_table(read_text(path), path, columns)
 
 
 def parse_table(
-    text: str, path: Path, columns: Collection[str] = (), on_damage: OnDamage | None = None
+    text: str, path: Path, columns: Collection[str], on_damage: OnDamage | None = None
 ) -> list[Row]:
     """The rows under the header. ``columns`` are names to find it by, and are spelt as given in the rows.
 
@@ -170,11 +161,8 @@ def parse_table(
     """
     text = unwrapped(text) if text.startswith("```") else text
     with _long_cells():
-        layout = _find_layout(text, set(map(field_key, columns)))
-        if layout is None:
-            raise _no_header(path, columns)
-        body = _body(text, layout, path)
-    return _rows(layout.header, body, path, "line", columns, on_damage)
+        (_, header), *body = _from_header(text, *_find_header(text, path, columns), path)
+    return _rows(header, body, path, "line", columns, on_damage)
 
 
 def sheet_table(
@@ -208,8 +196,10 @@ def _keys(cells: list[str]) -> set[str]:
 
 
 def _no_header(path: Path, columns: Collection[str]) -> InputError:
-    wanted = f" with any of the columns {', '.join(islice(dict.fromkeys(columns), 8))}" if columns else ""
-    return NoTableError(f"{path} has no header row{wanted}. Name the columns in the first row.")
+    wanted = ", ".join(islice(dict.fromkeys(columns), 8))
+    return NoTableError(
+        f"{path} has no header row with any of the columns {wanted}. Name them in the first row."
+    )
 
 
 def _rows(
@@ -278,39 +268,33 @@ def _records(
             raise csv.Error(f"line {line}: {error}") from None
 
 
-def _find_layout(text: str, known: Collection[str]) -> _Layout | None:
-    """The header is the first row with the most known names or, with none to go by, the most names."""
-    declared = _DECLARED_DELIMITER.match(text)
-    best, best_rank = None, (0, 0)
-    for delimiter in declared[1] if declared else _DELIMITERS:
-        top = list(islice(_records(text, delimiter, after=bool(declared)), MAX_TITLE_ROWS + 1))
-        widths = [len(cells) for _, cells in top]
-        usual_width = max(widths, key=widths.count, default=0)
-        for line, cells in top:
-            names = _keys(cells)
-            if known:
-                rank = (len(names.intersection(known)), -line)
-            else:
-                is_full = len(cells) == usual_width and 2 * len(names) > usual_width
-                rank = (usual_width if is_full else 0, -line)
-            if rank > best_rank:
-                padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
-                header = next(_records(text, delimiter, padded, after=line - 1))[1]
-                best, best_rank = _Layout(delimiter, padded, header, line), rank
-    return best
+def _find_header(text: str, path: Path, columns: Collection[str]) -> tuple[str, int, list[str]]:
+    """The delimiter, line and cells of the first row with the most known names."""
+    declared, known = _DECLARED_DELIMITER.match(text), set(map(field_key, columns))
+    rows = [
+        (delimiter, line, cells)
+        for delimiter in (declared[1] if declared else _DELIMITERS)
+        for line, cells in islice(_records(text, delimiter, after=bool(declared)), MAX_TITLE_ROWS + 1)
+        if _keys(cells) & known
+    ]
+    if not rows:
+        raise _no_header(path, columns)
+    return max(rows, key=lambda row: (len(_keys(row[2]) & known), -row[1]))
 
 
-def _body(text: str, layout: _Layout, path: Path) -> list[tuple[int, list[str]]]:
-    start = (text, layout.delimiter, layout.padded, layout.header_line - 1)
+def _from_header(text: str, delimiter: str, line: int, header: list[str], path: Path) -> Sheet:
+    padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
+    start = (text, delimiter, padded, line - 1)
+    header = next(_records(*start))[1]
     # Scripts often join cells with tabs and quote nothing.
-    unquoted = list(_records(*start, quotes=False)) if layout.delimiter == "\t" and '"' in text else []
-    if any(len(cells) != len(layout.header) for _, cells in unquoted):
+    unquoted = list(_records(*start, quotes=False)) if delimiter == "\t" and '"' in text else []
+    if any(len(cells) != len(header) for _, cells in unquoted):
         unquoted = []
     try:
         rows = list(_records(*start, strict=True))
     except csv.Error as error:
         if unquoted:
-            return unquoted[1:]
+            return [(line, header), *unquoted[1:]]
         raise InputError(
             f"{path}, {error}. A quoted cell must be closed, and a quotation mark inside it doubled."
         ) from None
@@ -319,4 +303,4 @@ def _body(text: str, layout: _Layout, path: Path) -> list[tuple[int, list[str]]]
             f"{path}, line {min(swallowed)} looks like a row, but also like part of a quoted cell above it. "
             "Save the table as CSV or JSON Lines."
         )
-    return rows[1:]
+    return rows
