@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import os
 import re
@@ -16,10 +15,10 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from spatial_evals.errors import InputError, MissingDataError, examples
+from spatial_evals.files.cells import is_date, looks_listed, structure
 from spatial_evals.files.opening import read_records
-from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
-from spatial_evals.files.tables import field_key
+from spatial_evals.files.tables import field_key, undressed_id
 from spatial_evals.options import NO_SWITCH, Shapes
 from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scorers.answers.kinds.letters import LETTERS, read_letter
@@ -31,8 +30,8 @@ from spatial_evals.signature import short_hash
 from spatial_evals.tasks.qa.base import QAOptions, QuestionAnswering
 from spatial_evals.tasks.qa.sqa3d import read_pose
 
-_LISTS = ("answers", "choices", "object_ids")
-_STRUCTURES = ("pose", "position", "rotation")
+_ANSWERS = ("answer", "answers")
+_LISTS = (*_ANSWERS, "choices", "object_ids", "pose", "position", "rotation")
 _POSE = ("x", "y", "heading_deg")
 _ALIASES = {
     "index": "id",
@@ -42,23 +41,12 @@ _ALIASES = {
     "question_type": "type",
     "options": "choices",
 }
-_FIELDS = (
-    "id",
-    "scene_id",
-    "question",
-    "answer",
-    "situation",
-    "type",
-    "group",
-    "tolerance",
-    *_LISTS,
-    *_STRUCTURES,
-    *_POSE,
-)
+_FIELDS = ("id", "scene_id", "question", "situation", "type", "group", "tolerance", *_LISTS, *_POSE)
 _SPELLINGS = {field_key(name): name for name in (*_FIELDS, *_ALIASES)}
 # A further column is a breakdown by itself if it looks like a category.
 _MOST_PARTS = 20
 _LONGEST_PART = 60
+_FIRST_INDEX = {"text": None, "index_from_0": 0, "index_from_1": 1}  # by settings.answers_by
 
 
 class CustomOptions(QAOptions):
@@ -107,12 +95,32 @@ class CustomQuestions(QuestionAnswering):
         groups: dict[tuple[str | None, str], list[Item]] = {}
         rows = [row for path in self.files() for row in _rows(path)]
         columns = self._breakdowns(rows)
+        first_index = self._first_index(rows) if has_answers else None
         for row in rows:
-            item = _item(row, has_answers, columns)
+            item = _item(row, _references(row, first_index) if has_answers else (), columns)
             if (first := places.setdefault(item.id, row)) is not row:
                 raise row.error(f"the id {item.id} is taken by {first.place}. Give each question its own.")
             groups.setdefault((item.group, "" if item.group else item.id), []).append(item)
         return [item for members in groups.values() for item in members]
+
+    def _first_index(self, rows: Sequence[Row]) -> int | None:
+        """The first choice's number, if answers are indexes. Where they could be, the entry must say."""
+        remedy = f"Give letters, or set settings.answers_by to one of {', '.join(_FIRST_INDEX)}."
+        if (told := self.entry.settings.get("answers_by")) is not None:
+            if str(told) not in _FIRST_INDEX:
+                raise InputError(f"{self.entry.name} has settings.answers_by {told!r}. {remedy}")
+            return _FIRST_INDEX[told]
+        given = [(row, text, _choices(row)) for row in rows if row.has("choices") for text in _answers(row)]
+        given = [(row, text, choices) for row, text, choices in given if text.upper() not in list(LETTERS)]
+        for first in (0, 1):
+            if all(_letter_at(text, choices, first) for _, text, choices in given):
+                for row, text, choices in given:
+                    if (letters := _letter_at(text, choices, first)) != _letters_meant(text, choices):
+                        raise row.error(
+                            f"the answer {text} may be an index from {first}, and so mean {letters[0]}, "
+                            f"rather than a choice's text. {remedy}"
+                        )
+        return None
 
     def _breakdowns(self, rows: Sequence[Row]) -> list[str]:
         """The columns that the catalogue names, or else those that look like categories."""
@@ -199,20 +207,25 @@ def _rows(path: Path) -> list[Row]:
     rows = read_records(path, [*_FIELDS, *_ALIASES])
     if not rows:
         raise InputError(f"{path} holds no records. Check that this is the right file.")
-    return [_tidied(row, cells=row.from_table) for row in rows]
+    return list(map(_tidied, rows))
 
 
-def _tidied(row: Row, cells: bool) -> Row:
-    """The row with our spelling of each name, without blanks, and with a table's lists unpacked."""
+def _tidied(row: Row) -> Row:
+    """The row with our spelling of each name, without blanks, and with its lists unpacked."""
     fields: dict[str, Any] = {}
     for key, given in row.fields.items():
         name = _SPELLINGS.get(field_key(key), key)
         value = given.replace("\xa0", " ").strip() if isinstance(given, str) else given
+        usual = "choices" if _letter_of(name) and row.from_table else _ALIASES.get(name, name)
+        if isinstance(value, str) and usual in (*_ANSWERS, "choices"):
+            _refuse_date(row, name, value)
+        if isinstance(value, str) and _ALIASES.get(name, name) in _LISTS:
+            value = _unpacked(row, name, value)
         if value in ("", None, []) or value != value:  # pandas writes a blank as NaN
             continue
-        if cells and _ALIASES.get(name, name) in _LISTS + _STRUCTURES:
-            value = _unpacked(row, name, value)
-        if cells and name in _POSE:  # a decimal comma, unless it could separate thousands
+        if row.from_table and _ALIASES.get(name, name) in ("id", "scene_id", "group"):
+            value = undressed_id(row, value)
+        if row.from_table and name in _POSE:  # a decimal comma, unless it could separate thousands
             value = re.sub(r"^(-?\d+),(?!\d{3}$)(\d+)$", r"\1.\2", value.replace("−", "-"))
         if fields.setdefault(name, value) != value:
             raise row.error(f"{name} is given twice with different values. Keep one.")
@@ -248,16 +261,26 @@ def _lettered(row: Row, fields: Mapping[str, Any]) -> list[Any]:
     return [texts[letter] for letter in given]
 
 
-def _unpacked(row: Row, name: str, cell: str) -> Any:
-    if not cell.startswith(("[", "{")):
-        return [part.strip() for part in cell.split("|") if part.strip()]
-    # pandas writes lists as Python does.
-    for parse in (parse_json, ast.literal_eval) if len(cell) < 10_000 else (parse_json,):
-        try:
-            return parse(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    raise row.error(f"{name} is not valid JSON: {cell[:60]}. Write a JSON list, or put | between the parts.")
+def _refuse_date(row: Row, name: str, text: str) -> None:
+    if is_date(text) and (row.from_table or "00:00:00" in text):
+        raise row.error(
+            f"{name} is {text}, as when a spreadsheet turns 1/2, 3-4 or 1:30 into a date or a time. Format "
+            f'the column as text and type it again. If it is meant, put it in a list, as in ["{text}"].'
+        )
+
+
+def _unpacked(row: Row, name: str, text: str) -> Any:
+    """The list that a text holds. An answer such as (1, 2) is a point, and so is [1, 2] under ``answer``."""
+    parts = structure(text)
+    if name in _ANSWERS and parts and not any(isinstance(part, str) for part in parts):
+        return parts if name == "answers" and row.from_table and text[0] != "(" else text
+    if parts is not None or not row.from_table:
+        return text if parts is None else parts
+    if looks_listed(text):
+        raise row.error(
+            f"{name} is no list that can be read: {text[:60]}. Write a JSON list, or put | between the parts."
+        )
+    return [part.strip() for part in text.split("|") if part.strip()]
 
 
 def _is_category(name: str, rows: Sequence[Row]) -> bool:
@@ -278,21 +301,27 @@ def _part(row: Row, name: str) -> str:
     return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
 
-def _item(row: Row, has_answers: bool, breakdowns: Sequence[str]) -> Item:
+def _choices(row: Row) -> tuple[str, ...]:
     choices = tuple(" ".join(text.split()) for text in row.texts("choices")) if row.has("choices") else ()
     if choices and not 2 <= len(choices) <= len(LETTERS):
         raise row.error(f"choices must list 2 to {len(LETTERS)} texts (in a table, with | between them).")
     if all(re.match(rf"\(?{letter}[.):] ", text) for letter, text in zip(LETTERS, choices, strict=False)):
         choices = tuple(text.partition(" ")[2] for text in choices)
+    return choices
+
+
+def _item(row: Row, references: tuple[str, ...], breakdowns: Sequence[str]) -> Item:
     situation = row.text("situation") if row.has("situation") else ""
     item = Item(
-        Question(row.id("id"), row.id("scene_id"), row.text("question"), situation, _pose(row), choices),
-        _references(row, choices) if has_answers else (),
+        Question(
+            row.id("id"), row.id("scene_id"), row.text("question"), situation, _pose(row), _choices(row)
+        ),
+        references,
         hints=Hints(row.integers("object_ids") if row.has("object_ids") else ()),
         group=row.id("group") if row.has("group") else None,
         tags={n: row.text(n) if n == "type" else _part(row, n) for n in breakdowns if row.has(n)},
     )
-    return _with_tolerance(item, row) if has_answers and row.has("tolerance") else item
+    return _with_tolerance(item, row) if references and row.has("tolerance") else item
 
 
 def _with_tolerance(item: Item, row: Row) -> Item:
@@ -313,13 +342,23 @@ def _with_tolerance(item: Item, row: Row) -> Item:
     )
 
 
-def _references(row: Row, choices: Sequence[str]) -> tuple[str, ...]:
+def _answers(row: Row) -> tuple[str, ...]:
     answers = tuple(text.strip() for text in row.texts("answers" if row.has("answers") else "answer"))
     if not answers or not all(answers):
         raise row.error("an answer is blank. Remove it, or mark the split with `answers: false`.")
+    return answers
+
+
+def _references(row: Row, first_index: int | None) -> tuple[str, ...]:
+    answers, choices = _answers(row), _choices(row)
     if not choices:
         return answers
-    meanings = [_letters_meant(answer, choices) for answer in answers]
+    meanings = [
+        _letter_at(answer, choices, first_index)
+        if first_index is not None and answer[0].isdecimal()
+        else _letters_meant(answer, choices)
+        for answer in answers
+    ]
     for answer, letters in zip(answers, meanings, strict=True):
         if len(letters) != 1:
             problem = f"could mean {' or '.join(letters)}" if letters else "is none of the choices"
@@ -327,6 +366,14 @@ def _references(row: Row, choices: Sequence[str]) -> tuple[str, ...]:
                 f"the answer {answer[:60]!r} {problem}. Give one choice's letter or its exact text."
             )
     return tuple(letters[0] for letters in meanings)
+
+
+def _letter_at(answer: str, choices: Sequence[str], first_index: int) -> list[str]:
+    return [
+        LETTERS[at]
+        for at in range(len(choices))
+        if answer in (f"{at + first_index}", f"{at + first_index}.0")
+    ]
 
 
 def _letters_meant(answer: str, choices: Sequence[str]) -> list[str]:

@@ -1,5 +1,8 @@
+import datetime
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from spatial_evals import score
@@ -93,7 +96,8 @@ def test_groups_stand_together_and_can_be_scored_as_rotations(define):
     [
         ({"id": 1}, "the id 1 is taken by record 1"),
         ({"answer": " "}, "answer is missing"),
-        ({"answer": 1}, "none of the choices"),
+        ({"answer": 7}, "none of the choices"),
+        ({"answer": 1}, "may be an index from 0, and so mean B"),
         ({"answer": "A", "choices": ["B", "A"]}, "could mean A or B"),
         ({"choices": "plant, couch"}, "choices must list 2 to 10"),
         ({"pose": {"x": 0, "y": 0}}, "heading_deg is missing"),
@@ -322,3 +326,101 @@ def test_a_name_that_is_taken_gives_no_score_on_the_other_benchmark(tmp_path, mo
     outcome = run("show", "rooms")
     assert outcome.status == 2 and "Rename it" in outcome.stderr
     assert Evaluation("sqa3d").entry.name == "sqa3d"
+
+
+def test_an_array_that_pandas_wrote_to_csv_is_a_list(define):
+    row = QUESTIONS[0] | {"answers": np.array(["lamp", "desk lamp"]), "object_ids": np.array([1, 12])}
+    frame = pd.DataFrame([row | {"pose": np.array([1, 0.5, 90])}])
+    (item,) = define(frame.to_csv(), "q.csv").items
+    assert (item.references, item.hints.target_ids) == (("lamp", "desk lamp"), (1, 12))
+    assert item.question.pose == Pose(1, 0.5, 90)
+    assert score("mine", {1: "lamp"})["em"] == 100
+
+
+@pytest.mark.parametrize("column", ["answer", "answers"])
+@pytest.mark.parametrize(
+    ("cell", "references"),
+    [
+        ("['lamp' 'desk lamp']", ("lamp", "desk lamp")),
+        ("('lamp', 'desk lamp')", ("lamp", "desk lamp")),
+        ("lamp|desk lamp", ("lamp", "desk lamp")),
+        ("lamp, desk", ("lamp, desk",)),
+        ("(1, 2)", ("(1, 2)",)),
+        ("[1, 2]|[1, 3]", ("[1, 2]", "[1, 3]")),
+        ('["10:30:00"]', ("10:30:00",)),
+    ],
+)
+def test_a_cell_of_answers(define, column, cell, references):
+    frame = pd.DataFrame([{"id": 1, "scene_id": "office", "question": "What?", column: cell}])
+    assert define(frame.to_csv(), "q.csv").items[0].references == references
+
+
+def test_a_list_that_went_through_csv_into_json_is_a_list(define):
+    assert define(asking("['lamp' 'desk lamp']")).items[0].references == ("lamp", "desk lamp")
+    assert define(asking("[1, 2]")).items[0].references == ("[1, 2]",)
+
+
+@pytest.mark.parametrize("cell", ["[lamp, desk lamp]", "{lamp,mug}", "['a' 'b' ... 'z']", "('lamp', 'de"])
+def test_a_list_that_cannot_be_read_is_never_one_answer(define, cell):
+    with pytest.raises(InputError, match="line 2: answers is no list"):
+        define(table(f'"{cell}"'), "q.csv").check()
+
+
+def counting(*answers):
+    return [asking(answer, choices=[2, 3, 1, 7])[0] | {"id": n} for n, answer in enumerate(answers)]
+
+
+@pytest.mark.parametrize("answers", [[2], ["2"], [1, 3], [1, "A"]])
+def test_a_number_that_may_be_an_index_or_a_choice_is_refused(define, answers):
+    with pytest.raises(InputError, match=r"record 1: .* may be an index.*answers_by"):
+        define(counting(*answers)).check()
+
+
+@pytest.mark.parametrize(
+    ("answers", "told", "letters"),
+    [
+        ([2, 7], None, "AD"),  # 7 is no index, so the file has none
+        ([2, 3], "text", "AB"),
+        ([2, 3], "index_from_0", "CD"),
+        ([2, 3, "a"], "index_from_1", "BCA"),
+    ],
+)
+def test_the_file_or_the_entry_says_what_a_number_means(define, answers, told, letters):
+    evaluation = define(counting(*answers), settings={"scenes": "rooms", "answers_by": told})
+    assert [item.references for item in evaluation.items] == [(letter,) for letter in letters]
+
+
+def test_an_index_beyond_the_choices_is_not_taken_for_a_text(define):
+    with pytest.raises(InputError, match="'7' is none of the choices"):
+        define(counting(7), settings={"scenes": "rooms", "answers_by": "index_from_0"}).check()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("column", [3, 4])
+@pytest.mark.parametrize("value", [datetime.date(2024, 1, 2), datetime.time(1, 30)])
+def test_an_answer_or_a_choice_that_a_workbook_made_a_date_of_is_refused(define, column, value):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["id", "scene_id", "question", "answer", "A", "B"])
+    book.active.append([0, "office", "How much?", "A", "half", "all"])
+    book.active.cell(2, column + 1, value)
+    book.save(define("", "q.xlsx").benchmark.files()[0])
+    with pytest.raises(InputError, match=r"row 2: .* a date or a time"):
+        Evaluation("mine").check()
+
+
+def test_a_date_that_reached_csv_or_json_is_refused(define):
+    for arguments in ((table("2-Jan"), "q.csv"), (asking("2024-01-02T00:00:00.000"),)):
+        with pytest.raises(InputError, match="a date or a time"):
+            define(*arguments).check()
+
+
+def test_questions_in_another_code_page_are_refused(define):
+    path = define("", "q.csv").benchmark.files()[0]
+    path.write_bytes("id,scene_id,question,answer\n1,office,Какого цвета стол?,красный\n".encode("cp1251"))
+    with pytest.raises(InputError, match="another code page"):
+        Evaluation("mine").check()
+
+
+def test_ids_that_pandas_wrote_as_floats_are_whole(define):
+    (item,) = define("id,scene_id,question,answer\n7.0,41069025.0,How far?,2.0\n", "q.csv").items
+    assert (item.id, item.scene_id, item.references) == ("7", "41069025", ("2.0",))
