@@ -176,7 +176,8 @@ def test_a_plain_list_is_sent_whole_and_called_no_more_than_pictures(data):
     assert list(map(frame_number, pictures)) == list(reversed(range(20)))
     assert "The images are 20 pictures of the room." in text
     write_sens(scan(data), shots)
-    assert numbers(data, frame_list=write_list(data, {FIRST: [3, 17]})) == [3, 17]
+    for written in ([3, 17], ["3", "000017"], [3.0, "17.0"]):
+        assert numbers(data, frame_list=write_list(data, {FIRST: written})) == [3, 17]
 
 
 def test_gpt4scenes_marked_pictures_are_privileged(data):
@@ -195,7 +196,7 @@ def test_gpt4scenes_marked_pictures_are_privileged(data):
 
 
 @pytest.mark.parametrize(
-    "document", [3, [3], {FIRST: []}, {FIRST: "a.jpg"}, {FIRST: [1, "a"]}, {FIRST: [-1]}]
+    "document", [3, [3], *({FIRST: given} for given in ([], "a.jpg", [1, "a"], [-1], [0.5], [True]))]
 )
 def test_a_bad_list_is_named(document, data):
     write_sens(scan(data), numbered(2))

@@ -70,14 +70,13 @@ class FrameList:
             raise InputError(f"{self.path} is no list of pictures for each scene. {_FORMS}")
         scenes: dict[str, list[Any]] = {}
         for number, (name, entries) in enumerate(pairs, 1):
+            entries = list(map(_entry, entries)) if isinstance(entries, list) else entries
             kinds = set(map(type, entries)) if isinstance(entries, list) else set()
             if not isinstance(name, str) or kinds not in ({str}, {int}) or len(entries) > MAX_FRAMES:
                 raise InputError(
                     f"{self.path}, entry {number} ({str(name)[:60]}): expected a scene with 1 to "
                     f"{MAX_FRAMES:,} pictures, but found {str(entries)[:60]}. {_FORMS}"
                 )
-            if kinds == {str}:
-                entries = [entry.strip().replace("\\", "/") for entry in entries]
             if scenes.setdefault(name.strip().rpartition("/")[2], entries) != entries:
                 raise InputError(f"{self.path} lists {name} twice, with different pictures. Keep one.")
         return scenes, by_merit
@@ -164,6 +163,13 @@ class FrameList:
             roots.append(recording.path)
         places = (root.joinpath(*parts[start:]) for start in range(min(kept, 32) + 1) for root in roots)
         return next(filter(os.path.isfile, places), self.path.parent / entry)
+
+
+def _entry(value: Any) -> Any:
+    """A frame's number, also from "0012" or 12.0, or a path with forward slashes."""
+    if found := re.fullmatch(r"\s*([0-9]{1,18})(?:\.0+)?\s*", str(value)):
+        return int(found[1])
+    return value.strip().replace("\\", "/") if isinstance(value, str) else value
 
 
 def _number(entry: str | int) -> int | None:
