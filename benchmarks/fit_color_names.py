@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from spatial_evals.scene.formats.scene_json import TABLE_NAME, read_scene, read_table
-from spatial_evals.scene.graph.nodes import WEIGHTS_FILE, color_features
+from spatial_evals.scene.graph.nodes import WEIGHTS_FILE, color_features, likeliest_name
 from spatial_evals.scene.rooms import COLOURS
 
 NAMES = sorted([*COLOURS, "beige"])
@@ -93,9 +93,10 @@ def held_out_agreement(by_scene):
     scenes, right, total = list(by_scene.values()), 0, 0
     for fold in range(FOLDS):
         others = [row for index, rows in enumerate(scenes) if index % FOLDS != fold for row in rows]
-        features, names, weights = arrays([row for rows in scenes[fold::FOLDS] for row in rows])
-        right += weights @ ((features @ fit(others + clean_colors()).T).argmax(axis=1) == names)
-        total += weights.sum()
+        model = dict(zip(NAMES, fit(others + clean_colors()), strict=True))
+        for rgb, name, weight in (row for rows in scenes[fold::FOLDS] for row in rows):
+            right += weight * (likeliest_name(rgb, model) == name)
+            total += weight
     return right / total
 
 

@@ -1,5 +1,6 @@
 import re
 import runpy
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +29,26 @@ def test_color_names(rgb, name):
 
 @pytest.mark.parametrize(
     ("written", "name"),
-    [("brown", "brown"), ("beige", "beige"), ("Dark Grey", "gray"), ("lightgray", "gray")],
+    [
+        ("brown", "brown"),
+        ("beige", "beige"),
+        ("Dark Grey", "gray"),
+        ("lightgray", "gray"),
+        ("dark brown", "brown"),
+    ],
 )
 def test_a_colour_that_is_written_as_a_word_keeps_it(written, name):
     scene = read_scene("a", [{"label": "desk", "center": [0] * 3, "size": [1] * 3, "color": written}], Path())
     assert color_name(scene.objects[0].rgb) == name
+
+
+@pytest.mark.parametrize("rgb", [(133, 114, 82), (97, 92, 76), (150, 130, 95), (112, 108, 98)])
+def test_a_dim_tint_is_not_white(rgb):
+    assert color_name(rgb) in ("brown", "beige", "gray")
+
+
+def test_nothing_darker_than_middle_gray_is_white():
+    assert "white" not in map(color_name, product(range(0, 119, 9), repeat=3))
 
 
 def test_grays_run_from_black_to_white():

@@ -26,6 +26,7 @@ from spatial_evals.signature import short_hash
 # model that `benchmarks/fit_color_names.py` fits on people's words. It sees the colour and nothing else.
 
 WEIGHTS_FILE = Path(__file__).with_name("color_weights.json")  # by name, one weight for each feature
+_DARKEST_WHITE, _STRONGEST_WHITE = 50, 20  # in CIELAB: middle gray's lightness, and a chroma
 
 # From linear sRGB to CIE XYZ, as shares of the D65 white.
 _TO_XYZ = ((0.4339, 0.3762, 0.1899), (0.2126, 0.7152, 0.0722), (0.0177, 0.1095, 0.8728))
@@ -35,8 +36,15 @@ def color_name(rgb: Vector) -> str:
     """One word for an sRGB colour with channels from 0 to 255, spelt as the benchmarks' answers are."""
     if named := _css_words().get(tuple(rgb)):
         return named
-    features, weights = color_features(rgb), _weights()
-    return max(weights, key=lambda name: sum(w * f for w, f in zip(weights[name], features, strict=True)))
+    return likeliest_name(rgb, _weights())
+
+
+def likeliest_name(rgb: Vector, weights: Mapping[str, Sequence[float]]) -> str:
+    """The model alone would call any dim tint white, as so much of a scan is a white wall in the shade."""
+    features, (lightness, a, b) = color_features(rgb), _lab(rgb)
+    may_be_white = lightness >= _DARKEST_WHITE and math.hypot(a, b) <= _STRONGEST_WHITE
+    names = (name for name in weights if may_be_white or name != "white")
+    return max(names, key=lambda name: sum(w * f for w, f in zip(weights[name], features, strict=True)))
 
 
 def color_features(rgb: Vector) -> tuple[float, ...]:
