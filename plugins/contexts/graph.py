@@ -74,7 +74,8 @@ class Graph(Context):
 
     @property
     def wording_version(self) -> int:
-        return GRAPH_VERSION
+        # Dim tints are no longer called white. Generated rooms have none, so their wording stayed.
+        return GRAPH_VERSION + (list(self.entry.scene_sources) != ["rooms"] or self.scenes.replaced)
 
     def present(self, question: Question, hints: Hints) -> Presentation:
         pose = None if self.options.viewer == "none" else self.scenes.pose(question)

@@ -5,6 +5,7 @@ from spatial_evals.plugins.contexts import graph
 from spatial_evals.tasks.generated.rooms import Rooms
 from support.pages import data_of, page_of, text_of
 from support.results import write_result
+from support.scans import write_data_folder
 
 
 def version(**options):
@@ -25,6 +26,12 @@ def version(**options):
 )
 def test_only_prompts_with_the_graph_have_its_version(options, expected):
     assert version(**options) == expected
+
+
+@pytest.mark.slow
+def test_the_graph_of_a_scan_has_the_later_colour_names(tmp_path):
+    evaluation = Evaluation("sqa3d", data_dir=write_data_folder(tmp_path))
+    assert evaluation.signature_fields()["prompt"] == "v3"
 
 
 def test_a_benchmarks_own_version_rises_with_the_graphs(monkeypatch):
