@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from spatial_evals import migrations, prompt_changes
+from spatial_evals.cut_prompts import with_cut_failed
 from spatial_evals.errors import InputError, examples, on_unexpected_shape
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import to_json
@@ -100,7 +101,8 @@ class Log:
     def epochs(self) -> Sequence[Sequence[Reply]]:
         """The replies of each epoch or repeat, in order."""
         with reading_log(self.path):
-            return self.read_epochs()
+            # Before any joining, as another shard's server may have had a larger window.
+            return list(map(with_cut_failed, self.read_epochs()))
 
     def warnings(self, skip_damaged: bool = False) -> list[str]:
         """Reads the replies, and raises if some are damaged and may not be skipped."""

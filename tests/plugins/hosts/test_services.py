@@ -104,6 +104,23 @@ def test_a_cut_prompt_is_a_failed_call_until_the_window_is_raised(host, chat_ser
     assert load_report(tmp_path / "going").counts["failed"] == sum(count > 1300 for count in counts)
 
 
+@slow
+@hosts
+def test_cut_prompts_stay_failed_beside_a_shard_with_a_larger_window(host, chat_server, tmp_path):
+    def ask(window, **options):
+        chat_server.reply, pairs = with_window(window), [f"{n}={v}" for n, v in options.items()]
+        flags = [part for pair in pairs for part in ("-T", pair)]
+        flags = flags if host is inspect_command else ["--metadata", ",".join(f"spatial_{p}" for p in pairs)]
+        assert host(chat_server, tmp_path, *flags)[0] == 0
+
+    ask(1300, sample=24, shard="0/2", keep_going="true")
+    failed = load_report(tmp_path).counts["failed"]
+    ask(100_000, sample=24, shard="1/2")
+    assert load_report(tmp_path, keep_going=True).counts["failed"] == failed > 0
+    with pytest.raises(ServiceError, match="cut the prompt"):
+        load_report(tmp_path)
+
+
 def strict(request):
     """Like a model with a fixed temperature and a cap on replies."""
     if "temperature" in request.payload:
