@@ -38,9 +38,10 @@ _STOP_FIELDS = ("finish_reason", "stop_reason", "finishReason")
 _CUT_OFF = re.compile(r"^(model_)?length$|^max_(output_)?tokens$|context_window_exceeded", re.I)
 _FILTERED = re.compile(r"content_filter|safety|sensitive|refusal|recitation|prohibited|blocklist|spii", re.I)
 _BROKEN_OFF = re.compile(r"error|abort|insufficient_system_resource|^(other|failed|cancell?ed)$", re.I)
+_ANTHROPIC_CACHE = ("cache_read_input_tokens", "cache_creation_input_tokens")
 _INPUT_TOKENS = (
     *("prompt_tokens", "promptTokenCount", "input_tokens"),
-    *("cache_read_input_tokens", "cache_creation_input_tokens"),  # Anthropic counts these apart
+    *_ANTHROPIC_CACHE,  # Anthropic counts these apart
     *("input_tokens_cache_read", "input_tokens_cache_write"),  # as does Inspect
 )
 _OUTPUT_TOKENS = ("completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
@@ -140,7 +141,9 @@ def usage_in(body: Mapping[str, Any]) -> Usage | None:
     ]
     details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
     cached = details.get("cached_tokens") if isinstance(details, Mapping) else None
-    if type(cached) is int and cached > sum(counts[0]):  # then this server counts them apart
+    own = sum(count for name in _ANTHROPIC_CACHE if type(count := usage.get(name)) is int)
+    cached = max(own, cached if type(cached) is int else 0)
+    if cached > sum(counts[0]):  # then this server counts them apart
         counts[0].append(cached)
     return Usage(*(sum(some) if some else None for some in counts)) if any(counts) else None
 

@@ -82,6 +82,15 @@ def test_cached_tokens_count_once():
     assert count(3000, 2900) == count(100, 2900) == 3000
 
 
+@pytest.mark.parametrize("prompt_name", ["prompt_tokens", "input_tokens"])
+@pytest.mark.parametrize("name", ["cache_read_input_tokens", "cache_creation_input_tokens"])
+def test_a_gateways_cached_tokens_count_once(prompt_name, name):
+    def count(usage):
+        return read_response("", json.loads(completion(usage).body)).usage.input_tokens
+
+    assert count({prompt_name: 100, name: 2900}) == count({"prompt_tokens": 3000, name: 2900}) == 3000
+
+
 @slow
 @hosts
 def test_a_cut_prompt_is_a_failed_call_until_the_window_is_raised(host, chat_server, tmp_path):
