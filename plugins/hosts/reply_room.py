@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from spatial_evals.evaluation import Evaluation
@@ -53,7 +54,11 @@ def thinks_first(chat_template: Any) -> bool:
 def _repeats_itself(text: str) -> bool:
     """Half of it is there twice, as one stretch or in whole sentences."""
     half, sentences = len(text) // 2, _SENTENCE_END.split(text)
-    return text.find(text[half:]) < half or 2 * sum(map(len, set(sentences))) <= sum(map(len, sentences))
+    length, distinct = sum(map(len, sentences)), sum(map(len, set(sentences)))
+    # The first try has room for a long sentence only twice, so one said again at once counts both times.
+    rows = (list(row) for _, row in groupby(sentences))
+    in_a_row = sum(len(row) * len(row[0]) for row in rows if row[1:])
+    return text.find(text[half:]) < half or 2 * distinct <= length or 2 * in_a_row >= length
 
 
 def _copies(text: str, prompt: str) -> bool:

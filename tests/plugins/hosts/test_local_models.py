@@ -26,6 +26,8 @@ def after(text, tokens=64, stops=()):
     [
         ("The answer is:\n\n" * 10, None),
         ("It is left. It is right. It is left. It is left. It is right. It is left. It is", None),
+        ("The cabinet is to my left, or else to my right.\n\n" * 2 + "The cabinet is to my right,", None),
+        ("Is it the bed? It is not that one. Is it the lamp? It is not that one. Is it the", Room(256, 4096)),
         ("The bed is at 1 and the lamp is at", None),
         (REASONING, Room(256, 4096)),
         ("<think>" + "Hm. " * 30, Room(4096, 4096)),
