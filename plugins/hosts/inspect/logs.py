@@ -21,7 +21,7 @@ from spatial_evals.plugins.hosts.inspect.outputs import (
     recorded_reply,
     reply_of,
 )
-from spatial_evals.records import Reply
+from spatial_evals.records import Failure, Reply
 from spatial_evals.runs.log import Damage, Log, LogReader, reading_log
 from spatial_evals.runs.responses import failed, of_error
 
@@ -90,12 +90,13 @@ def _logs(
             status == "error" and header.get("results")
         )  # only calls failed
         unfinished = [] if is_finished else [f"{path} is the log of an unfinished run ({status})."]
+        cut = {(item_id, epoch): words for item_id, epoch, words in stored.get("cut", ())}
         facts = {
             "identity": identity_in(spec),
             "is_finished": bool(is_finished),
             "generation": stored.get("generation") or generation_of(config, spec.get("model_args") or {}),
             "notes": [*stored.get("notes", ()), *unfinished],
-            "read_epochs": lambda: _epochs(samples(), path, events, bool(is_finished)),
+            "read_epochs": lambda: _epochs(samples(), path, events, bool(is_finished), cut),
         }
         return [Log.of_task(path, stored, **facts)]
 
@@ -114,10 +115,14 @@ def _kept(sample: _Sample) -> Mapping[str, Any] | None:
     return next((metadata for metadata in kept if {"id", "truncated"} <= metadata.keys()), None)
 
 
-def _epochs(samples: Iterable[_Sample], path: Path, events: _Events, is_finished: bool) -> list[list[Reply]]:
+def _epochs(
+    samples: Iterable[_Sample], path: Path, events: _Events, is_finished: bool, cut: Mapping[Any, str]
+) -> list[list[Reply]]:
     epochs: dict[int, list[Reply]] = {}
     for sample in samples:
         reply = _reply(sample, events)
+        if words := cut.get((reply.id, sample["epoch"])):
+            reply = replace(reply, failure=Failure("window", words))
         was_not_asked = (found := reply.failure) and (
             found.kind == "other" or found.words == NO_OUTPUT or "cancelled" in found.words
         )

@@ -70,7 +70,7 @@ class Supervisor:
         self.evaluation, self.prompts = evaluation, prompts  # the prompts by id, once they are built
         self.quiet = False
         self.rerun = "`inspect eval-retry LOG` asks what is left."
-        self.afresh: str | None = "Then start a new run, as a retry would keep the replies to cut prompts."
+        self.afresh: str | None = "Then start a new run without --cache: that, or a retry, keeps the replies."
         self.last: Attempt | None = None
 
     def __deepcopy__(self, memo: Any) -> Supervisor:
@@ -116,9 +116,11 @@ class Supervisor:
     async def complete_task(self) -> dict[str, JsonValue]:
         _rich_traceback_omit = True  # Inspect shows a task's error under a traceback
         attempt = running()
-        attempt.describe()
         with attempt.closing.on_error():
-            attempt.calls.check(self.rerun, self.afresh)
+            try:
+                attempt.calls.check(self.rerun, self.afresh)
+            finally:
+                attempt.describe()
             attempt.score()
         return {}
 
@@ -207,6 +209,8 @@ class Attempt:
             generation=defaults.with_changes(self._generation, self.provider.changes),
             notes=notes,
             identity=self.identity,
+            # In a retry's log, later replies from a larger window would hide these.
+            cut=[[*call, why.words] for call, why in self.calls.cut.items()],
         )
         self.spec.metadata = (self.spec.metadata or {}) | {"spatial_evals": described}
 

@@ -33,7 +33,7 @@ class Calls:
         self._kinds: set[str] = set()
         self._replies: dict[Any, Reply] = {}
         self._earlier: dict[Any, Reply] = {}
-        self.has_cut_prompts = False
+        self.cut: dict[Any, Failure] = {}  # those of the failures whose prompts a server cut
 
     def admit(self) -> Literal["go", "wait", "stop"]:
         """After ``go``, report the outcome to ``record``. After ``wait``, ask again when a call has ended."""
@@ -79,8 +79,8 @@ class Calls:
             cut = {call: reply.failure for call, reply in cut_in(replies, is_whole).items() if reply.failure}
             self.answered -= len(cut.keys() - self.failures.keys())
             self.failures |= cut
-            self.has_cut_prompts |= bool(cut)
-        self.stopped |= self.has_cut_prompts
+            self.cut |= cut
+        self.stopped |= bool(self.cut)
 
     def check(self, rerun: str, afresh: str | None = None) -> None:
         """At the end: raise unless the run may be scored.
@@ -89,7 +89,7 @@ class Calls:
         """
         self._find_cut_prompts(is_whole=not self.stopped)
         failures = self.failures.values()
-        rerun = afresh if afresh and self.has_cut_prompts else rerun
+        rerun = afresh if afresh and self.cut else rerun
         is_unfinished = self.stopped and self.answered + len(failures) < self._planned
         if not self._keep_going and (is_unfinished or not may_be_scored(failures, self.answered)):
             raise no_score(self._label, failures, self.answered, self._planned, rerun)

@@ -11,7 +11,7 @@ from spatial_evals.errors import ServiceError
 from spatial_evals.records import Reply, Usage
 from spatial_evals.runs.responses import of_error, read_response
 from spatial_evals.scoring import load_report
-from support.hosts import inspect_command, lm_eval_command
+from support.hosts import command_line, inspect_command, lm_eval_command
 from support.servers import Response
 
 hosts = pytest.mark.parametrize("host", [inspect_command, lm_eval_command])
@@ -128,6 +128,18 @@ def test_cut_prompts_stay_failed_beside_a_shard_with_a_larger_window(host, chat_
     assert load_report(tmp_path, keep_going=True).counts["failed"] == failed > 0
     with pytest.raises(ServiceError, match="cut the prompt"):
         load_report(tmp_path)
+
+
+@slow
+def test_the_log_of_a_retry_keeps_cut_prompts_failed(chat_server, tmp_path):
+    chat_server.reply = with_window(1300)
+    inspect_command(chat_server, tmp_path / "cut", "--limit", 100, "--max-connections", 1)
+    chat_server.reply = with_window(100_000)
+    (log,) = (tmp_path / "cut").glob("*.eval")
+    again = ("--log-dir", tmp_path / "retry", "--max-connections", 100)  # so that longer prompts get in
+    assert command_line("inspect", "eval-retry", log, *again)[0] == 2
+    with pytest.raises(ServiceError, match="cut the prompt"):
+        load_report(tmp_path / "retry")
 
 
 def strict(request):
