@@ -13,11 +13,12 @@ from spatial_evals.errors import OptionError
 from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.generation import RequestSettings
-from spatial_evals.records import Reply
+from spatial_evals.records import Failure, Reply
 from spatial_evals.runs.calls import Calls
-from spatial_evals.runs.responses import failed
+from spatial_evals.runs.responses import failed, of_exception
 
 _QUESTIONS_PER_CALL = 256  # an interrupted run keeps those before
+_NONE_GIVEN = failure("other", "the server gives no log-likelihoods of a whole prompt. Leave out likelihood")
 
 
 class Likelihood:
@@ -56,22 +57,33 @@ class Likelihood:
         places = list(requests)
         size = max(1, len(places)) if self._is_one_call else _QUESTIONS_PER_CALL
         for start in range(0, len(places), size):
+            if calls.stopped:
+                return
             answers = {at: self.answers(requests[at]) for at in places[start : start + size]}
             pairs = [self._pair(requests[at], answer) for at, some in answers.items() for answer in some]
-            scores = iter(self._log_likelihoods(pairs))
+            found = self._log_likelihoods(pairs)
+            scores = iter(() if isinstance(found, Failure) else found)
             for at, some in answers.items():
-                reply = _likeliest(requests[at].doc["id"], {answer: next(scores) for answer in some})
+                item_id = requests[at].doc["id"]
+                if isinstance(found, Failure):
+                    reply = failed(item_id, found)
+                else:
+                    reply = _likeliest(item_id, {answer: next(scores) for answer in some})
                 keep(at, reply)
                 calls.record(at, reply)
 
     def _pair(self, request: Any, answer: str) -> Any:
         return replace(request, request_type="loglikelihood", arguments=(request.args[0], self._gap + answer))
 
-    def _log_likelihoods(self, pairs: list[Any]) -> list[float]:
+    def _log_likelihoods(self, pairs: list[Any]) -> list[float] | Failure:
         theirs = self._backend.cache_hook
         self._backend.set_cache_hook(CacheHook(None))  # its keys know no model
         try:
             return [score for score, _ in self._backend.loglikelihood(pairs)]
+        except Exception as error:  # whatever its HTTP client, or its reading of a response, raises
+            if not lm_backend.is_api(self._backend):
+                raise
+            return _NONE_GIVEN if isinstance(error, LookupError | TypeError) else of_exception(error)
         finally:
             self._backend.set_cache_hook(theirs)
 
@@ -79,4 +91,6 @@ class Likelihood:
 def _likeliest(item_id: str, scores: Mapping[str, float]) -> Reply:
     if any(map(math.isnan, scores.values())) or not math.isfinite(max(scores.values())):
         return failed(item_id, failure("other", "its log-likelihoods are no numbers. Try another dtype"))
+    if not any(scores.values()):  # lm-eval's sums over no tokens, where a server ignores `echo` or cuts
+        return failed(item_id, _NONE_GIVEN)
     return Reply(item_id, max(scores, key=scores.__getitem__))

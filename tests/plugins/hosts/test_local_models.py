@@ -11,6 +11,7 @@ from spatial_evals.plugins.hosts.reply_room import Room
 from spatial_evals.records import Reply
 from spatial_evals.scoring import load_report
 from support.hosts import command_line, run_inspect, run_lm_eval
+from support.servers import Response
 
 CHAT = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}[assistant]"
 IDS = [f"room-0-5-{heading}" for heading in "abcd"]
@@ -236,3 +237,23 @@ def test_likelihood_is_a_real_models_and_is_refused_where_there_is_none(model, c
     with pytest.raises(Exception, match="Only lm-eval"):
         run_inspect("rooms", chat_server, 1, likelihood=True)
     assert not chat_server.requests
+
+
+@slow
+@pytest.mark.parametrize(
+    ("status", "logprobs", "words"),
+    [
+        (500, None, "HTTP 500"),
+        (200, None, "no log-likelihoods"),
+        (200, {"token_logprobs": [-0.1], "top_logprobs": [{"a": -0.1}]}, "no log-likelihoods"),
+    ],
+    ids=["is down", "has none", "ignores echo"],
+)
+def test_a_server_without_log_likelihoods_gets_no_score(status, logprobs, words, model, chat_server):
+    body = json.dumps({"choices": [{"index": 0, "text": "a", "logprobs": logprobs}]}).encode()
+    chat_server.reply = lambda request: Response(body, status, "application/json")
+    arguments = f"model=stub,base_url={chat_server.url},tokenizer={model.save().folder},max_retries=1"
+    flags = ["--metadata", "spatial_likelihood=true", "--limit", 1, "--seed", "0,0,None,0"]
+    served = ["--model", "local-completions", "--model_args", f"{arguments},max_length=99999"]
+    status, output = command_line("lm_eval", "--tasks", "rooms", *served, *flags)
+    assert status == 2 and words in output
