@@ -311,6 +311,9 @@ class Absolute(QuestionAnswering):
             for item in items:
                 self.as_asked(item.question)
 
+    def possible_answers(self, question: Question) -> Sequence[str]:
+        return _LETTERS  # also where the question lists the coordinates itself, and so has no choices
+
     def as_asked(self, question: Question) -> Question:
         lines = self._choices(question)
         if lines is None:

@@ -88,6 +88,14 @@ def test_the_headline_takes_no_part_of_a_word_and_no_list(reply):
     assert report["accuracy_guarded"] == 0 < report["accuracy"]
 
 
+def test_likelihood_has_the_letters_of_a_question_that_lists_its_own_options(data):
+    write_absolute(data, "\n".join([ASK, *LINES]))  # as in the released file
+    evaluation = Evaluation("scanreqa_abs", likelihood=True)
+    assert [evaluation.benchmark.possible_answers(item.question) for item in evaluation.items] == [
+        tuple("ABCD")
+    ] * 2
+
+
 def test_without_base_answers_recall_is_undefined():
     report = score("scanreqa_rel", GIVEN)
     assert (report["accuracy"], report["recall"], report["rate_given_base_wrong"]) == (50, None, None)
