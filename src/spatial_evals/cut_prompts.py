@@ -61,7 +61,8 @@ def _window(calls: Sequence[_Counts], is_whole: bool) -> int | None:
     alike = list(takewhile(lambda call: call[1] == tokens, calls))
     spread = words - alike[-1][0]
     is_far_too_low = tokens < _FEWEST_TOKENS_A_WORD * words
-    is_stuck = spread > 8 + words / 25 or (spread >= 6 and len(set(alike)) >= 3)
+    # Three short prompts may tie by chance, and a run under way is judged dozens of times.
+    is_stuck = spread > 8 + words / 25 or (is_whole and spread >= 6 and len(set(alike)) >= 3)
     # A usual window is no chance, unless the next longest prompt leads one to expect that count.
     expected = next((count * words / length for length, count in calls[len(alike) :]), None)
     is_usual = is_whole and tokens in _USUAL_WINDOWS and (expected is None or tokens < 0.96 * expected)

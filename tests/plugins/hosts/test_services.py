@@ -44,11 +44,11 @@ def option(host, name, value):
     return ("-T", f"{name}={value}") if host is inspect_command else ("--metadata", f"spatial_{name}={value}")
 
 
-def cut(*calls):
+def cut(*calls, is_whole=True):
     replies = {
         at: Reply("", "left", usage=Usage(tokens, 1, None, words)) for at, (words, tokens) in enumerate(calls)
     }
-    return sorted(cut_in(replies))
+    return sorted(cut_in(replies, is_whole))
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,10 @@ def cut(*calls):
 )
 def test_which_prompts_were_cut(calls, found):
     assert cut(*calls) == found
+
+
+def test_a_chance_tie_does_not_stop_a_run():
+    assert cut((156, 212), (155, 212), (149, 212), is_whole=False) == []  # SmolLM2 on blind scanreqa_abs
 
 
 @given(st.lists(st.integers(60, 9000), min_size=2, max_size=30), st.floats(0.6, 3), st.integers(0, 40))
