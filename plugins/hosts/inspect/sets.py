@@ -13,6 +13,7 @@ import inspect_ai
 from inspect_ai.log import EvalLog
 from inspect_ai.model import Model, get_model
 
+from spatial_evals.cut_prompts import cut_in
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import write_text
@@ -63,6 +64,8 @@ class _Folder(Store):
                 replies = {(r.id, epoch): r for epoch, some in enumerate(log.epochs) for r in some}
             except InputError:  # it ended before any sample did
                 continue
+            if cut_in(replies):  # Inspect's retry would keep them
+                return False
             self.kept = {call: reply for call, reply in replies.items() if not reply.failure}
         return True
 

@@ -146,6 +146,17 @@ def test_the_log_of_a_retry_keeps_cut_prompts_failed(chat_server, tmp_path):
         load_report(tmp_path / "retry")
 
 
+@slow
+def test_an_audit_starts_anew_after_cut_prompts(run, chat_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("STUB_API_KEY", "none")
+    model = ["--model", "openai-api/stub/stub", "--model-base-url", chat_server.url]
+    command = ["audit", "rooms", *model, "--sample", 8, "--log-dir", tmp_path]
+    chat_server.reply = with_window(1300)
+    assert run(*command).status == 2
+    chat_server.reply = with_window(100_000)
+    assert run(*command).status == 0
+
+
 def strict(request):
     """Like a model with a fixed temperature and a cap on replies."""
     if "temperature" in request.payload:
