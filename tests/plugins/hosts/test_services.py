@@ -11,7 +11,7 @@ from spatial_evals.errors import ServiceError
 from spatial_evals.records import Reply, Usage
 from spatial_evals.runs.responses import of_error, read_response
 from spatial_evals.scoring import load_report
-from support.hosts import inspect_command, lm_eval_command
+from support.hosts import command_line, inspect_command, lm_eval_command
 from support.servers import Response
 
 hosts = pytest.mark.parametrize("host", [inspect_command, lm_eval_command])
@@ -44,11 +44,11 @@ def option(host, name, value):
     return ("-T", f"{name}={value}") if host is inspect_command else ("--metadata", f"spatial_{name}={value}")
 
 
-def cut(*calls):
+def cut(*calls, is_whole=True):
     replies = {
         at: Reply("", "left", usage=Usage(tokens, 1, None, words)) for at, (words, tokens) in enumerate(calls)
     }
-    return sorted(cut_in(replies))
+    return sorted(cut_in(replies, is_whole))
 
 
 @pytest.mark.parametrize(
@@ -68,6 +68,10 @@ def test_which_prompts_were_cut(calls, found):
     assert cut(*calls) == found
 
 
+def test_a_chance_tie_does_not_stop_a_run():
+    assert cut((156, 212), (155, 212), (149, 212), is_whole=False) == []  # SmolLM2 on blind scanreqa_abs
+
+
 @given(st.lists(st.integers(60, 9000), min_size=2, max_size=30), st.floats(0.6, 3), st.integers(0, 40))
 def test_no_prompt_is_cut_where_the_counts_follow_the_lengths(lengths, rate, template):
     lengths = [*lengths, max(lengths) - 20]
@@ -80,6 +84,15 @@ def test_cached_tokens_count_once():
         return read_response("", json.loads(completion(usage).body)).usage.input_tokens
 
     assert count(3000, 2900) == count(100, 2900) == 3000
+
+
+@pytest.mark.parametrize("prompt_name", ["prompt_tokens", "input_tokens"])
+@pytest.mark.parametrize("name", ["cache_read_input_tokens", "cache_creation_input_tokens"])
+def test_a_gateways_cached_tokens_count_once(prompt_name, name):
+    def count(usage):
+        return read_response("", json.loads(completion(usage).body)).usage.input_tokens
+
+    assert count({prompt_name: 100, name: 2900}) == count({"prompt_tokens": 3000, name: 2900}) == 3000
 
 
 @slow
@@ -102,6 +115,46 @@ def test_a_cut_prompt_is_a_failed_call_until_the_window_is_raised(host, chat_ser
     chat_server.reply = with_window(1300)
     assert host(chat_server, tmp_path / "going", "--limit", 24, *option(host, "keep_going", "true"))[0] == 0
     assert load_report(tmp_path / "going").counts["failed"] == sum(count > 1300 for count in counts)
+
+
+@slow
+@hosts
+def test_cut_prompts_stay_failed_beside_a_shard_with_a_larger_window(host, chat_server, tmp_path):
+    def ask(window, **options):
+        chat_server.reply, pairs = with_window(window), [f"{n}={v}" for n, v in options.items()]
+        flags = [part for pair in pairs for part in ("-T", pair)]
+        flags = flags if host is inspect_command else ["--metadata", ",".join(f"spatial_{p}" for p in pairs)]
+        assert host(chat_server, tmp_path, *flags)[0] == 0
+
+    ask(1300, sample=24, shard="0/2", keep_going="true")
+    failed = load_report(tmp_path).counts["failed"]
+    ask(100_000, sample=24, shard="1/2")
+    assert load_report(tmp_path, keep_going=True).counts["failed"] == failed > 0
+    with pytest.raises(ServiceError, match="cut the prompt"):
+        load_report(tmp_path)
+
+
+@slow
+def test_the_log_of_a_retry_keeps_cut_prompts_failed(chat_server, tmp_path):
+    chat_server.reply = with_window(1300)
+    inspect_command(chat_server, tmp_path / "cut", "--limit", 100, "--max-connections", 1)
+    chat_server.reply = with_window(100_000)
+    (log,) = (tmp_path / "cut").glob("*.eval")
+    again = ("--log-dir", tmp_path / "retry", "--max-connections", 100)  # so that longer prompts get in
+    assert command_line("inspect", "eval-retry", log, *again)[0] == 2
+    with pytest.raises(ServiceError, match="cut the prompt"):
+        load_report(tmp_path / "retry")
+
+
+@slow
+def test_an_audit_starts_anew_after_cut_prompts(run, chat_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("STUB_API_KEY", "none")
+    model = ["--model", "openai-api/stub/stub", "--model-base-url", chat_server.url]
+    command = ["audit", "rooms", *model, "--sample", 8, "--log-dir", tmp_path]
+    chat_server.reply = with_window(1300)
+    assert run(*command).status == 2
+    chat_server.reply = with_window(100_000)
+    assert run(*command).status == 0
 
 
 def strict(request):
