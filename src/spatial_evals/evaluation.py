@@ -261,7 +261,7 @@ class Evaluation:
             present = self.scenes.present({item.scene_id for item in items})
             items = [item for item in items if item.scene_id in present]
         elif self.settings.subset:
-            items = subset_of(items, self.settings.subset, self.label)
+            items = subset_of(self.benchmark, items, self.label)
         items = self.benchmark.selected(items)
         if size := self.settings.sample:  # ahead of the control, so that its run pairs with the true one
             cause = "there are no more" if size >= len(items) else "groups stay whole"
@@ -554,9 +554,9 @@ class Evaluation:
             reply = by_id.get(item.id) or Prediction(item.id, "missing")
             try:
                 predictions.append(self.predict(reply, run.malformed) if isinstance(reply, Reply) else reply)
-            except InputError as error:
+            except (InputError, OptionError) as error:
                 place = run.places.get(item.id)
-                raise InputError(f"{place}: {error}") if place else error from None
+                raise type(error)(f"{place}: {error}") if place else error from None
         return items, predictions
 
     @_noting

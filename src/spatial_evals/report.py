@@ -75,6 +75,7 @@ class Report:
     identity: Identity = field(default_factory=Identity, repr=False)  # the model's arguments and address
     notes: Sequence[str] = field(default=(), repr=False)  # those warnings that hold however it is scored
     has_old_intervals: bool = field(default=False, repr=False)  # as 0.2.0 and earlier worked them out
+    format: str | None = field(default=None, compare=False)  # of the files that `score` read
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "identity", identity_of(self.model, self.identity))
@@ -116,6 +117,7 @@ class Report:
             "format_version": FORMAT_VERSION,
             "spatial_evals_version": __version__,
             **self.to_dict(),
+            **({"format": self.format} if self.format else {}),
             "model": self.model,
             "identity": self.identity,
             "generation": dict(self.generation),
@@ -171,6 +173,7 @@ def build_report(
         sent=run.sent,
         identity=run.identity,
         notes=list(run.notes),
+        format=run.format,
     )
 
 

@@ -27,6 +27,7 @@ class Run:
     sent: Mapping[str, str] = field(default_factory=dict, repr=False)  # a host's changes to the prompts
     unknown: int = 0  # records of other splits that were left out
     identity: Identity = field(default_factory=Identity, repr=False)  # the model in full
+    format: str | None = field(default=None, compare=False)  # of the files that it was read from
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "identity", identity_of(self.model, self.identity))
