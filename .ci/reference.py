@@ -35,12 +35,14 @@ CHOSEN = {
     "Comparison": "metrics main_metric ranking contrasts breakdowns",
     "Evaluation": "recipe",
     "Failure": "kind words",
+    "Format": "benchmarks marks id id_parts scene question answer others protocol open matches read "
+    "wordings fits renumber ignores convert own_items",
     "Metric": "bounds trials",
     "Prediction": "as_reply",
     "QuestionAnswering": "options",
     "Recipe": "parts fields differences",
     "Reply": "failure usage ending",
-    "Report": "identity",
+    "Report": "identity format",
     "Run": "identity",
 }
 RELEASED = {

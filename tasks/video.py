@@ -10,9 +10,11 @@ from typing import Any, ClassVar
 
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.format import Format
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Asset, Item, Presentation, Prompt, Question
+from spatial_evals.runs.formats.general import Harness
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa import video as video_qa
@@ -52,9 +54,6 @@ class VSIBench(Benchmark):
         "lmms_eval": video_qa.LMMS_EVAL_VSIBENCH,
     }
     scene_column: ClassVar[str] = "scene_name"
-    tool_layouts: ClassVar[Sequence[tuple[str, str, tuple[str, ...]]]] = (
-        ("lmms-eval (the original, not the benchmark authors' fork)", "lmms_eval", ("filtered_resps",)),
-    )
 
     def video_folder(self, row: Row) -> str:
         return _name(row, "dataset")
@@ -138,7 +137,15 @@ class ReVSI(VSIBench):
         "lmms_eval": video_qa.AUTHORS,
     }
     scene_column = "scene_id"
-    tool_layouts = ()  # lmms-eval follows the authors here
 
     def video_folder(self, row: Row) -> str:
         return f"{_name(row, 'num_frames')}_frame"
+
+
+class LmmsEval(Harness):
+    benchmarks = "vsibench"  # for ReVSI, it follows the authors
+    tool, protocol = "lmms-eval (the original, not the benchmark authors' fork)", "lmms_eval"
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {"lmms-eval": LmmsEval}

@@ -52,6 +52,7 @@ _API = {
         "QuestionAnswering": "tasks.qa.base",
         "Plan": "extend.plan",
         "Outline": "extend.plan",
+        "Format": "extend.format",
         "Row": "files.rows",
         "SceneSource": "scene.source",
         "Context": "extend.context",

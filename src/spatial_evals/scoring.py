@@ -36,8 +36,9 @@ def score(benchmark: str, predictions: Any, /, **options: Any) -> Report:
     """Score a mapping from id to answer, a list of records, a path or several paths.
 
     The options are the flags of ``spatial-evals score``: ``partial``, ``inline_references``,
-    ``skip_damaged``, ``skip_unknown``, ``id_field``, ``prediction_field``, ``box_format``, ``epoch``,
-    ``model``, ``export``, and those of the evaluation, such as ``split``, ``protocol`` and ``data_dir``.
+    ``skip_damaged``, ``skip_unknown``, ``id_field``, ``prediction_field``, ``prediction_format``,
+    ``box_format``, ``epoch``, ``model``, ``export``, and those of the evaluation, such as ``split``,
+    ``protocol`` and ``data_dir``. The report's ``format`` names the format that was read.
     """
     evaluation, run = read_run(benchmark, open_inputs(predictions), options)
     report = evaluation.score(run)
@@ -54,7 +55,10 @@ def read_run(benchmark: str, inputs: Sequence[Input], options: Mapping[str, Any]
 
 
 def read_stored(benchmark: str, run: StoredRun, options: Mapping[str, Any]) -> tuple[Evaluation, Run]:
-    return run_from_logs(run.logs, *_split_options(load_catalogue().unaliased(benchmark, options)[1]))
+    reading, flags = _split_options(load_catalogue().unaliased(benchmark, options)[1])
+    evaluation, read = run_from_logs(run.logs, reading, flags)
+    kinds = {"result" if log.report else "log" for log in run.logs}
+    return evaluation, replace(read, format=", ".join(sorted(kinds)))
 
 
 def stored_runs(

@@ -6,11 +6,19 @@ import heapq
 import random
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from spatial_evals.errors import OptionError, examples
-from spatial_evals.files.opening import read_ids
+from spatial_evals.extend import fields
+from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.format import PLAIN, formats_of
+from spatial_evals.files.opening import Content, read_ids, read_records
+from spatial_evals.files.rows import Row
+from spatial_evals.files.tables import NoTableError
+from spatial_evals.joining.ids import join
+from spatial_evals.joining.records import Record
 from spatial_evals.records import Item
 from spatial_evals.signature import short_hash
 
@@ -91,10 +99,11 @@ def _cycle(fractions: Mapping[str, dict[str, _Cell]], start: str) -> list[_Cell]
 # Subsets and shards.
 
 
-def subset_of(items: Sequence[Item], subset: Sequence[str], owner: str) -> list[Item]:
-    """The items that ``subset`` names: it holds their ids, or the path of one file that does."""
+def subset_of(benchmark: Benchmark, items: Sequence[Item], owner: str) -> list[Item]:
+    """The items that the option ``subset`` names: their ids, or the path of a file that lists them."""
+    subset = benchmark.settings.subset
     from_file = len(subset) == 1 and Path(subset[0]).is_absolute()
-    wanted = dict.fromkeys(read_ids(Path(subset[0])) if from_file else subset)
+    wanted = dict.fromkeys(_listed(Path(subset[0]), benchmark, items, owner) if from_file else subset)
     known = {item.id for item in items}
     if unknown := [item_id for item_id in wanted if item_id not in known]:
         cause = f"{subset[0]} names" if from_file else "The subset is not a file, and names"
@@ -102,6 +111,29 @@ def subset_of(items: Sequence[Item], subset: Sequence[str], owner: str) -> list[
             f"{cause} ids that {owner} does not have: {examples(unknown)}. Its ids look like {items[0].id}."
         )
     return [item for item in items if item.id in wanted]
+
+
+def _listed(path: Path, benchmark: Benchmark, items: Sequence[Item], owner: str) -> list[str]:
+    """A paper's list of queries is joined to the split as predictions are. Any other file lists ids."""
+    plain, content = formats_of(benchmark, {})[PLAIN], Content.of(path)
+    names, rows = (*plain.question, *plain.id_parts, *plain.scene), list[Row]()
+    if not content.is_json or "{" in content.text:
+        with suppress(NoTableError):
+            rows = fields.respelt(read_records(content, names), plain.names)
+    records = [
+        Record(row, plain) for row in rows if not str(next(iter(row.fields.values()), "")).startswith("#")
+    ]
+    has_parts = plain.id_parts and any(row.has(plain.id_parts[-1]) for row in rows)
+    is_list_of_ids = any(fields.holds(row.fields, ("ids", "question_ids")) for row in rows[:1])
+    if is_list_of_ids or not (has_parts or any(record.texts for record in records)):
+        return read_ids(path)
+    join([records], {item.id: item for item in items}, owner)
+    if lost := [record for record in records if not record.id]:
+        raise lost[0].row.error(
+            f"{owner} has no question {lost[0].question[:80]!r} in that scene ({len(lost):,} of "
+            f"{len(records):,} records). Check the benchmark and the split."
+        )
+    return [record.id for record in records if record.id]
 
 
 def shard_of(items: Sequence[Item], shard: str) -> list[Item]:

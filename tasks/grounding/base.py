@@ -23,7 +23,7 @@ from spatial_evals.scorers.answers.kinds.boxes import read_boxes
 from spatial_evals.scorers.answers.kinds.ids import PROPOSAL_TOKEN, read_ids
 from spatial_evals.scorers.answers.kinds.lists import whole_reply
 from spatial_evals.scorers.answers.traces import without_reasoning
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, CORNERS, Box
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, CENTER_SIZE, CORNERS, Box
 from spatial_evals.scorers.boxes.grounding import Reachable, Targets
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.grounding.box_layouts import (
@@ -116,7 +116,7 @@ class Grounding(Benchmark):
     def parse(self, content: Any, item: Item) -> Any:
         is_asked = isinstance(content, str) and self.settings.context != EXTERNAL  # so it may never raise
         try:
-            return self._read(content)
+            return self.answer_in(content)
         except AmbiguousError as error:
             if not is_asked:
                 raise error.in_reply(item.id, content) from None
@@ -135,11 +135,11 @@ class Grounding(Benchmark):
             value = content.tolist() if hasattr(content, "tolist") else content
             raise InputError(
                 f"The prediction for {item.id} {error}: {str(value)[:120]}. "
-                f"{self.entry.name} takes {self._takes}."
+                f"{self._remedy(value)}{self.entry.name} takes {self._takes}."
             ) from None
         return None
 
-    def _read(self, content: Any) -> Any:
+    def answer_in(self, content: Any) -> Any:
         """Raises ValueError with what is wrong, worded to follow "the prediction"."""
         if isinstance(content, str):
             return self._read_text(content)
@@ -184,6 +184,9 @@ class Grounding(Benchmark):
     @property
     def _takes(self) -> str:
         return "one object id"
+
+    def _remedy(self, value: Any) -> str:
+        return ""
 
     def _reading(self, reply: str) -> Any:
         return read_ids(reply)
@@ -270,9 +273,14 @@ class BoxGrounding(Grounding):
     @property
     def _takes(self) -> str:
         boxes = f"a list of boxes, each {BOX_FORMAT}" if self.many else f"one box, {BOX_FORMAT}"
-        return f"{boxes}, or object ids" + (
-            "" if self.answer_with == "ids" else " with the option answer=ids"
-        )
+        ids = "" if self.answer_with == "ids" else " with the option answer=ids"
+        return f"{boxes}, or object ids{ids}"
+
+    def _remedy(self, value: Any) -> str:
+        if (told := self.settings.box_format) and numbers_of(value, 6):
+            return f"If it is not {told}, use --box-format {CENTER_SIZE if told == CORNERS else CORNERS}. "
+        parts = value if self.many and isinstance(value, list) else [value]
+        return "If it is an id, use --answer ids. " * (self.answer_with != "ids" and all(map(_is_id, parts)))
 
     @property
     def _for_proposals(self) -> str:

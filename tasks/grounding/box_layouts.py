@@ -14,10 +14,7 @@ import numpy as np
 
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.files.reading import read_bytes
-from spatial_evals.files.rows import Row
-from spatial_evals.runs.formats.advice import FixableInputError
 from spatial_evals.scorers.boxes.geometry import (
-    BOX_FORMAT,
     CENTER_SIZE,
     CORNERS,
     MAX_COORDINATE,
@@ -35,25 +32,17 @@ _NAMED_PAIRS = {
     ("min", "max"): CORNERS,
 }
 SIX_NUMBERS = re.compile(r"(?:[-+.\de]{1,60}[,\s]{1,20}){5}[-+.\de]{1,60}", re.I)
-_AMBIGUOUS = "has a box of six numbers, which is ambiguous: they may be two corners, or a centre and a size."
-SAY_WHICH = "Say which with the option box_format: corners or center-size."
+AMBIGUOUS = "has a box of six numbers, which is ambiguous: they may be two corners, or a centre and a size."
+SAY_WHICH = "Say which with the option box_format: --box-format corners or --box-format center-size."
 
 
 class AmbiguousError(ValueError):
     """Six numbers, and no word on what they are."""
 
-    def in_file(self, row: Row, subject: str) -> FixableInputError:
-        return FixableInputError(
-            f"{row.path}, {row.place}: {subject} {_AMBIGUOUS}",
-            [{"box_format": CORNERS}, {"box_format": CENTER_SIZE}],
-            f"A box saved as {BOX_FORMAT} needs no flag.",
-            "Say which with {}.",
-        )
-
     def in_reply(self, item_id: str, content: Any) -> InputError | OptionError:
         """Text may be a model's slip, and count as wrong. A program's values are all alike, so never."""
         kind = InputError if isinstance(content, str) else OptionError
-        return kind(f"The prediction for {item_id} {_AMBIGUOUS} {SAY_WHICH}")
+        return kind(f"The prediction for {item_id} {AMBIGUOUS} {SAY_WHICH}")
 
 
 class NoVolumeError(ValueError):

@@ -15,7 +15,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
+from spatial_evals.extend import fields
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.format import PLAIN, Answers, Format
 from spatial_evals.extend.plan import Plan
 from spatial_evals.files.opening import read_ids, read_records
 from spatial_evals.files.reading import parse_json, unwrapped
@@ -153,7 +155,6 @@ class DetectionOptions(Options):
 class ScanNetDetection(Benchmark):
     options_model = DetectionOptions
     options: DetectionOptions
-    id_fields = ("scene_id",)
 
     @cached_property
     def _truth(self) -> Truth:
@@ -252,12 +253,12 @@ class ScanNetDetection(Benchmark):
         return short_hash(json.dumps(scene) for scene in sorted(self._truth.items()))
 
     def signature(self) -> dict[str, str]:
-        fields = (
+        chosen = (
             {"classes": f"{len(self._classes)}-{short_hash(sorted(self._classes))}"}
             if self.options.classes
             else {}
         )
-        return fields | ({"labels": "nyu40"} if self.options.labels == "nyu40" else {})
+        return chosen | ({"labels": "nyu40"} if self.options.labels == "nyu40" else {})
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         raise OptionError(f"{self.entry.name} has no prompts. Use `spatial-evals score`.")
@@ -303,31 +304,34 @@ class ScanNetDetection(Benchmark):
     def _class_of_label(self) -> dict[Any, int]:
         return {}
 
-    def restate(self, row: Row, item: Item) -> Row:
-        if row.has("predictions"):
-            content = row.value("predictions")
-        elif row.has("boxes"):
-            content = {name: row.value(name) for name in _COLUMNS if row.has(name)}
-            if all(isinstance(cell, str) for cell in content.values()):  # a table's cells, each of them JSON
-                content = "{" + ", ".join(f'"{name}": {cell}' for name, cell in content.items()) + "}"
-        elif row.has("box"):
-            raise row.error("this is one detection. Give each scene one record, with a list of predictions.")
-        else:
-            return row
-        return row if row.has("prediction") else replace(row, fields={**row.fields, "prediction": content})
 
-    def convert(
-        self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
-    ) -> list[Any]:
-        for row, item, content in answers:  # as far as the first boxes, so that an error can advise flags
-            try:
-                if content is not None and self._read(content).boxes:
-                    break
-            except AmbiguousError as error:
-                raise error.in_file(row, f"the prediction for {item.id}") from None
-            except ValueError:
-                continue
-        return [content for _, _, content in answers]
+class DetectionFiles(Format):
+    id, others = ("scene_id", *fields.IDS), ("predictions", *_COLUMNS)
+
+    def read(self, rows: list[Row]) -> list[Row]:
+        return list(map(_with_prediction, rows))
+
+    def convert(self, answers: Answers) -> list[Any]:
+        return [content for _, _, content in answers]  # `parse` follows box_format
+
+
+def _with_prediction(row: Row) -> Row:
+    content = row.fields.get("predictions")
+    if content is None and row.has("boxes"):
+        content = {name: row.value(name) for name in _COLUMNS if row.has(name)}
+        if all(isinstance(cell, str) for cell in content.values()):  # a table's cells, each of them JSON
+            content = "{" + ", ".join(f'"{name}": {cell}' for name, cell in content.items()) + "}"
+    elif content is None and row.has("box"):
+        raise row.error("this is one detection. Give each scene one record, with a list of predictions.")
+    return (
+        row
+        if content is None or row.has("prediction")
+        else replace(row, fields={**row.fields, "prediction": content})
+    )
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {PLAIN: DetectionFiles}
 
 
 def _score(value: Any) -> float:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from spatial_evals.extend.format import PLAIN, Format
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item
 from spatial_evals.scorers.boxes.grounding import BoxSetF1
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.columns import one_of
-from spatial_evals.tasks.grounding.base import Boxes
-from spatial_evals.tasks.grounding.files import BoxFiles
+from spatial_evals.tasks.grounding.base import Boxes, BoxGrounding
+from spatial_evals.tasks.grounding.formats import BoxFiles, M3DRef
 
 
-class Multi3DRefer(BoxFiles):
+class Multi3DRefer(BoxGrounding):
     many = True
     # Zero, a single or multiple targets, without or with distractors of the same class.
     subsets: tuple[str, ...] = ("zt_wo_d", "zt_w_d", "st_wo_d", "st_w_d", "mt")
@@ -35,3 +36,7 @@ class Multi3DRefer(BoxFiles):
 
     def scorers(self) -> list[Scorer]:
         return self._with_reach(BoxSetF1(self.subsets))
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {PLAIN: BoxFiles, "m3dref-clip": M3DRef}

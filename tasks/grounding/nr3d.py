@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
+from spatial_evals.extend import fields
+from spatial_evals.extend.format import PLAIN, Answers, Format
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import read_table
 from spatial_evals.records import Hints, Item, Question
 from spatial_evals.scorers.boxes.grounding import IdAccuracy, TargetId
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.columns import integer
-from spatial_evals.tasks.grounding.files import IdFiles
+from spatial_evals.tasks.grounding.base import Grounding
+from spatial_evals.tasks.grounding.formats import BOXES, GroundingFiles
 
 SUBSETS = ("easy", "hard", "view_dep", "view_indep")
 VIEW_WORDS = frozenset(
@@ -42,14 +46,13 @@ def _item(number: int, row: Row) -> Item:
     return Item(Question(str(number), stimulus[1], text), truth=target, hints=Hints((target.id,)))
 
 
-class Nr3D(IdFiles):
-    id_fields = ("row",)
+class Nr3D(Grounding):
     columns: tuple[str, ...] = ("stimulus_id", "target_id", "tokens", "utterance")
 
     def load(self) -> list[Item]:
         rows = read_table(self.files()[0], self.columns)
-        self._stimulus_ids = [row.id("stimulus_id") for row in rows]
-        self._tokens = [row.id("tokens") for row in rows]
+        self.stimulus_ids = [row.id("stimulus_id") for row in rows]
+        self.tokens = [row.id("tokens") for row in rows]
         return [self.item(number, row) for number, row in enumerate(rows)]
 
     def item(self, number: int, row: Row) -> Item:
@@ -58,20 +61,42 @@ class Nr3D(IdFiles):
     def scorers(self) -> list[Scorer]:
         return [IdAccuracy(SUBSETS)]
 
-    def wordings(self, item: Item) -> list[str]:
+
+class Nr3DFiles(GroundingFiles):
+    id = ("row", *fields.IDS)
+
+    def read(self, rows: list[Row]) -> list[Row]:
+        answers = [self.flags["prediction_field"]] if self.flags.get("prediction_field") else self.answer
+        names = (*answers, *(name for name in BOXES if "pred" in name or name == "aabb"))
+        if (name := next((n for n in names if any(n in row.fields for row in rows)), "")) in BOXES:
+            raise rows[0].error(
+                f"{name} is a box, and {self.benchmark.entry.name} takes ids: it asks which of the scan's "
+                "own objects is meant. Papers match a box to an object by differing rules, so put the id "
+                "that yours gives in the field pred_id."
+            )
+        return rows
+
+    def wordings(self, item: Item) -> list[tuple[str, str]]:
         # Tools often save the tokens, whose spelling has been corrected.
-        tokens = _TOKEN.findall(self._tokens[int(item.id)])
-        return [item.question.text, " ".join(single or double for single, double in tokens)]
+        tokens = _TOKEN.findall(self.benchmark.tokens[int(item.id)])
+        return [("", item.question.text), ("", " ".join(single or double for single, double in tokens))]
+
+    def _other_stimulus(self, row: Row, item: Item) -> str:
+        named = str(row.fields.get("stimulus_id") or "").strip()
+        return "" if named == self.benchmark.stimulus_ids[int(item.id)] else named
 
     def fits(self, row: Row, item: Item) -> bool:
-        named = row.fields.get("stimulus_id") or self._stimulus_ids[int(item.id)]
-        return named == self._stimulus_ids[int(item.id)] and super().fits(row, item)
+        return not self._other_stimulus(row, item) and super().fits(row, item)
 
-    def restate(self, row: Row, item: Item) -> Row:
-        own = self._stimulus_ids[int(item.id)]
-        if row.fields.get("stimulus_id") and row.id("stimulus_id") != own:
-            raise row.error(
-                f"row {item.id} is {own}, not {row.id('stimulus_id')[:60]}. Rows count from 0, "
-                "without the header, in the unfiltered CSV file."
-            )
-        return row
+    def convert(self, answers: Answers) -> list[Any]:
+        for row, item, _ in answers:
+            if named := self._other_stimulus(row, item):
+                raise row.error(
+                    f"row {item.id} is {self.benchmark.stimulus_ids[int(item.id)]}, not {named[:60]}. "
+                    "Rows count from 0, without the header, in the unfiltered CSV file."
+                )
+        return super().convert(answers)
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {PLAIN: Nr3DFiles}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from spatial_evals.extend.format import PLAIN, Format
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item
 from spatial_evals.scorers.boxes.grounding import BoxAccuracy
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.columns import integer, one_of
-from spatial_evals.tasks.grounding.base import Boxes
-from spatial_evals.tasks.grounding.files import BoxFiles, whole_number
+from spatial_evals.tasks.grounding.base import Boxes, BoxGrounding
+from spatial_evals.tasks.grounding.formats import BoxFiles, M3DRef
 
 SUBSETS = ("unique", "multiple")
 
@@ -17,7 +18,7 @@ def _item_id(row: Row) -> str:
     return f"{row.id('scene_id')}_{integer(row, 'object_id')}_{integer(row, 'ann_id')}"
 
 
-class ScanRefer(BoxFiles):
+class ScanRefer(BoxGrounding):
     def load(self) -> list[Item]:
         descriptions, labels, *archives = self.files()
         subsets = {_item_id(row): one_of(row, "eval_type", SUBSETS) for row in read_rows(labels)}
@@ -32,9 +33,13 @@ class ScanRefer(BoxFiles):
             items.append(boxes.item(row, item_id, [integer(row, "object_id")], subsets[item_id]))
         return items
 
-    def record_id(self, row: Row) -> str | None:
-        parts = (row.fields.get("scene_id"), whole_number(row, "object_id"), whole_number(row, "ann_id"))
-        return None if None in parts else "_".join(str(part).strip() for part in parts)
-
     def scorers(self) -> list[Scorer]:
         return self._with_reach(BoxAccuracy(SUBSETS))
+
+
+class ScanReferFiles(BoxFiles):
+    id_parts = ("scene_id", "object_id", "ann_id")
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {PLAIN: ScanReferFiles, "m3dref-clip": M3DRef}

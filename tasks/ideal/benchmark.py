@@ -13,10 +13,11 @@ from pydantic import Field, field_validator
 
 from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.format import Format
 from spatial_evals.extend.plan import Outline, Plan
 from spatial_evals.files.reading import read_text
 from spatial_evals.options import EXTERNAL, Names, Options, Shapes, UserPath, choose
-from spatial_evals.records import Item, Pose, Presentation, Prompt, Question, Reply
+from spatial_evals.records import Item, Pose, Presentation, Prompt, Question
 from spatial_evals.scorers.layout.records import ROOM_TYPES, Layout, Placed, Truth
 from spatial_evals.scorers.layout.reply import valid_layout
 from spatial_evals.scorers.layout.scene import box_of, compare, is_outside
@@ -25,7 +26,7 @@ from spatial_evals.signature import short_hash, with_options
 from spatial_evals.tasks.ideal import prompt as ideal_prompt
 from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES, PICTURE_FILE, Annotations, Viewpoint
 from spatial_evals.tasks.ideal.data.published import PublishedScenes
-from spatial_evals.tasks.ideal.data.saved_predictions import document_in, read_saved, saved_files
+from spatial_evals.tasks.ideal.data.saved_predictions import SavedFiles, document_in
 from spatial_evals.tasks.ideal.data.scene_set import SceneSet, StoredScene
 
 # A layout from above: the room, the camera, and the predicted boxes over the true ones.
@@ -191,18 +192,6 @@ class IdealBench(Benchmark):
     def scorers(self) -> list[LayoutScorer]:
         return [LayoutScorer(lambda item: item.truth.annotations.truth, self.options.diagnostics)]
 
-    def read_predictions(self, path: Path) -> list[Reply] | None:
-        models, chosen = saved_files(path), self.options.predictions_of
-        if not models:
-            return None
-        if chosen is None and len(models) > 1:
-            raise InputError(
-                f"{path} holds the predictions of {', '.join(models)}. Choose one with --predictions-of NAME."
-            )
-        name = chosen or next(iter(models))
-        choose("predictions of", name, models, str(path))
-        return read_saved(models[name])
-
     def data_hash(self) -> str:
         return self._scene_set.data_hash()
 
@@ -230,3 +219,7 @@ def _read_template(path: Path) -> str:
     if re.search(r"\{\{-? ?[a-z]|\{%", text):
         warn_once(f"{path} is sent as it is: IDEAL-Bench's prompt files are plain text, not Jinja templates.")
     return text
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {"ideal-bench": SavedFiles}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
@@ -12,11 +12,11 @@ from pydantic import Field
 
 from spatial_evals.data.catalogue import Origin
 from spatial_evals.data.offline import NotFetchedError, is_offline
-from spatial_evals.errors import InputError, MissingDataError, warn_once
+from spatial_evals.errors import MissingDataError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
-from spatial_evals.files.rows import Row, read_rows
+from spatial_evals.files.rows import Row
 from spatial_evals.options import Options, Shapes
-from spatial_evals.records import Asset, Item, Reply
+from spatial_evals.records import Asset, Item
 
 _FILES = {"points": "points/{}.npy", "image": "images/{}.png"}
 
@@ -89,26 +89,3 @@ class ObjectBenchmark(Benchmark):
             )
         # With none present, a run stops at the context's check, while a finished log can still be scored.
         return present or items
-
-
-def rows_with(path: Path, *fields: str) -> list[Row] | None:
-    """The file's records if the first has these fields. Anything else is for the usual readers to explain."""
-    try:
-        rows = read_rows(path)
-    except InputError:
-        return None
-    return rows if all(field in rows[0].fields for field in fields) else None
-
-
-def one_reply_each(rows: Sequence[Row], read: Callable[[Row], Reply]) -> list[Reply]:
-    replies: dict[str, Reply] = {}
-    for row in rows:
-        reply = read(row)
-        if replies.setdefault(reply.id, reply) != reply:
-            raise row.error(f"{reply.id} already has a different prediction. Keep one for each id.")
-    return list(replies.values())
-
-
-def reply_text(row: Row, field: str) -> str | None:
-    """Null is a failed call. A record without the field is a mistake."""
-    return None if row.fields.get(field, "") is None else row.text(field)

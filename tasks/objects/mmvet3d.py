@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
+from typing import Any
 
+from spatial_evals.extend.format import Answers, Format
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.tasks.objects.base import ObjectBenchmark, one_reply_each, reply_text, rows_with
+from spatial_evals.tasks.objects.base import ObjectBenchmark
 
 
 class MMVet3D(ObjectBenchmark):
@@ -47,23 +49,36 @@ class MMVet3D(ObjectBenchmark):
     def scorers(self) -> Sequence[Scorer]:
         return ()  # the catalogue adds the judge
 
-    def read_predictions(self, path: Path) -> list[Reply] | None:
-        """ShapeLLM's answer files, and its result files with their stored grades."""
-        rows = rows_with(path, "question_id")
-        if rows and "answer_model" in rows[0].fields:
-            return one_reply_each(rows, _graded_reply)
-        if rows and "text" in rows[0].fields:
-            return one_reply_each(rows, lambda row: Reply(row.id("question_id"), reply_text(row, "text")))
+
+class Graded(Format):
+    """ShapeLLM's result files, with their stored grades."""
+
+    marks = ("question_id", "answer_model")
+    answer, others = "answer_model", "score"
+
+    def read(self, rows: list[Row]) -> list[Row]:
+        # Here model_id names the judge, not the model that answered.
+        return [
+            replace(row, fields={**row.fields, "model_id": None, "verdict": _verdict(row)}) for row in rows
+        ]
+
+    def convert(self, answers: Answers) -> list[Any]:
+        replies: dict[str, Reply] = {}
+        for (row, item, _), content in zip(answers, super().convert(answers), strict=True):
+            reply = Reply(item.id, content, judgement=row.fields["verdict"])
+            if replies.setdefault(item.id, reply) != reply:
+                raise row.error(f"{item.id} already has a different prediction. Keep one for each id.")
+        return [replies[item.id] for _, item, _ in answers]
+
+
+def _verdict(row: Row) -> dict[str, Any] | None:
+    if "score" not in row.fields:
         return None
+    score = row.number("score") if row.has("score") else None
+    if score is not None and not 0 <= score <= 100:
+        raise row.error(f"score must be from 0 to 100, but is {score:g}. Write null if the judge failed.")
+    return {"judge": f"stored({row.text('model_id') if row.has('model_id') else 'unnamed'})", "score": score}
 
 
-def _graded_reply(row: Row) -> Reply:
-    verdict = None
-    if "score" in row.fields:
-        score = row.number("score") if row.has("score") else None
-        if score is not None and not 0 <= score <= 100:
-            raise row.error(f"score must be from 0 to 100, but is {score:g}. Write null if the judge failed.")
-        # In a result file model_id names the judge, not the model that answered.
-        judge = row.text("model_id") if row.has("model_id") else "unnamed"
-        verdict = {"judge": f"stored({judge})", "score": score}
-    return Reply(row.id("question_id"), reply_text(row, "answer_model"), judgement=verdict)
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {"shapellm": Graded}

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
+from spatial_evals.extend.format import Format
 from spatial_evals.files.rows import read_rows
-from spatial_evals.records import Item, Presentation, Prompt, Question, Reply
+from spatial_evals.records import Item, Presentation, Prompt, Question
 from spatial_evals.scorers.captions.forms import PTB, RAW
 from spatial_evals.scorers.captions.scorer import CaptionScorer
 from spatial_evals.scorers.metric import Scorer
-from spatial_evals.tasks.objects.base import ObjectBenchmark, one_reply_each, reply_text, rows_with
+from spatial_evals.tasks.objects.base import ObjectBenchmark
 
 _TASK = "Write a caption for the object."
 _SHOWN = (
@@ -57,8 +57,12 @@ class ObjaverseCaption(ObjectBenchmark):
         form = PTB if self.settings.protocol == "ptb" else RAW
         return [CaptionScorer(form, credit_blanks=self.settings.credit_blanks)]
 
-    def read_predictions(self, path: Path) -> list[Reply] | None:
-        rows = rows_with(path, "object_id", "description")
-        if rows is None:
-            return None
-        return one_reply_each(rows, lambda row: Reply(row.id("object_id"), reply_text(row, "description")))
+
+class Captions(Format):
+    marks = ("object_id", "description")
+    id = "object_id"
+    answer = "description"
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {"object-captions": Captions}

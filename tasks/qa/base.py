@@ -12,11 +12,13 @@ from pydantic import Field, field_validator, model_validator
 
 from spatial_evals.errors import OptionError
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.format import Format
 from spatial_evals.options import Options, Shapes
 from spatial_evals.records import Item, Presentation, Prompt, Question
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
 from spatial_evals.tasks.qa.few_shot import BUILTIN, EXAMPLES, Example, FewShot, examples_of, read_examples
+from spatial_evals.tasks.qa.formats import FORMATS
 
 # The question types behind the published breakdowns.
 
@@ -54,20 +56,6 @@ def with_types(items: Sequence[Item], type_of: Callable[[str], str]) -> list[Ite
         replace(item, tags={"type": type_of(item.question.text)}) if item.question.text else item
         for item in items
     ]
-
-
-# The fields by which other tools' prediction files are known, with the protocols of those tools.
-
-_EITHER = (
-    ("Chat-Scene", "chatscene", ("pred", "ref_captions")),
-    ("Video-3D LLM", "video3d", ("sample_id", "pred_response")),
-)
-SCANQA_TOOLS = (
-    ("ScanQA", "scanqa", ("answer_top10",)),
-    ("ScanQA", "scanqa", ("pred_answers_at10",)),
-    *_EITHER,
-)
-SQA3D_TOOLS = (("the benchmark's baseline", "sqa3d_strict", ("answer_top10",)), *_EITHER)
 
 
 # The base class.
@@ -155,10 +143,6 @@ class QuestionAnswering(Benchmark):
             f"Set examples to one of: {', '.join([*builtin, *splits, 'the path of a file'])}."
         )
 
-    @property
-    def has_lax_scorer(self) -> bool:
-        return self.settings.protocol == "real3dqa"
-
     def scorers(self) -> Sequence[Scorer]:
         protocol = self.settings.protocol
         if protocol not in PROTOCOLS[self.family]:
@@ -168,3 +152,7 @@ class QuestionAnswering(Benchmark):
                 "tolerance."
             )
         return qa_scorers(protocol, self.family, self.options.caption_engine, self.settings.credit_blanks)
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return FORMATS

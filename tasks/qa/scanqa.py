@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Hints, Item, Prediction, Question
-from spatial_evals.tasks.qa.base import SCANQA_TOOLS, QuestionAnswering, scanqa_type, with_types
+from spatial_evals.tasks.qa.base import QuestionAnswering, scanqa_type, with_types
+from spatial_evals.tasks.qa.formats import QAFiles
 
 
 def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> Item:
@@ -22,7 +24,6 @@ def read_item(row: Row, has_answers: bool = True, ignore_case: bool = False) -> 
 
 class ScanQA(QuestionAnswering):
     family = "scanqa"
-    tool_layouts = SCANQA_TOOLS
     holds_coordinates = False  # its writers saw no axes, so their "north" turns with the room
 
     def load(self) -> list[Item]:
@@ -31,9 +32,6 @@ class ScanQA(QuestionAnswering):
         return [
             read_item(row, has_answers, self.settings.protocol == "revisiting") for row in read_rows(path)
         ]
-
-    def adopt(self, items: Sequence[Item]) -> list[Item]:
-        return with_types(items, partial(scanqa_type, ignore_case=self.settings.protocol == "revisiting"))
 
     def submission(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[dict[str, Any]]:
         """The evaluation server's format. No box is predicted, so each is eight corners at the origin."""
@@ -47,3 +45,13 @@ class ScanQA(QuestionAnswering):
             }
             for item, prediction in zip(items, predictions, strict=True)
         ]
+
+
+class ScanQAFiles(QAFiles):
+    def own_items(self, found: OwnItems) -> Sequence[Item]:
+        ignore_case = self.benchmark.settings.protocol == "revisiting"
+        return with_types(super().own_items(found), partial(scanqa_type, ignore_case=ignore_case))
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {PLAIN: ScanQAFiles}

@@ -19,6 +19,7 @@ from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError, is_offline
 from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
+from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Shapes
 from spatial_evals.records import Hints, Item, Question, Scene
@@ -31,6 +32,7 @@ from spatial_evals.scorers.qa.scanreqa import (
 )
 from spatial_evals.signature import with_options
 from spatial_evals.tasks.qa.base import QAOptions, QuestionAnswering
+from spatial_evals.tasks.qa.formats import QAFiles
 from spatial_evals.tasks.qa.scanqa import read_item
 
 # The four coordinates of a ScanReQA absolute question, each as a line such as `A. (1.20, 0.35, 0.80)`.
@@ -201,23 +203,11 @@ class Relative(QuestionAnswering):
     holds_coordinates = False
 
     @cached_property
-    def _scanqa(self) -> dict[str, Item]:
+    def bases(self) -> dict[str, Item]:
         return {item.id: item for item in map(read_item, read_rows(self.files()[1]))}
 
     def load(self) -> list[Item]:
-        return _grouped([_item(row) for row in read_rows(self.files()[0])], list(self._scanqa.values()))
-
-    def ignores(self, item_id: str) -> bool:
-        return item_id in self._scanqa
-
-    def adopt(self, items: Sequence[Item]) -> list[Item]:
-        relative = [item for item in items if _RELATIVE_ID.fullmatch(item.id)]
-        if not relative:
-            raise InputError(
-                f"None of the ids ({examples(item.id for item in items)}) is a relative question's, such as "
-                "val-scene0011-2-0. Give the relative predictions too, with their ids in source."
-            )
-        return _grouped(relative, items)
+        return _grouped([_item(row) for row in read_rows(self.files()[0])], list(self.bases.values()))
 
     def scorers(self) -> Sequence[Scorer]:
         groups = [GuardedRelativeScorer(), RelativeScorer(self.settings.credit_blanks)]
@@ -326,3 +316,23 @@ class Absolute(QuestionAnswering):
             return super().signature()
         origin = {"objects": self.scenes.with_true_objects.origin(), "seed": self.settings.seed}
         return super().signature() | {"choices": with_options("generated-not-comparable", origin)}
+
+
+class RelativeFiles(QAFiles):
+    benchmarks = (Relative,)
+
+    def ignores(self, item_id: str) -> bool:
+        return item_id in self.benchmark.bases
+
+    def own_items(self, found: OwnItems) -> Sequence[Item]:
+        items = super().own_items(found)
+        if not (relative := [item for item in items if _RELATIVE_ID.fullmatch(item.id)]):
+            raise InputError(
+                f"None of the ids ({examples(item.id for item in items)}) is a relative question's, such as "
+                "val-scene0011-2-0. Give the relative predictions too, with their ids in source."
+            )
+        return _grouped(relative, items)
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {PLAIN: RelativeFiles}

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.records import Item, Pose, Question
 from spatial_evals.scene.poses import scan_pose
-from spatial_evals.tasks.qa.base import SQA3D_TOOLS, QuestionAnswering, sqa3d_type, with_types
+from spatial_evals.tasks.qa.base import QuestionAnswering, sqa3d_type, with_types
+from spatial_evals.tasks.qa.formats import QAFiles
 
 
 def read_pose(row: Row) -> Pose | None:
@@ -37,23 +39,8 @@ def situated_item(
 class Situated(QuestionAnswering):
     holds_coordinates = False  # its writers saw no axes, so their "north" turns with the room
 
-    def adopt(self, items: Sequence[Item]) -> list[Item]:
-        return with_types(items, sqa3d_type)
-
 
 class SQA3D(Situated):
-    tool_layouts = SQA3D_TOOLS
-
-    @cached_property
-    def _reworded(self) -> dict[str, Row]:
-        rows = read_rows(self.files()[0], under="questions")
-        return {row.id("question_id"): row for row in rows if row.has("alternative_situation")}
-
-    def situations(self, item: Item) -> list[str]:
-        row = self._reworded.get(item.id)
-        others = row.texts("alternative_situation") if row else ()
-        return list(filter(None, [item.question.situation, *others]))
-
     def load(self) -> list[Item]:
         questions_file, annotations_file = self.files()
         annotations: dict[str, Row] = {}
@@ -78,3 +65,22 @@ def _answers(annotation: Row) -> tuple[str, ...]:
         raise annotation.error("answers must be a list of at least one answer.")
     records = (answer if isinstance(answer, dict) else {"answer": answer} for answer in answers)
     return tuple(Row(record, annotation.path, annotation.place).text("answer") for record in records)
+
+
+class SituatedFiles(QAFiles):
+    @cached_property
+    def _reworded(self) -> dict[str, Row]:
+        is_own = isinstance(self.benchmark, SQA3D)
+        rows = read_rows(self.benchmark.files()[0], under="questions") if is_own else []
+        return {row.id("question_id"): row for row in rows if row.has("alternative_situation")}
+
+    def wordings(self, item: Item) -> Sequence[tuple[str, str]]:
+        others = row.texts("alternative_situation") if (row := self._reworded.get(item.id)) else ()
+        return [*super().wordings(item), *((other, item.question.text) for other in others if other)]
+
+    def own_items(self, found: OwnItems) -> Sequence[Item]:
+        return with_types(super().own_items(found), sqa3d_type)
+
+
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return {PLAIN: SituatedFiles}

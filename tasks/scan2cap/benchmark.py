@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from spatial_evals.errors import InputError, MissingDataError, OptionError, examples
+from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
+from spatial_evals.extend.format import Format
 from spatial_evals.extend.plan import Outline, Plan
-from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes, UserPath
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Scene, SceneObject
 from spatial_evals.scene.labels import is_structure
@@ -25,8 +25,8 @@ from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.grounding.box_layouts import AmbiguousError
 from spatial_evals.tasks.grounding.candidates import candidates_field
 from spatial_evals.tasks.scan2cap.annotations import Annotations, Described, read_annotations
-from spatial_evals.tasks.scan2cap.layouts import Layouts
-from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in, place_of, spelt_out
+from spatial_evals.tasks.scan2cap.formats import FORMATS, UNSTATED
+from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in
 
 # Which of the objects shown a model is asked to describe, and the words that point it out.
 
@@ -88,10 +88,6 @@ _FORM = (
     "Reply with two short sentences and nothing else: what the object is and looks like, then where it is "
     "among the things around it. Mention no ids or coordinates."
 )
-_UNSTATED = (
-    "says whether its object was hit, but not at what IoU. Give the one that its tool used: "
-    "--threshold 0.5 or --threshold 0.25, which is the option threshold."
-)
 
 
 class Scan2CapOptions(Options):
@@ -118,12 +114,12 @@ class Scan2Cap(Benchmark):
     options: Scan2CapOptions
 
     @cached_property
-    def _annotations(self) -> Annotations:
+    def annotations(self) -> Annotations:
         descriptions, archive = self.files()
         return read_annotations(descriptions, archive, PROTOCOLS[self.settings.protocol].tokenised)
 
     def load(self) -> list[Item]:
-        return list(self._annotations.items.values())
+        return list(self.annotations.items.values())
 
     @property
     def scores_candidates(self) -> bool:
@@ -155,7 +151,7 @@ class Scan2Cap(Benchmark):
         return replace(question, text=pointing_at(subject), subject=subject)
 
     def _subject(self, question: Question, context: Context) -> SceneObject:
-        truth, scene = self._annotations.items[question.id].truth, self.scenes.get(question.scene_id)
+        truth, scene = self.annotations.items[question.id].truth, self.scenes.get(question.scene_id)
         own = best_proposal(truth.box, scene)[0] if self.scenes.replaced else true_object(truth, scene)
         shown_id = context.scenes.show(question).scene_id
         shown, room = context.scenes.get(shown_id).objects, context.scenes.unaltered_id(shown_id)
@@ -175,9 +171,17 @@ class Scan2Cap(Benchmark):
     def instruction_for(self, question: Question) -> str:
         return _FORM
 
+    @property
+    def decided_at(self) -> float | None:
+        """Video-3D-LLM's scorer, given a file's own references, reports them at its default threshold."""
+        is_upstreams = (
+            self.settings.protocol == "video3d" and not self.entry.splits[self.settings.split].files
+        )
+        return self.options.threshold or (0.5 if is_upstreams else None)
+
     def scorers(self) -> list[Scorer]:
         protocol, engine = self.settings.protocol, self.options.caption_engine
-        scorer = DenseCaptionScorer(protocol, self._locate, self.options.threshold, engine)
+        scorer = DenseCaptionScorer(protocol, self._locate, self.decided_at, engine)
         scorer.credit_blanks = self.settings.credit_blanks
         return [scorer]
 
@@ -193,7 +197,7 @@ class Scan2Cap(Benchmark):
             self.scenes.replaced
         ):  # in the true room, so that a control misses the same objects as the true run
             self.scenes.require_true_frame([item.scene_id])
-            true_box = self._annotations.items[item.id].truth.box
+            true_box = self.annotations.items[item.id].truth.box
             return best_proposal(true_box, self.scenes.get(item.scene_id))[1]
         return 1.0 if self._is_told else None
 
@@ -209,40 +213,14 @@ class Scan2Cap(Benchmark):
             raise InputError(
                 f"The prediction for {item.id} {error}. Give a caption, and beside it a box: {BOX_FORMAT}."
             ) from None
-        if HIT in place and self.options.threshold is None:
-            raise OptionError(f"The prediction for {item.id} {_UNSTATED}")
+        if HIT in place and self.decided_at is None:
+            raise OptionError(f"The prediction for {item.id} {UNSTATED}")
         answer = super().parse(caption, item)
         return answer or "" if place else answer  # a record with a box or a verdict may well have no words
 
     def plan(self, item: Item, answer: Any) -> Plan:
         return Plan([Outline.between("true", item.truth.box)])
 
-    def translate(self, rows: list[Row], box_format: str | None, notes: list[str]) -> list[Row]:
-        layouts = Layouts(self._annotations, self.settings, self.options.locs)
-        return layouts.translate(rows, box_format, notes)
 
-    def convert(
-        self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
-    ) -> list[Any]:
-        contents = []
-        for row, _, caption in answers:
-            place = place_of(row, None)  # `translate` has made each box two corners
-            if HIT in place and self.options.threshold is None:
-                raise row.error(f"the record {_UNSTATED}")
-            if "box" in place and box_format:
-                place = {"box": spelt_out(place["box"])}
-            # A null caption is a failed call, unless the record says that nothing was found to describe.
-            is_bare = not place or (caption is None and any(place.values()))
-            contents.append(caption if is_bare else {"caption": "" if caption is None else caption, **place})
-        return contents
-
-    def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
-        known = self._annotations.items
-        if PROTOCOLS[self.settings.protocol].tokenised:
-            raise OptionError(
-                f"The protocol {self.settings.protocol} takes its references from the data set's tokens. "
-                "Leave out --inline-references."
-            )
-        if unknown := [item.id for item in items if item.id not in known]:
-            raise InputError(f"{self._annotations.path} has no object {examples(unknown)}. Check the split.")
-        return [replace(known[item.id], references=item.references) for item in items]
+def spatial_evals_formats() -> dict[str, type[Format]]:
+    return FORMATS

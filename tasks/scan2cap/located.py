@@ -18,7 +18,7 @@ from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, iou, stack
 from spatial_evals.scorers.captions.dense import HIT
-from spatial_evals.tasks.grounding.box_layouts import AmbiguousError, box_in
+from spatial_evals.tasks.grounding.box_layouts import AMBIGUOUS, SAY_WHICH, AmbiguousError, box_in
 
 CAPTIONS = ("caption", "prediction")
 BOXES = ("box", "bbox", "pred_box", "pred_bbox")
@@ -65,8 +65,8 @@ def place_of(row: Row, box_format: str | None) -> dict[str, Any]:
     """The same for a file's record, with errors that name its place."""
     try:
         return place_in(row.fields, box_format)
-    except AmbiguousError as error:
-        raise error.in_file(row, "the record") from None
+    except AmbiguousError:
+        raise row.error(f"the record {AMBIGUOUS} {SAY_WHICH}") from None
     except ValueError as error:
         raise row.error(f"the record {error}. A box is {BOX_FORMAT}, or null for none.") from None
 

@@ -13,6 +13,12 @@ from spatial_evals.data.catalogue import Entry
 from spatial_evals.extend.catalogues import load_catalogue
 
 RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("*/surface.json"))]
+# Formats have taken the place of these members of a benchmark. The changelog gives the upgrade step.
+FILE_HOOKS = {
+    *("id_fields", "tool_layouts", "read_predictions", "translate", "prediction_fields", "record_id"),
+    *("wordings", "situations", "fits", "convert", "restate", "has_lax_scorer", "official_ids", "adopt"),
+    "ignores",
+}
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 
 
@@ -45,10 +51,21 @@ def test_members_and_arguments_stay(path, released):
     if path.endswith("SpatialMetric"):
         pytest.importorskip("torchmetrics")
     members = surface.members(resolve_name(path))
+    if path.endswith((":Benchmark", ":QuestionAnswering")):
+        assert FILE_HOOKS.isdisjoint(members)
+        released = {name: parameters for name, parameters in released.items() if name not in FILE_HOOKS}
     assert released.keys() <= members.keys()
     for name, parameters in released.items():
         if parameters is not None:
             assert_takes_the_same_calls(parameters, members[name])
+
+
+def test_a_benchmark_has_few_members():
+    members = {name for name in dir(spatial_evals.Benchmark) if not name.startswith("_")}
+    assert len(members) <= 30
+    arguments = {name for name, _, _ in surface.parameters(spatial_evals.Benchmark)}
+    made = spatial_evals.Evaluation("scanqa").benchmark
+    assert set(vars(made)) - members == arguments == {"entry", "settings", "options", "data", "scenes"}
 
 
 def test_commands_and_flags_stay():

@@ -43,6 +43,7 @@ _Scored = tuple[Evaluation, Report]
 @click.option("--skip-unknown", is_flag=True, help="Leave out and count records that are of other splits.")
 @click.option("--id-field", metavar="NAME", help="The field or column that holds the id, such as doc.id.")
 @click.option("--prediction-field", metavar="NAME", help="The field or column that holds the prediction.")
+@click.option("--prediction-format", metavar="NAME", help="The files' format, where several match.")
 @click.option("--box-format", type=click.Choice(BOX_FORMATS), help="What a box's six numbers are.")
 @click.option(
     "--epoch", type=click.IntRange(min=1), help="Which epoch of a log to score; by default the first."
@@ -93,10 +94,15 @@ def score(
         )
         click.echo(f"{name} {evaluation.settings.split} has no public answers: {outcome}.", err=True)
     if as_json:
-        print_json(report.to_dict())
+        print_json(_document(report))
     else:
         print_report(report, shown)
+        click.echo(f"Format: {report.format}")
         _name_the_rest([report], shown)
+
+
+def _document(report: Report) -> dict[str, Any]:
+    return {**report.to_dict(), "format": report.format}
 
 
 def _scored(evaluation: Evaluation, run: Run) -> _Scored:
@@ -162,7 +168,7 @@ def _score_suite(
         _write_each(scored, output)
     if as_json:
         results = [
-            {"label": label, "model": report.model, "files": run.files, **report.to_dict()}
+            {"label": label, "model": report.model, "files": run.files, **_document(report)}
             for (label, report), (run, _) in zip(reports.items(), found, strict=True)
         ]
         print_json({"benchmark": runs[0].first.benchmark, "results": results, "unscored": unscored})
@@ -215,13 +221,15 @@ def _print_protocols(scored: Mapping[str, _Scored], as_json: bool, all_metrics: 
         inform(*report.warnings_beside(names))
     first = next(iter(reports.values()))
     if as_json:
-        documents = {protocol: report.to_dict() for protocol, report in reports.items()}
-        print_json({"benchmark": first.benchmark, "split": first.options["split"], "protocols": documents})
+        documents = {protocol: _document(report) for protocol, report in reports.items()}
+        head = {"benchmark": first.benchmark, "split": first.options["split"], "format": first.format}
+        print_json({**head, "protocols": documents})
         return
     print_table(["metric", *reports], [[name, *(_cell(r, name) for r in reports.values())] for name in names])
     click.echo(f"\nStandard errors are in brackets. {counts(first.counts)}\nSignatures:")
     for report in reports.values():
         click.echo(f"  {report.signature}")
+    click.echo(f"Format: {first.format}")
     _name_the_rest(reports.values(), names)
 
 

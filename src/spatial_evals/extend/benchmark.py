@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.errors import ControlError, InputError, OptionError, SpatialEvalsError
+from spatial_evals.errors import ControlError, InputError, SpatialEvalsError
 from spatial_evals.options import Options, Settings
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.answers import extraction
@@ -21,7 +21,6 @@ from spatial_evals.signature import short_hash
 if TYPE_CHECKING:
     from spatial_evals.extend.context import Context
     from spatial_evals.extend.plan import Plan
-    from spatial_evals.files.rows import Row
     from spatial_evals.scene.store import Scenes
     from spatial_evals.scorers.boxes.geometry import Box
     from spatial_evals.scorers.metric import Scorer
@@ -41,10 +40,6 @@ class Benchmark(ABC):
     holds_coordinates: ClassVar[bool | None] = None
     """Whether prompts or answers are tied to the scene's axes, which rules out the controls mirrored and
     turned. With None, the items whose words name a coordinate or a compass point are left out of those."""
-    # Names that prediction files may give the id, besides the usual ones.
-    id_fields: ClassVar[tuple[str, ...]] = ()
-    tool_layouts: ClassVar[Sequence[tuple[str, str, tuple[str, ...]]]] = ()
-    """Tools that score by a protocol of their own: the tool, the protocol, and the fields of its files."""
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, data: DataFolder, scenes: Scenes):
         self.entry = entry
@@ -211,64 +206,6 @@ class Benchmark(ABC):
     def signature(self) -> dict[str, str]:
         """Further signature fields. A field of a standard name replaces the standard one."""
         return {}
-
-    def read_predictions(self, path: Path) -> list[Reply] | None:
-        """Read a file or folder in a format of this benchmark's own. None leaves it to the usual readers."""
-        return None
-
-    def translate(self, rows: list[Row], box_format: str | None, notes: list[str]) -> list[Row]:
-        """One prediction file's records with ids, if another tool's layout has none. Warn in ``notes``."""
-        return rows
-
-    @property
-    def prediction_fields(self) -> Sequence[str]:
-        """Names that prediction files may give the prediction, besides the usual ones."""
-        return ()
-
-    def record_id(self, row: Row) -> str | None:
-        """The id that a prediction file's record gives in several fields, if it does."""
-        return None
-
-    def wordings(self, item: Item) -> Sequence[str]:
-        """Every wording of the item's question that a prediction file may repeat."""
-        return [item.question.text]
-
-    def situations(self, item: Item) -> Sequence[str]:
-        """Every wording of the item's situation that a prediction file may repeat."""
-        return [item.question.situation] if item.question.situation else []
-
-    def fits(self, row: Row, item: Item) -> bool:
-        """Whether a record that has this item's scene and text may, by its other fields, be of this item."""
-        return True
-
-    def convert(
-        self, answers: Sequence[tuple[Row, Item, Any]], box_format: str | None, notes: list[str]
-    ) -> list[Any]:
-        """One file's predictions, each given with its record and item, in the form that ``parse`` takes."""
-        if box_format:
-            raise OptionError(f"{self.entry.name} takes no boxes of six numbers. Leave out --box-format.")
-        return [content for _, _, content in answers]
-
-    def restate(self, row: Row, item: Item) -> Row:
-        """A prediction file's record under the usual field names. Raise if it contradicts its item."""
-        return row
-
-    @property
-    def has_lax_scorer(self) -> bool:
-        """Whether upstream's scorer checks nothing, so that its quirks are kept, each with a warning."""
-        return False
-
-    def official_ids(self, files: Sequence[tuple[Path, Sequence[str]]]) -> Sequence[Sequence[str]]:
-        """The items' ids for those that each prediction file gives."""
-        return [ids for _, ids in files]
-
-    def adopt(self, items: Sequence[Item]) -> Sequence[Item]:
-        """Give items that were built from a prediction file's own references their tags and groups."""
-        return items
-
-    def ignores(self, item_id: str) -> bool:
-        """Whether a prediction for this id, which is no item's, is dropped instead of refused."""
-        return False
 
     def submission(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Any:
         """The JSON document that the benchmark's server takes for a split without answers."""

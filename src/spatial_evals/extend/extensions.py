@@ -22,6 +22,7 @@ Kind = Literal[
     "contexts",
     "metrics",
     "baselines",
+    "formats",
     "log_readers",
     "commands",
     "model_clients",

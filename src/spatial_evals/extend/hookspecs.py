@@ -53,6 +53,12 @@ def spatial_evals_baselines() -> Mapping[str, type | str]:
 
 
 @hookspec
+def spatial_evals_formats() -> Mapping[str, type | str]:
+    """Subclasses of Format, by name. The module of a benchmark's loader is asked too."""
+    raise NotImplementedError
+
+
+@hookspec
 def spatial_evals_log_readers() -> Mapping[str, type | str]:
     """Subclasses of LogReader, by name."""
     raise NotImplementedError

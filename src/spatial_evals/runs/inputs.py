@@ -38,6 +38,7 @@ class Reading:
     epoch: int | None = None
     model: str | None = None
     skip_unknown: bool = False
+    prediction_format: str | None = None
 
     @property
     def named_fields(self) -> list[str]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError
+from spatial_evals.extend.format import Answers, Format
 from spatial_evals.files.reading import read_json
-from spatial_evals.records import Reply
+from spatial_evals.files.rows import Row
+from spatial_evals.options import choose
 from spatial_evals.scorers.layout.records import ROOM_TYPES
 from spatial_evals.scorers.layout.reply import find_document, normalised, read_layout
 from spatial_evals.tasks.ideal.data.annotations import ANNOTATION_FILES
@@ -36,9 +39,27 @@ def saved_files(path: Path) -> dict[str, dict[str, Path]]:
     return dict(sorted(files.items()))
 
 
-def read_saved(files: dict[str, Path]) -> list[Reply]:
-    # As text, or a result file would turn a NaN into null and score differently the next time.
-    return [Reply(scene_id, {_SAVED: json.dumps(read_json(file))}) for scene_id, file in files.items()]
+class SavedFiles(Format):
+    answer = _SAVED
+
+    def open(self, path: Path) -> list[Row] | None:
+        models, chosen = saved_files(path), self.benchmark.options.predictions_of
+        if not models or self.flags.get("id_field") or self.flags.get("prediction_field"):
+            return None
+        if chosen is None and len(models) > 1:
+            raise InputError(
+                f"{path} holds the predictions of {', '.join(models)}. Choose one with --predictions-of NAME."
+            )
+        choose("predictions of", name := chosen or next(iter(models)), models, str(path))
+        # As text, or a result file would turn a NaN into null and score differently the next time.
+        saved = {scene_id: (file, json.dumps(read_json(file))) for scene_id, file in models[name].items()}
+        return [Row({"id": key, _SAVED: text}, file, "the layout") for key, (file, text) in saved.items()]
+
+    def matches(self, rows: Sequence[Row]) -> bool:
+        return False  # it is known by where it lies
+
+    def convert(self, answers: Answers) -> list[Any]:
+        return [{_SAVED: text} for text in super().convert(answers)]
 
 
 def document_in(content: Any, extract: str) -> Any:

@@ -101,7 +101,6 @@ def test_a_tools_layout_brings_word_of_its_protocol(name, content, protocol):
 @pytest.mark.parametrize(
     ("name", "file", "flags", "advice"),
     [
-        ("scanrefer", "centre_size.jsonl", [], ["--box-format center-size"]),
         ("scanrefer", "centre_size.jsonl", ["--box-format", "corners"], ["--box-format center-size"]),
         ("scanrefer", "by_query.json", ["--prediction-field", "predicted_id"], ["--answer ids"]),
         (
@@ -113,12 +112,8 @@ def test_a_tools_layout_brings_word_of_its_protocol(name, content, protocol):
         ("scanrefer", [{"id": FIRST, "prediction": [[1, 1, 1], [0, 0, 0]]}], [], []),
         ("scanrefer", [{"id": FIRST, "prediction": [0, 0, 0, 1, 1, 1, 0.3]}], [], []),
         ("scanrefer", [{"scene_id": "scene9100_00", "query": "a harp", "prediction": 1}], [], []),
-        (
-            "scanrefer",
-            [{"id": FIRST, "mine": [2, 2, 2, 1, 1, 1]}],
-            [],
-            ["--prediction-field mine --box-format center-size"],
-        ),
+        ("scanrefer", [{"id": FIRST, "mine": [[0, 0, 0], [1, 1, 1]]}], [], ["--prediction-field mine"]),
+        ("sqa3d", [{"uid": 700001, "mine": "bed"}], [], ["--id-field uid --prediction-field mine"]),
         ("sqa3d", "mixed_splits.jsonl", [], ["--skip-unknown"]),
         ("sqa3d", [{"id": 1, "pred": "sofa"}], [], []),
         (

@@ -197,8 +197,11 @@ def test_twin_questions_are_joined_only_where_the_pairing_cannot_matter(data):
     write_sqa3d(data, [*twins, (3, *twins[0][1:])])
     both = [leo(*twins[0], answer) for answer in ("bed", "sofa")]
     assert score("sqa3d", both, partial=True)["em"] == 50
-    with pytest.raises(SpatialEvalsError, match="ambiguous: they fit 1, 3"):
-        score("sqa3d", both[:1], partial=True)
+    assert score("sqa3d", both[:1], partial=True)["em"] == 100
+    write_sqa3d(data, [*twins, (3, *twins[0][1:4], "sofa")])
+    for records in (both, both[:1]):
+        with pytest.raises(SpatialEvalsError, match="ambiguous: they fit 1, 3"):
+            score("sqa3d", [record | {"response_gt": None} for record in records], partial=True)
 
 
 def test_ids_of_another_benchmark_that_happen_to_fit_get_a_warning():

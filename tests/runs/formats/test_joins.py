@@ -21,6 +21,11 @@ def test_a_question_is_found_within_a_longer_prompt():
     assert replies_of(score("sqa3d", [asked(item, text, qid=n) for n, item in enumerate(SQA3D)])) == ANSWERS
 
 
+def test_a_column_of_any_name_is_the_id_where_each_question_confirms_it():
+    records = [{"index": item[0], "question": item[3], "pred": ANSWERS[str(item[0])]} for item in SQA3D]
+    assert replies_of(score("sqa3d", records * 2)) == ANSWERS
+
+
 def test_part_of_a_sentence_is_not_the_question():
     with pytest.raises(SpatialEvalsError, match="has no question"):
         score("sqa3d", [asked(SQA3D[2], "Can I reach the shelf by the door?")])
@@ -59,6 +64,11 @@ def test_twins_are_paired_by_order_only_in_a_file_that_keeps_the_order(data):
         {"config": {"prompt": "?"}, "eval": {"samples": own_format()}, "em": 1},
         {"what": own_format()[:2], "others": own_format()[2:]},
         [*own_format(), {"accuracy": 0.75}],
+        [*(record | {"accuracy": 1} for record in own_format()), {"accuracy": 0.75}],
+        [
+            {"scene_id": item[1], "questions": [{"question": item[3], "id": item[0], "pred": answer}]}
+            for item, answer in zip(SQA3D, ANSWERS.values(), strict=True)
+        ],
         {"columns": ["id", "pred"], "data": list(ANSWERS.items())},
         "doc.id,result.prediction\n" + "".join(f"{i},{a}\n" for i, a in ANSWERS.items()),
     ],

@@ -211,16 +211,17 @@ def test_records_that_fit_no_object_or_two_are_refused(data, tmp_path):
         score(data, [{"sample_id": 9, "pred_response": "a chair"}])
     with pytest.raises(InputError, match="sample_id 1 is not the row"):
         score(data, [{"sample_id": 1, "pred_response": "a chair", "gt_response": descriptions(FIRST)}])
-    with pytest.raises(InputError, match="has the first description 'a sofa'"):
+    with pytest.raises(InputError, match="has no question 'a sofa'"):
         score(data, [leo_record(FIRST) | {"response_gt": "a sofa"}])
 
     path = write_scan2cap(tmp_path) / "scanrefer/ScanRefer_filtered_val.json"
     path.write_text(path.read_text().replace(descriptions(IDS[1])[0], descriptions(FIRST)[0]))
     with pytest.raises(InputError, match=f"fit {FIRST}, {IDS[1]}"):
         score(tmp_path, [leo_record(FIRST)])
-    report = score(tmp_path, [leo_record(FIRST), leo_record(FIRST, hit=False)], partial=True, threshold=0.5)
+    other = leo_record(FIRST, hit=False) | {"response_pred": "a sofa"}
+    report = score(tmp_path, [leo_record(FIRST), other], partial=True, threshold=0.5)
     assert [item.statistics["missed_0.5"] for item in report.items] == [0, 1]
-    assert warned(report, "share first descriptions")
+    assert warned(report, "paired in order")
 
 
 def test_chatscenes_boxes_come_from_a_json_file(data, tmp_path):

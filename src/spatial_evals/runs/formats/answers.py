@@ -6,93 +6,110 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from spatial_evals.errors import InputError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.runs.formats import batches, fields
-from spatial_evals.runs.formats.advice import FixableInputError
-from spatial_evals.runs.formats.fields import leaves
-from spatial_evals.runs.formats.records import Record, answer_fields, cell_value, field_remedies, settle
-from spatial_evals.runs.inputs import Reading
+from spatial_evals.extend import fields
+from spatial_evals.joining.ids import File, either
+from spatial_evals.joining.records import ANSWERING, TRUE, Record, cell_value, likely_answers, loosely
+from spatial_evals.records import Item
+from spatial_evals.runs.formats import batches
 
+NEARLY_ALL = 0.9  # no model repeats the data set so often. It refuses a field, and never chooses one
+_USUAL = "The usual name is prediction."
 _DATE = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
 
 
-def read_answers(evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]) -> None:
+def read_answers(evaluation: Evaluation, file: File) -> None:
     """Give each record its ``content``."""
-    benchmark, items, chosen = evaluation.benchmark, evaluation.items_by_id, reading.prediction_field
-    for record in file:
-        if item := items.get(record.id or ""):
-            record.row = benchmark.restate(record.row, item)
-    names = _answer_names(evaluation, file, reading, notes)
+    format, items = file[0].format, evaluation.items_by_id
+    chosen, names = format.flags.get("prediction_field"), _answer_fields(file, items)
     textual = evaluation.entry.extractor not in ("layout", "boxes")
-    inner_names = (*fields.ANSWERS, "content") if textual else benchmark.prediction_fields
+    inner = (*fields.ANSWERS, "content") if textual else set(format.answer).difference(fields.ANSWERS)
+    is_whole = not chosen or chosen in batches.WRAPPERS  # the field named is the envelope itself
     for record in file:
         values = {name: record.row.fields[name] for name in names if record.row.has(name)}
-        if record.from_table:
-            filled = {name: cell for name, cell in values.items() if _is_filled(cell)} or values
+        if record.row.from_table:
+            filled = {n: cell for n, cell in values.items() if not isinstance(cell, str) or cell} or values
             values = {n: cell_value(c, textual) if isinstance(c, str) else c for n, c in filled.items()}
-        if dict in map(type, values.values()):
-            values = {name: _inner(value, inner_names) for name, value in values.items()}
+        for name, value in values.items():
+            if isinstance(value, dict):  # such as {"answer": "sofa", "reason": ...}
+                parts = [part for key, part in value.items() if fields.spelling(key) in inner]
+                values[name] = parts[0] if len(parts) == 1 else value
         served = record.served
-        is_whole = not chosen or chosen in batches.WRAPPERS  # the field named is the envelope itself
         if served and (served.content is None or is_whole or isinstance(values.get(chosen or ""), Mapping)):
             record.content = served.content
         else:
-            # A lax scorer would take a ranked list for candidates, any of which may be right.
-            record.content = settle(record.row, values, prefer_ranked=not benchmark.has_lax_scorer)
+            record.content = _agreed(record, values) if len(values) > 1 else next(iter(values.values()), None)
     if textual and evaluation.settings.extract == "none":
-        notes += _doubtful_texts(file)
+        _warn_of_doubtful_texts(file)
     known = [record for record in file if record.id in items]
-    answers = [(record.row, items[record.id or ""], record.content) for record in known]
-    contents = benchmark.convert(answers, evaluation.settings.box_format, notes)
+    contents = format.convert([(record.row, items[record.id or ""], record.content) for record in known])
     for record, content in zip(known, contents, strict=True):
         record.content = content
 
 
-def _is_filled(cell: Any) -> bool:
-    return not isinstance(cell, str) or bool(cell)
+def _answer_fields(file: File, items: Mapping[str, Item]) -> list[str]:
+    """Those of the format's that the file has, less any that copy the references or the questions."""
+    format, path = file[0].format, file[0].row.path
+    chosen = format.flags.get("prediction_field")
+    unserved = [record for record in file if not record.served or (chosen and record.served.content)]
+    shapes = list({tuple(record.row.fields) for record in unserved})
+    present = {name for shape in shapes for name in shape}
+    found = [name for name in format.answer if name in present]
+
+    def refusal(problem: str, *last: str) -> InputError:
+        names = [*(name for name in likely_answers(file, items) if name not in last), *last]
+        advice = f"Name the right one, as in {either('prediction-field', names)}." if names else _USUAL
+        return InputError(f"{path}{problem} (its fields: {file[0].listed}). {advice}")
+
+    if unserved and not found:
+        raise refusal(f" has no field {chosen or 'with a prediction'}")
+    if len(format.answer) == 1:
+        return found
+    own, is_clear = [n for n in found if n not in fields.ANSWERS], not present.isdisjoint(fields.PREDICTED)
+    if own and not is_clear:  # a name such as pred_bbox beats a raw reply, and one such as bbox yields to it
+        return [name for name in own if "pred" in name] or [n for n in found if n in fields.REPLIES] or own
+    # Files that were joined into one may use a vague name in some records and a clear one in others.
+    beside = {name for shape in shapes if not set(shape).isdisjoint(fields.PREDICTED) for name in shape}
+    found = [name for name in found if name not in own and not (name in fields.VAGUE and name in beside)]
+    shares = {n: _copied(n, unserved, items) for n in found if n not in fields.PREDICTED and n not in beside}
+    found = [name for name in found if name not in fields.VAGUE or shares[name] < 1] or found
+    for name in (name for name in found if shares.get(name, 0) >= NEARLY_ALL):
+        others = present.difference(fields.IDS, format.scene, fields.REFERENCES, [name])
+        if name in fields.REPLIES:  # training formats keep the reference here, and the model's beside it
+            others = {n for n in others - {*fields.KNOWN} if ANSWERING.search(n) and not TRUE.search(n)}
+        if others:
+            raise refusal(f": the field {name} repeats the data set, and so may be no prediction", name)
+        if name in fields.VAGUE:
+            warn_once(f"{path}: the field {name} repeats the data set. Check that it is a model's.")
+    return found
 
 
-def _answer_names(
-    evaluation: Evaluation, file: Sequence[Record], reading: Reading, notes: list[str]
-) -> list[str]:
-    benchmark, chosen = evaluation.benchmark, reading.prediction_field
-    present = list(dict.fromkeys(name for record in file for name in record.row.fields))
-    own = [name for name in benchmark.prediction_fields if name in present]
-    if chosen:
-        names = [chosen]
-    elif own and set(present).isdisjoint(fields.PREDICTED):
-        # A name such as pred_bbox beats a raw reply, and one such as bbox yields to it.
-        replies = [name for name in fields.REPLIES if name in present]
-        names = [name for name in own if "pred" in name] or replies or own
-    else:
-        names = answer_fields([record for record in file if not record.served], evaluation.items_by_id, notes)
-    unchecked = reading.inline_references and benchmark.has_lax_scorer
-    is_needed = chosen or not unchecked or set(present) - set(fields.KNOWN)
-    # A service's replies need no field, unless the user has named one.
-    is_served = all(record.served and not (chosen and record.served.content) for record in file)
-    if set(present).isdisjoint(names) and is_needed and not is_served:
-        raise FixableInputError(
-            f"{file[0].row.path} has no field {chosen or 'with a prediction'} (its fields: "
-            f"{', '.join(list(leaves(file[0].row.fields))[:12])}).",
-            field_remedies(file, evaluation.items_by_id),
-            "The usual name is prediction.",
-            "Name the right one, as in {}.",
-        )
-    return names
+def _copied(name: str, file: File, items: Mapping[str, Item]) -> float:
+    """The share of this field's values that are the data set's own."""
+    pairs = [(r.row.fields[name], items[r.id or ""]) for r in file if r.id in items and r.row.has(name)]
+    copies = sum(
+        loosely(value) in map(loosely, [item.question.text] if name == "text" else item.references)
+        for value, item in pairs
+    )
+    return copies / (len(pairs) or 1)
 
 
-def _inner(value: Any, names: Sequence[str]) -> Any:
-    """The answer in an object such as {"answer": "sofa", "reason": ...}, if it has only one."""
-    if not isinstance(value, Mapping):
-        return value
-    inner = [part for name, part in value.items() if fields.spelling(name) in names]
-    return inner[0] if len(inner) == 1 else value
+def _agreed(record: Record, values: Mapping[str, Any]) -> Any:
+    """The prediction that several fields agree on. An answer agrees with a ranked list that it heads."""
+    ranked = [value for value in values.values() if isinstance(value, list)]
+    single = [value for value in values.values() if not isinstance(value, list)]
+    alike = all(value == group[0] for group in (ranked, single) for value in group)
+    if alike and not (ranked and single and ranked[0][:1] != single[:1]):
+        return (ranked or single)[0] if record.format.prefers_ranked else (single or ranked)[0]
+    flags = either("prediction-field", values)
+    raise record.row.error(f"the fields {' and '.join(values)} hold different answers. Choose with {flags}.")
 
 
-def _doubtful_texts(file: Sequence[Record]) -> list[str]:
+def _warn_of_doubtful_texts(file: Sequence[Record]) -> None:
     """What may not be the model's whole answer as it gave it, and changes a score."""
     texts = [record for record in file if isinstance(record.content, str)]
-    cells = [record for record in texts if record.from_table]
+    cells = [record for record in texts if record.row.from_table]
     doubts = {
         "Empty cells are scored as blank replies, so delete rows that have no prediction": [
             record for record in cells if not record.content
@@ -100,11 +117,9 @@ def _doubtful_texts(file: Sequence[Record]) -> list[str]:
         "In cells, white space around an answer is scored as part of it": [
             record for record in cells if record.content != record.content.strip()
         ],
-        "Cells that a spreadsheet has made into dates": [
-            record for record in cells if _DATE.fullmatch(record.content)
-        ],
+        "Cells that a spreadsheet has made into dates": [r for r in cells if _DATE.fullmatch(r.content)],
         "Answers with a no-break space, which upstream's scorers do not take for a space": [
             record for record in texts if "\xa0" in record.content or "\u202f" in record.content
         ],
     }
-    return [f"{doubt}: {len(found):,}, first {found[0].where}." for doubt, found in doubts.items() if found]
+    warn_once(*(f"{doubt}: {len(odd):,}, first {odd[0].where}." for doubt, odd in doubts.items() if odd))

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from spatial_evals.extend import fields
 from spatial_evals.failures import failure
 from spatial_evals.records import Reply
-from spatial_evals.runs.formats import fields
 from spatial_evals.runs.responses import failed, of_error, read_response, text_of
 
 REQUEST_IDS = ("custom_id", "key", "recordId")

@@ -21,16 +21,15 @@ from typing import Any
 from spatial_evals.controls import names_scene
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, examples
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend import extensions
+from spatial_evals.extend import extensions, fields
 from spatial_evals.files.opening import read_records
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
+from spatial_evals.joining.records import Record
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Settings, Shapes
 from spatial_evals.recipe import differing
 from spatial_evals.run import Run
 from spatial_evals.runs import hidden_ids
-from spatial_evals.runs.formats import fields
-from spatial_evals.runs.formats.records import Record
 from spatial_evals.runs.hidden_ids import HIDDEN, asking
 from spatial_evals.scene.proposals.options import ObjectOptions
 
@@ -124,14 +123,12 @@ class Origin:
     def _with(self, options: Mapping[str, Any]) -> Evaluation:
         return Evaluation(self._benchmark, **{**_PLAIN, **options, **self._flags})
 
-    def settle(self, rows: Sequence[Row], ids: Sequence[tuple[str, str]]) -> None:
-        """``rows`` are those that may show their origin, and ``ids`` come with their places."""
+    def settle(self, rows: Sequence[Row]) -> None:
+        """``rows`` are those that may show their origin."""
         for row in rows:
             self._echoed(row)
             for text in _texts(row.fields):
                 self._note(text, f"{row.path}, {row.place}")
-        for where, text in ids:
-            self._note(text, where)
         if len(self._stamps) > 1:
             raise _several(*list(self._stamps.values())[:2])
         if self._export and self._ids and self._stamps and not HIDDEN.search(self._ids[0]):
@@ -209,12 +206,13 @@ class Origin:
             for name, part in value.items()
         }
 
-    def restored_row(self, row: Row) -> Row:
+    def restored_row(self, row: Row, names: Sequence[str]) -> Row:
         given = {name: value for name, value in row.fields.items() if name != FIELD or not self._export}
-        if self._stamps and (self._ids or any(self._stamps)) and not any(map(HIDDEN.search, _texts(given))):
-            names = (*self.evaluation.benchmark.id_fields, *fields.IDS)
-            if any(str(given.get(name)) in self.evaluation.items_by_id for name in names):
-                raise _several(next(iter(self._stamps.values())), f"{row.path}, {row.place}")
+        is_bare = (
+            self._stamps and (self._ids or any(self._stamps)) and not any(map(HIDDEN.search, _texts(given)))
+        )
+        if is_bare and any(str(given.get(name)) in self.evaluation.items_by_id for name in names):
+            raise _several(next(iter(self._stamps.values())), f"{row.path}, {row.place}")
         return replace(row, fields=self.restored(given) if self._stamps else given)
 
     @property
@@ -225,10 +223,9 @@ class Origin:
     def _own_ids(self) -> dict[str, str]:
         return {hidden_ids.opaque_id(item_id): item_id for item_id in self.evaluation.items_by_id}
 
-    def restore_scenes(self, records: Sequence[Record], id_field: str | None) -> None:
+    def restore_scenes(self, records: Sequence[Record]) -> None:
         """An export names the scene that was shown, and a record is checked against its item's own."""
         items, control = self.evaluation.items_by_id, self.evaluation.control
-        names = [id_field] if id_field else [*self.evaluation.benchmark.id_fields, *fields.IDS]
         for record in records:
             if not (scene_id := record.scene_id):
                 continue
@@ -238,9 +235,9 @@ class Origin:
                 _refuse_contradiction({"control": shown[1]}, stated, record.where)
             if not control:
                 continue
-            given = (str(record.row.fields.get(name)).strip() for name in names)
+            given = (str(record.row.fields.get(name)).strip() for name in record.format.id)
             if item := next((items[text] for text in given if text in items), None):
-                own = {name: item.scene_id for name in fields.SCENES if name in record.row.fields}
+                own = dict.fromkeys(filter(record.row.has, record.format.scene), item.scene_id)
                 record.row = replace(record.row, fields={**record.row.fields, **own})
             elif not control.alters and "images" in record.row.fields:  # a line of an export
                 raise record.row.error(

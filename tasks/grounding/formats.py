@@ -1,0 +1,101 @@
+"""The prediction files of the grounding benchmarks: their fields, their targets and their boxes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from spatial_evals.errors import InputError, warn_once
+from spatial_evals.extend import fields
+from spatial_evals.extend.format import Answers, Format
+from spatial_evals.files.rows import Row
+from spatial_evals.records import Item
+from spatial_evals.runs.formats.answers import NEARLY_ALL
+from spatial_evals.runs.formats.general import ToolFormat
+from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, CORNERS, corners_of
+from spatial_evals.tasks.grounding.box_layouts import numbers_of
+
+BOXES = (*(s + n for s in ("pred_", "predicted_", "") for n in ("bbox", "box", "bboxes", "boxes")), "aabb")
+_TARGETS = ("gt_id", "target_id", "object_id", "obj_id")
+_IDS = ("predicted_id", "pred_id", "pred_object_id", "predicted_object_id", "predicted_ids", "pred_ids")
+_SAME_BOX = 0.01  # metres
+_ENOUGH_ECHOES = 100  # no model is exact so often
+
+
+def _whole_number(row: Row, name: str) -> int | None:
+    found = re.fullmatch(r"(\d{1,9})(?:\.0)?", str(row.fields.get(name)).strip())
+    return int(found[1]) if found else None
+
+
+class GroundingFiles(Format):
+    """A record may name a description by its scene, its text and its target."""
+
+    others: Sequence[str] = (*_TARGETS, *_IDS, *BOXES, "stimulus_id")
+
+    def __init__(self, benchmark: Any, flags: Any):
+        if self.answer is fields.ANSWERS:
+            self.answer = (*fields.ANSWERS, *(_IDS if benchmark.answer_with == "ids" else BOXES))
+        super().__init__(benchmark, flags)
+
+    def fits(self, row: Row, item: Item) -> bool:
+        named = {_whole_number(row, name) for name in _TARGETS if name in row.fields} - {None}
+        return not named or not item.hints.target_ids or not named.isdisjoint(item.hints.target_ids)
+
+
+class M3DRef(ToolFormat):
+    """M3DRef-CLIP writes a file for each scene, whose name is all that tells the scene."""
+
+    marks = "ann_id"
+    answer = "aabb"
+
+
+class BoxFiles(GroundingFiles):
+    """Boxes may be in any of the usual layouts."""
+
+    id_parts: Sequence[str] = ("scene_id", "ann_id")
+
+    def convert(self, answers: Answers) -> list[Any]:
+        contents = [content for _, _, content in answers]
+        if not self.benchmark.settings.box_format and (proved := _proved_format(answers)):
+            contents = [corners_of(six, proved) if (six := numbers_of(c, 6)) else c for c in contents]
+        # Some tools keep the true box under a name such as bbox.
+        if (
+            answers
+            and not self.benchmark.many
+            and not re.search("pred|resp|out", " ".join(answers[0][0].fields))
+        ):
+            true = sum(map(self._is_true, contents, (item for _, item, _ in answers)))
+            problem = f"{answers[0][0].path}: the boxes repeat the data set."
+            if true >= max(NEARLY_ALL * len(answers), _ENOUGH_ECHOES):
+                raise InputError(f"{problem} Put the model's own in a field called prediction.")
+            warn_once(*[f"{problem} Check that they are a model's."] * (true >= NEARLY_ALL * len(answers)))
+        return contents
+
+    def _is_true(self, content: Any, item: Item) -> bool:
+        try:
+            return np.allclose(self.benchmark.answer_in(content), item.truth.boxes[0], 0, 1e-4)
+        except ValueError:  # `parse` will say what is wrong
+            return False
+
+
+def _proved_format(answers: Answers) -> str | None:
+    """The one format in which six numbers are the true box of the object that their record predicts."""
+    proofs: dict[str, Row] = {}
+    for row, item, content in answers:
+        ids = [_whole_number(row, name) for name in _IDS if row.has(name)]
+        if ids and (six := numbers_of(content, 6)):
+            for box in filter(None, map(item.truth.candidates.get, ids)):
+                for form in (CORNERS, CENTER_SIZE):
+                    if np.allclose(corners_of(six, form), box, 0, _SAME_BOX):
+                        proofs.setdefault(form, row)
+    if len(proofs) != 1:
+        return None
+    ((form, row),) = proofs.items()
+    warn_once(
+        f"{row.path}: six numbers are read as {form}, as those of {row.place} are then the box of the "
+        "object that it predicts."
+    )
+    return form
