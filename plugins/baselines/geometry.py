@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Sequence
 
+from spatial_evals.plugins.baselines.named import answer_named
 from spatial_evals.plugins.baselines.reading import Asked, Thing, read_question, read_scene
 from spatial_evals.records import Pose
 
@@ -109,13 +110,19 @@ _TURN = re.compile(r"\bturn(?:ed|ing)? (?:90 degrees )?(?:to (?:my|the) )?(left|
 _MOVE = re.compile(r"\b(?:move|walk|step) (one|two|\d(?:\.\d+)?) met(?:re|er)s? ((?:to my )?\w+)")
 _CLOCK = re.compile(r"\b(\d{1,2}) o'? ?clock")
 _CORNERS = ("front-left", "back-left", "back-right", "front-right")
+_BARE_SITUATION = re.compile(r"I am standing in an? [a-z ]{1,20}\.")
+_FOUR_HEADINGS = re.compile(r"^If I (?:turn|move) |front-left")
 _YES_NO = ("is ", "are ", "am ", "can ", "could ", "do ", "does ", "will ", "would ")
 
 
 class GeometryBaseline:
     def __call__(self, prompt: str) -> str:
         asked = read_question(prompt)
-        return _answer(asked, Surroundings(*read_scene(prompt)))
+        things, pose = read_scene(prompt)
+        # People's questions name things loosely, and say what they do as well as where they stand.
+        is_exact = _BARE_SITUATION.fullmatch(asked.situation) and not _FOUR_HEADINGS.search(asked.question)
+        exact = is_exact and answer_named(asked.question.lower(), things, pose)
+        return exact or _answer(asked, Surroundings(things, pose))
 
 
 def _answer(asked: Asked, around: Surroundings) -> str:

@@ -15,6 +15,7 @@ _GRAPH_OPENING = "The scene's objects follow"
 _N = r"(-?\d{1,9}(?:\.\d{1,20})?)"
 _OBJECT = re.compile(
     rf"#\d+ ([^:]{{1,200}}): (?:([a-z ]{{1,30}}), )?at \({_N}, {_N}, {_N}\), size {_N} x {_N} x {_N}"
+    rf"(?:; facing {_N})?"
 )
 _VIEWER = re.compile(rf"^The viewer[a-z, ]{{0,60}}\({_N}, {_N}\) with heading {_N}", re.M)
 _JSON_VIEWER = re.compile(rf'"position": \[{_N}, {_N}\], "heading_deg": {_N}')
@@ -27,6 +28,7 @@ class Thing:
     colour: str | None
     center: Vector
     size: Vector
+    facing: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +61,15 @@ def read_scene(prompt: str) -> tuple[list[Thing], Pose | None]:
 @lru_cache(maxsize=4096)  # the questions about a scene repeat its lines
 def _thing(line: str) -> Thing | None:
     if found := _OBJECT.match(line):
-        numbers = found.groups()[2:]
-        return Thing(found[1].lower(), found[2], _vector(numbers[:3]), _vector(numbers[3:]))
+        *numbers, facing = found.groups()[2:]
+        box = _vector(numbers[:3]), _vector(numbers[3:])
+        return Thing(found[1].lower(), found[2], *box, facing and float(facing))
     try:
         record = json.loads(line.rstrip(", \r"))
         colour = str(record["color"]) if record.get("color") else None
-        return Thing(str(record["label"]).lower(), colour, _vector(record["center"]), _vector(record["size"]))
+        box = _vector(record["center"]), _vector(record["size"])
+        facing = int(record["facing_deg"]) % 360 if "facing_deg" in record else None
+        return Thing(str(record["label"]).lower(), colour, *box, facing)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         return None
 

@@ -9,14 +9,16 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, field_validator
 
+from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import NO_SWITCH, Options, UserPath
+from spatial_evals.options import NO_SWITCH, Options, Settings, UserPath, take
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.graph.nodes import Captions, build_graph, captions_hash, read_captions
 from spatial_evals.scene.graph.relations import KINDS
 from spatial_evals.scene.graph.text import GRAPH_VERSION, Format, GraphText, Viewer
+from spatial_evals.scene.store import Scenes
 
 
 class SceneGraphOptions(Options):
@@ -57,6 +59,11 @@ class GraphOptions(SceneGraphOptions):
 class Graph(Context):
     options_model: ClassVar[type[Options]] = GraphOptions
     options: GraphOptions
+
+    def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
+        if "relations" in entry.settings and "relations" not in options.model_fields_set:
+            options = take(type(options), dict(options) | {"relations": entry.settings["relations"]})
+        super().__init__(entry, settings, options, scenes)
 
     @property
     def privileged(self) -> bool:

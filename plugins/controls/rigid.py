@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from spatial_evals.extend.control import Control
-from spatial_evals.plugins.controls.motion import Motion
 from spatial_evals.records import Geometry, Item, Pose, Scene
 from spatial_evals.scene.handedness import mirror_item, reads_the_same
+from spatial_evals.scene.motion import Motion
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scorers.boxes.geometry import Box
 

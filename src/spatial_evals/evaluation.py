@@ -89,7 +89,7 @@ class Evaluation:
     def __init__(self, benchmark: str, /, **options: Any):
         catalogue = load_catalogue()
         benchmark, options = catalogue.unaliased(benchmark, options)
-        self.entry = entry = catalogue.entry(benchmark)
+        self.entry = entry = catalogue.entry_with(benchmark, options)
         defaults = {
             "context": next(iter(entry.contexts), EXTERNAL),
             "split": next(iter(entry.splits)),
@@ -122,6 +122,7 @@ class Evaluation:
         self.benchmark: Benchmark = loader(
             entry, settings, self._take(loader.options_model, Shapes.SCORE), self.data, self.scenes
         )
+        self.scenes = self.benchmark.scenes  # it may make scenes of its own out of those
 
         context = (
             None

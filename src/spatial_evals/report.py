@@ -183,7 +183,7 @@ def measure(
         for row, statistics in zip(rows, scorer.statistics(items, predictions), strict=True):
             row.update(statistics)
     return [
-        ScoredItem(item.scene_id, prediction, row, item.group, item.tags)
+        ScoredItem(item.room or item.scene_id, prediction, row, item.group, item.tags)
         for item, prediction, row in zip(items, predictions, rows, strict=True)
     ]
 
@@ -192,7 +192,7 @@ def _estimates(
     scorers: Sequence[Scorer], items: Sequence[Item], rows: Sequence[Statistics]
 ) -> dict[str, Estimate]:
     metrics = [metric for scorer in scorers for metric in scorer.metrics]
-    return estimate(metrics, rows, [item.scene_id for item in items])
+    return estimate(metrics, rows, [item.room or item.scene_id for item in items])
 
 
 def _breakdown(

@@ -71,6 +71,10 @@ _PLACE_NAMES = {
 }
 
 
+def standing_in(room: Room) -> str:
+    return f"I am standing in {_PLACE_NAMES.get(room.kind, f'a {room.kind}')}."
+
+
 class Rooms(FourHeadings):
     """One question in each of the rooms that the seed generates."""
 
@@ -108,7 +112,7 @@ def _group(room: Room, view: Standpoint, puzzle: Puzzle, type_name: str, dice: D
         dice,
         group=room.id,
         scene_id=room.id,
-        situation=f"I am standing in {_PLACE_NAMES.get(room.kind, f'a {room.kind}')}.",
+        situation=standing_in(room),
         tags={"type": type_name, "room": room.kind},
         object_id=room.pieces.index,
     )

@@ -120,6 +120,7 @@ def _colours(label: str) -> set[str]:
     return COLOURS.keys() & _words(label)
 
 
+@lru_cache(maxsize=65536)
 def confusable(one: str, other: str) -> bool:
     """Whether a person who looks for a thing of one label might settle on a thing of the other."""
     if _kinds(one).isdisjoint(_kinds(other)):
@@ -201,7 +202,7 @@ class ScanSite(Site):
         self.ids = {Piece(box.label, box.center, box.size, None, ""): box.id for box in boxes}
         pieces = list(self.ids)
         self._floors = [p for p in pieces if endings(p.label) & _FLOORS and "shower" not in p.label.lower()]
-        self._level = (
+        self.level = (
             max(self._floors, key=_area).center[2]
             if self._floors
             else min((_low(piece, 2) for piece in pieces), default=0)
@@ -220,15 +221,19 @@ class ScanSite(Site):
         self.names = {piece.label: piece for piece in islice(filter(self._stands_out, largest), _MAX_NAMES)}
         self.repeated = {label: alike for label, alike in self._by_label.items() if self._can_count(alike)}
 
+    def is_underfoot(self, piece: Piece) -> bool:
+        """Whether it is a floor, a rug or a ceiling, which are in nobody's way."""
+        return piece in self._floors or bool(endings(piece.label) & _NO_OBSTACLES)
+
     def _is_in_the_way(self, piece: Piece) -> bool:
-        if piece in self._floors or endings(piece.label) & _NO_OBSTACLES:
+        if self.is_underfoot(piece):
             return False
-        return _low(piece, 2) < self._level + _HEAD_HEIGHT and _high(piece, 2) > self._level + _FLAT
+        return _low(piece, 2) < self.level + _HEAD_HEIGHT and _high(piece, 2) > self.level + _FLAT
 
     def _is_noticeable(self, piece: Piece) -> bool:
         _, second, longest = sorted(piece.size)
         sized = second >= _MIN_FACE[0] and longest >= _MIN_FACE[1] and max(piece.size[:2]) <= _MAX_LENGTH
-        return sized and longest >= least_length(piece.label) and _low(piece, 2) < self._level + _HEAD_HEIGHT
+        return sized and longest >= least_length(piece.label) and _low(piece, 2) < self.level + _HEAD_HEIGHT
 
     def _look_alikes(self, piece: Piece) -> list[Piece]:
         """The things of other labels that might be taken for it."""
@@ -257,7 +262,7 @@ class ScanSite(Site):
         return f"{label}s"
 
     def is_free(self, x: float, y: float, clearance: float) -> bool:
-        return self._is_clear(x, y, clearance) and self._is_inside(x, y)
+        return self._is_clear(x, y, clearance) and self.is_inside(x, y)
 
     def can_walk(self, start: tuple[float, float], stop: tuple[float, float]) -> bool:
         (x, y), dx, dy = start, (stop[0] - start[0]) / _STRIDES, (stop[1] - start[1]) / _STRIDES
@@ -268,7 +273,7 @@ class ScanSite(Site):
     def _is_clear(self, x: float, y: float, clearance: float) -> bool:
         return all(gap(piece, x, y) >= clearance for piece in self._obstacles)
 
-    def _is_inside(self, x: float, y: float) -> bool:
+    def is_inside(self, x: float, y: float) -> bool:
         """A floor's box also covers the outside corner of an L-shaped room, where two ways lead nowhere."""
         if self._floors and not any(
             _spans(floor, 0, x, _FLOOR_MARGIN) and _spans(floor, 1, y, _FLOOR_MARGIN)

@@ -89,6 +89,7 @@ benchmarks:
   objaverse_caption: {title: Objaverse captions}
   rooms: {title: Rooms}
   probes: {title: Probes}
+  twins: {title: Twins, headings: {lift: Lift, both: Both}}
 
 headings:
   {em: EM, em_refined: EM-R, em_guarded: EM-G, cider: C, bleu1: B-1, bleu2: B-2, bleu3: B-3, bleu4: B-4, meteor: M,

@@ -117,6 +117,7 @@ class Entry(_Strict):
     main_metrics: tuple[str, ...] = ()  # those that a summary shows beside the headline
     metrics: tuple[str, ...] = ()  # metric plugins
     scene_sources: tuple[str, ...] = ()  # in order of preference
+    scenes_from: str | None = None  # an option that may name another benchmark, whose scenes it then uses
     default_scenes: bool = False  # `fetch scenes` gets its scenes when no benchmark is named or present
     poses: Literal["none", "confirmed", "unconfirmed"] = "none"
     generation: Generation = Generation()
@@ -182,6 +183,20 @@ class Catalogue(_Strict):
                     f"with the context {entry.task_names[name]}."
                 )
         raise OptionError(f"Unknown benchmark {name!r}. Choose from: {', '.join(self.benchmarks)}.")
+
+    def entry_with(self, name: str, options: Mapping[str, Any]) -> Entry:
+        """The entry, with the scene sources and contexts of any benchmark in whose scenes it is asked."""
+        entry = self.entry(name)
+        lender = self.benchmarks.get(str(options.get(entry.scenes_from or "")).partition("/")[0])
+        if lender is None or not lender.scene_sources:
+            return entry
+        borrowed = {
+            "scene_sources": tuple(dict.fromkeys(lender.scene_sources + entry.scene_sources)),
+            "contexts": tuple(dict.fromkeys(entry.contexts + lender.contexts)),
+            "settings": lender.settings | entry.settings,
+            "folder": lender.folder,
+        }
+        return entry.model_copy(update=borrowed)
 
     def unaliased(self, name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         """The benchmark and options that are meant, in the one spelling that all other code knows."""

@@ -13,7 +13,7 @@ from spatial_evals.records import Pose
 class Outline:
     """A box from above. With ``yaw_deg`` it is turned anticlockwise, and its front is +y before that."""
 
-    kind: Literal["floor", "wall", "object", "unseen", "target", "true", "predicted", "outside"]
+    kind: Literal["floor", "wall", "object", "unseen", "target", "moved", "true", "predicted", "outside"]
     """How it is drawn. ``unseen`` is true but out of view, and ``outside`` predicted beyond a wall."""
     x: float
     y: float

@@ -173,7 +173,10 @@ class Scenes:
 
     def origin(self) -> str:
         """Where the split's objects come from and whose they are, for the signature."""
-        parts = self.fingerprints(self.ids)
+        return self.origin_of(self.ids)
+
+    def origin_of(self, scene_ids: Sequence[str]) -> str:
+        parts = self.fingerprints(scene_ids)
         whose = "+".join(dict.fromkeys(self.sources[name].whose for name in parts))
         return f"{'+'.join(parts.values())}({whose})" if parts else "unknown"
 

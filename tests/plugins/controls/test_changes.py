@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spatial_evals.plugins.controls.motion import Motion
-from spatial_evals.plugins.controls.scrambled import is_shell, new_places, with_moved_objects
+from spatial_evals.plugins.controls.scrambled import is_shell, new_places
 from spatial_evals.records import Geometry, Pose, Scene, SceneObject
 from spatial_evals.scene.graph.relations import find_relations
+from spatial_evals.scene.motion import Motion, with_moved_objects
 from spatial_evals.scene.poses import offset_from, place
 from spatial_evals.scene.render.boxes import Box, box_mesh
 from spatial_evals.scene.rooms import generate_room

@@ -51,17 +51,19 @@ def paper_camera(view: str, low: np.ndarray, high: np.ndarray, size: tuple[int, 
     return Camera.look_at(position, middle, size, _PAPER_FOV_DEG, near=0.1)
 
 
+def eye_of(view: str, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Where the fitted camera stands, for a scene with this bounding box."""
+    rise = math.sqrt(2) * math.tan(math.radians(_SIDE_ELEVATION_DEG))
+    # From above: near enough for things on walls to show, far enough to read like a plan.
+    offset = [0, 0, 2.2] if view == BIRD else [*side_signs(view), rise]
+    return np.asarray((low + high) / 2 + (math.dist(low, high) or 1.0) * np.array(offset))
+
+
 def fitted_camera(view: str, points: np.ndarray, size: tuple[int, int]) -> Camera:
     """A camera whose picture the points fill. From above, +x is to the right and +y is up."""
     low, high = points.min(axis=0), points.max(axis=0)
-    middle, span = (low + high) / 2, math.dist(low, high) or 1.0
-    if view == BIRD:
-        # Near enough for things on walls to show, far enough to read like a plan.
-        offset, up = np.array([0, 0, 2.2]), (0, 1, 0)
-    else:
-        rise = math.sqrt(2) * math.tan(math.radians(_SIDE_ELEVATION_DEG))
-        offset, up = np.array([*side_signs(view), rise]), (0, 0, 1)
-    camera = Camera.look_at(middle + span * offset, middle, size, up=up, near=span / 100)
+    up, span = (0, 1, 0) if view == BIRD else (0, 0, 1), math.dist(low, high) or 1.0
+    camera = Camera.look_at(eye_of(view, low, high), (low + high) / 2, size, up=up, near=span / 100)
     return camera.fitted(points, margin=0.03 if view == BIRD else 0.01)
 
 

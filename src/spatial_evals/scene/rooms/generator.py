@@ -173,10 +173,10 @@ def generate_room(seed: int, index: int) -> Room:
     while not essentials | {"door", "window"} <= {part.label for part in plan.parts}:
         plan = furnish(dice)
     size = (plan.width / 100, plan.depth / 100, plan.height / 100)
-    return Room(f"room-{seed}-{index}", kind, size, tuple(map(_in_metres, plan.parts)))
+    return Room(f"room-{seed}-{index}", kind, size, tuple(map(in_metres, plan.parts)))
 
 
-def _in_metres(part: Part) -> Piece:
+def in_metres(part: Part) -> Piece:
     center = (part.x / 100, part.y / 100, (part.z + part.height // 2) / 100)
     width, depth, height = part.width / 100, part.depth / 100, part.height / 100
     if part.label not in FRONTLESS:

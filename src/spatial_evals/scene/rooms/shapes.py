@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from itertools import pairwise
 
 from spatial_evals.scene.rooms.model import COLOURS
 from spatial_evals.scene.rooms.solids import WHOLE, Solid, Span, around, box, drum, legs, slots
@@ -286,6 +288,44 @@ def _clock() -> list[Solid]:
     return _framed(drum(paint=_DARK, axis="y"), drum((0.07, 0.93), z=(0.07, 0.93), axis="y"), *hands)
 
 
+def _ball() -> list[Solid]:
+    rings = [((1 - math.cos(step * math.pi / 8)) / 2, math.sin(step * math.pi / 8)) for step in range(9)]
+    return [
+        drum(z=(round(low, 6), round(high, 6)), radii=(round(max(one, 0.1), 6), round(max(other, 0.1), 6)))
+        for (low, one), (high, other) in pairwise(rings)
+    ]
+
+
+def _cone() -> list[Solid]:
+    bands = (
+        ((0.06, 0.42), (1, 0.68), 1.0),
+        ((0.42, 0.62), (0.68, 0.5), _LINEN),
+        ((0.62, 1), (0.5, 0.14), 1.0),
+    )
+    return [
+        box(z=(0, 0.06), paint=0.7),
+        *(drum((0.12, 0.88), (0.12, 0.88), z, paint, r) for z, r, paint in bands),
+    ]
+
+
+def _suitcase() -> list[Solid]:
+    return [
+        *legs(0.06, 0.1, 0.2, _DARK, 0.05),
+        box(y=(0.04, 0.96), z=(0.06, 0.74)),
+        *(box(x, z=(0.1, 0.7), paint=0.75) for x in slots(3, (0.16, 0.84), 0.22)),
+        *(box(around(x, 0.06), around(0.5, 0.12), (0.74, 0.95), _DARK) for x in (0.3, 0.7)),
+        box((0.27, 0.73), around(0.5, 0.16), (0.95, 1), _DARK),
+    ]
+
+
+def _dartboard() -> list[Solid]:
+    rings = ((1, _DARK), (0.84, 1.0), (0.6, _LINEN), (0.38, 1.0), (0.16, _DARK))
+    return [
+        drum(around(0.5, width), depth, around(0.5, width), paint, axis="y")
+        for (width, paint), depth in zip(rings, slots(5, gap=0), strict=True)
+    ]
+
+
 SHAPES: dict[str, Callable[[], list[Solid]]] = {
     "bed": _bed,
     "sofa": lambda: _upholstered(3, 0.09),
@@ -343,6 +383,14 @@ SHAPES: dict[str, Callable[[], list[Solid]]] = {
     ),
     "whiteboard": lambda: _board(_STEEL, COLOURS["blue"]),
     "blackboard": lambda: _board(_OAK, _LINEN),
+    "ball": _ball,
+    "box": lambda: [box(z=(0, 0.99)), box(around(0.5, 0.18), z=(0.99, 1), paint=1.6)],
+    "traffic cone": _cone,
+    "suitcase": _suitcase,
+    "dartboard": _dartboard,
+    "partition": lambda: [box(x, paint=1 - 0.1 * (at % 2)) for at, x in enumerate(slots(4, gap=0))],
 }
 # Only their fronts are drawn, so that they vanish with their wall when a camera looks in through it.
-ON_WALLS = frozenset({"door", "window", "picture", "clock", "mirror", "towel", "whiteboard", "blackboard"})
+ON_WALLS = frozenset(
+    {"door", "window", "picture", "clock", "mirror", "towel", "whiteboard", "blackboard", "dartboard"}
+)

@@ -1,0 +1,4 @@
+task: twins
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: twins

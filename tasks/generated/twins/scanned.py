@@ -1,0 +1,191 @@
+"""Staging a pair in a scan or a user's scene, by moving one of its own objects."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+from spatial_evals.records import Scene
+from spatial_evals.scene.labels import FIXTURES, is_structure, noun_of
+from spatial_evals.scene.rooms import Piece
+from spatial_evals.scene.rooms.dice import Dice
+from spatial_evals.tasks.generated.scan_site import ScanSite, confusable, is_unknown
+from spatial_evals.tasks.generated.twins.setting import (
+    ELBOW_ROOM,
+    Change,
+    Puzzle,
+    Role,
+    Setting,
+    UnfitError,
+    apart,
+    extent,
+    meets,
+    put,
+)
+
+_BUILT_IN = FIXTURES | {"toilet", "sink", "bathtub", "radiator", "stove", "fireplace", "urinal"}
+_LONGEST = 1.3  # of a thing that is moved along the floor
+_OPEN_GROUND = 5.0  # the least width of a scene that has no walls or floor to end it
+_ROOM = 3.0  # in a narrower scene the margins shrink
+_LEAST_MOVE, _LEAST_RISE = 0.5, 0.08  # from the true place, so that neither twin is the true scene
+_MAX_LABELS = 200  # each is compared with every other
+
+
+class Scan:
+    """What may be named, counted and moved in one scene.
+
+    If ``natural``, only things that a person would find by name, moved as a person could move them. Otherwise
+    any thing with a label of its own, which may then float.
+    """
+
+    def __init__(self, scene: Scene, natural: bool):
+        self.scene, self.natural, self.site = scene, natural, ScanSite(scene)
+        pieces = list(self.site.ids)
+        self.things = [piece for piece in pieces if not is_structure(piece.label)]
+        self.is_open = len(self.things) == len(pieces)
+        boxes = [extent(piece) for piece in pieces] or [(0.0,) * 6]
+        low, high = (
+            [most(box[axis + end] for box in boxes) for axis in range(3)]
+            for most, end in ((min, 0), (max, 3))
+        )
+        width = max(high[0] - low[0], high[1] - low[1])
+        self.scale = min(max(width / _ROOM, 0.25), 1.0)
+        more = [
+            max(_OPEN_GROUND * self.scale - high[axis] + low[axis], 0) / 2 * self.is_open for axis in (0, 1)
+        ]
+        self.bounds = (low[0] - more[0], high[0] + more[0], low[1] - more[1], high[1] + more[1])
+        self.floor = self.site.level
+        self.ceiling = high[2] if natural else max(high[2], self.floor + 2.6 * self.scale)
+
+    @cached_property
+    def _kinds(self) -> dict[str, list[Piece]]:
+        """By label, the things that no other label could stand for."""
+        found = defaultdict(list)
+        for piece in self.things:
+            found[piece.label].append(piece)
+        labels = [label for label in found if re.fullmatch(r"\w[\w -]{0,60}", label)][:_MAX_LABELS]
+        numbered = {label for label in found if re.search(r"\d", label)}  # "cube 1" is not "cube 2"
+        return {
+            label: found[label]
+            for label in labels
+            if (label in numbered or not is_unknown(label))
+            and not any(o != label and confusable(label, o) and not {label, o} <= numbered for o in found)
+        }
+
+    @cached_property
+    def named(self) -> list[Piece]:
+        if self.natural:
+            return list(self.site.names.values())
+        return [alike[0] for alike in self._kinds.values() if len(alike) == 1]
+
+    @cached_property
+    def counted(self) -> dict[str, list[Piece]]:
+        if self.natural:
+            return self.site.repeated
+        return {label: alike for label, alike in self._kinds.items() if 2 <= len(alike) <= 12}
+
+    def _is_alone(self, piece: Piece) -> bool:
+        """Whether nothing rests on it or in it, which a move would leave behind."""
+        x0, y0, z0, x1, y1, z1 = extent(piece)
+        others = (other.center + (extent(other)[2],) for other in self.things if other != piece)
+        return not any(x0 < x < x1 and y0 < y < y1 and z > z0 and low < z1 + 0.1 for x, y, z, low in others)
+
+    def _stands_free(self, piece: Piece) -> bool:
+        is_loose = noun_of(piece.label) not in _BUILT_IN and max(piece.size[:2]) <= _LONGEST
+        return is_loose and extent(piece)[2] < self.floor + 0.2 and self._is_alone(piece)
+
+    def _hangs(self, piece: Piece) -> bool:
+        is_flat = min(piece.size[:2]) < 0.25 and piece.size[2] < 1.1
+        return is_flat and extent(piece)[2] > self.floor + 0.3 and self._is_alone(piece)
+
+    @cached_property
+    def movers(self) -> dict[str, list[Piece]]:
+        counted = [piece for alike in self.counted.values() for piece in alike]
+        if not self.natural:
+            return {"loose": self.named, "counted": counted, "raised": self.named}
+        return {
+            "loose": list(filter(self._stands_free, self.named)),
+            "counted": list(filter(self._stands_free, counted)),
+            "raised": list(filter(self._hangs, self.named)),
+        }
+
+
+class Scanned(Setting):
+    def __init__(self, scan: Scan, dice: Dice, level: int):
+        super().__init__(dice, level)
+        self._scan, self.bounds, self.scale = scan, scan.bounds, scan.scale
+        self._mover: Piece | None = None
+        self._lifted: dict[Piece, Piece] = {}  # in both twins alike
+
+    def _take(self, role: str) -> Piece:
+        if not (movers := self._scan.movers[role]):
+            raise UnfitError
+        self._mover = mover = self.dice.pick(movers)
+        others = [piece for piece in self._scan.site.ids if piece != mover]
+        self._taken = [extent(piece) for piece in others if not self._scan.site.is_underfoot(piece)]
+        self._things = [extent(piece) for piece in others if not is_structure(piece.label)]
+        return mover
+
+    def mover(self, role: Role) -> Piece:
+        return self._take(role)
+
+    def landmarks(self, at_least_small: int = 0) -> list[Piece]:
+        return [piece for piece in self._scan.named if piece != self._mover]
+
+    def fellows(self, mover: Piece, is_clear: Callable[[Piece], bool]) -> list[Piece] | None:
+        others = [piece for piece in self._scan.counted[mover.label] if piece != mover]
+        return others if all(map(is_clear, others)) else None
+
+    def over_and_under(self, rise: float, drop: float) -> tuple[list[Piece], Piece]:
+        scan, mover = self._scan, self._take("raised")
+        (x, y, z), half = mover.center, mover.size[2] / 2
+        low, high = scan.floor + half + drop, scan.ceiling - half - rise
+        for rival in self.dice.shuffled(self.landmarks()):
+            shown = rival
+            if not scan.natural and not low <= rival.center[2] <= high:
+                shown = put(
+                    rival, *rival.center[:2], self.between(max(low, scan.floor + rival.size[2] / 2), high)
+                )
+            places = [put(mover, x, y, shown.center[2] + shift) for shift in (rise, -drop)]
+            if (
+                low <= shown.center[2] <= high
+                and all(abs(place.center[2] - z) >= _LEAST_RISE * self.scale for place in places)
+                and not (scan.natural and any(meets(extent(place, -0.02), self._things) for place in places))
+            ):
+                self._lifted = {} if shown is rival else {rival: shown}
+                return places, shown
+        raise UnfitError
+
+    def name(self, *pieces: Piece) -> str:
+        return pieces[0].label.replace("_", " ")
+
+    def _is_inside(self, x: float, y: float) -> bool:
+        left, right, near, far = self.bounds
+        return (
+            left <= x <= right
+            and near <= y <= far
+            and (self._scan.is_open or self._scan.site.is_inside(x, y))
+        )
+
+    def fits(self, piece: Piece) -> bool:
+        return (
+            self._mover is not None
+            and apart(piece.center, self._mover.center) >= _LEAST_MOVE * self.scale
+            and not meets(extent(piece, 0.03 * self.scale), self._taken)
+            and self._is_inside(*piece.center[:2])
+        )
+
+    def can_stand(self, x: float, y: float) -> bool:
+        room, floor = ELBOW_ROOM * self.scale * 0.8, self._scan.floor
+        body = (x - room, y - room, floor, x + room, y + room, floor + 1.8)
+        return not meets(body, self._taken) and self._is_inside(x, y)
+
+    def changes(self, puzzle: Puzzle) -> list[Change]:
+        ids = self._scan.site.ids
+        assert self._mover
+        lifted = tuple((ids[true], shown.center) for true, shown in self._lifted.items())
+        return [
+            Change((), (*lifted, (ids[self._mover], at.center)), ids[self._mover]) for at in puzzle.places
+        ]
