@@ -21,6 +21,7 @@ from spatial_evals.tasks.generated.twins.setting import (
     ELBOW_ROOM,
     Change,
     Extent,
+    Point,
     Puzzle,
     Role,
     Setting,
@@ -57,6 +58,8 @@ _SIZES = {
 }
 _WITHOUT_FRONT = {"ball", "box", "traffic cone", "stool", "trash can", "vase", "bowl", "table lamp"}
 _COLOURS = ("orange", "yellow", "green", "blue", "purple", "pink")  # red is the viewer's
+_FURNITURE_COLOURS = ("brown", "white", "black", "red")  # so that no small thing vanishes against its table
+_WIDEST = 7.0  # of a room in whose pictures a thing on a table can still be made out
 _LOOSE = ("ball", "box", "traffic cone", "suitcase", "stool", "trash can")
 _COUNTED = ("ball", "box", "traffic cone", "suitcase", "stool")
 _HUNG = ("clock", "dartboard", "picture")
@@ -87,7 +90,8 @@ class Furnished(Setting):
     def prop(self, label: str) -> Piece:
         """On the floor at the origin, in a colour that none of its look-alikes has."""
         used = {other.colour for other in self._all if confusable(label, other.label)}
-        if not (free := [colour for colour in _COLOURS if colour not in used]):
+        colours = _COLOURS if label in _SIZES and label != "table" else _FURNITURE_COLOURS
+        if not (free := [colour for colour in colours if colour not in used]):
             raise UnfitError
         if label not in _SIZES:
             return in_metres(draw(label, self.dice)._replace(colour=self.dice.pick(free)))
@@ -132,6 +136,10 @@ class Furnished(Setting):
         others = self._taken if but is None else [one for one in self._taken if one != _claim(but)]
         return not meets(box, others) and not meets(extent(piece), self._rugs)
 
+    def anywhere(self) -> Point:
+        left, right, near, far = self.bounds
+        return round(self.between(left, right), 1) + 0.0, round(self.between(near, far), 1) + 0.0
+
     def can_stand(self, x: float, y: float) -> bool:
         left, right, near, far = self.bounds
         body = (x - ELBOW_ROOM, y - ELBOW_ROOM, 0, x + ELBOW_ROOM, y + ELBOW_ROOM, 0.9)
@@ -153,10 +161,14 @@ class Furnished(Setting):
         """For a thing at a wall, with free space before it."""
         return not meets(_claim(piece, ahead, 0.06), self._taken) and not meets(extent(piece), self._rugs)
 
+    def require_close_up(self) -> None:
+        if max(self._room.size) > _WIDEST:
+            raise UnfitError
+
     def on_top(self, piece: Piece, base: Piece) -> Piece | None:
         x0, y0, _, x1, y1, top = extent(base, -0.025)
         width, depth, height = (length / 2 for length in piece.size)
-        if x1 - x0 < 2 * width or y1 - y0 < 2 * depth:
+        if piece.colour == base.colour or x1 - x0 < 2 * width or y1 - y0 < 2 * depth:
             return None
         x, y = self.between(x0 + width, x1 - width), self.between(y0 + depth, y1 - depth)
         placed = put(piece, x, y, top + height)
@@ -166,7 +178,7 @@ class Furnished(Setting):
         """Between its legs and near a long edge, so that it shows from a side and not from above."""
         half = max(piece.size[:2]) / 2
         lengthwise = (0.39 * table.dimensions[0] - half) * self.between(-1, 1)
-        across = (table.dimensions[1] / 2 - half - self.between(0.06, 0.18)) * self.dice.pick((-1, 1))
+        across = (table.dimensions[1] / 2 - half - self.between(0.04, 0.14)) * self.dice.pick((-1, 1))
         placed = put(
             piece, *step(step(table.center, table.yaw or 0, lengthwise), (table.yaw or 0) + 90, across)
         )
@@ -174,6 +186,7 @@ class Furnished(Setting):
 
     def tables(self, count: int = 2) -> list[Piece]:
         """In the open. The first two are as far apart as the level says."""
+        self.require_close_up()
         low, high = _TABLES_APART[self.level - 1]
         found: list[Piece] = []
         for _ in range(count):
@@ -266,7 +279,7 @@ class Furnished(Setting):
         eyes = [eye_of(view, *self._corners) for view in views]
         if piece.label in ON_WALLS:  # it goes with its wall
             eyes = [eye for eye in eyes if np.dot(along(piece.facing_deg or 0), (eye - piece.center)[:2]) > 0]
-        boxes, points = np.concatenate(near) if near else np.empty((0, 6)), points_in(piece, 0.6)
+        boxes, points = np.concatenate(near) if near else np.empty((0, 6)), points_in(piece, 0.7)
         return max(1 - float(hidden(points, eye, boxes).mean()) for eye in eyes)
 
     def changes(self, puzzle: Puzzle) -> list[Change]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -48,7 +48,7 @@ IN_SCANS: dict[str, Sequence[_Asker]] = {
     "count": (skills.count,),
 }
 _TRIES_IN_A_ROOM, _MOST_ROOMS = 3, 300  # for one pair
-_FAILURES = 40  # in a row, after which a scan is no longer tried for that kind of puzzle
+_MOST_TRIES = 60  # in vain and in a row, after which a scan is no longer tried for that kind of puzzle
 
 
 class Pair(NamedTuple):
@@ -80,14 +80,11 @@ def _pairs(
         for at, name in Dice("order", key, lap).shuffled(enumerate(askers)):
             asks = askers[name]
             # Every kind comes at every level, and the kinds are mixed from the first laps on.
-            turn = _Turn(
-                name,
-                levels[(at + lap) % len(levels)],
-                asks[(lap + lap // len(levels) * (len(levels) % 2 == 0)) % len(asks)],
-            )
-            if turn not in spent and (pair := make(turn, Dice("pair", key, lap, name))):
-                yield pair
-            else:
+            level, first = levels[(at + lap) % len(levels)], lap + lap // len(levels) * (len(levels) % 2 == 0)
+            for turn in (_Turn(name, level, asks[(first + n) % len(asks)]) for n in range(len(asks))):
+                if turn not in spent and (pair := make(turn, Dice("pair", key, lap, name))):
+                    yield pair
+                    break
                 spent.add(turn)
         if spent >= kinds:
             return
@@ -122,27 +119,22 @@ def in_scans(
     key: object, scenes: Sequence[Scene], names: Sequence[str], levels: Sequence[int]
 ) -> Iterator[Pair]:
     """The scenes take turns. Things float only for a kind of puzzle that no scene can hold otherwise."""
-    queues: dict[tuple[_Turn, bool], deque[Scene]] = {}
-    scans: dict[tuple[str, bool], Scan] = {}
-    failures: Counter[tuple[_Turn, bool, str]] = Counter()
-    patience = max(4, _FAILURES * 4 // len(scenes)) if len(scenes) > 4 else _FAILURES
+    queues: dict[
+        tuple[_Turn, bool], deque[tuple[int, int]]
+    ] = {}  # each scene with the tries that it has left
+    scan_of = cache(lambda at, natural: Scan(scenes[at], natural))
+    tries = min(max(4, 200 // len(scenes)), _MOST_TRIES)
 
     def make(turn: _Turn, dice: Dice) -> Pair | None:
         for natural in (True, False):
-            queue = queues.setdefault(
-                (turn, natural), deque(dice.shuffled(scenes)) if (turn, natural) not in queues else deque()
-            )
-            while queue:
-                scene = queue.popleft()
-                if (scene.id, natural) not in scans:
-                    scans[scene.id, natural] = Scan(scene, natural)
-                pair = _staged(turn, Scanned(scans[scene.id, natural], dice, turn.level), scene.id)
-                record = turn, natural, scene.id
-                failures[record] = -_FAILURES if pair else failures[record] + 1
-                if failures[record] < patience:
-                    queue.append(scene)
-                if pair:
+            if (turn, natural) not in queues:
+                queues[turn, natural] = deque((at, tries) for at in dice.shuffled(range(len(scenes))))
+            while queue := queues[turn, natural]:
+                at, left = queue.popleft()
+                if pair := _staged(turn, Scanned(scan_of(at, natural), dice, turn.level), scenes[at].id):
+                    queue.append((at, _MOST_TRIES))
                     return pair
+                queue += [(at, left - 1)] * (left > 1)
         return None
 
     return _pairs(key, {name: IN_SCANS[name] for name in names}, levels, make)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from spatial_evals.records import Pose, Vector
@@ -47,6 +48,7 @@ class Change(NamedTuple):
     mover: int  # the id of the thing in whose place the twins differ
 
 
+@lru_cache(maxsize=4096)
 def along(degrees: float) -> Point:
     # Rounded, because the last digit of a sine differs between C libraries.
     return round(math.cos(math.radians(degrees)), 7), round(math.sin(math.radians(degrees)), 7)
@@ -95,7 +97,6 @@ def meets(box: Extent, others: Sequence[Extent]) -> bool:
 class Setting(ABC):
     """One try at one pair. Any method may raise UnfitError."""
 
-    bounds: tuple[float, float, float, float]  # the least and greatest x, then y
     scale = 1.0  # of all margins; less in a scene that is smaller than a room
     situation = "I am standing in a room."
 
@@ -133,6 +134,15 @@ class Setting(ABC):
     def changes(self, puzzle: Puzzle) -> list[Change]:
         """What makes each twin, if both can be made out."""
 
+    def places(self, mover: Piece, *points: Point) -> list[Piece] | None:
+        """The mover at each of these points, if it fits at all of them."""
+        found = []
+        for point in points:
+            if not self.fits(place := put(mover, *point)):
+                return None
+            found.append(place)
+        return found
+
     def is_same_from_above(self, puzzle: Puzzle) -> bool:
         return False
 
@@ -143,11 +153,9 @@ class Setting(ABC):
         """One from the band of this level."""
         return self.between(*bands[self.level - 1])
 
+    @abstractmethod
     def anywhere(self) -> Point:
-        """On a grid that a scene graph states exactly."""
-        left, right, near, far = self.bounds
-        digits = 1 if self.scale == 1 else 2
-        return round(self.between(left, right), digits) + 0.0, round(self.between(near, far), digits) + 0.0
+        """A place for the viewer to try, which a scene graph states exactly."""
 
     def standpoint(self, away_from: Sequence[Piece] = (), reach: float = ELBOW_ROOM) -> Point:
         for _ in range(60):

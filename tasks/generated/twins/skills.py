@@ -24,7 +24,6 @@ from spatial_evals.tasks.generated.twins.setting import (
     apart,
     bearing,
     extent,
-    put,
     step,
 )
 
@@ -54,8 +53,9 @@ def plural(name: str) -> str:
     return f"{name}es" if re.search("(?:ss|x|[cs]h)$", name) else name if name.endswith("s") else f"{name}s"
 
 
-def _are_free(room: Setting, places: Sequence[Piece], viewer: Point) -> bool:
-    return all(gap(place, *viewer) >= ELBOW_ROOM * room.scale and room.fits(place) for place in places)
+def _free(room: Setting, mover: Piece, viewer: Point, *points: Point) -> list[Piece] | None:
+    places = room.places(mover, *points)
+    return places if places and all(gap(at, *viewer) >= ELBOW_ROOM * room.scale for at in places) else None
 
 
 # Direction: the same distance from the viewer, and the same height.
@@ -103,10 +103,10 @@ def direction(room: Setting) -> Puzzle:
     for _ in range(TRIES):
         viewer, heading, line = room.standpoint(), room.heading(), room.dice.pick(lines)
         radius = room.between(NEAREST, 3.0) * room.scale
-        places = [
-            put(mover, *step(viewer, heading + line + way * room.margin(ANGLES), radius)) for way in (1, -1)
-        ]
-        if _are_free(room, places, viewer):
+        points = (
+            step(viewer, heading + line + way * round(room.margin(ANGLES), 1), radius) for way in (1, -1)
+        )
+        if places := _free(room, mover, viewer, *points):
             return direction_puzzle(room, places, Pose(*viewer, float(heading)), lines, line)
     raise UnfitError
 
@@ -144,8 +144,9 @@ def distance(room: Setting, to_third: bool = False) -> Puzzle:
             x, y = step(start, way, lengths[1] + room.between(0.7, 1.5) * scale)
             viewer = round(x, 2), round(y, 2)
             way = bearing(start, viewer)
-        places = [put(mover, *step(start, way, length)) for length in lengths]
-        if lengths[0] < 0.7 * scale or not _are_free(room, places, viewer) or not room.can_stand(*viewer):
+        if lengths[0] < 0.7 * scale or (third and not room.can_stand(*viewer)):
+            continue
+        if not (places := _free(room, mover, viewer, *(step(start, way, length) for length in lengths))):
             continue
         level = extent(mover)[2]
         feet_and_eyes = (
@@ -183,9 +184,6 @@ _HEIGHTS = {
 def height(room: Setting) -> Puzzle:
     rise, drop = (room.margin(_HIGHER_BY) * room.scale for _ in range(2))
     places, rival = room.over_and_under(rise, drop)
-    # The tops and the undersides must be in the same order as the centres.
-    if abs(places[0].size[2] - rival.size[2]) / 2 > 0.7 * min(rise, drop):
-        raise UnfitError
     wording, answers = room.dice.pick(list(_HEIGHTS)), [room.name(places[0]), room.name(rival)]
     names, order = listed(room, answers)
     notes = [
@@ -216,9 +214,12 @@ def perspective(room: Setting) -> Puzzle:
         ahead, turn = bearing(start.center, goal.center), room.margin(ANGLES)
         turn, radius = room.dice.pick((turn, turn, 180 - turn)), room.between(NEAREST, 3.5) * scale
         # Beside a broad thing, it would matter where at it one stands.
-        is_clear = radius * along(turn)[1] >= 0.35 * max(start.size[:2])
-        places = [put(mover, *step(start.center, ahead + way * turn, radius)) for way in (1, -1)]
-        if is_clear and apart(start.center, goal.center) >= NEAREST * scale and all(map(room.fits, places)):
+        if (
+            radius * along(turn)[1] < 0.35 * max(start.size[:2])
+            or apart(start.center, goal.center) < NEAREST * scale
+        ):
+            continue
+        if places := room.places(mover, *(step(start.center, ahead + way * turn, radius) for way in (1, -1))):
             text = room.dice.pick(_PERSPECTIVES).format(*map(room.name, (start, goal, mover)))
             form, sides = f"{_BY_CENTRES} Answer with one word: left or right.", ("left", "right")
             return Puzzle(places, room.bystander(*places), text, form, sides, sides, needs_viewer=False)
@@ -239,7 +240,8 @@ def count(room: Setting) -> Puzzle:
         way = heading + 90 * side
         middle = step(viewer, way + 90, room.between(-2.5, 2.5) * scale)
         out = room.margin(_CLEAR_BY) * scale + _reach(mover, way)
-        places = [put(mover, *step(middle, way, sign * out)) for sign in (1, -1)]
+        if not (places := _free(room, mover, viewer, *(step(middle, way, sign * out) for sign in (1, -1)))):
+            continue
 
         def is_clear(
             piece: Piece, viewer: Point = viewer, way: int = way, places: list[Piece] = places
@@ -248,7 +250,7 @@ def count(room: Setting) -> Puzzle:
             is_aside = abs(_into(piece, viewer, way)) - _reach(piece, way) >= least
             return is_apart and is_aside and gap(piece, *viewer) >= ELBOW_ROOM * scale * 0.8
 
-        if _are_free(room, places, viewer) and (others := room.fellows(mover, is_clear)):
+        if others := room.fellows(mover, is_clear):
             number = sum(_into(piece, viewer, way) > 0 for piece in others)
             text = room.dice.pick(_COUNTS).format(plural(room.name(mover, *others)), _HALVES[side])
             form = f"Count all in that half of the room. {NUMBER_FORM}"

@@ -87,6 +87,7 @@ def support_on(room: Furnished) -> Puzzle:
             _at(room.on_top, piece, room.dice.pick([p for p in room.things if p.label in _BASES] or [piece]))
         )
 
+    room.require_close_up()
     mover, (low, high) = room.new_mover(list(_SUPPORTS), on_anything), _SUPPORTS_APART[room.level - 1]
     for _ in range(TRIES):
         usual, odd = (_base(room, labels) for labels in _SUPPORTS[mover.label])
