@@ -17,7 +17,7 @@ _HALVES = {"in front of me": (1, 0), "on my left": (0, 1), "behind me": (-1, 0),
 def answer_named(question: str, things: Sequence[Thing], pose: Pose | None) -> str | None:
     """None unless a rule fits the question's words and the things that it names."""
     names = _mentions(question, things)
-    if names and (found := re.match(r"(?:how many|what is the number of) ", question)):
+    if names and (found := re.match(r"how many ", question)):
         return _count(question[found.end() :], [named for _, named in names], pose)
     if not names or any(len(named) != 1 for _, named in names):
         return None
@@ -39,7 +39,7 @@ def _mentions(text: str, things: Sequence[Thing]) -> list[tuple[str, list[Thing]
             for form in {name, f"{name}s", f"{name}es", re.sub("f$", "ves", name)}:
                 by_name.setdefault(form, []).append(thing)
     names = sorted((name for name in by_name if name in text), key=len, reverse=True)
-    pattern = rf"\b(?:the|many|number of) ({'|'.join(map(re.escape, names))})(?![\w-])"
+    pattern = rf"\b(?:the|many) ({'|'.join(map(re.escape, names))})(?![\w-])"
     return [(name, by_name[name]) for name in re.findall(pattern, text)] if names else []
 
 
@@ -95,7 +95,9 @@ def _about(question: str, named: Sequence[Thing], things: Sequence[Thing], pose:
     leanings = {"front": ahead, "back": -ahead, "left": left, "right": -left}
     if re.search(r"\bleft\b.*\bright\b|\bright\b.*\bleft\b", question):
         return "left" if left > 0 else "right"
-    return max(("front", "back") if "behind me" in question else leanings, key=leanings.__getitem__)
+    return max(
+        ("front", "back") if re.search("behind me|my back", question) else leanings, key=leanings.__getitem__
+    )
 
 
 def _crosses(start: Sequence[float], end: Sequence[float], box: Thing) -> bool:

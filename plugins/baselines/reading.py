@@ -63,7 +63,7 @@ def _thing(line: str) -> Thing | None:
     if found := _OBJECT.match(line):
         *numbers, facing = found.groups()[2:]
         box = _vector(numbers[:3]), _vector(numbers[3:])
-        return Thing(found[1].lower(), found[2], *box, facing and float(facing))
+        return Thing(found[1].lower(), found[2], *box, float(facing) if facing else None)
     try:
         record = json.loads(line.rstrip(", \r"))
         colour = str(record["color"]) if record.get("color") else None

@@ -11,8 +11,19 @@ from typing import Any
 
 from spatial_evals.analysis.audit import roles
 from spatial_evals.analysis.audit.findings import Audit, findings
-from spatial_evals.analysis.audit.roles import ALTERED, ANY_PICTURES, BLIND, SCENE, SWAPPED
+from spatial_evals.analysis.audit.roles import (
+    ALTERED,
+    ANY_PICTURES,
+    BLIND,
+    ON_TWINS,
+    SCENE,
+    SWAPPED,
+    TURNED,
+    TWINS,
+    TWINS_TURNED,
+)
 from spatial_evals.auditing.plan import AuditPlan, make_plan, options_for
+from spatial_evals.auditing.twins import own_scenes, shared_options, split_options
 from spatial_evals.errors import (
     InputError,
     OptionError,
@@ -26,7 +37,7 @@ from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes, choose
 from spatial_evals.report import Report
 from spatial_evals.run import Run
-from spatial_evals.runs.inputs import Reading, open_inputs
+from spatial_evals.runs.inputs import Input, Reading, open_inputs
 from spatial_evals.runs.launch import Launch, run_in_host
 from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import logs_for
@@ -37,13 +48,19 @@ from spatial_evals.scoring import load_report, read_run, report_of
 # Reading what an audit is given: results, hosts' logs and plain predictions, each under its role.
 
 READING = tuple(field.name for field in fields(Reading))
+_FOR_STORED_TWINS = ("data_dir", "scannet_dir", "scenes_dir", "object_table", "extract", "keep_going")
 
 
 def read_finished(
-    benchmark: str, results: Sequence[Any], flagged: Mapping[str, Any], options: Mapping[str, Any], asks: bool
+    benchmark: str,
+    results: Sequence[Any],
+    flagged: Mapping[str, Any],
+    options: Mapping[str, Any],
+    for_twins: Mapping[str, Any],
+    asks: bool,
 ) -> tuple[dict[str, Report], dict[str, str]]:
     """The reports and their labels, by role. If a model ``asks`` too, the prompt's options are its alone."""
-    reader = _Reader(benchmark, options, asks)
+    reader = _Reader(benchmark, options, for_twins, asks)
     loaded: dict[str, Report] = {}
     taken = {}
     for role, given in [*flagged.items(), *((None, given) for given in results)]:
@@ -58,13 +75,13 @@ def read_finished(
                 raise InputError(f"{label} is given for two roles. Each needs a run of its own.")
             del found[label]  # as from a pattern that matches the flagged file too
         loaded |= found
-    labels = roles.assign_roles(loaded, taken)
+    labels = roles.assign_roles(benchmark, loaded, taken)
     return {role: loaded[label] for role, label in labels.items()}, labels
 
 
 class _Reader:
-    def __init__(self, benchmark: str, options: Mapping[str, Any], asks: bool):
-        self.benchmark, self.options = benchmark, options
+    def __init__(self, benchmark: str, options: Mapping[str, Any], for_twins: Mapping[str, Any], asks: bool):
+        self.benchmark, self.options, self.for_twins = benchmark, options, for_twins
         self.entry = load_catalogue().entry(benchmark)
         self.reading = Reading(**{name: options[name] for name in READING if name in options})
         shapes = Evaluation(benchmark).shapes
@@ -82,17 +99,44 @@ class _Reader:
         else:
             inputs = open_inputs(given)
             if not (logs := [run.first for run in current(inputs)]):
-                evaluation, run = read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
+                evaluation, run = (
+                    self._plain_twins(inputs, role)
+                    if role in ON_TWINS
+                    else read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
+                )
                 warn_once(*run.notes)
                 return {name: evaluation.score(run)}
         runs = defaultdict(list)
-        for log in logs_for(logs, Path(name), self.entry.name):
-            kind = (log.options.get(option) for option in ("context", "control", "viewer"))
+        twins = [
+            log for log in logs if log.benchmark == TWINS != self.benchmark and role in (None, *ON_TWINS)
+        ]
+        others = [log for log in logs if log.benchmark == self.benchmark and role not in ON_TWINS]
+        for log in twins + others or logs_for(
+            logs, Path(name), TWINS if role in ON_TWINS else self.benchmark
+        ):
+            kind = (log.benchmark, *(log.options.get(option) for option in ("context", "control", "viewer")))
             runs[" ".join(str(part) for part in kind if part not in (None, NO_CONTROL))].append(log)
         return {
-            f"{name} ({self.entry.name} {kind})" if len(runs) > 1 else name: self._report(shards)
+            f"{name} ({kind})" if len(runs) > 1 else name: self._report(shards)
             for kind, shards in runs.items()
         }
+
+    def _plain_twins(self, inputs: Sequence[Input], role: str | None) -> tuple[Evaluation, Run]:
+        """An id holds a hash of its pair, so replies fit one source at most."""
+        reading = {name: self.options[name] for name in READING if name in self.options}
+        true = Evaluation(
+            self.benchmark, **{n: v for n, v in self._plain_options(SCENE).items() if n not in READING}
+        )
+        given = {n: v for n, v in shared_options(true).items() if n in self.options} | reading
+        given |= {**self.for_twins, **({"control": TURNED} if role == TWINS_TURNED else {})}
+        errors = []
+        for source in (true, None, "scannet"):
+            try:
+                scenes = own_scenes(true) if source is true else {"source": source} if source else {}
+                return read_run(TWINS, inputs, scenes | given)
+            except SpatialEvalsError as error:
+                errors.append(error)
+        raise errors[0]
 
     def _plain_options(self, role: str) -> dict[str, Any]:
         context = EXTERNAL if role == ANY_PICTURES else self.options.get("context", EXTERNAL)
@@ -103,6 +147,8 @@ class _Reader:
 
     def _report(self, shards: Sequence[Log]) -> Report:
         flags = options_for(self.benchmark, self.flags, shards[0].options["context"])
+        if shards[0].benchmark != self.benchmark:
+            flags = {name: flags[name] for name in flags.keys() & _FOR_STORED_TWINS}
         reading = Reading(
             self.reading.partial, skip_damaged=self.reading.skip_damaged, epoch=self.reading.epoch
         )
@@ -110,9 +156,8 @@ class _Reader:
 
 
 def _meant(found: Mapping[str, Report], role: str, name: str) -> str:
-    fitting = [
-        label for label, report in found.items() if len(found) == 1 or roles.control_of(report) == role
-    ]
+    role_of = roles.role_on_twins if role in ON_TWINS else roles.control_of
+    fitting = [label for label, report in found.items() if len(found) == 1 or role_of(report) == role]
     if len(fitting) != 1:
         raise InputError(f"{name} holds several runs: {', '.join(found)}. Give one of them as --{role}.")
     return fitting[0]
@@ -121,6 +166,10 @@ def _meant(found: Mapping[str, Report], role: str, name: str) -> str:
 def _in_role(report: Report, role: str, label: str, data_dir: str | None) -> Report:
     """A result of plain predictions is scored again, as references and true boxes follow the control."""
     control = roles.control_of(report)
+    if role in ON_TWINS:
+        role = TURNED if role == TWINS_TURNED else SCENE
+        if control and role == SCENE:
+            raise InputError(f"{label} is a {control} run. Give the twins as they were made.")
     if control == role or (role not in ALTERED and control not in ALTERED):
         return report
     if control or report.options["context"] != EXTERNAL:
@@ -169,14 +218,15 @@ def audit(
 
     ``model`` is a function as for ``evaluate``, whose ``batch_size``, ``log_dir``, ``name`` and
     ``progress`` apply, or the text of ``audit --model``. It is asked about the true scenes in the
-    ``context``, without a scene, and under each control. ``budget`` is the most requests in all.
+    ``context``, without a scene, under each control, and about twins. ``budget`` is the most requests in all.
 
     ``results`` are finished runs, as reports or paths, and take the place of new ones. ``blind``,
-    ``swapped``, ``scrambled``, ``mirrored``, ``turned`` and ``rendered`` each take a run in that role, or
-    predictions as ``score`` takes them. The other arguments are the flags of ``audit``.
+    ``swapped``, ``scrambled``, ``mirrored``, ``turned``, ``rendered``, ``twins`` and ``twins_turned`` each
+    take a run in that role, or predictions as ``score`` takes them. The other arguments are the flags of
+    ``audit``.
     """
     require_counts(batch_size=batch_size, limit=limit, budget=budget)
-    flagged = {role: options.pop(role, None) for role in (*roles.CONTROLS, roles.ANY_PICTURES)}
+    flagged = {role: options.pop(role, None) for role in roles.FLAGGED}
     function = ModelFile.named(model) if isinstance(model, str) else model
     asker: PythonModel | Launch | None = None
     if callable(function) or isinstance(function, ModelFile):
@@ -218,11 +268,13 @@ class Auditor:
         catalogue = load_catalogue()
         given = {name: value for name, value in self.options.items() if value is not None}
         self.benchmark, options = catalogue.unaliased(self.benchmark, given)
-        self.options = options = {n: v for n, v in options.items() if (n, v) != ("control", NO_CONTROL)}
+        options = {n: v for n, v in options.items() if (n, v) != ("control", NO_CONTROL)}
+        options, for_twins = split_options(self.benchmark, options)
+        self.options = options
         flagged = {role: given for role, given in self.flagged.items() if given is not None}
         self._refuse_misuse(bool(self.results or flagged))
         self._reports, self._labels = read_finished(
-            self.benchmark, self.results, flagged, options, asks=self.model is not None
+            self.benchmark, self.results, flagged, options, for_twins, asks=self.model is not None
         )
         if self.model is None:
             self.plan = AuditPlan(roles.main_role(self._reports, options.get("context")), {}, {})
@@ -230,8 +282,10 @@ class Auditor:
         contexts = catalogue.entry(self.benchmark).contexts
         renders = self.renders or [name for name in _DEFAULT_RENDERED if self.images and name in contexts]
         asking = {name: value for name, value in options.items() if name not in READING or not self._reports}
-        self.plan = make_plan(self.benchmark, asking, self._reports, renders, self.limit, self.budget)
-        for run in self.plan.runs.values() if self.metric else ():
+        self.plan = make_plan(
+            self.benchmark, asking, self._reports, renders, self.limit, self.budget, for_twins
+        )
+        for run in [r for role, r in self.plan.runs.items() if self.metric and role not in ON_TWINS]:
             known = [metric.name for metric in run.evaluation.metrics]
             choose("metric", str(self.metric), known, run.evaluation.label)
 
@@ -286,7 +340,7 @@ class Auditor:
                 except Exception as error:
                     # A model may be unable to run without a true scene. The other rungs stand.
                     if (
-                        role in roles.CONTROLS
+                        role in (*roles.CONTROLS, *ON_TWINS)
                         and found
                         and (isinstance(error, ServiceError) or error is job.first_error)
                     ):
@@ -301,5 +355,6 @@ class Auditor:
 def _breakdown(role: str, error: Exception) -> str:
     cause = f"{type(error).__name__}: {' '.join(str(error).split()):.300}".rstrip(".")
     hint = " A blind request has no scene, points or pose, and the model must still reply." * (role == BLIND)
+    hint += " Twins are new questions about new scenes. pairs=0 leaves them out." * (role == TWINS)
     warn_once(text := f"In the {role} run, calls failed, so it has no score. It stopped at {cause}.{hint}")
     return text

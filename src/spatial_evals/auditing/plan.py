@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from spatial_evals.analysis.audit import roles
-from spatial_evals.analysis.audit.geometry import NO_ITEMS
+from spatial_evals.analysis.audit.mirror import NO_ITEMS
 from spatial_evals.analysis.audit.roles import (
     ALTERED,
     BLIND,
@@ -16,10 +17,14 @@ from spatial_evals.analysis.audit.roles import (
     MIRRORED,
     POSE,
     RELATIVE,
+    SCRAMBLED,
     SWAPPED,
     TURNED,
+    TWINS,
+    TWINS_TURNED,
 )
-from spatial_evals.errors import ControlError, InputError, OptionError
+from spatial_evals.auditing.twins import twins_of
+from spatial_evals.errors import ControlError, InputError, MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
 from spatial_evals.extend.catalogues import load_catalogue
@@ -34,16 +39,23 @@ from spatial_evals.scene.rooms.dice import Dice
 # The choice rests on the seed and the items, never on a reply: to ask again only what a model got right
 # would make any noisy model seem to lose under a control.
 
-_LEAST_FOR_THE_MIRROR = 40  # requests; a third of a small budget would decide nothing
+_FOR_TWINS = 0.58  # of a budget
+_USUAL_PAIRS = 500
+_TURNED_PAIRS = 1 / 3
 
 
 def spend(
-    budget: int, items: Sequence[Item], askable: Mapping[str, Collection[str]], main: str, seed: int
+    budget: int,
+    items: Sequence[Item],
+    askable: Mapping[str, Collection[str]],
+    main: str,
+    seed: int,
+    spare: int = 0,
 ) -> dict[str, set[str]]:
     """By role, the ids to ask, of those that each can be asked. Together they are at most ``budget``.
 
-    A mirror item takes two requests and always turns on geometry, so those come first, up to a third of
-    the budget. The rest buys the same items for every other run, and half of them for the turned one.
+    Up to a fifth goes to mirror items. The rest buys the same items for every other run, and half of them for
+    the scrambled and the turned one. Up to ``spare`` more are taken if one question in every run needs them.
     """
     if sum(map(len, askable.values())) <= budget:
         return {role: set(ids) for role, ids in askable.items()}
@@ -61,21 +73,22 @@ def spend(
             for role, key in requests:
                 chosen[role].add(key)
 
-    everywhere = [role for role in chosen if role not in (MIRRORED, TURNED)]
+    everywhere = [role for role in chosen if role not in ALTERED]
     units = _spread(items, seed, whole_groups=True)
-    shared = [(unit, [*everywhere, *[TURNED] * (at % 2 == 0)]) for at, unit in enumerate(units)]
+    shared = [(unit, [*everywhere, *[SCRAMBLED, TURNED] * (at % 2 == 0)]) for at, unit in enumerate(units)]
     sided = [item for item in items if item.id in askable.get(MIRRORED, ())]
     mirror = [(unit, (main, MIRRORED)) for unit in _spread(sided, seed, whole_groups=False)]
-    if (least := len(cost(*shared[0]))) > budget:
+    if (least := len(cost(*shared[0]))) > budget + spare:
         raise OptionError(
-            f"A budget of {budget} cannot pay for one question in every run, which takes {least}. "
+            f"A budget of {budget + spare} cannot pay for one question in every run, which takes {least}. "
             "A verdict takes some hundreds."
         )
+    budget = max(budget, least)
     buy(shared[:1], budget)
-    buy(mirror, max(budget // 3, min(_LEAST_FOR_THE_MIRROR, budget // 2)))
+    buy(mirror, budget // 5)
     buy(shared, budget)
     buy(mirror, budget)
-    buy([(unit, [TURNED]) for unit in units if not cost(unit, everywhere)], budget)
+    buy([(unit, [SCRAMBLED, TURNED]) for unit in units if not cost(unit, everywhere)], budget)
     return {role: ids for role, ids in chosen.items() if ids}
 
 
@@ -145,6 +158,7 @@ def make_plan(
     rendered: Sequence[str] = (),
     limit: int | None = None,
     budget: int | None = None,
+    for_twins: Mapping[str, Any] | None = None,
 ) -> AuditPlan:
     """The runs to make besides the ``finished`` ones, which go by role. No model is asked yet."""
     entry = load_catalogue().entry(benchmark)
@@ -187,13 +201,24 @@ def make_plan(
             runs[role] = run
         except ControlError as error:
             skipped[role] = str(error)
-    if runs.keys().isdisjoint(roles.CONTROLS):
+    for_twins, has_twins = dict(for_twins or {}), benchmark != TWINS and TWINS not in finished
+    wanted_pairs = _whole_number(for_twins.pop("pairs", None))
+    try:
+        if has_twins:
+            _try_twins(true, for_twins, wanted_pairs, finished.get(main))
+    except (ControlError, MissingDataError) as error:
+        skipped[TWINS], has_twins = str(error), False
+    if runs.keys().isdisjoint(roles.CONTROLS) and not has_twins:
         raise OptionError(f"{benchmark} cannot be audited. {' '.join(dict.fromkeys(skipped.values()))}")
 
     order = [role for role in (main, *roles.CONTROLS, *runs) if role in runs and role not in finished]
     runs = {role: runs[role] for role in order}
+    pairs = wanted_pairs or min(limit or _USUAL_PAIRS, _USUAL_PAIRS)
+    share = _cost_of(pairs) * has_twins
+    if budget and not wanted_pairs:
+        share = min(share, round(_FOR_TWINS * budget))
     while True:  # a control that turns out to be refused leaves its share of the budget to the others
-        chosen = _within(budget, runs, items, main, true.settings.seed)
+        chosen = _within(budget, share, runs, items, main, true.settings.seed)
         if not (refused := _refusals(chosen)):
             break
         skipped |= refused
@@ -203,7 +228,50 @@ def make_plan(
         for role in runs.keys() - chosen.keys()
         if role in roles.CONTROLS
     }
+    if has_twins and budget:
+        left = budget - sum(len(run.items) for run in chosen.values())
+        pairs = min(pairs, int(left / _cost_of(3) * 3))
+        if wanted_pairs and pairs < wanted_pairs:
+            raise OptionError(
+                f"A budget of {budget:,} leaves room for {pairs:,} pairs. Ask for fewer, or raise it."
+            )
+    if has_twins and pairs:
+        chosen |= _twin_runs(true, for_twins, pairs, finished)
+    elif has_twins:
+        skipped[TWINS] = "The budget left nothing for twins."
     return AuditPlan(main, chosen, skipped)
+
+
+def _whole_number(pairs: Any) -> int | None:
+    if pairs is not None and (isinstance(pairs, bool) or not re.fullmatch(r"[0-9]{1,9}", str(pairs))):
+        raise OptionError(f"Invalid value {pairs!r:.200} for pairs: give a whole number, or 0 for no twins.")
+    return None if pairs is None else int(pairs)
+
+
+def _cost_of(pairs: int) -> int:
+    return 2 * (pairs + int(pairs * _TURNED_PAIRS))
+
+
+def _try_twins(
+    true: Evaluation, given: Mapping[str, Any], pairs: int | None, finished: Report | None
+) -> None:
+    """Raise if there are to be none, or none can be made or shown."""
+    if pairs == 0:
+        raise ControlError("No twins were asked for.")
+    if finished and roles.input_of(finished) != true.settings.context:
+        raise ControlError(f"The finished run did not show its scenes as {true.settings.context}.")
+    some = twins_of(true, given, pairs=8)
+    some.check_prompts(some.items)
+
+
+def _twin_runs(
+    true: Evaluation, given: Mapping[str, Any], pairs: int, finished: Collection[str]
+) -> dict[str, Planned]:
+    twins = twins_of(true, given, pairs=pairs)
+    runs = {TWINS: Planned(twins, twins.items)}
+    if TWINS_TURNED not in finished and (first := twins.items[: _cost_of(pairs) - 2 * pairs]):
+        runs[TWINS_TURNED] = _among(twins_of(true, given, pairs=pairs, control=TURNED), first)
+    return runs
 
 
 def _shared_items(
@@ -211,7 +279,11 @@ def _shared_items(
 ) -> list[Item]:
     """Blind can ask items whose scenes are absent. They would cost requests and have nothing to pair with."""
     ids = [{item.id for item in run.items} for run in alike.values()]
-    ids += [{item.id for item in report.items} for role, report in finished.items() if role not in ALTERED]
+    ids += [
+        {item.id for item in report.items}
+        for role, report in finished.items()
+        if role not in (*ALTERED, *roles.ON_TWINS)
+    ]
     shared = set.intersection(*ids)
     if not (items := [item for item in true.items if item.id in shared]):
         raise InputError("The runs would share no items. Check the seeds, subsets and shards.")
@@ -231,14 +303,15 @@ def _other_viewer(graph: Evaluation, items: Sequence[Item]) -> str | None:
 
 
 def _within(
-    budget: int | None, runs: Mapping[str, Planned], items: Sequence[Item], main: str, seed: int
+    budget: int | None, kept: int, runs: Mapping[str, Planned], items: Sequence[Item], main: str, seed: int
 ) -> dict[str, Planned]:
+    """``kept`` of the budget is for twins."""
     if budget is None:
         return dict(runs)
     askable = {role: {item.id for item in run.items} for role, run in runs.items()}
     return {
         role: Planned(runs[role].evaluation, [item for item in runs[role].items if item.id in ids])
-        for role, ids in spend(budget, items, askable, main, seed).items()
+        for role, ids in spend(budget - kept, items, askable, main, seed, kept).items()
     }
 
 

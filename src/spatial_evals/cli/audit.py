@@ -49,6 +49,8 @@ _FOR_PYTHON_TOO = ("model", "limit", "log_dir")
 @click.option("--mirrored", type=PATH, help="Likewise with the scene mirrored.")
 @click.option("--turned", type=PATH, help="Likewise with the scene turned.")
 @click.option("--rendered", type=PATH, help="Likewise from pictures.")
+@click.option("--twins", type=PATH, help="A result, or predictions, on twins. They decide uses_geometry.")
+@click.option("--twins-turned", type=PATH, help="Likewise on turned twins. They decide stable.")
 @click.option("--metric", help="The metric to judge by; by default the benchmark's headline.")
 @click.option("--dry-run", is_flag=True, help="Only state the requests, input tokens and images.")
 @tokenizer_flag
@@ -71,13 +73,13 @@ def audit(
     options: dict[str, Any],
     **flags: Any,
 ) -> None:
-    """Find out whether a model uses the objects of the benchmark NAME, and their geometry.
+    """Find out whether a model uses the objects of the benchmark NAME, and which spatial skills it has.
 
-    --model takes an Inspect model, or a Python function as FILE.py:NAME. It is asked about the scene and
-    its controls; run the command again to resume. Finished results, logs and prediction files take the
-    place of runs.
+    --model takes an Inspect model, or a Python function as FILE.py:NAME. It is asked about the scene, its
+    controls, and twins made of it; run the command again to resume. Finished results, logs and prediction
+    files take the place of runs.
     """
-    flagged = {role: flags.pop(role) for role in (*roles.CONTROLS, roles.ANY_PICTURES)}
+    flagged = {role: flags.pop(role) for role in roles.FLAGGED}
     model = _model(flags, batch_size)
     if dry_run and model is None:
         raise OptionError("--dry-run states what a model would be sent. Give --model.")
@@ -100,7 +102,9 @@ def audit(
         print_json(found.to_dict())
     else:
         _print(found)
-    if found.uses_geometry is None and auditor.broken:  # a script must not take it for a finished audit
+    if (
+        found.uses_geometry is None and roles.TWINS in auditor.broken
+    ):  # a script must not take it for a finished audit
         raise ServiceError(
             f"There is no verdict. {' '.join(auditor.broken.values())} Mend that, and run it again."
         )
@@ -154,6 +158,8 @@ def _print(found: Audit) -> None:
     rotation = found.rotation or {}
     asides: dict[str, Difference | Estimate | None] = {
         **{f"{role} minus 3D input (2D-Cheating gap)": gap for role, gap in found.rendered_gap.items()},
+        **{f"gain over {role}": found.gains.get(role) for role in roles.ALTERED},
+        "mirror lift": found.mirror_lift,
         "viewer=relative minus viewer=pose": found.relative_over_pose,
         "right answers that blind also gets, %": found.blind_share,
         "right at all four headings, %": rotation.get("p4"),

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from spatial_evals.scene.rooms import COLOURS
 from spatial_evals.tasks.generated.four_headings import normalise
 
-# Usual other words, after `normalise`. The longer phrases come first.
+# Usual other words, as they are after `normalise`.
 _SYNONYMS = {
     r"right (?=back|in front|ahead)": "",
-    r"in back of|backwards?|rear|to my back": "back",
+    r"in back of|backwards?|rear": "back",
     r"straight ahead|in front of|in front|ahead|forwards?": "front",
     r"none|there (?:are|is) no(?:t any)?|no(?= \w+s\b)": "0",
     r"couch|settee": "sofa",
@@ -28,9 +28,11 @@ _SYNONYMS = {
     r"countertop": "counter",
     r"luggage": "suitcase",
     r"violet": "purple",
+    r"nearer": "closer",
+    r"further": "farther",
 }
 _PATTERNS = [(re.compile(rf"\b(?:{old})\b"), new) for old, new in _SYNONYMS.items()]
-_YES_NO = {"yes": "yes|yeah|yep|true", "no": "no|nope|false"}
+_YES_OR_NO = re.compile(r"(?:(yes|yeah|yep|true)|no|nope|false)\b(?! (?:or|and|yes|no|idea|way to)\b)")
 _DOUBT = re.compile(r"\b(?:not|no|t|cannot|neither|nor|either|both|or|maybe|unless|if)\b")
 _LONGEST = 400  # characters; a longer text is an argument, and no answer
 
@@ -53,31 +55,17 @@ def answer_in(text: str, possible: Sequence[str], question: str) -> str | None:
     """The one that the text is, or states without naming another. None if there is no such one."""
     if len(text) > _LONGEST:
         return None
-    if set(possible) == set(_YES_NO):
-        words = normalise(text).split()
-        said = [word for word, forms in _YES_NO.items() if not set(forms.split("|")).isdisjoint(words[:2])]
-        return (
-            said[0]
-            if len(said) == 1 and re.fullmatch(_YES_NO[said[0]], words[0]) and "or" not in words[:2]
-            else None
-        )
-    words, forms = _plain(text), {answer: _forms(answer) for answer in possible}
-    if exact := [a for a in possible if _plain(a) == words] or [a for a in possible if words in forms[a]]:
+    if set(possible) == {"yes", "no"}:
+        said = _YES_OR_NO.match(normalise(text))
+        return said and ("yes" if said[1] else "no")
+    words = _plain(text)
+    if exact := [a for a in possible if _plain(a) == words] or [a for a in possible if words in _forms(a)]:
         return exact[0] if len(exact) == 1 else None
-    # "The desk is closer than the bed" states the first, if that is the comparison which was asked.
-    if (
-        compared := re.fullmatch(r"(.+) is (\w+) .*\bthan .+|(.+) is (\w+) than .+", words)
-    ) and not _DOUBT.search(words):
-        subject, how = compared[1] or compared[3], compared[2] or compared[4]
-        return (
-            answer_in(subject, possible, "")
-            if _WAYS.get(how, how) in map(lambda w: _WAYS.get(w, w), normalise(question).split())
-            else None
-        )
+    if _DOUBT.search(words):
+        return None
+    # "The desk is closer than the bed" states the first, if that is the comparison which was asked for.
+    if compared := re.match(r"(.+) (?:is|stands|hangs) (\w+) (?:.* )?than ", words):
+        return answer_in(compared[1], possible, "") if compared[2] in _plain(question).split() else None
     named = [answer for answer in possible if re.search(rf"\b{re.escape(_plain(answer))}\b", words)]
-    numbers = re.findall(r"\d+", words) if possible[0].isdigit() else named
-    is_plain = len(named) == len(set(numbers)) == 1 and not _DOUBT.search(words)
-    return named[0] if is_plain else None
-
-
-_WAYS = {"nearer": "closer", "further": "farther"}
+    has_other_number = possible[0].isdigit() and len(set(re.findall(r"\d+", words))) > 1
+    return named[0] if len(named) == 1 and not has_other_number else None

@@ -35,6 +35,7 @@ from spatial_evals.tasks.generated.twins.scenes import Twin, TwinScenes
 from spatial_evals.tasks.qa.base import FewShotOptions, QuestionAnswering
 
 MAX_PAIRS = 200_000
+_FEW_WORDS = 4
 _ROOMS, _SCANNET = "rooms", "scannet"
 _FIRST_ROOM = {"test": 0, "train": 10**9}  # a split cannot use so many rooms
 
@@ -122,7 +123,8 @@ class Twins(QuestionAnswering):
         if source in (None, _ROOMS):
             if self._own_ids or self._rooms.replaced:
                 raise OptionError(
-                    "The source rooms is generated, and takes no other scenes or objects. Leave those out, or choose another source."
+                    "The source rooms is generated, and takes no other scenes or objects. "
+                    "Leave those out, or choose another source."
                 )
             return None
         if source == _SCANNET:
@@ -147,9 +149,9 @@ class Twins(QuestionAnswering):
         )
         if not made[0]:
             raise ControlError(
-                f"No twins can be made of {examples(ids or ())}. A scene needs a thing whose label fits nothing "
-                "else there, and free space to move it to. Check that the boxes are labelled, and in metres "
-                "with z up."
+                f"No twins can be made of {examples(ids or ())}. A scene needs a thing whose label fits "
+                "nothing else there, and free space to move it to. Check that the boxes are labelled, and in "
+                "metres with z up."
             )
         if lacking := sorted(set(options.skills) - {item.tags["skill"] for item in made[0]}):
             raise OptionError(
@@ -164,9 +166,9 @@ class Twins(QuestionAnswering):
             return sorted(self._rooms.present(ids))
         if self.options.source == _SCANNET and (missing := [key for key in ids if not self._rooms.has(key)]):
             raise NotFetchedError(
-                f"twins is made from {len(ids)} ScanNet scenes, and lacks {len(missing)}: {examples(missing)}. "
-                "If you accept ScanNet's terms of use, run `spatial-evals fetch twins scenes --source scannet "
-                "--accept-scannet-terms`. Or name your ScanNet download with the option scannet_dir."
+                f"twins is made from {len(ids)} ScanNet scenes, and lacks {len(missing)}: "
+                f"{examples(missing)}. If you accept ScanNet's terms of use, run `spatial-evals fetch twins "
+                "scenes --source scannet --accept-scannet-terms`. Or name your download with scannet_dir."
             )
         self._rooms.require(ids)
         return ids
@@ -202,7 +204,7 @@ class Twins(QuestionAnswering):
 
     def in_context(self, question: Question, context: Context) -> Question:
         moving = _Moving(self.entry.name, self.entry, self.settings, Options(), self.scenes)
-        reason = context.uses_scenes and context.refuses(moving)
+        reason = self.settings.context != "blind" and context.refuses(moving)
         if reason := "it is told where the answer lies" if context.privileged else reason:
             raise ControlError(f"The context {self.settings.context} cannot show twins: {reason}.")
         return question
@@ -213,8 +215,14 @@ class Twins(QuestionAnswering):
     def parse(self, content: Any, item: Item) -> Any:
         answer = super().parse(content, item)
         if isinstance(answer, tuple):  # of a ranked list, the first
-            return answer[0]
-        return answer and answer_in(answer, item.question.details[ANSWERS], item.question.text)
+            answer = answer[0]
+        if answer is None:
+            return None
+        # A few words are an answer, if a wrong one. More that state none of the possible ones are not.
+        is_short = 0 < len(answer.split()) <= _FEW_WORDS
+        return answer_in(answer, item.question.details[ANSWERS], item.question.text) or (
+            answer if is_short else None
+        )
 
     def scorers(self) -> Sequence[Scorer]:
         return [PairScorer(self.options.skills or tuple(IN_ROOMS)), Accuracy()]
@@ -241,7 +249,7 @@ class Twins(QuestionAnswering):
 def _generate(
     rooms: tuple[Any, ...], seed: int, split: str, skills: tuple[str, ...], levels: tuple[int, ...], size: int
 ) -> tuple[tuple[Item, ...], dict[str, Twin], dict[str, str]]:
-    """The items, and by their ids their scenes and notes. ``rooms`` are scenes, generated rooms' ids, or none."""
+    """The items, and their scenes and notes by id. ``rooms`` are scenes, generated rooms' ids, or none."""
     key = seed, split
     if rooms and isinstance(rooms[0], Scene):
         found, content = (
@@ -250,7 +258,9 @@ def _generate(
         )
     else:
         numbers = (
-            cycle(map(parse_room_id, rooms)) if rooms else ((seed, at) for at in count(_FIRST_ROOM[split]))
+            cycle(filter(None, map(parse_room_id, rooms)))
+            if rooms
+            else ((seed, at) for at in count(_FIRST_ROOM[split]))
         )
         found, content = in_rooms(key, (generate_room(*at) for at in numbers), skills, levels), {}
     items, twins, notes = [], {}, {}

@@ -59,7 +59,7 @@ _SIZES = {
 _WITHOUT_FRONT = {"ball", "box", "traffic cone", "stool", "trash can", "vase", "bowl", "table lamp"}
 _COLOURS = ("orange", "yellow", "green", "blue", "purple", "pink")  # red is the viewer's
 _FURNITURE_COLOURS = ("brown", "white", "black", "red")  # so that no small thing vanishes against its table
-_WIDEST = 7.0  # of a room in whose pictures a thing on a table can still be made out
+WIDEST = 7.2  # of a room in whose pictures a small thing can still be made out
 _LOOSE = ("ball", "box", "traffic cone", "suitcase", "stool", "trash can")
 _COUNTED = ("ball", "box", "traffic cone", "suitcase", "stool")
 _HUNG = ("clock", "dartboard", "picture")
@@ -68,7 +68,7 @@ _FELLOWS = ((1, 2), (2, 3), (3, 5), (5, 7))  # likewise, the least and the most 
 _TABLES_APART = ((2.4, 3.4), (1.9, 2.4), (1.4, 1.9), (1.0, 1.4))
 _CLEARANCE = 0.12
 _IN_FRONT = 0.6  # stays free before what hangs on a wall
-_SHOWING = 0.6  # of a thing, in at least one of the four views
+_SHOWING = 0.6  # of a thing, in two of the four views, or in one if it is under a table
 
 
 class Furnished(Setting):
@@ -157,13 +157,12 @@ class Furnished(Setting):
         most = (self.bounds[1], self.bounds[3])[wall % 2] - piece.dimensions[0] / 2 - _CLEARANCE
         return round(self.between(-most, most), 2)
 
-    def has_space(self, piece: Piece, ahead: float = _IN_FRONT) -> bool:
+    def has_space(self, piece: Piece) -> bool:
         """For a thing at a wall, with free space before it."""
-        return not meets(_claim(piece, ahead, 0.06), self._taken) and not meets(extent(piece), self._rugs)
-
-    def require_close_up(self) -> None:
-        if max(self._room.size) > _WIDEST:
-            raise UnfitError
+        x0, y0, z0, x1, y1, z1 = _claim(piece, _IN_FRONT, 0.06)
+        return not meets((x0, y0, z0 - 0.1, x1, y1, z1 + 0.1), self._taken) and not meets(
+            extent(piece), self._rugs
+        )
 
     def on_top(self, piece: Piece, base: Piece) -> Piece | None:
         x0, y0, _, x1, y1, top = extent(base, -0.025)
@@ -186,7 +185,6 @@ class Furnished(Setting):
 
     def tables(self, count: int = 2) -> list[Piece]:
         """In the open. The first two are as far apart as the level says."""
-        self.require_close_up()
         low, high = _TABLES_APART[self.level - 1]
         found: list[Piece] = []
         for _ in range(count):
@@ -268,7 +266,8 @@ class Furnished(Setting):
         tables = [piece for piece in self._added if piece.label == "table"]
         return all(any(self._is_covered(place, table) for table in tables) for place in puzzle.places)
 
-    def _share_shown(self, piece: Piece, views: Sequence[str]) -> float:
+    def _shares_shown(self, piece: Piece, views: Sequence[str]) -> list[float]:
+        """The greatest first."""
         near = [
             solid_boxes(other)
             for other in self.things
@@ -280,15 +279,16 @@ class Furnished(Setting):
         if piece.label in ON_WALLS:  # it goes with its wall
             eyes = [eye for eye in eyes if np.dot(along(piece.facing_deg or 0), (eye - piece.center)[:2]) > 0]
         boxes, points = np.concatenate(near) if near else np.empty((0, 6)), points_in(piece, 0.7)
-        return max(1 - float(hidden(points, eye, boxes).mean()) for eye in eyes)
+        return sorted((1 - float(hidden(points, eye, boxes).mean()) for eye in eyes), reverse=True)
 
     def changes(self, puzzle: Puzzle) -> list[Change]:
         places = puzzle.places
         # Large things show anyway.
         small = [piece for piece in self._mentioned if max(piece.size) < 0.8]
-        if any(self._share_shown(piece, SIDES) < _SHOWING for piece in (*places, *small)):
+        is_under = self.is_same_from_above(puzzle)
+        if any(self._shares_shown(piece, SIDES)[not is_under] < _SHOWING for piece in (*places, *small)):
             raise UnfitError
-        if not self.is_same_from_above(puzzle) and min(self._share_shown(at, [BIRD]) for at in places) < 0.3:
+        if not is_under and any(self._shares_shown(at, [BIRD])[0] < 0.3 for at in places):
             raise UnfitError
         added, at = self.dice.shuffled(self._added), self.dice.between(0, len(self._added))
         return [

@@ -12,7 +12,7 @@ from spatial_evals.records import Scene
 from spatial_evals.scene.rooms import Room
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.tasks.generated.twins import skills, staged_skills
-from spatial_evals.tasks.generated.twins.furnished import Furnished
+from spatial_evals.tasks.generated.twins.furnished import WIDEST, Furnished
 from spatial_evals.tasks.generated.twins.scanned import Scan, Scanned
 from spatial_evals.tasks.generated.twins.setting import Change, Puzzle, Setting, UnfitError
 
@@ -107,7 +107,7 @@ def in_rooms(
 
     def make(turn: _Turn, dice: Dice) -> Pair | None:
         for _, room in zip(range(_MOST_ROOMS), rooms, strict=False):
-            for _ in range(_TRIES_IN_A_ROOM):
+            for _ in range(_TRIES_IN_A_ROOM * (max(room.size) <= WIDEST)):
                 if pair := _staged(turn, Furnished(room, dice, turn.level), room.id):
                     return pair
         return None

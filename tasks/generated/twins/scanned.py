@@ -120,7 +120,7 @@ class Scan:
     def _is_alone(self, piece: Piece) -> bool:
         """Whether nothing rests on it or in it, which a move would leave behind."""
         x0, y0, z0, x1, y1, z1 = extent(piece)
-        others = (other.center + (extent(other)[2],) for other in self.things if other != piece)
+        others = ((*other.center, extent(other)[2]) for other in self.things if other != piece)
         return not any(x0 < x < x1 and y0 < y < y1 and z > z0 and low < z1 + 0.1 for x, y, z, low in others)
 
     def set_down(self, piece: Piece) -> Piece:

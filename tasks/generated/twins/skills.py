@@ -66,7 +66,7 @@ _DIRECTIONS = {
         (
             "Where is the {} from where I stand?",
             "In which direction is the {} from me?",
-            "Which way should I go to reach the {}?",
+            "On which side of me is the {}?",
         ),
         "Answer with the word that fits best: front, back, left or right.",
     ),
@@ -75,7 +75,7 @@ _DIRECTIONS = {
         "Answer with one word: left or right.",
     ),
     (90, 270): (
-        ("Is the {} in front of me or behind me?", "Is the {} behind me or ahead of me?"),
+        ("Is the {} in front of me or behind me?", "Is the {} to my front or to my back?"),
         "Answer with one word: front or back.",
     ),
 }
@@ -149,14 +149,9 @@ def distance(room: Setting, to_third: bool = False) -> Puzzle:
         if not (places := _free(room, mover, viewer, *(step(start, way, length) for length in lengths))):
             continue
         level = extent(mover)[2]
-        feet_and_eyes = (
-            Piece("", (*start, level + up * scale), (0, 0, 0), None, "") for up in (0, EYE_HEIGHT)
-        )
-        if all(
-            _is_in_order(at, (places[0], rival, places[1]), 0.05 * scale)
-            for at in [third] * to_third or feet_and_eyes
-            if at
-        ):
+        heights = (level, level + EYE_HEIGHT * scale)
+        starts = [third] if third else [Piece("", (*viewer, z), (0, 0, 0), None, "") for z in heights]
+        if all(_is_in_order(at, (places[0], rival, places[1]), 0.05 * scale) for at in starts):
             break
     else:
         raise UnfitError
@@ -186,10 +181,8 @@ def height(room: Setting) -> Puzzle:
     places, rival = room.over_and_under(rise, drop)
     wording, answers = room.dice.pick(list(_HEIGHTS)), [room.name(places[0]), room.name(rival)]
     names, order = listed(room, answers)
-    notes = [
-        f"Its centre is at a height of {at.center[2]:.2f} m, and the {answers[1]}'s at {rival.center[2]:.2f} m."
-        for at in places
-    ]
+    other = f"the {answers[1]}'s at {rival.center[2]:.2f} m"
+    notes = [f"Its centre is at a height of {at.center[2]:.2f} m, and {other}." for at in places]
     pose, answers = room.bystander(*places, rival), answers[:: _HEIGHTS[wording]]
     return Puzzle(
         places, pose, wording.format(names), NAME_FORM, answers, order, needs_viewer=False, note=notes
@@ -212,7 +205,10 @@ def perspective(room: Setting) -> Puzzle:
     for _ in range(2 * TRIES):
         start, goal = room.dice.pick(landmarks), room.dice.pick(landmarks)
         ahead, turn = bearing(start.center, goal.center), room.margin(ANGLES)
-        turn, radius = room.dice.pick((turn, turn, 180 - turn)), room.between(NEAREST, 3.5) * scale
+        turn, radius = (
+            room.dice.pick((turn, turn, 180 - turn)[: 2 + (room.level < 3)]),
+            room.between(NEAREST, 3.5) * scale,
+        )
         # Beside a broad thing, it would matter where at it one stands.
         if (
             radius * along(turn)[1] < 0.35 * max(start.size[:2])
@@ -229,7 +225,7 @@ def perspective(room: Setting) -> Puzzle:
 # Count: mirror images in the line that halves the room at the viewer.
 
 _HALVES = ("in front of me", "on my left", "behind me", "on my right")
-_COUNTS = ("How many {} are {}?", "How many {} are there {}?", "What is the number of {} {}?")
+_COUNTS = ("How many {} are {}?", "How many {} are there {}?", "How many {} do I have {}?")
 
 
 def count(room: Setting) -> Puzzle:
@@ -253,7 +249,7 @@ def count(room: Setting) -> Puzzle:
         if others := room.fellows(mover, is_clear):
             number = sum(_into(piece, viewer, way) > 0 for piece in others)
             text = room.dice.pick(_COUNTS).format(plural(room.name(mover, *others)), _HALVES[side])
-            form = f"Count all in that half of the room. {NUMBER_FORM}"
+            form = f"Count all that are on that side of me, however slightly. {NUMBER_FORM}"
             return Puzzle(
                 places, Pose(*viewer, float(heading)), text, form, (str(number + 1), str(number)), NUMBERS
             )

@@ -67,7 +67,7 @@ _OPTIONS = (2, 3, 3, 4)
 _ON = ("What is the {} on: {}?", "What is the {} standing on: {}?", "Which of these has the {} on top: {}?")
 _UNDER = ("What is the {} under: {}?", "Which of these has the {} underneath: {}?")
 _BELOW_TABLES = ("box", "ball", "trash can")
-_ODD_BELOW_TABLES = ("table lamp", "vase", "laptop")
+_ODD_BELOW_TABLES = ("microwave", "vase", "traffic cone")
 
 
 def _base(room: Furnished, labels: Sequence[str]) -> Piece | None:
@@ -87,7 +87,6 @@ def support_on(room: Furnished) -> Puzzle:
             _at(room.on_top, piece, room.dice.pick([p for p in room.things if p.label in _BASES] or [piece]))
         )
 
-    room.require_close_up()
     mover, (low, high) = room.new_mover(list(_SUPPORTS), on_anything), _SUPPORTS_APART[room.level - 1]
     for _ in range(TRIES):
         usual, odd = (_base(room, labels) for labels in _SUPPORTS[mover.label])
@@ -220,6 +219,12 @@ _FACINGS = (
 )
 
 
+def _is_open(room: Furnished, seat: Piece, piece: Piece) -> bool:
+    """Whether there is some floor between the two, and nothing else."""
+    start, end = (np.array([*thing.center[:2], 0.25]) for thing in (piece, seat))
+    return gap(piece, *seat.center[:2]) >= 0.9 and not hidden(start[None], end, room.boxes(piece)).any()
+
+
 def facing(room: Furnished) -> Puzzle:
     seat, landmarks = room.new_mover(_SEATS), room.landmarks(at_least_small=1)
     for _ in range(3 * TRIES):
@@ -230,10 +235,8 @@ def facing(room: Furnished) -> Puzzle:
         for piece in landmarks:
             way = bearing(seat.center, piece.center)
             quarter = round(way / 90) % 4 * 90
-            if off_axis(way - quarter) <= _STRAIGHT and gap(piece, *seat.center[:2]) >= 0.9:
-                ends = (np.array([*thing.center[:2], 0.25]) for thing in (piece, seat))
-                if not hidden(next(ends)[None], next(ends), room.boxes(piece)).any():
-                    faced[quarter] = piece
+            if off_axis(way - quarter) <= _STRAIGHT and _is_open(room, seat, piece):
+                faced[quarter] = piece
         if len(faced) >= 2:
             break
     else:
@@ -246,16 +249,16 @@ def facing(room: Furnished) -> Puzzle:
             turn = way + room.dice.pick((1, -1)) * room.margin(_RIVAL_ANGLES)
             return put(piece, *step(seat.center, turn, room.between(1.3, 2.4)))
 
-        options.append(rival := room.add_loose(near_miss))
-        if (
-            min(off_axis(bearing(seat.center, rival.center) - w) for w in ways)
-            < _RIVAL_ANGLES[room.level - 1][0] - 1
-        ):
-            raise UnfitError
+        options.append(room.add_loose(near_miss))
+    turns = (off_axis(bearing(seat.center, rival.center) - way) for rival in options[2:] for way in ways)
+    is_clear = all(turn >= _RIVAL_ANGLES[room.level - 1][0] - 1 for turn in turns)
+    if not is_clear or not all(_is_open(room, seat, option) for option in options):
+        raise UnfitError
     places, answers = (
         [put(seat, *seat.center, yaw=(way - 90) % 360) for way in ways],
         [room.name(p) for p in options],
     )
     names, order = listed(room, answers)
     text = room.dice.pick(_FACINGS).format(room.name(seat), names)
-    return Puzzle(places, room.bystander(*places), text, NAME_FORM, answers[:2], order, needs_viewer=False)
+    form = f"Go by what lies most nearly straight ahead of it. {NAME_FORM}"
+    return Puzzle(places, room.bystander(*places), text, form, answers[:2], order, needs_viewer=False)

@@ -12,15 +12,30 @@ import numpy as np
 
 from spatial_evals.analysis.audit import roles, rungs
 from spatial_evals.analysis.audit.floor import floor_report
-from spatial_evals.analysis.audit.geometry import geometry_rung, geometry_tests
-from spatial_evals.analysis.audit.roles import ALTERED, BLIND, MIRRORED, POSE, PRIOR, RELATIVE, SCENE, SWAPPED
-from spatial_evals.analysis.audit.rungs import Rung, floor_rung, objects_rung, stability_rung
-from spatial_evals.analysis.audit.runs import Runs, both, mismatches
+from spatial_evals.analysis.audit.mirror import mirror_lift
+from spatial_evals.analysis.audit.roles import (
+    ALTERED,
+    BLIND,
+    MIRRORED,
+    ON_TWINS,
+    POSE,
+    PRIOR,
+    RELATIVE,
+    SCENE,
+    SWAPPED,
+    TURNED,
+    TWINS,
+    TWINS_TURNED,
+)
+from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Rung, floor_rung, objects_rung
+from spatial_evals.analysis.audit.runs import Runs, both, confounded, mismatches
+from spatial_evals.analysis.audit.twins import SkillLift, Twins
 from spatial_evals.analysis.comparison import Comparison
 from spatial_evals.analysis.result import Result
 from spatial_evals.data.cache import lock
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
-from spatial_evals.recipe import model_differences
+from spatial_evals.options import EXTERNAL
+from spatial_evals.recipe import Change, model_differences
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import Difference
 from spatial_evals.scorers.metric import Metric, Totals
@@ -95,15 +110,19 @@ class Audit:
     uses_scene: bool | None
     """Whether the model clearly gains from the right scene. A list of its objects may be enough for that."""
     conclusion: str
-    """Plain sentences that say which rung was reached."""
+    """Plain sentences that say which skills were shown, and which rung was reached."""
     ladder: Sequence[Rung] = field(repr=False)
     """Floor, objects, geometry and stability, each with its ``status``, ``sentence`` and ``evidence``."""
     scores: Mapping[str, Estimate] = field(repr=False)
     """Each run's score, by its role."""
     gains: Mapping[str, Difference] = field(repr=False)
     """The input's score minus each control's. ``prior`` is the blind floor."""
+    twin_lift: Difference | None = field(repr=False)
+    """Answers that fit the twin shown minus those that fit only the other, from -100 to 100."""
+    skills: Mapping[str, SkillLift] = field(repr=False)
+    """That lift for each skill, with a ``verdict``."""
     mirror_lift: Difference | None = field(repr=False)
-    """Answers that fit the world shown minus those that fit only the other, from -100 to 100."""
+    """The like for the benchmark's own questions in a mirror. It decides nothing."""
     blind_share: Estimate | None = field(repr=False)
     """Of the right answers, the share that the blind run also gets."""
     rendered_gap: Mapping[str, Difference] = field(repr=False)
@@ -121,17 +140,17 @@ class Audit:
 
     @property
     def uses_geometry(self) -> bool | None:
-        """Whether its answers follow where things are."""
+        """Whether its answers to twins follow where the moved object is."""
         return self.ladder[2].verdict
 
     @property
     def stable(self) -> bool | None:
-        """Whether it gets the same items right when the room and the viewer turn together."""
+        """Whether it answers twins alike when the room and the viewer turn together."""
         return self.ladder[3].verdict
 
     @property
     def reached(self) -> str | None:
-        """The name of the highest rung that it passed."""
+        """The name of the highest rung that it passed with all below it."""
         return rungs.reached(self.ladder)
 
     def to_dict(self) -> dict[str, Any]:
@@ -146,8 +165,9 @@ class Audit:
             for role, r in self.reports.items()
         }
         ladder = [{"question": rung.question, "answer": rung.answer, **asdict(rung)} for rung in self.ladder]
-        names = "benchmark split input items metric scores gains mirror_lift blind_share rendered_gap"
-        names += " relative_over_pose rotation skipped reached uses_scene uses_geometry stable conclusion"
+        names = "benchmark split input items metric scores gains twin_lift skills mirror_lift blind_share"
+        names += " rendered_gap relative_over_pose rotation skipped reached"
+        names += " uses_scene uses_geometry stable conclusion"
         document = {name: getattr(self, name) for name in names.split()}
         return _plain({**document, "beats_floor": self.ladder[0].verdict, "ladder": ladder, "runs": runs})
 
@@ -165,9 +185,7 @@ class Audit:
 def require_unused(folder: Path) -> None:
     """A folder holds one audit. Another's runs would be lost, or pass for this one's."""
     if taken := [
-        role
-        for role in (*roles.INPUTS, *roles.CONTROLS, POSE, RELATIVE)
-        if (folder / f"{role}.json").exists()
+        role for role in (*roles.INPUTS, *roles.FLAGGED, POSE, RELATIVE) if (folder / f"{role}.json").exists()
     ]:
         raise OptionError(
             f"{folder} already holds an audit ({taken[0]}.json). Choose another folder, or empty it."
@@ -195,6 +213,7 @@ def findings(
 ) -> Audit:
     """The audit of the input ``main``. The reports, their labels and the reasons for absence go by role."""
     reports, labels, skipped = {main: reports[main], **reports}, dict(labels), dict(skipped or {})
+    on_twins = {role: reports.pop(role) for role in ON_TWINS if role in reports}
     results = {role: Result(labels[role], report, data_dir) for role, report in reports.items()}
     _warn_of_unfair_controls(results, main)
     comparison, aligned = _aligned(results, main, intersect)
@@ -210,11 +229,17 @@ def findings(
 
     results = {role: results.get(role) or Result(labels[role], reports[role], data_dir) for role in reports}
     runs = Runs(results, main, first.metrics[name], ids, skipped, broken)
-    tests = geometry_tests(runs)
-    geometry = geometry_rung(runs, tests)
+    if first.report.benchmark == TWINS:
+        plain, turned = reports.get(main), reports.get(TURNED)
+    else:
+        plain, turned = on_twins.get(TWINS), on_twins.get(TWINS_TURNED)
+    twins, geometry, stability = _on_twins(first.report, plain, turned, skipped, broken)
     objects, uses_scene = objects_rung(runs, bool(geometry.verdict))
-    ladder = (floor_rung(runs), objects, geometry, stability_rung(runs))
-    gained = [role for role in (*roles.CONTROLS, PRIOR) if role in reports and role != MIRRORED]
+    ladder = (floor_rung(runs), objects, geometry, stability)
+    # No rung says what is wrong with these runs, so they give no figure.
+    unfit = {role: fault for role in ALTERED if role in reports and (fault := runs.fault(role))}
+    warn_once(*unfit.values())
+    gained = [role for role in (*roles.CONTROLS, PRIOR) if role in reports and role not in (MIRRORED, *unfit)]
     pictures = [role for role in reports if role in roles.INPUTS and role != SCENE and SCENE in reports]
     viewers = [role if role in reports else SCENE for role in (RELATIVE, POSE)]
     has_viewers = len(reports.keys() & viewers) == 2
@@ -226,19 +251,53 @@ def findings(
         metric=name,
         items=len(ids),
         uses_scene=uses_scene,
-        conclusion=rungs.conclusion(ladder, runs.fault(main)),
+        conclusion=rungs.conclusion(ladder),
         ladder=ladder,
         scores={role: runs.score(role) for role in reports},
         gains={role: runs.gain(main, role).difference for role in gained},
-        mirror_lift=tests[MIRRORED].difference if MIRRORED in tests else None,
+        twin_lift=twins.pooled.difference if twins else None,
+        skills=twins.skills if twins else {},
+        mirror_lift=mirror_lift(runs) if MIRRORED in reports.keys() - unfit.keys() else None,
         blind_share=blind_share(comparison, first, aligned[BLIND], metric) if BLIND in aligned else None,
         rendered_gap={role: runs.gain(role, SCENE).difference for role in pictures},
         relative_over_pose=runs.gain(*viewers).difference if has_viewers else None,
         rotation=rotation(first),
-        reports=reports,
+        reports=reports | on_twins,
         labels=labels,
-        skipped={role: reason for role, reason in skipped.items() if role not in reports},
+        skipped={role: reason for role, reason in skipped.items() if role not in reports} | unfit,
     )
+
+
+def _on_twins(
+    true: Report,
+    plain: Report | None,
+    turned: Report | None,
+    skipped: Mapping[str, str],
+    broken: Collection[str],
+) -> tuple[Twins | None, Rung, Rung]:
+    """The third and the fourth rung."""
+
+    def without(rung: str, role: str, fault: str | None = None) -> Rung:
+        if fault := fault or (skipped[role] if role in broken else None):
+            return Rung(rung, "withheld", f"There is no verdict on {rung}. {fault}")
+        reason = skipped.get(role, f"There is no {role} run: see `audit --{role.replace('_', '-')}`.")
+        return Rung(rung, "not_tested", f"{rung.capitalize()} was not tested. {reason}")
+
+    fault = confounded("true", TWINS, _unlike(true, plain)) if plain else None
+    if plain is None or fault:
+        return None, without(GEOMETRY, TWINS, fault), without(STABILITY, TWINS, fault)
+    twins = Twins(plain, turned)
+    if turned is None:
+        return twins, twins.geometry_rung(), without(STABILITY, TWINS_TURNED)
+    changes = mismatches(Result(TWINS, plain), Result(TWINS_TURNED, turned))
+    return twins, twins.geometry_rung(), twins.stability_rung(confounded(TWINS, TWINS_TURNED, changes))
+
+
+def _unlike(true: Report, twins: Report) -> list[Change]:
+    """Twins speak for the model that answered them, and for the input that it had."""
+    inputs = roles.input_of(true), roles.input_of(twins)
+    changes = [] if EXTERNAL in inputs or inputs[0] == inputs[1] else [Change("context", inputs)]
+    return changes + [Change(*pair) for pair in true.identity.differences(twins.identity).items()]
 
 
 def _aligned(
@@ -276,11 +335,13 @@ def _warn_of_unfair_controls(results: Mapping[str, Result], main: str) -> None:
 def audits_in(reports: Mapping[str, Report], data_dir: Path | str | None = None) -> list[Audit]:
     """An audit of each run on true scenes for which these results, by their labels, hold a control."""
     by_model: dict[tuple[Any, ...], dict[str, Report]] = defaultdict(dict)
-    for label, report in reports.items():
+    for label, report in sorted(reports.items(), key=lambda pair: pair[1].benchmark == TWINS):
         by_model[report.benchmark, report.options["split"], report.model][label] = report
-    audits, results = [], {label: Result(label, report, data_dir) for label, report in reports.items()}
+    audits: list[Audit] = []
+    results = {label: Result(label, report, data_dir) for label, report in reports.items()}
     for group in by_model.values():
-        true = {label: report for label, report in group.items() if not roles.control_of(report)}
+        served = {audit.labels.get(TWINS) for audit in audits}  # another benchmark's twins need no audit
+        true = {n: report for n, report in group.items() if not roles.control_of(report) and n not in served}
         controls = {label: _controls_for(results[label], group, results) for label in true}
         # A run that has only the blind control says little beside a whole ladder for the same context.
         whole = {roles.input_of(true[label]) for label in true if controls[label].keys() - {BLIND}}
@@ -289,12 +350,29 @@ def audits_in(reports: Mapping[str, Report], data_dir: Path | str | None = None)
                 continue
             main = roles.role_of_input(roles.input_of(report))
             labels = {main: label, **controls[label]}
+            labels |= _twins_for(report, reports)
             try:
-                by_role = {role: group[name] for role, name in labels.items()}
+                by_role = {role: reports[name] for role, name in labels.items()}
                 audits.append(findings(by_role, labels, main, intersect=True, data_dir=data_dir))
             except SpatialEvalsError as error:
                 warn_once(f"{label} is not audited: {error}")
     return audits
+
+
+def _twins_for(true: Report, reports: Mapping[str, Report]) -> dict[str, str]:
+    """By role, the label of this model's one run on twins. Those in the benchmark's own scenes come first."""
+    found: dict[str, str] = {}
+    for role in ON_TWINS if true.benchmark != TWINS else ():
+        fitting = {
+            label: report.signature_fields["source"].partition("/")[0]
+            for label, report in reports.items()
+            if (report.benchmark, report.model) == (TWINS, true.model)
+            and roles.role_on_twins(report) == role
+            and not _unlike(true, report)
+        }
+        labels = [label for label, source in fitting.items() if source == true.benchmark] or list(fitting)
+        found |= {role: labels[0]} if len(labels) == 1 else {}
+    return found
 
 
 def _controls_for(own: Result, group: Mapping[str, Report], results: Mapping[str, Result]) -> dict[str, str]:

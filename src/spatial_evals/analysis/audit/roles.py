@@ -14,10 +14,13 @@ POSE, RELATIVE = "pose", "relative"  # the graph with the viewer that the scene 
 RENDERED = ("bev", "multiview", "ego", "his")  # each is a role too
 ANY_PICTURES = "rendered"
 GRAPH = "graph"
+TWINS, TWINS_TURNED = "twins", "twins_turned"  # the first is the name of their benchmark too
 
 ALTERED = (SCRAMBLED, MIRRORED, TURNED)
 CONTROLS = (BLIND, SWAPPED, *ALTERED)
 INPUTS = (SCENE, *RENDERED, ANY_PICTURES)
+ON_TWINS = (TWINS, TWINS_TURNED)
+FLAGGED = (*CONTROLS, ANY_PICTURES, *ON_TWINS)  # a finished run may be given for each
 
 
 def control_of(report: Report) -> str | None:
@@ -37,14 +40,20 @@ def role_of_input(context: str) -> str:
     return context if context in RENDERED else SCENE
 
 
-def assign_roles(reports: Mapping[str, Report], taken: Mapping[str, str]) -> dict[str, str]:
+def role_on_twins(report: Report) -> str:
+    control = control_of(report)
+    return f"{TWINS}_{control}" if control else TWINS
+
+
+def assign_roles(benchmark: str, reports: Mapping[str, Report], taken: Mapping[str, str]) -> dict[str, str]:
     """Each role's label, going by contexts and controls. ``taken`` holds the roles that flags gave."""
     roles = dict(taken)
     unassigned = [label for label in reports if label not in roles.values()]
     for label in sorted(unassigned, key=lambda label: reports[label].options.get("viewer") == RELATIVE):
         report = reports[label]
         role = control_of(report) or role_of_input(input_of(report))
-        if role not in (*CONTROLS, *INPUTS):
+        role = role if report.benchmark == benchmark else role_on_twins(report)
+        if role not in (*CONTROLS, *INPUTS, *ON_TWINS):
             raise InputError(f"{label} has the control {role}, which is no part of the audit. Use `compare`.")
         if role == SCENE and role in roles and _viewers(reports[roles[role]], report) == [POSE, RELATIVE]:
             role = RELATIVE
@@ -64,7 +73,7 @@ def main_role(reports: Mapping[str, Report], context: str | None = None) -> str:
     """The input that the ladder is about: the one asked for, else the one whose scenes were altered."""
     inputs = [role for role in (SCENE, *reports) if role in reports and role in INPUTS]
     if not inputs:
-        raise OptionError("These are all controls. Also give a result in which the model had the scene.")
+        raise OptionError("These are all controls. Also give the benchmark's result on its true scenes.")
     if context and (had := {input_of(reports[role]) for role in inputs}).isdisjoint({context, EXTERNAL}):
         raise OptionError(
             f"The results show the true scene as {' and '.join(sorted(had))}, not as {context}. "

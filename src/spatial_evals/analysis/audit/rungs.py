@@ -1,13 +1,11 @@
-"""The rungs of an audit's ladder, other than the third, and the sentences with which it ends."""
+"""An audit's ladder, its first two rungs, and the sentences with which it ends."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
-
-import numpy as np
 
 from spatial_evals.analysis.audit.roles import (
     BLIND,
@@ -16,16 +14,13 @@ from spatial_evals.analysis.audit.roles import (
     RENDERED,
     SCENE,
     SWAPPED,
-    TURNED,
     input_of,
 )
-from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, MISSABLE, Gain, Runs
+from spatial_evals.analysis.audit.runs import MISSABLE, Gain, Runs
 from spatial_evals.controls import names_scene
-from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.options import EXTERNAL
 from spatial_evals.scorers.differences import ALPHA, Difference
-from spatial_evals.scorers.metric import Metric
-from spatial_evals.scorers.resampling import Estimate, estimate
+from spatial_evals.scorers.resampling import Estimate
 
 # A rung of the ladder: a question, its answer and the evidence.
 
@@ -167,9 +162,12 @@ def _weigh(
         return "not_tested", None, f"There is no blind or swapped run, {nothing}"
     alpha = ALPHA / len(evidence)
     for role, gains in evidence.items():
-        confirmed = uses_geometry and role == runs.main
-        if all(gain.better(alpha) or (confirmed and _bears_out(gain, alpha)) for gain in gains.values()):
-            return "passed", True, f"The model uses the scene: {_describe(runs, role, gains)}."
+        if all(gain.better(alpha) for gain in gains.values()):
+            return (
+                "passed",
+                True,
+                f"On the benchmark's own questions it uses the scene: {_describe(runs, role, gains)}.",
+            )
     if any(gain.difference.p_value is None for gains in evidence.values() for gain in gains.values()):
         return "too_few", None, f"Too few scenes define {runs.metric.name}, {nothing}"
     for role, gains in evidence.items():
@@ -185,19 +183,14 @@ def _weigh(
             )
     role, gains = next(iter(evidence.items()))
     unclear = {control: gain for control, gain in gains.items() if not gain.better(alpha)}
-    sentence = f"The model shows no clear use of the scene: {_describe(runs, role, unclear)}."
+    found = _describe(runs, role, unclear)
+    sentence = f"On the benchmark's own questions it shows no clear use of the scene: {found}."
     if not any(gain.rules_out(MISSABLE, alpha) for gain in unclear.values()):
         verdict = None if uses_geometry else False
         return "too_few", verdict, f"{sentence} There are too few items or scenes to rule it out."
     if SWAPPED in gains and gains[SWAPPED].unchanged and _could_find_true_scenes(runs, gains, alpha):
         sentence += " If it loads scans itself, check that it loads the scene shown and not the item's own."
     return "no_evidence", False, sentence
-
-
-def _bears_out(gain: Gain, alpha: float) -> bool:
-    """Where the geometry is shown to matter, a gain is no chance just because few scenes have it."""
-    is_gain = gain.sign * (gain.difference.value or 0) > 0
-    return gain.bounds[0] > 0 or (is_gain and not gain.rules_out(MISSABLE, alpha))
 
 
 def _could_find_true_scenes(runs: Runs, gains: Mapping[str, Gain], alpha: float) -> bool:
@@ -213,53 +206,6 @@ def _describe(runs: Runs, role: str, gains: Mapping[str, Gain]) -> str:
     return f"{'with it' if role == SCENE else f'with {role} pictures'}, {runs.metric.name} is {parts}"
 
 
-# The fourth rung: are the same items right when the room and the viewer turn together?
-
-_MOST_CHANGED = 10.0  # per cent of items
-_CHANGED = Metric.mean("changed")
-
-
-def stability_rung(runs: Runs) -> Rung:
-    if TURNED in runs.broken:
-        return Rung(STABILITY, "withheld", f"There is no verdict on stability. {runs.fault(TURNED)}")
-    if TURNED not in runs.reports:
-        return Rung(STABILITY, "not_tested", f"Stability was not tested. {runs.absence(TURNED)}")
-    gain, changed = runs.gain(runs.main, TURNED), _changed(runs)
-    evidence = [
-        Evidence.of("gain over turned", gain.difference),
-        Evidence.of("scores that change, %", changed),
-    ]
-    if fault := runs.fault(runs.main, TURNED):
-        return Rung(STABILITY, "withheld", f"There is no verdict on stability. {fault}", evidence)
-    found = f"{runs.metric.name} is {points(gain, 'in the turned room')}"
-    if changed.value:
-        found = f"{changed.value:.1f}% of items change their score, and {found}"
-    # The mean alone would not do: where rooms lie any way round, leaning on the axes costs nothing.
-    status: Status
-    is_steady = changed.value == 0 or (changed.high or math.inf) <= _MOST_CHANGED
-    if gain.better(ALPHA) or (gain.can_reach(ALPHA) and (changed.low or 0) > _MOST_CHANGED):
-        status = "failed"
-        sentence = f"It is not stable when the world turns: {found}. It leans on the axes, or replies vary."
-    elif gain.can_reach(ALPHA) and changed.n >= FEWEST_ITEMS and is_steady:
-        status, sentence = "passed", f"It is stable when the world turns: {found}."
-    else:
-        status, sentence = "too_few", f"It takes more items to tell whether it is stable: {found}."
-    return Rung(STABILITY, status, sentence, evidence)
-
-
-def _changed(runs: Runs) -> Estimate:
-    """By the first metric that items have by themselves."""
-    pairs = runs.answered(runs.main, TURNED)
-    metrics = {metric.name: metric for metric in runs.evaluation.metrics}
-    for name in by_preference(runs.metric.name, metrics) if pairs else ():
-        one, other = (own_scores(metrics[name], items) for items in zip(*pairs, strict=True))
-        if (defined := np.isfinite(one + other)).any():
-            changes = zip(defined, ~np.isclose(one, other), strict=True)
-            rows = [{"changed": float(change)} if known else {} for known, change in changes]
-            return estimate([_CHANGED], rows, [item.scene_id for item, _ in pairs])[_CHANGED.name]
-    return Estimate(None)
-
-
 # The closing sentences.
 
 _REACHED = {
@@ -272,35 +218,17 @@ _REACHED = {
 
 
 def reached(ladder: Sequence[Rung]) -> str | None:
-    """The highest rung passed. Stability counts only with geometry, as a blind model has it too."""
-    passed = [rung.name for rung in ladder if rung.status == "passed"]
-    if GEOMETRY not in passed and STABILITY in passed:
-        passed.remove(STABILITY)
-    return passed[-1] if passed else None
+    """The highest rung that is passed with all below it."""
+    passed = list(takewhile(lambda rung: rung.verdict, ladder))
+    return passed[-1].name if passed else None
 
 
-def conclusion(ladder: Sequence[Rung], main_fault: str | None) -> str:
-    """What was found about the scene, then the rung, then whatever qualifies it."""
-    if main_fault:
-        return f"There is no verdict. {main_fault}"
+def conclusion(ladder: Sequence[Rung]) -> str:
+    """The skills, what the benchmark's own score owes to the scene, and the rung."""
     floor, objects, geometry, stability = ladder
-    if geometry.verdict:
-        sentences = [geometry.sentence, stability.sentence]
-        if objects.status == "withheld":
-            sentences.append(objects.sentence)
-        elif objects.status in ("no_evidence", "too_few"):
-            sentences.append("Its gain over blind or swapped runs is not clear: those are blunter tests.")
-    else:
-        sentences = [objects.sentence, geometry.sentence]
+    sentences = [geometry.sentence, *[stability.sentence] * bool(geometry.verdict), objects.sentence]
     top = reached(ladder)
+    sentences += [floor.sentence] * (top in (None, FLOOR) and floor.status != "withheld")
     # A rung that the runs left open was not missed.
-    above = ladder[[None, *(rung.name for rung in ladder)].index(top) : 3]
-    if top is None and not any(rung.verdict is False for rung in above):
-        sentences.append("These runs establish no rung of the ladder.")
-    else:
-        sentences.append(
-            _REACHED[top].replace("It", "On these runs it", any(r.verdict is None for r in above))
-        )
-    if floor.status not in ("passed", "not_tested") or top == FLOOR:
-        sentences.append(floor.sentence)
-    return " ".join(sentences)
+    is_open = next((rung.verdict is None for rung in ladder if not rung.verdict), False)
+    return " ".join([*sentences, _REACHED[top].replace("It", "On these runs it", is_open)])

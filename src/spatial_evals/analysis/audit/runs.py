@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, PRIOR, TURNED
+from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, PRIOR
 from spatial_evals.analysis.comparison import contrast, obstacles
 from spatial_evals.analysis.result import Result
 from spatial_evals.errors import SpatialEvalsError
@@ -18,13 +18,13 @@ from spatial_evals.recipe import Change, model_differences
 from spatial_evals.records import Item
 from spatial_evals.report import Report, ScoredItem
 from spatial_evals.scorers.differences import Difference, difference, least_p_value, resampled
-from spatial_evals.scorers.metric import Metric, Statistics
+from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate
 
 MOST_LOST = 0.05  # of a run's items; up to this share they are left out of each comparison
 MISSABLE = 10.0  # points; "no evidence" needs a test that would have shown a gain of this size
 FEWEST_ITEMS = 30  # among fewer, an effect on a tenth of all items too often leaves no trace
-_LOST = {  # not the model's answers, so they say nothing of it
+LOST = {  # not the model's answers, so they say nothing of it
     "failed": ("failed", "Ask them again"),
     "missing": ("have no prediction", "Add them, or use --partial"),
     "truncated": ("were cut off", "Allow the model more tokens"),
@@ -39,12 +39,10 @@ class Gain:
     scenes: int = 0
     sign: int = 1  # -1 if lower is better
     unchanged: bool = False  # both runs score the same on every item
-    least_within: float | None = None  # the least p-value of a test within scenes, if it had to be one
 
     def can_reach(self, alpha: float) -> bool:
-        """Whether there are scenes, or items, enough for any outcome to be significant."""
-        least = least_p_value(self.scenes) if self.least_within is None else self.least_within
-        return self.difference.p_value is not None and least < alpha
+        """Whether there are scenes enough for any outcome to be significant."""
+        return self.difference.p_value is not None and least_p_value(self.scenes) < alpha
 
     def better(self, alpha: float) -> bool:
         return self.difference.beyond_noise(alpha) and self.sign * (self.difference.value or 0) > 0
@@ -68,14 +66,13 @@ class Gain:
         )
 
 
-def paired_gain(
-    metric: Metric, first: Sequence[Statistics], second: Sequence[Statistics], scene_ids: Sequence[str]
-) -> Gain:
-    """On statistics that no report has."""
-    if not scene_ids:
+def lift_of(lifts: Sequence[float], clusters: Sequence[str]) -> Gain:
+    """The mean of values from -1 to 1. Whole clusters are resampled, and change their sign in the test."""
+    if not lifts:
         return Gain(Difference(None))
-    one, other = (resampled([metric], rows, scene_ids)[metric.name] for rows in (first, second))
-    return Gain(difference(one, other), one.scenes, unchanged=list(first) == list(second))
+    half = Metric.mean("lift", bounds=(-50, 50))
+    one, other = (resampled([half], [{"lift": s * v} for v in lifts], clusters)["lift"] for s in (0.5, -0.5))
+    return Gain(difference(one, other), one.scenes, unchanged=not any(lifts))
 
 
 @dataclass(frozen=True)
@@ -119,7 +116,7 @@ class Runs:
         """The items to which the model replied in both runs."""
         own = self._items[first]
         pairs = [(own[item.id], item) for item in self.items(second) if item.id in own]
-        return [pair for pair in pairs if not any(item.prediction.status in _LOST for item in pair)]
+        return [pair for pair in pairs if not any(item.prediction.status in LOST for item in pair)]
 
     def score(self, role: str) -> Estimate:
         found = (
@@ -149,24 +146,11 @@ class Runs:
 
     @cached_property
     def _faults(self) -> dict[str, str | None]:
-        found = {role: self._too_many_lost(role) or self._unlike_main(role) for role in self.reports}
+        found = {
+            role: too_many_lost(report, role, role == self.main) or self._unlike_main(role)
+            for role, report in self.reports.items()
+        }
         return found | {role: self.skipped[role] for role in self.broken}
-
-    def _too_many_lost(self, role: str) -> str | None:
-        statuses = Counter(item.prediction.status for item in self.reports[role].items)
-        total, lost = statuses.total(), {status: n for status, n in statuses.most_common() if status in _LOST}
-        opening = f"In the {role} run, "
-        if sum(lost.values()) > MOST_LOST * total:
-            causes = " and ".join(
-                f"{count:,} of {total:,} items {_LOST[status][0]}" for status, count in lost.items()
-            )
-            return f"{opening}{causes}. {_LOST[next(iter(lost))][1]}."
-        # Under a control, to give no answer may be the model's own, and right, response.
-        if role == self.main and statuses["unparsed"] > total / 2:
-            return (
-                f"{opening}{statuses['unparsed']:,} of {total:,} replies hold no answer. Read some of them."
-            )
-        return None
 
     def _unlike_main(self, role: str) -> str | None:
         """Any second difference between the runs would be taken for the control's effect."""
@@ -181,13 +165,31 @@ class Runs:
             changes += [
                 Change(*pair) for pair in main.report.identity.differences(other.report.identity).items()
             ]
-        outcome = "stability" if role == TURNED else "geometry" if role in ALTERED else "use of the scene"
-        for change in changes:
-            return (
-                f"The {self.main} and {role} runs also differ in their {change.name} ({both(change)}), "
-                f"which could pass for {outcome} or hide it. Make both alike."
-            )
-        return None
+        return confounded(self.main, role, changes)
+
+
+def confounded(first: str, second: str, changes: Sequence[Change]) -> str | None:
+    for change in changes:
+        return (
+            f"The {first} and {second} runs also differ in their {change.name} ({both(change)}), "
+            "which could pass for the scene's effect or hide it. Make both alike."
+        )
+    return None
+
+
+def too_many_lost(report: Report, role: str, must_answer: bool = False) -> str | None:
+    statuses = Counter(item.prediction.status for item in report.items)
+    total, lost = statuses.total(), {status: n for status, n in statuses.most_common() if status in LOST}
+    if sum(lost.values()) > MOST_LOST * total:
+        causes = " and ".join(
+            f"{count:,} of {total:,} items {LOST[status][0]}" for status, count in lost.items()
+        )
+        return f"In the {role} run, {causes}. {LOST[next(iter(lost))][1]}."
+    # Under a control, to give no answer may be the model's own, and right, response.
+    if must_answer and statuses["unparsed"] > total / 2:
+        share = f"{statuses['unparsed']:,} of {total:,}"
+        return f"In the {role} run, {share} replies hold no answer. Read some of them."
+    return None
 
 
 def mismatches(first: Result, second: Result) -> list[Change]:

@@ -13,8 +13,9 @@ from urllib.parse import urlencode
 import jinja2
 
 from spatial_evals import __version__
-from spatial_evals.analysis.audit.findings import audits_in
-from spatial_evals.analysis.audit.roles import BLIND, CONTROLS
+from spatial_evals.analysis.audit.findings import Audit, audits_in
+from spatial_evals.analysis.audit.roles import BLIND, CONTROLS, TWINS, control_of
+from spatial_evals.analysis.audit.twins import Twins, pairs_in
 from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.page.browser import browser_data
 from spatial_evals.analysis.page.results import Section, sections_of
@@ -43,7 +44,12 @@ class Mark:
 class Plot:
     title: str
     marks: list[Mark]
-    top: float  # the axis runs from 0 to this
+    bottom: float
+    top: float
+
+    def place(self, value: float) -> float:
+        """In per cent of the axis."""
+        return 100 * (value - self.bottom) / (self.top - self.bottom)
 
 
 def plots(reports: Mapping[str, Report], metric: str) -> list[Plot]:
@@ -74,7 +80,10 @@ def _plot(title: str, marks: Sequence[Mark]) -> Plot:
     defined = [mark for mark in marks if mark.score.value is not None]
     highest = max((mark.score.high or mark.score.value or 0 for mark in defined), default=0)
     step = 20 if highest > 4 else 1  # an error in metres is small
-    return Plot(title, defined, max(step, step * math.ceil(highest / step - 1e-9)))
+    top = max(step, step * math.ceil(highest / step - 1e-9))
+    lowest = min((min(mark.score.low or 0, mark.score.value or 0) for mark in defined), default=0)
+    reach = max(top, step * math.ceil(-lowest / step))  # a lift may be negative
+    return Plot(title, defined, *((-reach, reach) if lowest < 0 else (0, top)))
 
 
 # The page.
@@ -88,8 +97,11 @@ def render_page(
 ) -> str:
     """``published`` and ``intervals`` concern the paper table."""
     sections = sections_of(reports, data_dir)
+    audits = audits_in({result.label: result.report for one in sections for result in one.results}, data_dir)
+    served = {audit.labels[TWINS] for audit in audits if TWINS in audit.labels}
+    sections.sort(key=lambda one: any(result.label in served for result in one.results))  # their audit leads
     data = browser_data(sections)
-    summaries = [_summary(section, data_dir) for section in sections]
+    summaries = [_summary(section, audits) for section in sections]
     data["first"] = {summary["section"].title: _first_pair(summary) for summary in summaries}
     try:
         sheet = paper_table(reports, data_dir, published=published, intervals=intervals)
@@ -104,6 +116,7 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.globals.update(p_text=p_text, noise_text=noise_text, address=_address, figure=figure)
+    environment.globals.update(twins_of=_twins_of, twin_pairs=_twin_pairs)
     environment.filters["count"] = "{:,}".format
     return environment.get_template("page.html").render(
         version=__version__,
@@ -124,10 +137,22 @@ def _first_pair(summary: Mapping[str, Any]) -> list[str]:
     return [found.pairs[0].first, found.pairs[0].second] if found and found.pairs else []
 
 
-def _summary(section: Section, data_dir: Path | str | None) -> dict[str, Any]:
+def _twins_of(audit: Audit) -> tuple[str, Twins] | None:
+    role = TWINS if TWINS in audit.reports else next(iter(audit.reports))
+    return (audit.labels[role], Twins(audit.reports[role], None)) if audit.skills else None
+
+
+def _twin_pairs(report: Report) -> list[list[str]]:
+    return [
+        ["{skill}, level {level}".format(**one.tags), one.id, other.id] for one, other in pairs_in(report)
+    ]
+
+
+def _summary(section: Section, every_audit: Sequence[Audit]) -> dict[str, Any]:
     reports = {result.label: result.report for result in section.results}
     evaluation = section.results[0].evaluation
-    audits = audits_in(reports, data_dir)
+    audits = [audit for audit in every_audit if next(iter(audit.labels.values())) in reports]
+    audited = {label for audit in audits for label in audit.labels.values()}
     is_one_audit = len(audits) == 1 and set(audits[0].labels.values()) >= reports.keys()
     is_official = not any(map(other_data, reports.values()))
     return {
@@ -136,9 +161,14 @@ def _summary(section: Section, data_dir: Path | str | None) -> dict[str, Any]:
         "apart": [(a.label, b.label) for a, b in combinations(section.results, 2) if apart(a, b)],
         "standings": {name: verdict(section, measure) for name, measure in section.measures.items()},
         "audits": audits,
+        "twins": {
+            label: Twins(report, None)
+            for label, report in reports.items()
+            if report.benchmark == TWINS and not control_of(report) and label not in audited
+        },
         "changed_roles": [role for role in CONTROLS if role != BLIND],
         # Beside a blind run alone, the comparison says all that a ladder would.
-        "audit_leads": is_one_audit and len(reports) > 2,
+        "audit_leads": is_one_audit and (len(reports) > 2 or bool(audits[0].skills)),
         "plots": {name: plots(reports, name) for name in section.measures},
         "published": listings.published(evaluation.entry.name, evaluation.settings.split)
         if is_official

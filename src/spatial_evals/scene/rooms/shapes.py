@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from spatial_evals.scene.rooms.model import COLOURS
-from spatial_evals.scene.rooms.solids import WHOLE, Solid, Span, around, box, drum, legs, slots
+from spatial_evals.scene.rooms.solids import WHOLE, Paint, Solid, Span, around, box, drum, legs, slots
 
 _LINEN = (250, 250, 245)
 _STEEL = (185, 190, 195)
@@ -319,7 +319,13 @@ def _suitcase() -> list[Solid]:
 
 
 def _dartboard() -> list[Solid]:
-    rings = ((1, _DARK), (0.84, 1.0), (0.6, _LINEN), (0.38, 1.0), (0.16, _DARK))
+    rings: tuple[tuple[float, Paint], ...] = (
+        (1, _DARK),
+        (0.84, 1.0),
+        (0.6, _LINEN),
+        (0.38, 1.0),
+        (0.16, _DARK),
+    )
     return [
         drum(around(0.5, width), depth, around(0.5, width), paint, axis="y")
         for (width, paint), depth in zip(rings, slots(5, gap=0), strict=True)

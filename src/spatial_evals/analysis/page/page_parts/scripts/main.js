@@ -88,6 +88,7 @@ function followAddress() {
 
 function start() {
   fillExamples();
+  all(".skills").forEach(startTwins);
   followAddress();
   if (["show", "reason", "type", "q", "order", "page", "item"].some(name => now.state[name])) byId("items").scrollIntoView();
   if (now.state.item) revealOpen();

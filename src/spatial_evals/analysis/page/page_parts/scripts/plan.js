@@ -1,7 +1,7 @@
 // A scene from above, with +x to the right and +y up. An outline is [kind, x, y, width, depth, label, yaw].
 
 const LABEL_PIXELS = 11;
-const PLAN_KEYS = { target: "target", true: "true", unseen: "true, out of view", predicted: "predicted", outside: "predicted, through a wall" };
+const PLAN_KEYS = { target: "target", moved: "the moved object", true: "true", unseen: "true, out of view", predicted: "predicted", outside: "predicted, through a wall" };
 const isGuess = ([kind]) => kind === "predicted" || kind === "outside";
 
 function shape(name, attributes, text) {
@@ -42,7 +42,7 @@ function outlineShape([kind, x, y, width, depth, label, yaw], unit) {
 
 // A label that finds no room is left out; its outline still names it on hover.
 function labelShapes(outlines, unit, frame, taken) {
-  const urgency = ([kind, , , width, depth]) => ({ target: 3e3, true: 2e3, object: 0 }[kind] ?? 1e3) + width * depth;
+  const urgency = ([kind, , , width, depth]) => ({ target: 3e3, moved: 3e3, true: 2e3, object: 0 }[kind] ?? 1e3) + width * depth;
   const named = outlines.filter(([kind, , , , , label]) => label && !["wall", "floor", "unseen"].includes(kind));
   const placed = [];
   return named.sort((one, other) => urgency(other) - urgency(one)).flatMap(([kind, x, y, , , label]) => {

@@ -1,0 +1,234 @@
+"""The third and fourth rungs, which rest on twins alone: a model's skills, and whether they are stable.
+
+A coin decided which twin of each pair comes first. So replies that do not depend on the moved object's place
+have either lift equally often, whatever else they depend on, and exchanging twins is an exact test.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from statistics import NormalDist
+
+from spatial_evals.analysis.audit.roles import TWINS, input_of
+from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Evidence, Rung, Status, span
+from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, lift_of, too_many_lost
+from spatial_evals.options import EXTERNAL
+from spatial_evals.report import Report, ScoredItem
+from spatial_evals.scorers.differences import ALPHA, Difference, least_p_value
+from spatial_evals.scorers.metric import Metric
+from spatial_evals.scorers.resampling import Estimate, estimate
+
+_MISSABLE, _MISSABLE_IN_A_SKILL = 25.0, 50.0  # "not shown" needs an interval that ends below this lift
+_POWER = 0.8
+_LEAST_RIGHT = 0.02  # a model with fewer right does not give answers of the form that is asked for
+_MOST_CHANGED = 10.0  # per cent of answers
+_CHANGED = Metric.mean("changed")
+
+_Pair = Sequence[ScoredItem]
+
+
+@dataclass(frozen=True, slots=True)
+class SkillLift(Difference):
+    verdict: bool | None = None
+    """Whether the skill was shown. None if its pairs were too few, or its replies unreadable or reversed."""
+
+
+def pairs_in(report: Report) -> list[_Pair]:
+    """Those to which the model replied twice. A pair's statistics stand with its first item."""
+    groups = defaultdict(list)
+    for item in report.items:
+        if item.prediction.status not in LOST:
+            groups[item.group].append(item)
+    return [pair for pair in groups.values() if len(pair) == 2 and "lift" in pair[0].statistics]
+
+
+def lift_on(pairs: Sequence[_Pair]) -> Gain:
+    return lift_of([pair[0].statistics["lift"] for pair in pairs], [pair[0].id for pair in pairs])
+
+
+def _listed(words: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+@dataclass(frozen=True)
+class Twins:
+    """A model's run on twins, and perhaps one on some of them turned."""
+
+    report: Report
+    turned: Report | None
+
+    @cached_property
+    def _by_skill(self) -> dict[str, list[_Pair]]:
+        found: dict[str, list[_Pair]] = {name.removeprefix("level_"): [] for name in self.report.metrics}
+        for pair in pairs_in(self.report):
+            found[pair[0].tags["skill"]].append(pair)
+        return {skill: pairs for skill, pairs in found.items() if pairs}
+
+    @cached_property
+    def pooled(self) -> Gain:
+        return lift_on(pairs_in(self.report))
+
+    @cached_property
+    def _lifts(self) -> dict[str, Gain]:
+        return {skill: lift_on(pairs) for skill, pairs in self._by_skill.items()}
+
+    @property
+    def _alpha(self) -> float:
+        """The level, shared among the looks: one at each skill, and one at all together."""
+        return ALPHA / (len(self._lifts) + (len(self._lifts) != 1))
+
+    @cached_property
+    def skills(self) -> dict[str, SkillLift]:
+        return {
+            name: SkillLift(**asdict(g.difference), verdict=self._verdict(name))
+            for name, g in self._lifts.items()
+        }
+
+    def _verdict(self, skill: str) -> bool | None:
+        lift, items = self._lifts[skill], [item for pair in self._by_skill[skill] for item in pair]
+        if lift.better(self._alpha):
+            return True
+        is_read = 2 * sum(item.prediction.ok for item in items) >= len(items)
+        is_absent = lift.rules_out(_MISSABLE_IN_A_SKILL, self._alpha, 0) and not lift.worse(self._alpha)
+        return False if is_read and is_absent and not self._unmeasured else None
+
+    @cached_property
+    def _unmeasured(self) -> str | None:
+        """Why a lift of nothing would say nothing. A lift that is found stands all the same."""
+        items = self.report.items
+        if (lost := too_many_lost(self.report, TWINS, must_answer=True)) or not items:
+            return lost
+        is_foreign = sum(item.statistics["accuracy"] for item in items) < _LEAST_RIGHT * len(items)
+        return (
+            "Hardly a reply is among the answers that twins offer. Read some of them." if is_foreign else None
+        )
+
+    def _findable(self, pairs: int) -> int | None:
+        """The least lift that so many pairs show four times in five, however the errors fall."""
+        if least_p_value(pairs) >= self._alpha:
+            return None
+        needed, spare = (NormalDist().inv_cdf(share) for share in (1 - self._alpha / 2, _POWER))
+        enough = (
+            n
+            for n in range(101)
+            if n / 100 * math.sqrt(pairs) >= needed + spare * math.sqrt(1 - (n / 100) ** 2)
+        )
+        return next(enough, 100)
+
+    def geometry_rung(self) -> Rung:
+        evidence = [Evidence.of("twin lift", self.pooled.difference)]
+        evidence += [Evidence.of(name, lift.difference) for name, lift in self._lifts.items()]
+        status, sentences = self._weigh()
+        return Rung(GEOMETRY, status, " ".join(filter(None, sentences)), evidence)
+
+    def _weigh(self) -> tuple[Status, list[str]]:
+        shown = [
+            f"{name} {lift.value:.0f} ({lift.low:.0f} to {lift.high:.0f})"
+            for name, lift in self.skills.items()
+            if lift.verdict
+        ]
+        reversed_ = [name for name, lift in self._lifts.items() if lift.worse(self._alpha)]
+        wrong_way = f"On {_listed(reversed_) or 'the whole'} it follows the scene the wrong way round. "
+        "Check the handedness of its frame."
+        is_reversed = bool(reversed_) or self.pooled.worse(self._alpha)
+        rest = [wrong_way * is_reversed, self._not_shown(reversed_), self._overall()]
+        if shown:
+            return "passed", [
+                f"The model shows {len(shown)} of {len(self.skills)} spatial skills, "
+                f"with these lifts and 95% intervals: {_listed(shown)}.",
+                *rest,
+            ]
+        if self.pooled.better(self._alpha):
+            return "passed", [
+                "The model uses where things are, though no one skill is shown by itself.",
+                *rest,
+            ]
+        if is_reversed or self._unmeasured:
+            return "withheld", [
+                "There is no verdict on geometry.",
+                wrong_way if is_reversed else str(self._unmeasured),
+            ]
+        if self.pooled.rules_out(_MISSABLE, self._alpha, 0):
+            return "no_evidence", ["The model shows no spatial skill.", *rest]
+        return "too_few", ["There are too few twins to tell whether it has a spatial skill.", self._overall()]
+
+    def _not_shown(self, reversed_: Sequence[str]) -> str:
+        absent = [name for name, lift in self.skills.items() if lift.verdict is False]
+        open_ = [name for name, lift in self.skills.items() if lift.verdict is None and name not in reversed_]
+        sentences = []
+        if absent:
+            least = self._findable(min(self.skills[name].n for name in absent))
+            sentences.append(
+                f"It does not show {_listed(absent, 'or')}, "
+                f"where this run would have found a lift of {least}."
+            )
+        if open_:
+            least = self._findable(min(self.skills[name].n for name in open_))
+            reach = (
+                f": this run would have found a lift of {least} in replies that it can read" if least else ""
+            )
+            sentences.append(f"It takes more to tell of {_listed(open_)}{reach}.")
+        return " ".join(sentences)
+
+    def _overall(self) -> str:
+        lift, options, fields = self.pooled.difference, self.report.options, self.report.signature_fields
+        if lift.value is None:
+            return ""
+        source = {"rooms": "generated rooms", "own": "your scenes"}.get(
+            fields["source"], f"the scenes of {fields['source']}"
+        )
+        given = "" if input_of(self.report) == EXTERNAL else f", given as {input_of(self.report)}"
+        if options.get("viewer") == "relative" or options.get("relations"):
+            given += " with relations or directions ready-made"
+        found = f"{lift.value:+.1f}{span(self.pooled)}"
+        return f"Over {lift.n:,} pairs of twins in {source}{given}, its lift is {found}."
+
+    def stability_rung(self, fault: str | None) -> Rung:
+        """Skill by skill, as the answers that a turn cannot touch would dilute those that it does."""
+        assert self.turned
+        before = {item.id: item for item in self.report.items if item.prediction.status not in LOST}
+        both = [
+            (before[i.id], i) for i in self.turned.items if i.id in before and i.prediction.status not in LOST
+        ]
+        changed = _changed(both)
+        evidence = [Evidence.of("answers that change, %", changed)]
+        if fault := fault or too_many_lost(self.turned, "turned twins") or self._unmeasured:
+            return Rung(STABILITY, "withheld", f"There is no verdict on stability. {fault}", evidence)
+        by_skill = {
+            name: _changed([p for p in both if p[0].tags["skill"] == name]) for name in self._by_skill
+        }
+        worst = max(by_skill, key=lambda name: by_skill[name].value or 0, default="")
+        found = f"none of {changed.n:,} answers to twins changes"
+        if changed.value:
+            found = f"{changed.value:.0f}% of {changed.n:,} answers to twins change"
+            found += f", and {by_skill[worst].value:.0f}% on {worst}"
+        is_steady = (
+            not changed.value or max(changed.high or math.inf, by_skill[worst].value or 0) <= _MOST_CHANGED
+        )
+        if any((share.low or 0) > _MOST_CHANGED for share in (changed, *by_skill.values())):
+            sentence = (
+                f"It is not stable when the world turns: {found}. It leans on the axes, or replies vary."
+            )
+            return Rung(STABILITY, "failed", sentence, evidence)
+        if is_steady and changed.n >= FEWEST_ITEMS:
+            return Rung(STABILITY, "passed", f"It is stable when the world turns: {found}.", evidence)
+        return Rung(STABILITY, "too_few", f"It takes more to tell whether it is stable: {found}.", evidence)
+
+    def grid(self) -> Mapping[str, Mapping[str, Difference]]:
+        """The lift by skill and level."""
+        return {
+            skill: {
+                level: lift_on([pair for pair in pairs if pair[0].tags["level"] == level]).difference
+                for level in sorted({pair[0].tags["level"] for pair in pairs})
+            }
+            for skill, pairs in self._by_skill.items()
+        }
+
+
+def _changed(both: Sequence[tuple[ScoredItem, ScoredItem]]) -> Estimate:
+    rows = [{"changed": int(one.prediction.answer != other.prediction.answer)} for one, other in both]
+    return estimate([_CHANGED], rows, [str(one.group) for one, _ in both])["changed"]
