@@ -5,10 +5,7 @@ import math
 import random
 import zlib
 
-import numpy as np
-
 from support.lines import write_lines
-from support.pictures import where
 
 _CATALOGUE = """
 benchmarks:
@@ -69,19 +66,3 @@ def from_points(request):
         return "left"
     pose, (x, y) = request.question.pose, request.points[request.points[:, 3] > 0.5, :2].mean(axis=0)
     return side(x - pose.x, y - pose.y, pose.heading_deg)
-
-
-def from_pixels(request):
-    """For a viewer who faces the blue block from the green one."""
-    if not request.prompt.images:
-        return "left"
-    places = [where(request.prompt.images[0], colour) for colour in (RED, GREEN, BLUE)]
-    if None in places:
-        return "left"
-    red, green, blue = np.multiply(places, (1, -1))
-    return side(*red - green, math.degrees(math.atan2(*(blue - green)[::-1])))
-
-
-def from_histogram(request):
-    colours = np.zeros((1, 3)) if request.points is None else request.points[:, 3:]
-    return coin(np.histogramdd(colours, bins=2, range=[(0, 1)] * 3)[0].tolist())

@@ -136,7 +136,7 @@ class Twins(QuestionAnswering):
 
     @cached_property
     def _made(self) -> tuple[tuple[Item, ...], dict[str, Twin], dict[str, str]]:
-        options, settings, ids = self.options, self.settings, self.scene_ids
+        options, settings, ids, skills = self.options, self.settings, self.scene_ids, self._skills
         if ids is not None and settings.split != "test":
             raise OptionError(
                 f"Only generated rooms have the split {settings.split}, as it must share no room with test."
@@ -144,9 +144,7 @@ class Twins(QuestionAnswering):
         rooms: tuple[Scene, ...] | tuple[str, ...] = tuple(ids or ())
         if ids and not self._is_generated:
             rooms = tuple(map(self._rooms.get, self._present(ids)))
-        made = _generate(
-            rooms, settings.seed, settings.split, self._skills, options.level or LEVELS, options.pairs
-        )
+        made = _generate(rooms, settings.seed, settings.split, skills, options.level or LEVELS, options.pairs)
         if not made[0]:
             raise ControlError(
                 f"No twins can be made of {examples(ids or ())}. A scene needs a thing whose label fits "

@@ -22,7 +22,7 @@ ASKABLE = dict.fromkeys(["scene", "blind", "swapped", "scrambled", "turned", "re
 def test_the_budget_is_used_and_never_passed_and_every_reply_has_its_pair(budget, seed):
     chosen = spend(budget, ITEMS, ASKABLE, "scene", seed)
     assert min(budget - 20, 5 * len(IDS)) < sum(map(len, chosen.values())) <= budget
-    assert chosen["blind"] == chosen["swapped"] == chosen["scrambled"] >= chosen["turned"]
+    assert chosen["blind"] == chosen["swapped"] >= chosen["scrambled"] == chosen["turned"]
     assert chosen["scene"] == chosen["blind"] | chosen.get("mirrored", set())
     groups = {item.group for item in ITEMS if item.id in chosen["blind"]}
     assert len(chosen["blind"]) == 4 * len(groups)

@@ -1,81 +1,56 @@
-"""A model that reads only labels, with noise. Its replies are simulated, and weighed as an audit's are."""
+"""Models whose abilities are known, on one set of twins. benchmarks/audit.py does this for 200 sets."""
 
-from functools import cache
+import random
+from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from spatial_evals import Evaluation, Reply, Report
-from spatial_evals.analysis.audit import geometry
-from spatial_evals.analysis.audit.geometry import geometry_rung, geometry_tests
-from spatial_evals.analysis.audit.runs import Runs
-from spatial_evals.analysis.result import Result
+from spatial_evals.analysis.audit.twins import Twins
 from spatial_evals.report import measure
-from spatial_evals.scene.handedness import mirror_item
-from spatial_evals.scorers import resampling
+from spatial_evals.runs.request import request_for
+from support.blocks import write_blocks
+from support.twin_models import mostly_right, reading_only, without_geometry
 
-SEEDS = 200
-
-
-def from_labels(evaluation, item):
-    labels = sorted(thing.label for thing in evaluation.scenes.get(item.scene_id).objects)
-    text = item.question.text.lower()
-    named = [label for label in labels if label in text]
-    if "left" in text or "direction" in text:
-        return ("left", "right")[len(named) % 2]
-    if text.startswith(("is ", "are ", "can ")):
-        return "yes" if named else "no"
-    return ("zero", "one", "two", "three")[min(len(named), 3)] if "how many" in text else labels[0]
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("benchmark", ["rooms", "sqa3d"])
-def test_labels_and_noise_rarely_pass_for_geometry(benchmark, request, monkeypatch):
-    data_dir = request.getfixturevalue("reference_data") if benchmark == "sqa3d" else None
-    evaluation = Evaluation(benchmark, data_dir=data_dir, context="external")
-    scorer = next(s for s in evaluation.scorers if evaluation.headline in [m.name for m in s.metrics])
-    metric = next(metric for metric in scorer.metrics if metric.name == evaluation.headline)
+def weighed(twins, replies):
+    predictions = [twins.predict(Reply(i.id, reply)) for i, reply in zip(twins.items, replies, strict=True)]
+    metrics = dict.fromkeys(metric.name for metric in twins.metrics)
+    report = Report("twins", twins.options, twins.fixed_fields, {}, metrics, {})
+    return Twins(replace(report, items=measure(twins.scorers, twins.items, predictions)), None)
 
-    # What is the same for every seed is worked out once.
-    mirrored, weights = {item.id: mirror_item(item) for item in evaluation.items}, resampling.scene_weights
-    monkeypatch.setattr(geometry, "mirror_item", lambda item: mirrored[item.id])
-    monkeypatch.setattr(resampling, "scene_weights", cache(lambda count: list(weights(count))))
 
-    # For each item: the model's own answer, and those that noise may put in its place, a lucky one too.
-    outcomes = np.empty((len(evaluation.items), 4), object)
-    for row, item in zip(outcomes, evaluation.items, strict=True):
-        answers = [from_labels(evaluation, item), "left", "right", item.references[0]]
-        row[:] = measure([scorer], [item] * 4, [evaluation.predict(Reply(item.id, a)) for a in answers])
-    places = np.arange(len(outcomes))
-    sided = places[list(map(bool, mirrored.values()))]
-    scenes = np.unique([item.scene_id for item in evaluation.items], return_inverse=True)[1]
+@pytest.mark.parametrize("source", ["rooms", "sqa3d", "folder"])
+def test_each_model_is_shown_the_skills_that_it_has(source, request, tmp_path):
+    write_blocks(tmp_path)
+    where = {"scenes_dir": tmp_path / "scenes"} if source == "folder" else {"source": source}
+    data_dir = request.getfixturevalue("reference_data") if source == "sqa3d" else None
+    twins = Evaluation("twins", pairs=160, extract="none", data_dir=data_dir, **where)
+    requests = [request_for(twins, item) for item in twins.items]
 
-    def verdict(noise, by_scene, seed):
-        chance = np.random.RandomState(seed)
+    true_scenes = map(twins.scenes.rooms.get, {item.room for item in twins.items})
+    for name, model in without_geometry(0, true_scenes).items():
+        assert weighed(twins, map(model, requests)).geometry_rung().verdict is not True, name
+    model = mostly_right(0, {item.id: item.references[0] for item in twins.items})
+    assert weighed(twins, map(model, requests)).geometry_rung().verdict
+    own = {"heights": "height", "distances": "distance", "bearings": "direction"}
+    for what, skill in own.items():
+        skills = weighed(twins, map(reading_only(what), requests)).skills
+        assert [name for name in own.values() if skills[name].verdict] == [skill]
 
-        def run(asked):
-            picks = chance.randint(1, 4, len(places)) * (chance.rand(len(places)) < noise)
-            items = outcomes[asked, picks[(scenes if by_scene else places)[asked]]].tolist()
-            return Report(
-                benchmark,
-                evaluation.options,
-                evaluation.fixed_fields,
-                {},
-                {metric.name: None},
-                {},
-                items=items,
-            )
 
-        reports = {"scene": run(places), "scrambled": run(places), "mirrored": run(sided)}
-        results = {role: Result(role, report) for role, report in reports.items()}
-        for result in results.values():
-            result.evaluation = evaluation
-        runs = Runs(results, "scene", metric, evaluation.items_by_id)
-        return geometry_rung(runs, geometry_tests(runs)).verdict
+def test_a_coin_rarely_passes_within_one_scene(tmp_path):
+    write_blocks(tmp_path, scenes=1)
+    twins = Evaluation("twins", pairs=48, extract="none", scenes_dir=tmp_path / "scenes")
+    offered = [item.question.details["possible_answers"] for item in twins.items]
+    runs = (weighed(twins, map(random.Random(seed).choice, offered)) for seed in range(200))
+    assert sum(run.geometry_rung().verdict is True for run in runs) <= 14
 
-    assert verdict(0, False, 0) is False
-    # From a few odd replies in all to mostly noise, and noise that a whole scene shares.
-    verdicts = [verdict((0.005, 0.05, 0.2, 0.6)[seed % 4], seed % 8 >= 4, seed) for seed in range(SEEDS)]
-    print({value: verdicts.count(value) for value in (True, False, None)})
-    assert verdicts.count(True) <= 0.07 * SEEDS
-    assert verdicts.count(False) >= 0.85 * SEEDS
+
+@pytest.mark.parametrize(("pairs", "verdict"), [(5, None), (6, True)])
+def test_the_test_is_exact(pairs, verdict):
+    twins = Evaluation("twins", pairs=pairs, skills="height")
+    found = weighed(twins, [item.references[0] for item in twins.items])
+    assert (found.pooled.difference.p_value, found.geometry_rung().verdict) == (2 / 2**pairs, verdict)

@@ -6,23 +6,36 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from spatial_evals import SpatialEvalsError, audit, evaluate, load_result, score
+from spatial_evals import Evaluation, SpatialEvalsError, audit, evaluate, load_result, score
 from spatial_evals.analysis.audit.findings import audits_in
-from support.blocks import from_boxes, from_points
+from spatial_evals.analysis.audit.roles import FLAGGED
+from support.blocks import from_points
 from support.lines import write_lines
+from support.twin_models import reader
 
 pytestmark = pytest.mark.slow
 
 MODEL = """
 from pathlib import Path
-from support.blocks import from_boxes
+from support.twin_models import reader
 
 def model(requests):
     with Path(__file__).with_suffix(".calls").open("a") as calls:
         print(len(requests), file=calls)
-    return [from_boxes(request) for request in requests]
+    return [reader(request) for request in requests]
 """
-FINDINGS = ("items", "scores", "gains", "mirror_lift", "ladder", "uses_scene", "uses_geometry", "conclusion")
+FINDINGS = (
+    "items",
+    "scores",
+    "gains",
+    "twin_lift",
+    "skills",
+    "mirror_lift",
+    "ladder",
+    "uses_scene",
+    "uses_geometry",
+    "conclusion",
+)
 
 
 def findings(document):
@@ -40,9 +53,10 @@ def test_a_model_file_is_batched_and_asked_anew(blocks, run, tmp_path):
     assert planned["input_tokens"] > 0 == planned["images"] and not file.with_suffix(".calls").exists()
     first = run("audit", "blocks", *flags).json
     assert max(calls()) == 8 and sum(calls()) == (sent := sum(planned["requests"].values())) <= 120
-    assert first["uses_geometry"] is True and first["mirror_lift"].keys() == first["gains"]["blind"].keys()
+    assert first["uses_geometry"] is True and first["twin_lift"].keys() == first["mirror_lift"].keys()
+    assert first["skills"]["height"].keys() == {*first["twin_lift"], "verdict"}
     assert run("audit", "blocks", *flags).json == first and sum(calls()) == 2 * sent
-    assert findings(audit("blocks", from_boxes, budget=120).to_dict()) == findings(first)
+    assert findings(audit("blocks", reader, budget=120).to_dict()) == findings(first)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +78,7 @@ def test_a_model_file_that_cannot_run_is_a_plain_error(source, flags, message, b
 
 
 def test_saved_runs_give_the_same_audit(blocks, run, tmp_path):
-    found = audit(blocks(), from_boxes, budget=120)
+    found = audit(blocks(), reader, budget=120)
     paths = found.save(tmp_path / "runs")
     assert findings(run("audit", "blocks", *paths, "--json").json) == findings(found.to_dict())
     assert "already holds an audit" in run("audit", "blocks", *paths, "-o", tmp_path / "runs").stderr
@@ -74,31 +88,40 @@ def test_saved_runs_give_the_same_audit(blocks, run, tmp_path):
 
 
 def test_plain_predictions_take_the_role_of_their_flag(blocks, run, tmp_path):
-    found, files = audit(blocks(), from_boxes), {}
+    found, files = audit(blocks(), reader, pairs=48), {}
     for role, report in found.reports.items():
         rows = [{"id": item.id, "prediction": item.prediction.reply} for item in report.items]
         write_lines(files.setdefault(role, tmp_path / f"{role}.jsonl"), rows)
-    flags = [part for role in list(files)[1:6] for part in (f"--{role}", files[role])]
-    plain = run("audit", "blocks", files["scene"], *flags, "--json").json
-    assert (plain["gains"], plain["ladder"]) == (found.to_dict()["gains"], found.to_dict()["ladder"])
+    flags = [part for role in files if role in FLAGGED for part in (f"--{role}", files[role])]
+    plain = run("audit", "blocks", files["scene"], *flags, "--pairs", 48, "--partial", "--json").json
+    assert all(plain[key] == found.to_dict()[key] for key in ("gains", "skills", "uses_geometry", "stable"))
 
     # Scored without its control, a mirrored run was held to the wrong references.
     mirrored = audit("blocks", results=files["scene"], mirrored=score("blocks", files["mirrored"]))
-    assert (mirrored.scores["mirrored"].value, mirrored.uses_geometry, mirrored.uses_scene) == (
-        100,
-        True,
-        None,
-    )
-    assert "There is no scrambled run" in mirrored.conclusion
+    assert (mirrored.scores["mirrored"].value, mirrored.mirror_lift.value) == (100, 100)
+    assert mirrored.uses_geometry is mirrored.uses_scene is None
 
     files["scrambled"].write_text("".join(files["scrambled"].read_text().splitlines(keepends=True)[:24]))
     given = {"results": files["scene"], "scrambled": files["scrambled"]}
-    assert "8 of 32 items have no prediction" in audit("blocks", **given).conclusion
+    assert "8 of 32 items have no prediction" in audit("blocks", **given).skipped["scrambled"]
     assert audit("blocks", **given, partial=True).gains["scrambled"].n == 24
 
 
+@pytest.mark.parametrize("source", ["blocks", "rooms"])
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_replies_to_exported_twins_decide(source, is_bare, blocks, run, tmp_path):
+    evaluate(blocks(scenes=3), reader).save(true := tmp_path / "true.json")
+    run("export", "twins", "--source", source, "--pairs", 24, "-o", path := tmp_path / "twins.jsonl")
+    rows, items = path.read_text().splitlines(), Evaluation("twins", source=source, pairs=24).items
+    kept = ({"id": item.id} if is_bare else json.loads(row) for row, item in zip(rows, items, strict=True))
+    write_lines(path, [row | {"prediction": i.references[0]} for row, i in zip(kept, items, strict=True)])
+    found = run("audit", "blocks", true, "--twins", path, *["--pairs", 24] * is_bare, "--json").json
+    assert (found["uses_geometry"], found["twin_lift"]["n"], found["stable"]) == (True, 24, None)
+    assert ("generated rooms" in found["conclusion"]) == (source == "rooms")
+
+
 def test_a_run_cannot_take_a_role_that_it_did_not_have(blocks):
-    true, turned = evaluate(blocks(scenes=3), from_boxes), evaluate("blocks", from_boxes, control="turned")
+    true, turned = evaluate(blocks(scenes=3), reader), evaluate("blocks", reader, control="turned")
     for wrong, message in ((true, "on the true scenes"), (turned, "as a turned run")):
         with pytest.raises(SpatialEvalsError, match=message):
             audit("blocks", results=true, mirrored=wrong)
@@ -106,14 +129,14 @@ def test_a_run_cannot_take_a_role_that_it_did_not_have(blocks):
 
 def test_failed_calls_that_cost_the_verdict_fail_the_command(blocks, run, tmp_path):
     (file := tmp_path / "mine.py").write_text(
-        "model = lambda r: 1 / 0 if r.id == 'q3' and r.scene and 'scrambled' in r.scene.id else 'left'"
+        "model = lambda r: 1 / 0 if r.id.startswith('twin') and 'low' in r.question.text else 'left'"
     )
     flags = ["--model", f"{file}:model", "--log-dir", tmp_path, "--json", "-o", tmp_path / "runs"]
-    flags.append("--no-opaque-ids")
+    flags += ["--pairs", 16]
     outcome = run("audit", blocks(scenes=3), *flags)
-    assert outcome.status == 2 and "In the scrambled run, calls failed" in outcome.stderr
+    assert outcome.status == 2 and "In the twins run, calls failed" in outcome.stderr
     found = json.loads(outcome.stdout)
-    assert found["uses_geometry"] is None and "scrambled" not in found["scores"]
+    assert found["uses_geometry"] is None and "twins" not in found["runs"]
     assert run("audit", "blocks", *flags, "--keep-going").status == 0
     assert run("audit", "blocks", *(tmp_path / "runs").glob("*.json")).status == 0
 
@@ -137,7 +160,7 @@ def test_a_model_of_exported_clouds_is_audited_from_its_lines(blocks, run, tmp_p
         write_lines(files[control], rows)
     roles = ["--scrambled", files["scrambled"], "--mirrored", files["mirrored"]]
     outcome = run("audit", name, files["none"], *roles, "--json")
-    assert outcome.json["uses_geometry"] and outcome.json["mirror_lift"]["value"] == 100
+    assert outcome.json["uses_geometry"] is None and outcome.json["mirror_lift"]["value"] == 100
     assert not outcome.stderr
     mixed = run("audit", name, files["none"], "--mirrored", files["scrambled"])
     assert mixed.status == 2 and "exported with the control scrambled" in mixed.stderr

@@ -1,170 +1,153 @@
 """Models whose inputs are known get the verdict that is true of them."""
 
-import json
 import random
+from dataclasses import replace
 
 import pytest
 
-from spatial_evals import Evaluation, audit, evaluate
+from spatial_evals import Evaluation, SpatialEvalsError, audit, evaluate
 from spatial_evals.plugins.baselines.geometry import GeometryBaseline
-from support import blocks as models
-from support.blocks import coin, from_boxes, red_block, side
+from spatial_evals.plugins.baselines.reading import read_scene
+from support import twin_models
+from support.blocks import coin, from_boxes
 from support.frames import camera, film, write_sens
-from support.lines import write_lines
 from support.scans import SCENE_IDS, write_data_folder
+from support.twin_models import reader, solved
 
 pytestmark = pytest.mark.slow
+
+POINTS = {"context": "points", "geometry": "boxes", "n_points": 600, "pairs": 64}
 
 
 def statuses(found):
     return [rung.status for rung in found.ladder]
 
 
+def shown(found):
+    return [name for name, skill in found.skills.items() if skill.verdict]
+
+
 def test_points_and_the_pose_are_geometry(blocks):
-    found = audit(blocks(), models.from_points, context="points", geometry="boxes", n_points=256)
+    found = audit(blocks(), twin_models.from_points, **POINTS)
     assert statuses(found) == ["not_tested", "passed", "passed", "passed"]
+    assert shown(found) == ["direction", "distance", "height", "perspective"]
     assert (found.mirror_lift.value, found.mirror_lift.n, found.gains["turned"].value) == (100, 32, 0)
-    assert found.reached == "stability" and "rung 4 of 4" in found.conclusion
+    assert found.conclusion.startswith("The model shows 4 of 4 spatial skills")
+    assert found.reached is None  # there is no floor to beat
 
 
 def test_pixels_are_geometry(blocks):
-    found = audit(blocks(scenes=8, headings=[90]), models.from_pixels, context="bev", size=192)
-    assert (found.uses_geometry, found.mirror_lift.value) == (True, 100)
+    options = {"context": "bev", "size": 128, "labels": False, "arrow": False, "skills": "perspective"}
+    found = audit(blocks(scenes=2, headings=[90]), twin_models.from_pixels, pairs=12, **options)
+    assert found.uses_geometry and shown(found) == ["perspective"]
 
 
 def test_a_histogram_of_colours_is_not(blocks):
-    found = audit(blocks(), models.from_histogram, context="points", geometry="boxes", n_points=256)
-    assert (found.uses_geometry, found.mirror_lift.value, found.gains["scrambled"].value) == (False, 0, 0)
-    assert found.stable and found.reached is None
+    found = audit(blocks(), twin_models.from_histogram, **POINTS)
+    assert (found.uses_geometry, found.twin_lift.value, found.gains["scrambled"].value) == (False, 0, 0)
+    assert found.stable and found.reached is None and "would have found a lift of" in found.conclusion
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        lambda request: coin([thing.label for thing in request.scene.objects] if request.scene else 0),
-        lambda request: coin(len(request.prompt.text)),
-        lambda request: coin(request.prompt.text),
-        lambda request: coin(request.question.scene_id),
-    ],
-    ids=["list order", "prompt length", "hash of the prompt", "hash of the scene's id"],
-)
-def test_what_only_changes_with_the_geometry_is_no_use_of_it(blocks, model):
-    assert audit(blocks(scenes=40), model).uses_geometry is False
-
-
-def test_knowing_every_answer_without_the_scene_has_no_lift(blocks):
-    answers = {item.id: item.references[0] for item in Evaluation(blocks()).items}
-    found = audit("blocks", lambda request: answers[request.id], opaque_ids=False)
-    assert (found.scores["scene"].value, found.scores["mirrored"].value) == (100, 0)
-    assert (found.mirror_lift.value, found.uses_scene, found.uses_geometry) == (0, False, False)
-
-
-@pytest.mark.parametrize("guess", [lambda text: coin(text), lambda text: "left"])
-def test_knowing_the_true_scenes_by_heart_is_not_geometry(blocks, guess):
+def test_a_loss_under_scrambling_and_a_mirror_lift_decide_nothing(blocks):
     evaluation = Evaluation(blocks(scenes=24))
     learnt = {evaluation.prompt(item).text: item.references[0] for item in evaluation.items}
-    found = audit("blocks", lambda request: learnt.get(request.prompt.text, guess(request.prompt.text)))
+    found = audit("blocks", lambda request: learnt.get(request.prompt.text, "left"), pairs=64)
     assert found.gains["scrambled"].p_value < 0.01 and found.mirror_lift.p_value < 0.01
-    assert found.uses_geometry is None and "recognise" in found.conclusion
+    assert (found.uses_geometry, found.twin_lift.value) == (False, 0)
 
 
-def test_leaning_on_the_axes_is_geometry_but_not_stable(blocks):
+def test_heights_alone_are_found_though_the_rest_is_unreadable(blocks):
     def model(request):
-        return side(*red_block(request).center[:2], 90) if request.scene else "left"
+        is_height = "high" in request.question.text or "lower" in request.question.text
+        return reader(request) if is_height else "That is more than I am able to say."
 
-    found = audit(blocks(scenes=32, headings=[90]), model)
-    assert (found.uses_geometry, found.stable, found.reached) == (True, False, "geometry")
+    found = audit(blocks(), model, pairs=64)
+    assert found.uses_geometry and shown(found) == ["height"] and found.skills["direction"].verdict is None
 
 
-def test_the_pose_alone_is_not_the_objects_geometry(tmp_path, blocks):
-    name = blocks(scenes=14, headings=[90])
-    # Each viewer stands across the room's middle from the red block, so their place gives its side away.
-    rows = map(json.loads, (path := tmp_path / "blocks/questions.jsonl").read_text().splitlines())
-    write_lines(path, [row | {"pose": [0.5 if row["answer"] == "left" else -0.5, 0, 90]} for row in rows])
-    for scene in (tmp_path / "blocks/scenes").iterdir():
-        floor = {"label": "floor", "center": [0, 0, 0], "size": [6, 6, 0.01]}
-        scene.write_text(json.dumps([*json.loads(scene.read_text()), floor]))
-
+def test_a_model_that_ignores_the_heading_is_not_stable(blocks):
     def model(request):
-        pose = request.question.pose
-        return side(-pose.x, -pose.y, pose.heading_deg) if pose else "left"
+        things, pose = read_scene(request.prompt.text)
+        return solved(request, things, pose and replace(pose, heading_deg=90))
 
-    found = audit(name, model)
-    assert (found.mirror_lift.value, found.uses_geometry) == (100, None) and "pose" in found.conclusion
+    found = audit(blocks(scenes=2), model, pairs=120, skills="direction,height")
+    assert (shown(found), found.stable) == (["height"], False)
 
 
 def test_a_left_handed_model_is_told_so(blocks):
-    found = audit(blocks(), lambda request: {"left": "right", "right": "left"}[from_boxes(request)])
-    assert found.mirror_lift.value == -100
+    def model(request):
+        return {"left": "right", "right": "left"}.get(answer := reader(request), answer)
+
+    found = audit(blocks(), model, pairs=24, skills="perspective")
+    assert found.mirror_lift.value == found.twin_lift.value == -100
     assert found.uses_geometry is None and "handedness" in found.conclusion
 
 
-def test_too_few_scenes_are_not_no_evidence(blocks):
-    for model in (from_boxes, lambda request: "left"):
-        found = audit(blocks(scenes=4) if model is from_boxes else "blocks", model)
-        assert (found.ladder[2].status, found.uses_geometry) == ("too_few", None)
-
-
-AROUND = [60, 75, 90, 105, 240, 255, 270, 285]  # four headings for each side
-
-
-@pytest.mark.parametrize(
-    ("scenes", "headings", "p_value"),
-    [(6, [90], 2 / 2**6), (3, AROUND[2:6], 1 / 6**3), (1, AROUND, 1 / 70)],
-    ids=["all of the level", "within scenes", "within one scene"],
-)
-def test_few_scenes_give_a_verdict_where_their_items_can(blocks, scenes, headings, p_value):
-    found = audit(blocks(scenes=scenes, headings=headings), from_boxes)
-    assert found.uses_geometry and found.mirror_lift.p_value == pytest.approx(p_value)
-    assert found.uses_scene is not False
-    assert audit("blocks", lambda request: coin(request.id), opaque_ids=False).uses_geometry is False
-
-
-def test_within_scenes_one_world_is_not_enough(blocks):
-    evaluation = Evaluation(blocks(scenes=3, headings=AROUND))
-    learnt = {evaluation.prompt(item).text: item.references[0] for item in evaluation.items}
-    found = audit("blocks", lambda request: learnt.get(request.prompt.text, "left"))
-    assert (found.mirror_lift.value, found.mirror_lift.p_value, found.uses_geometry) == (50, 1, None)
-
-
-def test_a_noisy_model_on_few_items_is_not_cleared(blocks):
+def test_one_scene_is_enough_and_few_pairs_are_not(blocks):
+    assert audit(blocks(scenes=1), reader, pairs=24).uses_geometry
     chance = random.Random(1)
-    found = audit(blocks(scenes=8, headings=[90]), lambda request: chance.choice(["left", "right"]))
-    assert found.ladder[2].status == "too_few"
+    for model in (reader, lambda request: chance.choice(["left", "right"])):
+        assert audit("blocks", model, pairs=5).ladder[2].status == "too_few"
 
 
-def failing(control, every):
-    def model(request):
-        is_hit = request.question.scene_id.startswith(control) and int(request.id[1:]) % every == every - 1
-        return None if is_hit else coin(request.id)
+def test_a_model_that_gives_another_kind_of_answer_has_no_verdict(blocks):
+    found = audit(blocks(scenes=2), lambda request: "<OBJ013>", pairs=64)
+    assert found.uses_geometry is None and "among the answers" in found.conclusion
 
-    return model
+
+def failing(is_hit):
+    return lambda request: None if is_hit(request) else coin(request.question.text)
 
 
 def test_failed_calls_are_no_loss_and_many_give_no_verdict(blocks):
-    few = audit(blocks(), failing("scrambled", 32), opaque_ids=False)
-    assert (few.uses_geometry, few.gains["scrambled"].value, few.gains["scrambled"].n) == (False, 0, 31)
-    many = audit("blocks", failing("scrambled", 2), opaque_ids=False)
-    assert (many.uses_scene, many.uses_geometry) == (False, None)
-    assert "16 of 32 items failed" in many.conclusion
-    true = audit("blocks", failing("room", 4), opaque_ids=False)
-    assert (true.uses_scene, true.uses_geometry, true.stable) == (None, None, None)
-    assert true.conclusion.startswith("There is no verdict.")
+    def in_scrambled(every):
+        return failing(lambda r: r.question.scene_id.startswith("scrambled") and int(r.id[1:]) % every == 1)
+
+    few = audit(blocks(), in_scrambled(32), opaque_ids=False, pairs=0)
+    assert (few.gains["scrambled"].value, few.gains["scrambled"].n) == (0, 31)
+    many = audit("blocks", in_scrambled(2), opaque_ids=False, pairs=0)
+    assert "scrambled" not in many.gains and "16 of 32 items failed" in many.skipped["scrambled"]
+    found = audit("blocks", failing(lambda request: request.id.endswith("0-a")), pairs=400)
+    assert found.twin_lift.value == 0 and 360 < found.twin_lift.n < 400
+    found = audit(
+        "blocks", failing(lambda request: request.id[-3:] in ("0-a", "1-b", "2-a", "3-b")), pairs=64
+    )
+    assert found.uses_geometry is None and "In the twins run" in found.conclusion
 
 
 def test_a_model_that_cannot_run_blind_keeps_its_other_rungs(blocks):
-    found = audit(blocks(), lambda request: request.scene.id and from_boxes(request))
+    found = audit(blocks(), lambda request: request.scene.id and reader(request), pairs=24)
     assert (found.uses_scene, found.uses_geometry) == (None, True)
     assert "AttributeError" in found.conclusion
     with pytest.raises(ZeroDivisionError):
-        audit("blocks", lambda request: 1 / 0)
+        audit("blocks", lambda request: 1 / 0, pairs=8)
 
 
-def test_a_control_that_was_shown_another_way_gives_no_verdict(blocks):
+def test_runs_that_differ_in_more_than_the_scene_give_no_figure_or_verdict(blocks):
     true = evaluate(blocks(), from_boxes)
     other = evaluate("blocks", lambda request: "left", control="scrambled", relations="none", name=true.model)
     found = audit("blocks", results=[true, other])
-    assert found.uses_geometry is None and "relations=no" in found.conclusion
+    assert "scrambled" not in found.gains and "relations=no" in found.skipped["scrambled"]
+    assert found.ladder[2].status == "not_tested" and "--twins" in found.conclusion
+    twins = {"source": "blocks", "pairs": 24}
+    assert audit("blocks", results=[true, evaluate("twins", reader, name=true.model, **twins)]).uses_geometry
+    for unlike in (
+        evaluate("twins", reader, name="another", **twins),
+        evaluate("twins", twin_models.from_points, name=true.model, **POINTS | twins),
+    ):
+        assert audit("blocks", results=[true, unlike]).ladder[2].status == "withheld"
+
+
+def test_without_a_viewer_only_skills_that_need_none_are_judged(blocks):
+    found = audit(blocks(scenes=2), reader, viewer="none", pairs=64)
+    assert "direction" not in found.skills and {"height", "perspective"} <= set(shown(found))
+
+
+def test_twins_are_made_in_the_scenes_that_are_audited(blocks):
+    found = audit(blocks(), from_boxes, subset="q0,q1,q4,q5", pairs=16)
+    assert {item.scene_id for item in found.reports["twins"].items} == {"room0", "room2"}
+    with pytest.raises(SpatialEvalsError, match="leaves room for"):
+        audit("blocks", reader, budget=100, pairs=90)
 
 
 def test_photographs_skip_the_rungs_that_they_cannot_take(tmp_path):
@@ -173,8 +156,12 @@ def test_photographs_skip_the_rungs_that_they_cannot_take(tmp_path):
         write_sens(data / "scannet/scans" / scene_id, [film(camera(-0.5, 0.2, 0))])
     found = audit("scanqa", lambda request: "lamp", context="frames", frames=1, data_dir=data)
     assert list(found.reports) == ["scene", "blind", "swapped"]
-    assert statuses(found)[2:] == ["not_tested", "not_tested"]
-    assert "photographs" in found.conclusion and "left or right" in found.conclusion
+    assert statuses(found)[2:] == ["not_tested", "not_tested"] and "photographs" in found.conclusion
+
+
+def test_twins_can_be_audited_themselves():
+    found = audit("twins", reader, pairs=48, skills="direction,height")
+    assert statuses(found) == ["passed"] * 4 and found.reached == "stability" and "twins" not in found.reports
 
 
 def test_on_sqa3d_a_budget_finds_the_geometry_baseline(reference_data):
@@ -185,5 +172,6 @@ def test_on_sqa3d_a_budget_finds_the_geometry_baseline(reference_data):
         return baseline(request.prompt.full_text)
 
     found = audit("sqa3d", model, budget=1500, relations="none", data_dir=reference_data)
-    assert found.uses_geometry is True and len(asked) <= 1500
+    assert shown(found) == ["direction", "distance", "height", "perspective", "count"] and len(asked) <= 1500
     assert found.reports["prior"].model == "spatial/learned, fitted on val"
+    assert found.stable and found.uses_scene and found.reached is None  # it does not beat the floor

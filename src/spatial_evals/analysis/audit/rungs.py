@@ -17,8 +17,6 @@ from spatial_evals.analysis.audit.roles import (
     input_of,
 )
 from spatial_evals.analysis.audit.runs import MISSABLE, Gain, Runs
-from spatial_evals.controls import names_scene
-from spatial_evals.options import EXTERNAL
 from spatial_evals.scorers.differences import ALPHA, Difference
 from spatial_evals.scorers.resampling import Estimate
 
@@ -188,17 +186,7 @@ def _weigh(
     if not any(gain.rules_out(MISSABLE, alpha) for gain in unclear.values()):
         verdict = None if uses_geometry else False
         return "too_few", verdict, f"{sentence} There are too few items or scenes to rule it out."
-    if SWAPPED in gains and gains[SWAPPED].unchanged and _could_find_true_scenes(runs, gains, alpha):
-        sentence += " If it loads scans itself, check that it loads the scene shown and not the item's own."
     return "no_evidence", False, sentence
-
-
-def _could_find_true_scenes(runs: Runs, gains: Mapping[str, Gain], alpha: float) -> bool:
-    """Whether a model that scores the same in another room may never have looked at that room."""
-    if BLIND in gains and gains[BLIND].better(alpha):
-        return True
-    is_outside = runs.reports[runs.main].options["context"] in (EXTERNAL, "points")
-    return is_outside and any(names_scene(item.id, item.scene_id) for item in runs.items(runs.main))
 
 
 def _describe(runs: Runs, role: str, gains: Mapping[str, Gain]) -> str:

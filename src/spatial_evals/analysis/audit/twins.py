@@ -102,7 +102,7 @@ class Twins:
         items = self.report.items
         if (lost := too_many_lost(self.report, TWINS, must_answer=True)) or not items:
             return lost
-        is_foreign = sum(item.statistics["accuracy"] for item in items) < _LEAST_RIGHT * len(items)
+        is_foreign = sum(item.statistics["accuracy"] for item in items) < int(_LEAST_RIGHT * len(items))
         return (
             "Hardly a reply is among the answers that twins offer. Read some of them." if is_foreign else None
         )
@@ -132,8 +132,8 @@ class Twins:
             if lift.verdict
         ]
         reversed_ = [name for name, lift in self._lifts.items() if lift.worse(self._alpha)]
-        wrong_way = f"On {_listed(reversed_) or 'the whole'} it follows the scene the wrong way round. "
-        "Check the handedness of its frame."
+        wrong_way = f"On {_listed(reversed_) or 'the whole'} it follows the scene the wrong way round."
+        wrong_way += " Check the handedness of its frame."
         is_reversed = bool(reversed_) or self.pooled.worse(self._alpha)
         rest = [wrong_way * is_reversed, self._not_shown(reversed_), self._overall()]
         if shown:
