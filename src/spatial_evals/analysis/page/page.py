@@ -143,9 +143,8 @@ def _twins_of(audit: Audit) -> tuple[str, Twins] | None:
 
 
 def _twin_pairs(report: Report) -> list[list[str]]:
-    return [
-        ["{skill}, level {level}".format(**one.tags), one.id, other.id] for one, other in pairs_in(report)
-    ]
+    pairs = sorted(pairs_in(report), key=lambda pair: pair[0].tags["level"])
+    return [["{skill}, level {level}".format(**one.tags), one.id, other.id] for one, other in pairs]
 
 
 def _summary(section: Section, every_audit: Sequence[Audit]) -> dict[str, Any]:

@@ -36,6 +36,7 @@ function framed(outlines, viewer) {
 function outlineShape([kind, x, y, width, depth, label, yaw], unit) {
   const group = shape("g", { class: kind, transform: `translate(${x} ${-y}) rotate(${-(yaw ?? 0)})` });
   group.append(shape("rect", { x: -width / 2, y: -depth / 2, width: width || 0.02, height: depth || 0.02 }), shape("title", {}, label));
+  if (kind === "moved") group.append(shape("circle", { r: Math.hypot(width, depth) / 2 + unit * 0.6 }));
   if (yaw !== null) group.append(shape("line", { y1: -depth / 2, y2: -depth / 2 - unit * 0.6 }));
   return group;
 }
@@ -89,6 +90,7 @@ function planShapes(outlines, viewer, frame, pixels) {
   const size = { width: Math.floor(width * metre), height: Math.floor((depth + 1.6 * unit) * metre) };
   const svg = shape("svg", { viewBox: `${frame[0]} ${-frame[3]} ${width} ${depth + 1.6 * unit}`, ...size, role: "img", "aria-label": "The scene from above" });
   const taken = viewer ? [grown([viewer[0], viewer[1], viewer[0], viewer[1]], unit * 0.7)] : [];
+  for (const [kind, x, y] of outlines) if (kind === "moved") taken.push(grown([x, y, x, y], unit * 0.6));
   svg.append(...outlines.map(outline => outlineShape(outline, unit)), ...labelShapes(outlines, unit, frame, taken));
   if (viewer) svg.append(viewerShape(viewer, unit, span(frame) * 1.5));
   svg.append(scaleShape(frame[0] + unit / 2, -frame[1] + unit, unit, width / 3));
