@@ -48,6 +48,7 @@ IN_SCANS: dict[str, Sequence[_Asker]] = {
     "count": (skills.count,),
 }
 _TRIES_IN_A_ROOM, _MOST_ROOMS = 3, 300  # for one pair
+_MANNERS = ((True, True), (False, True), (False, False))  # of a Scan, the best first
 _MOST_TRIES = 60  # in vain and in a row, after which a scan is no longer tried for that kind of puzzle
 
 
@@ -120,18 +121,18 @@ def in_scans(
 ) -> Iterator[Pair]:
     """The scenes take turns. Things float only for a kind of puzzle that no scene can hold otherwise."""
     queues: dict[
-        tuple[_Turn, bool], deque[tuple[int, int]]
+        tuple[_Turn, object], deque[tuple[int, int]]
     ] = {}  # each scene with the tries that it has left
-    scan_of = cache(lambda at, natural: Scan(scenes[at], natural))
+    scan_of = cache(lambda at, manner: Scan(scenes[at], *manner))
     tries = min(max(4, 200 // len(scenes)), _MOST_TRIES)
 
     def make(turn: _Turn, dice: Dice) -> Pair | None:
-        for natural in (True, False):
-            if (turn, natural) not in queues:
-                queues[turn, natural] = deque((at, tries) for at in dice.shuffled(range(len(scenes))))
-            while queue := queues[turn, natural]:
+        for manner in _MANNERS:
+            if (turn, manner) not in queues:
+                queues[turn, manner] = deque((at, tries) for at in dice.shuffled(range(len(scenes))))
+            while queue := queues[turn, manner]:
                 at, left = queue.popleft()
-                if pair := _staged(turn, Scanned(scan_of(at, natural), dice, turn.level), scenes[at].id):
+                if pair := _staged(turn, Scanned(scan_of(at, manner), dice, turn.level), scenes[at].id):
                     queue.append((at, _MOST_TRIES))
                     return pair
                 queue += [(at, left - 1)] * (left > 1)

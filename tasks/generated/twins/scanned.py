@@ -27,8 +27,12 @@ from spatial_evals.tasks.generated.twins.setting import (
     put,
 )
 
-_BUILT_IN = FIXTURES | FLAT | {"toilet", "sink", "bathtub", "radiator", "stove", "fireplace", "urinal"}
+_BUILT_IN = (
+    FIXTURES | FLAT | {"toilet", "sink", "bathtub", "radiator", "stove", "fireplace", "urinal", "shower"}
+)
 _LONGEST = 1.3  # of a thing that is moved along the floor
+_FLATTEST = 0.15  # a flatter thing cannot be told from the floor in a scan
+_SMALLEST = 0.25  # of a named thing's second longest side, where there is a choice
 _OPEN_GROUND = 5.0  # the least width of a scene that has no walls or floor to end it
 _ROOM = 3.0  # in a narrower scene the margins shrink
 _LEAST_MOVE, _LEAST_RISE = 0.5, 0.08  # from the true place, so that neither twin is the true scene
@@ -40,12 +44,13 @@ _MAX_LABELS = 200  # each is compared with every other
 class Scan:
     """What may be named, counted and moved in one scene.
 
-    If ``natural``, only things that a person would find by name, moved as a person could move them. Otherwise
-    any thing with a label of its own, which may then float.
+    With ``plain_names``, only things that a person would find by name, and otherwise any with a label of its
+    own. If ``natural``, they move only as a person could move them, and otherwise they may float.
     """
 
-    def __init__(self, scene: Scene, natural: bool):
-        self.scene, self.natural, self.site = scene, natural, ScanSite(scene)
+    def __init__(self, scene: Scene, plain_names: bool, natural: bool):
+        self.scene, self.site = scene, ScanSite(scene)
+        self._plain_names, self.natural = plain_names, natural
         pieces = list(self.site.ids)
         self.things = [piece for piece in pieces if not is_structure(piece.label)]
         self.is_open = len(self.things) == len(pieces)
@@ -107,13 +112,15 @@ class Scan:
 
     @cached_property
     def named(self) -> list[Piece]:
-        if self.natural:
+        if self._plain_names:
             return list(self.site.names.values())
-        return [alike[0] for alike in self._kinds.values() if len(alike) == 1]
+        lone = [alike[0] for alike in self._kinds.values() if len(alike) == 1]
+        large = [piece for piece in lone if sorted(piece.size)[1] >= _SMALLEST * self.scale]
+        return large if len(large) >= 3 else lone
 
     @cached_property
     def counted(self) -> dict[str, list[Piece]]:
-        if self.natural:
+        if self._plain_names:
             return self.site.repeated
         return {label: alike for label, alike in self._kinds.items() if 2 <= len(alike) <= 12}
 
@@ -132,7 +139,8 @@ class Scan:
         is_small = max(piece.size[:2]) <= (
             _LONGEST if (down := self.set_down(piece)) is piece else _LONGEST / 2
         )
-        if noun_of(piece.label) in _BUILT_IN or not is_small or not self._is_alone(piece):
+        is_solid = piece.size[2] >= _FLATTEST * self.scale
+        if noun_of(piece.label) in _BUILT_IN or not (is_small and is_solid) or not self._is_alone(piece):
             return False
         elsewhere = (extent(put(down, *point)) for point in self.standpoints[::3])
         return sum(not meets(box, self.obstacles) for box in elsewhere) >= _FEWEST_PLACES
@@ -145,7 +153,8 @@ class Scan:
     def movers(self) -> dict[str, list[Piece]]:
         counted = [piece for alike in self.counted.values() for piece in alike]
         if not self.natural:
-            return {"loose": self.named, "counted": counted, "raised": self.named}
+            small = [piece for piece in self.named if max(piece.size) <= _LONGEST] or self.named
+            return {"loose": small, "counted": counted, "raised": small}
         return {
             "loose": list(filter(self._is_portable, self.named)),
             "counted": list(filter(self._is_portable, counted)),

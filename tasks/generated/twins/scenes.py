@@ -39,11 +39,10 @@ class TwinScenes(Scenes):
         return _TwinSource(self)
 
     def source_name(self, scene_id: str) -> str | None:
-        return self.rooms.source_name(self.twins[scene_id][0]) if scene_id in self.twins else None
+        return self.rooms.source_name(self.twins[scene_id][0] if scene_id in self.twins else scene_id)
 
     def source(self, scene_id: str) -> SceneSource:
-        self._refuse_missing([scene_id])
-        return self._source
+        return self._source if scene_id in self.twins else self.rooms.source(scene_id)
 
     def origin(self) -> str:
         rooms = sorted({room for room, _ in self.twins.values()})

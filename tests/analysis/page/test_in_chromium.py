@@ -12,6 +12,7 @@ from spatial_evals.records import Reply
 from support.grounding import SCENES, cube, write_grounding
 from support.pages import CHROMIUM, chromium, page_of, rooms_report
 from support.results import rooms_items
+from support.twin_models import reader
 
 pytestmark = [pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium"), pytest.mark.slow]
 
@@ -219,6 +220,29 @@ def test_an_audit_is_a_ladder_with_both_scenes_side_by_side(browse):
         assert "scrambled scene" in changed.inner_text()
         assert true.bounding_box()["y"] == changed.bounding_box()["y"]
         assert true.locator("svg").inner_html() != changed.locator("svg").inner_html()
+
+
+def test_an_audit_opens_with_its_skills_and_shows_any_pair(browse):
+    def model(request):
+        return (
+            reader(request) if "high" in request.question.text or "low" in request.question.text else "left"
+        )
+
+    found = spatial_evals.audit("rooms", model, limit=4, pairs=48, skills="height,direction")
+    page = browse(page_of({r: one for r, one in found.reports.items() if r != "prior"}))
+    assert "1 of 2 spatial skills" in page.locator(".lead:visible").first.inner_text()
+    rows = [row.inner_text().split() for row in page.locator(".grid:visible tbody tr").all()]
+    assert rows[0][:3] == ["direction", "not", "shown"] and rows[1][:3] + rows[1][-4:] == [
+        "height",
+        "shown",
+        *["100"] * 5,
+    ]
+    page.click("[data-kind='direction, level 2']:visible")
+    first = page.locator(".twins:visible").inner_text()
+    page.click(".twins:visible [data-step='1']")
+    assert "1 of 6: direction, level 2" in first and "2 of 6" in page.locator(".twins:visible").inner_text()
+    one, other = (mark.bounding_box() for mark in page.locator(".twins:visible .moved").all())
+    assert one["x"] < other["x"] and not page.evaluate(OVERPRINTS)
 
 
 def test_a_picture_context_shows_what_the_model_saw(browse):
