@@ -22,7 +22,7 @@ def test_the_geometry_baseline_uses_the_scene(run, tmp_path):
     outcome = run(
         "audit", "rooms", "--model", "spatial/geometry", "--limit", 32, "--log-dir", tmp_path, "--json"
     )
-    assert outcome.stderr.startswith("This audit sends 196 requests")
+    assert outcome.stderr.startswith("This audit sends 280 requests")
     found = outcome.json
     assert found["uses_scene"] is found["uses_geometry"] is True
     assert " ".join(found["scores"]) == "scene blind swapped scrambled mirrored turned relative prior"
@@ -34,14 +34,14 @@ def test_a_model_that_ignores_the_scene_does_not(run, chat_server, tmp_path):
     chat_server.reply = lambda request: "left"
     arguments = small_audit(chat_server, tmp_path)
     dry = run(*arguments, "--images", "--dry-run", "--json").json
-    assert (sum(dry["requests"].values()), dry["images"], chat_server.requests) == (66, 16, [])
+    assert (sum(dry["requests"].values()), dry["images"], chat_server.requests) == (86, 16, [])
     found = run(*arguments, "--render", "bev", "--size", 128, "--json").json
     assert found["uses_scene"] is False
     assert found["gains"]["blind"]["value"] == found["rendered_gap"]["bev"]["value"] == 0
     assert found["blind_share"]["value"] == found["rotation"]["same_answer"]["value"] == 100
     assert sum(len(request.images) for request in chat_server.requests) == 8
-    assert run(*arguments).stdout.splitlines()[-1].startswith("The model shows no clear use of the scene")
-    assert len(chat_server.requests) == 58 + 50  # a finished run is never reused
+    assert "shows no clear use of the scene" in run(*arguments).stdout.splitlines()[-1]
+    assert len(chat_server.requests) == 78 + 70  # a finished run is never reused
 
 
 def test_a_killed_audit_resumes(run, chat_server, tmp_path):
@@ -66,7 +66,7 @@ def test_a_killed_audit_resumes(run, chat_server, tmp_path):
     chat_server.requests.clear()
     chat_server.reply = lambda request: "left"
     assert run(*arguments, "--json").json["items"] == 8
-    assert len(chat_server.requests) == 50 - 12 + 5  # and some to check the model
+    assert len(chat_server.requests) == 70 - 12 + 5  # and some to check the model
 
 
 def test_finished_results_take_their_roles(run, tmp_path):
@@ -123,7 +123,7 @@ def test_a_control_that_is_scored_another_way_draws_a_warning(run, tmp_path):
 
 def test_blind_is_asked_only_what_the_graph_can_be(run, tmp_path):
     data = write_grounding(tmp_path)  # 3 of vigil3d's 12 items have no labelled scene
-    found = run("audit", "vigil3d", "--data-dir", data, *STUB, "--dry-run", "--json").json
+    found = run("audit", "vigil3d", "--data-dir", data, *STUB, "--pairs", 0, "--dry-run", "--json").json
     assert found["requests"] == dict.fromkeys(["scene", "blind", "swapped", "scrambled", "turned"], 9)
 
 

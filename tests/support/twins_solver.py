@@ -131,7 +131,7 @@ def solve(record):
         return _side(stand.center, _bearing(stand.center, faced), asked, sides)
     if says("face|facing|turned"):
         return best(lambda thing: _angle(things[0].center, things[0].facing, thing), 1)
-    if len(things) == 1 and (sides or says("where|direction|way")):
+    if len(things) == 1 and (sides or says("where|direction|way|side")):
         return _side(viewer, record.viewer.heading, things[0], sides or _SIDES)
     if says("under|underneath"):
         return best(lambda thing: _off_footprint(things[0], thing) + _over_top(things[0], thing), 1)

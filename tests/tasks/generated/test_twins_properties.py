@@ -269,7 +269,9 @@ def test_an_objects_vertices_move_with_its_box_and_no_others_do(tmp_path, form):
     check_twins(evaluation)
     before, owners = spots(whole.vertices, colors, whole.faces if form == "mesh" else None)
     # Where two things touch, no place can tell whose a point is.
-    within = [(np.abs(before - center) < np.divide(size, 2) + 0.016).all(axis=1) for _, center, size in OFFICE]
+    within = [
+        (np.abs(before - center) < np.divide(size, 2) + 0.016).all(axis=1) for _, center, size in OFFICE
+    ]
     plain = np.sum(within, axis=0) == 1
     faults = []
     for item in evaluation.items:

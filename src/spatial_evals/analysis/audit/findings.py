@@ -117,12 +117,8 @@ class Audit:
     """Each run's score, by its role."""
     gains: Mapping[str, Difference] = field(repr=False)
     """The input's score minus each control's. ``prior`` is the blind floor."""
-    twin_lift: Difference | None = field(repr=False)
-    """Answers that fit the twin shown minus those that fit only the other, from -100 to 100."""
-    skills: Mapping[str, SkillLift] = field(repr=False)
-    """That lift for each skill, with a ``verdict``."""
     mirror_lift: Difference | None = field(repr=False)
-    """The like for the benchmark's own questions in a mirror. It decides nothing."""
+    """Answers that fit the world shown minus those that fit only its mirror image. It decides nothing."""
     blind_share: Estimate | None = field(repr=False)
     """Of the right answers, the share that the blind run also gets."""
     rendered_gap: Mapping[str, Difference] = field(repr=False)
@@ -136,7 +132,11 @@ class Audit:
     labels: Mapping[str, str] = field(repr=False)
     """Where each run came from, by its role."""
     skipped: Mapping[str, str] = field(repr=False)
-    """Why a run was not made, by its role."""
+    """Why a run was not made, or gives no figure, by its role."""
+    twin_lift: Difference | None = field(default=None, repr=False)
+    """Answers that fit the twin shown minus those that fit only the other, from -100 to 100."""
+    skills: Mapping[str, SkillLift] = field(default_factory=dict, repr=False)
+    """That lift for each skill, with a ``verdict``."""
 
     @property
     def uses_geometry(self) -> bool | None:

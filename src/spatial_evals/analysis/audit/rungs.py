@@ -197,7 +197,7 @@ def _describe(runs: Runs, role: str, gains: Mapping[str, Gain]) -> str:
 # The closing sentences.
 
 _REACHED = {
-    None: "It reaches no rung of the ladder.",
+    None: "It reaches no rung of the ladder, which starts at the floor.",
     FLOOR: "It reaches rung 1 of 4: it beats the blind floor.",
     OBJECTS: "It reaches rung 2 of 4: it uses the objects, which a list of labels would also give.",
     GEOMETRY: "It reaches rung 3 of 4: it uses the objects' geometry.",

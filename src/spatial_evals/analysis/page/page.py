@@ -167,7 +167,7 @@ def _summary(section: Section, every_audit: Sequence[Audit]) -> dict[str, Any]:
         },
         "changed_roles": [role for role in CONTROLS if role != BLIND],
         # Beside a blind run alone, the comparison says all that a ladder would.
-        "audit_leads": is_one_audit and (len(reports) > 2 or bool(audits[0].skills)),
+        "audit_leads": (is_one_audit and len(reports) > 2) or any(audit.skills for audit in audits),
         "plots": {name: plots(reports, name) for name in section.measures},
         "published": listings.published(evaluation.entry.name, evaluation.settings.split)
         if is_official
