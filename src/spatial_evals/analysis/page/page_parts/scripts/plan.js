@@ -1,7 +1,7 @@
 // A scene from above, with +x to the right and +y up. An outline is [kind, x, y, width, depth, label, yaw].
 
 const LABEL_PIXELS = 11;
-const PLAN_KEYS = { target: "target", true: "true", unseen: "true, out of view", predicted: "predicted", outside: "predicted, through a wall" };
+const PLAN_KEYS = { target: "target", moved: "the moved object", true: "true", unseen: "true, out of view", predicted: "predicted", outside: "predicted, through a wall" };
 const isGuess = ([kind]) => kind === "predicted" || kind === "outside";
 
 function shape(name, attributes, text) {
@@ -36,13 +36,14 @@ function framed(outlines, viewer) {
 function outlineShape([kind, x, y, width, depth, label, yaw], unit) {
   const group = shape("g", { class: kind, transform: `translate(${x} ${-y}) rotate(${-(yaw ?? 0)})` });
   group.append(shape("rect", { x: -width / 2, y: -depth / 2, width: width || 0.02, height: depth || 0.02 }), shape("title", {}, label));
+  if (kind === "moved") group.append(shape("circle", { r: Math.hypot(width, depth) / 2 + unit * 0.6 }));
   if (yaw !== null) group.append(shape("line", { y1: -depth / 2, y2: -depth / 2 - unit * 0.6 }));
   return group;
 }
 
 // A label that finds no room is left out; its outline still names it on hover.
 function labelShapes(outlines, unit, frame, taken) {
-  const urgency = ([kind, , , width, depth]) => ({ target: 3e3, true: 2e3, object: 0 }[kind] ?? 1e3) + width * depth;
+  const urgency = ([kind, , , width, depth]) => ({ target: 3e3, moved: 3e3, true: 2e3, object: 0 }[kind] ?? 1e3) + width * depth;
   const named = outlines.filter(([kind, , , , , label]) => label && !["wall", "floor", "unseen"].includes(kind));
   const placed = [];
   return named.sort((one, other) => urgency(other) - urgency(one)).flatMap(([kind, x, y, , , label]) => {
@@ -89,6 +90,7 @@ function planShapes(outlines, viewer, frame, pixels) {
   const size = { width: Math.floor(width * metre), height: Math.floor((depth + 1.6 * unit) * metre) };
   const svg = shape("svg", { viewBox: `${frame[0]} ${-frame[3]} ${width} ${depth + 1.6 * unit}`, ...size, role: "img", "aria-label": "The scene from above" });
   const taken = viewer ? [grown([viewer[0], viewer[1], viewer[0], viewer[1]], unit * 0.7)] : [];
+  for (const [kind, x, y] of outlines) if (kind === "moved") taken.push(grown([x, y, x, y], unit * 0.6));
   svg.append(...outlines.map(outline => outlineShape(outline, unit)), ...labelShapes(outlines, unit, frame, taken));
   if (viewer) svg.append(viewerShape(viewer, unit, span(frame) * 1.5));
   svg.append(scaleShape(frame[0] + unit / 2, -frame[1] + unit, unit, width / 3));

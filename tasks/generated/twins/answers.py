@@ -1,0 +1,71 @@
+"""Which of a question's few possible answers some words give."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from spatial_evals.scene.rooms import COLOURS
+from spatial_evals.tasks.generated.four_headings import normalise
+
+# Usual other words, as they are after `normalise`.
+_SYNONYMS = {
+    r"right (?=back|in front|ahead)": "",
+    r"in back of|backwards?|rear": "back",
+    r"straight ahead|in front of|in front|ahead|forwards?": "front",
+    r"none|there (?:are|is) no(?:t any)?|no(?= \w+s\b)": "0",
+    r"couch|settee": "sofa",
+    r"refrigerator": "fridge",
+    r"television": "tv",
+    r"(?:garbage|rubbish|waste|trash) (?:can|bin)|trashcan|wastebasket": "trash can",
+    r"bookcase|book shelf": "bookshelf",
+    r"night stand|bedside table": "nightstand",
+    r"washer": "washing machine",
+    r"dart board": "dartboard",
+    r"painting": "picture",
+    r"closet": "wardrobe",
+    r"cupboard": "cabinet",
+    r"countertop": "counter",
+    r"luggage": "suitcase",
+    r"violet": "purple",
+    r"nearer": "closer",
+    r"further": "farther",
+}
+_PATTERNS = [(re.compile(rf"\b(?:{old})\b"), new) for old, new in _SYNONYMS.items()]
+_YES_OR_NO = re.compile(r"(?:(yes|yeah|yep|true)|no|nope|false)\b(?! (?:or|and|yes|no|idea|way to)\b)")
+_DOUBT = re.compile(r"\b(?:not|no|t|cannot|neither|nor|either|both|or|maybe|unless|if)\b")
+_LONGEST = 400  # characters; a longer text is an argument, and no answer
+
+
+def _plain(text: str) -> str:
+    words = normalise(text)
+    for pattern, word in _PATTERNS:
+        words = pattern.sub(word, words)
+    return words
+
+
+def _forms(answer: str) -> set[str]:
+    """All of a name, and each part of it that may stand for it."""
+    words = _plain(answer).split()
+    colour = [words[0], f"{words[0]} 1"] if len(words) > 1 and words[0] in COLOURS else []  # "the red one"
+    return {" ".join(words[start:]) for start in range(len(words))} | set(colour)
+
+
+def answer_in(text: str, possible: Sequence[str], question: str) -> str | None:
+    """The one that the text is, or states without naming another. None if there is no such one."""
+    if len(text) > _LONGEST:
+        return None
+    if set(possible) == {"yes", "no"}:
+        said = _YES_OR_NO.match(normalise(text))
+        return said and ("yes" if said[1] else "no")
+    words = _plain(text)
+    if exact := [a for a in possible if _plain(a) == words] or [a for a in possible if words in _forms(a)]:
+        return exact[0] if len(exact) == 1 else None
+    if _DOUBT.search(words):
+        return None
+    # "The desk is closer than the bed" states the first, if that is the comparison which was asked for.
+    if compared := re.match(r"(.+) (?:is|stands|hangs) (\w+) (?:.* )?than ", words):
+        return answer_in(compared[1], possible, "") if compared[2] in _plain(question).split() else None
+    named = [answer for answer in possible if re.search(rf"\b{re.escape(_plain(answer))}\b", words)]
+    has_other_number = possible[0].isdigit() and len(set(re.findall(r"\d+", words))) > 1
+    return named[0] if len(named) == 1 and not has_other_number else None
