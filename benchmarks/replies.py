@@ -18,6 +18,8 @@ READERS = {kind: partial(extract, kind) for kind in ("phrase", "letter", "number
 }
 PIECES = (
     "Object 1 is near #2, so B fits. ",
+    "A is closer, but it ",
+    "2 (",
     "Answer: ",
     "\\boxed{",
     '{"a": [1, ',

@@ -1,1 +1,6 @@
 """Reading the answer out of a reply."""
+
+from contextvars import ContextVar
+
+# Set when an answer is taken from prose. It reaches the report past `parse`, which returns only the answer.
+FROM_PROSE = ContextVar("from_prose", default=False)

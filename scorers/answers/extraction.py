@@ -9,7 +9,6 @@ from spatial_evals.scorers.answers.traces import is_cut_off, without_reasoning, 
 __all__ = ["VERSION", "describe", "extract", "is_cut_off", "without_reasoning"]
 
 VERSION = 3  # raise it whenever some reply is read differently, and say so in the changelog
-_UNMOVED = {"text": 2, "layout": 2}  # since that version
 
 
 def extract(kind: str, reply: str, choices: Sequence[str] = (), question: str = "") -> str | None:
@@ -25,7 +24,7 @@ def extract(kind: str, reply: str, choices: Sequence[str] = (), question: str = 
     if kind == "phrase":
         return read_phrase(reply, question)
     if kind == "letter" or (kind == "number" and choices):
-        return read_letter(reply, choices)
+        return read_letter(reply, choices, question)
     if kind == "number":
         number = read_number(reply, question)
         return None if number is None else repr(number).removesuffix(".0")
@@ -34,4 +33,4 @@ def extract(kind: str, reply: str, choices: Sequence[str] = (), question: str = 
 
 def describe(kind: str) -> str:
     """The signature's name for this reading."""
-    return f"answer({kind})-v{_UNMOVED.get(kind, VERSION)}"
+    return f"answer({kind})-v{VERSION}"

@@ -92,7 +92,7 @@ _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\
 # Someone else's answer, an earlier one, or the form that was asked for.
 _REPORTED = re.compile(
     r"\b(?:thought|(?:might|may|could) (?:think|say|assume)|at first|initial(?:ly)?|tempt\w+"
-    r"|asks for|format)\b[^.,;\n]{0,30}\Z",
+    r"|asks for|format|how (?:i|we|to))\b[^.,;\n]{0,30}\Z",
     re.I,
 )
 _GENERAL_KEYS = r"conclusion|result|prediction|output|response|reply|solution|verdict|assistant|结论"
@@ -128,12 +128,6 @@ def after_spoken_mark(text: str) -> str | None:
     if not plain and len(marks) == 1 and not text[: marks[0].start()].count(". ") + text.count("\n"):
         plain = list(marks)
     return _after(plain[-1]) if plain else None
-
-
-def after_second_thought(text: str) -> str | None:
-    """What follows the last "Wait, ..." or the like."""
-    turns = deque(SECOND_THOUGHT.finditer(text, 1), 1)
-    return text[turns[0].end() :] if turns else None
 
 
 def after_labels(text: str, keys: str) -> list[str]:

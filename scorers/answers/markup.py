@@ -17,7 +17,7 @@ _NARROW = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | str.mak
     | {"−": "-", "’": "'", "\r": "\n", "\t": " ", "\xa0": " ", "\u202f": " ", "\u3000": " "}
     | dict.fromkeys("\u200b\ufeff\ufe0f\ue000", "")
 )
-_TAG = r"(?:final[_ ]?)?answer|final|conclusion|solution|result|output"
+_TAG = r"(?:final[_ ]?)?ans(?:wer)?|final|conclusion|solution|result|output"
 _LATEX_TEXT = r"\\(?:text(?:bf|it|tt|rm)?|math(?:rm|bf|it)|mbox) ?\{([^{}]{0,500})\}"
 _RULES = [
     (re.compile(pattern, re.I | re.M), replacement)
@@ -45,6 +45,7 @@ _RULES = [
 ]
 _NUMBERED = re.compile(r"^(\*\*)?\d{1,2}[.)] ", re.M)
 _FIRST, _SECOND = (re.compile(rf"(?<![^\s*]){number}[.)] \S") for number in (1, 2))
+_ONLY_STEP = re.compile(r":\n+1[.)] \S+ \S+ \S")
 _PAIRS = dict(zip("\"'“‘«「<", "\"'”’»」>", strict=True))
 
 
@@ -53,7 +54,7 @@ def cleaned(text: str) -> str:
     text = text.replace("\r\n", "\n").translate(_NARROW)
     for pattern, replacement in _RULES:
         text = pattern.sub(replacement, text)
-    if _FIRST.search(text) and _SECOND.search(text):
+    if (_FIRST.search(text) and _SECOND.search(text)) or _ONLY_STEP.search(text):
         text = _NUMBERED.sub(r"- \1", text)
     return without_tokens(text, gap="\n")
 

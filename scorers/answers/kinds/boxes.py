@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lists, on_one_line
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.answers.statements import Claim, Stated
 from spatial_evals.scorers.answers.traces import without_reasoning
 from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, CORNERS, corners_of
 
@@ -32,6 +32,7 @@ _MENTION = re.compile(rf"(?P<nothing>{NOTHING.pattern})|(?:\[ ?)?(?:{_BOX.patter
 _OTHER_FORMAT = re.compile(r"\bcent(?:er|re)|\b[cd]_?x\b|\bwidth\b|\bz, ?[wlh]\b|\bx_?min, ?x_?max\b", re.I)
 _NO_CORNERS = re.compile(r"(?<!from )[\[(]cent(?:er|re)(?:,| and) ?(?:size|dimensions|extents?)[\])]", re.I)
 _SAYS_CORNERS = re.compile(r"\bcorners?\b|\b[xyz]_?m(?:in|ax)\b", re.I)
+_NAMES_BOX = re.compile(r"(?<!'s )\b(?:box(?:es)?|corners)\b|'s bounding|^it has $|^giving $", re.I)
 _POINTS = re.compile(rf"{_POINT}(?: ?,? ?{_POINT})+", re.I)
 
 
@@ -77,7 +78,7 @@ def _from_bounds(found: re.Match[str]) -> str:
     return str([[bounds[frozenset(end + axis)] for axis in "xyz"] for end in ("min", "max")])
 
 
-class _Boxes(Mentioned[Boxes]):
+class _Boxes(Stated[Boxes]):
     keys = (
         "(?:(?:predicted|pred|target|final) )?(?:bounding ?|b|3d )?(?:box(?:es)?|aabb|corners)(?: ?3d)?"
         "|objects|matches"
@@ -103,9 +104,6 @@ class _Boxes(Mentioned[Boxes]):
         )
         return re.sub(r"(?<=\]\])\n(?:- )?(?=\[\[)", ", ", text)
 
-    def joined(self, values: Sequence[Boxes]) -> Boxes | None:
-        return tuple(box for value in values for box in value) if self.many else super().joined(values)
-
     def bare(self, text: str) -> Boxes | None:
         text = tidied(text.removeprefix("- "))
         if NOTHING.fullmatch(text) or text.lower() in ("none", "nothing"):
@@ -121,6 +119,9 @@ class _Boxes(Mentioned[Boxes]):
         for found in _MENTION.finditer(text):
             boxes = () if found["nothing"] else self._boxes(found[0]) or None
             yield found.start(), found.end(), None if found.start() in damaged else boxes
+
+    def claim(self, before: str, after: str) -> Claim:
+        return Claim.PLAIN if _NAMES_BOX.search(before) else Claim.NAMED
 
     def _boxes(self, text: str) -> Boxes:
         found = _BOX.findall(text)

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 
 from spatial_evals.scorers.answers import cues
-from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.kinds.lists import NOTHING, in_unreadable_lists, on_one_line
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
-from spatial_evals.scorers.answers.words import VERBS
+from spatial_evals.scorers.answers.statements import IDENTIFIED, Claim, Stated
 
 Ids = tuple[int, ...]
 
-_GRAMMAR = f"{VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|{cues.ROLES}|next|best|closest"
+_GRAMMAR = f"{cues.GRAMMAR}|{cues.ROLES}|next|best|closest|rather"
 _COUNTING = (
-    "steps?|frames?|images?|views?|pictures?|figures?|see|found|find|contains?|shows?|lists?|only|all|these"
+    "steps?|frames?|views?|figures?|see|found|find|contains?|shows?|lists?|only|all|these"
     "|those|the|about|approximately|roughly|top|first|last|other|total|least|most|[xyz]"
 )
 _NAME = rf"(?!(?:{_GRAMMAR}|{_COUNTING})\b)[a-z]{{2,20}}"
@@ -25,11 +24,10 @@ _TAG = r"(?:(?:objects?|obj|items?|instances?|ids?|index|number)(?:[ _:=-]{0,3})
 _WITH_ID = r"with (?:the |an? )?(?=(?:object[ _])?id|number|index)"
 _UNIT = r" ?(?:[%°]|(?:[cm]?m|met(?:er|re)s?|units?|degrees|o'clock|x|st|nd|rd|th|d)\b)"
 # The scene graph writes "#3 office chair" and a picture's tag "3 office chair", and models answer in kind.
-_ONE = re.compile(
+_ONE = cues.cue(
     rf"(?:the )?(?:{_NAME} ){{0,3}}?(?:{_WITH_ID})?[(<]?(?P<tag>{_TAG})?"
     rf"(?:{_NAME}_)?(?P<id>\d{{1,9}})(?!{_UNIT})"
-    rf"(?:\.0)?[)>号]?(?P<name>(?: {_NAME}){{1,3}})?(?: \([a-z ]{{1,60}}\))?",
-    re.I,
+    rf"(?:\.0)?[)>号]?(?P<name>(?: {_NAME}){{1,3}})?(?: \([a-z ]{{1,60}}\))?"
 )
 _SEPARATOR = re.compile(r",? and |[,;] ?|(?<=\d) (?=#?\d)", re.I)
 _NUMBER = r"-?\d{1,20}(?:\.\d{1,20})?"
@@ -37,31 +35,34 @@ _PLACE = (
     rf"\({_NUMBER}(?:, ?{_NUMBER}){{2}}\)|\[ ?[\[(][^a-z\n]{{0,300}}?[\])] ?\]"
     r"|[\[(][-\d, ]{0,60}\.\d[-\d., ]{0,200}[\])]"
 )
-_MENTION = re.compile(
+_MENTION = cues.cue(
     rf"(?P<nothing>{NOTHING.pattern})|(?P<place>{_PLACE})|(?P<list>\[[^\[\]\n]{{0,8000}}\])"
     rf"|(?P<tag>(?<![a-z])(?:{_WITH_ID})?<?{_TAG})?(?<![\d.])(?(tag)|(?<![a-z-]))"
-    rf"(?P<id>\d{{1,9}})(?!\d|\.\d|{_UNIT})(?:>| ?号)?",
-    re.I,
+    rf"(?P<id>\d{{1,9}})(?!\d|\.\d|{_UNIT})(?:>| ?号)?"
 )
 _AFTER_NAME = re.compile(rf"\b{_NAME}[ _]\(?$", re.I)
-_AMOUNT = re.compile(
+_AMOUNT = cues.cue(
     rf"\b(?:(?!only)(?:{_COUNTING})|there (?:is|are))[ :=]{{1,3}}$"
-    r"|\b(?:distance|height|width|size|count|number of|score|confidence)\b[^,.]{0,30}$",
-    re.I,
+    r"|\b(?:distance|height|width|size|count|number of|score|confidence)\b[^,.]{0,30}$"
 )
 _RANGE = re.compile(r"(?:[-–]| through | to )#?\d{1,9}(?![.\d])")
 _BEFORE_GRAMMAR = re.compile(rf"(?! [a-z])| (?:{_GRAMMAR})\b", re.I)
+# In "stool 2 with ID=1" the first number only counts the stools.
+_ORDINAL = re.compile(r",? \(?(?:with |whose )?(?:the |an? )?(?:object )?id\b(?: is|[ :=#]){1,3}\d", re.I)
+_SINGLED = r"\b(?:(?:clos|near|f[au]rth|larg|bigg|small|tall|short|high|low|long)e(?:st|r)|\w+most|only)\b"
+_SINGLED_OUT = cues.cue(rf"\)?(?: \w+){{0,2}}? (?:is|has|stands|sits|lies|hangs)(?: \w+){{0,3}}? {_SINGLED}")
+_DESCRIBED = cues.cue(r"\)? is the (?:one \w|(?:\w+ ){4})")
 # How Chat-Scene and its successors name a proposal of their own detector.
 PROPOSAL_TOKEN = re.compile(r"<OBJ\d{1,9}>|\bOBJ0\d\d\b", re.I)
 
 
 def read_ids(reply: str, many: bool = False, prose: bool = True) -> Ids | None:
     """The ids that a reply gives: exactly one, unless ``many`` objects may fit."""
-    ids = read(reply, _Ids(many), prose)
+    ids = read(reply, ObjectIds(many), prose)
     return ids if many or (ids and len(ids) == 1) else None
 
 
-class _Ids(Mentioned[Ids]):
+class ObjectIds(Stated[Ids]):
     keys = (
         "(?:(?:predicted|pred|selected|chosen|matching|matched|target|best|final|answer|correct|referred) )?"
         "(?:(?:object|obj|instance|target) ?)?(?:ids?|objects?|targets?|match(?:es)?|list|index|choice|best)"
@@ -85,10 +86,6 @@ class _Ids(Mentioned[Ids]):
     def same(self, one: Ids, other: Ids) -> bool:
         return set(one) == set(other)
 
-    def joined(self, values: Sequence[Ids]) -> Ids | None:
-        ids = tuple(dict.fromkeys(number for value in values for number in value))
-        return ids if self.many or len(ids) == 1 else None
-
     def bare(self, text: str) -> Ids | None:
         text = tidied(text.removeprefix("- "))
         if NOTHING.fullmatch(text) or text.lower() in ("none", "nothing"):
@@ -107,6 +104,15 @@ class _Ids(Mentioned[Ids]):
             ids.append(int(found["id"]))
         return tuple(ids)
 
+    def claim(self, before: str, after: str) -> Claim:
+        subject = before[: found.start()].strip() if (found := IDENTIFIED.search(before)) else ""
+        if _SINGLED_OUT.match(after) or re.search(rf"{_SINGLED}|^(?:the )?(?:object ?)?id\b", subject, re.I):
+            return Claim.ASKED
+        # "The window is #3" finds a landmark. A target takes more words, or none.
+        is_target = subject.count(" ") > 2 or subject.lower() in ("it", "that")
+        is_target |= before.count(" ") < 2 and bool(re.fullmatch(r" (?:next to|by|near|beside)[\w ]*", after))
+        return Claim.PLAIN if is_target or _DESCRIBED.match(after) else Claim.NAMED
+
     def mentions(self, text: str) -> Iterator[tuple[int, int, Ids | None]]:
         damaged = in_unreadable_lists(text, self.bare)
         for found in _MENTION.finditer(text):
@@ -117,12 +123,8 @@ class _Ids(Mentioned[Ids]):
             elif found["list"] and (ids := self.bare(found["list"])):
                 is_whole = start not in damaged and (self.many or len(ids) == 1)
                 yield start, end, ids if is_whole else None
-            elif found["id"] and (
-                found["tag"]
-                or (
-                    not _AMOUNT.search(before)
-                    and (_AFTER_NAME.search(before) or _BEFORE_GRAMMAR.match(text, end))
-                )
-            ):
-                is_part = start in damaged or _RANGE.match(text, end)
-                yield start, end, None if is_part else (int(found["id"]),)
+            elif found["id"] and not _ORDINAL.match(text, end):
+                is_name = _AFTER_NAME.search(before) or _BEFORE_GRAMMAR.match(text, end)
+                if found["tag"] or (is_name and not _AMOUNT.search(before)):
+                    is_part = start in damaged or _RANGE.match(text, end)
+                    yield start, end, None if is_part else (int(found["id"]),)

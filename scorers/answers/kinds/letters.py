@@ -1,70 +1,67 @@
-"""Answers that are the letter of a choice, given as that letter or as the choice's text."""
+"""Answers that are the letter of a choice, given as that letter or in the choice's words."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from spatial_evals.scorers.answers import cues
-from spatial_evals.scorers.answers.conclusions import Mentioned
+from spatial_evals.scorers.answers.kinds.numbers import Number, amount
 from spatial_evals.scorers.answers.markup import cleaned, tidied
 from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.answers.statements import Claim, Stated
 from spatial_evals.scorers.answers.words import VERBS
 
 LETTERS = "ABCDEFGHIJ"
 
-_OPTION = r"(?:(?:option|choice|letter|选项) ?)"
-_LABELLED = re.compile(
-    rf"{_OPTION}?[(\[]{{0,2}}([a-j])(?:[)\]]{{0,2}}[.:]?|(?:[.:)\]]{{1,2}} ?| - | )(.+))", re.I
-)
+_OPTION = r"(?i:(?:option|choice|letter|选项?) ?)"
+_LABELLED = cues.cue(rf"{_OPTION}?[(\[]{{0,2}}([a-j])(?:[)\]]{{0,2}}[.:]?|(?:[.:)\]]{{1,2}} ?| - | )(.+))")
+_LABEL = rf"\({_OPTION}?(?P<bracketed>[A-Ja-j])\)|{_OPTION}\(?(?P<named>[A-Ja-j])\b\)?"
 # A capital A or I before a word is English, unless the word makes a statement about an option.
-_MENTION = re.compile(
-    rf"(?i:{_OPTION})\(?([A-Ja-j])\b\)?|\(([A-Ja-j])\)"
-    r"|(?<![A-Za-z\d'°-])(?<![Pp]oint )(?<![Oo]bject )(?<!position )(?<![a-z]\.)"
-    rf"(?!A (?!(?:{VERBS}|{cues.CONNECTIVES}|best)\b)[a-z\d]|I (?!is\b))([A-J])(?![A-Za-z\d'-])"
-    r"(?:\)|\.(?= [a-z(\d])|(?<![^\n].)\.(?= ))?"
-)
+_ARTICLE = rf"(?<![a-z] )A (?!(?:{VERBS}|{cues.CONNECTIVES}|best|more|corresponds)\b)[a-z\d]|I (?!is\b)"
+_LETTER = rf"(?<![A-Za-z\d'°-])(?<![a-z]\.)(?!{_ARTICLE})(?P<letter>[A-J])(?![A-Za-z\d'-])"
+_LETTER += r"(?:\)|\.(?= [a-z(\d])|(?<![^\n].)\.(?= ))?"
+_ANY_LETTER = re.compile(f"{_LABEL}|{_LETTER}")
+# Where a choice's words are only English: "no gap", "right next to", "the right choice".
+_NOT_BEFORE = {"yes": r" ?[\w-]", "no": r" ?[\w-]", "right": " (?:answer|choice|option|next|beside|behind)"}
 _REASON = re.compile(r"(?:because|since|as|which|it|the \w+ is)\b")
+# Pairs of opposites. A reply about the one has not answered a question about the other.
+_STEMS = "close|near f[au]rthe|distant dark light|bright large|bigg small tall|high|long short|low"
+_DEGREES = [cues.cue(rf"\b(?:(?:{one})e?(?:r|st)|mo(?:re|st) (?:{one})\w*)\b") for one in _STEMS.split()]
+_TOWARDS = cues.cue(r" (?:to|from) ((?:\w+ ?){1,3})")
+_VIEWER = cues.stems("camera viewer observer lens foreground front")
+_ENDS = cues.cue(r"\)?(?: (?:in|of|around|when \w+) the \w+)?\W*")
+_PLACE = cues.cue(r"\b(?:on|at|in|of|from) (?:the )?$")
+_SUBJECT = cues.cue(r"(?:^|[.,:?] |\b(?:where|direction|side|way) )(?:is|are|does|did|will|would) the (\w+)")
 
-_VERDICT = re.compile(r"\b(?:so|closest|nearest|best|correct|should be|must be)\b", re.I)
 
-
-def read_letter(reply: str, choices: Sequence[str] = ()) -> str | None:
+def read_letter(reply: str, choices: Sequence[str] = (), question: str = "") -> str | None:
     """The one option that a reply chooses: "Answer: (B), closer than C" is B, and "B or C" is nothing."""
-    return read(reply, _Letter(choices))
+    return read(reply, Letter(choices, question))
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"^(?:the|an?) ", "", tidied(text).casefold())
+    return re.sub(rf"^(?:the|an?) (?!(?:{VERBS})\b)", "", tidied(text).casefold())
 
 
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[\w-]+", text.casefold()))
-
-
-class _Letter(Mentioned[str]):
+class Letter(Stated[str]):
     keys = "(?:(?:selected|chosen|correct|best|predicted|answer) )?(?:choice|option|letter)"
     is_placed = False
 
-    def __init__(self, choices: Sequence[str]):
-        self._letters = LETTERS[: len(choices) or 4]
-        self._texts = [
-            _plain(cleaned(re.sub(rf"^\(?{letter}[.):] ", "", choice)))
-            for letter, choice in zip(LETTERS, choices, strict=False)
-        ]
+    def __init__(self, choices: Sequence[str], question: str = ""):
+        self._letters, self._question = LETTERS[: len(choices) or 4], question[-2000:]
+        pairs = zip(LETTERS, choices, strict=False)
+        self._choices = {own: cleaned(re.sub(rf"^\(?{own}[.):] ", "", text)) for own, text in pairs}
+        self._texts = {own: _plain(text) for own, text in self._choices.items()}
+        self.asked = cues.stems(self._question) - cues.stems(" ".join(self._texts.values()))
 
     def _with_text(self, text: str) -> list[str]:
         text = _plain(text)
-        return [letter for letter, own in zip(LETTERS, self._texts, strict=False) if text and own == text]
+        return [letter for letter, own in self._texts.items() if text and own == text]
 
     def prepared(self, text: str) -> str:
-        """A choice's text in bold stands for its letter."""
-
-        def lettered(bold: re.Match[str]) -> str:
-            named = self._with_text(bold[1])
-            return f"**({named[0]})**" if len(named) == 1 and len(bold[1]) > 1 else bold[0]
-
-        return re.sub(r"\*\*([^*\n]{1,200})\*\*", lettered, text) if self._texts else text
+        return re.sub(r"(?<= )'([A-J])'", r"\1", text)
 
     def bare(self, text: str) -> str | None:
         if len(text) > 500:
@@ -78,41 +75,74 @@ class _Letter(Mentioned[str]):
             return named[0]
         if not found or not letter:
             return None
-        if found[2].upper() == f"({letter})":
-            return letter
         if named := self._with_text(found[2].strip("()")) or self._with_text(found[2]):
             return letter if letter in named else None
         is_label = text[found.end(1)] in ".)]" and len(found[2].split()) <= 8
-        is_remark = re.search(rf"\b(?:{VERBS})\b|:", found[2]) or cues.DENIED_AFTER.search(found[2])
-        return letter if is_label and not is_remark and not _MENTION.search(found[2]) else None
+        is_remark = re.search(rf"\b(?:{VERBS})\b|:", found[2]) or cues.DENIAL.search(found[2])
+        return letter if is_label and not is_remark and not _ANY_LETTER.search(found[2]) else None
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
-        if self._with_text(answer) and gap.strip("* ") in (",", ";") and not _REASON.match(rest):
+        is_remark = _REASON.match(rest) or rest.count(" ") > 3 or _plain(answer) in ("yes", "no")
+        if self._with_text(answer) and gap.strip("* ") in (",", ";") and not is_remark:
             return False  # "left, then right" is not the choice "left"
-        if not marked and any(rest.casefold().startswith(f"{own} ") for own in self._texts):
+        if not marked and rest.casefold().startswith(tuple(f"{own} " for own in self._texts.values())):
             return False  # "A. kettle is too far" weighs a choice
         # "B. kettle" contradicts itself if the kettle is A.
         named = self._with_text(rest[:500].strip("()"))
         return super().explains(answer, gap, rest, marked) and (not named or self.bare(answer) in named)
 
-    def repeats(self, answer: str, text: str) -> bool:
-        return answer in self._named_in(text) or super().repeats(answer, text)
+    @cached_property
+    def counts(self) -> dict[float | None, str]:
+        """Each choice's letter by its value, if all of them are numbers."""
+        amounts = [(found[0], letter) for letter, text in self._texts.items() if (found := amount(text))]
+        return dict(amounts) if len(dict(amounts)) == len(self._texts) else {}
 
-    def ends_otherwise(self, answer: str, text: str) -> bool:
-        last = cues.sentences(text[-2000:].strip())[-1]
-        is_verdict = _VERDICT.search(last) or cues.CONCLUDING.search(last)
-        return bool(is_verdict and self._named_in(last) and not self.repeats(answer, last))
-
-    def _named_in(self, text: str) -> list[str]:
-        """The letters of the choices whose text occurs."""
-        words = f" {_words(text)} "
-        return [
-            letter for letter, own in zip(LETTERS, self._texts, strict=False) if f" {_words(own)} " in words
-        ]
+    @cached_property
+    def _mention(self) -> re.Pattern[str]:
+        """A letter or a choice's words. A letter alone is none where it may name something else."""
+        held = {own: {m["letter"] for m in re.finditer(_LETTER, t)} for own, t in self._choices.items()}
+        is_taken = any(names - {own} for own, names in held.items())
+        is_taken |= not any(held.values()) and bool(re.search(r"[a-z] [A-H]\b(?![.)] )", self._question))
+        parts = [_LABEL]
+        for own, text in sorted(self._texts.items(), key=lambda pair: -len(pair[1])):
+            is_distinct = len(self._with_text(text)) == 1 and re.search(r"\w", text)
+            if is_distinct and (is_taken or not held[own]) and not self.counts:
+                words = "[ ,-]+".join(map(re.escape, re.split("[ ,-]+", text))) + "(?:-hand|wards?)?"
+                follows = _NOT_BEFORE.get(text, r"\.\d")
+                parts.append(rf"(?<![\w.-])(?P<{own}>(?i:{words}))(?![\w-]|{follows})")
+        return re.compile("|".join(parts if is_taken else [*parts, _LETTER]))
 
     def mentions(self, text: str) -> Iterator[tuple[int, int, str | None]]:
-        for found in _MENTION.finditer(text):
-            if (letter := found[found.lastindex or 0].upper()) in self._letters:
-                label = re.split(r"\. |[\n;]", text[found.end() : found.end() + 500], maxsplit=1)[0]
-                named = self._with_text(label.strip(" .()"))
-                yield found.start(), found.end(), None if named and letter not in named else letter
+        for found in self._mention.finditer(text):
+            group, end = found.lastgroup or "", found.end()
+            if (letter := group if len(group) == 1 else found[group].upper()) in self._letters:
+                label = re.split(r"\. |[\n;]", text[end : end + 500], maxsplit=1)[0]
+                named = self._with_text(label.strip(" .()")) if len(group) > 1 else []
+                end += len(label.rstrip(". ")) if self.counts and named else 0
+                yield found.start(), end, None if named and letter not in named else letter
+
+    def claim(self, before: str, after: str) -> Claim:
+        clause, asked = f"{before} {after}", " ".join([self._question, *self._texts.values()])
+        wanted = [at for at, degree in enumerate(_DEGREES) if degree.search(asked)]
+        for at, found in enumerate(degree.search(clause) for degree in _DEGREES):
+            if found and at ^ 1 in wanted:
+                return Claim.NAMED if at in wanted else Claim.DENIED
+            if found and at in wanted:
+                goal = (towards := _TOWARDS.match(clause, found.end())) and cues.stems(towards[1])
+                is_elsewhere = goal and found.re.search(self._question) and not goal & (self.asked | _VIEWER)
+                return Claim.NAMED if is_elsewhere else Claim.ASKED
+        is_polar = not cues.stems(clause) and {"yes", "no"} <= {*self._texts.values()}
+        if is_polar or any(more in asked for more in re.findall(r"mo(?:re|st) (?!likely)\w{4}", clause)):
+            return Claim.ASKED
+        if subjects := _SUBJECT.findall(self._question):  # "Is the camera moving left or right?"
+            subject = rf"(?:^it|\b{subjects[-1]})\b(?!'s)(?!.*\b(?:the|an?) \w+ (?:is|are)\b)"
+            return Claim.ASKED if re.search(subject, before, re.I) else Claim.NAMED
+        is_last = _ENDS.fullmatch(after) and before.count(" ") > 1 and not _PLACE.search(before)
+        is_apt = not wanted and (len(self.asked) < 3 or cues.stems(after) & self.asked)
+        is_plain = is_last or (is_apt and re.match(r" is (?:the|most|more|closer|closest|nearer) ", after))
+        return Claim.ASKED if self.echoes(clause) else Claim.PLAIN if is_plain else Claim.NAMED
+
+    def stated(self, text: str, marked: bool = False, outright: bool = False) -> str | None:
+        if self.counts and not _ANY_LETTER.search(text):
+            return self.counts.get(Number(None, self._question).stated(text, marked, outright))
+        return super().stated(text, marked, outright)

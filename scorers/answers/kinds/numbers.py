@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 
 from spatial_evals.scorers.answers import cues
-from spatial_evals.scorers.answers.conclusions import Mentioned
 from spatial_evals.scorers.answers.markup import tidied
 from spatial_evals.scorers.answers.reading import read
+from spatial_evals.scorers.answers.statements import IDENTIFIED, SLOT, Claim, Clause, Stated
 from spatial_evals.scorers.answers.words import NUMBER_WORDS, VERBS
 
 _TOKEN = re.compile(r"(-?\d+(?:\.\d+)?)|[a-z]+")
@@ -55,25 +55,30 @@ _NUMBER = (
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,6}}))(?:[ -]?{_UNIT})?"
 )
 _VAGUE = "another|several|a few|a pair|a couple|dozens?|half|twice|double|plus an?"
-_MENTION = re.compile(rf"{_NUMBER}|\b(?P<vague>{_VAGUE})\b(?! [\d(])", re.I)
-_BARE = re.compile(
+_NONE = r"\b(?:no|none of the|(?:do not|don't) see any)(?= (?P<lacking>\w+(?: \w+)?))"
+_MENTION = re.compile(rf"{_NUMBER}|(?<!one )(?<!after )\b(?P<vague>{_VAGUE})\b(?! [\d(])|{_NONE}", re.I)
+_BARE = cues.cue(
     rf"\[?(?:(?:about|approximately|approx\.?|around|roughly|[~≈]|大?约) ?)?{_NUMBER}"
-    rf"(?: (?!(?:{VERBS}|{cues.CONNECTIVES}|{cues.PREPOSITIONS}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
-    r"[个把张]?\]?",
-    re.I,
+    rf"(?: (?!(?:{cues.GRAMMAR}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
+    r"[个把张]?\]?"
 )
 _ASKED_UNIT = re.compile(rf"\bin {_UNIT}", re.I)
-_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|that|each|which|no) $", re.I)
+_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|each|which|no) $", re.I)
 _NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
 _PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{VERBS}|next|another|that)\b", re.I)
-_RESTATED = re.compile(r"\d ?[a-z²]{1,12} \((?:about |approximately |roughly |[~≈] ?)?$")  # 2 m (200 cm)
-_BOUND = re.compile(
-    r"(?:\b(?:at least|at most|up to|over|under)|\d ?(?:[-–/]|to|point)|[√{^]|sqrt\() ?$", re.I
-)
+_RESTATED = cues.cue(rf"(?:\d|\b{_WORD})[^().\n]{{0,30}} \([^()]*$")  # 2 m (200 cm), 3 (two red, one blue)
+_BOUND = cues.cue(r"(?:\b(?:at least|at most|up to|over|under|than)|\d ?(?:[-–/]|to|point)|[√{^]|sqrt\() ?$")
 _GOES_ON = re.compile(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+| ?[\\^√π¼-¾]", re.I)
 # "one desk lamp and a floor lamp"
 _ONE_MORE = re.compile(r"(?: \w+){0,2} (\w{3,20}?)s?\b[^.:(]{0,40} and an? (?:\w+ )?\1\b", re.I)
+_TERM = re.compile(r"(?:[^=≈.,:\n]|\.\d){0,120}[=≈] ?\d")
 _OTHER_UNIT = re.compile(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengths|widths))\b", re.I)
+_TOTAL = cues.cue(r"\b(?:total|altogether|in all|(?:is|are) left|(?:i|my)(?:'\w+| \w+)? (?:estimate|say))\b")
+_YARDSTICK = cues.cue(r"\b(?:typical\w*|standard|usual\w*|average|assum\w+|each|per|using|frame|step)\b|^- ")
+_ADDS = cues.cue(rf"\b(?:also|plus|adds?|other \w+ is)\b|{SLOT} (?:more|other|addit)|^ ?and an? ")
+_FINDS = cues.cue(r"\b(?:there (?:is|are|appear)|see|count|identify|has|shows|contains)\b")
+_PLACE = cues.cue(rf"\b(?:{cues.PREPOSITIONS})\b(.*)")
+_SIDES = {"long": "long|length", "wide": "wid", "tall": "tall|hei", "high": "high|tall|hei", "deep": "de[ep]"}
 _AMOUNT = re.compile(_NUMBER, re.I)
 
 Unit = tuple[float, int]  # its length in metres and its power
@@ -81,21 +86,21 @@ Unit = tuple[float, int]  # its length in metres and its power
 
 def read_number(reply: str, question: str = "") -> float | None:
     """The number that a reply gives, converted if the question asks for another unit than it names."""
-    return read(reply, _Number(asked_unit(question)))
+    return read(reply, Number(asked_unit(question), question))
 
 
 def read_amount(reply: str, unit: Unit | None) -> tuple[float, Unit | None] | None:
     """As ``amount``, for a reply that may explain itself. A number out of prose is in ``unit``."""
     if bare := amount(reply):
         return bare
-    number = read(reply, _Number(unit))
+    number = read(reply, Number(unit))
     return None if number is None else (number, unit)
 
 
 def amount(text: str) -> tuple[float, Unit | None] | None:
     """The number and any unit of a text that holds no more."""
     found = _AMOUNT.fullmatch(text.strip().removesuffix(".")) if len(text) < 200 else None
-    number = _Number(None).value(found) if found else None
+    number = Number(None).value(found) if found else None
     return None if number is None else (number, _unit(found))
 
 
@@ -117,13 +122,17 @@ def _unit(found: re.Match[str] | None) -> Unit | None:
     return size, 2 if found["square"] or found["squared"] else 1
 
 
-class _Number(Mentioned[float]):
+class Number(Stated[float]):
     is_placed = False
 
-    def __init__(self, asked: Unit | None):
-        self._asked = asked
+    def __init__(self, asked: Unit | None, question: str = ""):
+        self._asked, self._question = asked, question.lower()
+        self.asked = cues.stems(question)
         sides = "" if self._asked and self._asked[1] == 2 else "|distance|length"
         self.keys = f"(?:estimated |total )?(?:value|number|count|total|estimate|size|area{sides})"
+
+    def prepared(self, text: str) -> str:
+        return text.replace(" a single ", " one ")
 
     def bare(self, text: str) -> float | None:
         found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
@@ -136,17 +145,44 @@ class _Number(Mentioned[float]):
     def mentions(self, text: str) -> Iterator[tuple[int, int, float | None]]:
         for found in _MENTION.finditer(text):
             start, end = found.span()
-            before = text[max(start - 12, 0) : start]
-            is_pronoun = found[0].lower() == "one" and _PRONOUN.match(text, end)
-            is_restated = _RESTATED.search(text, max(start - 40, 0), start)
-            if is_restated or _LABEL.search(before) or _NO_AMOUNT.match(text, end) or is_pronoun:
+            if "how many" in self._question and cues.stems(found["lacking"] or "") & self.asked:
+                yield start, end, 0.0
+            if found["lacking"] or _TERM.match(text, end):  # a term's result follows
                 continue
-            unit = _unit(found)
-            if unit and self._asked and unit[1] != self._asked[1]:  # a side, where the area is asked
+            before = text[max(start - 12, 0) : start]
+            is_pronoun = found[0].lower() == "one" and (_PRONOUN.match(text, end) or before.endswith("that "))
+            is_restated = _RESTATED.search(text, max(start - 80, 0), start)
+            is_side = (unit := _unit(found)) and self._asked and unit[1] != self._asked[1]  # of an area
+            if is_restated or is_side or is_pronoun or _LABEL.search(before) or _NO_AMOUNT.match(text, end):
                 continue
             goes_on = any(cue.match(text, end) for cue in (_GOES_ON, _ONE_MORE, _OTHER_UNIT))
             is_vague = found["vague"] or _BOUND.search(before) or goes_on
             yield start, end, None if is_vague else self.value(found)
+
+    def claim(self, before: str, after: str) -> Claim:
+        if _TOTAL.search(f"{before} {after[:40]}"):
+            return Claim.CHOSEN
+        side, wanted = _SIDES.get(after[1:5]), "long" if "longest" in self._question else self._question
+        if _YARDSTICK.search(before) or after[:4] == " is " or (side and not re.search(side, wanted or side)):
+            return Claim.NAMED
+        # "2 chairs by the door" and "two of them are red" may be some of the chairs.
+        place = _PLACE.search(after) or _PLACE.match(before)
+        is_all = not (place and cues.stems(place[1]) - self.asked) and not after.startswith(" of ")
+        is_whole = _FINDS.search(before) or IDENTIFIED.search(before) or self.echoes(before + after)
+        return Claim.ASKED if is_all and is_whole else Claim.PLAIN
+
+    def is_rival(self, other: Clause, own: Clause) -> bool:
+        """Sums come before their result, and "one is red" after "there are 4" only says more of them."""
+        is_step = own.concludes and other.sentence < own.sentence + (not other.concludes)
+        is_part = _FINDS.search(own.text) and not _FINDS.search(other.text) and other.claim < Claim.ASKED
+        return (other.value != own.value or own.claim == Claim.PLAIN) and not is_part and not is_step
+
+    def goes_on(self, own: Clause, rest: str) -> bool:
+        """To count more, or to count what was asked for."""
+        counted = {stem for part in cues.sentences(rest) if SLOT in part for stem in cues.stems(part)}
+        is_nearer = counted & self.asked - cues.stems(own.text) and not own.concludes
+        is_some = re.match(rf",? (?:and|plus) (?:\w+ )?{SLOT}", rest) or _ADDS.search(own.text)
+        return bool(is_nearer or is_some or (own.claim == Claim.PLAIN and _ADDS.search(rest)))
 
     def value(self, found: re.Match[str]) -> float | None:
         if digits := found["digits"]:

@@ -10,19 +10,17 @@ from spatial_evals.scorers.answers.reading import Kind, read
 from spatial_evals.scorers.answers.traces import without_reasoning
 from spatial_evals.scorers.answers.words import BARE_WORDS, is_sentence, word_count
 
-_HEADING = re.compile(
+_HEADING = cues.cue(
     r"\bstep \d|\b(?:reasoning|analysis|explanation|solution|conclusion|summary|answer|step.by.step"
     r"|observations?|description|overview|calculations?|approach|thoughts?|assumptions?|details|response"
-    r"|confidence|regards|scene)\b",
-    re.I,
+    r"|confidence|regards|scene)\b"
 )
-_NOT_AN_ANSWER = re.compile(
+_NOT_AN_ANSWER = cues.cue(
     r"^(?:[-*•#|]+|\d+[.)]) |:(?!\d)|[?=<>{}]|\b(?:is|are|because)\b|[,(]$"
     r"|^\W*(?:let|looking|based|given|according|sure|ok|okay|alright|hmm|well|certainly|of course|here|hope"
     r"|thanks?|i|assistant|sorry|wait|however|therefore|so|(?:good|great) question|not sure|it's|there's"
     r"|good luck|interesting|great|cheers|note|understood|got it|easy|tricky|done"
-    r"|(?:first|next|now|then)(?=,))\b",
-    re.I,
+    r"|(?:first|next|now|then)(?=,))\b"
 )
 _POLAR = re.compile(r"yes|no|是的?|不是|否|да|нет|oui|non|ja|nein|sí", re.I)
 _REASON = re.compile(r"(?:because|since|as (?:the|it|there|they|shown|seen)|which|given)\b|因为|由于", re.I)
@@ -36,10 +34,9 @@ _BOLD = re.compile(
 )
 _HEDGED = re.compile(r"^it(?: is|'s| could be) either\b|\*\* or (?:the |an? )?\*\*", re.I)
 _PREMISE = re.compile(r"\b(?:since|because|if|given|while|although)\b[^,.:\n]*\Z", re.I)
-_GOES_FURTHER = re.compile(
+_GOES_FURTHER = cues.cue(
     r"^ (?:is|are) (?:too|not)\b|(?:, |[.;] |\n)(?:so|therefore|thus|hence),? (?:the|yes|no)\b"
-    r"|[.!]\s+(?:wait|actually)\b",
-    re.I,
+    r"|[.!]\s+(?:wait|actually)\b"
 )
 _SENTENCE_END = re.compile(r"(?<=[\w)*\"”])(?<!\.\w)[.!] (?=[^\Wa-z\d])")
 
@@ -71,19 +68,14 @@ class _Phrase(Kind[str]):
         if _NOT_AN_ANSWER.search(text.lstrip("*<").rstrip("*>")) or _HEADING.search(text):
             return None
         emphasised = _BOLD.findall(text)
-        return _answer(emphasised[0][1] if len(emphasised) == 1 and self._is_bold_alone(text) else text)
-
-    @staticmethod
-    def _is_bold_alone(text: str) -> bool:
-        return not re.search(r"\b(?:not|and|no)\b|,", _BOLD.sub(r"\1", text))
+        is_alone = len(emphasised) == 1 and not re.search(r"\b(?:not|and|no)\b|,", _BOLD.sub(r"\1", text))
+        return _answer(emphasised[0][1] if is_alone else text)
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         if not marked and _TURNS.match(rest):
             return False
         gap, is_polar = gap.strip("* "), _POLAR.fullmatch(tidied(answer))
-        if _REASON.match(rest) or ((marked or gap == ",") and rest.startswith("as ")):
-            return True
-        if _DETAIL.match(rest):
+        if _REASON.match(rest) or _DETAIL.match(rest) or ((marked or gap == ",") and rest.startswith("as ")):
             return True
         if gap == ":" or (not gap and not rest.startswith("(")) or cues.OR.match(rest):
             return False
@@ -98,43 +90,30 @@ class _Phrase(Kind[str]):
     def repeats(self, answer: str, text: str) -> bool:
         return bool(re.search(rf"(?<!not )(?<![a-z]){re.escape(answer)}(?![a-z])", text, re.I))
 
-    def concluded(self, text: str) -> str | None:
-        return None
-
-    def implied(self, text: str, marked: bool) -> str | None:
+    def stated(self, text: str, marked: bool = False, outright: bool = False) -> str | None:
         if marked:
             text = _SENTENCE_END.split(text.partition("\n")[0] if text.count("\n") > 20 else text, 1)[0]
             text = re.split(r",? because |, since ", text, maxsplit=1)[0]
-        if _HEDGED.search(text) or (marked and " or " in text and not is_sentence(text)):
+        if outright or _HEDGED.search(text) or (marked and " or " in text and not is_sentence(text)):
             return None
         if cues.declines(text) and (word_count(text) > BARE_WORDS or text.startswith("I")):
             return None
         return _answer(self._emphasised(text) or text)
 
     def _emphasised(self, text: str) -> str | None:
-        """The only bold phrase of the text or of its concluding sentence, headings and denials aside."""
-        text = text.replace("**not**", "not")
-        last = cues.sentences(text[-2000:])[-1]
-        for part in (text, last) if cues.CONCLUDING.search(last) else (text,):
-            phrases = {
-                tidied(phrase).lower(): phrase
-                for denial, phrase, colon in _BOLD.findall(part)
-                if not (denial not in ("", "of") or colon or phrase.endswith(":"))
-                and not _HEADING.search(phrase)
-                and "#" not in phrase
-                and f" {tidied(phrase).lower()} " not in f" {self._asked} "
-            }
-            if len(phrases) == 1:
-                phrase = phrases.popitem()[1]
-                return None if _is_a_step(phrase, part) else phrase
-        return None
-
-
-def _is_a_step(phrase: str, text: str) -> bool:
-    """Whether a bold phrase is a heading, a premise, rejected, or followed by a conclusion about more."""
-    before, _, after = text.rpartition(f"**{phrase}**")
-    is_heading = before[-1:] == after[:1] == "\n" and not before.rstrip().endswith(":")
-    return bool(is_heading or _PREMISE.search(before[-200:]) or _GOES_FURTHER.search(after[:2000]))
+        """The only bold phrase of the text, unless it is a heading, a premise or a step."""
+        phrases = {
+            tidied(phrase).lower(): phrase
+            for denial, phrase, colon in _BOLD.findall(text.replace("**not**", "not"))
+            if not (denial not in ("", "of") or colon or _HEADING.search(phrase) or re.search("#|:$", phrase))
+            and f" {tidied(phrase).lower()} " not in f" {self._asked} "
+        }
+        if len(phrases) != 1:
+            return None
+        before, _, after = text.rpartition(f"**{(phrase := phrases.popitem()[1])}**")
+        is_heading = before[-1:] == after[:1] == "\n" and not before.rstrip().endswith(":")
+        is_step = _PREMISE.search(before[-200:]) or _GOES_FURTHER.search(after[:2000])
+        return None if is_heading or is_step else phrase
 
 
 def _answer(text: str) -> str | None:

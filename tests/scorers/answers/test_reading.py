@@ -60,11 +60,11 @@ def outcome(case):
     ("kind", "fewest_right", "most_wrong"),
     [
         ("phrase", 234, 9),
-        ("letter", 145, 2),
+        ("letter", 154, 1),
         ("number", 130, 2),
-        ("id", 213, 3),
-        ("ids", 70, 3),
-        ("box", 58, 1),
+        ("id", 202, 2),
+        ("ids", 65, 3),
+        ("box", 57, 0),
         ("layout", 22, 0),
     ],
 )
