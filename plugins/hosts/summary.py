@@ -20,7 +20,9 @@ from spatial_evals.scorers.resampling import Estimate
 from spatial_evals.scoring import main_metrics
 from spatial_evals.signature import short_hash
 
-_COUNTS = ("items", "missing", "unparsed", "truncated")
+_COUNTS = ("items", "missing", "unparsed", "truncated", "from_prose")
+_READER_COUNTS = ("from_reader", "reader_rejected", "reader_failures")
+_WITHOUT = "_without_reader"
 
 
 def item_scores(evaluation: Evaluation, item: Item, prediction: Prediction) -> dict[str, float]:
@@ -55,6 +57,8 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
             numbered = chain([plain], (f"{plain}_{number}" for number in count(2)))
             name = next(name for name in numbered if name not in values)
             values |= {name: score.value, f"{name}_stderr": score.stderr}
+    for name in main_metrics(evaluation) if evaluation.reader else ():
+        values[name + _WITHOUT] = report.without_reader.get(name, undefined).value
     for name in count_names(evaluation):
         values[name] = report.counts.get(name, 0)
     if left_out := len(evaluation.left_out) + len(evaluation.selection) - len(evaluation.items):
@@ -72,14 +76,16 @@ def mean_table(evaluation: Evaluation, reports: Sequence[Report]) -> dict[str, f
 
 
 def count_names(evaluation: Evaluation) -> list[str]:
-    return [*_COUNTS, *(name for scorer in evaluation.scorers for name in scorer.count_names)]
+    own = _COUNTS + _READER_COUNTS if evaluation.reader else _COUNTS
+    return [*own, *(name for scorer in evaluation.scorers for name in scorer.count_names)]
 
 
 def shown(evaluation: Evaluation, values: Mapping[str, float]) -> dict[str, float]:
     """The part of a table that goes into the host's results."""
     if not evaluation.settings.brief:
         return dict(values)
-    main = [name + part for name in main_metrics(evaluation) for part in ("", "_stderr")]
+    parts = ("", "_stderr", _WITHOUT) if evaluation.reader else ("", "_stderr")
+    main = [name + part for name in main_metrics(evaluation) for part in parts]
     return {name: values[name] for name in (*main, *count_names(evaluation))}
 
 
@@ -112,6 +118,8 @@ def conclude(
     for name in names:
         value, low, high = (table[name + part] for part in ("", "_low", "_high"))
         interval = "" if math.isnan(low) else f"   95% interval {low:.2f} to {high:.2f}"
+        if not math.isnan(without := table.get(name + _WITHOUT, math.nan)):
+            interval += f"   without the reader {without:.2f}"
         lines.append(
             f"  {name:{max(map(len, names))}} {'-' if math.isnan(value) else f'{value:.2f}':>7}{interval}"
         )

@@ -37,7 +37,9 @@ from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
 from spatial_evals.failures import failure, may_be_scored, no_score
-from spatial_evals.judge.verdicts import judge_all
+from spatial_evals.judge import reader
+from spatial_evals.judge.options import ReaderOptions
+from spatial_evals.judge.verdicts import for_each, judge_all
 from spatial_evals.options import (
     EXTERNAL,
     NO_CONTROL,
@@ -52,12 +54,13 @@ from spatial_evals.options import (
 )
 from spatial_evals.recipe import Part, Recipe, Side
 from spatial_evals.records import Failure, Hints, Item, Prediction, Presentation, Prompt, Question, Reply
-from spatial_evals.report import Report, ScoredItem, build_report, measure
+from spatial_evals.report import Report, ScoredItem, build_report, estimates, measure
 from spatial_evals.run import Run
 from spatial_evals.scene.opening import open_scenes
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scorers.answers import extraction
 from spatial_evals.scorers.metric import Metric, Scorer
+from spatial_evals.scorers.resampling import Estimate
 from spatial_evals.selection import sample_of, shard_of, subset_of
 from spatial_evals.signature import interleaved, short_hash, with_options
 from spatial_evals.wording import Wording
@@ -145,6 +148,7 @@ class Evaluation:
         self.scenes.shows_viewer = bool(viewer) and viewer != "none"
         self._unmoved: dict[str, MissingDataError] = {}
         self.wording = Wording(self.benchmark, bool(self.context and self.context.sends_points))
+        self.reader = self._reader(self._take(ReaderOptions, Shapes.SCORE, self._plugins_names()))
 
         self._plugins: list[Scorer] = []
         for name in dict.fromkeys(entry.metrics + settings.metrics):
@@ -152,6 +156,19 @@ class Evaluation:
             self._plugins.append(plugin(entry, self._take(plugin.options_model, Shapes.SCORE)))
         self._refuse_unknown_options()
         self._require_true_ids()
+
+    def _reader(self, options: ReaderOptions) -> reader.Reader | None:
+        if not options.is_named:
+            return None
+        if self.entry.extractor not in reader.KINDS:  # lm-eval gives every task of a run the same options
+            inform(f"The option reader has no effect on {self.entry.name}, whose answers are whole replies.")
+            return None
+        if self.settings.extract == "none":
+            raise OptionError(
+                "A reader takes answers out of replies, and extract=none scores replies as they are. "
+                "Set extract to answer, or leave out the reader."
+            )
+        return reader.Reader(options, self.entry.extractor, self._by_rules, self.wording.is_echo)
 
     def _require_true_ids(self, items: Sequence[Item] = ()) -> None:
         """Refuse other objects where ids must be the true ones. With items, a user's table is examined."""
@@ -324,6 +341,8 @@ class Evaluation:
         self.check_prompts(items or self.items)
         for scorer in self.scorers:
             scorer.check()
+        if self.reader:
+            self.reader.client.check()
 
     @_noting
     def check_prompts(self, items: Sequence[Item]) -> None:
@@ -367,7 +386,8 @@ class Evaluation:
     @cached_property
     def _score_fields(self) -> dict[str, str]:
         extract = extraction.describe(self.entry.extractor) if self.settings.extract == "answer" else "none"
-        fields = {"extract": extract, "protocol": self.settings.protocol}
+        read_by = {"reader": self.reader.name} if self.reader else {}
+        fields = {"extract": extract, **read_by, "protocol": self.settings.protocol}
         for scorer in self.scorers:
             fields |= scorer.signature()
         return fields
@@ -518,6 +538,20 @@ class Evaluation:
 
     def predict(self, reply: Reply, malformed: str = "raise") -> Prediction:
         """The reply with its answer taken out. A value that cannot be an answer raises, or is ``wrong``."""
+        prediction = self._by_rules(reply, malformed)
+        if not (self.reader and reply.reading):
+            return prediction
+        read = self.reader.with_stored(self.items_by_id[reply.id], prediction, reply.reading)
+        return replace(read, judgement=reply.judgement) if read.ok else read
+
+    def with_readings(self, predictions: Sequence[Prediction]) -> list[Prediction]:
+        """After asking the reader, if there is one, about the replies that are left for it."""
+        items = [self.items_by_id[prediction.id] for prediction in predictions]
+        if not (self.reader and any(map(self.reader.wants, items, predictions))):
+            return list(predictions)
+        return for_each(self.reader.read, items, predictions)
+
+    def _by_rules(self, reply: Reply, malformed: str = "raise") -> Prediction:
         try:
             prediction = self.wording.predict(reply, self.items_by_id[reply.id])
         except InputError:
@@ -525,7 +559,11 @@ class Evaluation:
                 raise
             prediction = Prediction(reply.id, "unparsed", reply.content)
         has_facts = reply.truncated or reply.failure or reply.usage
-        return replace(prediction, call=replace(reply, judgement=None)) if has_facts else prediction
+        return (
+            replace(prediction, call=replace(reply, judgement=None, reading=None))
+            if has_facts
+            else prediction
+        )
 
     def run(self, replies: Iterable[Reply | Prediction], partial: bool = False, **others: Any) -> Run:
         """The replies as a run of this evaluation's items or, with ``partial``, of those with a reply."""
@@ -565,11 +603,21 @@ class Evaluation:
         items, predictions = self.read(run)
         failures = [found for p in predictions if p.call and (found := p.call.failure)]
         self._require_scorable(failures, predictions, "Ask those items again.")
+        predictions = self.with_readings(predictions)
+        self._require_heard("reader", [p.reading for p in predictions], predictions)
         predictions = judge_all(self.scorers, items, predictions)
-        errors = [p.judgement["error"] for p in predictions if p.judgement and "error" in p.judgement]
-        failures = [failure("judge", str(error)) for error in errors]
-        self._require_scorable(failures, predictions, "Score the replies again to retry them.")
+        self._require_heard("judge", [p.judgement for p in predictions], predictions)
         return items, measure(self.scorers, items, predictions)
+
+    def _require_heard(self, role: str, records: list[Any], predictions: list[Prediction]) -> None:
+        failures = [failure(role, str(one["error"])) for one in records if one and "error" in one]
+        self._require_scorable(failures, predictions, "Score the replies again to retry them.")
+
+    def _without_reader(self, items: Sequence[Item], scored: Sequence[ScoredItem]) -> dict[str, Estimate]:
+        read = [item.prediction for item in scored]
+        plain = [self._by_rules(p.as_reply(), "wrong") if p.source == "reader" else p for p in read]
+        scorers = [scorer for scorer in self.scorers if not any(map(scorer.wants_judgement, plain))]
+        return estimates(scorers, items, [item.statistics for item in measure(scorers, items, plain)])
 
     def _require_scorable(self, failures: list[Failure], predictions: list[Prediction], rerun: str) -> None:
         answered = sum(prediction.reply is not None for prediction in predictions) if failures else 0
@@ -591,6 +639,8 @@ class Evaluation:
         )
         run = replace(run, notes=list(dict.fromkeys([*run.notes, *self.notes])))
         report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
+        if self.reader:
+            report = replace(report, without_reader=self._without_reader(items, scored))
         if "benchmark" in run.recorded and len(items) + unasked < len(self.selection):
             note = f"Scored over the {len(items):,} items that were asked, of {len(self.selection):,}."
             report = replace(report, warnings=[note, *report.warnings])

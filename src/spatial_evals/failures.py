@@ -12,6 +12,7 @@ from spatial_evals.records import Failure, Reply
 FIRST_PAUSE = 1.0  # seconds before the first retry; it doubles each time
 _LONGEST_PAUSE = 60
 _LONGEST_WORDS = 300
+_HELPERS = ("judge", "reader")
 _REMEDIES = {
     "key": "Check the API key, and that it may use this model.",
     "limit": "Send fewer requests at a time, or raise the account's limit.",
@@ -27,6 +28,7 @@ _REMEDIES = {
     "rejected": "Check the model's name and the generation settings.",
     "refusal": "The service refused or filtered the request; try another deployment or context.",
     "judge": "Check the judge, or name another. The grades that it gave are kept.",
+    "reader": "Check the reader, or name another. What it has read is kept.",
 }
 
 
@@ -40,7 +42,7 @@ def explained(failures: Collection[Failure]) -> list[str]:
     """A line for each kind of cause: how often, its first words, and the remedy."""
     words = {found.kind: found.words for found in reversed(list(failures))}
     return [
-        f"{count:,} {'call' if count == 1 else 'calls'}{' to the judge' * (kind == 'judge')} failed: "
+        f"{count:,} {'call' if count == 1 else 'calls'}{f' to the {kind}' * (kind in _HELPERS)} failed: "
         f'"{words[kind]}". {_REMEDIES.get(kind, "")}'.strip()
         for kind, count in Counter(found.kind for found in failures).most_common()
     ]

@@ -18,7 +18,7 @@ EXTERNAL = "external"  # the context of predictions that were made outside the h
 NO_CONTROL = "none"
 PRESENT = "present"  # the subset of the items whose scenes are here
 # A plugin may have an option of one of these names, which then is the plugin's alone.
-SHADOWABLE = ("sample", "system", "instruction", "cot", "prompt_file")
+SHADOWABLE = ("sample", "system", "instruction", "cot", "prompt_file", "reader")
 QUOTING = (
     "Quote it within the argument: -T 'system=\"TEXT\"' in Inspect, "
     "--metadata 'spatial_system=\"TEXT\"' in lm-eval"

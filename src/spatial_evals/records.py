@@ -185,6 +185,7 @@ class Reply:
     judgement: Mapping[str, Any] | None = None  # a judge's stored verdict on it
     failure: Failure | None = None  # why there is no content, where a call is known to have failed
     usage: Usage | None = field(default=None, compare=False)  # its tokens and seconds
+    reading: Mapping[str, Any] | None = field(default=None, compare=False)  # what a reader made of it
 
     def __post_init__(self) -> None:
         if self.failure:  # what a failed call left behind is no reply
@@ -212,10 +213,11 @@ class Reply:
 
     @classmethod
     def stored(cls, item_id: str, content: Any, facts: Mapping[str, Any]) -> Reply:
-        """From a record that holds ``facts``, and perhaps a ``judgement``."""
+        """From a record that holds ``facts``, and perhaps a ``judgement`` and a ``reading``."""
         failure, usage = facts.get("failure"), facts.get("usage")
         how = Failure(*failure) if failure else None, Usage(**usage) if usage else None
-        return cls(item_id, content, bool(facts.get("truncated")), facts.get("judgement"), *how)
+        is_cut_off = bool(facts.get("truncated"))
+        return cls(item_id, content, is_cut_off, facts.get("judgement"), *how, facts.get("reading"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -229,6 +231,10 @@ class Prediction:
     ranked: tuple[str, ...] = ()  # every candidate, best first, when the reply was a list of texts
     judgement: Mapping[str, Any] | None = None
     call: Reply | None = field(default=None, compare=False, repr=False)  # if it has any ``facts``
+    source: Literal["prose", "reader"] | None = field(default=None, compare=False)
+    """Where the answer came from, unless it was marked or stood alone."""
+    reading: Mapping[str, Any] | None = field(default=None, compare=False)
+    """What the reader said, if it was asked."""
 
     @property
     def ok(self) -> bool:
@@ -238,4 +244,8 @@ class Prediction:
     def as_reply(self) -> Reply:
         """The reply that this was read from, with how it ended and what it took."""
         call = self.call or Reply(self.id, self.reply, self.status == "truncated")
-        return replace(call, judgement=self.judgement) if self.judgement else call
+        return (
+            replace(call, judgement=self.judgement, reading=self.reading)
+            if self.judgement or self.reading
+            else call
+        )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals import __version__
+from spatial_evals.errors import examples
 from spatial_evals.failures import explained
 from spatial_evals.files.writing import write_json
 from spatial_evals.identity import Identity, identity_of
@@ -40,6 +41,8 @@ class ScoredItem:
         optional = {
             "ranked": prediction.ranked,
             "judgement": prediction.judgement,
+            "source": prediction.source,
+            "reading": prediction.reading,
             "group": self.group,
             "tags": dict(self.tags),
             "call": prediction.call and prediction.call.facts,
@@ -75,6 +78,8 @@ class Report:
     identity: Identity = field(default_factory=Identity, repr=False)  # the model's arguments and address
     notes: Sequence[str] = field(default=(), repr=False)  # those warnings that hold however it is scored
     has_old_intervals: bool = field(default=False, repr=False)  # as 0.2.0 and earlier worked them out
+    without_reader: Mapping[str, Estimate] = field(default_factory=dict, repr=False)
+    """With ``reader``, the metrics as the rules alone give them. The judge is not asked for these."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "identity", identity_of(self.model, self.identity))
@@ -103,6 +108,7 @@ class Report:
             "signature": self.signature,
             "counts": dict(self.counts),
             "metrics": _plain(self.metrics),
+            **({"without_reader": _plain(self.without_reader)} if self.without_reader else {}),
             "breakdown": {
                 tag: {value: _plain(metrics) for value, metrics in parts.items()}
                 for tag, parts in self.breakdown.items()
@@ -151,11 +157,12 @@ def build_report(
     ]
     if cut := sum(bool(p.call and p.call.truncated and p.status != "truncated") for p in predictions):
         warnings.append(f"Replies that the token limit cut off are scored as they stand: {cut:,}.")
+    warnings += _reader_warnings(predictions)
     for scorer in scorers:
         counts |= scorer.counts(items, rows)
         warnings += scorer.warnings(items, rows)
     scores = (
-        _estimates(scorers, items, rows),
+        estimates(scorers, items, rows),
         _breakdown(scorers, items, predictions, rows) if scorers else {},
     )
     return Report(
@@ -188,7 +195,7 @@ def measure(
     ]
 
 
-def _estimates(
+def estimates(
     scorers: Sequence[Scorer], items: Sequence[Item], rows: Sequence[Statistics]
 ) -> dict[str, Estimate]:
     metrics = [metric for scorer in scorers for metric in scorer.metrics]
@@ -212,7 +219,7 @@ def _breakdown(
         part_rows: Sequence[Statistics] = [rows[index] for index in indices]
         for scorer in scorers:
             part_rows = scorer.within(part_items, part_predictions, part_rows)
-        scores = _estimates(scorers, part_items, part_rows)
+        scores = estimates(scorers, part_items, part_rows)
         breakdown.setdefault(tag, {})[value] = {name: score for name, score in scores.items() if score.n}
     return breakdown
 
@@ -228,7 +235,25 @@ def _count_statuses(predictions: Sequence[Prediction]) -> dict[str, int]:
     }
     further = {status: statuses[status] for status in ("failed", "truncated")}
     further["refused"] = sum(p.call.ending == "refused" for p in predictions if p.call)
+    sources = Counter(prediction.source for prediction in predictions)
+    further |= {"from_prose": sources["prose"], "from_reader": sources["reader"]}
+    for name, key in (("reader_rejected", "rejected"), ("reader_failures", "error")):
+        further[name] = sum(key in p.reading for p in predictions if p.reading)
     return counts | {name: count for name, count in further.items() if count}
+
+
+def _reader_warnings(predictions: Sequence[Prediction]) -> list[str]:
+    causes = {
+        "rejected": "The reader gave an answer that the reply does not hold",
+        "error": "The reader failed, so the score may be too low,",
+    }
+    found = {key: [p.id for p in predictions if p.reading and key in p.reading] for key in causes}
+    return [
+        f"{causes[key]} on {len(ids):,} of {len(predictions):,} items ({examples(ids)}). "
+        "They stay as the rules left them."
+        for key, ids in found.items()
+        if ids
+    ]
 
 
 def _status_warnings(counts: Mapping[str, int], is_verbatim: bool) -> list[str]:

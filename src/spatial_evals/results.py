@@ -61,6 +61,7 @@ def parse_result(document: Any, path: Path) -> Report:
             identity=Identity(**document["identity"]),
             notes=list(document.get("notes", ())),
             has_old_intervals=bool(document.get("old_intervals")),
+            without_reader=_estimates(document.get("without_reader", {})),
         )
 
 
@@ -81,6 +82,8 @@ def _scored_item(item: dict[str, Any]) -> ScoredItem:
         tuple(item.get("ranked", ())),
         item.get("judgement"),
         Reply.stored(str(item["id"]), item["reply"], item["call"]) if "call" in item else None,
+        item.get("source"),
+        item.get("reading"),
     )
     return ScoredItem(
         item["scene_id"], prediction, dict(item["statistics"]), item.get("group"), item.get("tags", {})

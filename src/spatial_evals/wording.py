@@ -11,7 +11,7 @@ from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.extend.benchmark import ANSWERS, Benchmark
 from spatial_evals.files.reading import read_text
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
-from spatial_evals.scorers.answers import extraction
+from spatial_evals.scorers.answers import FROM_PROSE, extraction
 from spatial_evals.scorers.answers.echoes import is_echo
 from spatial_evals.signature import short_hash
 
@@ -105,18 +105,17 @@ class Wording:
 
     def predict(self, reply: Reply, item: Item) -> Prediction:
         """The benchmark's reading, unless the reply only echoes the prompt."""
+        FROM_PROSE.set(False)
         prediction = self._read(reply, item)
-        if (
-            prediction.ok
-            and self._settings.extract == "answer"
-            and self._is_echo(reply.content, item.question)
-        ):
+        if not prediction.ok or self._settings.extract == "none":
+            return prediction
+        is_worded = self._benchmark.entry.extractor in ("phrase", "letter", "number")
+        if is_worded and self.is_echo(reply.content, item.question):
             return Prediction(item.id, "unparsed", reply.content)
-        return prediction
+        return replace(prediction, source="prose") if FROM_PROSE.get() else prediction
 
-    def _is_echo(self, text: object, question: Question) -> bool:
-        is_short = not isinstance(text, str) or text.count(" ") < 2
-        if is_short or self._benchmark.entry.extractor not in ("phrase", "letter", "number"):
+    def is_echo(self, text: object, question: Question) -> bool:
+        if not isinstance(text, str) or text.count(" ") < 2:
             return False
         instruction = self._settings.instruction or self._benchmark.instruction_for(question) or ""
         prompt = "\n".join([question.situation, question.text, instruction])

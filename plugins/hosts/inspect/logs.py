@@ -145,4 +145,5 @@ def _reply(sample: _Sample, events: _Events) -> Reply:
         reply = failed(item_id, of_error(str(sample["error"].get("message"))[-300:], otherwise="other"))
     else:
         reply = reply_of(item_id, output)
-    return replace(reply, content=kept.get("content", reply.content), judgement=kept.get("judgement"))
+    later: dict[str, Any] = {name: kept.get(name) for name in ("judgement", "reading")}
+    return replace(reply, content=kept.get("content", reply.content), **later)

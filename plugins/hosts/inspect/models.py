@@ -54,18 +54,20 @@ class BaselineAPI(ModelAPI):
         return len(text.split())  # the default downloads a vocabulary
 
 
-# One connection to an Inspect model that serves as a judge.
+# One connection to an Inspect model that serves as a judge or a reader.
 
 
 class JudgeModel:
-    def __init__(self, name: str, base_url: str | None, arguments: Mapping[str, Any], **settings: Any):
+    def __init__(
+        self, role: str, name: str, base_url: str | None, arguments: Mapping[str, Any], **settings: Any
+    ):
         # Inspect would retry for ever, and a run's own cache would repeat a rejected reply.
         self._config = GenerateConfig(max_retries=0, cache=False, **settings)
         try:
             self._model = get_model(name, base_url=base_url, memoize=False, **arguments)
         except Exception as error:
             reason = " ".join(str(error).replace("[bold]", "").replace("[/bold]", "").split())
-            raise OptionError(f"Cannot set up the judge {name}: {reason}") from None
+            raise OptionError(f"Cannot set up the {role} {name}: {reason}") from None
         self.base_url = address_of(self._model)
 
     async def generate(self, prompt: Prompt, labels: Sequence[str]) -> Reply:

@@ -9,6 +9,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,8 @@ from spatial_evals.records import Item, Question, Reply
 if TYPE_CHECKING:
     from spatial_evals.evaluation import Evaluation
     from spatial_evals.plugins.hosts.inspect.supervisor import Supervisor
+
+_READ = "read_by_reader"  # in a sample's metadata, where `inspect score` finds it and need not ask again
 
 
 def sample_metadata(evaluation: Evaluation, index: int, item: Item) -> dict[str, Any]:
@@ -166,8 +169,13 @@ class _Answers:
                 else transcripts.reply_in(state)
             )
         item = evaluation.items_by_id[item_id]
-        prediction = await judge_one(evaluation.scorers, item, evaluation.predict(reply))
+        prediction = evaluation.predict(replace(reply, reading=state.metadata.get(_READ)))
+        if evaluation.reader:
+            prediction = await evaluation.reader.read(item, prediction)
+            state.metadata[_READ] = prediction.reading
+        prediction = await judge_one(evaluation.scorers, item, prediction)
         kept = {"id": item_id, "epoch": state.epoch, "content": reply.content, "truncated": False}
+        kept |= {name: value for name in ("source", "reading") if (value := getattr(prediction, name))}
         return Score(
             value=summary.item_scores(evaluation, item, prediction) or {"answered": 100.0 * prediction.ok},
             answer=prediction.answer if isinstance(prediction.answer, str) else None,

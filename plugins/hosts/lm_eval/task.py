@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -52,6 +53,10 @@ def _options(config: Mapping[str, Any]) -> dict[str, Any]:
     if kind == "multiple_choice" and not options.setdefault("likelihood", True):
         raise OptionError(f"The task {config['task']} is multiple_choice. Leave out spatial_likelihood.")
     return options
+
+
+def _kept(reply: Reply) -> dict[str, Any]:
+    return reply.facts | ({"reading": reply.reading} if reply.reading else {})
 
 
 class SpatialTask(ConfigurableTask):
@@ -198,6 +203,8 @@ class SpatialTask(ConfigurableTask):
             item_id = request.doc["id"]
             replies = self._replies[item_id] = [Reply.stored(item_id, r["reply"], r) for r in request.resps]
             request.resps = [asking.loggable(reply.content or "") for reply in replies]
+        if self.evaluation.reader:
+            self._read()
         if self._sender and self._sender.service and (changes := self._sender.service.changes):
             self.evaluation.notes |= dict.fromkeys(defaults.notes_on(changes))
             self._asking["generation"] = defaults.with_changes(self._asking["generation"], changes)
@@ -206,14 +213,23 @@ class SpatialTask(ConfigurableTask):
             self._sender.finish()
         return super().apply_filters()
 
+    def _read(self) -> None:
+        """Ask the reader now, about all the replies at once, so that the samples file has what it said."""
+        evaluation = self.evaluation
+        predictions = [evaluation.predict(reply) for replies in self._replies.values() for reply in replies]
+        read = iter(evaluation.with_readings(predictions))
+        for replies in self._replies.values():
+            replies[:] = [replace(reply, reading=next(read).reading) for reply in replies]
+
     def process_results(self, doc: Mapping[str, Any], results: Sequence[str]) -> dict[str, Any]:
         """The reply travels under ``items``, which comes first so that it is aggregated first."""
         first, *repeats = self._replies.get(doc["id"]) or [Reply(doc["id"], results[0])]
-        record = {"id": doc["id"], "reply": results[0], **first.facts}
-        record |= {"repeats": [reply.facts for reply in repeats]} if repeats else {}
+        record = {"id": doc["id"], "reply": results[0], **_kept(first)}
+        record |= {"repeats": list(map(_kept, repeats))} if repeats else {}
         prediction = self.evaluation.predict(reply_in(record))
         own_scores = summary.item_scores(self.evaluation, self._item(doc), prediction)
         answer = prediction.answer if isinstance(prediction.answer, str) else None
+        record |= {"source": prediction.source} if prediction.source else {}
         # Only rank 0's keys are gathered, so every item has them all.
         return {"items": record | {"answer": answer, "status": prediction.status}} | {
             name: own_scores.get(name) for name in self._table_names if name != "items"

@@ -1,1 +1,1 @@
-"""Asking a model to grade answers."""
+"""Asking a model to grade answers, or to read them out of replies."""

@@ -1,6 +1,6 @@
-"""Asking a judge: any Inspect model, with a time limit, capped retries and a disk cache.
+"""Asking a judge or a reader: any Inspect model, with a time limit, capped retries and a disk cache.
 
-A request that fails comes back as a value and is never cached. Only a judge that cannot be set up raises.
+A request that fails comes back as a value and is never cached. Only a model that cannot be set up raises.
 """
 
 from __future__ import annotations
@@ -63,6 +63,7 @@ class JudgeClient:
         self,
         model: str,
         *,
+        role: str = "judge",
         base_url: str | None = None,
         model_args: Mapping[str, Any] | None = None,
         temperature: float | None = None,
@@ -74,9 +75,10 @@ class JudgeClient:
         provider, _, name = model.partition("/")
         if not provider or not name or provider == "none":
             raise OptionError(
-                f"The judge {model!r} is no Inspect model. Write PROVIDER/MODEL, as in openai/gpt-4o-mini."
+                f"The {role} {model!r} is no Inspect model. Write PROVIDER/MODEL, as in openai/gpt-4o-mini."
             )
         self.model = model
+        self.role = role
         self.base_url = base_url
         self.model_args = dict(model_args or {})
         self.temperature = temperature
@@ -131,7 +133,7 @@ class JudgeClient:
             try:
                 write_json(path, {"judge": self.model, "reply": answer.reply.content})
             except SpatialEvalsError:
-                inform(f"Cannot write to {path.parents[1]}, so a rerun will ask the judge again.")
+                inform(f"Cannot write to {path.parents[1]}, so a rerun will ask the {self.role} again.")
             return answer
 
     async def _ask_with_retries(
@@ -144,7 +146,7 @@ class JudgeClient:
             if reply.failure or (not reply.truncated and _validated(reply.content, validate) is not None):
                 return reply
             words = f"unusable reply{' (cut off)' * reply.truncated}: {reply.content[:80]!r}"
-            return replace(reply, failure=failure("judge", words))
+            return replace(reply, failure=failure(self.role, words))
 
         reply: Reply = await AsyncRetrying(**retry_policy(self.retries + 1, lambda _: True))(ask_once)
         return Verdict(None if reply.failure else _validated(reply.content, validate), reply)
@@ -157,7 +159,7 @@ class JudgeClient:
             "attempt_timeout": self.timeout,
         }
         return model or extensions.component("model_clients", "judge")(
-            self.model, self.base_url, self.model_args, **settings
+            self.role, self.model, self.base_url, self.model_args, **settings
         )
 
     async def _session(self) -> _Session:

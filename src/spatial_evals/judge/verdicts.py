@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.metric import Scorer
@@ -21,12 +22,20 @@ def judge_all(
 ) -> list[Prediction]:
     if not any(scorer.wants_judgement(prediction) for scorer in scorers for prediction in predictions):
         return predictions
+    return for_each(partial(judge_one, scorers), items, predictions)
+
+
+def for_each(
+    ask: Callable[[Item, Prediction], Awaitable[Prediction]],
+    items: Sequence[Item],
+    predictions: Sequence[Prediction],
+) -> list[Prediction]:
+    """All at once, from code that is not asynchronous."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
     async def gather() -> list[Prediction]:
-        pairs = zip(items, predictions, strict=True)
-        return await asyncio.gather(*(judge_one(scorers, *pair) for pair in pairs))
+        return await asyncio.gather(*(ask(*pair) for pair in zip(items, predictions, strict=True)))
 
     try:
         asyncio.get_running_loop()

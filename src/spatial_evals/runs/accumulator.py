@@ -12,6 +12,7 @@ import numpy as np
 
 from spatial_evals.errors import InputError, OptionError, examples, inform
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.judge.options import with_reading
 from spatial_evals.options import EXTERNAL, choose
 from spatial_evals.records import Prediction, Reply
 from spatial_evals.report import Report
@@ -43,13 +44,17 @@ class Accumulator:
         choose("value of malformed", malformed, ("raise", "wrong"), "Accumulator")
         self.strict = strict
         self.malformed = malformed
-        self.evaluation = Evaluation(benchmark, **{"context": EXTERNAL, "extract": "none", **options})
+        self.evaluation = Evaluation(
+            benchmark, **{"context": EXTERNAL, "extract": "none", **with_reading(options)}
+        )
         if not self.evaluation.has_answers:
             raise OptionError(f"{self.evaluation.label} has no public answers. Choose another split.")
         # Missing data should stop a run now, and not after an epoch of training.
         self._items = self.evaluation.items
         for scorer in self.evaluation.scorers:
             scorer.check()
+        if self.evaluation.reader:
+            self.evaluation.reader.client.check()
         self._predictions: dict[str, Prediction] = {}
         self._notes: tuple[str, ...] = ()
         self._repeated: frozenset[str] = frozenset()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from spatial_evals.analysis.conventions import load_conventions
 from spatial_evals.analysis.official import other_data
@@ -31,4 +32,18 @@ def caveats(results: Sequence[Result]) -> list[str]:
         counts = {run.counts.get(key, 0) for run in runs}
         if most := max(counts):
             notes.append(f"Items with {what}, counted as wrong: {'up to ' * (len(counts) > 1)}{most:,}.")
+    if "reader" in fields:
+        notes.append(_reader_note(results))
     return notes
+
+
+def _reader_note(results: Sequence[Result]) -> str:
+    runs = [result.report for result in results]
+    entry = load_catalogue().benchmarks.get(runs[0].benchmark)
+    shared = [name for name in runs[0].without_reader if all(name in run.without_reader for run in runs)]
+    name = entry.headline if entry and entry.headline in shared else next(iter(shared), "")
+    values = [value for run in runs if name and (value := run.without_reader[name].value) is not None]
+    without = f" Without it, {name} is {fmean(values):.2f}." if values else ""
+    counts = {run.counts.get("from_reader", 0) for run in runs}
+    count = f"{'up to ' * (len(counts) > 1)}{max(counts):,}"
+    return f"Answers that a reader model took out of replies: {count}.{without}"
