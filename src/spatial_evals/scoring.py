@@ -18,6 +18,7 @@ from spatial_evals.errors import (
 )
 from spatial_evals.evaluation import Evaluation, evaluation_of
 from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.judge.options import with_reading
 from spatial_evals.report import Report
 from spatial_evals.run import Run
 from spatial_evals.runs.formats.files import run_from_files
@@ -170,7 +171,7 @@ def load_run(path: Path | str | Sequence[Path | str], benchmark: str | None = No
 
 
 def _split_options(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]:
-    flags = {name: value for name, value in options.items() if value is not None}
+    flags = with_reading({name: value for name, value in options.items() if value is not None})
     return Reading(**{f.name: flags.pop(f.name) for f in fields(Reading) if f.name in flags}), flags
 
 

@@ -27,6 +27,9 @@ def option_types(typed: str) -> Iterator[dict[str, Any]]:
     from spatial_evals.scene.proposals.options import ObjectOptions
 
     yield _types(ObjectOptions)
+    from spatial_evals.judge.options import ReaderOptions
+
+    yield _types(ReaderOptions)
     loaders = [
         (name, partial(extensions.component, kind, name))
         for kind in get_args(extensions.Kind)

@@ -83,10 +83,12 @@ def print_report(report: Report, shown: Collection[str] | None = None) -> None:
     """Metrics over no items are left out, and so are those not ``shown``, if that is given."""
     scores = {n: score for n, score in report.metrics.items() if score.n and (shown is None or n in shown)}
     if scores:
+        without = {name: number(score.value) for name, score in report.without_reader.items()}
         print_table(
-            ["metric", "value", "stderr", "95% interval", "n"],
+            ["metric", "value", "stderr", "95% interval", "n", *["without reader"] * bool(without)],
             [
                 [name, number(s.value), number(s.stderr), interval(s), f"{s.n:,}"]
+                + [without.get(name, "-")] * bool(without)
                 for name, s in scores.items()
             ],
         )
