@@ -162,7 +162,7 @@ class CustomQuestions(QuestionAnswering):
         if not isinstance(content, str):
             return super().parse(content, item)
         if choices and in_prose:
-            return read_letter(content, choices)
+            return read_letter(content, choices, item.question.text)
         if choices:
             bare = "".join(filter(str.isalnum, content)).upper()  # as of "(b)"
             is_letter = bare in list(LETTERS[: len(choices)])
