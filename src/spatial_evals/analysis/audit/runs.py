@@ -196,7 +196,9 @@ def mismatches(first: Result, second: Result) -> list[Change]:
         c for c in first.recipe.differences(second.recipe) if c.name != "control" and c.side != "selection"
     ]
     if EXTERNAL in (result.report.options["context"] for result in (first, second)):
-        changes = [c for c in changes if c.name in ("data", "protocol", "extract")]  # only these are known
+        changes = [
+            c for c in changes if c.name in ("data", "protocol", "extract", "reader")
+        ]  # only these are known
     return changes + [c for c in model_differences(first.report, second.report) if c.name != "seed"]
 
 
