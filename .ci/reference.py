@@ -31,18 +31,20 @@ PATHS = [
 ]
 # What is listed binds every later release, so a member is listed only by choice: here, or in a release.
 CHOSEN = {
+    "Audit": "twin_lift skills",
     "Benchmark": "possible_answers",
     "Comparison": "metrics main_metric ranking contrasts breakdowns",
     "Evaluation": "recipe",
     "Failure": "kind words",
     "Format": "benchmarks marks id id_parts scene question answer others protocol open matches read "
     "wordings fits renumber ignores convert own_items",
+    "Item": "room",
     "Metric": "bounds trials",
     "Prediction": "as_reply",
     "QuestionAnswering": "options",
     "Recipe": "parts fields differences",
     "Reply": "failure usage ending",
-    "Report": "identity format",
+    "Report": "identity format without_reader",
     "Run": "identity",
 }
 RELEASED = {

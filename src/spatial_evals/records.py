@@ -105,7 +105,8 @@ class Item:
     hints: Hints = field(default_factory=Hints)
     group: str | None = None  # items that are scored together, such as four rotations
     tags: Mapping[str, str] = field(default_factory=dict)  # breakdowns, such as {"type": "what"}
-    room: str | None = None  # what the scene was made from. Results name it, and intervals resample it
+    room: str | None = None
+    """The scene that this item's was made from, if any. Results name it, and intervals resample it."""
 
     @property
     def id(self) -> str:
