@@ -15,6 +15,12 @@ from spatial_evals.records import Item
 
 PLAIN = "plain"
 _PARTS = ("marks", "id", "id_parts", "scene", "question", "answer", "others")
+_REMOVED_HOOKS = {  # of Benchmark in 0.2.0, each with its counterpart here
+    **{"id_fields": "id", "prediction_fields": "answer", "record_id": "id_parts", "tool_layouts": "protocol"},
+    **{"read_predictions": "open", "translate": "read", "restate": "read", "official_ids": "renumber"},
+    **{"situations": "wordings", "adopt": "own_items", "has_lax_scorer": "own_items"},
+    **{name: name for name in ("wordings", "fits", "convert", "ignores")},
+}
 Answers = Sequence[tuple[Row, Item, Any]]
 OwnItems = Sequence[tuple[Row, Item]]
 
@@ -126,6 +132,18 @@ def formats_of(
             table[name] = _upon(table[name], added, name)
     plain = table.setdefault(PLAIN, Format)
     return {name: _upon(plain, kind, name)(benchmark, flags) for name, kind in table.items()}
+
+
+def refuse_removed_hooks(benchmark: Benchmark) -> None:
+    """They are not called, so a file would be read otherwise than the benchmark's author meant."""
+    is_upgraded = hasattr(sys.modules.get(type(benchmark).__module__), "spatial_evals_formats")
+    old = [f"{name} (now {new})" for name, new in _REMOVED_HOOKS.items() if hasattr(type(benchmark), name)]
+    if old and not is_upgraded:
+        raise OptionError(
+            f"{benchmark.entry.loader} reads prediction files through hooks that 0.3.0 removed: "
+            f"{', '.join(old)}. Move them to a subclass of Format, and return it from the function "
+            'spatial_evals_formats of that module, as {"plain": MyFiles}. Until then, score with 0.2.0.'
+        )
 
 
 def _is_format(kind: Any) -> bool:

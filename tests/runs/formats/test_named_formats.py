@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from spatial_evals import Evaluation, Format, Row, SpatialEvalsError, score
+from spatial_evals import Evaluation, Format, Row, SpatialEvalsError, evaluate, score
 from spatial_evals.extend import extensions
 from support.predictions import ANSWERS, SQA3D, own_format, replies_of, save
 
@@ -289,3 +289,20 @@ def test_scan2cap_without_its_data_set(tmp_path):
     assert score("scan2cap", chat, **options)["rouge_l"] == 100
     with pytest.raises(SpatialEvalsError, match="ScanRefer"):  # a box needs the true one
         score("scan2cap", [chat[0] | {"box": CUBE}], **options)
+
+
+OLD_HOOKS = """id_fields tool_layouts read_predictions translate prediction_fields record_id wordings situations
+fits convert restate has_lax_scorer official_ids adopt ignores"""
+
+
+@pytest.mark.parametrize("hook", OLD_HOOKS.split())
+def test_a_loader_with_a_removed_hook_runs_but_reads_no_file(tmp_path, monkeypatch, hook):
+    source = LOADER.partition("class Files")[0] + f"    def {hook}(self, *given): ...\n"
+    (tmp_path / f"old_{hook}.py").write_text(source)
+    entry = {"splits": {"test": {}}, "contexts": ["blind"], "loader": f"old_{hook}:Colours"}
+    save(tmp_path / "mine.yaml", json.dumps({"benchmarks": {"colours": entry}}))
+    monkeypatch.setenv("SPATIAL_EVALS_CATALOGUE", str(tmp_path / "mine.yaml"))
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(SpatialEvalsError, match=rf"removed: {hook} \(now .*spatial_evals_formats"):
+        score("colours", {"a_1": "red"})
+    assert evaluate("colours", lambda request: "red")["em"] == 100

@@ -10,7 +10,7 @@ from typing import Any
 
 from spatial_evals.errors import InputError, OptionError, collecting, examples, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.extend.format import PLAIN, Format, formats_of
+from spatial_evals.extend.format import PLAIN, Format, formats_of, refuse_removed_hooks
 from spatial_evals.files.opening import Content
 from spatial_evals.files.rows import Row
 from spatial_evals.identity import Identity
@@ -77,6 +77,7 @@ def run_from_files(
 
 
 def _files(origin: Origin, sources: Sequence[Input], reading: Reading, flags: dict[str, Any]) -> list[File]:
+    refuse_removed_hooks(origin.evaluation.benchmark)
     formats = formats_of(origin.evaluation.benchmark, flags, GENERAL)
     tables = [table for source in sources for table in _tables(source, formats, reading)]
     scenes = set[str]()
