@@ -36,7 +36,7 @@ class Format:
     benchmarks: Sequence[str | type] = ()
     """The names or the classes of the benchmarks that it is for. With none, it is for all."""
     marks: Sequence[str] = ()
-    """The fields that identify it: a record has them all. With none, its ``answer`` does."""
+    """The fields that identify it: a record has them all. With none, its own ``answer`` does."""
     id: Sequence[str] = fields.IDS
     id_parts: Sequence[str] = ()
     """Fields whose values, joined by underscores, are the id."""
@@ -151,4 +151,7 @@ def _is_format(kind: Any) -> bool:
 
 
 def _upon(plain: type[Format], kind: type[Format], name: str) -> type[Format]:
-    return type(kind.__name__, (plain,) if issubclass(plain, kind) else (kind, plain), {"name": name})
+    own: dict[str, Any] = {"name": name}
+    if name != PLAIN and not kind.marks and kind.answer is Format.answer and kind.matches is Format.matches:
+        own["matches"] = lambda self, rows: False  # the usual names would claim every file for it
+    return type(kind.__name__, (plain,) if issubclass(plain, kind) else (kind, plain), own)

@@ -98,8 +98,6 @@ def test_two_formats_that_match_are_not_guessed_between(plug):
 
 def test_a_format_may_open_files_that_hold_no_records(plug, tmp_path):
     class Lines(Format):
-        marks = "line"
-
         def open(self, path):
             pairs = [line.split(" => ") for line in path.read_text().splitlines()]
             return [Row({"id": key, "prediction": answer}, path, key) for key, answer in pairs]
@@ -107,6 +105,8 @@ def test_a_format_may_open_files_that_hold_no_records(plug, tmp_path):
     plug(lines=Lines)
     report = score("sqa3d", save(tmp_path / "p.txt", f"{FIRST} => sink\n"))
     assert (report.format, replies_of(report)) == ("lines", {FIRST: "sink"})
+    assert score("sqa3d", own_format()).format == "plain"
+    assert score("sqa3d", [{"id": FIRST, "response_gt": ["sink"], "response_pred": "sink"}]).format == "leo"
 
 
 def test_a_broken_or_clashing_format_is_skipped(plug, caplog):
