@@ -41,9 +41,9 @@ def test_one_letter_at_the_end_of_a_large_file_is_utf_8():
     ],
     ids=lambda words: ascii(words[:12]),
 )
-def test_a_western_table_from_excel_is_read(words, caplog):
+def test_a_western_table_from_excel_is_read(words):
     text = f"id,answer\n1,{words}"
-    assert decode(text.encode("cp1252"), TABLE) == text and not caplog.text
+    assert decode(text.encode("cp1252"), TABLE) == text
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_western_table_from_excel_is_read(words, caplog):
         ("cp1255", ["כן"]),
         ("cp1256", ["باب"]),
         ("cp1257", ["Kokia kėdė už stalo?"]),
-        ("gbk", ["左", "椅子"]),
+        ("gbk", ["左", "椅子", "白", "北"]),
         ("big5", ["左", "桌子"]),
         ("shift_jis", ["左", "机の上"]),
         ("cp949", ["왼", "의자"]),
@@ -99,3 +99,9 @@ def test_a_small_limit_is_stated_truly(tmp_path):
     (path := tmp_path / "long.txt").write_bytes(bytes(3000))
     with pytest.raises(InputError, match="limit of 2 KiB"):
         read_bytes(path, 2048)
+
+
+@pytest.mark.parametrize("word", ["stůl", "lampă", "előtt"])
+def test_words_that_only_look_western_are_not_read_in_silence(word, tmp_path, caplog):
+    decode(f"id,answer\n1,{word}\n".encode("cp1250"), tmp_path / "q.csv")
+    assert "read as Windows-1252" in caplog.text

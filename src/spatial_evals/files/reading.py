@@ -15,7 +15,7 @@ from typing import Any
 import charset_normalizer
 import yaml
 
-from spatial_evals.errors import InputError
+from spatial_evals.errors import InputError, warn_once
 
 MAX_BYTES = 1 << 30  # of one text file, after unpacking
 MAX_YAML_BYTES = 1 << 20
@@ -69,7 +69,7 @@ def _too_large(path: Path, limit: int) -> InputError:
 # as signs within words, or as words without a plain letter; damaged UTF-8 as Ã or Â and a sign.
 _ALPHABETS = ("äöüß", "àâäæçèêëîïôöœùûü", "áíñóúü", "àáâãçêíóôõú", "àèìòù", "äåæöøü", "àçèíïòóúü")
 _BETWEEN_WORDS = re.compile(r"[\0-`{-\x7f\xa0«„“‘’´–—…•·€£§°±×µ]|[»”©®™²³¼½¾ºª](?![a-zß-ÿ])|(?<![a-z])[¿¡]")
-_GARBLED = re.compile(r"(?<![a-zß-ÿ])[×ß-ÿ]{2,}(?![a-zß-ÿ])|[âã][€\xa0-¿]")
+_GARBLED = re.compile(r"(?<![a-zß-ÿ])[×ß-ÿ]{2,}(?![a-zß-ÿ])|[âã][€\xa0-¿]|[°±µ£§´·«][°±µ£§´·×]")
 
 
 def _is_western(text: str) -> bool:
@@ -97,6 +97,8 @@ def decode(content: bytes, path: Path, code_page: str | None = "cp1252") -> str:
             f"{path} is not UTF-8 text: it is in another code page, or breaks off within a letter. "
             "Save it as UTF-8."
         )
+    if text.encoding == "cp1252" and not content.isascii():  # a few words of any code page may look Western
+        warn_once(f"{path} is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.")
     return str(text)
 
 
