@@ -18,7 +18,7 @@ from spatial_evals.runs.formats.general import ToolFormat
 from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, CORNERS, corners_of
 from spatial_evals.tasks.grounding.box_layouts import numbers_of
 
-BOXES = (*(s + n for s in ("pred_", "predicted_", "") for n in ("bbox", "box", "bboxes", "boxes")), "aabb")
+BOXES = tuple(s + n for s in ("pred_", "predicted_", "") for n in ("bbox", "box", "bboxes", "boxes", "aabb"))
 _TARGETS = ("gt_id", "target_id", "object_id", "obj_id")
 _IDS = ("predicted_id", "pred_id", "pred_object_id", "predicted_object_id", "predicted_ids", "pred_ids")
 _SAME_BOX = 0.01  # metres
@@ -50,6 +50,7 @@ class M3DRef(ToolFormat):
 
     marks = "ann_id"
     answer = "aabb"
+    rivals = re.compile("pred")
 
 
 class BoxFiles(GroundingFiles):
@@ -62,11 +63,8 @@ class BoxFiles(GroundingFiles):
         if not self.benchmark.settings.box_format and (proved := _proved_format(answers)):
             contents = [corners_of(six, proved) if (six := numbers_of(c, 6)) else c for c in contents]
         # Some tools keep the true box under a name such as bbox.
-        if (
-            answers
-            and not self.benchmark.many
-            and not re.search("pred|resp|out", " ".join(answers[0][0].fields))
-        ):
+        names = [name for row, _, _ in answers[:1] for name in self.answer if name in row.fields]
+        if names and not self.benchmark.many and not re.search("pred|resp|out", " ".join(names)):
             true = sum(map(self._is_true, contents, (item for _, item, _ in answers)))
             problem = f"{answers[0][0].path}: the boxes repeat the data set."
             if true >= max(NEARLY_ALL * len(answers), _ENOUGH_ECHOES):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -85,6 +86,7 @@ class Script(ToolFormat):
 
     marks = "agent_pos"
     answer = "answer"
+    rivals = re.compile("^text$|pred|generat|(?<!gt)(?<!truth)_answer$")
 
 
 FORMATS: dict[str, type[Format]] = {

@@ -306,3 +306,19 @@ def test_a_loader_with_a_removed_hook_runs_but_reads_no_file(tmp_path, monkeypat
     with pytest.raises(SpatialEvalsError, match=rf"removed: {hook} \(now .*spatial_evals_formats"):
         score("colours", {"a_1": "red"})
     assert evaluate("colours", lambda request: "red")["em"] == 100
+
+
+def test_a_tools_field_that_holds_the_truth_yields_to_the_models():
+    truths = {item.id: item.references[0] for item in Evaluation("sqa3d", context="external").items}
+    script = [{"id": i, "agent_pos": [0, 0, 0], "answer": truth} for i, truth in truths.items()]
+    assert score("sqa3d", [record | {"text": "sink"} for record in script])["em"] == 25
+    with pytest.raises(SpatialEvalsError, match="--prediction-field gpt_answer"):
+        score("sqa3d", [record | {"gpt_answer": "sink"} for record in script])
+    record = {"scene_id": SCENE, "object_id": 1, "ann_id": 0, "aabb": CUBE}
+    options = {"data_dir": DATA, "partial": True}
+    assert score("scanrefer", [record], **options)["all_0.5"] == 100
+    for name in ("pred_bbox", "pred_aabb"):
+        assert score("scanrefer", [record | {name: [[8, 8, 8], [9, 9, 9]]}], **options)["all_0.5"] == 0
+    assert score("scanrefer", [record | {"pred_id": 2}], answer="ids", **options)["all_0.5"] == 0
+    beside = score("scanrefer", [record | {"pred_label": "stool"}], **options)
+    assert any("the boxes repeat the data set" in warning for warning in beside.warnings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -25,8 +26,11 @@ _ECHOED = frozenset((*_ASKING, *fields.SCENES, *fields.VIDEOS, "situation"))
 class ToolFormat(Format):
     """A file as its tool wrote it. One that has been given other answers since is plain, and shows that."""
 
+    rivals: re.Pattern[str] | None = None  # other names of an answer, where its own may hold the truth
+
     def matches(self, rows: Sequence[Row]) -> bool:
-        others = set(fields.CLEAR).difference(self.answer)
+        rivals = filter(self.rivals.search, rows[0].fields) if self.rivals else ()
+        others = {*fields.CLEAR, *rivals}.difference(self.answer)
         if not set(fields.VAGUE).isdisjoint(self.answer) and not others.isdisjoint(_lifted(rows[0].fields)):
             return False
         return all(
