@@ -42,6 +42,7 @@ class GroundingFiles(Format):
 
     def fits(self, row: Row, item: Item) -> bool:
         named = {_whole_number(row, name) for name in _TARGETS if name in row.fields} - {None}
+        named -= {0} if self.benchmark.many else set()  # tools write 0 where the targets are a list
         return not named or not item.hints.target_ids or not named.isdisjoint(item.hints.target_ids)
 
 

@@ -66,8 +66,8 @@ class Nr3DFiles(GroundingFiles):
     id = ("row", *fields.IDS)
 
     def read(self, rows: list[Row]) -> list[Row]:
-        answers = [self.flags["prediction_field"]] if self.flags.get("prediction_field") else self.answer
-        names = (*answers, *(name for name in BOXES if "pred" in name or name == "aabb"))
+        boxes = (name for name in BOXES if "pred" in name or name == "aabb")
+        names = [chosen] if (chosen := self.flags.get("prediction_field")) else [*self.answer, *boxes]
         if (name := next((n for n in names if any(n in row.fields for row in rows)), "")) in BOXES:
             raise rows[0].error(
                 f"{name} is a box, and {self.benchmark.entry.name} takes ids: it asks which of the scan's "

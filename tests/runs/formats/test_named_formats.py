@@ -11,6 +11,7 @@ import pytest
 
 from spatial_evals import Evaluation, Format, Row, SpatialEvalsError, evaluate, score
 from spatial_evals.extend import extensions
+from support import grounding
 from support.predictions import ANSWERS, SQA3D, own_format, replies_of, save
 
 DATA = Path(__file__).parent / "cases" / "data"
@@ -322,3 +323,21 @@ def test_a_tools_field_that_holds_the_truth_yields_to_the_models():
     assert score("scanrefer", [record | {"pred_id": 2}], answer="ids", **options)["all_0.5"] == 0
     beside = score("scanrefer", [record | {"pred_label": "stool"}], **options)
     assert any("the boxes repeat the data set" in warning for warning in beside.warnings)
+
+
+def test_a_named_field_is_read_whatever_stands_beside_it():
+    sample = {"doc": {"question_id": FIRST}, "resps": [["sink"]], "filtered_resps": ["bed"]}
+    assert replies_of(score("sqa3d", [sample], prediction_field="resps")) == {FIRST: "sink"}
+    record = {"row": 0, "result": {"chosen": 1}, "pred_box": [1] * 6}
+    assert score("nr3d", [record], prediction_field="result.chosen", data_dir=DATA)["all"] == 50
+
+
+def test_an_object_id_of_zero_names_no_target_where_there_may_be_many(tmp_path):
+    grounding.write_grounding(tmp_path)
+    items = Evaluation("multi3drefer", context="external", data_dir=tmp_path).benchmark.items
+    records = [
+        {"scene_id": i.scene_id, "object_id": 0, "ann_id": i.id.rpartition("_")[2], "aabb": i.truth.boxes}
+        for i in items
+    ]
+    report = score("multi3drefer", records, data_dir=tmp_path)
+    assert report["all_0.5"] == 100 and not any("name another" in warning for warning in report.warnings)

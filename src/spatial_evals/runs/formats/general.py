@@ -53,10 +53,11 @@ class Harness(ToolFormat):
         return super().matches([row for row in rows if fields.holds(row.fields, self.answer)] or rows[:1])
 
     def read(self, rows: list[Row]) -> list[Row]:
-        scored = [_sole(row.fields.get("filtered_resps", row.fields.get("resps"))) for row in rows]
-        self.answer = ("filtered_resps",)
-        pairs = zip(rows, scored, strict=True)
-        return super().read([replace(row, fields={**row.fields, "filtered_resps": r}) for row, r in pairs])
+        named = self.flags.get("prediction_field")
+        name = named if named in self.answer else "filtered_resps"
+        self.answer = (name,)
+        scored = ({**r.fields, name: _sole(r.fields.get(name, r.fields.get("resps")))} for r in rows)
+        return super().read([replace(row, fields=given) for row, given in zip(rows, scored, strict=True)])
 
 
 def _sole(value: Any) -> Any:
