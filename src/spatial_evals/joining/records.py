@@ -9,14 +9,12 @@ from typing import Any
 
 from spatial_evals.extend import fields
 from spatial_evals.extend.format import Format
-from spatial_evals.files.reading import parse_json
+from spatial_evals.files.cells import structure
 from spatial_evals.files.rows import Row
 from spatial_evals.records import Item, Reply
 
 _CHAT_FRAME = re.compile(r"^.*?USER:|ASSISTANT:\s*$|<image>|<video>", re.DOTALL)
 _REQUEST = re.compile(r"Answer the question using (?:a single|one) word or (?:one )?phrase\.?\s*$")
-_QUOTED = r"""'[^'\\]*'|"[^"\\]*\""""
-_PYTHON_LIST = re.compile(rf"\[(?:{_QUOTED})(?:, (?:{_QUOTED}))*\]")
 # Fields whose names suggest a right answer, and a model's.
 TRUE = re.compile(r"(?i)(?<![a-z])(?:gt|ref)(?![a-z])|truth|target|gold|reference|label|solution|expected")
 ANSWERING = re.compile(
@@ -87,18 +85,14 @@ class Record:
 
 
 def cell_value(cell: str, textual: bool) -> Any:
-    """A table cell's JSON value. Where answers are text, only a list of texts is more than text."""
+    """A cell's list or mapping. Where answers are text, only a list of texts is more than text."""
     text = cell.strip()
-    if not text.startswith(("[", "{")) and (textual or text != "null"):
-        return cell
-    try:
-        value = parse_json(text)
-    except ValueError:
-        if not _PYTHON_LIST.fullmatch(text):  # as pandas writes a list
-            return cell
-        value = [quoted[1:-1] for quoted in re.findall(_QUOTED, text)]
-    is_ranked = isinstance(value, list) and all(isinstance(part, str) for part in value)
-    return value if is_ranked or not textual else cell
+    if text == "null" and not textual:
+        return None
+    value = structure(text)
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        return value if value or text == "[]" else cell
+    return cell if textual or value is None or text[0] not in "[{" else value
 
 
 def loosely(value: Any) -> str:

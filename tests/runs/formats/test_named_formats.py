@@ -341,3 +341,19 @@ def test_an_object_id_of_zero_names_no_target_where_there_may_be_many(tmp_path):
     ]
     report = score("multi3drefer", records, data_dir=tmp_path)
     assert report["all_0.5"] == 100 and not any("name another" in warning for warning in report.warnings)
+
+
+@pytest.mark.parametrize(
+    "cell", ["['sink' 'bed']", "[np.str_('sink')]", "('sink',)", r"['sink', 'a\nb']", 'c("sink", "bed")']
+)
+def test_a_list_in_a_cell_is_read_however_it_was_printed(tmp_path, cell):
+    quoted = '"{}"'.format(cell.replace('"', '""'))
+    ranked = save(tmp_path / "a.csv", f"id,answer_top10\n{FIRST},{quoted}\n")
+    assert score("sqa3d", ranked, partial=True)["em"] == 100
+    own = save(tmp_path / "b.csv", f"id,response_pred,response_gt\n{FIRST},sink,{quoted}\n")
+    assert score("sqa3d", own, inline_references=True)["em"] == 100
+
+
+@pytest.mark.parametrize("cell", ["()", "(2)", "[3]", "{sink}", "(a)", "[sink]"])
+def test_other_brackets_in_a_cell_are_text(tmp_path, cell):
+    assert replies_of(score("sqa3d", save(tmp_path / "a.csv", f"id,pred\n{FIRST},{cell}\n"))) == {FIRST: cell}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spatial_evals.errors import InputError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import fields
+from spatial_evals.files.cells import is_date
 from spatial_evals.joining.ids import File, either
 from spatial_evals.joining.records import ANSWERING, TRUE, Record, cell_value, likely_answers, loosely
 from spatial_evals.records import Item
@@ -16,7 +16,6 @@ from spatial_evals.runs.formats import batches
 
 NEARLY_ALL = 0.9  # no model repeats the data set so often. It refuses a field, and never chooses one
 _USUAL = "The usual name is prediction."
-_DATE = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
 
 
 def read_answers(evaluation: Evaluation, file: File) -> None:
@@ -117,7 +116,7 @@ def _warn_of_doubtful_texts(file: Sequence[Record]) -> None:
         "In cells, white space around an answer is scored as part of it": [
             record for record in cells if record.content != record.content.strip()
         ],
-        "Cells that a spreadsheet has made into dates": [r for r in cells if _DATE.fullmatch(r.content)],
+        "Cells that a spreadsheet has made into dates": [r for r in cells if is_date(r.content)],
         "Answers with a no-break space, which upstream's scorers do not take for a space": [
             record for record in texts if "\xa0" in record.content or "\u202f" in record.content
         ],
