@@ -127,12 +127,8 @@ class Grounding(Benchmark):
             warn_once(f"Replies of six numbers are unparsed, as the prompt gave them no order. {SAY_WHICH}")
         except ProposalTokenError as error:
             if not is_asked:
-                raise InputError(
-                    f"The prediction for {item.id} has {error}, {_OTHER_NUMBERING} {self._for_proposals}"
-                ) from None
-            warn_once(
-                f"Replies such as <OBJ013> are unparsed: they are {_OTHER_NUMBERING} {self._for_proposals}"
-            )
+                raise InputError(f"The prediction for {item.id} has {error}, {self.on_tokens}") from None
+            warn_once(f"Replies such as <OBJ013> are unparsed: they are {self.on_tokens}")
         except NoVolumeError:
             pass
         except ValueError as error:
@@ -175,6 +171,10 @@ class Grounding(Benchmark):
             is_beyond = origin == "predicted" and int(token[0].strip("<>")[3:]) >= _READY_MADE
             if (origin == "true" and not is_asked_for) or (is_beyond and settings.context == EXTERNAL):
                 raise ProposalTokenError(token[0])
+
+    @property
+    def on_tokens(self) -> str:
+        return f"{_OTHER_NUMBERING} {self._for_proposals}"
 
     @property
     def _for_proposals(self) -> str:

@@ -12,10 +12,14 @@ from spatial_evals.errors import InputError, warn_once
 from spatial_evals.extend import fields
 from spatial_evals.extend.format import Answers, Format
 from spatial_evals.files.rows import Row
+from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Item
 from spatial_evals.runs.formats.answers import NEARLY_ALL
 from spatial_evals.runs.formats.general import ToolFormat
+from spatial_evals.scorers.answers.kinds.boxes import read_boxes
+from spatial_evals.scorers.answers.kinds.ids import PROPOSAL_TOKEN
 from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, CORNERS, corners_of
+from spatial_evals.tasks.grounding.base import ProposalTokenError
 from spatial_evals.tasks.grounding.box_layouts import numbers_of
 
 BOXES = tuple(s + n for s in ("pred_", "predicted_", "") for n in ("bbox", "box", "bboxes", "boxes", "aabb"))
@@ -23,6 +27,7 @@ _TARGETS = ("gt_id", "target_id", "object_id", "obj_id")
 _IDS = ("predicted_id", "pred_id", "pred_object_id", "predicted_object_id", "predicted_ids", "pred_ids")
 _SAME_BOX = 0.01  # metres
 _ENOUGH_ECHOES = 100  # no model is exact so often
+_ENOUGH_SWAPPED = 3
 
 
 def _whole_number(row: Row, name: str) -> int | None:
@@ -45,6 +50,24 @@ class GroundingFiles(Format):
         named -= {0} if self.benchmark.many else set()  # tools write 0 where the targets are a list
         return not named or not item.hints.target_ids or not named.isdisjoint(item.hints.target_ids)
 
+    def convert(self, answers: Answers) -> list[Any]:
+        self._refuse_tokens(answers)
+        return super().convert(answers)
+
+    def _refuse_tokens(self, answers: Answers) -> None:
+        """One such reply to a prompt is a slip, and wrong. A file of them is in another numbering."""
+        rows = [row for row, _, text in answers if isinstance(text, str) and self._has_token(text)]
+        if 2 * len(rows) > len(answers):
+            raise rows[0].error(f"most replies are such as <OBJ013>, {self.benchmark.on_tokens}")
+
+    def _has_token(self, text: str) -> bool:
+        try:
+            if PROPOSAL_TOKEN.search(text):
+                self.benchmark.answer_in(text)
+        except ValueError as error:
+            return isinstance(error, ProposalTokenError)
+        return False
+
 
 class M3DRef(ToolFormat):
     """M3DRef-CLIP writes a file for each scene, whose name is all that tells the scene."""
@@ -61,6 +84,9 @@ class BoxFiles(GroundingFiles):
 
     def convert(self, answers: Answers) -> list[Any]:
         contents = [content for _, _, content in answers]
+        self._refuse_tokens(answers)
+        if self.benchmark.settings.context == EXTERNAL and self.benchmark.answer_with == "boxes":
+            self._refuse_other_format(answers)
         if not self.benchmark.settings.box_format and (proved := _proved_format(answers)):
             contents = [corners_of(six, proved) if (six := numbers_of(c, 6)) else c for c in contents]
         # Some tools keep the true box under a name such as bbox.
@@ -72,6 +98,21 @@ class BoxFiles(GroundingFiles):
                 raise InputError(f"{problem} Put the model's own in a field called prediction.")
             warn_once(*[f"{problem} Check that they are a model's."] * (true >= NEARLY_ALL * len(answers)))
         return contents
+
+    def _refuse_other_format(self, answers: Answers) -> None:
+        """Text with swapped corners is a slip, and wrong, unless the other format makes boxes of it all."""
+        texts = [text for _, _, text in answers[:: len(answers) // 200 + 1] if isinstance(text, str)]
+        told = self.benchmark.settings.box_format or CORNERS
+        other = CORNERS if told == CENTER_SIZE else CENTER_SIZE
+        now, then = (
+            [np.greater(*box).any() for text in texts for box in read_boxes(text, True, True, form) or ()]
+            for form in (told, other)
+        )
+        if then and sum(now) >= max(_ENOUGH_SWAPPED, len(now) / 10, 10 * sum(then)):
+            raise InputError(
+                f"{answers[0][0].path}: read as {told}, {np.mean(now):.0%} of the boxes have swapped "
+                f"corners, which they do not have as {other}. Use --box-format {other}."
+            )
 
     def _is_true(self, content: Any, item: Item) -> bool:
         try:

@@ -7,6 +7,7 @@ import sys
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from spatial_evals import Evaluation, Format, Row, SpatialEvalsError, evaluate, score
@@ -357,3 +358,34 @@ def test_a_list_in_a_cell_is_read_however_it_was_printed(tmp_path, cell):
 @pytest.mark.parametrize("cell", ["()", "(2)", "[3]", "{sink}", "(a)", "[sink]"])
 def test_other_brackets_in_a_cell_are_text(tmp_path, cell):
     assert replies_of(score("sqa3d", save(tmp_path / "a.csv", f"id,pred\n{FIRST},{cell}\n"))) == {FIRST: cell}
+
+
+@pytest.fixture
+def targets(tmp_path):
+    grounding.write_grounding(tmp_path)
+    return Evaluation("scanrefer", context="external", data_dir=tmp_path).benchmark.items
+
+
+@pytest.mark.parametrize("extract", ["none", "answer"])
+@pytest.mark.parametrize(("form", "told"), [("[{}, {}]", None), ("{} {}", "corners")])
+def test_text_boxes_of_the_other_format_are_refused(tmp_path, targets, form, told, extract):
+    replies = {}
+    for item in targets:
+        low, high = np.array(item.truth.boxes[0])
+        text = form.format(((low + high) / 2).tolist(), (high - low).tolist())
+        replies[item.id] = text.replace("] [", ", ")
+    options = {"data_dir": tmp_path, "extract": extract}
+    with pytest.raises(SpatialEvalsError, match="Use --box-format center-size"):
+        score("scanrefer", replies, box_format=told, **options)
+    assert score("scanrefer", replies, box_format="center-size", **options)["all_0.5"] == 100
+    nonsense = dict.fromkeys(replies, "[[1, 1, 1], [-1, 2, 2]]")
+    assert score("scanrefer", nonsense, **options).counts["unparsed"] == len(replies)
+
+
+@pytest.mark.parametrize("name", ["scanrefer", "nr3d"])
+def test_a_file_in_chat_scenes_numbering_is_refused_under_a_context_too(tmp_path, targets, name):
+    options = {"data_dir": tmp_path, "context": "graph", "extract": "answer"}
+    ids = [item.id for item in Evaluation(name, **options).items]
+    with pytest.raises(SpatialEvalsError, match="Chat-Scene's numbering"):
+        score(name, dict.fromkeys(ids, "<OBJ001>"), **options)
+    assert score(name, dict.fromkeys(ids, "1") | {ids[0]: "<OBJ001>"}, **options).counts["unparsed"] == 1
