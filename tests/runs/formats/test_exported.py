@@ -153,3 +153,20 @@ def test_opaque_ids_are_the_same_in_every_run_or_off(run, tmp_path):
     with pytest.raises(SpatialEvalsError, match="--export"):
         score("rooms", replies)
     assert score("rooms", replies, control="mirrored")["accuracy"] == 100
+
+
+def test_an_export_in_a_folder_beside_the_replies_is_heeded(run, tmp_path, monkeypatch):
+    _, replies = answered(run, tmp_path, "bare", context="points", n_points=9, **FEW)
+    (tmp_path / "back").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SpatialEvalsError, match="context points"):
+        score("rooms", replies.rename(tmp_path / "back" / "replies.jsonl"), context="graph", partial=True)
+
+
+@pytest.mark.parametrize("form", ["bare", "batch"])
+def test_items_that_an_export_never_asked_are_not_wrong(run, tmp_path, form):
+    path, replies = answered(run, tmp_path, form, control="mirrored", **FEW)
+    with pytest.raises(SpatialEvalsError, match="--export FILE"):
+        score("rooms", replies)
+    for flags in ({"export": path}, {"partial": True}, FEW):
+        assert score("rooms", replies, **flags)["accuracy"] == 100

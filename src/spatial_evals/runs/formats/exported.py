@@ -248,9 +248,15 @@ class Origin:
     def confirmed(self, run: Run, paths: Sequence[Path], partial: bool) -> Run:
         """The run with all that the export knows of it. Raises if the replies may be to another export."""
         evaluation, export, given = self.evaluation, self._export, {reply.id for reply in run.replies}
+        is_cut = not partial and not given.issuperset(run.asked)
+        if is_cut and not self._ids and (export or any(self._stamps)):
+            raise OptionError(
+                f"These replies to an export answer {len(given):,} of {len(run.asked):,} items, and do not "
+                "tell which were asked. Give --export FILE, or score them alone with --partial."
+            )
         if export is None:
             if not any(self._stamps) and self._flags.get("context") != EXTERNAL:
-                self._heed_neighbours(paths, given, is_cut=not partial and len(given) < len(run.asked))
+                self._heed_neighbours(paths, given, is_cut)
             return run
         if self._ids:
             exported = set(map(self.restored, self._ids))
@@ -273,7 +279,7 @@ class Origin:
         is_external, others = self.evaluation.context is None, []
         folders = {path.parent for path in paths}
         if not is_external:  # a context is signed on the user's word alone, so look further
-            folders |= {Path(), *(inner for folder in folders for inner in folder.glob("*/"))}
+            folders = {near for folder in (*folders, Path()) for near in (folder, *folder.glob("*/"))}
         for item_id, export in _exports_in(folders):
             found = HIDDEN.fullmatch(item_id)
             has_such_ids = not found[2] and bool(self._stamps) if found else not self._stamps
