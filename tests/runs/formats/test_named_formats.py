@@ -389,3 +389,10 @@ def test_a_file_in_chat_scenes_numbering_is_refused_under_a_context_too(tmp_path
     with pytest.raises(SpatialEvalsError, match="Chat-Scene's numbering"):
         score(name, dict.fromkeys(ids, "<OBJ001>"), **options)
     assert score(name, dict.fromkeys(ids, "1") | {ids[0]: "<OBJ001>"}, **options).counts["unparsed"] == 1
+
+
+def test_a_key_that_is_a_scene_is_the_scene_of_its_records():
+    boxes = {SCENE: [{"object_id": number, "ann_id": 0, "aabb": [CUBE]} for number in (1, 2)]}
+    assert score("scanrefer", boxes, data_dir=DATA)["all_0.5"] == 50
+    nested = {SCENE: {"val-scene9100-0": "green", "val-scene9100-1": "nothing"}}
+    assert score("scanqa", nested, data_dir=DATA)["em"] == 50

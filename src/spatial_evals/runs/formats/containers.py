@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +26,15 @@ class Containers:
         def of_all(*parts: str) -> tuple[str, ...]:
             return tuple(dict.fromkeys(n for f in formats.values() for p in parts for n in getattr(f, p)))
 
-        self._path, self._questions = path, formats[PLAIN].question
+        self._path, self._plain = path, formats[PLAIN]
         self._answers = (*named, *of_all("answer"))
         self._ids = (*named, *of_all("id"), *batches.REQUEST_IDS)
         self._keys = (*self._ids, *of_all("scene", "question"), "doc", "index", "idx")
         self._names = (*of_all("names"), *named)
+
+    @cached_property
+    def _scene_ids(self) -> set[str]:
+        return set() if self._plain.is_inline else {item.scene_id for item in self._plain.benchmark.items}
 
     def of_file(self, content: Content, on_damage: OnDamage) -> list[Row]:
         columns = (*fields.KNOWN, *self._names, "index")
@@ -74,7 +79,7 @@ class Containers:
         is_scene = (
             isinstance(value, Mapping) and holds(value, fields.SCENES) and not holds(value, self._answers)
         )
-        return is_scene and any(holds(first, self._questions) for first in _firsts(value).values())
+        return is_scene and any(holds(first, self._plain.question) for first in _firsts(value).values())
 
     def _rows(self, document: Any, place: str) -> list[Row]:
         if isinstance(document, list) and all(map(_is_pair, document)):
@@ -89,10 +94,13 @@ class Containers:
         is_served = is_record and (reply := batches.reply_in(document)) and reply.content
         keys = [] if is_served else self._holders(document)
         if len(keys) == 1 or (keys and not is_record and isinstance(document[keys[0]], list)):
-            rows = [r for key in keys for r in self._rows(document[key], f"key {key}" if keys[1:] else place)]
-            scenes = {fields.spelling(name): value for name, value in document.items() if type(value) is str}
-            scene_id = next(filter(None, map(scenes.get, fields.SCENES)), None)
-            return in_scene(rows, scene_id, fields.SCENES) if scene_id else rows
+            texts = {fields.spelling(name): value for name, value in document.items() if type(value) is str}
+            named, rows = next(filter(None, map(texts.get, fields.SCENES)), None), []
+            for key in keys:
+                own = self._rows(document[key], f"key {key}" if keys[1:] else place)
+                scene_id = key if key not in _WRAPPERS and key in self._scene_ids else named
+                rows += in_scene(own, scene_id, fields.SCENES) if scene_id else own
+            return rows
         if is_record:
             return rows_of(document, self._path, place)
         return [row for key, value in document.items() for row in self._keyed(key, value)]
@@ -108,7 +116,7 @@ class Containers:
                 keys += [key] * (key in _WRAPPERS or (is_outer and not is_named))
         if keys or holds(document, self._answers):
             return keys
-        return [key for key, first in _firsts(document).items() if holds(first, self._questions)]
+        return [key for key, first in _firsts(document).items() if holds(first, self._plain.question)]
 
     def _are_answers(self, key: Any, first: Mapping[Any, Any], is_named: bool) -> bool:
         is_keyed = holds(first, (*fields.IDS, *fields.SCENES) if is_named else self._keys)
@@ -122,11 +130,16 @@ class Containers:
             # The keys above may be a scene, or parts of the id.
             keys = {"item_id": key} | ({"keys.item_id": f"{above}{key}"} if above else {})
             return [Row({**keys, **value}, self._path, f"key {key}")]
-        if self._is_answered(value, 2):
+        if self._is_answered(value, 2) or self._is_scene(key, value):
             return [
                 row for inner, part in value.items() for row in self._keyed(inner, part, f"{above}{key}_")
             ]
         return [Row({"id": key, "prediction": value}, self._path, f"key {key}")]
+
+    def _is_scene(self, key: Any, value: Any) -> bool:
+        """Whether this maps a scene's ids to texts. Where a scene is itself an item, its answer has lists."""
+        are_texts = isinstance(value, Mapping) and {*map(type, value.values())} == {str}
+        return are_texts and key in self._scene_ids
 
     def _is_answered(self, part: Any, depth: int) -> bool:
         if not isinstance(part, Mapping) or not part:
