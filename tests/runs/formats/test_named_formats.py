@@ -396,3 +396,12 @@ def test_a_key_that_is_a_scene_is_the_scene_of_its_records():
     assert score("scanrefer", boxes, data_dir=DATA)["all_0.5"] == 50
     nested = {SCENE: {"val-scene9100-0": "green", "val-scene9100-1": "nothing"}}
     assert score("scanqa", nested, data_dir=DATA)["em"] == 50
+
+
+def test_row_numbers_are_caught_by_the_names_of_their_videos(tmp_path):
+    grounding.write_grounding(tmp_path)
+    items = Evaluation("nr3d", context="external", data_dir=tmp_path).items
+    records = [{"id": n, "video": f"scannet/{i.scene_id}.mp4", "pred": 0} for n, i in enumerate(items)]
+    assert not score("nr3d", records, data_dir=tmp_path).warnings
+    shuffled = [record | {"id": n} for n, record in enumerate(reversed(records))]
+    assert "6 of 9 records name another scene" in score("nr3d", shuffled, data_dir=tmp_path).warnings[0]

@@ -7,7 +7,7 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import fields
 from spatial_evals.joining.ids import File, either, id_advice
 from spatial_evals.joining.records import Record, loosely
-from spatial_evals.joining.texts import shares_words
+from spatial_evals.joining.texts import Finder, shares_words
 from spatial_evals.records import Item
 
 _VERBATIM = ("question", "problem", "query", "utterance")  # never a tool's own wording alone
@@ -49,7 +49,9 @@ def check_descriptions(evaluation: Evaluation, file: File) -> None:
     pairs = [
         (record, items[record.id]) for record in file if record.id in items and len(record.row.fields) > 2
     ]
-    odd = [record for record, item in pairs if _differs(record, item)]
+    # A video's name tells the scene too, but under a control that may be another's.
+    scene_of = Finder({} if evaluation.control else items).scene_of
+    odd = [record for record, item in pairs if _differs(record, record.scene_id or scene_of(record), item)]
     problem = f"of {len(file):,} records name another scene or reference"
     if 2 * len(odd) > len(file) >= _FEWEST_COMPARED and not format.flags.get("id_field"):
         if flags := either("id-field", filter(odd[0].row.has, format.id)):
@@ -70,10 +72,10 @@ def _is_reworded(record: Record, item: Item) -> bool:
     return bool(asked) and not any(item.question.text in text or shares_words(text, item) for text in asked)
 
 
-def _differs(record: Record, item: Item) -> bool:
+def _differs(record: Record, scene_id: str, item: Item) -> bool:
     """Whether its scene, its target or its copy of the right answer is not the item's."""
     row = record.unanswered
-    if item.scene_id not in (record.scene_id or item.scene_id) or not record.format.fits(row, item):
+    if item.scene_id not in (scene_id or item.scene_id) or not record.format.fits(row, item):
         return True
     is_beside = row.has("answer") and not row.fields.keys().isdisjoint(fields.PREDICTED)
     names = [name for name in _TRUTHS if name in row.fields] + ["answer"] * is_beside
