@@ -405,3 +405,11 @@ def test_row_numbers_are_caught_by_the_names_of_their_videos(tmp_path):
     assert not score("nr3d", records, data_dir=tmp_path).warnings
     shuffled = [record | {"id": n} for n, record in enumerate(reversed(records))]
     assert "6 of 9 records name another scene" in score("nr3d", shuffled, data_dir=tmp_path).warnings[0]
+
+
+def test_scenes_with_their_questions_may_lie_under_keys():
+    scene = {"scene_name": SCENE, "questions": [{"question": "What colour is the kettle?", "mine": "green"}]}
+    for document in ({"model": "m", "scenes": [scene]}, {SCENE: scene}):
+        with pytest.raises(SpatialEvalsError, match="--prediction-field mine"):
+            score("scanqa", document, data_dir=DATA)
+        assert score("scanqa", document, data_dir=DATA, prediction_field="mine")["em"] == 50

@@ -116,7 +116,9 @@ class Containers:
                 keys += [key] * (key in _WRAPPERS or (is_outer and not is_named))
         if keys or holds(document, self._answers):
             return keys
-        return [key for key, first in _firsts(document).items() if holds(first, self._plain.question)]
+        return [
+            k for k, v in _firsts(document).items() if holds(v, self._plain.question) or self._is_group(v)
+        ]
 
     def _are_answers(self, key: Any, first: Mapping[Any, Any], is_named: bool) -> bool:
         is_keyed = holds(first, (*fields.IDS, *fields.SCENES) if is_named else self._keys)
@@ -126,6 +128,8 @@ class Containers:
         return (is_keyed and is_answered) or bool(not is_named and batches.reply_in(first))
 
     def _keyed(self, key: Any, value: Any, above: str = "") -> list[Row]:
+        if self._is_group(value):
+            return self._rows(value, f"key {key}")
         if self._is_answered(value, 0):
             # The keys above may be a scene, or parts of the id.
             keys = {"item_id": key} | ({"keys.item_id": f"{above}{key}"} if above else {})
