@@ -116,6 +116,8 @@ def subset_of(benchmark: Benchmark, items: Sequence[Item], owner: str) -> list[I
 def _listed(path: Path, benchmark: Benchmark, items: Sequence[Item], owner: str) -> list[str]:
     """A paper's list of queries is joined to the split as predictions are. Any other file lists ids."""
     plain, content = formats_of(benchmark, {})[PLAIN], Content.of(path)
+    if plain.question:  # a list has no answers, so its text is the query
+        plain.question, plain.answer = (*plain.question, "text"), ()
     names, rows = (*plain.question, *plain.id_parts, *plain.scene), list[Row]()
     if not content.is_json or "{" in content.text:
         with suppress(NoTableError):
@@ -126,7 +128,14 @@ def _listed(path: Path, benchmark: Benchmark, items: Sequence[Item], owner: str)
     has_parts = plain.id_parts and any(row.has(plain.id_parts[-1]) for row in rows)
     is_list_of_ids = any(fields.holds(row.fields, ("ids", "question_ids")) for row in rows[:1])
     if is_list_of_ids or not (has_parts or any(record.texts for record in records)):
-        return read_ids(path)
+        ids, scenes = read_ids(path), {item.id: item.scene_id for item in items}
+        for record, item_id in zip(records, ids, strict=True) if len(records) == len(ids) else ():
+            if record.scene_id and scenes.get(item_id, "") not in record.scene_id:
+                raise record.row.error(
+                    f"the id {item_id} of {owner} is in {scenes[item_id]}, not {record.scene_id[:60]}. "
+                    "If the ids are row numbers, give each record its question."
+                )
+        return ids
     join([records], {item.id: item for item in items}, owner)
     if lost := [record for record in records if not record.id]:
         raise lost[0].row.error(

@@ -413,3 +413,17 @@ def test_scenes_with_their_questions_may_lie_under_keys():
         with pytest.raises(SpatialEvalsError, match="--prediction-field mine"):
             score("scanqa", document, data_dir=DATA)
         assert score("scanqa", document, data_dir=DATA, prediction_field="mine")["em"] == 50
+
+
+def test_a_lists_own_numbers_do_not_choose_other_items(tmp_path):
+    grounding.write_grounding(tmp_path)
+
+    def chosen(**record):
+        path = save(tmp_path / "chosen.jsonl", [{"scan_id": grounding.SCENES[1], **record}])
+        return [
+            i.id for i in Evaluation("nr3d", context="external", data_dir=tmp_path, subset=path).selection
+        ]
+
+    assert chosen(id=5) == chosen(text="seek 2") == chosen(id=0, text="seek 2") == ["5"]
+    with pytest.raises(SpatialEvalsError, match="row numbers"):
+        chosen(id=0)
