@@ -12,7 +12,7 @@ from typing import Any
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
 from spatial_evals.extend import fields
 from spatial_evals.extend.format import PLAIN, Answers, Format, OwnItems
-from spatial_evals.files.reading import decode, parse_json, read_bytes
+from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.rows import Row, rows_of
 from spatial_evals.joining.texts import gist
 from spatial_evals.options import NO_CONTROL
@@ -107,18 +107,15 @@ class Locs:
     """The boxes that Chat-Scene's ``pred_id`` counts, saved as JSON."""
 
     def __init__(self, path: Path):
-        self._path, content = path, read_bytes(path)
-        if content.startswith((b"PK\x03\x04", b"\x80")):
+        self._path = path
+        if read_bytes(path).startswith((b"PK\x03\x04", b"\x80")):
             raise InputError(
                 f"{path} is a pickle, which is never run. Save it as {_LOCS}: "
                 'json.dump({scene: held["locs"].tolist() for scene, held in torch.load(PATH).items()}, FILE)'
             )
-        try:
-            self._scenes = parse_json(decode(content, path, None))
-            if not isinstance(self._scenes, dict):
-                raise ValueError("it is no object")
-        except ValueError as error:
-            raise InputError(f"{path} must be {_LOCS}, but {error}.") from None
+        self._scenes = read_json(path)
+        if not isinstance(self._scenes, dict):
+            raise InputError(f"{path} must be {_LOCS}, but it is no object.")
 
     def box(self, row: Row) -> Box | None:
         """The record's proposal, or None if that is one of the empty rows that pad a scene."""
@@ -157,7 +154,10 @@ class CaptionFiles(Format):
         return self.restated([_normalised(row, self.benchmark.settings.box_format) for row in rows])
 
     def restated(self, rows: list[Row]) -> list[Row]:
-        return rows
+        return list(map(self._restated, rows))
+
+    def _restated(self, row: Row) -> Row:
+        return row
 
     def identified(self, row: Row, key: str | None, **added: Any) -> Row:
         """Under the item's id alone, and without references that the data set has in full."""
@@ -221,9 +221,6 @@ class Leo(CaptionFiles):
 
     marks, question, keeps_order = "iou_flag", "description", True
     tool, protocol = "LEO", "leo"
-
-    def restated(self, rows: list[Row]) -> list[Row]:
-        return list(map(self._restated, rows))
 
     def _restated(self, row: Row) -> Row:
         # LEO adds a stop and a space to a description of one sentence.
@@ -300,9 +297,6 @@ class Keyed(CaptionFiles):
 
     def matches(self, rows: Sequence[Row]) -> bool:
         return _all_match(rows, "id", _KEY) and not _is_tools(rows)
-
-    def restated(self, rows: list[Row]) -> list[Row]:
-        return list(map(self._restated, rows))
 
     def _restated(self, row: Row) -> Row:
         if not (key := _KEY.fullmatch(row.id("id"))):
