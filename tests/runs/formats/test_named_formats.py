@@ -293,8 +293,8 @@ def test_scan2cap_without_its_data_set(tmp_path):
         score("scan2cap", [chat[0] | {"box": CUBE}], **options)
 
 
-OLD_HOOKS = """id_fields tool_layouts read_predictions translate prediction_fields record_id wordings situations
-fits convert restate has_lax_scorer official_ids adopt ignores"""
+OLD_HOOKS = """id_fields tool_layouts read_predictions translate prediction_fields record_id wordings
+situations fits convert restate has_lax_scorer official_ids adopt ignores"""
 
 
 @pytest.mark.parametrize("hook", OLD_HOOKS.split())
@@ -408,11 +408,14 @@ def test_row_numbers_are_caught_by_the_names_of_their_videos(tmp_path):
 
 
 def test_scenes_with_their_questions_may_lie_under_keys():
-    scene = {"scene_name": SCENE, "questions": [{"question": "What colour is the kettle?", "mine": "green"}]}
+    scene = {
+        "scene_name": SCENE,
+        "questions": [{"question": "What colour is the kettle?", "m_answer": "green"}],
+    }
     for document in ({"model": "m", "scenes": [scene]}, {SCENE: scene}):
-        with pytest.raises(SpatialEvalsError, match="--prediction-field mine"):
+        with pytest.raises(SpatialEvalsError, match="--prediction-field m_answer"):
             score("scanqa", document, data_dir=DATA)
-        assert score("scanqa", document, data_dir=DATA, prediction_field="mine")["em"] == 50
+        assert score("scanqa", document, data_dir=DATA, prediction_field="m_answer")["em"] == 50
 
 
 def test_a_lists_own_numbers_do_not_choose_other_items(tmp_path):

@@ -53,7 +53,7 @@ class Harness(ToolFormat):
         return super().matches([row for row in rows if fields.holds(row.fields, self.answer)] or rows[:1])
 
     def read(self, rows: list[Row]) -> list[Row]:
-        named = self.flags.get("prediction_field")
+        named = self.flags.get("prediction_field") or ""
         name = named if named in self.answer else "filtered_resps"
         self.answer = (name,)
         scored = ({**r.fields, name: _sole(r.fields.get(name, r.fields.get("resps")))} for r in rows)
