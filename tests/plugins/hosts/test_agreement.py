@@ -87,7 +87,7 @@ def test_through_the_real_command_lines(run, server, data, tmp_path):
     (path,) = (tmp_path / "out").glob("*/results_*.json")
     results = json.loads(path.read_text())["results"]["sqa3d"]
     assert_scores({key.removesuffix(",none"): value for key, value in results.items()}, document)
-    assert run("score", "sqa3d", path, "--json").json == document
+    assert run("score", "sqa3d", path, "--json").json == document | {"format": "log"}
 
     server.requests.clear()
     model = ["--model", "openai-api/stub/stub", "--model-base-url", server.url]
@@ -104,7 +104,7 @@ def test_through_the_real_command_lines(run, server, data, tmp_path):
     )
     assert sorted(request.text for request in server.requests) == prompts
     (path,) = (tmp_path / "logs").glob("*.eval")
-    assert run("score", "sqa3d", path, "--json").json == document
+    assert run("score", "sqa3d", path, "--json").json == document | {"format": "log"}
 
     def logged_metrics():
         log = read_eval_log(str(path), header_only=True)
