@@ -173,7 +173,7 @@ def _answer_in(value: Any, own: re.Pattern[str]) -> str | None:
         parts = [_answer_in(part, own) for part in value]
         return None if None in parts else f"[{', '.join(map(str, parts))}]"
     if not isinstance(value, dict):
-        return {True: "yes", False: "no"}[value] if isinstance(value, bool) else _scalar(value)
+        return "yes" if value is True else "no" if value is False else "" if value is None else str(value)
     fields = {_spelt(key): part for key, part in value.items()}
     for pattern in (*_ANSWER_KEYS, own):
         named = [part for key, part in fields.items() if pattern.fullmatch(key)]
@@ -185,10 +185,6 @@ def _answer_in(value: Any, own: re.Pattern[str]) -> str | None:
             unit = fields.get("unit", fields.get("units"))
             return " or ".join(sorted(found)) + (f" {unit}" if isinstance(unit, str) else "")
     return None
-
-
-def _scalar(value: Any) -> str:
-    return "" if value is None else str(value)
 
 
 def _numbers_of(value: Any) -> str:

@@ -60,6 +60,10 @@ class Kind(ABC, Generic[T]):
     def repeats(self, answer: T, text: str) -> bool:
         """Whether the text names this answer."""
 
+    def is_list(self, text: str) -> bool:
+        """Whether the text is several answers and no more, whatever stands between them."""
+        return False
+
     def contradicts(self, answer: T, text: str) -> bool:
         """Whether the text goes on to state another answer than this one."""
         return False
@@ -94,11 +98,13 @@ class _Reader(Generic[T]):
         self.kind, self.prose = kind, prose
 
     def answer(self, text: str) -> T | None:
-        if (firm := marks.after_firm_mark(text)) is not None:
-            text = firm
-            if (answer := self._opening(_first_line(firm), marked=True)) is not None:
-                return self._unless_revised(answer, firm)
-        if (spoken := marks.after_spoken_mark(text)) is not None:
+        firm = marks.after_firm_mark(text)
+        spoken = marks.after_spoken_mark(text := text if firm is None else firm)
+        if self.kind.is_list(spoken or text):
+            return None
+        if firm and (answer := self._opening(_first_line(firm), marked=True)) is not None:
+            return self._unless_revised(answer, firm)
+        if spoken is not None:
             if (answer := self._opening(_first_line(spoken), marked=True)) is not None:
                 return self._unless_revised(answer, spoken)
             if (answer := self._marked_sentence(spoken)) is not None:

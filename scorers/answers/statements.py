@@ -28,6 +28,7 @@ IDENTIFIED = cue(_IS + _NAME)
 _GAP, _LEAD = rf"[)\"]?(?: {_WORD}){{0,2}}", rf"(?:{_WORD} ){{0,3}}[(\"]?"
 _ALTERNATIVES = cue(rf"{_GAP},? \(?n?or (?:(?:{PREPOSITIONS}) )?{_LEAD}| ?[/或×x] ?| by | to ")
 _SERIES = cue(rf"{_GAP}(?:,? (?:and|&)|,) {_LEAD}|[, \n]| ?和 ?")
+_BETWEEN = cue(r"\W*(?:(?:and|or|then|the|[a-j])\b\W*)*")
 _RESTATES = cue(rf"[ :,.\"()-]{{0,4}}(?:(?:the|option|point|picture|box) )?\(?|{_GAP} \(")  # "(B) the sofa"
 _VERB = cue(rf"[)\"]?(?: \([^()]*\))? (?:is|was|has|does|more|best|\w+ly|(?!{PREPOSITIONS})[a-z]+[^s\W]s)\b")
 _INSERTED = cue(
@@ -133,6 +134,13 @@ class Stated(Kind[T]):
         start, end, _ = next(self.mentions(rest), (0, 0, None))
         is_series = end and _SERIES.fullmatch(f", {rest[:start]}") and not _VERB.match(rest, end)
         return gap not in (",", ";") or not is_series
+
+    def is_list(self, text: str) -> bool:
+        is_one = len(text) > 10 * _WINDOW or ("\n" not in text and self.bare(text) is not None)
+        found = [] if is_one else list(self.mentions(text))
+        edges = [0, *(edge for mention in found for edge in mention[:2]), None]
+        gaps = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        return len({value for *_, value in found}) > 1 and all(map(_BETWEEN.fullmatch, gaps))
 
     def repeats(self, answer: T, text: str) -> bool:
         return answer in self.named(text)

@@ -23,6 +23,8 @@ _ARTICLE = rf"(?<![a-z] )A (?!(?:{VERBS}|{cues.CONNECTIVES}|best|more|correspond
 _LETTER = rf"(?<![A-Za-z\d'°-])(?<![a-z]\.)(?!{_ARTICLE})(?P<letter>[A-J])(?![A-Za-z\d'-])"
 _LETTER += r"(?:\)|\.(?= [a-z(\d])|(?<![^\n].)\.(?= ))?"
 _ANY_LETTER = re.compile(f"{_LABEL}|{_LETTER}")
+_SMALL = r"(?<![\w'])(?!(?<=[\w,] )(?<!is )a \W?(?!or |and |then )\w|e\.g)[a-h](?![\w'])"  # not the article
+_SEVERAL = cues.cue(rf"{_SMALL}(?:\W{{1,4}}(?:(?:and|or|then) )?{_SMALL})+")
 # Where a choice's words are only English: "no gap", "right next to", "the right choice".
 _NOT_BEFORE = {"yes": r" ?[\w-]", "no": r" ?[\w-]", "right": " (?:answer|choice|option|next|beside|behind)"}
 _REASON = re.compile(r"(?:because|since|as|which|it|the \w+ is)\b")
@@ -61,7 +63,7 @@ class Letter(Stated[str]):
         return [letter for letter, own in self._texts.items() if text and own == text]
 
     def prepared(self, text: str) -> str:
-        return re.sub(r"(?<= )'([A-J])'", r"\1", text)
+        return _SEVERAL.sub(lambda found: found[0].upper(), re.sub(r"(?<= )'([A-J])'", r"\1", text))
 
     def bare(self, text: str) -> str | None:
         if len(text) > 500:

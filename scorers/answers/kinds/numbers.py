@@ -54,6 +54,7 @@ _NUMBER = (
     r"(?:e[-+]?\d\d?)?|\.\d{1,20})(?!\d|\.\d)"
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,6}}))(?:[ -]?{_UNIT})?"
 )
+_RUN = cues.cue(rf"\b(?!\w+ty|hundred|thousand){_WORD}[ -](?!hundred|thousand){_WORD}")
 _VAGUE = "another|several|a few|a pair|a couple|dozens?|half|twice|double|plus an?"
 _NONE = r"\b(?:no|none of the|(?:do not|don't) see any)(?= (?P<lacking>\w+(?: \w+)?))"
 _MENTION = re.compile(rf"{_NUMBER}|(?<!one )(?<!after )\b(?P<vague>{_VAGUE})\b(?! [\d(])|{_NONE}", re.I)
@@ -185,9 +186,9 @@ class Number(Stated[float]):
         return bool(is_nearer or is_some or (own.claim == Claim.PLAIN and _ADDS.search(rest)))
 
     def value(self, found: re.Match[str]) -> float | None:
-        if digits := found["digits"]:
-            number = float(re.sub(r",(?=\d{3})", "", digits).replace(",", "."))
-        else:
-            number = first_number(found["words"]) or 0.0
+        digits = re.sub(r",(?=\d{3})", "", found["digits"] or "")
+        if _RUN.search(found[0]) or ("," in digits and "how many" in self._question and not found["unit"]):
+            return None  # "one two three" and a count of "1,2" are lists
+        number = float(digits.replace(",", ".")) if digits else first_number(found["words"]) or 0.0
         number = converted(number, _unit(found), self._asked)
         return number if math.isfinite(number) else None

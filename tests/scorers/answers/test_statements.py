@@ -138,3 +138,31 @@ def test_a_trace_whose_tokens_were_stripped_gives_only_its_last_line():
     assert is_cut_off("thought\nThe answer is A. Checking again, I should")
     assert extract("letter", "thought\nThe answer is A. Or is it?\nB") == "B"
     assert extract("letter", "thought\nThe answer is A.\nLet me check that.") is None
+
+
+@pytest.mark.parametrize("mark", ["{}", "{}.", "Answer: {}", "The answer is {}.", "<answer>{}</answer>"])
+@pytest.mark.parametrize("gap", [", ", ",", " ", "; ", "/", " or ", ". ", " - ", "\n", ", then "])
+def test_a_list_of_answers_is_never_read_as_one(gap, mark):
+    for entries in ("ab", "abcd", "Abcd", "aB", "BA", ["kettle", "sofa"], ["A. kettle", "B. sofa"]):
+        assert extract("letter", mark.format(gap.join(entries)), *NEAREST) is None, entries
+    for entries in ("123", ["one", "two", "three"]):
+        assert extract("number", mark.format(gap.join(entries)), (), "How many kettles?") is None, entries
+    assert read_ids(mark.format(gap.join("123"))) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "question", "number"),
+    [
+        ("1,2", "How many kettles?", None),
+        ("1,2", "How far is it (in meters)?", "1.2"),
+        ("twenty one", "How many kettles?", "21"),
+        ("one hundred five", "How many kettles?", "105"),
+    ],
+)
+def test_a_number_in_parts_is_no_list(reply, question, number):
+    assert extract("number", reply, (), question) == number
+
+
+@pytest.mark.parametrize("reply", ["B, a seat by the wall.", "b, because a is too far", "Answer: B. B"])
+def test_one_letter_with_its_reason_is_no_list(reply):
+    assert extract("letter", reply, *NEAREST) == "B"
