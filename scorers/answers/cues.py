@@ -29,7 +29,7 @@ CONCLUDING = cue(
 DENIAL = cue(
     r"n't\b|\b(?:not|cannot|never|neither|nor|none|no|nothing|less|least|too \w+|wrong\w*|incorrect\w*"
     r"|inaccurate\w*|fails?|exclud\w+|eliminat\w+|rule[sd]? (?:\w+ )?out|rejected|unlikely|impossible|unable"
-    r"|worse|worst|the other|far (?:from|away)|f[au]rther (?:away|back))\b|不|错误|排除"
+    r"|worse|worst|loose\w*|poor\w*|the other|far (?:from|away)|f[au]rther (?:away|back))\b|不|错误|排除"
 )
 _POSSIBILITY = cue(
     r"\b(?:if|unless|could|might|may|maybe|perhaps|possibl[ey]|runner-up)\b"

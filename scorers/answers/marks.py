@@ -6,6 +6,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from spatial_evals.scorers.answers.markup import CLOSE, OPEN
@@ -47,10 +48,8 @@ def _end(text: str, start: int) -> int | None:
 
 def _value(text: str) -> Any:
     for candidate in (str, _straightened):
-        try:
+        with suppress(ValueError, RecursionError):
             return json.loads(candidate(text), strict=False)
-        except (ValueError, RecursionError):
-            continue
     return None
 
 

@@ -124,8 +124,7 @@ class _Reader(Generic[T]):
         """Hedging leaves an answer standing. A second thought replaces it, or must end in its favour."""
         if not (turn := marks.SECOND_THOUGHT.search(text, 1)):
             return answer
-        rest = text[turn.end() :]
-        spoken = marks.after_spoken_mark(rest)
+        spoken = marks.after_spoken_mark(rest := text[turn.end() :])
         revised = (
             self._opening(_first_line(spoken), marked=True) if spoken else None,
             self._bare(rest.rpartition("\n")[2]) if "\n" in rest else None,

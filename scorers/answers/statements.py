@@ -23,7 +23,10 @@ _WINDOW = 200  # characters on each side of a mention
 
 _WORD = rf"(?:(?<=trash )|(?!(?:{GRAMMAR})\b))[\w'-]+"
 _NAME = rf"[ :]*(?:therefore |thus )?(?:{_WORD} ){{0,4}}[(\"']?$"  # "the tall chair (" before its id
-_IS = r"(?:\b(?:is|are|be|was)(?: (?:identified|labell?ed|marked) (?:as|by))?|has(?= $)|'s|[:=≈是为])"
+_REFERS = "(?:corresponds|refers) to"
+_IS = (
+    rf"(?:\b(?:is|are|be|was)(?: (?:identified|label+ed|marked) (?:as|by))?|{_REFERS}|has(?= $)|'s|[:=≈是为])"
+)
 IDENTIFIED = cue(_IS + _NAME)
 _GAP, _LEAD = rf"[)\"]?(?: {_WORD}){{0,2}}", rf"(?:{_WORD} ){{0,3}}[(\"]?"
 _ALTERNATIVES = cue(rf"{_GAP},? \(?n?or (?:(?:{PREPOSITIONS}) )?{_LEAD}| ?[/或×x] ?| by | to ")
@@ -34,6 +37,7 @@ _VERB = cue(rf"[)\"]?(?: \([^()]*\))? (?:is|was|has|does|more|best|\w+ly|(?!{PRE
 _INSERTED = cue(
     rf" \([^(){SLOT}]*\)|(?<=\bis),(?: \w+){{1,3}},"
     rf"|(?<=[{SLOT})]), [^,.{SLOT}]*,(?= (?!as |th|its|whereas)(?:\w+s|more|best) )"
+    rf"|, (?:who|which|\w+ed) [^,.{SLOT}]*,(?= (?:is|are|appears) )"
 )
 _ASIDE = (
     r"because|since|although|though|unlike|than|compared|rather|instead|due to|given|except|apart from"
@@ -68,7 +72,8 @@ _BEST = (
 )
 _CHOSEN_BEFORE = cue(
     r"(?:\b(?:i|we)(?:'d|'ll| \w+){0,2} (?:choose|chose|pick(?:ed)?|select(?:ed)?|prefer|go with|guess|lean)"
-    r"(?: towards?)?|\b(?:this|that|which|it|description) (?:leaves|matches|(?:corresponds|refers) to)|选择?"
+    r"(?: towards?)?|选择?|\byou(?:'re| are) (?:looking for|describing|referring to)"
+    rf"|\b(?:this|that|which|it|description)(?: most)?(?: \w+ly)? (?:leaves|matches|{_REFERS})"
     rf"|(?:\b(?:{_BEST}|corresponds|matches|fits|choose|choice|in question|looking for|result|list)\b|目标)"
     rf"[^{SLOT}]{{0,120}}{_IS}){_NAME}"
 )
@@ -119,10 +124,6 @@ class Stated(Kind[T]):
     @abstractmethod
     def claim(self, before: str, after: str) -> Claim:
         """What the words around a mention say of it, where they neither choose nor deny it outright."""
-
-    def joined(self, one: T, other: T) -> T | None:
-        """The answer that "this and that" makes."""
-        return one + other if self.many else None  # type: ignore[operator]
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         rest, gap = rest[:_WINDOW].replace("**", ""), gap.strip("* ")
@@ -196,7 +197,9 @@ class Stated(Kind[T]):
         if own.concludes:  # it settles all before it but a firmer choice, or as firm a one in its sentence
             beside = [c for c in earlier if c.concludes and c.sentence == own.sentence]
             if own.claim < Claim.CHOSEN and not self.is_placed:  # nor does it undo an opening choice
-                beside += [c for c in earlier if c.sentence == 0 < own.sentence]
+                beside += [
+                    c for c in earlier if c.sentence == 0 and (own.sentence or own.claim == Claim.PLAIN)
+                ]
             earlier = beside + [c for c in earlier if c.claim > own.claim]
         if any(c.claim >= own.claim for c in earlier + later):
             return True
@@ -208,7 +211,7 @@ class Stated(Kind[T]):
     def _skeleton(self, text: str) -> tuple[str, list[T | None]]:
         """The text with one slot for each mention or series of mentions, and the slots' values."""
         text = text[-LONGEST_PROSE:].replace("**", "").strip()
-        parts, values, position = [], list[T | None](), 0
+        parts, values, position = [], list[Any](), 0
         for start, end, value in self.mentions(text):
             gap, previous = text[position:start], values[-1] if values else None
             is_near = values and len(gap) < 80
@@ -217,7 +220,7 @@ class Stated(Kind[T]):
             elif is_near and _ALTERNATIVES.fullmatch(gap):
                 values[-1] = value if previous == value else None
             elif is_near and _SERIES.fullmatch(gap) and not _VERB.match(text, end):
-                values[-1] = None if previous is None or value is None else self.joined(previous, value)
+                values[-1] = previous + value if self.many and None not in (previous, value) else None
             else:
                 parts += [gap, SLOT]
                 values.append(value)
@@ -245,7 +248,8 @@ class Stated(Kind[T]):
                     turns, concludes = True, False
                     for granted in (c for c in own if Claim.NAMED < c.claim < Claim.CHOSEN):
                         granted.claim = Claim.NAMED
-                said = part if named or not own else _REFERS_BACK.sub(f"{SLOT} is", part)
+                is_unclear = not own or (part.startswith("which") and own[-1].text.count(SLOT) > 1)
+                said = part if named or is_unclear else _REFERS_BACK.sub(f"{SLOT} is", part)
                 is_alone = part == sentence and len(part) < 10 and part.rstrip(".").endswith(SLOT)
                 if found := self._weighed(said, named or [c.value for c in own[-1:]], concludes or is_alone):
                     is_unsure = is_open or _TENTATIVE.search(part) or sentence.endswith("?")

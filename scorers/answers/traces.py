@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from typing import Any
 
 _TAGS = r"(?:think|thinking|thought|reasoning|reason|rsn|scratchpad|seed:think)"
@@ -49,12 +50,8 @@ def _is_open(text: str) -> bool:
 
 
 def _after_last_trace(reply: str) -> str:
-    closing = _last(_CLOSING, reply)
-    return reply[closing.end() :] if closing else reply
+    return reply[closing.end() :] if (closing := _last(_CLOSING, reply)) else reply
 
 
 def _last(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    found = None
-    for found in pattern.finditer(text):  # noqa: B007
-        pass
-    return found
+    return next(iter(deque(pattern.finditer(text), 1)), None)

@@ -20,7 +20,7 @@ _COUNTING = (
     "|those|the|about|approximately|roughly|top|first|last|other|total|least|most|[xyz]"
 )
 _NAME = rf"(?!(?:{_GRAMMAR}|{_COUNTING})\b)[a-z]{{2,20}}"
-_TAG = r"(?:(?:objects?|obj|items?|instances?|ids?|index|number)(?:[ _:=-]{0,3})|#){1,4}"
+_TAG = r"(?:(?:objects?|obj|items?|instances?|id of(?= \d)|ids?|index|number)(?:[ _:=-]{0,3})|#){1,4}"
 _WITH_ID = r"with (?:the |an? )?(?=(?:object[ _])?id|number|index)"
 _UNIT = r" ?(?:[%°]|(?:[cm]?m|met(?:er|re)s?|units?|degrees|o'clock|x|st|nd|rd|th|d)\b)"
 # The scene graph writes "#3 office chair" and a picture's tag "3 office chair", and models answer in kind.
@@ -109,7 +109,7 @@ class ObjectIds(Stated[Ids]):
         if _SINGLED_OUT.match(after) or re.search(rf"{_SINGLED}|^(?:the )?(?:object ?)?id\b", subject, re.I):
             return Claim.ASKED
         # "The window is #3" finds a landmark. A target takes more words, or none.
-        is_target = subject.count(" ") > 2 or subject.lower() in ("it", "that")
+        is_target = subject.count(" ") > 2 or subject.lower() in ("it", "that", "it would", "that would")
         is_target |= before.count(" ") < 2 and bool(re.fullmatch(r" (?:next to|by|near|beside)[\w ]*", after))
         return Claim.PLAIN if is_target or _DESCRIBED.match(after) else Claim.NAMED
 

@@ -26,16 +26,23 @@ _ANY_LETTER = re.compile(f"{_LABEL}|{_LETTER}")
 _SMALL = r"(?<![\w'])(?!(?<=[\w,] )(?<!is )a \W?(?!or |and |then )\w|e\.g)[a-h](?![\w'])"  # not the article
 _SEVERAL = cues.cue(rf"{_SMALL}(?:\W{{1,4}}(?:(?:and|or|then) )?{_SMALL})+")
 # Where a choice's words are only English: "no gap", "right next to", "the right choice".
-_NOT_BEFORE = {"yes": r" ?[\w-]", "no": r" ?[\w-]", "right": " (?:answer|choice|option|next|beside|behind)"}
+_NO_SIDE = " (?:answer|choice|option|next|beside|behind|(?<!turn right )(?:at the|above|below|in front))"
+_NOT_BEFORE = {"yes": r" ?[\w-]", "no": r" ?[\w-]", "right": _NO_SIDE}
+_ALSO = {"below": "below|beneath|under(?:neath)?", "back": "back|behind (?:you|me)", "toward": "towards?"}
 _REASON = re.compile(r"(?:because|since|as|which|it|the \w+ is)\b")
 # Pairs of opposites. A reply about the one has not answered a question about the other.
 _STEMS = "close|near f[au]rthe|distant dark light|bright large|bigg small tall|high|long short|low"
 _DEGREES = [cues.cue(rf"\b(?:(?:{one})e?(?:r|st)|mo(?:re|st) (?:{one})\w*)\b") for one in _STEMS.split()]
 _TOWARDS = cues.cue(r" (?:to|from) ((?:\w+ ?){1,3})")
 _VIEWER = cues.stems("camera viewer observer lens foreground front")
+_PASSED_ON = cues.cue(r"\bbehind\b|\b(?:in front of|next to) (?:the |point )? ")  # to the thing beside it
 _ENDS = cues.cue(r"\)?(?: (?:in|of|around|when \w+) the \w+)?\W*")
 _PLACE = cues.cue(r"\b(?:on|at|in|of|from) (?:the )?$")
-_SUBJECT = cues.cue(r"(?:^|[.,:?] |\b(?:where|direction|side|way) )(?:is|are|does|did|will|would) the (\w+)")
+# What is said of another thing, or in relation to another: "has the laptop on its left", "below the ceiling".
+_ANOTHER = r"\b(?:the|an?) \w+ (?:is|are|has)\b|\b(?:with|has|sees|that|and) (?:the|an?) \w"
+_RELATIVE_TO = cues.cue(r"(?:(?: side)? of)? the ((?:\w+ ?){1,2})")
+_ASKS = r"(?:^|[.,:?] |\b(?:where|direction|side|way) )(?:is|are|does|did|will|would)"
+_SUBJECT = cues.cue(rf"{_ASKS} the (?:(?:near|clos|f[au]rth)est )?(\w+)")
 
 
 def read_letter(reply: str, choices: Sequence[str] = (), question: str = "") -> str | None:
@@ -109,9 +116,9 @@ class Letter(Stated[str]):
         for own, text in sorted(self._texts.items(), key=lambda pair: -len(pair[1])):
             is_distinct = len(self._with_text(text)) == 1 and re.search(r"\w", text)
             if is_distinct and (is_taken or not held[own]) and not self.counts:
-                words = "[ ,-]+".join(map(re.escape, re.split("[ ,-]+", text))) + "(?:-hand|wards?)?"
+                words = "[ ,→>-]+".join(f"(?:{_ALSO.get(w, re.escape(w))})" for w in re.split("[ ,-]+", text))
                 follows = _NOT_BEFORE.get(text, r"\.\d")
-                parts.append(rf"(?<![\w.-])(?P<{own}>(?i:{words}))(?![\w-]|{follows})")
+                parts.append(rf"(?<![\w.-])(?P<{own}>(?i:{words}(?:-hand|wards?)?))(?![\w-]|{follows})")
         return re.compile("|".join(parts if is_taken else [*parts, _LETTER]))
 
     def mentions(self, text: str) -> Iterator[tuple[int, int, str | None]]:
@@ -132,13 +139,19 @@ class Letter(Stated[str]):
             if found and at in wanted:
                 goal = (towards := _TOWARDS.match(clause, found.end())) and cues.stems(towards[1])
                 is_elsewhere = goal and found.re.search(self._question) and not goal & (self.asked | _VIEWER)
-                return Claim.NAMED if is_elsewhere else Claim.ASKED
+                return (
+                    Claim.NAMED
+                    if is_elsewhere or _PASSED_ON.search(clause, 0, found.start())
+                    else Claim.ASKED
+                )
         is_polar = not cues.stems(clause) and {"yes", "no"} <= {*self._texts.values()}
         if is_polar or any(more in asked for more in re.findall(r"mo(?:re|st) (?!likely)\w{4}", clause)):
             return Claim.ASKED
         if subjects := _SUBJECT.findall(self._question):  # "Is the camera moving left or right?"
-            subject = rf"(?:^it|\b{subjects[-1]})\b(?!'s)(?!.*\b(?:the|an?) \w+ (?:is|are)\b)"
-            return Claim.ASKED if re.search(subject, before, re.I) else Claim.NAMED
+            is_own = re.search(rf"(?:^it|\b{subjects[-1]}(?!'s))\b(?!.*(?:{_ANOTHER}))", before, re.I)
+            landmark = cues.stems(of[1]) if (of := _RELATIVE_TO.match(after)) else set()
+            is_elsewhere = landmark and not landmark & self.asked - cues.stems(subjects[-1])
+            return Claim.ASKED if is_own and not is_elsewhere else Claim.NAMED
         is_last = _ENDS.fullmatch(after) and before.count(" ") > 1 and not _PLACE.search(before)
         is_apt = not wanted and (len(self.asked) < 3 or cues.stems(after) & self.asked)
         is_plain = is_last or (is_apt and re.match(r" is (?:the|most|more|closer|closest|nearer) ", after))

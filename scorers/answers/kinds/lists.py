@@ -41,20 +41,16 @@ def on_one_line(text: str) -> str:
     )
 
 
-def _outermost(text: str) -> list[range]:
-    """Where the outermost square brackets lie. One that is left open reaches to the end."""
+def in_unreadable_lists(text: str, read: Callable[[str], object]) -> set[int]:
+    """The places inside lists that cannot be read whole. What stands there is only part of an answer."""
     spans, depth, start = [], 0, 0
     for bracket in _BRACKET.finditer(text):
         if bracket[0] == "[":
             start, depth = start if depth else bracket.start(), depth + 1
         elif depth and not (depth := depth - 1):
             spans.append(range(start, bracket.end()))
-    return [*spans, range(start, len(text))] if depth else spans
-
-
-def in_unreadable_lists(text: str, read: Callable[[str], object]) -> set[int]:
-    """The places inside lists that cannot be read whole. What stands there is only part of an answer."""
-    return {at for span in _outermost(text) if read(text[span.start : span.stop]) is None for at in span}
+    spans += [range(start, len(text))] if depth else []  # one that is left open reaches to the end
+    return {at for span in spans if read(text[span.start : span.stop]) is None for at in span}
 
 
 def _printed(text: str) -> Any:

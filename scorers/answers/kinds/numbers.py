@@ -64,7 +64,7 @@ _BARE = cues.cue(
     r"[个把张]?\]?"
 )
 _ASKED_UNIT = re.compile(rf"\bin {_UNIT}", re.I)
-_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|each|which|no) $", re.I)
+_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|each|(?<!of )which|no) $", re.I)
 _NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
 _PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{VERBS}|next|another|that)\b", re.I)
 _RESTATED = cues.cue(rf"(?:\d|\b{_WORD})[^().\n]{{0,30}} \([^()]*$")  # 2 m (200 cm), 3 (two red, one blue)
@@ -77,6 +77,7 @@ _OTHER_UNIT = re.compile(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengt
 _TOTAL = cues.cue(r"\b(?:total|altogether|in all|(?:is|are) left|(?:i|my)(?:'\w+| \w+)? (?:estimate|say))\b")
 _YARDSTICK = cues.cue(r"\b(?:typical\w*|standard|usual\w*|average|assum\w+|each|per|using|frame|step)\b|^- ")
 _ADDS = cues.cue(rf"\b(?:also|plus|adds?|other \w+ is)\b|{SLOT} (?:more|other|addit)|^ ?and an? ")
+_COUNTS = cues.cue(rf"{SLOT}|\b(?:one|none|neither)\b")
 _FINDS = cues.cue(r"\b(?:there (?:is|are|appear)|see|count|identify|has|shows|contains)\b")
 _PLACE = cues.cue(rf"\b(?:{cues.PREPOSITIONS})\b(.*)")
 _SIDES = {"long": "long|length", "wide": "wid", "tall": "tall|hei", "high": "high|tall|hei", "deep": "de[ep]"}
@@ -133,7 +134,7 @@ class Number(Stated[float]):
         self.keys = f"(?:estimated |total )?(?:value|number|count|total|estimate|size|area{sides})"
 
     def prepared(self, text: str) -> str:
-        return text.replace(" a single ", " one ")
+        return re.sub(r"\b[Aa] single ", "one ", text)
 
     def bare(self, text: str) -> float | None:
         found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
@@ -180,7 +181,7 @@ class Number(Stated[float]):
 
     def goes_on(self, own: Clause, rest: str) -> bool:
         """To count more, or to count what was asked for."""
-        counted = {stem for part in cues.sentences(rest) if SLOT in part for stem in cues.stems(part)}
+        counted = cues.stems(" ".join(filter(_COUNTS.search, cues.sentences(rest))))
         is_nearer = counted & self.asked - cues.stems(own.text) and not own.concludes
         is_some = re.match(rf",? (?:and|plus) (?:\w+ )?{SLOT}", rest) or _ADDS.search(own.text)
         return bool(is_nearer or is_some or (own.claim == Claim.PLAIN and _ADDS.search(rest)))

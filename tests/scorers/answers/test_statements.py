@@ -166,3 +166,66 @@ def test_a_number_in_parts_is_no_list(reply, question, number):
 @pytest.mark.parametrize("reply", ["B, a seat by the wall.", "b, because a is too far", "Answer: B. B"])
 def test_one_letter_with_its_reason_is_no_list(reply):
     assert extract("letter", reply, *NEAREST) == "B"
+
+
+SIDE = (["left", "right"], "Where is the cup with respect to the laptop?")
+HEIGHT = (["above", "below"], "Where is the clock with respect to the window?")
+NEARER = (["table", "chair"], "Which is closer to the camera?")
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked"),
+    [
+        ("The cup has the laptop on its left.", SIDE),
+        ("The cup sits on the desk with the laptop to its left.", SIDE),
+        ("The laptop is in the middle. It is to the left of the cup.", SIDE),
+        ("The cup is right in front of the laptop.", SIDE),
+        ("The clock is just below the ceiling, higher than the window.", HEIGHT),
+        ("The table is behind the chair, which is closer to the camera.", NEARER),
+        ("The object in front of the table is closer to the camera.", NEARER),
+        ("The light is red, so wait for it to turn green.", (["red", "green"], "What color is the light?")),
+        ("Box A more loosely encloses the dog.", (["Box A", "Box B"], "Which box best encloses the dog?")),
+    ],
+)
+def test_what_is_said_of_another_thing_is_no_choice(reply, asked):
+    assert extract("letter", reply, *asked) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked", "letter"),
+    [
+        ("The clock, annotated by the red box, is located above the window.", HEIGHT, "A"),
+        ("Above. The clock hangs near the ceiling with the window below it.", HEIGHT, "A"),
+        ("The clock is underneath the window.", HEIGHT, "B"),
+        ("The cup is to the right of the silver laptop.", SIDE, "B"),
+        ("The door is right behind you.", (["left", "right", "back"], "Where is the door?"), "C"),
+    ],
+)
+def test_a_place_is_read_where_it_is_said_of_what_was_asked(reply, asked, letter):
+    assert extract("letter", reply, *asked) == letter
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "There are four people in the image. Only one of them is wearing a hat.",
+        "There are four people. None of them is wearing a hat.",
+        "The image shows 4 people, of which 2 are wearing hats.",
+    ],
+)
+def test_the_whole_is_not_read_for_the_part_that_was_asked_for(reply):
+    assert extract("number", reply, (), "How many people are wearing hats?") != "4"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The description most likely refers to object 7.",
+        "The picture above the couch corresponds to object ID 7.",
+        "You're looking for object 7, the dining table.",
+        "The target is the trash can with the ID of 7.",
+        "That would be the monitor with ID 7.",
+    ],
+)
+def test_other_ways_to_state_an_id(reply):
+    assert read_ids(reply) == (7,)
