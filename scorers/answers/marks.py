@@ -47,14 +47,11 @@ def _end(text: str, start: int) -> int | None:
 
 
 def _value(text: str) -> Any:
-    for candidate in (str, _straightened):
-        with suppress(ValueError, RecursionError):
-            return json.loads(candidate(text), strict=False)
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    with suppress(ValueError, RecursionError):
+        return json.loads(_TRAILING_COMMA.sub(r"\1", _BENT.sub(_as_json, text)), strict=False)
     return None
-
-
-def _straightened(text: str) -> str:
-    return _TRAILING_COMMA.sub(r"\1", _BENT.sub(_as_json, text))
 
 
 def _as_json(token: re.Match[str]) -> str:

@@ -137,11 +137,13 @@ class Stated(Kind[T]):
         return gap not in (",", ";") or not is_series
 
     def is_list(self, text: str) -> bool:
-        is_one = len(text) > 10 * _WINDOW or ("\n" not in text and self.bare(text) is not None)
-        found = [] if is_one else list(self.mentions(text))
+        if len(text) > 10 * _WINDOW or ("\n" not in text and self.bare(text) is not None):
+            return False
+        found = list(self.mentions(text))
         edges = [0, *(edge for mention in found for edge in mention[:2]), None]
-        gaps = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-        return len({value for *_, value in found}) > 1 and all(map(_BETWEEN.fullmatch, gaps))
+        gaps = " ".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        entries = {value for *_, value in found}.union(re.findall(r"\b[A-J]\b", gaps))
+        return len(entries) > 1 and bool(_BETWEEN.fullmatch(gaps))
 
     def repeats(self, answer: T, text: str) -> bool:
         return answer in self.named(text)
@@ -220,7 +222,7 @@ class Stated(Kind[T]):
             elif is_near and _ALTERNATIVES.fullmatch(gap):
                 values[-1] = value if previous == value else None
             elif is_near and _SERIES.fullmatch(gap) and not _VERB.match(text, end):
-                values[-1] = previous + value if self.many and None not in (previous, value) else None
+                values[-1] = previous + value if self.many and None not in (previous, value) else None  # type: ignore[operator]
             else:
                 parts += [gap, SLOT]
                 values.append(value)

@@ -29,6 +29,7 @@ _SEVERAL = cues.cue(rf"{_SMALL}(?:\W{{1,4}}(?:(?:and|or|then) )?{_SMALL})+")
 _NO_SIDE = " (?:answer|choice|option|next|beside|behind|(?<!turn right )(?:at the|above|below|in front))"
 _NOT_BEFORE = {"yes": r" ?[\w-]", "no": r" ?[\w-]", "right": _NO_SIDE}
 _ALSO = {"below": "below|beneath|under(?:neath)?", "back": "back|behind (?:you|me)", "toward": "towards?"}
+_OFFERED = re.compile(r"\bA, B(?:,? (?:and |or )?[C-J]\b)+")  # "one of A, B, C and D" names no things
 _REASON = re.compile(r"(?:because|since|as|which|it|the \w+ is)\b")
 # Pairs of opposites. A reply about the one has not answered a question about the other.
 _STEMS = "close|near f[au]rthe|distant dark light|bright large|bigg small tall|high|long short|low"
@@ -59,7 +60,7 @@ class Letter(Stated[str]):
     is_placed = False
 
     def __init__(self, choices: Sequence[str], question: str = ""):
-        self._letters, self._question = LETTERS[: len(choices) or 4], question[-2000:]
+        self._letters, self._question = LETTERS[: len(choices) or 4], _OFFERED.sub("", question[-2000:])
         pairs = zip(LETTERS, choices, strict=False)
         self._choices = {own: cleaned(re.sub(rf"^\(?{own}[.):] ", "", text)) for own, text in pairs}
         self._texts = {own: _plain(text) for own, text in self._choices.items()}

@@ -229,3 +229,14 @@ def test_the_whole_is_not_read_for_the_part_that_was_asked_for(reply):
 )
 def test_other_ways_to_state_an_id(reply):
     assert read_ids(reply) == (7,)
+
+
+@pytest.mark.parametrize("reply", ["a, b, c, d", "A, B, C, D", "A, B", "b, a", "Answer: A, b, c, d"])
+def test_a_list_is_no_answer_where_the_question_names_letters(reply):
+    assert extract("letter", reply, (), "Where is it? Your answer can only be one of A, B, C, and D.") is None
+    assert extract("letter", reply, ["left", "right"], "Where is point A from point B?") is None
+
+
+def test_letters_that_a_question_offers_are_its_choices():
+    question = "Which option is closest? Your answer can only be one of A, B, C, and D."
+    assert extract("letter", "B is closest, as A lies outside the room.", (), question) == "B"
