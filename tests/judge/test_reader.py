@@ -77,10 +77,11 @@ def test_a_file_is_scored_with_and_without_it_and_opens_again_with_no_call(score
     assert len(server.requests) == 2  # the cache
 
     forget()
-    assert load_report(result).to_dict() == document
-    assert score(result, "--json").json == document
+    of_the_file = {"format": "plain"}  # `score` names it, and the result does not keep it
+    assert load_report(result).to_dict() | of_the_file == document
+    assert score(result, "--json").json | of_the_file == document
     plain = score(result, "--reader", "none", "--json").json
-    assert plain == score(VAGUE, "--extract", "answer", "--json").json
+    assert plain | of_the_file == score(VAGUE, "--extract", "answer", "--json").json
     assert not server.requests
 
 
@@ -159,6 +160,26 @@ def test_an_answer_of_its_own_is_not_taken(score, server):
         ("phrase", "Is the door open?", "The door is shut.", "no", True),
         ("phrase", "Is the door open?", "What a nice room this is.", "no", False),
         ("phrase", "Is the door open?", "I cannot tell from here whether the door is open.", "no", False),
+        ("phrase", "Is the door open?", "The door is open right now.", "yes", True),
+        ("phrase", "Is the door open?", "The door is open right now.", "no", False),
+        ("phrase", "Is the door open?", "The door is not open.", "yes", False),
+        ("phrase", "Is the door open?", "The door is not open.", "no", True),
+        ("phrase", "Is the door open?", "The door is made of wood.", "yes", False),
+        ("phrase", "Is the door open?", "There is no way of knowing that.", "no", False),
+        ("phrase", "Is the door open?", "From what is shown I would say no.", "no", True),
+        ("phrase", "Where is the sofa?", "The sofa is not on the left.", "left", False),
+        ("phrase", "Where is the sofa?", "It is not ahead, but on the left.", "left", True),
+        ("phrase", "Where is the sofa?", "It is neither left nor right.", "left", False),
+        ("phrase", "Where is the sofa?", "It is left and right and front and back.", "left", False),
+        ("phrase", "Where is the sofa?", "It is to your front-left.", "left", False),
+        ("phrase", "Where is the sofa?", "It is to your front-left.", "front left", True),
+        ("phrase", "Where is the sofa?", "It is on your left-hand side.", "left", True),
+        ("phrase", "What colour is it?", "The desk is black and white.", "black and white", True),
+        ("phrase", "What is on the desk?", "There is no lamp on the desk.", "lamp", False),
+        ("number", "How many kettles?", "There are not 3 kettles here.", "3", False),
+        ("number", "How many kettles?", "1; 2; 3", "2", False),
+        ("letter", "Which?", "A; B", "B", False),
+        ("boxes", "the stool", "1; 2; 3", "2", False),
         ("boxes", "the stool", "Stool #4 hugs the piano.", "4", True),
         ("boxes", "the stool", "Stool #14 hugs the piano.", "4", False),
         ("boxes", "the stool", "Stool #4 hugs the piano.", "[]", False),

@@ -17,6 +17,10 @@ _DECIMAL = re.compile(r"-?\d{1,20}(?:\.\d{1,20})?")
 _NONE = cues.cue(r"\b(?:no|none|nothing|neither|empty|zero|any)\b|\[\]")
 _GRAMMAR = cues.cue(rf"\b(?:{VERBS}|the|it|i|you|there)\b")
 _POLAR = ("yes", "no")
+_CLAUSE = cues.cue(r"[,;:] | (?:but|and|so|because|while|although) ")
+_NEGATION = cues.cue(r"n't\b|\b(?:not|no|cannot|never|neither|nor|none|nothing)\b")
+_ENTRY = re.compile(r"[,;] (?:and )?|/| and ")
+_AUXILIARY = cues.cue(VERBS)
 
 
 def holds(reply: str, said: str, kind: str, question: Question) -> bool:
@@ -37,18 +41,27 @@ def _holds_choice(text: str, said: str, question: Question) -> bool:
     listed = {kind.bare(line.removeprefix("- ")) for line in text.split("\n") if line}
     if len(listed) > 1 and None not in listed:  # it only repeats the choices
         return False
-    if letter is None or kind.denies(letter, text):
+    if letter is None or kind.denies(letter, text) or kind.is_list(text):
         return False
     return (
         letter in kind.named(text)
         or any(own == letter and _holds_number(text, value, question) for value, own in kind.counts.items())
-        or (letter in map(kind.bare, _POLAR) and _speaks_of(text, question))
+        or any(letter == kind.bare(word) and _may_mean(word, text, question) for word in _POLAR)
     )
 
 
 def _holds_number(text: str, number: float | None, question: Question) -> bool:
-    named = Number(asked_unit(question.text), question.text).named(text)
-    return number is not None and (number in named or (number == 0 and _says_none(text, question)))
+    kind = Number(asked_unit(question.text), question.text)
+    if number == 0 and _says_none(text, question):
+        return True
+    is_named = number is not None and number in kind.named(text) and not kind.is_list(text)
+    return is_named and not all(_NEGATION.search(before) for before in _leads(text, number, kind))
+
+
+def _leads(text: str, number: float | None, kind: Number) -> list[str]:
+    """The start of each clause that names the number, up to it."""
+    starts = (start for start, _, value in kind.mentions(text) if value == number)
+    return [_CLAUSE.split(text[:start].rpartition("\n")[2])[-1] for start in starts]
 
 
 def _holds_objects(text: str, said: str) -> bool:
@@ -58,38 +71,54 @@ def _holds_objects(text: str, said: str) -> bool:
     if ids is None:  # a box
         return set(map(float, numbers)) <= set(map(float, _DECIMAL.findall(text)))
     kind = ObjectIds(many=len(ids) > 1)
-    return set(ids) <= {one for some in kind.named(text) for one in some or ()} and not kind.denies(ids, text)
+    is_named = set(ids) <= {one for some in kind.named(text) for one in some or ()}
+    is_list = kind.is_list(text) or len(kind.bare(text) or ()) > 1
+    return is_named and not kind.denies(ids, text) and (kind.many or not is_list)
 
 
 def _holds_phrase(text: str, phrase: str, question: Question) -> bool:
-    if phrase.lower() in _POLAR and _speaks_of(text, question):
-        return True
+    if (word := phrase.lower()) in _POLAR:  # "no way of knowing" is not the answer "no"
+        return bool(re.search(rf"\b{word}\b(?! ?[\w-])", text, re.I)) or _may_mean(word, text, question)
     if _words(phrase) == " 0 " and _says_none(text, question):
         return True
     for sentence in cues.sentences(text):
         is_choice = " or " in sentence and " or " not in phrase
         is_list = sentence.isascii() and not _GRAMMAR.search(sentence) and _words(sentence) != _words(phrase)
-        affirmed = _words(sentence.replace("n't", " not")).replace(f" not{_words(phrase)}", " ")
-        is_found = _words(phrase) in affirmed or (not phrase.isascii() and phrase in sentence)
+        is_found = _affirms(sentence, phrase) or (not phrase.isascii() and phrase in sentence)
         if is_found and not (is_choice or is_list or _is_among_many(phrase, sentence)):
             return True
     return False
 
 
+def _affirms(sentence: str, phrase: str) -> bool:
+    """Whether the phrase stands in whole words, with no negation before it in its clause."""
+    words = r"\W+(?:(?:an?|the)\W+)?".join(map(re.escape, _words(phrase).split()))
+    text = re.sub(r"\w+", lambda word: str(NUMBER_WORDS.get(word[0], word[0])), sentence.casefold())
+    found = re.finditer(rf"(?<![\w-]){words}(?!\w|-(?!hand|colou?red|shaped))", text) if words else ()
+    return any(not _NEGATION.search(_CLAUSE.split(text[: one.start()])[-1]) for one in found)
+
+
 def _is_among_many(phrase: str, sentence: str) -> bool:
     """As "chair" is in "It is a chair, table, lamp, bed"."""
-    entries = [entry for entry in re.split(r", |/", sentence) if entry.count(" ") < 3]
-    return len(entries) > 2 + phrase.count(",")
+    entries = [entry for entry in _ENTRY.split(sentence) if entry.count(" ") < 3]
+    return len(entries) > 1 + len(_ENTRY.split(phrase))
 
 
 def _says_none(text: str, question: Question) -> bool:
     return bool(_NONE.search(text) and cues.stems(text) & cues.stems(question.text))
 
 
-def _speaks_of(text: str, question: Question) -> bool:
-    """A reply says yes or no without the word by affirming or denying what was asked."""
+def _may_mean(polar: str, text: str, question: Question) -> bool:
+    """Without the word, yes is said by affirming what was asked, and no by saying something else of it."""
     asked = cues.stems(question.text)
-    return 2 * len(asked & cues.stems(text)) >= len(asked) > 0 and not cues.is_hedged(text)
+    if not asked or cues.is_hedged(text):
+        return False
+    affirmed = [sentence for sentence in cues.sentences(text) if not _NEGATION.search(sentence)]
+    if polar == "yes":
+        return 2 * len(asked & cues.stems(" ".join(affirmed))) > len(asked)
+    claim = {word for word in _words(question.text).split() if not _AUXILIARY.fullmatch(word)}
+    is_affirmed = any(claim <= set(_words(sentence).split()) for sentence in affirmed)
+    return 2 * len(asked & cues.stems(text)) >= len(asked) and not is_affirmed
 
 
 def _words(text: str) -> str:
