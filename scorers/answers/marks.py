@@ -6,6 +6,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from spatial_evals.scorers.answers.markup import CLOSE, OPEN
@@ -46,16 +47,11 @@ def _end(text: str, start: int) -> int | None:
 
 
 def _value(text: str) -> Any:
-    for candidate in (str, _straightened):
-        try:
-            return json.loads(candidate(text), strict=False)
-        except (ValueError, RecursionError):
-            continue
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    with suppress(ValueError, RecursionError):
+        return json.loads(_TRAILING_COMMA.sub(r"\1", _BENT.sub(_as_json, text)), strict=False)
     return None
-
-
-def _straightened(text: str) -> str:
-    return _TRAILING_COMMA.sub(r"\1", _BENT.sub(_as_json, text))
 
 
 def _as_json(token: re.Match[str]) -> str:
@@ -173,7 +169,7 @@ def _answer_in(value: Any, own: re.Pattern[str]) -> str | None:
         parts = [_answer_in(part, own) for part in value]
         return None if None in parts else f"[{', '.join(map(str, parts))}]"
     if not isinstance(value, dict):
-        return {True: "yes", False: "no"}[value] if isinstance(value, bool) else _scalar(value)
+        return "yes" if value is True else "no" if value is False else "" if value is None else str(value)
     fields = {_spelt(key): part for key, part in value.items()}
     for pattern in (*_ANSWER_KEYS, own):
         named = [part for key, part in fields.items() if pattern.fullmatch(key)]
@@ -185,10 +181,6 @@ def _answer_in(value: Any, own: re.Pattern[str]) -> str | None:
             unit = fields.get("unit", fields.get("units"))
             return " or ".join(sorted(found)) + (f" {unit}" if isinstance(unit, str) else "")
     return None
-
-
-def _scalar(value: Any) -> str:
-    return "" if value is None else str(value)
 
 
 def _numbers_of(value: Any) -> str:

@@ -54,6 +54,7 @@ _NUMBER = (
     r"(?:e[-+]?\d\d?)?|\.\d{1,20})(?!\d|\.\d)"
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,6}}))(?:[ -]?{_UNIT})?"
 )
+_RUN = cues.cue(rf"\b(?!\w+ty|hundred|thousand){_WORD}[ -](?!hundred|thousand){_WORD}")
 _VAGUE = "another|several|a few|a pair|a couple|dozens?|half|twice|double|plus an?"
 _NONE = r"\b(?:no|none of the|(?:do not|don't) see any)(?= (?P<lacking>\w+(?: \w+)?))"
 _MENTION = re.compile(rf"{_NUMBER}|(?<!one )(?<!after )\b(?P<vague>{_VAGUE})\b(?! [\d(])|{_NONE}", re.I)
@@ -63,7 +64,7 @@ _BARE = cues.cue(
     r"[个把张]?\]?"
 )
 _ASKED_UNIT = re.compile(rf"\bin {_UNIT}", re.I)
-_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|each|which|no) $", re.I)
+_LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|each|(?<!of )which|no) $", re.I)
 _NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
 _PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{VERBS}|next|another|that)\b", re.I)
 _RESTATED = cues.cue(rf"(?:\d|\b{_WORD})[^().\n]{{0,30}} \([^()]*$")  # 2 m (200 cm), 3 (two red, one blue)
@@ -76,6 +77,7 @@ _OTHER_UNIT = re.compile(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengt
 _TOTAL = cues.cue(r"\b(?:total|altogether|in all|(?:is|are) left|(?:i|my)(?:'\w+| \w+)? (?:estimate|say))\b")
 _YARDSTICK = cues.cue(r"\b(?:typical\w*|standard|usual\w*|average|assum\w+|each|per|using|frame|step)\b|^- ")
 _ADDS = cues.cue(rf"\b(?:also|plus|adds?|other \w+ is)\b|{SLOT} (?:more|other|addit)|^ ?and an? ")
+_COUNTS = cues.cue(rf"{SLOT}|\b(?:one|none|neither)\b")
 _FINDS = cues.cue(r"\b(?:there (?:is|are|appear)|see|count|identify|has|shows|contains)\b")
 _PLACE = cues.cue(rf"\b(?:{cues.PREPOSITIONS})\b(.*)")
 _SIDES = {"long": "long|length", "wide": "wid", "tall": "tall|hei", "high": "high|tall|hei", "deep": "de[ep]"}
@@ -132,7 +134,7 @@ class Number(Stated[float]):
         self.keys = f"(?:estimated |total )?(?:value|number|count|total|estimate|size|area{sides})"
 
     def prepared(self, text: str) -> str:
-        return text.replace(" a single ", " one ")
+        return re.sub(r"\b[Aa] single ", "one ", text)
 
     def bare(self, text: str) -> float | None:
         found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
@@ -179,15 +181,15 @@ class Number(Stated[float]):
 
     def goes_on(self, own: Clause, rest: str) -> bool:
         """To count more, or to count what was asked for."""
-        counted = {stem for part in cues.sentences(rest) if SLOT in part for stem in cues.stems(part)}
+        counted = cues.stems(" ".join(filter(_COUNTS.search, cues.sentences(rest))))
         is_nearer = counted & self.asked - cues.stems(own.text) and not own.concludes
         is_some = re.match(rf",? (?:and|plus) (?:\w+ )?{SLOT}", rest) or _ADDS.search(own.text)
         return bool(is_nearer or is_some or (own.claim == Claim.PLAIN and _ADDS.search(rest)))
 
     def value(self, found: re.Match[str]) -> float | None:
-        if digits := found["digits"]:
-            number = float(re.sub(r",(?=\d{3})", "", digits).replace(",", "."))
-        else:
-            number = first_number(found["words"]) or 0.0
+        digits = re.sub(r",(?=\d{3})", "", found["digits"] or "")
+        if _RUN.search(found[0]) or ("," in digits and "how many" in self._question and not found["unit"]):
+            return None  # "one two three" and a count of "1,2" are lists
+        number = float(digits.replace(",", ".")) if digits else first_number(found["words"]) or 0.0
         number = converted(number, _unit(found), self._asked)
         return number if math.isfinite(number) else None

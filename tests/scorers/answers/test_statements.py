@@ -138,3 +138,105 @@ def test_a_trace_whose_tokens_were_stripped_gives_only_its_last_line():
     assert is_cut_off("thought\nThe answer is A. Checking again, I should")
     assert extract("letter", "thought\nThe answer is A. Or is it?\nB") == "B"
     assert extract("letter", "thought\nThe answer is A.\nLet me check that.") is None
+
+
+@pytest.mark.parametrize("mark", ["{}", "{}.", "Answer: {}", "The answer is {}.", "<answer>{}</answer>"])
+@pytest.mark.parametrize("gap", [", ", ",", " ", "; ", "/", " or ", ". ", " - ", "\n", ", then "])
+def test_a_list_of_answers_is_never_read_as_one(gap, mark):
+    for entries in ("ab", "abcd", "Abcd", "aB", "BA", ["kettle", "sofa"], ["A. kettle", "B. sofa"]):
+        assert extract("letter", mark.format(gap.join(entries)), *NEAREST) is None, entries
+    for entries in ("123", ["one", "two", "three"]):
+        assert extract("number", mark.format(gap.join(entries)), (), "How many kettles?") is None, entries
+    assert read_ids(mark.format(gap.join("123"))) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "question", "number"),
+    [
+        ("1,2", "How many kettles?", None),
+        ("1,2", "How far is it (in meters)?", "1.2"),
+        ("twenty one", "How many kettles?", "21"),
+        ("one hundred five", "How many kettles?", "105"),
+    ],
+)
+def test_a_number_in_parts_is_no_list(reply, question, number):
+    assert extract("number", reply, (), question) == number
+
+
+@pytest.mark.parametrize("reply", ["B, a seat by the wall.", "b, because a is too far", "Answer: B. B"])
+def test_one_letter_with_its_reason_is_no_list(reply):
+    assert extract("letter", reply, *NEAREST) == "B"
+
+
+SIDE = (["left", "right"], "Where is the cup with respect to the laptop?")
+HEIGHT = (["above", "below"], "Where is the clock with respect to the window?")
+NEARER = (["table", "chair"], "Which is closer to the camera?")
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked"),
+    [
+        ("The cup has the laptop on its left.", SIDE),
+        ("The cup sits on the desk with the laptop to its left.", SIDE),
+        ("The laptop is in the middle. It is to the left of the cup.", SIDE),
+        ("The cup is right in front of the laptop.", SIDE),
+        ("The clock is just below the ceiling, higher than the window.", HEIGHT),
+        ("The table is behind the chair, which is closer to the camera.", NEARER),
+        ("The object in front of the table is closer to the camera.", NEARER),
+        ("The light is red, so wait for it to turn green.", (["red", "green"], "What color is the light?")),
+        ("Box A more loosely encloses the dog.", (["Box A", "Box B"], "Which box best encloses the dog?")),
+    ],
+)
+def test_what_is_said_of_another_thing_is_no_choice(reply, asked):
+    assert extract("letter", reply, *asked) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked", "letter"),
+    [
+        ("The clock, annotated by the red box, is located above the window.", HEIGHT, "A"),
+        ("Above. The clock hangs near the ceiling with the window below it.", HEIGHT, "A"),
+        ("The clock is underneath the window.", HEIGHT, "B"),
+        ("The cup is to the right of the silver laptop.", SIDE, "B"),
+        ("The door is right behind you.", (["left", "right", "back"], "Where is the door?"), "C"),
+    ],
+)
+def test_a_place_is_read_where_it_is_said_of_what_was_asked(reply, asked, letter):
+    assert extract("letter", reply, *asked) == letter
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "There are four people in the image. Only one of them is wearing a hat.",
+        "There are four people. None of them is wearing a hat.",
+        "The image shows 4 people, of which 2 are wearing hats.",
+    ],
+)
+def test_the_whole_is_not_read_for_the_part_that_was_asked_for(reply):
+    assert extract("number", reply, (), "How many people are wearing hats?") != "4"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The description most likely refers to object 7.",
+        "The picture above the couch corresponds to object ID 7.",
+        "You're looking for object 7, the dining table.",
+        "The target is the trash can with the ID of 7.",
+        "That would be the monitor with ID 7.",
+    ],
+)
+def test_other_ways_to_state_an_id(reply):
+    assert read_ids(reply) == (7,)
+
+
+@pytest.mark.parametrize("reply", ["a, b, c, d", "A, B, C, D", "A, B", "b, a", "Answer: A, b, c, d"])
+def test_a_list_is_no_answer_where_the_question_names_letters(reply):
+    assert extract("letter", reply, (), "Where is it? Your answer can only be one of A, B, C, and D.") is None
+    assert extract("letter", reply, ["left", "right"], "Where is point A from point B?") is None
+
+
+def test_letters_that_a_question_offers_are_its_choices():
+    question = "Which option is closest? Your answer can only be one of A, B, C, and D."
+    assert extract("letter", "B is closest, as A lies outside the room.", (), question) == "B"
