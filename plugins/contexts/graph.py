@@ -116,7 +116,8 @@ class Graph(Context):
     def _written(self, scene_id: str) -> GraphText:
         if scene_id not in self._texts:
             self._refuse_empty([scene_id])
-            graph = build_graph(self.scenes.get(scene_id), self.options.relations, self.options.max_objects)
+            scene, needed = self.scenes.get(scene_id), self.scenes.needed_labels(scene_id)
+            graph = build_graph(scene, self.options.relations, self.options.max_objects, needed)
             graph = graph.with_captions(self._captions.get(self.scenes.unaltered_id(scene_id), {}))
             self._texts[scene_id] = GraphText(graph, self.options.format)
         return self._texts[scene_id]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cache, cached_property, partial
@@ -89,12 +89,15 @@ class ControlledScenes(Scenes):
     def unaltered_id(self, scene_id: str) -> str:
         return self._true_ids.get(scene_id, scene_id)
 
+    def needed_labels(self, scene_id: str) -> Collection[str]:
+        return self.true.needed_labels(self.unaltered_id(scene_id))
+
     def source_name(self, scene_id: str) -> str | None:
         return self.true.source_name(self.unaltered_id(scene_id))
 
     def source(self, scene_id: str) -> SceneSource:
-        self.true.source(self.unaltered_id(scene_id))  # a missing scene is reported by its own id
-        return super().source(scene_id)
+        true = self.true.source(self.unaltered_id(scene_id))  # which may be a benchmark's own
+        return _AlteredSource(true, self.control, self) if self.control.alters else true
 
     def get(self, scene_id: str) -> Scene:
         return self.as_loaded(scene_id) if self.control.alters else self.true.get(scene_id)

@@ -119,6 +119,10 @@ class Scenes:
         """The id under which files know the room that is shown as this scene."""
         return scene_id
 
+    def needed_labels(self, scene_id: str) -> Collection[str]:
+        """In a scene that was made for one question, those of the things that it cannot do without."""
+        return ()
+
     def modelled(self, scene_id: str, model: Callable[[Scene], Geometry]) -> Geometry:
         """Geometry that ``model`` builds from the scene's boxes."""
         return model(self.get(scene_id))

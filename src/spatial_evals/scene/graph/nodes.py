@@ -126,14 +126,17 @@ class SceneGraph:
 
 
 def build_graph(
-    scene: Scene, relations: Collection[str] = KINDS, max_objects: int | None = None
+    scene: Scene,
+    relations: Collection[str] = KINDS,
+    max_objects: int | None = None,
+    needed_labels: Collection[str] = (),
 ) -> SceneGraph:
     """Objects of one label stand together, which helps counting. Walls, floor and ceiling come last."""
     objects, first_ids = distinct_objects(scene.objects)
     # Found before the budget applies, so that leaving an object out makes no relation untrue.
     found = find_relations(objects) if relations else {}
-    ranked = sorted(objects, key=_importance)
-    kept = ranked[:max_objects]
+    ranked = sorted(objects, key=lambda box: (box.label not in needed_labels, _importance(box)))
+    kept = ranked[: max_objects and max(max_objects, sum(box.label in needed_labels for box in objects))]
     kept_ids = {box.id for box in kept}
     nodes = [
         Node(

@@ -77,7 +77,7 @@ class ReplacedScenes(Scenes):
     def require(self, scene_ids: Iterable[str]) -> None:
         wanted = sorted(set(scene_ids))
         super().require(wanted)
-        if self.shows_viewer:
+        if self.shows_viewer and not self._is_truth:  # or else the questions are yet to be made
             self._require_placing([key for key in wanted if key in self._centred_ids])
         strays = {key: outside for key in wanted if (outside := self._outside(key))}
         if not (astray := [key for key, outside in strays.items() if np.mean(outside) > _MOST_STRAYS]):
