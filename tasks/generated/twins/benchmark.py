@@ -135,7 +135,7 @@ class Twins(QuestionAnswering):
         return Evaluation(name, context=EXTERNAL, **shared, **places).scenes.ids
 
     @cached_property
-    def _made(self) -> tuple[tuple[Item, ...], dict[str, Twin], dict[str, str]]:
+    def _made(self) -> tuple[tuple[Item, ...], dict[str, Twin]]:
         options, settings, ids, skills = self.options, self.settings, self.scene_ids, self._skills
         if ids is not None and settings.split != "test":
             raise OptionError(
@@ -192,7 +192,7 @@ class Twins(QuestionAnswering):
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
         if self.scenes.shows_viewer or self.settings.context == "blind":
             return items
-        kept = [item for item in items if not item.question.details["needs_viewer"]]
+        kept = [item for item in items if not self._made[1][item.id].needs_viewer]
         if not kept:
             raise OptionError(
                 "All of these questions are asked from the viewer's place. Leave out viewer=none."
@@ -226,11 +226,11 @@ class Twins(QuestionAnswering):
         return [PairScorer(self.options.skills or tuple(IN_ROOMS)), Accuracy()]
 
     def plan(self, item: Item, answer: Any) -> Plan:
-        mover = self.scenes.get(item.scene_id).objects
-        thing = next(thing for thing in mover if thing.id == item.hints.target_ids[0])
+        things = self.scenes.get(item.scene_id).objects
+        thing = next(thing for thing in things if thing.id == item.hints.target_ids[0])
         turn = None if item.tags["skill"] != "facing" or thing.facing_deg is None else thing.facing_deg - 90
         outline = Outline("moved", *thing.center[:2], *thing.size[:2], thing.label, turn)
-        return Plan([] if self.settings.control != "none" else [outline], note=self._made[2].get(item.id, ""))
+        return Plan([] if self.settings.control != "none" else [outline], note=self._made[1][item.id].note)
 
     def data_hash(self) -> str:
         return short_hash(item.id for item in self.items)  # each holds a hash of its pair
@@ -246,8 +246,8 @@ class Twins(QuestionAnswering):
 @lru_cache(maxsize=4)
 def _generate(
     rooms: tuple[Any, ...], seed: int, split: str, skills: tuple[str, ...], levels: tuple[int, ...], size: int
-) -> tuple[tuple[Item, ...], dict[str, Twin], dict[str, str]]:
-    """The items, and their scenes and notes by id. ``rooms`` are scenes, generated rooms' ids, or none."""
+) -> tuple[tuple[Item, ...], dict[str, Twin]]:
+    """The items, and their scenes by id. ``rooms`` are scenes, generated rooms' ids, or none."""
     key = seed, split
     if rooms and isinstance(rooms[0], Scene):
         found, content = (
@@ -261,18 +261,14 @@ def _generate(
             else ((seed, at) for at in count(_FIRST_ROOM[split]))
         )
         found, content = in_rooms(key, (generate_room(*at) for at in numbers), skills, levels), {}
-    items, twins, notes = [], {}, {}
+    items, twins = [], {}
     for number, pair in enumerate(islice(found, size)):
         puzzle = pair.puzzle
         facts = [
             repr((key, number, pair.room, content.get(pair.room), puzzle.text, puzzle.pose, pair.changes))
         ]
         group = f"twin-{seed}-{short_hash(facts, 12)}"
-        details = {
-            "answer_form": puzzle.answer_form,
-            ANSWERS: tuple(puzzle.possible),
-            "needs_viewer": puzzle.needs_viewer,
-        }
+        details = {"answer_form": puzzle.answer_form, ANSWERS: tuple(puzzle.possible)}
         from_above = "same" if pair.is_same_from_above else "different"
         tags = {"skill": pair.skill, "level": str(pair.level), "from_above": from_above}
         # A coin of its own says which twin comes first. The exact test rests on it.
@@ -282,5 +278,5 @@ def _generate(
             place = None if puzzle.odd is None else ODD if at in puzzle.odd else USUAL
             hints = Hints((pair.changes[at].mover,))
             items.append(Item(question, (puzzle.answers[at],), place, hints, group, tags, pair.room))
-            twins[name], notes[name] = (pair.room, pair.changes[at]), puzzle.note[at]
-    return tuple(items), twins, notes
+            twins[name] = Twin(pair.room, pair.changes[at], pair.labels, puzzle.needs_viewer, puzzle.note[at])
+    return tuple(items), twins

@@ -249,6 +249,7 @@ class Furnished(Setting):
     def name(self, *pieces: Piece) -> str:
         if not (words := self.words(pieces)):
             raise UnfitError
+        self.needed_labels.add(pieces[0].label)
         self._mentioned += [piece for piece in pieces if piece in self.things]
         return words
 

@@ -60,6 +60,7 @@ class Pair(NamedTuple):
     puzzle: Puzzle
     changes: Sequence[Change]  # one for each of the puzzle's places
     is_same_from_above: bool
+    labels: tuple[str, ...]  # of the things that the question cannot do without
 
 
 class _Turn(NamedTuple):
@@ -97,8 +98,8 @@ def _staged(turn: _Turn, setting: Setting, room_id: str) -> Pair | None:
         changes = setting.changes(puzzle)
     except UnfitError:
         return None
-    is_same = setting.is_same_from_above(puzzle)
-    return Pair(turn.skill, turn.level, room_id, setting.situation, puzzle, changes, is_same)
+    is_same, labels = setting.is_same_from_above(puzzle), tuple(sorted(setting.needed_labels))
+    return Pair(turn.skill, turn.level, room_id, setting.situation, puzzle, changes, is_same, labels)
 
 
 def in_rooms(

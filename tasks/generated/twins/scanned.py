@@ -212,6 +212,7 @@ class Scanned(Setting):
         raise UnfitError
 
     def name(self, *pieces: Piece) -> str:
+        self.needed_labels.add(pieces[0].label)
         return pieces[0].label.replace("_", " ")
 
     def fits(self, piece: Piece) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from spatial_evals.options import Options
 from spatial_evals.records import Geometry, Question, Scene, SceneObject
@@ -17,7 +18,13 @@ from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.generated.twins.setting import Change
 
-Twin = tuple[str, Change]  # with the id of its room
+
+class Twin(NamedTuple):
+    room: str
+    change: Change
+    labels: tuple[str, ...]  # of the things that its question cannot do without
+    needs_viewer: bool
+    note: str
 
 
 class TwinScenes(Scenes):
@@ -29,6 +36,11 @@ class TwinScenes(Scenes):
     ):
         super().__init__(rooms.sources, rooms.entry, questions)
         self.rooms, self._twins = rooms, twins
+        self.replaced, self.predicted = rooms.replaced, rooms.predicted
+
+    @property
+    def object_origin(self) -> str:
+        return self.rooms.object_origin
 
     @cached_property
     def twins(self) -> Mapping[str, Twin]:
@@ -39,15 +51,20 @@ class TwinScenes(Scenes):
         return _TwinSource(self)
 
     def source_name(self, scene_id: str) -> str | None:
-        return self.rooms.source_name(self.twins[scene_id][0] if scene_id in self.twins else scene_id)
+        return self.rooms.source_name(self.twins[scene_id].room if scene_id in self.twins else scene_id)
 
     def source(self, scene_id: str) -> SceneSource:
         return self._source if scene_id in self.twins else self.rooms.source(scene_id)
 
+    def needed_labels(self, scene_id: str) -> Collection[str]:
+        return self.twins[scene_id].labels if scene_id in self.twins else ()
+
     def origin(self) -> str:
-        rooms = sorted({room for room, _ in self.twins.values()})
+        rooms = sorted({twin.room for twin in self.twins.values()})
         if all(map(parse_room_id, rooms)):  # which need not be built again to be named
             rooms = rooms[:1]
+        if self.replaced:
+            return f"{self.object_origin}-{self.rooms.source(rooms[0]).fingerprint(rooms)}"
         return self.rooms.origin_of(rooms)
 
 
@@ -61,7 +78,7 @@ class _TwinSource(SceneSource):
         return scene_id in self._twins
 
     def _generated(self, scene_id: str) -> Room | None:
-        room_id, change = self._twins[scene_id]
+        room_id, change, *_ = self._twins[scene_id]
         if not (change.added and (key := parse_room_id(room_id))):
             return None
         room = generate_room(*key)
@@ -69,7 +86,7 @@ class _TwinSource(SceneSource):
 
     def _motions(self, scene_id: str) -> list[tuple[SceneObject, Motion]]:
         """An object that the scene lists twice moves twice."""
-        room_id, change = self._twins[scene_id]
+        room_id, change, *_ = self._twins[scene_id]
         things = self._rooms.get(room_id).objects
         by_id = {thing.id: thing for thing in things}
         found = {}
@@ -85,10 +102,10 @@ class _TwinSource(SceneSource):
             thing if motion == Motion() else replace(thing, center=motion.point(thing.center))
             for thing, motion in self._motions(scene_id)
         )
-        return replace(self._rooms.get(self._twins[scene_id][0]), id=scene_id, objects=things)
+        return replace(self._rooms.get(self._twins[scene_id].room), id=scene_id, objects=things)
 
     def geometry_key(self, scene_id: str) -> str | None:
-        room_id, change = self._twins[scene_id]
+        room_id, change, *_ = self._twins[scene_id]
         if change.added:
             return f"mesh:rooms-v{MESH_VERSION}:{short_hash([room_id, repr(change)], 32)}"
         key = self._rooms.source(room_id).geometry_key(room_id)
@@ -97,7 +114,7 @@ class _TwinSource(SceneSource):
     def geometry(self, scene_id: str) -> Geometry | None:
         if room := self._generated(scene_id):
             return room_mesh(room)
-        true = self._true_geometry(self._twins[scene_id][0])
+        true = self._true_geometry(self._twins[scene_id].room)
         # The others stay, and so keep what of them lies within the box of the thing that moves.
         moves = [move for move in self._motions(scene_id) if not is_structure(move[0].label)]
         return true and with_moved_objects(true, moves)

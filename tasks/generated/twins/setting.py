@@ -102,6 +102,7 @@ class Setting(ABC):
 
     def __init__(self, dice: Dice, level: int):
         self.dice, self.level = dice, level
+        self.needed_labels: set[str] = set()  # of the things that are named, or that decide the answer
 
     @abstractmethod
     def mover(self, role: Role) -> Piece:

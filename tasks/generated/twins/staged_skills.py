@@ -190,7 +190,7 @@ def sight(room: Furnished) -> Puzzle:
             break
     else:
         raise UnfitError
-    room.add(screen)
+    room.needed_labels.add(room.add(screen).label)
     if room.level > 1:  # in the way on a plan, but looked over
         low = put(room.prop("box"), *step(viewer, bearing(viewer, places[0].center), room.between(0.9, 1.2)))
         if mover.label != "box" and room.fits(low) and not hidden(seen, eye, np.array([extent(low)])).any():

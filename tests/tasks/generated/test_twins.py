@@ -10,6 +10,7 @@ from spatial_evals.tasks.generated.twins.answers import answer_in
 from support.blocks import write_blocks
 from support.hosts import run_inspect, run_lm_eval
 from support.lines import write_lines
+from support.twin_models import reader
 
 SIDES, NUMBERS = ("back", "front", "left", "right"), tuple(map(str, range(21)))
 TABLES, THINGS = ("brown table", "white table"), ("blue sofa", "trash can", "tv stand")
@@ -130,3 +131,40 @@ def test_both_hosts(host, chat_server):
     chat_server.reply = lambda request: answers[request.text]
     result = host("twins", chat_server, pairs=8)
     assert [result.metrics[name] for name in ("lift", "both", "lift_skill_sight")] == [100] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("control", ["none", "turned"])
+def test_max_objects_never_drops_what_a_question_needs(control):
+    report = evaluate("twins", reader, pairs=32, max_objects=2, control=control)
+    assert report["lift"] == 100
+    twins = Evaluation("twins", pairs=1, skills="direction", level=1, max_objects=2)
+    assert twins.prompt(twins.items[0]).text.count(", size 0") <= 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("control", ["swapped", "scrambled", "turned"])
+def test_a_control_takes_the_twins_own_mesh(control):
+    def heights(**options):
+        clouds = []
+        options |= {"pairs": 2, "skills": "height", "context": "points", "n_points": 300}
+        evaluate("twins", lambda request: clouds.append(request.points) or "left", **options)
+        return [cloud[:, 2] for cloud in clouds]
+
+    shown = heights(control=control)
+    assert [len(cloud) for cloud in shown] == [300] * 4
+    if control == "turned":
+        assert [cloud.max() for cloud in shown] == pytest.approx([z.max() for z in heights()], abs=0.1)
+
+
+@pytest.mark.slow
+def test_twins_are_made_of_predicted_objects_and_say_so(reference_data):
+    options = {"source": "scanqa", "objects": "predicted", "data_dir": reference_data}
+    report = evaluate("twins", reader, pairs=5, scene_ids="scene0011_00,scene0050_00", **options)
+    assert report["lift"] == 100 and report.signature_fields["objects"].startswith("predicted-")
+
+
+def test_a_template_is_not_told_that_it_lacks_details(tmp_path, capsys, caplog):
+    (path := tmp_path / "prompt.txt").write_text("{{ scene }}\n{{ question }}\n{{ instruction }}")
+    report = evaluate("twins", reader, pairs=1, prompt_file=path)
+    assert "details" not in " ".join([*report.warnings, capsys.readouterr().err, caplog.text])
