@@ -51,8 +51,8 @@ def _forms(answer: str) -> set[str]:
     return {" ".join(words[start:]) for start in range(len(words))} | set(colour)
 
 
-def answer_in(text: str, possible: Sequence[str], question: str) -> str | None:
-    """The one that the text is, or states without naming another. None if there is no such one."""
+def answer_in(text: str, possible: Sequence[str], question: str, labels: Sequence[str] = ()) -> str | None:
+    """The one that the text is, or states without naming another. ``labels`` may occur in it too."""
     if len(text) > _LONGEST:
         return None
     if set(possible) == {"yes", "no"}:
@@ -65,7 +65,11 @@ def answer_in(text: str, possible: Sequence[str], question: str) -> str | None:
         return None
     # "The desk is closer than the bed" states the first, if that is the comparison which was asked for.
     if compared := re.match(r"(.+) (?:is|stands|hangs) (\w+) (?:.* )?than ", words):
-        return answer_in(compared[1], possible, "") if compared[2] in _plain(question).split() else None
-    named = [answer for answer in possible if re.search(rf"\b{re.escape(_plain(answer))}\b", words)]
+        is_asked = compared[2] in _plain(question).split()
+        return answer_in(compared[1], possible, "", labels) if is_asked else None
+    # The longest name first: "the table lamp is on the stove" names no table.
+    names = sorted(filter(None, map(_plain, {*possible, *labels})), key=len, reverse=True)
+    said_names = re.findall(rf"\b(?:{'|'.join(map(re.escape, names))})\b", words)
+    named = [answer for answer in possible if _plain(answer) in said_names]
     has_other_number = possible[0].isdigit() and len(set(re.findall(r"\d+", words))) > 1
     return named[0] if len(named) == 1 and not has_other_number else None

@@ -218,9 +218,9 @@ class Twins(QuestionAnswering):
             return None
         # A few words are an answer, if a wrong one. More that state none of the possible ones are not.
         is_short = 0 < len(answer.split()) <= _FEW_WORDS
-        return answer_in(answer, item.question.details[ANSWERS], item.question.text) or (
-            answer if is_short else None
-        )
+        question, labels = item.question, self._made[1][item.id].labels
+        found = answer_in(answer, question.details[ANSWERS], question.text, labels)
+        return found or (answer if is_short else None)
 
     def scorers(self) -> Sequence[Scorer]:
         return [PairScorer(self.options.skills or tuple(IN_ROOMS)), Accuracy()]

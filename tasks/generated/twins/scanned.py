@@ -38,6 +38,7 @@ _ROOM = 3.0  # in a narrower scene the margins shrink
 _LEAST_MOVE, _LEAST_RISE = 0.5, 0.08  # from the true place, so that neither twin is the true scene
 _GRID = 24  # places along each side that are tried for the viewer
 _FEWEST_PLACES = 6  # of a third of those, for a thing to be worth moving
+_NAMEABLE = re.compile(r"\w[^:,;?\n]{0,60}")  # those marks would read as the question's own
 _MAX_LABELS = 200  # each is compared with every other
 
 
@@ -101,7 +102,7 @@ class Scan:
         found = defaultdict(list)
         for piece in self.things:
             found[piece.label].append(piece)
-        labels = [label for label in found if re.fullmatch(r"\w[\w -]{0,60}", label)][:_MAX_LABELS]
+        labels = [label for label in found if _NAMEABLE.fullmatch(label)][:_MAX_LABELS]
         numbered = {label for label in found if re.search(r"\d", label)}  # "cube 1" is not "cube 2"
         return {
             label: found[label]

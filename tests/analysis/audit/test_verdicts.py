@@ -65,6 +65,23 @@ def test_heights_alone_are_found_though_the_rest_is_unreadable(blocks):
     assert found.uses_geometry and shown(found) == ["height"] and found.skills["direction"].verdict is None
 
 
+def test_one_perfect_skill_on_too_few_pairs_is_not_called_none():
+    def model(request):
+        is_height = "high" in request.question.text or "lower" in request.question.text
+        return reader(request) if is_height else twin_models.prior(request)
+
+    found = audit("rooms", model, limit=4, pairs=64)
+    assert (found.skills["height"].value, found.skills["height"].n) == (100, 8)
+    assert found.twin_lift.high < 25 and found.uses_geometry is None
+
+
+@pytest.mark.parametrize("options", [{"context": "points", "n_points": 50}, {"context": "bev", "size": 64}])
+def test_turned_twins_are_drawn_from_their_meshes(options):
+    found = audit("rooms", twin_models.prior, limit=4, pairs=3, **options)
+    kinds = [found.reports[role].signature_fields for role in ("twins", "twins_turned")]
+    assert [fields.get("points") or fields["drawn"] for fields in kinds] == ["mesh", "mesh"]
+
+
 def test_a_model_that_ignores_the_heading_is_not_stable(blocks):
     def model(request):
         things, pose = read_scene(request.prompt.text)

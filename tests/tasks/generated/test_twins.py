@@ -51,6 +51,26 @@ def test_an_answer_is_read_or_left(text, possible, answer):
     assert answer_in(text, possible, "Which is closer to me?") == answer
 
 
+def test_a_name_within_a_longer_one_is_not_an_answer():
+    assert answer_in("The table lamp is on the stove.", ("table", "stove"), "", ["table lamp"]) == "stove"
+    assert answer_in("The table lamp is on the table.", ("table", "stove"), "", ["table lamp"]) == "table"
+    assert answer_in("I would say box B", ("box A", "box B"), "") == "box B"
+
+
+@pytest.mark.parametrize(
+    "labels", [("Chair.001", "Lamp.002", "Desk (big)"), ("कुर्सी", "मेज़", "किताब"), ("kid's bike", "A/C", "TV")]
+)
+def test_labels_are_taken_as_people_write_them(labels, tmp_path):
+    places = ([0, 0, 0.25], [2, 0.5, 0.25], [-1, 2, 0.25])
+    things = [{"label": a, "center": b, "size": [0.5] * 3} for a, b in zip(labels, places, strict=True)]
+    (tmp_path / "room.json").write_text(json.dumps(things))
+    options = {"scenes_dir": tmp_path, "pairs": 12, "skills": "height"}
+    items = Evaluation("twins", **options).items
+    assert {item.references[0] for item in items} == set(labels)
+    assert evaluate("twins", reader, **options)["lift"] == 100
+    assert score("twins", {item.id: f"The {item.references[0]}." for item in items}, **options)["lift"] == 100
+
+
 def test_the_metrics_by_hand():
     options = {"pairs": 8, "skills": "height", "level": "1,2"}
     items = Evaluation("twins", **options).items

@@ -152,7 +152,9 @@ class Twins:
                 "There is no verdict on geometry.",
                 wrong_way if is_reversed else str(self._unmeasured),
             ]
-        if self.pooled.rules_out(_MISSABLE, self._alpha, 0):
+        # One skill among eight, however strong, hardly moves the pooled lift.
+        is_hinted = any((lift.value or 0) >= _MISSABLE_IN_A_SKILL for lift in self.skills.values())
+        if self.pooled.rules_out(_MISSABLE, self._alpha, 0) and not is_hinted:
             return "no_evidence", ["The model shows no spatial skill.", *rest]
         return "too_few", ["There are too few twins to tell whether it has a spatial skill.", self._overall()]
 
