@@ -23,7 +23,7 @@ from spatial_evals.analysis.audit.roles import (
     TWINS_TURNED,
 )
 from spatial_evals.auditing.plan import AuditPlan, make_plan, options_for
-from spatial_evals.auditing.twins import own_scenes, shared_options, split_options
+from spatial_evals.auditing.twins import shared_options, source_of, split_options
 from spatial_evals.errors import (
     InputError,
     OptionError,
@@ -34,7 +34,7 @@ from spatial_evals.errors import (
 )
 from spatial_evals.evaluation import Evaluation, evaluation_of
 from spatial_evals.extend.catalogues import load_catalogue
-from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes, choose
+from spatial_evals.options import EXTERNAL, NO_CONTROL, PRESENT, Shapes, choose
 from spatial_evals.report import Report
 from spatial_evals.run import Run
 from spatial_evals.runs.inputs import Input, Reading, open_inputs
@@ -129,10 +129,9 @@ class _Reader:
         )
         given = {n: v for n, v in shared_options(true).items() if n in self.options} | reading
         given |= {**self.for_twins, **({"control": TURNED} if role == TWINS_TURNED else {})}
-        errors = []
-        for source in (true, None, "scannet"):
+        own, errors = {"source": source_of(true)}, []
+        for scenes in (own, own | {"subset": PRESENT}, {}, {"source": "scannet"}):
             try:
-                scenes = own_scenes(true) if source is true else {"source": source} if source else {}
                 return read_run(TWINS, inputs, scenes | given)
             except SpatialEvalsError as error:
                 errors.append(error)
@@ -260,9 +259,7 @@ class Auditor:
     budget: int | None = None
     metric: str | None = None
     intersect: bool = False
-    broken: dict[str, str] = field(
-        default_factory=dict, init=False
-    )  # by role, why a control's run has no score
+    broken: dict[str, str] = field(default_factory=dict, init=False)  # by role, why a run has no score
 
     def __post_init__(self) -> None:
         catalogue = load_catalogue()

@@ -29,17 +29,20 @@ def shared_options(true: Evaluation) -> dict[str, Any]:
     return {name: value for name, value in true.options.items() if name not in {*own, *_NOT_PASSED_ON}}
 
 
-def own_scenes(true: Evaluation) -> dict[str, Any]:
-    """The options that name its scenes: those of its items, as far as they are here."""
+def source_of(true: Evaluation) -> str:
     name, split = true.entry.name, true.settings.split
+    return name if split == next(iter(true.entry.splits)) else f"{name}/{split}"
+
+
+def _own_scenes(true: Evaluation) -> dict[str, Any]:
+    """The options that name its scenes: those of its items, as far as they are here."""
     if not true.entry.scene_sources:
-        raise ControlError(f"{name} has no 3D scenes to make twins of.")
+        raise ControlError(f"{true.entry.name} has no 3D scenes to make twins of.")
     here = sorted(true.scenes.present({item.scene_id for item in true.items}))
     is_whole = here == true.scenes.ids and not true.benchmark.options.changed()
-    source = name if split == next(iter(true.entry.splits)) else f"{name}/{split}"
-    return {"source": source} | ({} if is_whole else {"scene_ids": here})
+    return {"source": source_of(true)} | ({} if is_whole else {"scene_ids": here})
 
 
 def twins_of(true: Evaluation, given: Mapping[str, Any], /, **changes: Any) -> Evaluation:
-    scenes = {} if "source" in given else own_scenes(true)
+    scenes = {} if "source" in given else _own_scenes(true)
     return Evaluation(TWINS, **shared_options(true) | scenes | dict(given) | changes)

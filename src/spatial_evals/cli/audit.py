@@ -102,9 +102,8 @@ def audit(
         print_json(found.to_dict())
     else:
         _print(found)
-    if (
-        found.uses_geometry is None and roles.TWINS in auditor.broken
-    ):  # a script must not take it for a finished audit
+    # A script must not take it for a finished audit.
+    if found.uses_geometry is None and roles.TWINS in auditor.broken:
         raise ServiceError(
             f"There is no verdict. {' '.join(auditor.broken.values())} Mend that, and run it again."
         )

@@ -151,7 +151,8 @@ class Twins(QuestionAnswering):
                 "nothing else there, and free space to move it to. Check that the boxes are labelled, and in "
                 "metres with z up."
             )
-        if lacking := sorted(set(options.skills) - {item.tags["skill"] for item in made[0]}):
+        lacking = sorted(set(options.skills) - {item.tags["skill"] for item in made[0]})
+        if lacking and options.pairs >= len(options.skills):  # or else not all have had their turn
             raise OptionError(
                 f"These scenes allow no twins of the skill {lacking[0]}. Leave it out of skills."
             )

@@ -82,6 +82,19 @@ def test_turned_twins_are_drawn_from_their_meshes(options):
     assert [fields.get("points") or fields["drawn"] for fields in kinds] == ["mesh", "mesh"]
 
 
+def test_the_lift_that_would_have_been_found_follows_from_the_sign_test(blocks):
+    # Of 8 pairs none may be reversed, as one gives p = 18/256. (1 + 0.95) / 2 to the 8th first reaches 0.8.
+    found = audit(blocks(scenes=2), twin_models.prior, pairs=8, skills="height")
+    assert "would have found a lift of 95." in found.conclusion
+
+
+def test_replies_to_exported_twins_fit_an_audit_of_some_items(blocks):
+    twins = Evaluation("twins", source=blocks(), pairs=24).items
+    replies = {item.id: item.references[0] for item in twins}
+    found = audit("blocks", results=[{"q0": "left", "q1": "left"}], subset="q0,q1", twins=replies, pairs=24)
+    assert (found.uses_geometry, found.twin_lift.n) == (True, 24)
+
+
 def test_a_model_that_ignores_the_heading_is_not_stable(blocks):
     def model(request):
         things, pose = read_scene(request.prompt.text)

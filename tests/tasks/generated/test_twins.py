@@ -107,6 +107,10 @@ def test_bad_options_are_refused(options, message):
         Evaluation("twins", **options).check()
 
 
+def test_fewer_pairs_than_skills_are_no_fault_of_the_scenes():
+    assert len(Evaluation("twins", skills="direction,height,count", pairs=2).items) == 4
+
+
 def test_own_scenes_are_never_passed_over_and_intervals_resample_them(tmp_path):
     write_blocks(tmp_path, scenes=1)
     with pytest.raises(SpatialEvalsError, match="takes no other scenes"):

@@ -11,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from statistics import NormalDist
+
+import numpy as np
 
 from spatial_evals.analysis.audit.roles import TWINS, input_of
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Evidence, Rung, Status, span
@@ -109,15 +110,14 @@ class Twins:
 
     def _findable(self, pairs: int) -> int | None:
         """The least lift that so many pairs show four times in five, however the errors fall."""
+        from scipy.stats import binom  # slow to load
+
         if least_p_value(pairs) >= self._alpha:
             return None
-        needed, spare = (NormalDist().inv_cdf(share) for share in (1 - self._alpha / 2, _POWER))
-        enough = (
-            n
-            for n in range(101)
-            if n / 100 * math.sqrt(pairs) >= needed + spare * math.sqrt(1 - (n / 100) ** 2)
-        )
-        return next(enough, 100)
+        lifts, fewest = np.arange(101) / 100, 1 - math.log2(self._alpha)
+        if_reversed = binom.sf(binom.isf(self._alpha / 2, pairs, 0.5), pairs, (1 + lifts) / 2)
+        if_tied = binom.sf(fewest, pairs, lifts)
+        return int(np.argmax(np.minimum(if_reversed, if_tied) >= _POWER))
 
     def geometry_rung(self) -> Rung:
         evidence = [Evidence.of("twin lift", self.pooled.difference)]
@@ -173,7 +173,7 @@ class Twins:
             reach = (
                 f": this run would have found a lift of {least} in replies that it can read" if least else ""
             )
-            sentences.append(f"It takes more to tell of {_listed(open_)}{reach}.")
+            sentences.append(f"Skill by skill, it takes more to tell of {_listed(open_)}{reach}.")
         return " ".join(sentences)
 
     def _overall(self) -> str:
