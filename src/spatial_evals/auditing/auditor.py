@@ -158,7 +158,8 @@ def _meant(found: Mapping[str, Report], role: str, name: str) -> str:
     role_of = roles.role_on_twins if role in ON_TWINS else roles.control_of
     fitting = [label for label, report in found.items() if len(found) == 1 or role_of(report) == role]
     if len(fitting) != 1:
-        raise InputError(f"{name} holds several runs: {', '.join(found)}. Give one of them as --{role}.")
+        flag = role.replace("_", "-")
+        raise InputError(f"{name} holds several runs: {', '.join(found)}. Give one of them as --{flag}.")
     return fitting[0]
 
 

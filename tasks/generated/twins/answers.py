@@ -51,6 +51,10 @@ def _forms(answer: str) -> set[str]:
     return {" ".join(words[start:]) for start in range(len(words))} | set(colour)
 
 
+def _fitting(words: str, possible: Sequence[str]) -> list[str]:
+    return [a for a in possible if _plain(a) == words] or [a for a in possible if words in _forms(a)]
+
+
 def answer_in(text: str, possible: Sequence[str], question: str, labels: Sequence[str] = ()) -> str | None:
     """The one that the text is, or states without naming another. ``labels`` may occur in it too."""
     if len(text) > _LONGEST:
@@ -59,7 +63,7 @@ def answer_in(text: str, possible: Sequence[str], question: str, labels: Sequenc
         said = _YES_OR_NO.match(normalise(text))
         return said and ("yes" if said[1] else "no")
     words = _plain(text)
-    if exact := [a for a in possible if _plain(a) == words] or [a for a in possible if words in _forms(a)]:
+    if exact := _fitting(words, possible):
         return exact[0] if len(exact) == 1 else None
     if _DOUBT.search(words):
         return None
@@ -69,7 +73,7 @@ def answer_in(text: str, possible: Sequence[str], question: str, labels: Sequenc
         return answer_in(compared[1], possible, "", labels) if is_asked else None
     # The longest name first: "the table lamp is on the stove" names no table.
     names = sorted(filter(None, map(_plain, {*possible, *labels})), key=len, reverse=True)
-    said_names = re.findall(rf"\b(?:{'|'.join(map(re.escape, names))})\b", words)
-    named = [answer for answer in possible if _plain(answer) in said_names]
+    mentions = set(re.findall(rf"\b(?:{'|'.join(map(re.escape, names))})\b", words))
+    named = {fits[0] for name in mentions if len(fits := _fitting(name, possible)) == 1}
     has_other_number = possible[0].isdigit() and len(set(re.findall(r"\d+", words))) > 1
-    return named[0] if len(named) == 1 and not has_other_number else None
+    return named.pop() if len(named) == 1 and not has_other_number else None

@@ -168,6 +168,15 @@ def test_runs_that_differ_in_more_than_the_scene_give_no_figure_or_verdict(block
         assert audit("blocks", results=[true, unlike]).ladder[2].status == "withheld"
 
 
+def test_of_finished_inputs_the_ladder_is_about_that_of_the_twins(blocks):
+    pictures = {"context": "bev", "size": 64, "name": "model"}
+    graph = evaluate(blocks(scenes=1), twin_models.prior, name="model")
+    bev = evaluate("blocks", twin_models.prior, **pictures)
+    twins = evaluate("twins", twin_models.prior, source="blocks", pairs=2, **pictures)
+    found = audit("blocks", results=[graph, bev, twins])
+    assert (found.input, found.twin_lift.n) == ("bev", 2)
+
+
 def test_without_a_viewer_only_skills_that_need_none_are_judged(blocks):
     found = audit(blocks(scenes=2), reader, viewer="none", pairs=64)
     assert "direction" not in found.skills and {"height", "perspective"} <= set(shown(found))

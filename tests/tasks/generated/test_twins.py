@@ -57,6 +57,13 @@ def test_a_name_within_a_longer_one_is_not_an_answer():
     assert answer_in("I would say box B", ("box A", "box B"), "") == "box B"
 
 
+def test_a_sentence_may_leave_out_a_colour_that_tells_nothing():
+    hung, labels = ("orange clock", "yellow picture"), ("clock", "picture")
+    assert answer_in("The clock is lower.", hung, "", labels) == "orange clock"
+    assert answer_in("The clock, then the yellow picture", hung, "", labels) is None
+    assert answer_in("It is under the table", TABLES, "", ["table"]) is None
+
+
 @pytest.mark.parametrize(
     "labels", [("Chair.001", "Lamp.002", "Desk (big)"), ("कुर्सी", "मेज़", "किताब"), ("kid's bike", "A/C", "TV")]
 )

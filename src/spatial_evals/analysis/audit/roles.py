@@ -70,7 +70,7 @@ def _viewers(*reports: Report) -> list[str | None]:
 
 
 def main_role(reports: Mapping[str, Report], context: str | None = None) -> str:
-    """The input that the ladder is about: the one asked for, else the one whose scenes were altered."""
+    """The input that the ladder is about: the one asked for, else that of the twins or the controls."""
     inputs = [role for role in (SCENE, *reports) if role in reports and role in INPUTS]
     if not inputs:
         raise OptionError("These are all controls. Also give the benchmark's result on its true scenes.")
@@ -79,5 +79,5 @@ def main_role(reports: Mapping[str, Report], context: str | None = None) -> str:
             f"The results show the true scene as {' and '.join(sorted(had))}, not as {context}. "
             "Leave out --context."
         )
-    wanted = [context] if context else [input_of(reports[role]) for role in ALTERED if role in reports]
-    return next((role for role in inputs if input_of(reports[role]) in wanted), inputs[0])
+    wanted = [context] if context else [input_of(reports[r]) for r in (TWINS, *ALTERED) if r in reports]
+    return next((role for name in wanted for role in inputs if input_of(reports[role]) == name), inputs[0])
