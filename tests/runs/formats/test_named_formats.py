@@ -7,10 +7,12 @@ import sys
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from spatial_evals import Evaluation, Format, Row, SpatialEvalsError, score
+from spatial_evals import Evaluation, Format, Row, SpatialEvalsError, evaluate, score
 from spatial_evals.extend import extensions
+from support import grounding
 from support.predictions import ANSWERS, SQA3D, own_format, replies_of, save
 
 DATA = Path(__file__).parent / "cases" / "data"
@@ -98,8 +100,6 @@ def test_two_formats_that_match_are_not_guessed_between(plug):
 
 def test_a_format_may_open_files_that_hold_no_records(plug, tmp_path):
     class Lines(Format):
-        marks = "line"
-
         def open(self, path):
             pairs = [line.split(" => ") for line in path.read_text().splitlines()]
             return [Row({"id": key, "prediction": answer}, path, key) for key, answer in pairs]
@@ -107,6 +107,8 @@ def test_a_format_may_open_files_that_hold_no_records(plug, tmp_path):
     plug(lines=Lines)
     report = score("sqa3d", save(tmp_path / "p.txt", f"{FIRST} => sink\n"))
     assert (report.format, replies_of(report)) == ("lines", {FIRST: "sink"})
+    assert score("sqa3d", own_format()).format == "plain"
+    assert score("sqa3d", [{"id": FIRST, "response_gt": ["sink"], "response_pred": "sink"}]).format == "leo"
 
 
 def test_a_broken_or_clashing_format_is_skipped(plug, caplog):
@@ -289,3 +291,142 @@ def test_scan2cap_without_its_data_set(tmp_path):
     assert score("scan2cap", chat, **options)["rouge_l"] == 100
     with pytest.raises(SpatialEvalsError, match="ScanRefer"):  # a box needs the true one
         score("scan2cap", [chat[0] | {"box": CUBE}], **options)
+
+
+OLD_HOOKS = """id_fields tool_layouts read_predictions translate prediction_fields record_id wordings
+situations fits convert restate has_lax_scorer official_ids adopt ignores"""
+
+
+@pytest.mark.parametrize("hook", OLD_HOOKS.split())
+def test_a_loader_with_a_removed_hook_runs_but_reads_no_file(tmp_path, monkeypatch, hook):
+    source = LOADER.partition("class Files")[0] + f"    def {hook}(self, *given): ...\n"
+    (tmp_path / f"old_{hook}.py").write_text(source)
+    entry = {"splits": {"test": {}}, "contexts": ["blind"], "loader": f"old_{hook}:Colours"}
+    save(tmp_path / "mine.yaml", json.dumps({"benchmarks": {"colours": entry}}))
+    monkeypatch.setenv("SPATIAL_EVALS_CATALOGUE", str(tmp_path / "mine.yaml"))
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(SpatialEvalsError, match=rf"removed: {hook} \(now .*spatial_evals_formats"):
+        score("colours", {"a_1": "red"})
+    assert evaluate("colours", lambda request: "red")["em"] == 100
+
+
+def test_a_tools_field_that_holds_the_truth_yields_to_the_models():
+    truths = {item.id: item.references[0] for item in Evaluation("sqa3d", context="external").items}
+    script = [{"id": i, "agent_pos": [0, 0, 0], "answer": truth} for i, truth in truths.items()]
+    assert score("sqa3d", [record | {"text": "sink"} for record in script])["em"] == 25
+    with pytest.raises(SpatialEvalsError, match="--prediction-field gpt_answer"):
+        score("sqa3d", [record | {"gpt_answer": "sink"} for record in script])
+    record = {"scene_id": SCENE, "object_id": 1, "ann_id": 0, "aabb": CUBE}
+    options = {"data_dir": DATA, "partial": True}
+    assert score("scanrefer", [record], **options)["all_0.5"] == 100
+    for name in ("pred_bbox", "pred_aabb"):
+        assert score("scanrefer", [record | {name: [[8, 8, 8], [9, 9, 9]]}], **options)["all_0.5"] == 0
+    assert score("scanrefer", [record | {"pred_id": 2}], answer="ids", **options)["all_0.5"] == 0
+    beside = score("scanrefer", [record | {"pred_label": "stool"}], **options)
+    assert any("the boxes repeat the data set" in warning for warning in beside.warnings)
+
+
+def test_a_named_field_is_read_whatever_stands_beside_it():
+    sample = {"doc": {"question_id": FIRST}, "resps": [["sink"]], "filtered_resps": ["bed"]}
+    assert replies_of(score("sqa3d", [sample], prediction_field="resps")) == {FIRST: "sink"}
+    record = {"row": 0, "result": {"chosen": 1}, "pred_box": [1] * 6}
+    assert score("nr3d", [record], prediction_field="result.chosen", data_dir=DATA)["all"] == 50
+
+
+def test_an_object_id_of_zero_names_no_target_where_there_may_be_many(tmp_path):
+    grounding.write_grounding(tmp_path)
+    items = Evaluation("multi3drefer", context="external", data_dir=tmp_path).benchmark.items
+    records = [
+        {"scene_id": i.scene_id, "object_id": 0, "ann_id": i.id.rpartition("_")[2], "aabb": i.truth.boxes}
+        for i in items
+    ]
+    report = score("multi3drefer", records, data_dir=tmp_path)
+    assert report["all_0.5"] == 100 and not any("name another" in warning for warning in report.warnings)
+
+
+@pytest.mark.parametrize(
+    "cell", ["['sink' 'bed']", "[np.str_('sink')]", "('sink',)", r"['sink', 'a\nb']", 'c("sink", "bed")']
+)
+def test_a_list_in_a_cell_is_read_however_it_was_printed(tmp_path, cell):
+    quoted = '"{}"'.format(cell.replace('"', '""'))
+    ranked = save(tmp_path / "a.csv", f"id,answer_top10\n{FIRST},{quoted}\n")
+    assert score("sqa3d", ranked, partial=True)["em"] == 100
+    own = save(tmp_path / "b.csv", f"id,response_pred,response_gt\n{FIRST},sink,{quoted}\n")
+    assert score("sqa3d", own, inline_references=True)["em"] == 100
+
+
+@pytest.mark.parametrize("cell", ["()", "(2)", "[3]", "{sink}", "(a)", "[sink]"])
+def test_other_brackets_in_a_cell_are_text(tmp_path, cell):
+    assert replies_of(score("sqa3d", save(tmp_path / "a.csv", f"id,pred\n{FIRST},{cell}\n"))) == {FIRST: cell}
+
+
+@pytest.fixture
+def targets(tmp_path):
+    grounding.write_grounding(tmp_path)
+    return Evaluation("scanrefer", context="external", data_dir=tmp_path).benchmark.items
+
+
+@pytest.mark.parametrize("extract", ["none", "answer"])
+@pytest.mark.parametrize(("form", "told"), [("[{}, {}]", None), ("{} {}", "corners")])
+def test_text_boxes_of_the_other_format_are_refused(tmp_path, targets, form, told, extract):
+    replies = {}
+    for item in targets:
+        low, high = np.array(item.truth.boxes[0])
+        text = form.format(((low + high) / 2).tolist(), (high - low).tolist())
+        replies[item.id] = text.replace("] [", ", ")
+    options = {"data_dir": tmp_path, "extract": extract}
+    with pytest.raises(SpatialEvalsError, match="Use --box-format center-size"):
+        score("scanrefer", replies, box_format=told, **options)
+    assert score("scanrefer", replies, box_format="center-size", **options)["all_0.5"] == 100
+    nonsense = dict.fromkeys(replies, "[[1, 1, 1], [-1, 2, 2]]")
+    assert score("scanrefer", nonsense, **options).counts["unparsed"] == len(replies)
+
+
+@pytest.mark.parametrize("name", ["scanrefer", "nr3d"])
+def test_a_file_in_chat_scenes_numbering_is_refused_under_a_context_too(tmp_path, targets, name):
+    options = {"data_dir": tmp_path, "context": "graph", "extract": "answer"}
+    ids = [item.id for item in Evaluation(name, **options).items]
+    with pytest.raises(SpatialEvalsError, match="Chat-Scene's numbering"):
+        score(name, dict.fromkeys(ids, "<OBJ001>"), **options)
+    assert score(name, dict.fromkeys(ids, "1") | {ids[0]: "<OBJ001>"}, **options).counts["unparsed"] == 1
+
+
+def test_a_key_that_is_a_scene_is_the_scene_of_its_records():
+    boxes = {SCENE: [{"object_id": number, "ann_id": 0, "aabb": [CUBE]} for number in (1, 2)]}
+    assert score("scanrefer", boxes, data_dir=DATA)["all_0.5"] == 50
+    nested = {SCENE: {"val-scene9100-0": "green", "val-scene9100-1": "nothing"}}
+    assert score("scanqa", nested, data_dir=DATA)["em"] == 50
+
+
+def test_row_numbers_are_caught_by_the_names_of_their_videos(tmp_path):
+    grounding.write_grounding(tmp_path)
+    items = Evaluation("nr3d", context="external", data_dir=tmp_path).items
+    records = [{"id": n, "video": f"scannet/{i.scene_id}.mp4", "pred": 0} for n, i in enumerate(items)]
+    assert not score("nr3d", records, data_dir=tmp_path).warnings
+    shuffled = [record | {"id": n} for n, record in enumerate(reversed(records))]
+    assert "6 of 9 records name another scene" in score("nr3d", shuffled, data_dir=tmp_path).warnings[0]
+
+
+def test_scenes_with_their_questions_may_lie_under_keys():
+    scene = {
+        "scene_name": SCENE,
+        "questions": [{"question": "What colour is the kettle?", "m_answer": "green"}],
+    }
+    for document in ({"model": "m", "scenes": [scene]}, {SCENE: scene}):
+        with pytest.raises(SpatialEvalsError, match="--prediction-field m_answer"):
+            score("scanqa", document, data_dir=DATA)
+        assert score("scanqa", document, data_dir=DATA, prediction_field="m_answer")["em"] == 50
+
+
+def test_a_lists_own_numbers_do_not_choose_other_items(tmp_path):
+    grounding.write_grounding(tmp_path)
+
+    def chosen(**record):
+        path = save(tmp_path / "chosen.jsonl", [{"scan_id": grounding.SCENES[1], **record}])
+        return [
+            i.id for i in Evaluation("nr3d", context="external", data_dir=tmp_path, subset=path).selection
+        ]
+
+    assert chosen(id=5) == chosen(text="seek 2") == chosen(id=0, text="seek 2") == ["5"]
+    with pytest.raises(SpatialEvalsError, match="row numbers"):
+        chosen(id=0)

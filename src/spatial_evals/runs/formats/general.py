@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -25,8 +26,11 @@ _ECHOED = frozenset((*_ASKING, *fields.SCENES, *fields.VIDEOS, "situation"))
 class ToolFormat(Format):
     """A file as its tool wrote it. One that has been given other answers since is plain, and shows that."""
 
+    rivals: re.Pattern[str] | None = None  # other names of an answer, where its own may hold the truth
+
     def matches(self, rows: Sequence[Row]) -> bool:
-        others = set(fields.CLEAR).difference(self.answer)
+        rivals = filter(self.rivals.search, rows[0].fields) if self.rivals else ()
+        others = {*fields.CLEAR, *rivals}.difference(self.answer)
         if not set(fields.VAGUE).isdisjoint(self.answer) and not others.isdisjoint(_lifted(rows[0].fields)):
             return False
         return all(
@@ -49,10 +53,11 @@ class Harness(ToolFormat):
         return super().matches([row for row in rows if fields.holds(row.fields, self.answer)] or rows[:1])
 
     def read(self, rows: list[Row]) -> list[Row]:
-        scored = [_sole(row.fields.get("filtered_resps", row.fields.get("resps"))) for row in rows]
-        self.answer = ("filtered_resps",)
-        pairs = zip(rows, scored, strict=True)
-        return super().read([replace(row, fields={**row.fields, "filtered_resps": r}) for row, r in pairs])
+        named = self.flags.get("prediction_field") or ""
+        name = named if named in self.answer else "filtered_resps"
+        self.answer = (name,)
+        scored = ({**r.fields, name: _sole(r.fields.get(name, r.fields.get("resps")))} for r in rows)
+        return super().read([replace(row, fields=given) for row, given in zip(rows, scored, strict=True)])
 
 
 def _sole(value: Any) -> Any:
