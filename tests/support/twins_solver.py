@@ -20,7 +20,7 @@ _SIDES = {"front": 0, "left": 90, "back": 180, "right": 270}
 _SIDE_WORDS = {"front": "front|ahead", "left": "left", "back": "back|behind", "right": "right"}
 # What ends a name in a question.
 _AFTER_NAME = (
-    r"[,:.?]| (?:and face|or|is|are|from|to|facing|face|turned|visible|standing"
+    r"[,:.?]| (?:and face|or|is|are|do|from|to|facing|face|turned|visible|standing"
     r"|on|under|underneath|behind|ahead|in front)\b"
 )
 
