@@ -65,6 +65,36 @@ def test_heights_alone_are_found_though_the_rest_is_unreadable(blocks):
     assert found.uses_geometry and shown(found) == ["height"] and found.skills["direction"].verdict is None
 
 
+def test_one_perfect_skill_on_too_few_pairs_is_not_called_none():
+    def model(request):
+        is_height = "high" in request.question.text or "lower" in request.question.text
+        return reader(request) if is_height else twin_models.prior(request)
+
+    found = audit("rooms", model, limit=4, pairs=64)
+    assert (found.skills["height"].value, found.skills["height"].n) == (100, 8)
+    assert found.twin_lift.high < 25 and found.uses_geometry is None
+
+
+@pytest.mark.parametrize("options", [{"context": "points", "n_points": 50}, {"context": "bev", "size": 64}])
+def test_turned_twins_are_drawn_from_their_meshes(options):
+    found = audit("rooms", twin_models.prior, limit=4, pairs=3, **options)
+    kinds = [found.reports[role].signature_fields for role in ("twins", "twins_turned")]
+    assert [fields.get("points") or fields["drawn"] for fields in kinds] == ["mesh", "mesh"]
+
+
+def test_the_lift_that_would_have_been_found_follows_from_the_sign_test(blocks):
+    # Of 8 pairs none may be reversed, as one gives p = 18/256. (1 + 0.95) / 2 to the 8th first reaches 0.8.
+    found = audit(blocks(scenes=2), twin_models.prior, pairs=8, skills="height")
+    assert "would have found a lift of 95." in found.conclusion
+
+
+def test_replies_to_exported_twins_fit_an_audit_of_some_items(blocks):
+    twins = Evaluation("twins", source=blocks(), pairs=24).items
+    replies = {item.id: item.references[0] for item in twins}
+    found = audit("blocks", results=[{"q0": "left", "q1": "left"}], subset="q0,q1", twins=replies, pairs=24)
+    assert (found.uses_geometry, found.twin_lift.n) == (True, 24)
+
+
 def test_a_model_that_ignores_the_heading_is_not_stable(blocks):
     def model(request):
         things, pose = read_scene(request.prompt.text)
@@ -136,6 +166,15 @@ def test_runs_that_differ_in_more_than_the_scene_give_no_figure_or_verdict(block
         evaluate("twins", twin_models.from_points, name=true.model, **POINTS | twins),
     ):
         assert audit("blocks", results=[true, unlike]).ladder[2].status == "withheld"
+
+
+def test_of_finished_inputs_the_ladder_is_about_that_of_the_twins(blocks):
+    pictures = {"context": "bev", "size": 64, "name": "model"}
+    graph = evaluate(blocks(scenes=1), twin_models.prior, name="model")
+    bev = evaluate("blocks", twin_models.prior, **pictures)
+    twins = evaluate("twins", twin_models.prior, source="blocks", pairs=2, **pictures)
+    found = audit("blocks", results=[graph, bev, twins])
+    assert (found.input, found.twin_lift.n) == ("bev", 2)
 
 
 def test_without_a_viewer_only_skills_that_need_none_are_judged(blocks):

@@ -10,6 +10,7 @@ from spatial_evals.tasks.generated.twins.answers import answer_in
 from support.blocks import write_blocks
 from support.hosts import run_inspect, run_lm_eval
 from support.lines import write_lines
+from support.twin_models import reader
 
 SIDES, NUMBERS = ("back", "front", "left", "right"), tuple(map(str, range(21)))
 TABLES, THINGS = ("brown table", "white table"), ("blue sofa", "trash can", "tv stand")
@@ -50,6 +51,33 @@ def test_an_answer_is_read_or_left(text, possible, answer):
     assert answer_in(text, possible, "Which is closer to me?") == answer
 
 
+def test_a_name_within_a_longer_one_is_not_an_answer():
+    assert answer_in("The table lamp is on the stove.", ("table", "stove"), "", ["table lamp"]) == "stove"
+    assert answer_in("The table lamp is on the table.", ("table", "stove"), "", ["table lamp"]) == "table"
+    assert answer_in("I would say box B", ("box A", "box B"), "") == "box B"
+
+
+def test_a_sentence_may_leave_out_a_colour_that_tells_nothing():
+    hung, labels = ("orange clock", "yellow picture"), ("clock", "picture")
+    assert answer_in("The clock is lower.", hung, "", labels) == "orange clock"
+    assert answer_in("The clock, then the yellow picture", hung, "", labels) is None
+    assert answer_in("It is under the table", TABLES, "", ["table"]) is None
+
+
+@pytest.mark.parametrize(
+    "labels", [("Chair.001", "Lamp.002", "Desk (big)"), ("कुर्सी", "मेज़", "किताब"), ("kid's bike", "A/C", "TV")]
+)
+def test_labels_are_taken_as_people_write_them(labels, tmp_path):
+    places = ([0, 0, 0.25], [2, 0.5, 0.25], [-1, 2, 0.25])
+    things = [{"label": a, "center": b, "size": [0.5] * 3} for a, b in zip(labels, places, strict=True)]
+    (tmp_path / "room.json").write_text(json.dumps(things))
+    options = {"scenes_dir": tmp_path, "pairs": 12, "skills": "height"}
+    items = Evaluation("twins", **options).items
+    assert {item.references[0] for item in items} == set(labels)
+    assert evaluate("twins", reader, **options)["lift"] == 100
+    assert score("twins", {item.id: f"The {item.references[0]}." for item in items}, **options)["lift"] == 100
+
+
 def test_the_metrics_by_hand():
     options = {"pairs": 8, "skills": "height", "level": "1,2"}
     items = Evaluation("twins", **options).items
@@ -84,6 +112,10 @@ def test_the_metrics_by_hand():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(SpatialEvalsError, match=message):
         Evaluation("twins", **options).check()
+
+
+def test_fewer_pairs_than_skills_are_no_fault_of_the_scenes():
+    assert len(Evaluation("twins", skills="direction,height,count", pairs=2).items) == 4
 
 
 def test_own_scenes_are_never_passed_over_and_intervals_resample_them(tmp_path):
@@ -130,3 +162,40 @@ def test_both_hosts(host, chat_server):
     chat_server.reply = lambda request: answers[request.text]
     result = host("twins", chat_server, pairs=8)
     assert [result.metrics[name] for name in ("lift", "both", "lift_skill_sight")] == [100] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("control", ["none", "turned"])
+def test_max_objects_never_drops_what_a_question_needs(control):
+    report = evaluate("twins", reader, pairs=32, max_objects=2, control=control)
+    assert report["lift"] == 100
+    twins = Evaluation("twins", pairs=1, skills="direction", level=1, max_objects=2)
+    assert twins.prompt(twins.items[0]).text.count(", size 0") <= 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("control", ["swapped", "scrambled", "turned"])
+def test_a_control_takes_the_twins_own_mesh(control):
+    def heights(**options):
+        clouds = []
+        options |= {"pairs": 2, "skills": "height", "context": "points", "n_points": 300}
+        evaluate("twins", lambda request: clouds.append(request.points) or "left", **options)
+        return [cloud[:, 2] for cloud in clouds]
+
+    shown = heights(control=control)
+    assert [len(cloud) for cloud in shown] == [300] * 4
+    if control == "turned":
+        assert [cloud.max() for cloud in shown] == pytest.approx([z.max() for z in heights()], abs=0.1)
+
+
+@pytest.mark.slow
+def test_twins_are_made_of_predicted_objects_and_say_so(reference_data):
+    options = {"source": "scanqa", "objects": "predicted", "data_dir": reference_data}
+    report = evaluate("twins", reader, pairs=5, scene_ids="scene0011_00,scene0050_00", **options)
+    assert report["lift"] == 100 and report.signature_fields["objects"].startswith("predicted-")
+
+
+def test_a_template_is_not_told_that_it_lacks_details(tmp_path, capsys, caplog):
+    (path := tmp_path / "prompt.txt").write_text("{{ scene }}\n{{ question }}\n{{ instruction }}")
+    report = evaluate("twins", reader, pairs=1, prompt_file=path)
+    assert "details" not in " ".join([*report.warnings, capsys.readouterr().err, caplog.text])
