@@ -64,7 +64,7 @@ def input_name(result: Result) -> str:
 def _option(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return name if value else f"no {name}"
-    text = "+".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = ("+".join(map(str, value)) or "none") if isinstance(value, list) else str(value)
     text = PurePath(text).name if PurePath(text).is_absolute() else " ".join(text.split())
     return f"{name}={text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + '...'}"
 
