@@ -213,7 +213,8 @@ def make_plan(
 
     order = [role for role in (main, *roles.CONTROLS, *runs) if role in runs and role not in finished]
     runs = {role: runs[role] for role in order}
-    pairs = wanted_pairs or min(limit or _USUAL_PAIRS, _USUAL_PAIRS)
+    is_pilot = budget is None and (limit or len(true.selection) < len(true.items_by_id))
+    pairs = wanted_pairs or min(len(items) if is_pilot else _USUAL_PAIRS, _USUAL_PAIRS)
     share = _cost_of(pairs) * has_twins
     if budget and not wanted_pairs:
         share = min(share, round(_FOR_TWINS * budget))

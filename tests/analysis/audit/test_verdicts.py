@@ -185,6 +185,7 @@ def test_without_a_viewer_only_skills_that_need_none_are_judged(blocks):
 def test_twins_are_made_in_the_scenes_that_are_audited(blocks):
     found = audit(blocks(), from_boxes, subset="q0,q1,q4,q5", pairs=16)
     assert {item.scene_id for item in found.reports["twins"].items} == {"room0", "room2"}
+    assert audit("blocks", from_boxes, sample=6).twin_lift.n == 6
     with pytest.raises(SpatialEvalsError, match="leaves room for"):
         audit("blocks", reader, budget=100, pairs=90)
 

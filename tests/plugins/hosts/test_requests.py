@@ -230,7 +230,8 @@ def test_a_back_end_that_loads_its_model_for_each_call_gets_one_call(replicas, s
 def test_brief_keeps_the_main_metrics_and_the_summary_their_intervals(host, capsys):
     metrics = host("rooms", "spatial/geometry", limit=24, brief=True).metrics
     names = {name for name in metrics if not name.endswith("_stderr")}
-    assert names == {"accuracy", "vrs", "items", "missing", "unparsed", "truncated", "incomplete_groups"}
+    counts = {"items", "missing", "unparsed", "truncated", "from_prose", "incomplete_groups"}
+    assert names == {"accuracy", "vrs", *counts}
     assert metrics["accuracy_stderr"] == 0
     assert re.search(r"accuracy +100.00 +95% interval [\d.]+ to 100.00", capsys.readouterr().err)
 
