@@ -12,7 +12,7 @@ from support import twin_models
 from support.blocks import coin, from_boxes
 from support.frames import camera, film, write_sens
 from support.scans import SCENE_IDS, write_data_folder
-from support.twin_models import reader, solved
+from support.twin_models import prior, reader, solved
 
 pytestmark = pytest.mark.slow
 
@@ -118,6 +118,11 @@ def test_one_scene_is_enough_and_few_pairs_are_not(blocks):
     chance = random.Random(1)
     for model in (reader, lambda request: chance.choice(["left", "right"])):
         assert audit("blocks", model, pairs=5).ladder[2].status == "too_few"
+
+
+def test_the_same_answer_to_a_dozen_pairs_clears_no_model(blocks):
+    found = audit(blocks(scenes=1), prior, pairs=13)
+    assert (found.twin_lift.value, found.uses_geometry) == (0, None)
 
 
 def test_a_model_that_gives_another_kind_of_answer_has_no_verdict(blocks):

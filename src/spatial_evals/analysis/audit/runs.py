@@ -72,7 +72,7 @@ def lift_of(lifts: Sequence[float], clusters: Sequence[str]) -> Gain:
         return Gain(Difference(None))
     half = Metric.mean("lift", bounds=(-50, 50))
     one, other = (resampled([half], [{"lift": s * v} for v in lifts], clusters)["lift"] for s in (0.5, -0.5))
-    return Gain(difference(one, other), one.scenes, unchanged=not any(lifts))
+    return Gain(difference(one, other), one.scenes)
 
 
 @dataclass(frozen=True)

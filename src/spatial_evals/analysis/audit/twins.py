@@ -24,6 +24,7 @@ from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, estimate
 
 _MISSABLE, _MISSABLE_IN_A_SKILL = 25.0, 50.0  # "not shown" needs an interval that ends below this lift
+_FEWEST_PAIRS = 24  # to say that no skill is shown
 _POWER = 0.8
 _LEAST_RIGHT = 0.02  # a model with fewer right does not give answers of the form that is asked for
 _MOST_CHANGED = 10.0  # per cent of answers
@@ -154,7 +155,7 @@ class Twins:
             ]
         # One skill among eight, however strong, hardly moves the pooled lift.
         is_hinted = any((lift.value or 0) >= _MISSABLE_IN_A_SKILL for lift in self.skills.values())
-        if self.pooled.rules_out(_MISSABLE, self._alpha, 0) and not is_hinted:
+        if self.pooled.rules_out(_MISSABLE, self._alpha, _FEWEST_PAIRS) and not is_hinted:
             return "no_evidence", ["The model shows no spatial skill.", *rest]
         return "too_few", ["There are too few twins to tell whether it has a spatial skill.", self._overall()]
 
