@@ -157,7 +157,7 @@ class Twins:
         is_hinted = any((lift.value or 0) >= _MISSABLE_IN_A_SKILL for lift in self.skills.values())
         if self.pooled.rules_out(_MISSABLE, self._alpha, _FEWEST_PAIRS) and not is_hinted:
             return "no_evidence", ["The model shows no spatial skill.", *rest]
-        return "too_few", ["There are too few twins to tell whether it has a spatial skill.", self._overall()]
+        return "too_few", ["There are too few twins to tell whether it has a spatial skill.", *rest]
 
     def _not_shown(self, reversed_: Sequence[str]) -> str:
         absent = [name for name, lift in self.skills.items() if lift.verdict is False]
