@@ -51,9 +51,10 @@ _BEFORE_GRAMMAR = re.compile(rf"(?! [a-z])| (?:{_GRAMMAR})\b", re.I)
 _ORDINAL = re.compile(r",? \(?(?:with |whose )?(?:the |an? )?(?:object )?id\b(?: is|[ :=#]){1,3}\d", re.I)
 _SINGLED = r"\b(?:(?:clos|near|f[au]rth|larg|bigg|small|tall|short|high|low|long)e(?:st|r)|\w+most|only)\b"
 _SINGLED_OUT = cues.cue(rf"\)?(?: \w+){{0,2}}? (?:is|has|stands|sits|lies|hangs)(?: \w+){{0,3}}? {_SINGLED}")
-_DESCRIBED = cues.cue(r"\)? is the (?:one \w|(?:\w+ ){4})")
-# How Chat-Scene and its successors name a proposal of their own detector.
-PROPOSAL_TOKEN = re.compile(r"<OBJ\d{1,9}>|\bOBJ0\d\d\b", re.I)
+_DESCRIBED = cues.cue(r"\)?(?: \w+){0,2}? is the one \w|\)? is the (?:\w+ ){4}")
+_APPOSED = cues.cue(r"(\bis the (?:\w+ ){0,2}\w+), (?=(?:object|id) #?\d+[.,])")  # "is the sink, ID 17."
+_THE_TARGET = ("it", "that", "it would", "that would", "the object", "the requested object")
+PROPOSAL_TOKEN = re.compile(r"<OBJ\d{1,9}>|\bOBJ0\d\d\b", re.I)  # as Chat-Scene names its own proposals
 
 
 def read_ids(reply: str, many: bool = False, prose: bool = True) -> Ids | None:
@@ -72,8 +73,7 @@ class ObjectIds(Stated[Ids]):
         self.many = many
 
     def prepared(self, text: str) -> str:
-        """Ids on successive lines make one list."""
-        lines = on_one_line(text).split("\n")
+        lines = on_one_line(_APPOSED.sub(r"\1 ", text)).split("\n")  # ids on successive lines make one list
         if not 1 < len(lines) < 2000:
             return "\n".join(lines)
         merged = []
@@ -109,7 +109,7 @@ class ObjectIds(Stated[Ids]):
         if _SINGLED_OUT.match(after) or re.search(rf"{_SINGLED}|^(?:the )?(?:object ?)?id\b", subject, re.I):
             return Claim.ASKED
         # "The window is #3" finds a landmark. A target takes more words, or none.
-        is_target = subject.count(" ") > 2 or subject.lower() in ("it", "that", "it would", "that would")
+        is_target = subject.count(" ") > 2 or subject.lower() in _THE_TARGET
         is_target |= before.count(" ") < 2 and bool(re.fullmatch(r" (?:next to|by|near|beside)[\w ]*", after))
         return Claim.PLAIN if is_target or _DESCRIBED.match(after) else Claim.NAMED
 

@@ -240,3 +240,17 @@ def test_a_list_is_no_answer_where_the_question_names_letters(reply):
 def test_letters_that_a_question_offers_are_its_choices():
     question = "Which option is closest? Your answer can only be one of A, B, C, and D."
     assert extract("letter", "B is closest, as A lies outside the room.", (), question) == "B"
+
+
+@pytest.mark.parametrize(
+    ("reply", "ids"),
+    [
+        ("The object is the sink, ID 17.", (17,)),
+        ("The requested object has ID 3.", (3,)),
+        ("#4 monitor is the one on the left when facing the desk.", (4,)),
+        ("The landmark is the sink, ID 17.", None),
+        ("It is not the sink, ID 17.", None),
+    ],
+)
+def test_an_id_beside_its_name(reply, ids):
+    assert read_ids(reply) == ids
