@@ -6,6 +6,7 @@ import pytest
 
 from spatial_evals import Accumulator, Evaluation, SpatialEvalsError, evaluate, load_result, score
 from spatial_evals.scoring import load_report
+from support.grounding import write_grounding
 from support.hosts import inspect_command, lm_eval_command
 from support.predictions import save
 from support.results import rooms_items
@@ -146,6 +147,15 @@ def test_one_report(chat_server, no_pauses, tmp_path):
 def test_no_score_while_a_failure_can_be_mended(way, chat_server, no_pauses, tmp_path):
     with pytest.raises(SpatialEvalsError, match=r"no score: 18 of 24(.|\n)*provider is overloaded"):
         WAYS[way](chat_server, tmp_path, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [inspect_command, lm_eval_command])
+def test_no_score_for_replies_in_another_numbering(command, chat_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("SPATIAL_EVALS_DATA", str(write_grounding(tmp_path / "data")))
+    chat_server.reply = lambda request: "<OBJ002>"
+    status, output = command(chat_server, tmp_path / "logs", task="nr3d")
+    assert status == 2 and "Chat-Scene's numbering" in " ".join(output.split()) and "Traceback" not in output
 
 
 def test_refusals_alone_stay_in_a_score():

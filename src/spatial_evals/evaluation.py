@@ -604,11 +604,22 @@ class Evaluation:
         items, predictions = self.read(run)
         failures = [found for p in predictions if p.call and (found := p.call.failure)]
         self._require_scorable(failures, predictions, "Ask those items again.")
+        self._require_own_terms(predictions)
         predictions = self.with_readings(predictions)
         self._require_heard("reader", [p.reading for p in predictions], predictions)
         predictions = judge_all(self.scorers, items, predictions)
         self._require_heard("judge", [p.judgement for p in predictions], predictions)
         return items, measure(self.scorers, items, predictions)
+
+    def _require_own_terms(self, predictions: list[Prediction]) -> None:
+        """A few foreign replies are slips, and wrong. A run of them says nothing of the model."""
+        if not (foreign := [p.foreign for p in predictions if p.foreign]):
+            return
+        answered = sum(prediction.reply is not None for prediction in predictions)
+        problem = f"{len(foreign):,} of {answered:,} replies are {foreign[0]}"
+        if 2 * len(foreign) > answered and not self.settings.keep_going:
+            raise InputError(f"{self.label} has no score: {problem} The option keep_going counts them wrong.")
+        warn_once(f"{problem} They are unparsed.")
 
     def _require_heard(self, role: str, records: list[Any], predictions: list[Prediction]) -> None:
         failures = [failure(role, str(one["error"])) for one in records if one and "error" in one]

@@ -237,6 +237,8 @@ class Prediction:
     """Where the answer came from, unless it was marked or stood alone."""
     reading: Mapping[str, Any] | None = field(default=None, compare=False)
     """What the reader said, if it was asked."""
+    foreign: str | None = field(default=None, compare=False)
+    """Why an unparsed reply may be right in another set-up, worded to follow "the replies are"."""
 
     @property
     def ok(self) -> bool:

@@ -18,7 +18,7 @@ from spatial_evals.extend.context import Context
 from spatial_evals.extend.plan import Plan
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes
-from spatial_evals.records import Hints, Item, Presentation, Prompt, Question
+from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.answers.kinds.boxes import read_boxes
 from spatial_evals.scorers.answers.kinds.ids import PROPOSAL_TOKEN, read_ids
 from spatial_evals.scorers.answers.kinds.lists import whole_reply
@@ -56,7 +56,7 @@ _OTHER_NUMBERING = "in Chat-Scene's numbering of its own proposals, which are no
 _READY_MADE = 50  # proposals of a scan, where Chat-Scene has 100
 
 
-class ProposalTokenError(ValueError):
+class ProposalTokenError(InputError):
     """An object is named by a number that means nothing without another tool's proposals."""
 
 
@@ -117,18 +117,23 @@ class Grounding(Benchmark):
             fields["candidates"] = candidates_field(self.scenes)
         return fields
 
+    def predict(self, reply: Reply, item: Item) -> Prediction:
+        try:
+            return super().predict(reply, item)
+        except ProposalTokenError as error:
+            if self.settings.context == EXTERNAL:
+                raise InputError(f"The prediction for {item.id} has {error}") from None
+            return Prediction(item.id, "unparsed", reply.content, foreign=f"such as {error}")
+
     def parse(self, content: Any, item: Item) -> Any:
-        is_asked = isinstance(content, str) and self.settings.context != EXTERNAL  # so it may never raise
         try:
             return self.answer_in(content)
         except AmbiguousError as error:
-            if not is_asked:
+            if not isinstance(content, str) or self.settings.context == EXTERNAL:
                 raise error.in_reply(item.id, content) from None
             warn_once(f"Replies of six numbers are unparsed, as the prompt gave them no order. {SAY_WHICH}")
-        except ProposalTokenError as error:
-            if not is_asked:
-                raise InputError(f"The prediction for {item.id} has {error}, {self.on_tokens}") from None
-            warn_once(f"Replies such as <OBJ013> are unparsed: they are {self.on_tokens}")
+        except ProposalTokenError:
+            raise
         except NoVolumeError:
             pass
         except ValueError as error:
@@ -170,11 +175,7 @@ class Grounding(Benchmark):
         for token in PROPOSAL_TOKEN.finditer(without_reasoning(text)):
             is_beyond = origin == "predicted" and int(token[0].strip("<>")[3:]) >= _READY_MADE
             if (origin == "true" and not is_asked_for) or (is_beyond and settings.context == EXTERNAL):
-                raise ProposalTokenError(token[0])
-
-    @property
-    def on_tokens(self) -> str:
-        return f"{_OTHER_NUMBERING} {self._for_proposals}"
+                raise ProposalTokenError(f"{token[0]}, {_OTHER_NUMBERING} {self._for_proposals}")
 
     @property
     def _for_proposals(self) -> str:

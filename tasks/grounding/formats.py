@@ -17,9 +17,7 @@ from spatial_evals.records import Item
 from spatial_evals.runs.formats.answers import NEARLY_ALL
 from spatial_evals.runs.formats.general import ToolFormat
 from spatial_evals.scorers.answers.kinds.boxes import read_boxes
-from spatial_evals.scorers.answers.kinds.ids import PROPOSAL_TOKEN
 from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, CORNERS, corners_of
-from spatial_evals.tasks.grounding.base import ProposalTokenError
 from spatial_evals.tasks.grounding.box_layouts import numbers_of
 
 BOXES = tuple(s + n for s in ("pred_", "predicted_", "") for n in ("bbox", "box", "bboxes", "boxes", "aabb"))
@@ -50,24 +48,6 @@ class GroundingFiles(Format):
         named -= {0} if self.benchmark.many else set()  # tools write 0 where the targets are a list
         return not named or not item.hints.target_ids or not named.isdisjoint(item.hints.target_ids)
 
-    def convert(self, answers: Answers) -> list[Any]:
-        self._refuse_tokens(answers)
-        return super().convert(answers)
-
-    def _refuse_tokens(self, answers: Answers) -> None:
-        """One such reply to a prompt is a slip, and wrong. A file of them is in another numbering."""
-        rows = [row for row, _, text in answers if isinstance(text, str) and self._has_token(text)]
-        if 2 * len(rows) > len(answers):
-            raise rows[0].error(f"most replies are such as <OBJ013>, {self.benchmark.on_tokens}")
-
-    def _has_token(self, text: str) -> bool:
-        try:
-            if PROPOSAL_TOKEN.search(text):
-                self.benchmark.answer_in(text)
-        except ValueError as error:
-            return isinstance(error, ProposalTokenError)
-        return False
-
 
 class M3DRef(ToolFormat):
     """M3DRef-CLIP writes a file for each scene, whose name is all that tells the scene."""
@@ -84,7 +64,6 @@ class BoxFiles(GroundingFiles):
 
     def convert(self, answers: Answers) -> list[Any]:
         contents = [content for _, _, content in answers]
-        self._refuse_tokens(answers)
         if self.benchmark.settings.context == EXTERNAL and self.benchmark.answer_with == "boxes":
             self._refuse_other_format(answers)
         if not self.benchmark.settings.box_format and (proved := _proved_format(answers)):
@@ -117,7 +96,7 @@ class BoxFiles(GroundingFiles):
     def _is_true(self, content: Any, item: Item) -> bool:
         try:
             return np.allclose(self.benchmark.answer_in(content), item.truth.boxes[0], 0, 1e-4)
-        except ValueError:  # `parse` will say what is wrong
+        except ValueError:  # `predict` will say what is wrong
             return False
 
 

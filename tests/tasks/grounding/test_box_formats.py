@@ -127,7 +127,10 @@ def test_proposal_tokens_are_read_with_their_proposals(data, tmp_path):
 
 
 def test_a_models_token_is_no_true_id_unless_it_was_asked_for(data):
-    report = asked("scanrefer", "<OBJ002>", data_dir=data)
+    for content in ("<OBJ002>", ["<OBJ002>"]):
+        with pytest.raises(SpatialEvalsError, match=r"has no score: 1 of 1 .*Chat-Scene.*object_table"):
+            asked("scanrefer", content, data_dir=data)
+    report = asked("scanrefer", "<OBJ002>", data_dir=data, keep_going=True)
     assert (report["all_0.5"], report.counts["unparsed"]) == (0, 1) and "Chat-Scene" in report.warnings[0]
     assert (
         asked("scanrefer", "<OBJ002>", data_dir=data, instruction="Reply as in <OBJ007>.")["all_0.5"] == 100
