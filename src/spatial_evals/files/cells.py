@@ -15,7 +15,7 @@ _PART = re.compile(
     r"""(?:np\.\w+\()?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-+]?\.?\d[-+.\de]*)\)?(?:\s*,\s*|\s+|$)"""
 )
 _LOOKS_LISTED = re.compile(rf"""[\[{{][^|]*[\]}}]|{_OPENING}\s*['"].*""", re.DOTALL)
-_LONGEST_MAPPING = 10_000  # characters, beyond which Python's parser may run out of stack
+_LONGEST_NESTED = 10_000  # characters, beyond which Python's parser may run out of stack
 
 _MONTH = r"(?:jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
 _DATE = re.compile(
@@ -41,8 +41,8 @@ def structure(text: str) -> Any:
             position = part.end()
         if position == len(inside):
             return parts
-        if len(text) < _LONGEST_MAPPING and isinstance(mapping := ast.literal_eval(text), dict):
-            return mapping
+        if len(text) < _LONGEST_NESTED and isinstance(nested := ast.literal_eval(text), dict | list):
+            return nested
     return None
 
 

@@ -13,7 +13,7 @@ from spatial_evals.extend import fields
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import undressed_id
 from spatial_evals.joining.records import TRUE, Record, likely_answers
-from spatial_evals.joining.texts import Finder, gist, pair
+from spatial_evals.joining.texts import Finder, gist, is_situated, pair
 from spatial_evals.records import Item
 
 File = Sequence[Record]
@@ -174,8 +174,10 @@ def _contradicting(file: File, ids: Column, finder: Finder, is_named: bool = Fal
         is_elsewhere = scene_id not in item.scene_id and item.scene_id not in scene_id
         if not finder.agrees(record, item):
             return is_elsewhere or bool(finder.match(record).items)
-        # Questions recur, in other scenes and for other targets.
+        # Questions recur, in other scenes, for other targets and in other situations.
         is_other = is_elsewhere or not record.format.fits(record.unanswered, item)
+        if not is_other and (record.situation or record.question != item.question.text):
+            is_other = not is_situated(record, item)
         return is_other and not is_named and finder.match(record).sure
 
     pairs = [(record, i) for record, i in zip(file, ids, strict=True) if i and record.texts and finder.items]

@@ -90,9 +90,13 @@ def cell_value(cell: str, textual: bool) -> Any:
     if text == "null" and not textual:
         return None
     value = structure(text)
-    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+    if isinstance(value, list) and _holds_texts(value):
         return value if value or text == "[]" else cell
     return cell if textual or value is None or text[0] not in "[{" else value
+
+
+def _holds_texts(parts: list[Any]) -> bool:
+    return all(isinstance(part, str) or (isinstance(part, list) and _holds_texts(part)) for part in parts)
 
 
 def loosely(value: Any) -> str:

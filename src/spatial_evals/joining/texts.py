@@ -110,16 +110,20 @@ def _within(prompt: str, index: Mapping[str, list[Item]], longest: int) -> list[
     return list(found.values())
 
 
+def is_situated(record: Record, item: Item) -> bool:
+    """Whether the record gives the item's situation, by itself or within a prompt."""
+    texts = (record.situation, " ".join(record.texts.values()))
+    if any(item.question.situation in text for text in texts):
+        return True
+    wordings = [gist(situation) for situation, _ in record.format.wordings(item)]
+    return any(wording in text for text in map(gist, texts) for wording in wordings)
+
+
 def _narrowed(record: Record, items: list[Item]) -> Match:
-    stated, told = gist(record.situation), gist(" ".join(record.texts.values()))
-
-    def is_situated(item: Item) -> bool:
-        wordings = [gist(situation) for situation, _ in record.format.wordings(item)]
-        return any(wording in stated or wording in told for wording in wordings)
-
+    stated = gist(record.situation)
     tests: list[Callable[[Item], bool]] = [
         lambda item: record.format.fits(record.unanswered, item),
-        is_situated,
+        lambda item: is_situated(record, item),
         lambda item: gist(item.question.situation) == stated,
         lambda item: stated.endswith(gist(item.question.situation)),  # after a role prompt
         lambda item: any(text.strip() == record.question for _, text in record.format.wordings(item)),

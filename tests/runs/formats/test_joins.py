@@ -104,3 +104,34 @@ def test_real_questions_in_any_of_their_wordings_keep_their_score(reference_data
     ]
     report = score("sqa3d", records, data_dir=reference_data, protocol="sqa3d_strict")
     assert report["em"] == pytest.approx(100 * 1848 / 3519)  # Real-3DQA's script on the same answers
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        lambda situation, question: {"situation": situation, "question": question},
+        lambda situation, question: {"prompt": f"{situation} {question} Answer briefly."},
+    ],
+)
+def test_a_situation_shows_that_an_id_is_anothers(told):
+    records = [
+        {"id": other[0], "scene_id": scene, **told(situation, question), "prediction": answer}
+        for (_, scene, situation, question, answer), other in zip(SQA3D[:2], SQA3D[1::-1], strict=True)
+    ]
+    assert score("sqa3d", records, partial=True)["em"] == 100
+
+
+@pytest.mark.parametrize("first", [0, 990602000001])
+def test_other_questions_are_refused_where_ids_may_fit_by_chance(first, tmp_path):
+    write_sqa3d(
+        tmp_path, [(first + n, "scene9001_00", "I sit.", f"Is box {n} red?", "no") for n in range(12)]
+    )
+    records = [{"id": first + n, "question": "Welche Farbe?", "prediction": "no"} for n in range(13)]
+    with pytest.raises(SpatialEvalsError, match=r"12 of 12 records .* ask another question"):
+        score("sqa3d", records, data_dir=tmp_path, skip_unknown=True)
+    if first:  # a translation, as such ids do not all fit by chance
+        assert score("sqa3d", records[:12], data_dir=tmp_path)["em"] == 100
+    else:
+        with pytest.raises(SpatialEvalsError, match="--id-field id"):
+            score("sqa3d", records[:12], data_dir=tmp_path)
+    assert score("sqa3d", records[:12], data_dir=tmp_path, id_field="id")["em"] == 100

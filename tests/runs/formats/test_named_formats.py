@@ -404,7 +404,18 @@ def test_row_numbers_are_caught_by_the_names_of_their_videos(tmp_path):
     records = [{"id": n, "video": f"scannet/{i.scene_id}.mp4", "pred": 0} for n, i in enumerate(items)]
     assert not score("nr3d", records, data_dir=tmp_path).warnings
     shuffled = [record | {"id": n} for n, record in enumerate(reversed(records))]
-    assert "6 of 9 records name another scene" in score("nr3d", shuffled, data_dir=tmp_path).warnings[0]
+    from_one = [record | {"id": record["id"] + 1} for record in records[:-1]]
+    for misnumbered, problem in ((shuffled, "6 of 9"), (from_one, "2 of 8")):
+        with pytest.raises(SpatialEvalsError, match=f"{problem} records name another scene.*--id-field id"):
+            score("nr3d", misnumbered, data_dir=tmp_path, partial=True)
+    assert "6 of 9" in score("nr3d", shuffled, data_dir=tmp_path, id_field="id").warnings[0]
+
+
+def test_a_harness_reply_in_a_cell_is_read_as_in_json(tmp_path):
+    path = save(tmp_path / "samples.csv", f"id,resps\n{FIRST},[['sink']]\n")
+    assert score("sqa3d", path, partial=True)["em"] == 100
+    with pytest.raises(SpatialEvalsError, match="takes text, or a ranked list"):
+        score("sqa3d", save(path, f"id,prediction\n{FIRST},[['sink']]\n"), partial=True)
 
 
 def test_scenes_with_their_questions_may_lie_under_keys():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from spatial_evals.errors import InputError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import fields
@@ -13,6 +15,7 @@ from spatial_evals.records import Item
 _VERBATIM = ("question", "problem", "query", "utterance")  # never a tool's own wording alone
 _TRUTHS = (*fields.REFERENCES, "ground_truth", "gt_answer", "gt")  # as tools copy them from the data set
 _FEWEST_COMPARED = 10
+_ROW_NUMBER = re.compile(r"\d{1,6}")
 
 
 def count_unknown(evaluation: Evaluation, records: File) -> int:
@@ -46,25 +49,37 @@ def count_unknown(evaluation: Evaluation, records: File) -> int:
 def check_descriptions(evaluation: Evaluation, file: File) -> None:
     """Ids recur across benchmarks and splits, and row numbers look like them: are these the items meant?"""
     items, format = evaluation.items_by_id, file[0].format
-    pairs = [
-        (record, items[record.id]) for record in file if record.id in items and len(record.row.fields) > 2
-    ]
+    known = [(record, items[record.id]) for record in file if record.id in items]
     # A video's name tells the scene too, but under a control that may be another's.
-    scene_of = Finder({} if evaluation.control else items).scene_of
-    odd = [record for record, item in pairs if _differs(record, record.scene_id or scene_of(record), item)]
-    problem = f"of {len(file):,} records name another scene or reference"
-    if 2 * len(odd) > len(file) >= _FEWEST_COMPARED and not format.flags.get("id_field"):
-        if flags := either("id-field", filter(odd[0].row.has, format.id)):
+    finder = Finder({} if evaluation.control else items)
+    told = [(r, r.scene_id or finder.scene_of(r), item) for r, item in known if len(r.row.fields) > 2]
+    odd = [record for record, scene_id, item in told if _differs(record, scene_id, item)]
+    reworded = [record for record, _, item in told if _is_reworded(record, item)]
+
+    def most(records: File) -> File:
+        return records if 2 * len(records) > len(known) >= _FEWEST_COMPARED else []
+
+    def problem(records: File) -> str:
+        return (
+            f"{len(records):,} of {len(known):,} records name another scene or reference, or ask another "
+            f"question, than {evaluation.label} has for their id, first {records[0].where}."
+        )
+
+    wrong = most(odd)
+    if len(known) < len(file) or all(_ROW_NUMBER.fullmatch(item.id) for _, item in known):
+        # Such ids may fit by chance. One place off, they lead to another scene only where the scene changes.
+        astray = [
+            r for r, scene_id, item in told if scene_id != item.scene_id and scene_id in finder.by_scene
+        ]
+        wrong = wrong or astray or most(reworded)
+    if wrong and not format.flags.get("id_field"):
+        if flags := either("id-field", filter(wrong[0].row.has, format.id)):
             flags = f" If the ids are right all the same, confirm them with {flags}."
         raise InputError(
-            f"{len(odd):,} {problem} than {evaluation.label} has for their id, first {odd[0].where}.{flags} "
-            "Check the benchmark and split, and that the ids are not row numbers."
+            f"{problem(wrong)}{flags} Check the benchmark and split, and that the ids are not row numbers."
         )
-    if odd := odd or [record for record, item in pairs if _is_reworded(record, item)]:
-        warn_once(
-            f"{len(odd):,} {problem}, or ask another question, than {evaluation.label} has for their id, "
-            f"first {odd[0].where}. The data set's are used. Check the benchmark and split."
-        )
+    if odd := odd or reworded:
+        warn_once(f"{problem(odd)} The data set's are used. Check the benchmark and split.")
 
 
 def _is_reworded(record: Record, item: Item) -> bool:

@@ -13,7 +13,7 @@ from spatial_evals.extend import fields
 from spatial_evals.extend.format import PLAIN, Format
 from spatial_evals.files.rows import Row
 from spatial_evals.joining.ids import either
-from spatial_evals.joining.records import Record
+from spatial_evals.joining.records import Record, cell_value
 from spatial_evals.options import choose
 from spatial_evals.runs.formats import batches
 
@@ -56,8 +56,12 @@ class Harness(ToolFormat):
         named = self.flags.get("prediction_field") or ""
         name = named if named in self.answer else "filtered_resps"
         self.answer = (name,)
-        scored = ({**r.fields, name: _sole(r.fields.get(name, r.fields.get("resps")))} for r in rows)
-        return super().read([replace(row, fields=given) for row, given in zip(rows, scored, strict=True)])
+        return super().read([replace(row, fields={**row.fields, name: _reply(row, name)}) for row in rows])
+
+
+def _reply(row: Row, name: str) -> Any:
+    value = row.fields.get(name, row.fields.get("resps"))
+    return _sole(cell_value(value, textual=True) if row.from_table and isinstance(value, str) else value)
 
 
 def _sole(value: Any) -> Any:
