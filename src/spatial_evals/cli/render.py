@@ -14,6 +14,7 @@ from PIL import Image
 from spatial_evals.cli.arguments import PATH, EvaluationCommand, json_flag
 from spatial_evals.cli.output import print_either
 from spatial_evals.errors import InputError, OptionError, warn_once
+from spatial_evals.files.reading import stem_of
 from spatial_evals.files.writing import atomic
 from spatial_evals.options import choose, take
 from spatial_evals.records import Asset, Pose
@@ -108,7 +109,7 @@ def _of_file(path: Path, style: Style, options: Mapping[str, Any], up: str | Non
     if style.marks or style.labels or style.geometry == "boxes":
         raise OptionError(f"{path} has no labelled boxes. Drop --marks, --labels and --geometry.")
     geometry = read_geometry(path, up, take(MeshOptions, options).glb_colors)
-    return ScenePictures.of_geometry(Path(path.name.removesuffix(".gz")).stem, geometry, style)
+    return ScenePictures.of_geometry(stem_of(path), geometry, style)
 
 
 def _of_scene(

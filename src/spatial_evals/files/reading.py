@@ -28,6 +28,11 @@ _ESCAPE = re.compile(rb'\\[\\"]')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
+def stem_of(path: Path) -> str:
+    """The file's name without its suffix, whether it is packed or not."""
+    return Path(path.name.removesuffix(".gz")).stem
+
+
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     """The file's content, unpacked if it is gzip."""
     try:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.files.reading import read_bytes
+from spatial_evals.files.reading import read_bytes, stem_of
 from spatial_evals.files.writing import atomic
 from spatial_evals.progress import progress
 from spatial_evals.records import Reply
@@ -207,7 +207,7 @@ def read_models(
         saved = [] if sources[0].logs else list(saved_files(path))
         for name in [chosen] if saved and chosen else saved or [""]:
             job = read_run("ideal_bench", sources, {**options, "predictions_of": name or None})
-            found.append((name or job[1].model or Path(path.absolute().name.removesuffix(".gz")).stem, job))
+            found.append((name or job[1].model or stem_of(path.absolute()), job))
     if names and len(names) != len(found):
         raise InputError(f"There are {len(found)} models and {len(names)} names. Give --model once for each.")
     stems = [file_stem(name) for name in names or [name for name, _ in found]]

@@ -12,6 +12,7 @@ from spatial_evals.errors import InputError, OptionError, collecting, examples, 
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.format import PLAIN, Format, formats_of, refuse_removed_hooks
 from spatial_evals.files.opening import Content
+from spatial_evals.files.reading import stem_of
 from spatial_evals.files.rows import Row
 from spatial_evals.identity import Identity
 from spatial_evals.joining.ids import File, join
@@ -89,15 +90,11 @@ def _files(origin: Origin, sources: Sequence[Input], reading: Reading, flags: di
     for rows, name, _ in tables:
         plain, path = formats[PLAIN], rows[0].path
         rows = [origin.restored_row(row, plain.id) for row in rows] if origin.is_known else rows
-        rows = in_scene(rows, _stem(path), plain.scene) if _stem(path) in scenes else rows
+        rows = in_scene(rows, stem_of(path), plain.scene) if stem_of(path) in scenes else rows
         files.append(records_of(rows, formats[name] if name else format_of(rows, formats)))
         if not files[-1]:
             raise InputError(f"There are no predictions in {path}. Check that this is the right file.")
     return files
-
-
-def _stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
 
 
 def _tables(source: Input, formats: Mapping[str, Format], reading: Reading) -> Iterator[_Table]:
@@ -124,12 +121,12 @@ def _scene_files(folder: Path, plain: Format) -> list[Path]:
         raise InputError(f"{folder} is the log of another task. Name the prediction files.")
     files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
     scenes = {item.scene_id for item in plain.benchmark.items} if files and not plain.is_inline else ()
-    if not (own := [path for path in files if _stem(path) in scenes]):
+    if not (own := [path for path in files if stem_of(path) in scenes]):
         raise InputError(
             f"{folder} is a folder with no log of a spatial-evals task, and no file named after a scene of "
             "this split. Name the prediction files."
         )
-    if others := [path.name for path in files if _stem(path) not in scenes]:
+    if others := [path.name for path in files if stem_of(path) not in scenes]:
         warn_once(f"In {folder}, files that name no scene of this split are not read: {examples(others)}.")
     return own
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_evals.errors import InputError, examples
-from spatial_evals.files.reading import read_json
+from spatial_evals.files.reading import read_json, stem_of
 from spatial_evals.files.rows import Row
 from spatial_evals.records import Scene
 from spatial_evals.scene.formats.object_json import id_field, numbers, read_objects, spelt, vector
@@ -128,9 +128,7 @@ def scene_file(folder: Path, scene_id: str, own_name: str, suffixes: Sequence[st
 def scene_names(folder: Path) -> list[str]:
     """The ids that the folder's files and folders could stand for."""
     paths = folder.glob("[!.]*")
-    return sorted(
-        {path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem for path in paths}
-    )
+    return sorted({path.name if path.is_dir() else stem_of(path) for path in paths})
 
 
 def read_table(path: Path) -> dict[str, Any]:
