@@ -18,7 +18,7 @@ _REQUEST = re.compile(r"Answer the question using (?:a single|one) word or (?:on
 # Fields whose names suggest a right answer, and a model's.
 TRUE = re.compile(r"(?i)(?<![a-z])(?:gt|ref)(?![a-z])|truth|target|gold|reference|label|solution|expected")
 ANSWERING = re.compile(
-    r"(?i)pred|generat|box|(?:answer|resp|response|reply|out|output|text|content)s?(?:$|\.)"
+    r"(?i)pred|generat|hypo|box|(?:ans|answer|resp|response|reply|out|output|text|content)s?(?:$|\.)"
 )
 
 

@@ -74,3 +74,37 @@ def test_bedrock_s_batch_output():
         return {"recordId": str(number), "modelOutput": message}
 
     assert score(record)["em"] == 100
+
+
+def half(number, answer):
+    return answer if number % 2 else "99"
+
+
+@pytest.mark.parametrize(
+    ("own", "record"),
+    [
+        ("qwen", lambda n, a: {"output": a}),
+        ("generation", lambda n, a: {"answer": f"<answer>{a}</answer>"}),
+        ("model_response", lambda n, a: {"answer": f"It is {a} away."}),
+        ("final_answer", lambda n, a: {"response": f"It is {half(n, a)} away."}),
+        ("pred_text", lambda n, a: {"pred": n}),
+        ("ans", lambda n, a: {"text": "How far is it? Answer briefly."}),
+    ],
+)
+def test_the_model_s_field_is_not_passed_over_for_one_with_a_known_name(own, record):
+    def whole(n, a):
+        return {"id": n, **record(n, a), own: half(n, a)}
+
+    with pytest.raises(spatial_evals.SpatialEvalsError, match=f"as in --prediction-field {own} or"):
+        score(whole)
+    assert score(whole, prediction_field=own)["em"] == 50
+
+
+def test_a_field_beside_a_sound_one_changes_nothing():
+    assert score(lambda n, a: {"id": n, "answer": half(n, a), "first_answer": half(n + 1, a)})["em"] == 50
+    assert score(lambda n, a: {"id": n, "answer": half(n, a), "text": "Say: how far is it?"})["em"] == 50
+
+    def raw(n, a):
+        return {"id": n, "response": f"Answer: {half(n, a)}", "final_answer": half(n, a)}
+
+    assert score(raw, extract="answer")["em"] == 50

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
 from spatial_evals.errors import InputError, warn_once
@@ -15,6 +17,8 @@ from spatial_evals.records import Item
 from spatial_evals.runs.formats import batches
 
 NEARLY_ALL = 0.9  # no model repeats the data set so often. It refuses a field, and never chooses one
+_OFTEN, _FAR_FEWER, _FEWEST_COMPARED = 0.1, 0.2, 10
+_TAGS = re.compile("</?answer>")  # as training sets wrap their references
 _USUAL = "The usual name is prediction."
 
 
@@ -73,25 +77,42 @@ def _answer_fields(file: File, items: Mapping[str, Item]) -> list[str]:
     found = [name for name in found if name not in own and not (name in fields.VAGUE and name in beside)]
     shares = {n: _copied(n, unserved, items) for n in found if n not in fields.PREDICTED and n not in beside}
     found = [name for name in found if name not in fields.VAGUE or shares[name] < 1] or found
+    unknown = {name for name in present.difference(fields.KNOWN, format.answer) if not TRUE.search(name)}
+    answering = set(filter(ANSWERING.search, unknown))
     for name in (name for name in found if shares.get(name, 0) >= NEARLY_ALL):
         others = present.difference(fields.IDS, format.scene, fields.REFERENCES, [name])
         if name in fields.REPLIES:  # training formats keep the reference here, and the model's beside it
-            others = {n for n in others - {*fields.KNOWN} if ANSWERING.search(n) and not TRUE.search(n)}
+            others = answering or set(_often_right(unknown, unserved, items))
         if others:
             raise refusal(f": the field {name} repeats the data set, and so may be no prediction", name)
         if name in fields.VAGUE:
             warn_once(f"{path}: the field {name} repeats the data set. Check that it is a model's.")
+    # A raw reply is seldom right as it stands, which is no harm if its answer is taken out.
+    is_raw = format.benchmark.settings.extract == "answer" and not {*found} <= {*fields.VAGUE}
+    for other, share in _often_right(() if is_raw else answering, unserved, items).items():
+        if found and all(_copied(name, unserved, items) < share * _FAR_FEWER for name in found):
+            raise refusal(f": the field {other} fits the references, and {found[0]} hardly ever", found[0])
     return found
 
 
+def _often_right(names: Iterable[str], file: File, items: Mapping[str, Item]) -> dict[str, float]:
+    """Those of these fields that hold text, and are right as often as a model, with that share."""
+    texts = [name for name in sorted(names) if isinstance(file[0].row.fields.get(name), str)]
+    shares = {name: _copied(name, file, items) for name in texts if len(file) >= _FEWEST_COMPARED}
+    return {name: share for name, share in shares.items() if _OFTEN <= share < NEARLY_ALL}
+
+
 def _copied(name: str, file: File, items: Mapping[str, Item]) -> float:
-    """The share of this field's values that are the data set's own."""
+    """The share of this field's values that are the data set's own: references, or under `text` questions."""
+
+    def is_copy(value: Any, item: Item) -> bool:
+        if name == "text":
+            return bool(item.question.text) and loosely(item.question.text) in str(value).lower()
+        bare = _TAGS.sub("", value) if isinstance(value, str) else value
+        return loosely(bare) in map(loosely, item.references)
+
     pairs = [(r.row.fields[name], items[r.id or ""]) for r in file if r.id in items and r.row.has(name)]
-    copies = sum(
-        loosely(value) in map(loosely, [item.question.text] if name == "text" else item.references)
-        for value, item in pairs
-    )
-    return copies / (len(pairs) or 1)
+    return sum(starmap(is_copy, pairs)) / (len(pairs) or 1)
 
 
 def _agreed(record: Record, values: Mapping[str, Any]) -> Any:
