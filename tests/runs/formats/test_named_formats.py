@@ -441,3 +441,21 @@ def test_a_lists_own_numbers_do_not_choose_other_items(tmp_path):
     assert chosen(id=5) == chosen(text="seek 2") == chosen(id=0, text="seek 2") == ["5"]
     with pytest.raises(SpatialEvalsError, match="row numbers"):
         chosen(id=0)
+
+
+def test_letters_of_shuffled_options_are_not_scored():
+    item = next(
+        i for i in Evaluation("vsibench", context="external", data_dir=DATA).items if i.question.choices
+    )
+    texts = [choice[3:] for choice in item.question.choices]
+    record = {"id": item.id, "pred": item.references[0]}
+    assert score("vsibench", [record | {"options": texts}], data_dir=DATA, partial=True).counts["items"] == 1
+    shuffled = [f"{letter}. {text}" for letter, text in zip("ABCD", reversed(texts), strict=False)]
+    with pytest.raises(SpatialEvalsError, match="options are in another order"):
+        score("vsibench", [record | {"options": shuffled}], data_dir=DATA, partial=True)
+
+
+def test_row_numbers_are_not_said_to_be_of_another_split():
+    with pytest.raises(SpatialEvalsError, match="look like row numbers") as refusal:
+        score("vsibench", [{"id": number, "pred": "A"} for number in range(12)], data_dir=DATA)
+    assert "--skip-unknown" not in str(refusal.value)

@@ -91,7 +91,8 @@ def _answer_fields(file: File, items: Mapping[str, Item]) -> list[str]:
     is_raw = format.benchmark.settings.extract == "answer" and not {*found} <= {*fields.VAGUE}
     for other, share in _often_right(() if is_raw else answering, unserved, items).items():
         if found and all(_copied(name, unserved, items) < share * _FAR_FEWER for name in found):
-            raise refusal(f": the field {other} fits the references, and {found[0]} hardly ever", found[0])
+            problem = f": the field {other} fits the references, and {found[0]} hardly ever"
+            raise InputError(f"{refusal(problem, found[0])} A raw reply needs --extract answer.")
     return found
 
 

@@ -15,6 +15,7 @@ from spatial_evals.records import Item
 _VERBATIM = ("question", "problem", "query", "utterance")  # never a tool's own wording alone
 _TRUTHS = (*fields.REFERENCES, "ground_truth", "gt_answer", "gt")  # as tools copy them from the data set
 _FEWEST_COMPARED = 10
+_LETTER = re.compile(r"^\(?[A-Z][.):] +")
 _ROW_NUMBER = re.compile(r"\d{1,6}")
 
 
@@ -36,6 +37,10 @@ def count_unknown(evaluation: Evaluation, records: File) -> int:
         return count
     others = ", ".join(split for split in evaluation.entry.splits if split != evaluation.settings.split)
     skip = "If they are of other splits, use --skip-unknown." * (count < total)
+    if total >= _FEWEST_COMPARED and [r.id for r in records] in (
+        [*map(str, range(n, total + n))] for n in (0, 1)
+    ):
+        skip = "The ids look like row numbers: give the benchmark's, or each record's scene and question."
     own = "Their own references are used with --inline-references." * (
         not first.id and bool(first.listed_texts())
     )
@@ -50,6 +55,11 @@ def check_descriptions(evaluation: Evaluation, file: File) -> None:
     """Ids recur across benchmarks and splits, and row numbers look like them: are these the items meant?"""
     items, format = evaluation.items_by_id, file[0].format
     known = [(record, items[record.id]) for record in file if record.id in items]
+    if shuffled := [record for record, item in known if _is_shuffled(record, item)]:
+        raise shuffled[0].row.error(
+            f"the options are in another order than {evaluation.label} has them ({len(shuffled):,} such "
+            "records), so a letter means another option. Give the data set's order and letters."
+        )
     # A video's name tells the scene too, but under a control that may be another's.
     finder = Finder({} if evaluation.control else items)
     told = [(r, r.scene_id or finder.scene_of(r), item) for r, item in known if len(r.row.fields) > 2]
@@ -80,6 +90,16 @@ def check_descriptions(evaluation: Evaluation, file: File) -> None:
         )
     if odd := odd or reworded:
         warn_once(f"{problem(odd)} The data set's are used. Check the benchmark and split.")
+
+
+def _is_shuffled(record: Record, item: Item) -> bool:
+    if (
+        not item.question.choices
+        or (given := record.listed_texts(("options", "choices"))) == item.question.choices
+    ):
+        return False
+    own, true = ([_LETTER.sub("", text) for text in texts] for texts in (given, item.question.choices))
+    return own != true and sorted(own) == sorted(true)
 
 
 def _is_reworded(record: Record, item: Item) -> bool:
