@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from spatial_evals.errors import InputError, warn_once
 from spatial_evals.extend import fields
 from spatial_evals.extend.format import Answers, Format
 from spatial_evals.files.rows import Row
+from spatial_evals.joining.records import TRUE
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Item
 from spatial_evals.runs.formats.answers import NEARLY_ALL
@@ -26,6 +27,7 @@ _IDS = ("predicted_id", "pred_id", "pred_object_id", "predicted_object_id", "pre
 _SAME_BOX = 0.01  # metres
 _ENOUGH_ECHOES = 100  # no model is exact so often
 _ENOUGH_SWAPPED = 3
+_SAMPLE = 200  # records
 
 
 def _whole_number(row: Row, name: str) -> int | None:
@@ -68,19 +70,33 @@ class BoxFiles(GroundingFiles):
             self._refuse_other_format(answers)
         if not self.benchmark.settings.box_format and (proved := _proved_format(answers)):
             contents = [corners_of(six, proved) if (six := numbers_of(c, 6)) else c for c in contents]
-        # Some tools keep the true box under a name such as bbox.
-        names = [name for row, _, _ in answers[:1] for name in self.answer if name in row.fields]
-        if names and not self.benchmark.many and not re.search("pred|resp|out", " ".join(names)):
-            true = sum(map(self._is_true, contents, (item for _, item, _ in answers)))
-            problem = f"{answers[0][0].path}: the boxes repeat the data set."
-            if true >= max(NEARLY_ALL * len(answers), _ENOUGH_ECHOES):
-                raise InputError(f"{problem} Put the model's own in a field called prediction.")
-            warn_once(*[f"{problem} Check that they are a model's."] * (true >= NEARLY_ALL * len(answers)))
+        if answers and not self.benchmark.many:
+            self._refuse_truths(answers, contents)
         return contents
+
+    def _refuse_truths(self, answers: Answers, contents: Sequence[Any]) -> None:
+        """Some tools keep the true box under a name such as bbox, and training formats under output."""
+        first, step = answers[0][0], len(answers) // _SAMPLE + 1
+        rows, items, _ = zip(*answers[::step], strict=True)
+
+        def are_true(values: Iterable[Any]) -> bool:
+            return sum(map(self._is_true, values, items)) >= NEARLY_ALL * len(items)
+
+        names = " ".join(name for name in self.answer if name in first.fields)
+        if not names or "pred" in names or not are_true(contents[::step]):
+            return
+        boxed = (n for n, value in first.fields.items() if not TRUE.search(n) and self._box(value))
+        has_rival = not all(are_true(row.fields.get(name) for row in rows) for name in boxed)
+        is_vague, problem = not re.search("resp|out", names), f"{first.path}: the boxes repeat the data set."
+        if (has_rival and not self.flags.get("prediction_field")) or (
+            is_vague and len(answers) >= _ENOUGH_ECHOES
+        ):
+            raise InputError(f"{problem} Put the model's own in a field called prediction.")
+        warn_once(*[f"{problem} Check that they are a model's."] * is_vague)
 
     def _refuse_other_format(self, answers: Answers) -> None:
         """Text with swapped corners is a slip, and wrong, unless the other format makes boxes of it all."""
-        texts = [text for _, _, text in answers[:: len(answers) // 200 + 1] if isinstance(text, str)]
+        texts = [text for _, _, text in answers[:: len(answers) // _SAMPLE + 1] if isinstance(text, str)]
         told = self.benchmark.settings.box_format or CORNERS
         other = CORNERS if told == CENTER_SIZE else CENTER_SIZE
         now, then = (
@@ -93,11 +109,15 @@ class BoxFiles(GroundingFiles):
                 f"corners, which they do not have as {other}. Use --box-format {other}."
             )
 
-    def _is_true(self, content: Any, item: Item) -> bool:
+    def _box(self, content: Any) -> Any:
         try:
-            return np.allclose(self.benchmark.answer_in(content), item.truth.boxes[0], 0, 1e-4)
+            answer = self.benchmark.answer_in(content)
         except ValueError:  # `predict` will say what is wrong
-            return False
+            return None
+        return None if isinstance(answer, int) else answer
+
+    def _is_true(self, content: Any, item: Item) -> bool:
+        return bool(box := self._box(content)) and np.allclose(box, item.truth.boxes[0], 0, _SAME_BOX)
 
 
 def _proved_format(answers: Answers) -> str | None:

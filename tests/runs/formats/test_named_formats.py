@@ -459,3 +459,14 @@ def test_row_numbers_are_not_said_to_be_of_another_split():
     with pytest.raises(SpatialEvalsError, match="look like row numbers") as refusal:
         score("vsibench", [{"id": number, "pred": "A"} for number in range(12)], data_dir=DATA)
     assert "--skip-unknown" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("name", "own"), [("output", "result"), ("response", "box"), ("bbox", "estimate")])
+def test_true_boxes_are_not_scored_beside_a_model_s(name, own):
+    items = Evaluation("scanrefer", context="external", data_dir=DATA).items
+    records = [{"id": item.id, name: (np.array(item.truth.boxes[0]) + 0.004).tolist()} for item in items]
+    assert score("scanrefer", records, data_dir=DATA)["all_0.5"] == 100
+    records = [record | {own: [[7, 7, 7], [8, 8, 8]]} for record in records]
+    with pytest.raises(SpatialEvalsError, match="boxes repeat the data set"):
+        score("scanrefer", records, data_dir=DATA)
+    assert score("scanrefer", records, data_dir=DATA, prediction_field=own)["all_0.5"] == 0

@@ -37,9 +37,8 @@ def count_unknown(evaluation: Evaluation, records: File) -> int:
         return count
     others = ", ".join(split for split in evaluation.entry.splits if split != evaluation.settings.split)
     skip = "If they are of other splits, use --skip-unknown." * (count < total)
-    if total >= _FEWEST_COMPARED and [r.id for r in records] in (
-        [*map(str, range(n, total + n))] for n in (0, 1)
-    ):
+    is_counted = any(all(r.id == str(n) for n, r in enumerate(records, start)) for start in (0, 1))
+    if is_counted and total >= _FEWEST_COMPARED:
         skip = "The ids look like row numbers: give the benchmark's, or each record's scene and question."
     own = "Their own references are used with --inline-references." * (
         not first.id and bool(first.listed_texts())
