@@ -15,7 +15,8 @@ from spatial_evals.files.rows import Row
 from spatial_evals.joining.records import TRUE
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Item
-from spatial_evals.runs.formats.answers import NEARLY_ALL
+from spatial_evals.runs.formats.answers import NEARLY_ALL, OFTEN
+from spatial_evals.runs.formats.checks import FEWEST_COMPARED
 from spatial_evals.runs.formats.general import ToolFormat
 from spatial_evals.scorers.answers.kinds.boxes import read_boxes
 from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, CORNERS, corners_of
@@ -50,6 +51,59 @@ class GroundingFiles(Format):
         named -= {0} if self.benchmark.many else set()  # tools write 0 where the targets are a list
         return not named or not item.hints.target_ids or not named.isdisjoint(item.hints.target_ids)
 
+    def convert(self, answers: Answers) -> list[Any]:
+        contents = super().convert(answers)
+        self._refuse_truths(answers, contents)
+        return contents
+
+    def _refuse_truths(self, answers: Answers, contents: Sequence[Any]) -> None:
+        """Some tools keep the target under a name such as bbox or answer, and training sets under output."""
+        names = " ".join(name for row, _, _ in answers[:1] for name in self.answer if name in row.fields)
+        if not names or "pred" in names:
+            return
+        first, step = answers[0][0], len(answers) // _SAMPLE + 1
+        rows, items, _ = zip(*answers[::step], strict=True)
+
+        def share_true(values: Iterable[Any]) -> float:
+            return sum(map(self._is_true, values, items)) / len(items)
+
+        def is_rival(name: str) -> bool:
+            """Any box may be a model's, but a whole number only if it is right as often as one."""
+            if TRUE.search(name) or not (parts := self._parts(first.fields[name])):
+                return False
+            share = share_true(row.fields.get(name) for row in rows)
+            is_telling = share >= OFTEN and len(rows) >= FEWEST_COMPARED
+            return share < NEARLY_ALL and (is_telling or not isinstance(parts[0], int))
+
+        if share_true(contents[::step]) < NEARLY_ALL:
+            return
+        is_vague, problem = (
+            not re.search("resp|out", names),
+            f"{first.path}: the answers repeat the data set.",
+        )
+        is_echo = is_vague and len(answers) >= _ENOUGH_ECHOES and len(first.fields) > 2
+        if not self.flags.get("prediction_field") and (is_echo or any(map(is_rival, first.fields))):
+            raise InputError(f"{problem} Name the model's own field with --prediction-field.")
+        warn_once(*[f"{problem} Check that they are a model's."] * is_vague)
+
+    def _parts(self, content: Any) -> Sequence[Any] | None:
+        """The ids or boxes that this gives."""
+        try:
+            answer = self.benchmark.answer_in(content)
+        except ValueError:  # `predict` will say what is wrong
+            return None
+        return answer if answer is None or self.benchmark.many else [answer]
+
+    def _is_true(self, content: Any, item: Item) -> bool:
+        if (parts := self._parts(content)) is None or len(parts) != len(item.hints.target_ids):
+            return False
+        return all(
+            part in item.hints.target_ids
+            if isinstance(part, int)
+            else np.allclose(part, item.truth.boxes[at], 0, _SAME_BOX)
+            for at, part in enumerate(parts)
+        )
+
 
 class M3DRef(ToolFormat):
     """M3DRef-CLIP writes a file for each scene, whose name is all that tells the scene."""
@@ -70,29 +124,8 @@ class BoxFiles(GroundingFiles):
             self._refuse_other_format(answers)
         if not self.benchmark.settings.box_format and (proved := _proved_format(answers)):
             contents = [corners_of(six, proved) if (six := numbers_of(c, 6)) else c for c in contents]
-        if answers and not self.benchmark.many:
-            self._refuse_truths(answers, contents)
+        self._refuse_truths(answers, contents)
         return contents
-
-    def _refuse_truths(self, answers: Answers, contents: Sequence[Any]) -> None:
-        """Some tools keep the true box under a name such as bbox, and training formats under output."""
-        first, step = answers[0][0], len(answers) // _SAMPLE + 1
-        rows, items, _ = zip(*answers[::step], strict=True)
-
-        def are_true(values: Iterable[Any]) -> bool:
-            return sum(map(self._is_true, values, items)) >= NEARLY_ALL * len(items)
-
-        names = " ".join(name for name in self.answer if name in first.fields)
-        if not names or "pred" in names or not are_true(contents[::step]):
-            return
-        boxed = (n for n, value in first.fields.items() if not TRUE.search(n) and self._box(value))
-        has_rival = not all(are_true(row.fields.get(name) for row in rows) for name in boxed)
-        is_vague, problem = not re.search("resp|out", names), f"{first.path}: the boxes repeat the data set."
-        if (has_rival and not self.flags.get("prediction_field")) or (
-            is_vague and len(answers) >= _ENOUGH_ECHOES
-        ):
-            raise InputError(f"{problem} Put the model's own in a field called prediction.")
-        warn_once(*[f"{problem} Check that they are a model's."] * is_vague)
 
     def _refuse_other_format(self, answers: Answers) -> None:
         """Text with swapped corners is a slip, and wrong, unless the other format makes boxes of it all."""
@@ -108,16 +141,6 @@ class BoxFiles(GroundingFiles):
                 f"{answers[0][0].path}: read as {told}, {np.mean(now):.0%} of the boxes have swapped "
                 f"corners, which they do not have as {other}. Use --box-format {other}."
             )
-
-    def _box(self, content: Any) -> Any:
-        try:
-            answer = self.benchmark.answer_in(content)
-        except ValueError:  # `predict` will say what is wrong
-            return None
-        return None if isinstance(answer, int) else answer
-
-    def _is_true(self, content: Any, item: Item) -> bool:
-        return bool(box := self._box(content)) and np.allclose(box, item.truth.boxes[0], 0, _SAME_BOX)
 
 
 def _proved_format(answers: Answers) -> str | None:

@@ -323,7 +323,7 @@ def test_a_tools_field_that_holds_the_truth_yields_to_the_models():
         assert score("scanrefer", [record | {name: [[8, 8, 8], [9, 9, 9]]}], **options)["all_0.5"] == 0
     assert score("scanrefer", [record | {"pred_id": 2}], answer="ids", **options)["all_0.5"] == 0
     beside = score("scanrefer", [record | {"pred_label": "stool"}], **options)
-    assert any("the boxes repeat the data set" in warning for warning in beside.warnings)
+    assert any("the answers repeat the data set" in warning for warning in beside.warnings)
 
 
 def test_a_named_field_is_read_whatever_stands_beside_it():
@@ -467,6 +467,18 @@ def test_true_boxes_are_not_scored_beside_a_model_s(name, own):
     records = [{"id": item.id, name: (np.array(item.truth.boxes[0]) + 0.004).tolist()} for item in items]
     assert score("scanrefer", records, data_dir=DATA)["all_0.5"] == 100
     records = [record | {own: [[7, 7, 7], [8, 8, 8]]} for record in records]
-    with pytest.raises(SpatialEvalsError, match="boxes repeat the data set"):
+    with pytest.raises(SpatialEvalsError, match="repeat the data set"):
         score("scanrefer", records, data_dir=DATA)
     assert score("scanrefer", records, data_dir=DATA, prediction_field=own)["all_0.5"] == 0
+
+
+@pytest.mark.parametrize("name", ["answer", "output"])
+def test_true_ids_are_not_scored_beside_a_model_s(reference_data, name):
+    options = {"data_dir": reference_data / "grounding", "partial": True}
+    items = Evaluation("nr3d", context="external", data_dir=options["data_dir"]).items[:20]
+    records = [{"id": item.id, name: item.truth.id, "seed": 999} for item in items]
+    assert score("nr3d", records, **options)["all"] == 100
+    records = [record | {"result": record[name] if n % 2 else 999} for n, record in enumerate(records)]
+    with pytest.raises(SpatialEvalsError, match="repeat the data set"):
+        score("nr3d", records, **options)
+    assert score("nr3d", records, prediction_field="result", **options)["all"] == 50

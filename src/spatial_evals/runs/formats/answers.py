@@ -15,9 +15,11 @@ from spatial_evals.joining.ids import File, either
 from spatial_evals.joining.records import ANSWERING, TRUE, Record, cell_value, likely_answers, loosely
 from spatial_evals.records import Item
 from spatial_evals.runs.formats import batches
+from spatial_evals.runs.formats.checks import FEWEST_COMPARED
 
 NEARLY_ALL = 0.9  # no model repeats the data set so often. It refuses a field, and never chooses one
-_OFTEN, _FAR_FEWER, _FEWEST_COMPARED = 0.1, 0.2, 10
+OFTEN = 0.1  # a model is right at least so often
+_FAR_FEWER = 0.2
 _TAGS = re.compile("</?answer>")  # as training sets wrap their references
 _USUAL = "The usual name is prediction."
 
@@ -99,8 +101,8 @@ def _answer_fields(file: File, items: Mapping[str, Item]) -> list[str]:
 def _often_right(names: Iterable[str], file: File, items: Mapping[str, Item]) -> dict[str, float]:
     """Those of these fields that hold text, and are right as often as a model, with that share."""
     texts = [name for name in sorted(names) if isinstance(file[0].row.fields.get(name), str)]
-    shares = {name: _copied(name, file, items) for name in texts if len(file) >= _FEWEST_COMPARED}
-    return {name: share for name, share in shares.items() if _OFTEN <= share < NEARLY_ALL}
+    shares = {name: _copied(name, file, items) for name in texts if len(file) >= FEWEST_COMPARED}
+    return {name: share for name, share in shares.items() if OFTEN <= share < NEARLY_ALL}
 
 
 def _copied(name: str, file: File, items: Mapping[str, Item]) -> float:

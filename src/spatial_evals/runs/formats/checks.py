@@ -14,7 +14,7 @@ from spatial_evals.records import Item
 
 _VERBATIM = ("question", "problem", "query", "utterance")  # never a tool's own wording alone
 _TRUTHS = (*fields.REFERENCES, "ground_truth", "gt_answer", "gt")  # as tools copy them from the data set
-_FEWEST_COMPARED = 10
+FEWEST_COMPARED = 10
 _LETTER = re.compile(r"^\(?[A-Z][.):] +")
 _ROW_NUMBER = re.compile(r"\d{1,6}")
 
@@ -38,7 +38,7 @@ def count_unknown(evaluation: Evaluation, records: File) -> int:
     others = ", ".join(split for split in evaluation.entry.splits if split != evaluation.settings.split)
     skip = "If they are of other splits, use --skip-unknown." * (count < total)
     is_counted = any(all(r.id == str(n) for n, r in enumerate(records, start)) for start in (0, 1))
-    if is_counted and total >= _FEWEST_COMPARED:
+    if is_counted and total >= FEWEST_COMPARED:
         skip = "The ids look like row numbers: give the benchmark's, or each record's scene and question."
     own = "Their own references are used with --inline-references." * (
         not first.id and bool(first.listed_texts())
@@ -66,7 +66,7 @@ def check_descriptions(evaluation: Evaluation, file: File) -> None:
     reworded = [record for record, _, item in told if _is_reworded(record, item)]
 
     def most(records: File) -> File:
-        return records if 2 * len(records) > len(known) >= _FEWEST_COMPARED else []
+        return records if 2 * len(records) > len(known) >= FEWEST_COMPARED else []
 
     def problem(records: File) -> str:
         return (
