@@ -102,21 +102,17 @@ class _Reader(Generic[T]):
         spoken = marks.after_spoken_mark(text := text if firm is None else firm)
         if self.kind.is_list(spoken or text):
             return None
-        if firm and (answer := self._opening(_first_line(firm), marked=True)) is not None:
-            return self._unless_revised(answer, firm)
-        if spoken is not None:
-            if (answer := self._opening(_first_line(spoken), marked=True)) is not None:
-                return self._unless_revised(answer, spoken)
-            if (answer := self._marked_sentence(spoken)) is not None:
+        for rest in (firm, spoken):
+            if rest and (answer := self._opening(rest, marked=True)) is not None:
+                return self._unless_revised(answer, rest)
+        for rest in (spoken, firm):
+            if rest and (answer := self._marked_sentence(rest)) is not None:
                 return answer
-        if firm is None:
-            return self._unmarked(text)
-        answer = self._marked_sentence(firm)
-        return self._unmarked(firm, marked=True) if answer is None else answer
+        return self._unmarked(text, marked=firm is not None)
 
     def _marked_sentence(self, text: str) -> T | None:
         """The answer in a marked line of prose, unless what follows concludes otherwise."""
-        line = _first_line(text)
+        line = text.partition("\n")[0]
         answer = self.kind.stated(line, marked=True) if self.prose and not line.endswith(":") else None
         return None if answer is None or self.kind.contradicts(answer, text) else answer
 
@@ -126,14 +122,14 @@ class _Reader(Generic[T]):
             return answer
         spoken = marks.after_spoken_mark(rest := text[turn.end() :])
         revised = (
-            self._opening(_first_line(spoken), marked=True) if spoken else None,
+            self._opening(spoken, marked=True) if spoken else None,
             self._bare(rest.rpartition("\n")[2]) if "\n" in rest else None,
             self.kind.stated(rest, outright=True),
             answer if self.kind.stands(answer, text) else None,
         )
         return next((one for one in revised if one is not None), None)
 
-    def _unmarked(self, text: str, marked: bool = False) -> T | None:
+    def _unmarked(self, text: str, marked: bool) -> T | None:
         if not (lines := [line for line in text.split("\n") if line]):
             return None
         (first, last), is_alone = self._ends(lines), self._bare(lines[0]) is not None
@@ -172,15 +168,11 @@ class _Reader(Generic[T]):
     def _bare(self, text: str) -> T | None:
         return self.kind.bare(text) if len(text) <= LONGEST_LINE else None
 
-    def _opening(self, line: str, marked: bool = False) -> T | None:
-        """The answer that a line starts with, if the rest of it explains."""
-        line = line.removeprefix("- ") if marked else line
+    def _opening(self, text: str, marked: bool = False) -> T | None:
+        """The answer that a text starts with, if the rest of its line explains."""
+        line = (text.removeprefix("- ") if marked else text).partition("\n")[0]
         for gap in islice(_BREAK.finditer(line, 0, 2000), 40):
             start, rest = line[: gap.start()], line[gap.end() :]
             if (answer := self._bare(start)) is not None and self.kind.explains(start, gap[0], rest, marked):
                 return None if _ALTERNATIVE.match(rest) and not marked else answer
         return self._bare(line)
-
-
-def _first_line(text: str) -> str:
-    return text.lstrip().partition("\n")[0]

@@ -55,12 +55,12 @@ def _numbers(text: str) -> list[float]:
     return [float(number) for number in re.findall(_NUMBER, text, re.I)]
 
 
-def _from_named_points(found: re.Match[str]) -> str:
+def _from_named_points(found: re.Match[str], has_corners: bool) -> str:
     points = {found[at].lower(): _numbers(found[at + 1]) for at in (1, 3)}
     if points.keys() == {"min", "max"}:
         return str([points["min"], points["max"]])
     centre = points.pop("cent", None)
-    if centre is None or len(points) != 1 or points.keys() & {"min", "max"}:
+    if has_corners or centre is None or len(points) != 1 or points.keys() & {"min", "max"}:
         return found[0]
     (size,) = points.values()
     return str([[round(n, 9) for n in corner] for corner in corners_of(centre + size, CENTER_SIZE)])
@@ -95,13 +95,8 @@ class _Boxes(Stated[Boxes]):
         if self._format == CENTER_SIZE:
             text = _POINTS.sub(_from_rows, text)
         text = _BOUNDS.sub(_from_bounds, text)
-        has_corners = re.search(_CORNERS, text)
-        text = _NAMED_PAIR.sub(
-            lambda found: (
-                found[0] if has_corners and "cent" in found[0].lower() else _from_named_points(found)
-            ),
-            text,
-        )
+        has_corners = bool(re.search(_CORNERS, text))
+        text = _NAMED_PAIR.sub(lambda found: _from_named_points(found, has_corners), text)
         return re.sub(r"(?<=\]\])\n(?:- )?(?=\[\[)", ", ", text)
 
     def bare(self, text: str) -> Boxes | None:
