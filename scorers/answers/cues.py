@@ -15,7 +15,7 @@ PREPOSITIONS = (
     "|touching|containing|holding|supporting|among|amongst|than|unlike|versus|except|like|with"
 )
 ROLES = "anchor|landmark|reference"
-CONNECTIVES = "and|or|but|not|so|because|since|as|which|that|while|if|then|thus|therefore"
+CONNECTIVES = "and|or|but|not|so|because|since|as|which|that|while|if|then|thus|therefore|(?:al)?though"
 GRAMMAR = f"{VERBS}|{CONNECTIVES}|{PREPOSITIONS}"
 
 OR = cue(r"\W{0,4}(?:or|maybe|perhaps|possibly)\b")
@@ -24,7 +24,7 @@ CONCLUDING = cue(
     r"|\b(?:therefore|thus|hence|consequently|overall|in (?:summary|short)|conclusion)\b"
     r"|\b(?:(?:i|we) (?:can )?)?conclude(?: that)?\b"
     r"|\b(?:this|that|which) (?:\w+ )?(?:means|suggests|indicates|implies|makes|gives|leaves)\b"
-    r"|^(?:indicating|suggesting|meaning|implying|giving)\b"
+    r"|^(?:indicating|suggesting|meaning|implying|giving)\b|^(?:altogether|in total|in all)$"
 )
 DENIAL = cue(
     r"n't\b|\b(?:not|cannot|never|neither|nor|none|no|nothing|less|least|too \w+|wrong\w*|incorrect\w*"
@@ -48,7 +48,7 @@ _SENTENCE = re.compile(r"(?<=[.!?]) |(?<=[.!?][\"”]) |(?<!:)\n+|\n+(?=- )")
 _EMPTY_WORD = re.compile(
     rf"{GRAMMAR}|the|an?|it|its|this|these|there|i|my|me|you|your|we|how|many|what|where|one|be|am"
     r"|images?|pictures?|photos?|videos?|frames?|scene|room|shown|given|provided|visible|see|seen|total"
-    r"|\w+ly|located|positioned|label+ed|marked|based"
+    r"|\w+ly|located|positioned|label+ed|marked|based|present|say|think|believe"
 )
 
 

@@ -24,9 +24,8 @@ _WINDOW = 200  # characters on each side of a mention
 _WORD = rf"(?:(?<=trash )|(?!(?:{GRAMMAR})\b))[\w'-]+"
 _NAME = rf"[ :]*(?:therefore |thus )?(?:{_WORD} ){{0,4}}[(\"']?$"  # "the tall chair (" before its id
 _REFERS = "(?:corresponds|refers) to"
-_IS = (
-    rf"(?:\b(?:is|are|be|was)(?: (?:identified|label+ed|marked) (?:as|by))?|{_REFERS}|has(?= $)|'s|[:=≈是为])"
-)
+_CALLED = "(?:identified|label+ed|marked) (?:as|by)"
+_IS = rf"(?:\b(?:is|are|be|was)\b(?: {_CALLED})?|{_REFERS}|has(?= $)|'s|[:=≈是为])"
 IDENTIFIED = cue(_IS + _NAME)
 _GAP, _LEAD = rf"[)\"]?(?: {_WORD}){{0,2}}", rf"(?:{_WORD} ){{0,3}}[(\"]?"
 _ALTERNATIVES = cue(rf"{_GAP},? \(?n?or (?:(?:{PREPOSITIONS}) )?{_LEAD}| ?[/或×x] ?| by | to ")
@@ -57,6 +56,7 @@ _CONDITION = cue(r"\b(?:if|unless|otherwise|suppose|whether|alternatively)\b|如
 _TENTATIVE = cue(
     r"\b(?:could|might|may|maybe|perhaps|possibly|either|tempting|at first|initially|considered|partially"
     r"|partly|let|let's|need to (?:check|find|look)|for example|(?:second|next)[ -](?:best|\w+est))\b"
+    rf"|\bor (?:an? |the )?{SLOT}"
 )
 _ONE_MORE = cue(rf"\b(?:also|as well|equally|likewise)\b|{SLOT} too\b|^so (?:does|do|is|are)\b")
 _REFERS_BACK = cue(r"^(?:(?:so|thus|therefore|and|but) )*(?:it(?: is)?|is|making it|which (?:is|makes it))\b")
@@ -73,9 +73,9 @@ _BEST = (
 _CHOSEN_BEFORE = cue(
     r"(?:\b(?:i|we)(?:'d|'ll| \w+){0,2} (?:choose|chose|pick(?:ed)?|select(?:ed)?|prefer|go with|guess|lean)"
     r"(?: towards?)?|选择?|\byou(?:'re| are) (?:looking for|describing|referring to)"
-    rf"|\b(?:this|that|which|it|description)(?: most)?(?: \w+ly)? (?:leaves|matches|{_REFERS})"
-    rf"|(?:\b(?:{_BEST}|corresponds|matches|fits|choose|choice|in question|looking for|result|list)\b|目标)"
-    rf"[^{SLOT}]{{0,120}}{_IS}){_NAME}"
+    rf"|\b(?:this|that|which|it|description)(?: most| best)?(?: \w+ly)? (?:leaves|matches|{_REFERS})"
+    rf"|(?:\b(?:{_BEST}|corresponds|matches|fits|choose|choice|pick|in question|looking for|result|list)\b"
+    rf"|目标)[^{SLOT}]{{0,120}}{_IS}){_NAME}"
 )
 _CHOSEN_AFTER = cue(
     r"^.{0,40}?\b(?:is|are|be|as|seems?)(?: \w+ly| therefore| thus)? "
@@ -83,7 +83,8 @@ _CHOSEN_AFTER = cue(
     r"|^[)\" ]*(?:\w+ ){0,3}?(?:(?:best|better|mo(?:re|st) (?:accurate|precise)ly) \w|correspond"
     r"|(?:match|fit|satisf)\w*(?:\W*$| (?:\w+ ){0,4}(?:best|better|descri|query|condition|mo\w\w closely)))"
 )
-_MOVES_ON = cue(r"\b(?:but|now|next(?! to)|step|latter|former|(?:description|query) (?:\w+s|is))\b")
+_MOVES_ON = cue(r"\b(?:but|now|next(?! to| \w+est)|step|latter|former|(?:description|query) (?:\w+s|is))\b")
+_NAMES_IT = cue(rf"(?:{_WORD} ){{2,4}}(?:is|has) (?:\w+ )?{SLOT}\.?")  # "The only window is #2", and #4 by it
 _BROKEN_OFF = cue(
     rf"(?:[,:=(\[]|\b(?:and|but|so|the|a|is|are|be|has|which|should|seems|about|roughly|{PREPOSITIONS}))\Z"
     r"|\[[^\]]{0,300}\Z"
@@ -128,7 +129,7 @@ class Stated(Kind[T]):
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         rest, gap = rest[:_WINDOW].replace("**", ""), gap.strip("* ")
         is_weighed = re.match(r"(?:it is )?(?:is|are|was|too|wrong|incorrect)\b", rest, re.I) and not marked
-        is_another = gap == ":" and self.bare(rest) not in (None, self.bare(answer))
+        is_another = gap in (":", "-", "–", "—") and self.bare(rest) not in (None, self.bare(answer))
         if cues.OR.match(rest) or is_weighed or is_another:
             return False
         # "3, 5" goes on; "B, A is too far" and "7, next to #3" have ended.
@@ -193,15 +194,14 @@ class Stated(Kind[T]):
 
     def goes_on(self, own: Clause, rest: str) -> bool:
         """Whether the text after a statement shows that it was only a step."""
-        return self.is_placed and bool(_MOVES_ON.search(rest))
+        is_landmark = _NAMES_IT.fullmatch(own.text) and re.search(rf"\b(?:{PREPOSITIONS}) it\b", rest)
+        return self.is_placed and bool(is_landmark or _MOVES_ON.search(rest))
 
     def _is_contested(self, own: Clause, earlier: list[Clause], later: list[Clause]) -> bool:
         if own.concludes:  # it settles all before it but a firmer choice, or as firm a one in its sentence
             beside = [c for c in earlier if c.concludes and c.sentence == own.sentence]
-            if own.claim < Claim.CHOSEN and not self.is_placed:  # nor does it undo an opening choice
-                beside += [
-                    c for c in earlier if c.sentence == 0 and (own.sentence or own.claim == Claim.PLAIN)
-                ]
+            if not self.is_placed and own.claim <= (Claim.ASKED if own.sentence else Claim.PLAIN):
+                beside += [c for c in earlier if c.sentence == 0]  # nor does it undo an opening choice
             earlier = beside + [c for c in earlier if c.claim > own.claim]
         if any(c.claim >= own.claim for c in earlier + later):
             return True

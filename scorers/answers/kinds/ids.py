@@ -20,7 +20,7 @@ _COUNTING = (
     "|those|the|about|approximately|roughly|top|first|last|other|total|least|most|[xyz]"
 )
 _NAME = rf"(?!(?:{_GRAMMAR}|{_COUNTING})\b)[a-z]{{2,20}}"
-_TAG = r"(?:(?:objects?|obj|items?|instances?|id of(?= \d)|ids?|index|number)(?:[ _:=-]{0,3})|#){1,4}"
+_TAG = r"(?:(?:objects?|obj|items?|instances?|id of(?= \d)|identifier|ids?|index|number)[ _:=-]{0,3}|#){1,4}"
 _WITH_ID = r"with (?:the |an? )?(?=(?:object[ _])?id|number|index)"
 _UNIT = r" ?(?:[%°]|(?:[cm]?m|met(?:er|re)s?|units?|degrees|o'clock|x|st|nd|rd|th|d)\b)"
 # The scene graph writes "#3 office chair" and a picture's tag "3 office chair", and models answer in kind.
@@ -53,7 +53,7 @@ _SINGLED = r"\b(?:(?:clos|near|f[au]rth|larg|bigg|small|tall|short|high|low|long
 _SINGLED_OUT = cues.cue(rf"\)?(?: \w+){{0,2}}? (?:is|has|stands|sits|lies|hangs)(?: \w+){{0,3}}? {_SINGLED}")
 _DESCRIBED = cues.cue(r"\)?(?: \w+){0,2}? is the one \w|\)? is the (?:\w+ ){4}")
 _APPOSED = cues.cue(r"(\bis the (?:\w+ ){0,2}\w+), (?=(?:object|id) #?\d+[.,])")  # "is the sink, ID 17."
-_THE_TARGET = ("it", "that", "it would", "that would", "the object", "the requested object")
+_THE_TARGET = r"(?:i \w+ )?(?:it|that)(?: would)?|the (?:requested )?object|the (?:left|right|middle) \w+"
 PROPOSAL_TOKEN = re.compile(r"<OBJ\d{1,9}>|\bOBJ0\d\d\b", re.I)  # as Chat-Scene names its own proposals
 
 
@@ -109,7 +109,7 @@ class ObjectIds(Stated[Ids]):
         if _SINGLED_OUT.match(after) or re.search(rf"{_SINGLED}|^(?:the )?(?:object ?)?id\b", subject, re.I):
             return Claim.ASKED
         # "The window is #3" finds a landmark. A target takes more words, or none.
-        is_target = subject.count(" ") > 2 or subject.lower() in _THE_TARGET
+        is_target = subject.count(" ") > 2 or bool(re.fullmatch(_THE_TARGET, subject, re.I))
         is_target |= before.count(" ") < 2 and bool(re.fullmatch(r" (?:next to|by|near|beside)[\w ]*", after))
         return Claim.PLAIN if is_target or _DESCRIBED.match(after) else Claim.NAMED
 

@@ -36,12 +36,14 @@ _STEMS = "close|near f[au]rthe|distant dark light|bright large|bigg small tall|h
 _DEGREES = [cues.cue(rf"\b(?:(?:{one})e?(?:r|st)|mo(?:re|st) (?:{one})\w*)\b") for one in _STEMS.split()]
 _TOWARDS = cues.cue(r" (?:to|from) ((?:\w+ ?){1,3})")
 _VIEWER = cues.stems("camera viewer observer lens foreground front")
-_PASSED_ON = cues.cue(r"\bbehind\b|\b(?:in front of|next to) (?:the |point )? ")  # to the thing beside it
+# What follows is then said of the thing beside the one that is named.
+_PASSED_ON = cues.cue(r"\bbehind\b|\b(?:in front of|next to|object \w+ing) (?:the |point )? ")
 _ENDS = cues.cue(r"\)?(?: (?:in|of|around|when \w+) the \w+)?\W*")
 _PLACE = cues.cue(r"\b(?:on|at|in|of|from) (?:the )?$")
 # What is said of another thing, or in relation to another: "has the laptop on its left", "below the ceiling".
 _ANOTHER = r"\b(?:the|an?) \w+ (?:is|are|has)\b|\b(?:with|has|sees|that|and) (?:the|an?) \w"
 _RELATIVE_TO = cues.cue(r"(?:(?: side)? of)? the ((?:\w+ ?){1,2})")
+_NOUN = cues.cue(rf" (?!(?:{cues.GRAMMAR}|(?:hand )?side|direction|relative|when|\w+(?:ly|ing|ed))\b)[a-z]")
 _ASKS = r"(?:^|[.,:?] |\b(?:where|direction|side|way) )(?:is|are|does|did|will|would)"
 _SUBJECT = cues.cue(rf"{_ASKS} the (?:(?:near|clos|f[au]rth)est )?(\w+)")
 
@@ -76,15 +78,12 @@ class Letter(Stated[str]):
     def bare(self, text: str) -> str | None:
         if len(text) > 500:
             return None
-        text = tidied(text)
-        found = _LABELLED.fullmatch(text)
-        letter = found[1].upper() if found and found[1].upper() in self._letters else None
-        if found and letter and not found[2]:
+        found, named = _LABELLED.fullmatch(text := tidied(text)), self._with_text(text)
+        by_words = named[0] if len(named) == 1 else None
+        if not found or (letter := found[1].upper()) not in self._letters or (found[2] and by_words):
+            return by_words
+        if not found[2]:
             return letter
-        if len(named := self._with_text(text)) == 1:
-            return named[0]
-        if not found or not letter:
-            return None
         if named := self._with_text(found[2].strip("()")) or self._with_text(found[2]):
             return letter if letter in named else None
         is_label = text[found.end(1)] in ".)]" and len(found[2].split()) <= 8
@@ -140,11 +139,8 @@ class Letter(Stated[str]):
             if found and at in wanted:
                 goal = (towards := _TOWARDS.match(clause, found.end())) and cues.stems(towards[1])
                 is_elsewhere = goal and found.re.search(self._question) and not goal & (self.asked | _VIEWER)
-                return (
-                    Claim.NAMED
-                    if is_elsewhere or _PASSED_ON.search(clause, 0, found.start())
-                    else Claim.ASKED
-                )
+                is_passed_on = _PASSED_ON.search(clause, 0, found.start())
+                return Claim.NAMED if is_elsewhere or is_passed_on else Claim.ASKED
         is_polar = not cues.stems(clause) and {"yes", "no"} <= {*self._texts.values()}
         if is_polar or any(more in asked for more in re.findall(r"mo(?:re|st) (?!likely)\w{4}", clause)):
             return Claim.ASKED
@@ -152,7 +148,8 @@ class Letter(Stated[str]):
             is_own = re.search(rf"(?:^it|\b{subjects[-1]}(?!'s))\b(?!.*(?:{_ANOTHER}))", before, re.I)
             landmark = cues.stems(of[1]) if (of := _RELATIVE_TO.match(after)) else set()
             is_elsewhere = landmark and not landmark & self.asked - cues.stems(subjects[-1])
-            return Claim.ASKED if is_own and not is_elsewhere else Claim.NAMED
+            is_adjective = before.endswith(("the ", "'s ")) and _NOUN.match(after)  # "the left wall"
+            return Claim.ASKED if is_own and not (is_elsewhere or is_adjective) else Claim.NAMED
         is_last = _ENDS.fullmatch(after) and before.count(" ") > 1 and not _PLACE.search(before)
         is_apt = not wanted and (len(self.asked) < 3 or cues.stems(after) & self.asked)
         is_plain = is_last or (is_apt and re.match(r" is (?:the|most|more|closer|closest|nearer) ", after))

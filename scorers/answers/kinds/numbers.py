@@ -50,12 +50,12 @@ _UNIT = (
 )
 _WORD = rf"(?:{'|'.join(NUMBER_WORDS)}|hundred|thousand)\b"
 _NUMBER = (
-    r"(?:(?<![A-Za-z\d_.#^])(?P<digits>-?(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,15})(?:\.\d{1,20}|,\d\d?)?"
-    r"(?:e[-+]?\d\d?)?|\.\d{1,20})(?!\d|\.\d)"
+    r"(?:(?<![A-Za-z\d_.#^])(?<!\d:)(?P<digits>-?(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,15})"
+    r"(?:\.\d{1,20}|,\d\d?)?(?:e[-+]?\d\d?)?|\.\d{1,20})(?!\d|\.\d)"
     rf"|\b(?P<words>{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,6}}))(?:[ -]?{_UNIT})?"
 )
 _RUN = cues.cue(rf"\b(?!\w+ty|hundred|thousand){_WORD}[ -](?!hundred|thousand){_WORD}")
-_VAGUE = "another|several|a few|a pair|a couple|dozens?|half|twice|double|plus an?"
+_VAGUE = "another|a third|a fourth|several|a few|a pair|a couple|dozens?|half|twice|double|plus an?"
 _NONE = r"\b(?:no|none of the|(?:do not|don't) see any)(?= (?P<lacking>\w+(?: \w+)?))"
 _MENTION = re.compile(rf"{_NUMBER}|(?<!one )(?<!after )\b(?P<vague>{_VAGUE})\b(?! [\d(])|{_NONE}", re.I)
 _BARE = cues.cue(
@@ -63,9 +63,10 @@ _BARE = cues.cue(
     rf"(?: (?!(?:{cues.GRAMMAR}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
     r"[个把张]?\]?"
 )
+_HOW_MANY = cues.cue(rf"how many (?!square|(?:{'|'.join(_METRES)})\b)([^?]+)")
 _ASKED_UNIT = re.compile(rf"\bin {_UNIT}", re.I)
 _LABEL = re.compile(r"\b(?:frames?|images?|steps?|views?|objects?|the|this|each|(?<!of )which|no) $", re.I)
-_NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]| (?:degrees|o'clock|frames|seconds)", re.I)
+_NO_AMOUNT = re.compile(r"(?:st|nd|rd|th|d)\b|[%°]|:\d| (?:degrees|o'clock|frames|seconds)", re.I)
 _PRONOUN = re.compile(rf" (?:{cues.PREPOSITIONS}|{VERBS}|next|another|that)\b", re.I)
 _RESTATED = cues.cue(rf"(?:\d|\b{_WORD})[^().\n]{{0,30}} \([^()]*$")  # 2 m (200 cm), 3 (two red, one blue)
 _BOUND = cues.cue(r"(?:\b(?:at least|at most|up to|over|under|than)|\d ?(?:[-–/]|to|point)|[√{^]|sqrt\() ?$")
@@ -73,10 +74,13 @@ _GOES_ON = re.compile(r" ?(?:[-–/]|to) ?\d| point | and a half| \d/\d|\+| ?[\\
 # "one desk lamp and a floor lamp"
 _ONE_MORE = re.compile(r"(?: \w+){0,2} (\w{3,20}?)s?\b[^.:(]{0,40} and an? (?:\w+ )?\1\b", re.I)
 _TERM = re.compile(r"(?:[^=≈.,:\n]|\.\d){0,120}[=≈] ?\d")
-_OTHER_UNIT = re.compile(r" (?:steps|paces|tiles|times|pixels|[a-z]+[- ](?:lengths|widths))\b", re.I)
+_OTHER_UNIT = cues.cue(r" (?:steps|paces|tiles|times|pixels|\w+[- ](?:lengths|widths)|(?:row|pair)s of)\b")
 _TOTAL = cues.cue(r"\b(?:total|altogether|in all|(?:is|are) left|(?:i|my)(?:'\w+| \w+)? (?:estimate|say))\b")
 _YARDSTICK = cues.cue(r"\b(?:typical\w*|standard|usual\w*|average|assum\w+|each|per|using|frame|step)\b|^- ")
 _ADDS = cues.cue(rf"\b(?:also|plus|adds?|other \w+ is)\b|{SLOT} (?:more|other|addit)|^ ?and an? ")
+_COUNTED = cues.cue(
+    rf"(?: (?!(?:{cues.GRAMMAR})\b)[\w-]+){{0,3}} (?!(?:{cues.GRAMMAR}|ones)\b)(?:\w+s|people)\b"
+)
 _COUNTS = cues.cue(rf"{SLOT}|\b(?:one|none|neither)\b")
 _FINDS = cues.cue(r"\b(?:there (?:is|are|appear)|see|count|identify|has|shows|contains)\b")
 _PLACE = cues.cue(rf"\b(?:{cues.PREPOSITIONS})\b(.*)")
@@ -129,32 +133,28 @@ class Number(Stated[float]):
 
     def __init__(self, asked: Unit | None, question: str = ""):
         self._asked, self._question = asked, question.lower()
-        self.asked = cues.stems(question)
+        self.asked, self._counts = cues.stems(question), " ".join(_HOW_MANY.findall(self._question)[-1:])
         sides = "" if self._asked and self._asked[1] == 2 else "|distance|length"
         self.keys = f"(?:estimated |total )?(?:value|number|count|total|estimate|size|area{sides})"
 
     def prepared(self, text: str) -> str:
-        return re.sub(r"\b[Aa] single ", "one ", text)
+        return re.sub(r"\b[Aa] single |(?<=[Oo]nly )one ", "1 ", text)
 
     def bare(self, text: str) -> float | None:
         found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
         return self.value(found) if found and not _OTHER_UNIT.search(text) else None
 
-    def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
-        is_range = gap.strip() in ("-", "–", "—") and self.bare(rest) is not None
-        return not is_range and super().explains(answer, gap, rest, marked)
-
     def mentions(self, text: str) -> Iterator[tuple[int, int, float | None]]:
         for found in _MENTION.finditer(text):
             start, end = found.span()
-            if "how many" in self._question and cues.stems(found["lacking"] or "") & self.asked:
+            if self._counts and cues.stems(found["lacking"] or "") & self.asked:
                 yield start, end, 0.0
             if found["lacking"] or _TERM.match(text, end):  # a term's result follows
                 continue
             before = text[max(start - 12, 0) : start]
             is_pronoun = found[0].lower() == "one" and (_PRONOUN.match(text, end) or before.endswith("that "))
             is_restated = _RESTATED.search(text, max(start - 80, 0), start)
-            is_side = (unit := _unit(found)) and self._asked and unit[1] != self._asked[1]  # of an area
+            is_side = (unit := _unit(found)) and (unit[1] != self._asked[1] if self._asked else self._counts)
             if is_restated or is_side or is_pronoun or _LABEL.search(before) or _NO_AMOUNT.match(text, end):
                 continue
             goes_on = any(cue.match(text, end) for cue in (_GOES_ON, _ONE_MORE, _OTHER_UNIT))
@@ -162,33 +162,48 @@ class Number(Stated[float]):
             yield start, end, None if is_vague else self.value(found)
 
     def claim(self, before: str, after: str) -> Claim:
-        if _TOTAL.search(f"{before} {after[:40]}"):
-            return Claim.CHOSEN
+        if self._is_of_others(after):
+            return Claim.PLAIN
+        said = cues.stems(before + after)
+        if _TOTAL.search(f"{before} {after[:40]}"):  # "5 boats in all" need not be the docked boats
+            return Claim.ASKED if said & self.asked and cues.stems(self._counts) - said else Claim.CHOSEN
         side, wanted = _SIDES.get(after[1:5]), "long" if "longest" in self._question else self._question
-        if _YARDSTICK.search(before) or after[:4] == " is " or (side and not re.search(side, wanted or side)):
+        is_subject = after.startswith(" is ") and not cues.stems(after) & self.asked
+        if _YARDSTICK.search(before) or is_subject or (side and not re.search(side, wanted or side)):
             return Claim.NAMED
         # "2 chairs by the door" and "two of them are red" may be some of the chairs.
         place = _PLACE.search(after) or _PLACE.match(before)
         is_all = not (place and cues.stems(place[1]) - self.asked) and not after.startswith(" of ")
         is_whole = _FINDS.search(before) or IDENTIFIED.search(before) or self.echoes(before + after)
-        return Claim.ASKED if is_all and is_whole else Claim.PLAIN
+        return Claim.ASKED if is_all and (is_whole or (said and said == self.asked)) else Claim.PLAIN
+
+    def _is_of_others(self, after: str) -> bool:
+        """Whether a count is of things that the question does not name, as in "12 legs in all"."""
+        counted = self._counts and _COUNTED.match(after)
+        return bool(
+            counted and not any(stem in counted[0].lower() for stem in {*self.asked, self._counts[:4]})
+        )
 
     def is_rival(self, other: Clause, own: Clause) -> bool:
         """Sums come before their result, and "one is red" after "there are 4" only says more of them."""
+        if self._is_of_others(own.text.split(SLOT)[-1]) and self.asked & cues.stems(other.text):
+            return bool(other.value != own.value)
         is_step = own.concludes and other.sentence < own.sentence + (not other.concludes)
         is_part = _FINDS.search(own.text) and not _FINDS.search(other.text) and other.claim < Claim.ASKED
         return (other.value != own.value or own.claim == Claim.PLAIN) and not is_part and not is_step
 
     def goes_on(self, own: Clause, rest: str) -> bool:
         """To count more, or to count what was asked for."""
-        counted = cues.stems(" ".join(filter(_COUNTS.search, cues.sentences(rest))))
-        is_nearer = counted & self.asked - cues.stems(own.text) and not own.concludes
+        counted = " ".join(filter(_COUNTS.search, cues.sentences(rest)))
+        which = re.findall(r"\w+(?:ed|ing)\b", self._counts) if counted else []  # "are docked", in any words
+        is_nearer = cues.stems(" ".join([counted, *which])) & self.asked - cues.stems(own.text)
         is_some = re.match(rf",? (?:and|plus) (?:\w+ )?{SLOT}", rest) or _ADDS.search(own.text)
-        return bool(is_nearer or is_some or (own.claim == Claim.PLAIN and _ADDS.search(rest)))
+        is_added = own.claim == Claim.PLAIN and _ADDS.search(rest)
+        return bool(is_some or is_added or (is_nearer and not own.concludes))
 
     def value(self, found: re.Match[str]) -> float | None:
         digits = re.sub(r",(?=\d{3})", "", found["digits"] or "")
-        if _RUN.search(found[0]) or ("," in digits and "how many" in self._question and not found["unit"]):
+        if _RUN.search(found[0]) or ("," in digits and self._counts and not found["unit"]):
             return None  # "one two three" and a count of "1,2" are lists
         number = float(digits.replace(",", ".")) if digits else first_number(found["words"]) or 0.0
         number = converted(number, _unit(found), self._asked)

@@ -61,8 +61,8 @@ def outcome(case):
     [
         ("phrase", 234, 9),
         ("letter", 154, 1),
-        ("number", 130, 2),
-        ("id", 202, 2),
+        ("number", 132, 2),
+        ("id", 203, 2),
         ("ids", 65, 3),
         ("box", 57, 0),
         ("layout", 22, 0),

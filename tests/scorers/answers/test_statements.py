@@ -254,3 +254,72 @@ def test_letters_that_a_question_offers_are_its_choices():
 )
 def test_an_id_beside_its_name(reply, ids):
     assert read_ids(reply) == ids
+
+
+JARS = "How many jars are there?"
+OPEN_JARS = "How many jars are opened?"
+
+
+@pytest.mark.parametrize(
+    ("reply", "question", "number"),
+    [
+        ("There are 3 jars. Each holds 2 spoons, for 6 spoons in total.", JARS, "3"),
+        ("There are three jars: two tall and one short. The tall pair has 2 lids.", JARS, "3"),
+        ("There are 3 pots in total.", JARS, "3"),
+        ("The pantry has a total area of 4 square meters and contains 3 jars.", JARS, "3"),
+        ("I noticed 3 jars, which come into view at about 1:25.", JARS, "3"),
+        ("The clip shows a pantry. Three jars are present.", JARS, "3"),
+        ("There are three jars, although a few are dusty.", JARS, "3"),
+        ("I see 2 jars on the sill. Further on, 1 more jar appears. Altogether, that's 3.", JARS, "3"),
+        ("Of the five jars, only one is opened.", OPEN_JARS, "1"),
+        (
+            "I see 2 pictures by the bed. With the hall, I get 3 pictures in all.",
+            "How many pictures?",
+            "3",
+        ),
+        ("The shelf carries 3 jars. Each has two labels, so there are 6 labels in total.", JARS, None),
+        ("There are 3 jars. So the shelf feeds 9 people.", JARS, None),
+        ("There are 2 rows of 4 jars.", JARS, None),
+        ("There are 2 pairs of jars.", JARS, None),
+        ("I see 2 jars, and a third one behind the tin.", JARS, None),
+        ("There are 5 jars in total, and 2 are opened.", OPEN_JARS, None),
+        ("Two jars are opened. There are 5 jars in total.", OPEN_JARS, None),
+        ("There are 5 jars. Two have lost their lids.", OPEN_JARS, None),
+    ],
+)
+def test_a_count_is_read_only_of_what_was_asked(reply, question, number):
+    assert extract("number", reply, (), question) == number
+
+
+ON_THE_HOB = (["a pan", "a kettle", "a pile of plates"], "What is on the hob?")
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked", "letter"),
+    [
+        ("There isn't a wok, a pot, or a kettle on the hob.", ON_THE_HOB, None),
+        ("The cup rests on the boy's left knee, to the right of the laptop.", SIDE, None),
+        ("The cup is to the left relative to the laptop.", SIDE, "A"),
+        ("The object hiding the table is closer to the camera.", NEARER, None),
+        ("I would say no, the lid is off.", (["yes", "no"], "Is the jar shut?"), "B"),
+    ],
+)
+def test_a_choices_words_count_only_where_they_answer(reply, asked, letter):
+    assert extract("letter", reply, *asked) == letter
+
+
+@pytest.mark.parametrize(
+    ("reply", "ids"),
+    [
+        ("I believe it's 8.", (8,)),
+        ("The left stool has ID 8.", (8,)),
+        ("My pick is object 8, although object 2 is also by the piano.", (8,)),
+        ("The description best matches stool 8.", (8,)),
+        ("The correct object is the stool with the identifier 8.", (8,)),
+        ("The only piano is object 5, and stool 8 stands in front of it.", None),
+        ("The tallest piano is object 5. Stool 8 is 0.3 m from it.", None),
+        ("The black piano is #5. No stool is near.", None),
+    ],
+)
+def test_a_target_is_told_from_its_landmark(reply, ids):
+    assert read_ids(reply) == ids
