@@ -72,7 +72,7 @@ _BEST = (
 )
 _CHOSEN_BEFORE = cue(
     r"(?:\b(?:i|we)(?:'d|'ll| \w+){0,2} (?:choose|chose|pick(?:ed)?|select(?:ed)?|prefer|go with|guess|lean)"
-    r"(?: towards?)?|选择?|\byou(?:'re| are) (?:looking for|describing|referring to)"
+    r"(?: towards?)?|选择?|\b(?:you're|you are|user is) (?:looking for|describing|referring to)"
     rf"|\b(?:this|that|which|it|description)(?: most| best)?(?: \w+ly)? (?:leaves|matches|{_REFERS})"
     rf"|(?:\b(?:{_BEST}|corresponds|matches|fits|choose|choice|pick|in question|looking for|result|list)\b"
     rf"|目标)[^{SLOT}]{{0,120}}{_IS}){_NAME}"

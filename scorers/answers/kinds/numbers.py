@@ -82,7 +82,7 @@ _COUNTED = cues.cue(
     rf"(?: (?!(?:{cues.GRAMMAR})\b)[\w-]+){{0,3}} (?!(?:{cues.GRAMMAR}|ones)\b)(?:\w+s|people)\b"
 )
 _COUNTS = cues.cue(rf"{SLOT}|\b(?:one|none|neither)\b")
-_FINDS = cues.cue(r"\b(?:there (?:is|are|appear)|see|count|identify|has|shows|contains)\b")
+_FINDS = cues.cue(r"\b(?:there(?:'s| is| are| appear)|see|count|identify|has|shows|contains|includes)\b")
 _PLACE = cues.cue(rf"\b(?:{cues.PREPOSITIONS})\b(.*)")
 _SIDES = {"long": "long|length", "wide": "wid", "tall": "tall|hei", "high": "high|tall|hei", "deep": "de[ep]"}
 _AMOUNT = re.compile(_NUMBER, re.I)
@@ -189,7 +189,8 @@ class Number(Stated[float]):
         if self._is_of_others(own.text.split(SLOT)[-1]) and self.asked & cues.stems(other.text):
             return bool(other.value != own.value)
         is_step = own.concludes and other.sentence < own.sentence + (not other.concludes)
-        is_part = _FINDS.search(own.text) and not _FINDS.search(other.text) and other.claim < Claim.ASKED
+        is_whole = _FINDS.search(own.text) or (self._counts and self.echoes(own.text))
+        is_part = is_whole and not _FINDS.search(other.text) and other.claim < Claim.ASKED
         return (other.value != own.value or own.claim == Claim.PLAIN) and not is_part and not is_step
 
     def goes_on(self, own: Clause, rest: str) -> bool:
