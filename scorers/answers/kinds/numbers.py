@@ -77,7 +77,8 @@ _TERM = re.compile(r"(?:[^=≈.,:\n]|\.\d){0,120}[=≈] ?\d")
 _OTHER_UNIT = cues.cue(r" (?:steps|paces|tiles|times|pixels|\w+[- ](?:lengths|widths)|(?:row|pair)s of)\b")
 _TOTAL = cues.cue(r"\b(?:total|altogether|in all|(?:is|are) left|(?:i|my)(?:'\w+| \w+)? (?:estimate|say))\b")
 _YARDSTICK = cues.cue(r"\b(?:typical\w*|standard|usual\w*|average|assum\w+|each|per|using|frame|step)\b|^- ")
-_ADDS = cues.cue(rf"\b(?:also|plus|adds?|other \w+ is)\b|{SLOT} (?:more|other|addit)|^ ?and an? ")
+_FURTHER = cues.cue(rf"(?:another|further|additional) {SLOT}|{SLOT} (?:more|addit)")
+_ADDS = cues.cue(rf"\b(?:also|plus|adds?|other \w+ is)\b|{SLOT} other|{_FURTHER.pattern}|^ ?and an? ")
 _COUNTED = cues.cue(
     rf"(?: (?!(?:{cues.GRAMMAR})\b)[\w-]+){{0,3}} (?!(?:{cues.GRAMMAR}|ones)\b)(?:\w+s|people)\b"
 )
@@ -199,7 +200,7 @@ class Number(Stated[float]):
         which = re.findall(r"\w+(?:ed|ing)\b", self._counts) if counted else []  # "are docked", in any words
         is_nearer = cues.stems(" ".join([counted, *which])) & self.asked - cues.stems(own.text)
         is_some = re.match(rf",? (?:and|plus) (?:\w+ )?{SLOT}", rest) or _ADDS.search(own.text)
-        is_added = own.claim == Claim.PLAIN and _ADDS.search(rest)
+        is_added = (_ADDS if own.claim == Claim.PLAIN else _FURTHER).search(rest)
         return bool(is_some or is_added or (is_nearer and not own.concludes))
 
     def value(self, found: re.Match[str]) -> float | None:
