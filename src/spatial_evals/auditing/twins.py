@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from spatial_evals.analysis.audit.roles import TWINS
+from spatial_evals.analysis.audit.roles import RELATIVE, TWINS
 from spatial_evals.errors import ControlError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
@@ -44,5 +44,9 @@ def _own_scenes(true: Evaluation) -> dict[str, Any]:
 
 
 def twins_of(true: Evaluation, given: Mapping[str, Any], /, **changes: Any) -> Evaluation:
+    """Their graph has no relations or directions, whatever the audited one has: those could be copied."""
     scenes = {} if "source" in given else _own_scenes(true)
-    return Evaluation(TWINS, **shared_options(true) | scenes | dict(given) | changes)
+    shown = {
+        n: v for n, v in shared_options(true).items() if n != "relations" and (n, v) != ("viewer", RELATIVE)
+    }
+    return Evaluation(TWINS, **shown | scenes | dict(given) | changes)

@@ -1,11 +1,13 @@
 """Models whose inputs are known get the verdict that is true of them."""
 
 import random
+import re
 from dataclasses import replace
 
 import pytest
 
 from spatial_evals import Evaluation, SpatialEvalsError, audit, evaluate
+from spatial_evals.analysis.audit.findings import audits_in
 from spatial_evals.plugins.baselines.geometry import GeometryBaseline
 from spatial_evals.plugins.baselines.reading import read_scene
 from support import twin_models
@@ -54,6 +56,46 @@ def test_a_loss_under_scrambling_and_a_mirror_lift_decide_nothing(blocks):
     found = audit("blocks", lambda request: learnt.get(request.prompt.text, "left"), pairs=64)
     assert found.gains["scrambled"].p_value < 0.01 and found.mirror_lift.p_value < 0.01
     assert (found.uses_geometry, found.twin_lift.value) == (False, 0)
+
+
+def copier(request):
+    """It repeats the side that a line of viewer=relative gives for the thing asked about."""
+    lines = re.findall(r"#\d+ ([a-z ]+): (.*o'clock.*)", request.prompt.text)
+    line = next((line for name, line in lines if name in request.question.text), "")
+    words = re.findall("[a-z]+", line.replace("behind", "back").replace("ahead", "front"))
+    return next((word for word in words if word in twin_models.offered(request)), "left")
+
+
+def test_twins_are_not_given_the_words_that_the_audited_graph_has(blocks):
+    options = {"viewer": "relative", "relations": "all", "skills": "direction", "pairs": 32}
+    found = audit(blocks(scenes=2), copier, **options)
+    assert (found.uses_geometry, found.twin_lift.value) == (False, 0)
+    assert found.reports["twins"].signature_fields["context"] == "graph(relations=no,viewer=pose)"
+    assert audit("blocks", reader, **options).uses_geometry
+
+
+@pytest.mark.parametrize("words", [{"viewer": "relative"}, {"relations": "all"}])
+def test_finished_twins_with_words_to_copy_give_a_lift_and_no_verdict(words, blocks):
+    model = copier if "viewer" in words else reader
+    options = {"source": blocks(scenes=2), "skills": "direction", "pairs": 32}
+    true, told = evaluate("blocks", model), evaluate("twins", model, **options, **words)
+    for found in (audit("blocks", results=[true, told]), audit("twins", results=told)):
+        assert found.twin_lift.p_value < 0.001 and found.skills["direction"].verdict is None
+        assert found.ladder[2].status == "withheld" and "copying words" in found.conclusion
+    others = {"blind": evaluate("blocks", copier, context="blind", name=true.model), "told": told}
+    on_page = audits_in({"true": true, "plain": evaluate("twins", model, **options), **others})
+    assert (on_page[0].labels["twins"], on_page[0].uses_geometry) == ("plain", model is reader)
+
+
+def test_twins_with_a_graph_do_not_speak_for_pictures_alone(blocks):
+    pictures = {"context": "bev", "size": 64, "name": "model"}
+    twins = evaluate(
+        "twins", reader, source=blocks(scenes=1), pairs=8, skills="height", graph=True, **pictures
+    )
+    found = audit("blocks", results=[evaluate("blocks", prior, **pictures), twins])
+    assert found.uses_geometry is None and "differ in their graph" in found.conclusion
+    found = audit("blocks", results=[evaluate("blocks", prior, graph=True, **pictures), twins])
+    assert found.uses_geometry and "given as bev with the graph" in found.conclusion
 
 
 def test_heights_alone_are_found_though_the_rest_is_unreadable(blocks):

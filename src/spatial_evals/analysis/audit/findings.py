@@ -296,7 +296,9 @@ def _on_twins(
 def _unlike(true: Report, twins: Report) -> list[Change]:
     """Twins speak for the model that answered them, and for the input that it had."""
     inputs = roles.input_of(true), roles.input_of(twins)
-    changes = [] if EXTERNAL in inputs or inputs[0] == inputs[1] else [Change("context", inputs)]
+    graphs = bool(true.options.get("graph")), bool(twins.options.get("graph"))  # beside pictures
+    shown = [] if EXTERNAL in inputs else [Change("context", inputs), Change("graph", graphs)]
+    changes = [change for change in shown if change.values[0] != change.values[1]]
     return changes + [Change(*pair) for pair in true.identity.differences(twins.identity).items()]
 
 
@@ -360,17 +362,19 @@ def audits_in(reports: Mapping[str, Report], data_dir: Path | str | None = None)
 
 
 def _twins_for(true: Report, reports: Mapping[str, Report]) -> dict[str, str]:
-    """By role, the label of this model's one run on twins. Those in the benchmark's own scenes come first."""
+    """By role, the label of this model's one best run on twins: without words to copy, and in its own scenes."""
     found: dict[str, str] = {}
     for role in ON_TWINS if true.benchmark != TWINS else ():
-        fitting = {
-            label: report.signature_fields["source"].partition("/")[0]
-            for label, report in reports.items()
-            if (report.benchmark, report.model) == (TWINS, true.model)
-            and roles.role_on_twins(report) == role
-            and not _unlike(true, report)
+        flaws = {
+            label: (
+                roles.has_ready_made(run),
+                run.signature_fields["source"].partition("/")[0] != true.benchmark,
+            )
+            for label, run in reports.items()
+            if (run.benchmark, run.model, roles.role_on_twins(run)) == (TWINS, true.model, role)
+            and not _unlike(true, run)
         }
-        labels = [label for label, source in fitting.items() if source == true.benchmark] or list(fitting)
+        labels = [label for label in flaws if flaws[label] == min(flaws.values())]
         found |= {role: labels[0]} if len(labels) == 1 else {}
     return found
 

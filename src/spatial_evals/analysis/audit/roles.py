@@ -36,6 +36,13 @@ def input_of(report: Report) -> str:
     return str(report.options["context"])
 
 
+def has_ready_made(report: Report) -> bool:
+    """Whether a graph in a run on twins stated relations or directions, which a model can copy."""
+    options = report.options
+    has_graph = options.get("graph", input_of(report) not in RENDERED)
+    return bool(has_graph and (options.get("viewer") == RELATIVE or options.get("relations")))
+
+
 def role_of_input(context: str) -> str:
     return context if context in RENDERED else SCENE
 

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_evals.analysis.audit.roles import TWINS, input_of
+from spatial_evals.analysis.audit.roles import TWINS, has_ready_made, input_of
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Evidence, Rung, Status, span
 from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, lift_of, too_many_lost
 from spatial_evals.options import EXTERNAL
@@ -29,6 +29,10 @@ _POWER = 0.8
 _LEAST_RIGHT = 0.02  # a model with fewer right does not give answers of the form that is asked for
 _MOST_CHANGED = 10.0  # per cent of answers
 _CHANGED = Metric.mean("changed")
+_COPYABLE = (
+    "The twins' graph stated relations or directions, so copying words can give a lift. "
+    "Ask them without relations and viewer=relative."
+)
 
 _Pair = Sequence[ScoredItem]
 
@@ -36,7 +40,7 @@ _Pair = Sequence[ScoredItem]
 @dataclass(frozen=True, slots=True)
 class SkillLift(Difference):
     verdict: bool | None = None
-    """Whether the skill was shown. None if its pairs were too few, or its replies unreadable or reversed."""
+    """Whether the skill was shown. None if its pairs were too few, or its replies no measure of it."""
 
 
 def pairs_in(report: Report) -> list[_Pair]:
@@ -90,9 +94,12 @@ class Twins:
             for name, g in self._lifts.items()
         }
 
+    def _shows(self, lift: Gain) -> bool:
+        return lift.better(self._alpha) and not has_ready_made(self.report)
+
     def _verdict(self, skill: str) -> bool | None:
         lift, items = self._lifts[skill], [item for pair in self._by_skill[skill] for item in pair]
-        if lift.better(self._alpha):
+        if self._shows(lift):
             return True
         is_read = 2 * sum(item.prediction.ok for item in items) >= len(items)
         is_absent = lift.rules_out(_MISSABLE_IN_A_SKILL, self._alpha, 0) and not lift.worse(self._alpha)
@@ -100,7 +107,9 @@ class Twins:
 
     @cached_property
     def _unmeasured(self) -> str | None:
-        """Why a lift of nothing would say nothing. A lift that is found stands all the same."""
+        """Why a lift of nothing would say nothing."""
+        if has_ready_made(self.report):
+            return _COPYABLE
         items = self.report.items
         if (lost := too_many_lost(self.report, TWINS, must_answer=True)) or not items:
             return lost
@@ -143,7 +152,7 @@ class Twins:
                 f"with these lifts and 95% intervals: {_listed(shown)}.",
                 *rest,
             ]
-        if self.pooled.better(self._alpha):
+        if self._shows(self.pooled):
             return "passed", [
                 "The model uses where things are, though no one skill is shown by itself.",
                 *rest,
@@ -185,8 +194,7 @@ class Twins:
             fields["source"], f"the scenes of {fields['source']}"
         )
         given = "" if input_of(self.report) == EXTERNAL else f", given as {input_of(self.report)}"
-        if options.get("viewer") == "relative" or options.get("relations"):
-            given += " with relations or directions ready-made"
+        given += " with the graph" * bool(options.get("graph"))
         found = f"{lift.value:+.1f}{span(self.pooled)}"
         return f"Over {lift.n:,} pairs of twins in {source}{given}, its lift is {found}."
 
