@@ -99,11 +99,7 @@ class _Reader:
         else:
             inputs = open_inputs(given)
             if not (logs := [run.first for run in current(inputs)]):
-                evaluation, run = (
-                    self._plain_twins(inputs, role)
-                    if role in ON_TWINS
-                    else read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
-                )
+                evaluation, run = self._plain(inputs, role)
                 warn_once(*run.notes)
                 return {name: evaluation.score(run)}
         runs = defaultdict(list)
@@ -121,6 +117,20 @@ class _Reader:
             for kind, shards in runs.items()
         }
 
+    def _plain(self, inputs: Sequence[Input], role: str | None) -> tuple[Evaluation, Run]:
+        try:
+            if role in ON_TWINS:
+                return self._plain_twins(inputs, role)
+            return read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
+        except SpatialEvalsError as error:
+            if "--export" in str(error):
+                command = f"score {TWINS if role in ON_TWINS else self.benchmark} {inputs[0].path}"
+                error.args = (
+                    f"{error} Only `score` has --export: run `spatial-evals {command} --export FILE -o RESULT`, "
+                    "and give the audit that result.",
+                )
+            raise
+
     def _plain_twins(self, inputs: Sequence[Input], role: str | None) -> tuple[Evaluation, Run]:
         """An id holds a hash of its pair, so replies fit one source at most."""
         reading = {name: self.options[name] for name in READING if name in self.options}
@@ -135,7 +145,8 @@ class _Reader:
                 return read_run(TWINS, inputs, scenes | given)
             except SpatialEvalsError as error:
                 errors.append(error)
-        raise errors[0]
+        # An export's lines name their source, so a wrong guess at it is not what is amiss.
+        raise next((error for error in errors if "exported with the source" not in str(error)), errors[0])
 
     def _plain_options(self, role: str) -> dict[str, Any]:
         context = EXTERNAL if role == ANY_PICTURES else self.options.get("context", EXTERNAL)
@@ -193,6 +204,11 @@ def _in_role(report: Report, role: str, label: str, data_dir: str | None) -> Rep
 # Asking and weighing.
 
 _DEFAULT_RENDERED = ("bev", "multiview")
+_HINTS = {
+    BLIND: " A blind request has no scene, points or pose, and the model must still reply.",
+    TWINS: " Twins are new questions about new scenes, so the model must take both from the request, and look "
+    "up no id. To leave them out, give --pairs 0, or pairs=0 in Python.",
+}
 
 
 @own_warnings()
@@ -352,7 +368,6 @@ class Auditor:
 
 def _breakdown(role: str, error: Exception) -> str:
     cause = f"{type(error).__name__}: {' '.join(str(error).split()):.300}".rstrip(".")
-    hint = " A blind request has no scene, points or pose, and the model must still reply." * (role == BLIND)
-    hint += " Twins are new questions about new scenes. pairs=0 leaves them out." * (role == TWINS)
+    hint = _HINTS.get(role, "")
     warn_once(text := f"In the {role} run, calls failed, so it has no score. It stopped at {cause}.{hint}")
     return text

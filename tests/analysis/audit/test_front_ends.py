@@ -120,6 +120,17 @@ def test_replies_to_exported_twins_decide(source, is_bare, blocks, run, tmp_path
     assert ("generated rooms" in found["conclusion"]) == (source == "rooms")
 
 
+def test_the_advice_for_a_part_of_an_export_can_be_followed(blocks, run, tmp_path):
+    evaluate(blocks(scenes=3), reader).save(true := tmp_path / "true.json")
+    run("export", "twins", "--pairs", 8, "-o", export := tmp_path / "export.jsonl")
+    rows = [json.loads(line) | {"prediction": "left"} for line in export.read_text().splitlines()]
+    write_lines(replies := tmp_path / "replies.jsonl", rows[:8])
+    refused = run("audit", "blocks", true, "--twins", replies).stderr
+    assert "answer 8 of 16 items" in refused and f"score twins {replies} --export FILE -o RESULT" in refused
+    run("score", "twins", replies, "--export", export, "-o", result := tmp_path / "result.json")
+    assert run("audit", "blocks", true, "--twins", result, "--json").json["twin_lift"]["n"] == 4
+
+
 def test_a_run_cannot_take_a_role_that_it_did_not_have(blocks):
     true, turned = evaluate(blocks(scenes=3), reader), evaluate("blocks", reader, control="turned")
     for wrong, message in ((true, "on the true scenes"), (turned, "as a turned run")):
@@ -137,6 +148,8 @@ def test_failed_calls_that_cost_the_verdict_fail_the_command(blocks, run, tmp_pa
     assert outcome.status == 2 and "In the twins run, calls failed" in outcome.stderr
     found = json.loads(outcome.stdout)
     assert found["uses_geometry"] is None and "twins" not in found["runs"]
+    assert "--pairs 0" in outcome.stderr and "--export" not in outcome.stderr
+    assert run("audit", "blocks", "--model", f"{file}:model", "--log-dir", tmp_path, "--pairs", 0).status == 0
     assert run("audit", "blocks", *flags, "--keep-going").status == 0
     assert run("audit", "blocks", *(tmp_path / "runs").glob("*.json")).status == 0
 
