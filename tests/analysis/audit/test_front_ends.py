@@ -87,6 +87,12 @@ def test_saved_runs_give_the_same_audit(blocks, run, tmp_path):
     assert json.loads(json.dumps(found.to_dict())) == found.to_dict()
 
 
+def test_saved_runs_keep_the_viewer_that_was_audited(blocks, tmp_path):
+    found = audit(blocks(scenes=6), reader, viewer="relative", pairs=8)
+    again = audit("blocks", results=sorted(found.save(tmp_path / "runs")))
+    assert findings(again.to_dict()) == findings(found.to_dict()) and "pose" in again.scores
+
+
 def test_plain_predictions_take_the_role_of_their_flag(blocks, run, tmp_path):
     found, files = audit(blocks(), reader, pairs=48), {}
     for role, report in found.reports.items():

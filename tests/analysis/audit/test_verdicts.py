@@ -215,6 +215,20 @@ def test_runs_that_differ_in_more_than_the_scene_give_no_figure_or_verdict(block
         assert audit("blocks", results=[true, unlike]).ladder[2].status == "withheld"
 
 
+@pytest.mark.parametrize(
+    ("own", "control"),
+    [({"cot": True}, {"context": "blind"}), ({"viewer": "relative"}, {"control": "swapped"})],
+)
+def test_a_gain_from_another_prompt_is_no_use_of_the_scene(own, control, blocks):
+    answers = {item.id: item.references[0] for item in Evaluation(blocks()).items}
+    true = evaluate("blocks", lambda request: answers[request.id], name="model", **own)
+    other = evaluate("blocks", lambda request: "up", name="model", **control)
+    found = audit("blocks", results=[true, other])
+    assert (found.uses_scene, found.ladder[1].status) == (None, "withheld")
+    alike = evaluate("blocks", lambda request: "up", name="model", **own, **control)
+    assert audit("blocks", results=[true, alike]).uses_scene
+
+
 def test_of_finished_inputs_the_ladder_is_about_that_of_the_twins(blocks):
     pictures = {"context": "bev", "size": 64, "name": "model"}
     graph = evaluate(blocks(scenes=1), twin_models.prior, name="model")

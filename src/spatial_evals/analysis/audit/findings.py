@@ -28,7 +28,7 @@ from spatial_evals.analysis.audit.roles import (
     TWINS_TURNED,
 )
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Rung, floor_rung, objects_rung
-from spatial_evals.analysis.audit.runs import Runs, both, confounded, mismatches
+from spatial_evals.analysis.audit.runs import Runs, both, confounded, mismatches, other_model
 from spatial_evals.analysis.audit.twins import SkillLift, Twins
 from spatial_evals.analysis.comparison import Comparison
 from spatial_evals.analysis.result import Result
@@ -299,7 +299,7 @@ def _unlike(true: Report, twins: Report) -> list[Change]:
     graphs = bool(true.options.get("graph")), bool(twins.options.get("graph"))  # beside pictures
     shown = [] if EXTERNAL in inputs else [Change("context", inputs), Change("graph", graphs)]
     changes = [change for change in shown if change.values[0] != change.values[1]]
-    return changes + [Change(*pair) for pair in true.identity.differences(twins.identity).items()]
+    return changes + other_model(true, twins)
 
 
 def _aligned(
@@ -385,7 +385,7 @@ def _controls_for(own: Result, group: Mapping[str, Report], results: Mapping[str
     for label, other in group.items():
         role = roles.control_of(other) or ""
         alike = roles.input_of(other) == roles.input_of(own.report) and not mismatches(own, results[label])
-        is_its_blind = role == BLIND and not own.report.identity.differences(other.identity)
+        is_its_blind = role == BLIND and not other_model(own.report, other)
         if is_its_blind or (role in roles.CONTROLS and alike):
             found[role].append(label)
     for role, labels in found.items():

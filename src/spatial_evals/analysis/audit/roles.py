@@ -56,14 +56,21 @@ def assign_roles(benchmark: str, reports: Mapping[str, Report], taken: Mapping[s
     """Each role's label, going by contexts and controls. ``taken`` holds the roles that flags gave."""
     roles = dict(taken)
     unassigned = [label for label in reports if label not in roles.values()]
-    for label in sorted(unassigned, key=lambda label: reports[label].options.get("viewer") == RELATIVE):
+    # Of the graph's two viewers, the scene run is the one that its controls share.
+    controls = [report for report in reports.values() if report.benchmark == benchmark and control_of(report)]
+    shared = next(filter(None, map(_viewer, controls)), POSE)
+    for label in sorted(unassigned, key=lambda label: _viewer(reports[label]) not in (shared, None)):
         report = reports[label]
         role = control_of(report) or role_of_input(input_of(report))
         role = role if report.benchmark == benchmark else role_on_twins(report)
         if role not in (*CONTROLS, *INPUTS, *ON_TWINS):
             raise InputError(f"{label} has the control {role}, which is no part of the audit. Use `compare`.")
-        if role == SCENE and role in roles and _viewers(reports[roles[role]], report) == [POSE, RELATIVE]:
-            role = RELATIVE
+        if (
+            role == SCENE
+            and role in roles
+            and {_viewer(reports[roles[role]]), _viewer(report)} == {POSE, RELATIVE}
+        ):
+            role = str(_viewer(report))
         if roles.setdefault(role, label) != label:
             raise InputError(
                 f"{roles[role]} and {label} would both be the {role} run. Give one, or say which is a "
@@ -72,8 +79,8 @@ def assign_roles(benchmark: str, reports: Mapping[str, Report], taken: Mapping[s
     return roles
 
 
-def _viewers(*reports: Report) -> list[str | None]:
-    return [r.options.get("viewer", POSE) if r.options["context"] == GRAPH else None for r in reports]
+def _viewer(report: Report) -> str | None:
+    return report.options.get("viewer", POSE) if input_of(report) == GRAPH else None
 
 
 def main_role(reports: Mapping[str, Report], context: str | None = None) -> str:

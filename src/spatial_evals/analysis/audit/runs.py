@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, PRIOR
+from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, PRIOR, SWAPPED, input_of
 from spatial_evals.analysis.comparison import contrast, obstacles
 from spatial_evals.analysis.result import Result
 from spatial_evals.errors import SpatialEvalsError
@@ -24,6 +24,7 @@ from spatial_evals.scorers.resampling import Estimate
 MOST_LOST = 0.05  # of a run's items; up to this share they are left out of each comparison
 MISSABLE = 10.0  # points; "no evidence" needs a test that would have shown a gain of this size
 FEWEST_ITEMS = 30  # among fewer, an effect on a tenth of all items too often leaves no trace
+_WORDING = ("wording", "shots", "likelihood")  # the parts of a recipe that no context decides
 LOST = {  # not the model's answers, so they say nothing of it
     "failed": ("failed", "Ask them again"),
     "missing": ("have no prediction", "Add them, or use --partial"),
@@ -155,17 +156,25 @@ class Runs:
     def _unlike_main(self, role: str) -> str | None:
         """Any second difference between the runs would be taken for the control's effect."""
         main, other = self.results[self.main], self.results[role]
-        if role in ALTERED:
-            changes = mismatches(main, other)
-        elif role == PRIOR:  # another model, which is scored for the purpose
-            changes = []
-        else:  # a run without the scene also lacks whatever came with it, such as candidates
+        if role == PRIOR:  # another model, which is scored for the purpose
+            return None
+        changes = mismatches(main, other)
+        if (
+            role not in ALTERED
+        ):  # a run without the scene also lacks whatever came with it, such as candidates
+            is_alike = role == SWAPPED and input_of(main.report) == input_of(other.report)
+            asking = (*_WORDING, "context", "objects", "prompt") if is_alike else _WORDING
             found = obstacles(main, other, self.metric.name)
-            changes = [c for c in found if c.side == "scoring" or c.name in ("benchmark", "data")]
-            changes += [
-                Change(*pair) for pair in main.report.identity.differences(other.report.identity).items()
+            changes = [
+                *(c for c in found if c.side == "scoring" or c.name in ("benchmark", "data")),
+                *other_model(main.report, other.report),
+                *(c for c in changes if c.name in asking),
             ]
         return confounded(self.main, role, changes)
+
+
+def other_model(first: Report, second: Report) -> list[Change]:
+    return [Change(*pair) for pair in first.identity.differences(second.identity).items()]
 
 
 def confounded(first: str, second: str, changes: Sequence[Change]) -> str | None:
@@ -198,9 +207,8 @@ def mismatches(first: Result, second: Result) -> list[Change]:
         c for c in first.recipe.differences(second.recipe) if c.name != "control" and c.side != "selection"
     ]
     if EXTERNAL in (result.report.options["context"] for result in (first, second)):
-        changes = [
-            c for c in changes if c.name in ("data", "protocol", "extract", "reader")
-        ]  # only these are known
+        known = ("data", "protocol", "extract", "reader")
+        changes = [c for c in changes if c.name in known]
     return changes + [c for c in model_differences(first.report, second.report) if c.name != "seed"]
 
 
