@@ -5,7 +5,7 @@ import pytest
 from spatial_evals import Evaluation
 from spatial_evals.analysis.audit import floor
 from spatial_evals.analysis.audit.floor import blind_floor
-from spatial_evals.errors import OptionError
+from spatial_evals.errors import MissingDataError, OptionError
 from spatial_evals.plugins.baselines.fitted import LearnedBaseline
 from spatial_evals.records import Item, Question
 from spatial_evals.runs.blind_models import Classifier
@@ -48,22 +48,24 @@ def test_a_split_too_small_for_a_classifier_leaves_the_prior_as_the_floor(monkey
     with pytest.raises(OptionError, match="larger split"):
         Classifier(few)
     monkeypatch.setattr(floor, "items_like", lambda *_: few)
-    found = blind_floor(Evaluation("rooms"))
-    assert (found.model, {reply.content for reply in found.replies}) == ("spatial/prior", {"so"})
+    run = Evaluation("rooms")
+    name, replies = blind_floor(run, run.items)
+    assert (name, {reply.content for reply in replies}) == ("spatial/prior, fitted on train", {"so"})
 
 
 def test_the_floor_is_the_model_of_the_hosts_fitted_on_the_other_split():
     run = Evaluation("rooms", shard="0/20")
-    found, model = blind_floor(run), LearnedBaseline("rooms")
-    assert found.label == "spatial/learned, fitted on train"
-    assert {reply.id: reply.content for reply in found.replies} == {
+    (name, replies), model = blind_floor(run, run.items), LearnedBaseline("rooms")
+    assert name == "spatial/learned, fitted on train"
+    assert {reply.id: reply.content for reply in replies} == {
         item.id: model(run.prompt(item).full_text) for item in run.items
     }
-    assert blind_floor(Evaluation("rooms", split="train"), []).split == "test"
+    assert blind_floor(Evaluation("rooms", split="train"), [])[0].endswith("fitted on test")
 
 
 def test_there_is_no_floor_without_another_split():
-    assert blind_floor(Evaluation("sqa3d")) is None
+    with pytest.raises(MissingDataError, match="no other split"):
+        blind_floor(Evaluation("sqa3d"), [])
 
 
 @pytest.mark.parametrize(("before", "asked"), [([], 40), (["Question: Is this another task?"], 200)])
@@ -75,6 +77,6 @@ def test_the_model_refuses_the_split_it_was_fitted_on(before, asked):
 
 def test_fitted_on_val_it_gets_36_on_sqa3d(reference_data):
     run = Evaluation("sqa3d", context="blind", data_dir=reference_data)
-    found = blind_floor(run)
-    right = [reply.content in run.items_by_id[reply.id].references for reply in found.replies]
-    assert found.split == "val" and len(right) == 3519 and sum(right) >= 0.36 * len(right)
+    name, replies = blind_floor(run, run.items)
+    right = [reply.content in run.items_by_id[reply.id].references for reply in replies]
+    assert name.endswith("fitted on val") and len(right) == 3519 and sum(right) >= 0.36 * len(right)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import MissingDataError, OptionError
@@ -14,37 +14,21 @@ from spatial_evals.report import Report
 from spatial_evals.runs.blind_models import Classifier, Prior, candidate_splits, items_like, other_split
 
 
-@dataclass(frozen=True, slots=True)
-class Floor:
-    """A blind model's replies, with the model's name and the split that it was fitted on."""
-
-    model: str
-    split: str
-    replies: tuple[Reply, ...]
-
-    @property
-    def label(self) -> str:
-        """Which floor this is, for a table."""
-        return f"{self.model}, fitted on {self.split}"
-
-
-def blind_floor(evaluation: Evaluation, items: Sequence[Item] | None = None) -> Floor | None:
-    """The floor on these items, by default the evaluation's. None if no other split is on disk.
-
-    It is ``spatial/learned``, or ``spatial/prior`` where the other split is too small for a classifier.
-    """
-    split = other_split(evaluation)
-    if split is None:
-        return None
-    examples = items_like(evaluation, split)
-    asked = [item.question for item in (evaluation.items if items is None else items)]
+def blind_floor(evaluation: Evaluation, items: Sequence[Item]) -> tuple[str, list[Reply]]:
+    """The name and replies of ``spatial/learned``, or of ``spatial/prior`` where the split is too small."""
+    if (split := other_split(evaluation)) is None:
+        raise MissingDataError(
+            "The data folder has no other split to fit one on. "
+            f"Run `spatial-evals fetch {evaluation.entry.name} --split {candidate_splits(evaluation)[0]}`."
+        )
+    examples, asked = items_like(evaluation, split), [item.question for item in items]
     try:
         model = "spatial/learned"
         answers = Classifier(examples).answers([q.situation for q in asked], [q.text for q in asked])
     except OptionError:
         model, prior = "spatial/prior", Prior(examples)
         answers = [prior.answer(question.text) for question in asked]
-    return Floor(model, split, tuple(Reply(q.id, answer) for q, answer in zip(asked, answers, strict=True)))
+    return f"{model}, fitted on {split}", [Reply(q.id, text) for q, text in zip(asked, answers, strict=True)]
 
 
 def floor_report(like: Report, ids: Collection[str], stored: Evaluation) -> Report:
@@ -56,16 +40,11 @@ def floor_report(like: Report, ids: Collection[str], stored: Evaluation) -> Repo
     options = {n: v for n, v in stored.options.items() if n in kept or stored.shapes(n) is Shapes.ALL}
     with without_downloads():
         evaluation = Evaluation(like.benchmark, **options, context=EXTERNAL)
-        if not (splits := candidate_splits(evaluation)):
+        if not candidate_splits(evaluation):
             raise MissingDataError(
                 f"{like.benchmark} has no other split with answers in words to fit one on."
             )
         if evaluation.fixed_fields["data"] != like.signature_fields.get("data"):
             raise MissingDataError("The data folder holds other files than the model was scored against.")
-        floor = blind_floor(evaluation, [item for item in evaluation.items if item.id in ids])
-        if floor is None:
-            raise MissingDataError(
-                "The data folder has no other split to fit one on. "
-                f"Run `spatial-evals fetch {like.benchmark} --split {splits[0]}`."
-            )
-        return replace(evaluation.report(floor.replies, partial=True), model=floor.label)
+        model, replies = blind_floor(evaluation, [item for item in evaluation.items if item.id in ids])
+        return replace(evaluation.report(replies, partial=True), model=model)
