@@ -11,17 +11,7 @@ from typing import Any
 
 from spatial_evals.analysis.audit import roles
 from spatial_evals.analysis.audit.findings import Audit, findings
-from spatial_evals.analysis.audit.roles import (
-    ALTERED,
-    ANY_PICTURES,
-    BLIND,
-    ON_TWINS,
-    SCENE,
-    SWAPPED,
-    TURNED,
-    TWINS,
-    TWINS_TURNED,
-)
+from spatial_evals.analysis.audit.roles import ALTERED, BLIND, ON_TWINS, SCENE, TURNED, TWINS, TWINS_TURNED
 from spatial_evals.auditing.plan import AuditPlan, make_plan, options_for
 from spatial_evals.auditing.twins import shared_options, source_of, split_options
 from spatial_evals.errors import (
@@ -81,16 +71,13 @@ def read_finished(
 
 class _Reader:
     def __init__(self, benchmark: str, options: Mapping[str, Any], for_twins: Mapping[str, Any], asks: bool):
-        self.benchmark, self.options, self.for_twins = benchmark, options, for_twins
-        self.entry = load_catalogue().entry(benchmark)
-        self.reading = Reading(**{name: options[name] for name in READING if name in options})
+        self.benchmark, self.entry, self.for_twins = benchmark, load_catalogue().entry(benchmark), for_twins
+        self.reading = {name: value for name, value in options.items() if name in READING}
+        self.options = {name: value for name, value in options.items() if name not in READING}
         shapes = Evaluation(benchmark).shapes
         # Each stored run has its own context, and the option only says which of them is audited.
-        self.flags = {
-            name: value
-            for name, value in options.items()
-            if name not in (*READING, "context") and not (asks and Shapes.PROMPT in shapes(name))
-        }
+        kept = [n for n in self.options if n != "context" and not (asks and Shapes.PROMPT in shapes(n))]
+        self.flags = {name: options[name] for name in kept}
 
     def reports(self, given: Any, name: str, role: str | None) -> dict[str, Report]:
         """By label, each run in a file, a folder or a Python value."""
@@ -99,17 +86,10 @@ class _Reader:
         else:
             inputs = open_inputs(given)
             if not (logs := [run.first for run in current(inputs)]):
-                evaluation, run = self._plain(inputs, role)
-                warn_once(*run.notes)
-                return {name: evaluation.score(run)}
-        runs = defaultdict(list)
-        twins = [
-            log for log in logs if log.benchmark == TWINS != self.benchmark and role in (None, *ON_TWINS)
-        ]
-        others = [log for log in logs if log.benchmark == self.benchmark and role not in ON_TWINS]
-        for log in twins + others or logs_for(
-            logs, Path(name), TWINS if role in ON_TWINS else self.benchmark
-        ):
+                return {name: self._plain(inputs, role)}
+        runs, own = defaultdict(list), TWINS if role in ON_TWINS else self.benchmark
+        wanted = [log for log in logs if log.benchmark == own or (log.benchmark == TWINS and not role)]
+        for log in wanted or logs_for(logs, Path(name), own):
             kind = (log.benchmark, *(log.options.get(option) for option in ("context", "control", "viewer")))
             runs[" ".join(str(part) for part in kind if part not in (None, NO_CONTROL))].append(log)
         return {
@@ -117,52 +97,44 @@ class _Reader:
             for kind, shards in runs.items()
         }
 
-    def _plain(self, inputs: Sequence[Input], role: str | None) -> tuple[Evaluation, Run]:
-        try:
-            if role in ON_TWINS:
-                return self._plain_twins(inputs, role)
-            return read_run(self.benchmark, inputs, self._plain_options(role or SCENE))
-        except SpatialEvalsError as error:
-            if "--export" in str(error):
-                command = f"score {TWINS if role in ON_TWINS else self.benchmark} {inputs[0].path}"
-                error.args = (
-                    f"{error} Only `score` has --export: run `spatial-evals {command} --export FILE -o RESULT`, "
-                    "and give the audit that result.",
-                )
-            raise
-
-    def _plain_twins(self, inputs: Sequence[Input], role: str | None) -> tuple[Evaluation, Run]:
-        """An id holds a hash of its pair, so replies fit one source at most."""
-        reading = {name: self.options[name] for name in READING if name in self.options}
-        true = Evaluation(
-            self.benchmark, **{n: v for n, v in self._plain_options(SCENE).items() if n not in READING}
-        )
-        given = {n: v for n, v in shared_options(true).items() if n in self.options} | reading
-        given |= {**self.for_twins, **({"control": TURNED} if role == TWINS_TURNED else {})}
-        own, errors = {"source": source_of(true)}, []
-        for scenes in (own, own | {"subset": PRESENT}, {}, {"source": "scannet"}):
+    def _plain(self, inputs: Sequence[Input], role: str | None) -> Report:
+        name, errors = TWINS if role in ON_TWINS else self.benchmark, []
+        for options in self._twins_options(role) if role in ON_TWINS else [self._plain_options(role)]:
             try:
-                return read_run(TWINS, inputs, scenes | given)
+                evaluation, run = read_run(name, inputs, options | self.reading)
             except SpatialEvalsError as error:
                 errors.append(error)
+            else:
+                warn_once(*run.notes)
+                return evaluation.score(run)
         # An export's lines name their source, so a wrong guess at it is not what is amiss.
-        raise next((error for error in errors if "exported with the source" not in str(error)), errors[0])
+        cause = next((error for error in errors if "exported with the source" not in str(error)), errors[0])
+        if "--export" in str(cause):
+            command = f"spatial-evals score {name} {inputs[0].path} --export FILE -o RESULT"
+            cause.args = (f"{cause} Only `score` has --export: run `{command}`, and audit that result.",)
+        raise cause
 
-    def _plain_options(self, role: str) -> dict[str, Any]:
-        context = EXTERNAL if role == ANY_PICTURES else self.options.get("context", EXTERNAL)
+    def _twins_options(self, role: str | None) -> list[dict[str, Any]]:
+        """For each source that they may have. An id holds a hash of its pair, so replies fit one at most."""
+        true = Evaluation(self.benchmark, **self._plain_options(SCENE))
+        given = {n: v for n, v in shared_options(true).items() if n in self.options}
+        given |= {**self.for_twins, **({"control": TURNED} if role == TWINS_TURNED else {})}
+        own = {"source": source_of(true)}
+        return [scenes | given for scenes in (own, own | {"subset": PRESENT}, {}, {"source": "scannet"})]
+
+    def _plain_options(self, role: str | None) -> dict[str, Any]:
+        context = EXTERNAL if role == roles.ANY_PICTURES else self.options.get("context", EXTERNAL)
         if role == BLIND:
             context = BLIND if BLIND in self.entry.contexts else EXTERNAL
-        controlled = role in ALTERED or (role == SWAPPED and self.entry.scene_sources)
+        controlled = role in ALTERED or (role == roles.SWAPPED and self.entry.scene_sources)
         return options_for(self.benchmark, self.options, context) | ({"control": role} if controlled else {})
 
     def _report(self, shards: Sequence[Log]) -> Report:
         flags = options_for(self.benchmark, self.flags, shards[0].options["context"])
         if shards[0].benchmark != self.benchmark:
             flags = {name: flags[name] for name in flags.keys() & _FOR_STORED_TWINS}
-        reading = Reading(
-            self.reading.partial, skip_damaged=self.reading.skip_damaged, epoch=self.reading.epoch
-        )
-        return report_of(shards, reading, flags)
+        reading = {n: v for n, v in self.reading.items() if n in ("partial", "skip_damaged", "epoch")}
+        return report_of(shards, Reading(**reading), flags)
 
 
 def _meant(found: Mapping[str, Report], role: str, name: str) -> str:
@@ -190,15 +162,8 @@ def _in_role(report: Report, role: str, label: str, data_dir: str | None) -> Rep
         )
     evaluation = evaluation_of(report.benchmark, report.options, data_dir=data_dir, control=role)
     predictions = [item.prediction for item in report.items]
-    return evaluation.score(
-        Run(
-            evaluation.options,
-            [p.id for p in predictions],
-            predictions,
-            report.model,
-            identity=report.identity,
-        )
-    )
+    ids = [prediction.id for prediction in predictions]
+    return evaluation.score(Run(evaluation.options, ids, predictions, report.model, identity=report.identity))
 
 
 # Asking and weighing.
@@ -206,8 +171,8 @@ def _in_role(report: Report, role: str, label: str, data_dir: str | None) -> Rep
 _DEFAULT_RENDERED = ("bev", "multiview")
 _HINTS = {
     BLIND: " A blind request has no scene, points or pose, and the model must still reply.",
-    TWINS: " Twins are new questions about new scenes, so the model must take both from the request, and look "
-    "up no id. To leave them out, give --pairs 0, or pairs=0 in Python.",
+    TWINS: " Twins are new questions about new scenes, so the model must take both from the request, and "
+    "look up no id. To leave them out, give --pairs 0, or pairs=0 in Python.",
 }
 
 
@@ -308,29 +273,23 @@ class Auditor:
             raise OptionError("Give --model to run an audit, or finished results to audit.")
         if self.model is None and self.budget:
             raise OptionError("--budget limits the requests to a model. Give --model, or leave it out.")
-        if control := self.options.get("control"):
+        control = self.options.get("control")
+        if control or (control := self.options.get("context")) in roles.CONTROLS:
             raise OptionError(
                 f"The audit runs {control} as a control itself. Leave out --control, and give --context "
                 "only the input to be tested."
             )
-        if (context := self.options.get("context")) in roles.CONTROLS:
-            raise OptionError(
-                f"The audit runs {context} as a control. "
-                "Give --context the input to be tested, or leave it out."
-            )
 
     def run(self) -> Audit:
         """Ask what is planned and not yet answered, and weigh all the runs."""
-        reports, labels, skipped = dict(self._reports), dict(self._labels), dict(self.plan.skipped)
+        reports, labels = dict(self._reports), dict(self._labels)
         data_dir, runs = self.options.get("data_dir"), self.plan.runs
         if isinstance(self.model, Launch):
             logs = run_in_host([run.alone() for run in runs.values()], replace(self.model, limit=None))
             keep_going = any(run.evaluation.settings.keep_going for run in runs.values()) or None
             for role, log in zip(runs, logs, strict=True):
-                labels[role], reports[role] = (
-                    str(log),
-                    load_report(log, data_dir=data_dir, keep_going=keep_going),
-                )
+                reports[role] = load_report(log, data_dir=data_dir, keep_going=keep_going)
+                labels[role] = str(log)
         elif self.model and runs:
             for role, report in self._ask_python(self.model).items():
                 labels[role], reports[role] = str(report.model), report
@@ -341,7 +300,7 @@ class Auditor:
             metric=self.metric,
             intersect=self.intersect or self.budget is not None,
             data_dir=data_dir,
-            skipped=skipped | self.broken,
+            skipped=self.plan.skipped,
             broken=self.broken,
         )
 
@@ -353,11 +312,8 @@ class Auditor:
                     found[role] = job.score()
                 except Exception as error:
                     # A model may be unable to run without a true scene. The other rungs stand.
-                    if (
-                        role in (*roles.CONTROLS, *ON_TWINS)
-                        and found
-                        and (isinstance(error, ServiceError) or error is job.first_error)
-                    ):
+                    is_the_models = isinstance(error, ServiceError) or error is job.first_error
+                    if is_the_models and found and role in (*roles.CONTROLS, *ON_TWINS):
                         self.broken[role] = _breakdown(role, job.first_error or error)
                     elif isinstance(model.function, ModelFile) and not isinstance(error, SpatialEvalsError):
                         raise model.function.blame(error) from error

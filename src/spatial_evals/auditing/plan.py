@@ -10,19 +10,7 @@ from typing import Any
 
 from spatial_evals.analysis.audit import roles
 from spatial_evals.analysis.audit.mirror import NO_ITEMS
-from spatial_evals.analysis.audit.roles import (
-    ALTERED,
-    BLIND,
-    GRAPH,
-    MIRRORED,
-    POSE,
-    RELATIVE,
-    SCRAMBLED,
-    SWAPPED,
-    TURNED,
-    TWINS,
-    TWINS_TURNED,
-)
+from spatial_evals.analysis.audit.roles import ALTERED, BLIND, MIRRORED, SCRAMBLED, TURNED, TWINS, VIEWERS
 from spatial_evals.auditing.twins import twins_of
 from spatial_evals.errors import ControlError, InputError, MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
@@ -59,7 +47,7 @@ def spend(
     """
     if sum(map(len, askable.values())) <= budget:
         return {role: set(ids) for role, ids in askable.items()}
-    chosen: dict[str, set[str]] = {role: set() for role in askable if role not in (POSE, RELATIVE)}
+    chosen: dict[str, set[str]] = {role: set() for role in askable if role not in VIEWERS}
 
     def cost(unit: Sequence[str], roles: Iterable[str]) -> list[tuple[str, str]]:
         wanted = [(role, key) for role in roles if role in chosen for key in unit if key in askable[role]]
@@ -186,36 +174,45 @@ def make_plan(
     else:
         skipped[BLIND] = f"{benchmark} cannot be asked without its scene."
     items = _shared_items(true, alike, finished if budget else {})[:limit]
-    if context == GRAPH and (viewer := _other_viewer(true, items)):
+    if context == roles.GRAPH and (viewer := _other_viewer(true, items)):
         alike[viewer] = evaluation(context, viewer=viewer)
 
+    def require_same_context() -> None:
+        if main in finished and roles.input_of(finished[main]) != context:
+            raise ControlError(f"The finished run did not show its scenes as {context}.")
+
     runs = {role: _among(run, items) for role, run in alike.items()}
-    for role in (SWAPPED, *ALTERED):
+    for role in (roles.SWAPPED, *ALTERED):
         wanted = [item for item in items if role != MIRRORED or mirror_item(item)]
         try:
-            if role in ALTERED and main in finished and roles.input_of(finished[main]) != context:
-                raise ControlError(f"The finished run did not show its scenes as {context}.")
+            if role in ALTERED:
+                require_same_context()
             changed = evaluation(context, control=role)
             if not wanted or not (run := _among(changed, wanted)).items:
                 raise ControlError(NO_ITEMS if role == MIRRORED else f"No item can be asked {role}.")
             runs[role] = run
         except ControlError as error:
             skipped[role] = str(error)
-    for_twins, has_twins = dict(for_twins or {}), benchmark != TWINS and TWINS not in finished
+
+    for_twins, pairs = dict(for_twins or {}), 0
     wanted_pairs = _whole_number(for_twins.pop("pairs", None))
     try:
-        if has_twins:
-            _try_twins(true, for_twins, wanted_pairs, finished.get(main))
+        if benchmark != TWINS and TWINS not in finished:
+            if wanted_pairs == 0:
+                raise ControlError("No twins were asked for.")
+            require_same_context()
+            trial = twins_of(true, for_twins, pairs=8)  # how many are wanted depends on the other runs
+            trial.check_prompts(trial.items)
+            is_pilot = budget is None and (limit or len(true.selection) < len(true.items_by_id))
+            pairs = wanted_pairs or min(len(items) if is_pilot else _USUAL_PAIRS, _USUAL_PAIRS)
     except (ControlError, MissingDataError) as error:
-        skipped[TWINS], has_twins = str(error), False
-    if runs.keys().isdisjoint(roles.CONTROLS) and not has_twins:
+        skipped[TWINS] = str(error)
+    if runs.keys().isdisjoint(roles.CONTROLS) and not pairs:
         raise OptionError(f"{benchmark} cannot be audited. {' '.join(dict.fromkeys(skipped.values()))}")
 
     order = [role for role in (main, *roles.CONTROLS, *runs) if role in runs and role not in finished]
     runs = {role: runs[role] for role in order}
-    is_pilot = budget is None and (limit or len(true.selection) < len(true.items_by_id))
-    pairs = wanted_pairs or min(len(items) if is_pilot else _USUAL_PAIRS, _USUAL_PAIRS)
-    share = _cost_of(pairs) * has_twins
+    share = _cost_of(pairs)
     if budget and not wanted_pairs:
         share = min(share, round(_FOR_TWINS * budget))
     while True:  # a control that turns out to be refused leaves its share of the budget to the others
@@ -224,22 +221,19 @@ def make_plan(
             break
         skipped |= refused
         runs = {role: run for role, run in runs.items() if role not in refused}
-    skipped |= {
-        role: f"The budget left nothing for a {role} run."
-        for role in runs.keys() - chosen.keys()
-        if role in roles.CONTROLS
-    }
-    if has_twins and budget:
+    unpaid = [role for role in roles.CONTROLS if role in runs and role not in chosen]
+    skipped |= {role: f"The budget left nothing for a {role} run." for role in unpaid}
+    if pairs and budget:
         left = budget - sum(len(run.items) for run in chosen.values())
         pairs = min(pairs, int(left / _cost_of(3) * 3))
         if wanted_pairs and pairs < wanted_pairs:
             raise OptionError(
                 f"A budget of {budget:,} leaves room for {pairs:,} pairs. Ask for fewer, or raise it."
             )
-    if has_twins and pairs:
+        if not pairs:
+            skipped[TWINS] = "The budget left nothing for twins."
+    if pairs:
         chosen |= _twin_runs(true, for_twins, pairs, finished)
-    elif has_twins:
-        skipped[TWINS] = "The budget left nothing for twins."
     return AuditPlan(main, chosen, skipped)
 
 
@@ -253,25 +247,13 @@ def _cost_of(pairs: int) -> int:
     return 2 * (pairs + int(pairs * _TURNED_PAIRS))
 
 
-def _try_twins(
-    true: Evaluation, given: Mapping[str, Any], pairs: int | None, finished: Report | None
-) -> None:
-    """Raise if there are to be none, or none can be made or shown."""
-    if pairs == 0:
-        raise ControlError("No twins were asked for.")
-    if finished and roles.input_of(finished) != true.settings.context:
-        raise ControlError(f"The finished run did not show its scenes as {true.settings.context}.")
-    some = twins_of(true, given, pairs=8)
-    some.check_prompts(some.items)
-
-
 def _twin_runs(
     true: Evaluation, given: Mapping[str, Any], pairs: int, finished: Collection[str]
 ) -> dict[str, Planned]:
     twins = twins_of(true, given, pairs=pairs)
     runs = {TWINS: Planned(twins, twins.items)}
-    if TWINS_TURNED not in finished and (first := twins.items[: _cost_of(pairs) - 2 * pairs]):
-        runs[TWINS_TURNED] = _among(twins_of(true, given, pairs=pairs, control=TURNED), first)
+    if roles.TWINS_TURNED not in finished and (first := twins.items[: _cost_of(pairs) - 2 * pairs]):
+        runs[roles.TWINS_TURNED] = _among(twins_of(true, given, pairs=pairs, control=TURNED), first)
     return runs
 
 
@@ -279,13 +261,9 @@ def _shared_items(
     true: Evaluation, alike: Mapping[str, Evaluation], finished: Mapping[str, Report]
 ) -> list[Item]:
     """Blind can ask items whose scenes are absent. They would cost requests and have nothing to pair with."""
+    whole = [report for role, report in finished.items() if role not in (*ALTERED, *roles.ON_TWINS)]
     ids = [{item.id for item in run.items} for run in alike.values()]
-    ids += [
-        {item.id for item in report.items}
-        for role, report in finished.items()
-        if role not in (*ALTERED, *roles.ON_TWINS)
-    ]
-    shared = set.intersection(*ids)
+    shared = set.intersection(*ids, *({item.id for item in report.items} for report in whole))
     if not (items := [item for item in true.items if item.id in shared]):
         raise InputError("The runs would share no items. Check the seeds, subsets and shards.")
     return items
@@ -300,7 +278,7 @@ def _other_viewer(graph: Evaluation, items: Sequence[Item]) -> str | None:
     graph.scenes.require(item.scene_id for item in items)
     if not any(graph.scenes.pose(item.question) for item in items):
         return None
-    return {POSE: RELATIVE, RELATIVE: POSE}.get(graph.values["viewer"])
+    return {roles.POSE: roles.RELATIVE, roles.RELATIVE: roles.POSE}.get(graph.values["viewer"])
 
 
 def _within(

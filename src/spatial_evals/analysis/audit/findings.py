@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,27 +13,14 @@ import numpy as np
 from spatial_evals.analysis.audit import roles, rungs
 from spatial_evals.analysis.audit.floor import floor_report
 from spatial_evals.analysis.audit.mirror import mirror_lift
-from spatial_evals.analysis.audit.roles import (
-    ALTERED,
-    BLIND,
-    MIRRORED,
-    ON_TWINS,
-    POSE,
-    PRIOR,
-    RELATIVE,
-    SCENE,
-    SWAPPED,
-    TURNED,
-    TWINS,
-    TWINS_TURNED,
-)
+from spatial_evals.analysis.audit.roles import ALTERED, BLIND, MIRRORED, ON_TWINS, PRIOR, SCENE, TWINS
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Rung, floor_rung, objects_rung
 from spatial_evals.analysis.audit.runs import Runs, both, confounded, mismatches, other_model
 from spatial_evals.analysis.audit.twins import SkillLift, Twins
 from spatial_evals.analysis.comparison import Comparison
 from spatial_evals.analysis.result import Result
 from spatial_evals.data.cache import lock
-from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, warn_once
+from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.options import EXTERNAL
 from spatial_evals.recipe import Change, model_differences
 from spatial_evals.report import Report
@@ -184,12 +171,9 @@ class Audit:
 
 def require_unused(folder: Path) -> None:
     """A folder holds one audit. Another's runs would be lost, or pass for this one's."""
-    if taken := [
-        role for role in (*roles.INPUTS, *roles.FLAGGED, POSE, RELATIVE) if (folder / f"{role}.json").exists()
-    ]:
-        raise OptionError(
-            f"{folder} already holds an audit ({taken[0]}.json). Choose another folder, or empty it."
-        )
+    names = [f"{role}.json" for role in (*roles.INPUTS, *roles.FLAGGED, *roles.VIEWERS)]
+    if taken := next((name for name in names if (folder / name).exists()), None):
+        raise OptionError(f"{folder} already holds an audit ({taken}). Choose another folder, or empty it.")
 
 
 def _plain(value: Any) -> Any:
@@ -209,10 +193,11 @@ def findings(
     intersect: bool = False,
     data_dir: Path | str | None = None,
     skipped: Mapping[str, str] | None = None,
-    broken: Collection[str] = (),
+    broken: Mapping[str, str] | None = None,
 ) -> Audit:
     """The audit of the input ``main``. The reports, their labels and the reasons for absence go by role."""
-    reports, labels, skipped = {main: reports[main], **reports}, dict(labels), dict(skipped or {})
+    reports, labels, broken = {main: reports[main], **reports}, dict(labels), broken or {}
+    skipped = {**(skipped or {}), **broken}
     on_twins = {role: reports.pop(role) for role in ON_TWINS if role in reports}
     results = {role: Result(labels[role], report, data_dir) for role, report in reports.items()}
     _warn_of_unfair_controls(results, main)
@@ -228,20 +213,18 @@ def findings(
         del reports[role]
 
     results = {role: results.get(role) or Result(labels[role], reports[role], data_dir) for role in reports}
-    runs = Runs(results, main, first.metrics[name], ids, skipped, broken)
-    if first.report.benchmark == TWINS:
-        plain, turned = reports.get(main), reports.get(TURNED)
-    else:
-        plain, turned = on_twins.get(TWINS), on_twins.get(TWINS_TURNED)
-    twins, geometry, stability = _on_twins(first.report, plain, turned, skipped, broken)
+    runs = Runs(results, main, first.metrics[name], ids, broken)
+    deciding = (main, roles.TURNED) if first.report.benchmark == TWINS else ON_TWINS
+    plain, turned = map((reports | on_twins).get, deciding)
+    twins, geometry, stability = _on_twins(runs, plain, turned, skipped)
     objects, uses_scene = objects_rung(runs, bool(geometry.verdict))
-    ladder = (floor_rung(runs), objects, geometry, stability)
+    ladder = (floor_rung(runs, skipped), objects, geometry, stability)
     # No rung says what is wrong with these runs, so they give no figure.
     unfit = {role: fault for role in ALTERED if role in reports and (fault := runs.fault(role))}
     warn_once(*unfit.values())
     gained = [role for role in (*roles.CONTROLS, PRIOR) if role in reports and role not in (MIRRORED, *unfit)]
     pictures = [role for role in reports if role in roles.INPUTS and role != SCENE and SCENE in reports]
-    viewers = [role if role in reports else SCENE for role in (RELATIVE, POSE)]
+    viewers = [role if role in reports else SCENE for role in roles.VIEWERS]
     has_viewers = len(reports.keys() & viewers) == 2
     return Audit(
         benchmark=first.report.benchmark,
@@ -269,28 +252,24 @@ def findings(
 
 
 def _on_twins(
-    true: Report,
-    plain: Report | None,
-    turned: Report | None,
-    skipped: Mapping[str, str],
-    broken: Collection[str],
+    runs: Runs, plain: Report | None, turned: Report | None, skipped: Mapping[str, str]
 ) -> tuple[Twins | None, Rung, Rung]:
     """The third and the fourth rung."""
 
     def without(rung: str, role: str, fault: str | None = None) -> Rung:
-        if fault := fault or (skipped[role] if role in broken else None):
+        if fault := fault or runs.broken.get(role):
             return Rung(rung, "withheld", f"There is no verdict on {rung}. {fault}")
         reason = skipped.get(role, f"There is no {role} run: see `audit --{role.replace('_', '-')}`.")
         return Rung(rung, "not_tested", f"{rung.capitalize()} was not tested. {reason}")
 
-    fault = confounded("true", TWINS, _unlike(true, plain)) if plain else None
+    fault = confounded("true", TWINS, _unlike(runs.reports[runs.main], plain)) if plain else None
     if plain is None or fault:
         return None, without(GEOMETRY, TWINS, fault), without(STABILITY, TWINS, fault)
     twins = Twins(plain, turned)
     if turned is None:
-        return twins, twins.geometry_rung(), without(STABILITY, TWINS_TURNED)
-    changes = mismatches(Result(TWINS, plain), Result(TWINS_TURNED, turned))
-    return twins, twins.geometry_rung(), twins.stability_rung(confounded(TWINS, TWINS_TURNED, changes))
+        return twins, twins.geometry_rung(), without(STABILITY, roles.TWINS_TURNED)
+    changes = mismatches(Result(TWINS, plain), Result(roles.TWINS_TURNED, turned))
+    return twins, twins.geometry_rung(), twins.stability_rung(confounded(*ON_TWINS, changes))
 
 
 def _unlike(true: Report, twins: Report) -> list[Change]:
@@ -308,13 +287,7 @@ def _aligned(
     """The runs that must have the same items. An altered scene's run is compared on those that it has."""
     own = results[main]
     for role in results.keys() & ALTERED:
-        subjects = [f"{one.report.benchmark} {one.report.options['split']}" for one in (own, results[role])]
-        if subjects[0] != subjects[1] or own.keys.isdisjoint(results[role].keys):
-            raise InputError(
-                f"{own.label} ({main}), on {subjects[0]}, and {results[role].label} ({role}), "
-                f"on {subjects[1]}, "
-                "share no items. Check their splits, seeds, subsets and shards."
-            )
+        Comparison([own, results[role]], intersect=True)  # raises unless they share some
     alike = {role: result for role, result in results.items() if role not in ALTERED}
     if MIRRORED in results and (others := [alike[role].keys for role in alike if role != main]):
         alike[main] = own.on(own.keys - results[MIRRORED].keys.difference(*others))
@@ -325,10 +298,9 @@ def _aligned(
 def _warn_of_unfair_controls(results: Mapping[str, Result], main: str) -> None:
     own = results[main]
     for role, result in results.items():
-        is_alike = role == SWAPPED and roles.input_of(result.report) == roles.input_of(own.report)
         asking = model_differences(own.report, result.report) if role in roles.CONTROLS else []
         for change in mismatches(own, result):
-            if is_alike or change.side == "scoring" or change in asking:
+            if change.side == "scoring" or change in asking:
                 warn_once(f"The {main} and {role} runs also differ in their {change.name}: {both(change)}.")
         if lost := result.report.counts.get("missing", 0) + result.report.counts.get("unparsed", 0):
             warn_once(f"In the {role} run, {lost:,} items have no answer.")
@@ -336,59 +308,50 @@ def _warn_of_unfair_controls(results: Mapping[str, Result], main: str) -> None:
 
 def audits_in(reports: Mapping[str, Report], data_dir: Path | str | None = None) -> list[Audit]:
     """An audit of each run on true scenes for which these results, by their labels, hold a control."""
-    by_model: dict[tuple[Any, ...], dict[str, Report]] = defaultdict(dict)
-    for label, report in sorted(reports.items(), key=lambda pair: pair[1].benchmark == TWINS):
-        by_model[report.benchmark, report.options["split"], report.model][label] = report
+    results = [Result(label, report, data_dir) for label, report in reports.items()]
+    companions = {own.label: _companions(own, results) for own in results if not roles.control_of(own.report)}
+    controls = {label: found.keys() & roles.CONTROLS for label, found in companions.items()}
+    subject = {label: (*_task_and_model(report), roles.input_of(report)) for label, report in reports.items()}
+    # A run that has only the blind control says little beside a whole ladder for the same context.
+    whole = {subject[label] for label in controls if controls[label] - {BLIND}}
     audits: list[Audit] = []
-    results = {label: Result(label, report, data_dir) for label, report in reports.items()}
-    for group in by_model.values():
-        served = {audit.labels.get(TWINS) for audit in audits}  # another benchmark's twins need no audit
-        true = {n: report for n, report in group.items() if not roles.control_of(report) and n not in served}
-        controls = {label: _controls_for(results[label], group, results) for label in true}
-        # A run that has only the blind control says little beside a whole ladder for the same context.
-        whole = {roles.input_of(true[label]) for label in true if controls[label].keys() - {BLIND}}
-        for label, report in true.items():
-            if not controls[label].keys() - ({BLIND} if roles.input_of(report) in whole else set()):
-                continue
-            main = roles.role_of_input(roles.input_of(report))
-            labels = {main: label, **controls[label]}
-            labels |= _twins_for(report, reports)
-            try:
-                by_role = {role: reports[name] for role, name in labels.items()}
-                audits.append(findings(by_role, labels, main, intersect=True, data_dir=data_dir))
-            except SpatialEvalsError as error:
-                warn_once(f"{label} is not audited: {error}")
+    for label in sorted(filter(controls.get, controls), key=lambda label: reports[label].benchmark == TWINS):
+        is_served = any(audit.labels.get(TWINS) == label for audit in audits)  # as another benchmark's twins
+        if is_served or (controls[label] == {BLIND} and subject[label] in whole):
+            continue
+        main = roles.role_of_input(roles.input_of(reports[label]))
+        labels = {main: label, **companions[label]}
+        try:
+            by_role = {role: reports[name] for role, name in labels.items()}
+            audits.append(findings(by_role, labels, main, intersect=True, data_dir=data_dir))
+        except SpatialEvalsError as error:
+            warn_once(f"{label} is not audited: {error}")
     return audits
 
 
-def _twins_for(true: Report, reports: Mapping[str, Report]) -> dict[str, str]:
-    """By role, the label of this model's one best run on twins: without words to copy, and in its own scenes."""
-    found: dict[str, str] = {}
-    for role in ON_TWINS if true.benchmark != TWINS else ():
-        flaws = {
-            label: (
-                roles.has_ready_made(run),
-                run.signature_fields["source"].partition("/")[0] != true.benchmark,
-            )
-            for label, run in reports.items()
-            if (run.benchmark, run.model, roles.role_on_twins(run)) == (TWINS, true.model, role)
-            and not _unlike(true, run)
-        }
-        labels = [label for label in flaws if flaws[label] == min(flaws.values())]
-        found |= {role: labels[0]} if len(labels) == 1 else {}
-    return found
+def _task_and_model(report: Report) -> tuple[str, str, str | None]:
+    return report.benchmark, report.options["split"], report.model
 
 
-def _controls_for(own: Result, group: Mapping[str, Report], results: Mapping[str, Result]) -> dict[str, str]:
-    """By role, the label of the one result that shows this input with that control."""
-    found: dict[str, list[str]] = defaultdict(list)
-    for label, other in group.items():
-        role = roles.control_of(other) or ""
-        alike = roles.input_of(other) == roles.input_of(own.report) and not mismatches(own, results[label])
-        is_its_blind = role == BLIND and not other_model(own.report, other)
-        if is_its_blind or (role in roles.CONTROLS and alike):
-            found[role].append(label)
-    for role, labels in found.items():
+def _companions(own: Result, results: Sequence[Result]) -> dict[str, str]:
+    """By role, the label of the one result that shows this input with that control, or on twins.
+
+    Twins without words to copy come first, and then those in the benchmark's own scenes.
+    """
+    true = own.report
+    flaws: dict[str, dict[str, tuple[bool, ...]]] = defaultdict(dict)  # by role and label
+    for result in results:
+        other, role = result.report, roles.control_of(result.report)
+        if role in roles.CONTROLS and _task_and_model(other) == _task_and_model(true):
+            is_alike = roles.input_of(other) == roles.input_of(true) and not mismatches(own, result)
+            if is_alike or (role == BLIND and not other_model(true, other)):
+                flaws[role][result.label] = ()
+        elif other.benchmark == TWINS != true.benchmark and other.model == true.model:
+            is_elsewhere = other.signature_fields["source"].partition("/")[0] != true.benchmark
+            if (role := roles.role_on_twins(other)) in ON_TWINS and not _unlike(true, other):
+                flaws[role][result.label] = roles.has_ready_made(other), is_elsewhere
+    best = {role: [n for n in found if found[n] == min(found.values())] for role, found in flaws.items()}
+    for role, labels in best.items():
         if len(labels) > 1:
             warn_once(f"{' and '.join(labels)} could each be the {role} run, so the audit uses neither.")
-    return {role: labels[0] for role, labels in found.items() if len(labels) == 1}
+    return {role: labels[0] for role, labels in best.items() if len(labels) == 1}

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from spatial_evals.analysis.audit.roles import MIRRORED
-from spatial_evals.analysis.audit.runs import Runs, lift_of
+from spatial_evals.analysis.audit.runs import Runs, answered, lift_of
+from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.item_scores import by_preference
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scene.handedness import mirror_item
@@ -21,10 +22,13 @@ NO_ITEMS = "No item has the answer left or right and words that stay true in a m
 
 
 def mirror_lift(runs: Runs) -> Difference | None:
-    truth = runs.truth or {}
+    try:
+        truth = runs.results[runs.main].truth()
+    except SpatialEvalsError:  # the data is not on this machine
+        return None
     rows = [
         (truth[one.id], mirrored, one.prediction, other.prediction)
-        for one, other in runs.answered(runs.main, MIRRORED)
+        for one, other in answered(runs.reports[runs.main].items, runs.items(MIRRORED))
         if one.id in truth and (mirrored := mirror_item(truth[one.id]))
     ]
     if not rows:
@@ -38,7 +42,7 @@ def _fits(runs: Runs, items: Sequence[Item], predictions: Sequence[Prediction]) 
     """By the benchmark's own match. A judge's stored verdict holds for one world only."""
     own = {
         metric.name: (scorer, metric)
-        for scorer in runs.evaluation.benchmark.scorers()
+        for scorer in runs.results[runs.main].evaluation.benchmark.scorers()
         for metric in scorer.metrics
         if scorer.standalone and metric.scale and metric.higher_is_better
     }

@@ -16,6 +16,7 @@ ANY_PICTURES = "rendered"
 GRAPH = "graph"
 TWINS, TWINS_TURNED = "twins", "twins_turned"  # the first is the name of their benchmark too
 
+VIEWERS = (RELATIVE, POSE)
 ALTERED = (SCRAMBLED, MIRRORED, TURNED)
 CONTROLS = (BLIND, SWAPPED, *ALTERED)
 INPUTS = (SCENE, *RENDERED, ANY_PICTURES)
@@ -65,11 +66,7 @@ def assign_roles(benchmark: str, reports: Mapping[str, Report], taken: Mapping[s
         role = role if report.benchmark == benchmark else role_on_twins(report)
         if role not in (*CONTROLS, *INPUTS, *ON_TWINS):
             raise InputError(f"{label} has the control {role}, which is no part of the audit. Use `compare`.")
-        if (
-            role == SCENE
-            and role in roles
-            and {_viewer(reports[roles[role]]), _viewer(report)} == {POSE, RELATIVE}
-        ):
+        if role == SCENE and role in roles and {*map(_viewer, (reports[roles[role]], report))} == {*VIEWERS}:
             role = str(_viewer(report))
         if roles.setdefault(role, label) != label:
             raise InputError(

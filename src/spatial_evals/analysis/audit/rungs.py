@@ -7,15 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
-from spatial_evals.analysis.audit.roles import (
-    BLIND,
-    INPUTS,
-    PRIOR,
-    RENDERED,
-    SCENE,
-    SWAPPED,
-    input_of,
-)
+from spatial_evals.analysis.audit.roles import BLIND, INPUTS, PRIOR, RENDERED, SCENE, SWAPPED, input_of
 from spatial_evals.analysis.audit.runs import MISSABLE, Gain, Runs
 from spatial_evals.scorers.differences import ALPHA, Difference
 from spatial_evals.scorers.resampling import Estimate
@@ -96,9 +88,9 @@ def points(gain: Gain, than: str) -> str:
 _THAN = {BLIND: "without a scene", SWAPPED: "with another scene"}
 
 
-def floor_rung(runs: Runs) -> Rung:
+def floor_rung(runs: Runs, skipped: Mapping[str, str]) -> Rung:
     if PRIOR not in runs.reports:
-        return Rung(FLOOR, "not_tested", f"It was not compared with a blind floor. {runs.absence(PRIOR)}")
+        return Rung(FLOOR, "not_tested", f"It was not compared with a blind floor. {skipped[PRIOR]}")
     gain = runs.gain(runs.main, PRIOR)
     evidence = [Evidence.of("gain over the floor", gain.difference)]
     if fault := runs.fault(runs.main):
@@ -122,11 +114,7 @@ def objects_rung(runs: Runs, uses_geometry: bool) -> tuple[Rung, bool | None]:
 
     An input shows use of the scene if it beats each of its controls. More inputs, stricter test.
     """
-    inputs = [role for role in dict.fromkeys([runs.main, *runs.reports]) if role in INPUTS]
-    gains = {
-        role: {control: runs.gain(role, control) for control in _controls(runs, role)} for role in inputs
-    }
-    gains = {role: found for role, found in gains.items() if found}
+    gains = {role: found for role in runs.reports if role in INPUTS and (found := _gains(runs, role))}
     evidence = [
         Evidence.of(f"{'' if role == runs.main else role + ': '}gain over {control}", gain.difference)
         for role, found in gains.items()
@@ -136,23 +124,20 @@ def objects_rung(runs: Runs, uses_geometry: bool) -> tuple[Rung, bool | None]:
     return Rung(OBJECTS, status, sentence, evidence), uses_scene
 
 
-def _controls(runs: Runs, role: str) -> list[str]:
+def _gains(runs: Runs, role: str) -> dict[str, Gain]:
     """Another room's graph is no control for pictures, nor its pictures for a graph."""
     controls = [BLIND] if BLIND in runs.reports else []
     if swapped := runs.reports.get(SWAPPED):
         shown = input_of(swapped)
         if shown == input_of(runs.reports[role]) or (role == SCENE and shown not in RENDERED):
             controls.append(SWAPPED)
-    return controls
+    return {control: runs.gain(role, control) for control in controls}
 
 
 def _weigh(
     runs: Runs, evidence: Mapping[str, Mapping[str, Gain]], uses_geometry: bool
 ) -> tuple[Status, bool | None, str]:
-    controls = [
-        *(role for gains in evidence.values() for role in gains),
-        *(r for r in _THAN if r in runs.broken),
-    ]
+    controls = [c for c in _THAN if c in runs.broken or any(c in gains for gains in evidence.values())]
     if fault := runs.fault(runs.main, *evidence, *controls):
         return "withheld", None, f"There is no verdict on use of the scene. {fault}"
     nothing = "so nothing can be said about use of the scene."
@@ -161,24 +146,15 @@ def _weigh(
     alpha = ALPHA / len(evidence)
     for role, gains in evidence.items():
         if all(gain.better(alpha) for gain in gains.values()):
-            return (
-                "passed",
-                True,
-                f"On the benchmark's own questions it uses the scene: {_describe(runs, role, gains)}.",
-            )
+            found = _describe(runs, role, gains)
+            return "passed", True, f"On the benchmark's own questions it uses the scene: {found}."
     if any(gain.difference.p_value is None for gains in evidence.values() for gain in gains.values()):
         return "too_few", None, f"Too few scenes define {runs.metric.name}, {nothing}"
     for role, gains in evidence.items():
         # With few scenes, or several inputs, chance too often gives intervals that all exclude zero.
         if all(gain.bounds[0] > 0 for gain in gains.values()):
-            return (
-                "too_few",
-                None,
-                (
-                    "The model may use the scene, but it takes more scenes to rule out chance: "
-                    f"{_describe(runs, role, gains)}."
-                ),
-            )
+            claim = "The model may use the scene, but it takes more scenes to rule out chance"
+            return "too_few", None, f"{claim}: {_describe(runs, role, gains)}."
     role, gains = next(iter(evidence.items()))
     unclear = {control: gain for control, gain in gains.items() if not gain.better(alpha)}
     found = _describe(runs, role, unclear)

@@ -5,17 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, PRIOR, SWAPPED, input_of
 from spatial_evals.analysis.comparison import contrast, obstacles
 from spatial_evals.analysis.result import Result
-from spatial_evals.errors import SpatialEvalsError
-from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL
 from spatial_evals.recipe import Change, model_differences
-from spatial_evals.records import Item
 from spatial_evals.report import Report, ScoredItem
 from spatial_evals.scorers.differences import Difference, difference, least_p_value, resampled
 from spatial_evals.scorers.metric import Metric
@@ -30,6 +27,7 @@ LOST = {  # not the model's answers, so they say nothing of it
     "missing": ("have no prediction", "Add them, or use --partial"),
     "truncated": ("were cut off", "Allow the model more tokens"),
 }
+Pair = tuple[ScoredItem, ScoredItem]
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,6 @@ class Gain:
     sign: int = 1  # -1 if lower is better
     unchanged: bool = False  # both runs score the same on every item
 
-    def can_reach(self, alpha: float) -> bool:
-        """Whether there are scenes enough for any outcome to be significant."""
-        return self.difference.p_value is not None and least_p_value(self.scenes) < alpha
-
     def better(self, alpha: float) -> bool:
         return self.difference.beyond_noise(alpha) and self.sign * (self.difference.value or 0) > 0
 
@@ -54,17 +48,16 @@ class Gain:
     def rules_out(self, size: float, alpha: float, fewest_items: int = FEWEST_ITEMS) -> bool:
         """Whether a gain of this many points would have shown."""
         is_small = self.unchanged or self.bounds[1] < size
-        return self.can_reach(alpha) and self.difference.n >= fewest_items and is_small
+        has_scenes_enough = self.difference.p_value is not None and least_p_value(self.scenes) < alpha
+        return has_scenes_enough and self.difference.n >= fewest_items and is_small
 
     @property
     def bounds(self) -> list[float]:
         """The least and the most that the first run may be better by."""
         low, high = self.difference.low, self.difference.high
-        return (
-            [-math.inf, math.inf]
-            if low is None or high is None
-            else sorted([self.sign * low, self.sign * high])
-        )
+        if low is None or high is None:
+            return [-math.inf, math.inf]
+        return sorted([self.sign * low, self.sign * high])
 
 
 def lift_of(lifts: Sequence[float], clusters: Sequence[str]) -> Gain:
@@ -82,76 +75,38 @@ class Runs:
     main: str  # the role of the input that the ladder is about
     metric: Metric
     ids: Collection[str]  # the items of the audit; the main run may have more, for the mirror test
-    skipped: Mapping[str, str] = field(default_factory=dict)  # by role, why there is no such run
-    broken: Collection[str] = ()  # the roles whose runs were made but have no score
-    _gains: dict[tuple[str, str], Gain] = field(default_factory=dict)
+    broken: Mapping[str, str]  # by role, why a run that was made has no score
 
     @cached_property
     def reports(self) -> dict[str, Report]:
         return {role: result.report for role, result in self.results.items()}
 
-    @property
-    def evaluation(self) -> Evaluation:
-        return self.results[self.main].evaluation
-
-    @cached_property
-    def truth(self) -> Mapping[str, Item] | None:
-        """The items that the main run was scored against, if they are on this machine."""
-        try:
-            return self.results[self.main].truth()
-        except SpatialEvalsError:
-            return None
-
-    @cached_property
-    def _items(self) -> dict[str, dict[str, ScoredItem]]:
-        return {role: {item.id: item for item in report.items} for role, report in self.reports.items()}
-
     def items(self, role: str) -> list[ScoredItem]:
         """The run's part of the audit's items, in the main run's order."""
-        own = self._items[role]
-        return [
-            own[key] for key in self._items[self.main] if key in own and (role == MIRRORED or key in self.ids)
-        ]
-
-    def answered(self, first: str, second: str) -> list[tuple[ScoredItem, ScoredItem]]:
-        """The items to which the model replied in both runs."""
-        own = self._items[first]
-        pairs = [(own[item.id], item) for item in self.items(second) if item.id in own]
-        return [pair for pair in pairs if not any(item.prediction.status in LOST for item in pair)]
+        own = {item.id: item for item in self.reports[role].items if role == MIRRORED or item.id in self.ids}
+        return [own[item.id] for item in self.reports[self.main].items if item.id in own]
 
     def score(self, role: str) -> Estimate:
-        found = (
-            self.results[role]
-            .on((item.id, item.scene_id) for item in self.items(role))
-            .score(self.metric.name)
-        )
-        return found.estimate if found else Estimate(None)
+        part = self.results[role].on((item.id, item.scene_id) for item in self.items(role))
+        return found.estimate if (found := part.score(self.metric.name)) else Estimate(None)
 
     def gain(self, first: str, second: str) -> Gain:
         """The first run's score minus the second's."""
-        if (first, second) not in self._gains:
-            pairs, key = self.answered(first, second), self.metric.statistic
-            keys = [(one.id, one.scene_id) for one, _ in pairs]
-            found = contrast(self.results[first].on(keys), self.results[second], self.metric.name)
-            unchanged = all(one.statistics.get(key) == other.statistics.get(key) for one, other in pairs)
-            sign = 1 if self.metric.higher_is_better else -1
-            self._gains[first, second] = Gain(found.gap, found.scenes, sign, unchanged and bool(pairs))
-        return self._gains[first, second]
-
-    def absence(self, role: str) -> str:
-        return self.skipped.get(role, f"There is no {role} run.")
+        pairs, key = answered(self.items(first), self.items(second)), self.metric.statistic
+        keys = [(one.id, one.scene_id) for one, _ in pairs]
+        found = contrast(self.results[first].on(keys), self.results[second], self.metric.name)
+        unchanged = all(one.statistics.get(key) == other.statistics.get(key) for one, other in pairs)
+        sign = 1 if self.metric.higher_is_better else -1
+        return Gain(found.gap, found.scenes, sign, unchanged and bool(pairs))
 
     def fault(self, *roles: str) -> str | None:
         """Why no verdict may rest on those of these runs that there are."""
-        return next((fault for role in roles if (fault := self._faults.get(role))), None)
+        return next(filter(None, map(self._fault, roles)), None)
 
-    @cached_property
-    def _faults(self) -> dict[str, str | None]:
-        found = {
-            role: too_many_lost(report, role, role == self.main) or self._unlike_main(role)
-            for role, report in self.reports.items()
-        }
-        return found | {role: self.skipped[role] for role in self.broken}
+    def _fault(self, role: str) -> str | None:
+        if role not in self.reports:
+            return self.broken.get(role)
+        return too_many_lost(self.reports[role], role, role == self.main) or self._unlike_main(role)
 
     def _unlike_main(self, role: str) -> str | None:
         """Any second difference between the runs would be taken for the control's effect."""
@@ -159,9 +114,8 @@ class Runs:
         if role == PRIOR:  # another model, which is scored for the purpose
             return None
         changes = mismatches(main, other)
-        if (
-            role not in ALTERED
-        ):  # a run without the scene also lacks whatever came with it, such as candidates
+        if role not in ALTERED:
+            # A run without the scene also lacks whatever came with it, such as candidates.
             is_alike = role == SWAPPED and input_of(main.report) == input_of(other.report)
             asking = (*_WORDING, "context", "objects", "prompt") if is_alike else _WORDING
             found = obstacles(main, other, self.metric.name)
@@ -171,6 +125,12 @@ class Runs:
                 *(c for c in changes if c.name in asking),
             ]
         return confounded(self.main, role, changes)
+
+
+def answered(first: Sequence[ScoredItem], second: Sequence[ScoredItem]) -> list[Pair]:
+    """The items to which the model replied in both runs."""
+    own = {item.id: item for item in first if item.prediction.status not in LOST}
+    return [(own[item.id], item) for item in second if item.id in own and item.prediction.status not in LOST]
 
 
 def other_model(first: Report, second: Report) -> list[Change]:

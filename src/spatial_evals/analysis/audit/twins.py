@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -16,9 +16,9 @@ import numpy as np
 
 from spatial_evals.analysis.audit.roles import TWINS, has_ready_made, input_of
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Evidence, Rung, Status, span
-from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, lift_of, too_many_lost
+from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, Pair, answered, lift_of, too_many_lost
 from spatial_evals.options import EXTERNAL
-from spatial_evals.report import Report, ScoredItem
+from spatial_evals.report import Report
 from spatial_evals.scorers.differences import ALPHA, Difference, least_p_value
 from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, estimate
@@ -34,8 +34,6 @@ _COPYABLE = (
     "Ask them without relations and viewer=relative."
 )
 
-_Pair = Sequence[ScoredItem]
-
 
 @dataclass(frozen=True, slots=True)
 class SkillLift(Difference):
@@ -43,16 +41,7 @@ class SkillLift(Difference):
     """Whether the skill was shown. None if its pairs were too few, or its replies no measure of it."""
 
 
-def pairs_in(report: Report) -> list[_Pair]:
-    """Those to which the model replied twice. A pair's statistics stand with its first item."""
-    groups = defaultdict(list)
-    for item in report.items:
-        if item.prediction.status not in LOST:
-            groups[item.group].append(item)
-    return [pair for pair in groups.values() if len(pair) == 2 and "lift" in pair[0].statistics]
-
-
-def lift_on(pairs: Sequence[_Pair]) -> Gain:
+def _lift_on(pairs: Sequence[Pair]) -> Gain:
     return lift_of([pair[0].statistics["lift"] for pair in pairs], [pair[0].id for pair in pairs])
 
 
@@ -68,19 +57,28 @@ class Twins:
     turned: Report | None
 
     @cached_property
-    def _by_skill(self) -> dict[str, list[_Pair]]:
-        found: dict[str, list[_Pair]] = {name.removeprefix("level_"): [] for name in self.report.metrics}
-        for pair in pairs_in(self.report):
+    def pairs(self) -> list[Pair]:
+        """Those to which the model replied twice. A pair's statistics stand with its first item."""
+        groups = defaultdict(list)
+        for item in self.report.items:
+            if item.prediction.status not in LOST:
+                groups[item.group].append(item)
+        return [(own[0], own[1]) for own in groups.values() if len(own) == 2 and "lift" in own[0].statistics]
+
+    @cached_property
+    def _by_skill(self) -> dict[str, list[Pair]]:
+        found: dict[str, list[Pair]] = {name.removeprefix("level_"): [] for name in self.report.metrics}
+        for pair in self.pairs:
             found[pair[0].tags["skill"]].append(pair)
         return {skill: pairs for skill, pairs in found.items() if pairs}
 
     @cached_property
     def pooled(self) -> Gain:
-        return lift_on(pairs_in(self.report))
+        return _lift_on(self.pairs)
 
     @cached_property
     def _lifts(self) -> dict[str, Gain]:
-        return {skill: lift_on(pairs) for skill, pairs in self._by_skill.items()}
+        return {skill: _lift_on(pairs) for skill, pairs in self._by_skill.items()}
 
     @property
     def _alpha(self) -> float:
@@ -107,21 +105,21 @@ class Twins:
 
     @cached_property
     def _unmeasured(self) -> str | None:
-        """Why a lift of nothing would say nothing."""
+        """Why a lift of nothing would say nothing. One that is found stands, unless it may be copied."""
         if has_ready_made(self.report):
             return _COPYABLE
-        items = self.report.items
-        if (lost := too_many_lost(self.report, TWINS, must_answer=True)) or not items:
+        if lost := too_many_lost(self.report, TWINS, must_answer=True):
             return lost
-        is_foreign = sum(item.statistics["accuracy"] for item in items) < int(_LEAST_RIGHT * len(items))
-        return (
-            "Hardly a reply is among the answers that twins offer. Read some of them." if is_foreign else None
-        )
+        items = self.report.items
+        if sum(item.statistics["accuracy"] for item in items) < int(_LEAST_RIGHT * len(items)):
+            return "Hardly a reply is among the answers that twins offer. Read some of them."
+        return None
 
-    def _findable(self, pairs: int) -> int | None:
-        """The least lift that so many pairs show four times in five, however the errors fall."""
+    def _findable(self, skills: Sequence[str]) -> int | None:
+        """The least lift that the pairs of each of these show four times in five, however the errors fall."""
         from scipy.stats import binom  # slow to load
 
+        pairs = min(self.skills[name].n for name in skills)
         if least_p_value(pairs) >= self._alpha:
             return None
         lifts, fewest = np.arange(101) / 100, 1 - math.log2(self._alpha)
@@ -132,59 +130,39 @@ class Twins:
     def geometry_rung(self) -> Rung:
         evidence = [Evidence.of("twin lift", self.pooled.difference)]
         evidence += [Evidence.of(name, lift.difference) for name, lift in self._lifts.items()]
-        status, sentences = self._weigh()
+        reversed_ = [name for name, lift in self._lifts.items() if lift.worse(self._alpha)]
+        wrong_way = ""
+        if reversed_ or self.pooled.worse(self._alpha):
+            wrong_way = f"On {_listed(reversed_) or 'the whole'} it follows the scene the wrong way round."
+            wrong_way += " Check the handedness of its frame."
+        status, claim = self._claim()
+        if status != "passed" and (fault := wrong_way or self._unmeasured):
+            return Rung(GEOMETRY, "withheld", f"There is no verdict on geometry. {fault}", evidence)
+        sentences = [claim, wrong_way, *self._not_shown(reversed_), self._overall()]
         return Rung(GEOMETRY, status, " ".join(filter(None, sentences)), evidence)
 
-    def _weigh(self) -> tuple[Status, list[str]]:
-        shown = [
-            f"{name} {lift.value:.0f} ({lift.low:.0f} to {lift.high:.0f})"
-            for name, lift in self.skills.items()
-            if lift.verdict
-        ]
-        reversed_ = [name for name, lift in self._lifts.items() if lift.worse(self._alpha)]
-        wrong_way = f"On {_listed(reversed_) or 'the whole'} it follows the scene the wrong way round."
-        wrong_way += " Check the handedness of its frame."
-        is_reversed = bool(reversed_) or self.pooled.worse(self._alpha)
-        rest = [wrong_way * is_reversed, self._not_shown(reversed_), self._overall()]
+    def _claim(self) -> tuple[Status, str]:
+        skills = self.skills
+        shown = [f"{n} {s.value:.0f} ({s.low:.0f} to {s.high:.0f})" for n, s in skills.items() if s.verdict]
         if shown:
-            return "passed", [
-                f"The model shows {len(shown)} of {len(self.skills)} spatial skills, "
-                f"with these lifts and 95% intervals: {_listed(shown)}.",
-                *rest,
-            ]
+            claim = f"The model shows {len(shown)} of {len(skills)} spatial skills"
+            return "passed", f"{claim}, with these lifts and 95% intervals: {_listed(shown)}."
         if self._shows(self.pooled):
-            return "passed", [
-                "The model uses where things are, though no one skill is shown by itself.",
-                *rest,
-            ]
-        if is_reversed or self._unmeasured:
-            return "withheld", [
-                "There is no verdict on geometry.",
-                wrong_way if is_reversed else str(self._unmeasured),
-            ]
+            return "passed", "The model uses where things are, though no one skill is shown by itself."
         # One skill among eight, however strong, hardly moves the pooled lift.
-        is_hinted = any((lift.value or 0) >= _MISSABLE_IN_A_SKILL for lift in self.skills.values())
+        is_hinted = any((lift.value or 0) >= _MISSABLE_IN_A_SKILL for lift in skills.values())
         if self.pooled.rules_out(_MISSABLE, self._alpha, _FEWEST_PAIRS) and not is_hinted:
-            return "no_evidence", ["The model shows no spatial skill.", *rest]
-        return "too_few", ["There are too few twins to tell whether it has a spatial skill.", *rest]
+            return "no_evidence", "The model shows no spatial skill."
+        return "too_few", "There are too few twins to tell whether it has a spatial skill."
 
-    def _not_shown(self, reversed_: Sequence[str]) -> str:
-        absent = [name for name, lift in self.skills.items() if lift.verdict is False]
-        open_ = [name for name, lift in self.skills.items() if lift.verdict is None and name not in reversed_]
-        sentences = []
-        if absent:
-            least = self._findable(min(self.skills[name].n for name in absent))
-            sentences.append(
-                f"It does not show {_listed(absent, 'or')}, "
-                f"where this run would have found a lift of {least}."
-            )
-        if open_:
-            least = self._findable(min(self.skills[name].n for name in open_))
-            reach = (
-                f": this run would have found a lift of {least} in replies that it can read" if least else ""
-            )
-            sentences.append(f"Skill by skill, it takes more to tell of {_listed(open_)}{reach}.")
-        return " ".join(sentences)
+    def _not_shown(self, reversed_: Sequence[str]) -> Iterator[str]:
+        if absent := [name for name, lift in self.skills.items() if lift.verdict is False]:
+            reach = f"this run would have found a lift of {self._findable(absent)}"
+            yield f"It does not show {_listed(absent, 'or')}, where {reach}."
+        if open_ := [n for n, lift in self.skills.items() if lift.verdict is None and n not in reversed_]:
+            least = self._findable(open_)
+            reach = f": this run would have found a lift of {least} in replies that it can read"
+            yield f"Skill by skill, it takes more to tell of {_listed(open_)}{reach if least else ''}."
 
     def _overall(self) -> str:
         lift, options, fields = self.pooled.difference, self.report.options, self.report.signature_fields
@@ -201,10 +179,7 @@ class Twins:
     def stability_rung(self, fault: str | None) -> Rung:
         """Skill by skill, as the answers that a turn cannot touch would dilute those that it does."""
         assert self.turned
-        before = {item.id: item for item in self.report.items if item.prediction.status not in LOST}
-        both = [
-            (before[i.id], i) for i in self.turned.items if i.id in before and i.prediction.status not in LOST
-        ]
+        both = answered(self.report.items, self.turned.items)
         changed = _changed(both)
         evidence = [Evidence.of("answers that change, %", changed)]
         if fault := fault or too_many_lost(self.turned, "turned twins") or self._unmeasured:
@@ -221,25 +196,13 @@ class Twins:
             not changed.value or max(changed.high or math.inf, by_skill[worst].value or 0) <= _MOST_CHANGED
         )
         if any((share.low or 0) > _MOST_CHANGED for share in (changed, *by_skill.values())):
-            sentence = (
-                f"It is not stable when the world turns: {found}. It leans on the axes, or replies vary."
-            )
-            return Rung(STABILITY, "failed", sentence, evidence)
+            found += ". It leans on the axes, or replies vary"
+            return Rung(STABILITY, "failed", f"It is not stable when the world turns: {found}.", evidence)
         if is_steady and changed.n >= FEWEST_ITEMS:
             return Rung(STABILITY, "passed", f"It is stable when the world turns: {found}.", evidence)
         return Rung(STABILITY, "too_few", f"It takes more to tell whether it is stable: {found}.", evidence)
 
-    def grid(self) -> Mapping[str, Mapping[str, Difference]]:
-        """The lift by skill and level."""
-        return {
-            skill: {
-                level: lift_on([pair for pair in pairs if pair[0].tags["level"] == level]).difference
-                for level in sorted({pair[0].tags["level"] for pair in pairs})
-            }
-            for skill, pairs in self._by_skill.items()
-        }
 
-
-def _changed(both: Sequence[tuple[ScoredItem, ScoredItem]]) -> Estimate:
+def _changed(both: Sequence[Pair]) -> Estimate:
     rows = [{"changed": int(one.prediction.answer != other.prediction.answer)} for one, other in both]
     return estimate([_CHANGED], rows, [str(one.group) for one, _ in both])["changed"]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
+from statistics import mean
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,7 +17,7 @@ import jinja2
 from spatial_evals import __version__
 from spatial_evals.analysis.audit.findings import Audit, audits_in
 from spatial_evals.analysis.audit.roles import BLIND, CONTROLS, TWINS, control_of
-from spatial_evals.analysis.audit.twins import Twins, pairs_in
+from spatial_evals.analysis.audit.twins import SkillLift, Twins
 from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.page.browser import browser_data
 from spatial_evals.analysis.page.results import Section, sections_of
@@ -116,7 +118,7 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.globals.update(p_text=p_text, noise_text=noise_text, address=_address, figure=figure)
-    environment.globals.update(twins_of=_twins_of, twin_pairs=_twin_pairs)
+    environment.globals.update(twins_of=_twins_of, twin_pairs=_twin_pairs, grid_of=_grid_of)
     environment.filters["count"] = "{:,}".format
     return environment.get_template("page.html").render(
         version=__version__,
@@ -137,13 +139,24 @@ def _first_pair(summary: Mapping[str, Any]) -> list[str]:
     return [found.pairs[0].first, found.pairs[0].second] if found and found.pairs else []
 
 
-def _twins_of(audit: Audit) -> tuple[str, Twins] | None:
+def _twins_of(audit: Audit) -> tuple[str, Twins, Mapping[str, SkillLift]] | None:
     role = TWINS if TWINS in audit.reports else next(iter(audit.reports))
-    return (audit.labels[role], Twins(audit.reports[role], None)) if audit.skills else None
+    return (audit.labels[role], Twins(audit.reports[role], None), audit.skills) if audit.skills else None
 
 
-def _twin_pairs(report: Report) -> list[list[str]]:
-    pairs = sorted(pairs_in(report), key=lambda pair: pair[0].tags["level"])
+def _grid_of(twins: Twins) -> dict[str, dict[str, Estimate]]:
+    """The lift by skill and level."""
+    lifts: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for first, _ in twins.pairs:
+        lifts[first.tags["skill"]][first.tags["level"]].append(100 * first.statistics["lift"])
+    return {
+        skill: {level: Estimate(mean(own), n=len(own)) for level, own in by_level.items()}
+        for skill, by_level in lifts.items()
+    }
+
+
+def _twin_pairs(twins: Twins) -> list[list[str]]:
+    pairs = sorted(twins.pairs, key=lambda pair: pair[0].tags["level"])
     return [["{skill}, level {level}".format(**one.tags), one.id, other.id] for one, other in pairs]
 
 
