@@ -32,6 +32,19 @@ _ROOMS = """
 DEFAULT_SCANS = tuple(f"scene{int(room):04}_00" for room in _ROOMS.split())
 
 
+def own_scene_ids(scenes: Scenes, benchmark: str) -> list[str] | None:
+    """All the scenes in a place that the user named, if they named one."""
+    lists = {name: ids for name, source in scenes.sources.items() if (ids := source.listed()) is not None}
+    if not lists:
+        return None
+    if len(lists) > 1:
+        raise OptionError(f"{benchmark} takes its scenes from one place. Give scenes_dir or object_table.")
+    ((name, ids),) = lists.items()
+    if not ids:
+        raise InputError(f"{benchmark} finds no scene there. {scenes.sources[name].remedy()}")
+    return ids
+
+
 # probes: the exact, four-heading questions of `rooms`, asked about real scenes.
 
 _TYPES = [name for name in TYPES if name != "colour"]
@@ -44,16 +57,7 @@ class Probes(FourHeadings):
 
     @cached_property
     def _own_ids(self) -> list[str] | None:
-        sources = self.scenes.sources.items()
-        lists = {name: ids for name, source in sources if (ids := source.listed()) is not None}
-        if not lists:
-            return None
-        if len(lists) > 1:
-            raise OptionError("probes takes its scenes from one place. Give scenes_dir or object_table.")
-        ((name, ids),) = lists.items()
-        if not ids:
-            raise InputError(f"probes finds no scene there. {self.scenes.sources[name].remedy()}")
-        return ids
+        return own_scene_ids(self.scenes, "probes")
 
     @property
     def _truth(self) -> Scenes:

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import NotFetchedError
-from spatial_evals.errors import ControlError, InputError, OptionError, examples, warn_once
+from spatial_evals.errors import ControlError, OptionError, examples, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.benchmark import ANSWERS
 from spatial_evals.extend.catalogues import load_catalogue
@@ -28,7 +28,7 @@ from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.pairs import LEVELS, ODD, USUAL, Accuracy, PairScorer
 from spatial_evals.signature import short_hash
-from spatial_evals.tasks.generated.probes import DEFAULT_SCANS
+from spatial_evals.tasks.generated.probes import DEFAULT_SCANS, own_scene_ids
 from spatial_evals.tasks.generated.twins.answers import answer_in
 from spatial_evals.tasks.generated.twins.pairs import IN_ROOMS, IN_SCANS, in_rooms, in_scans
 from spatial_evals.tasks.generated.twins.scenes import Twin, TwinScenes
@@ -103,25 +103,15 @@ class Twins(QuestionAnswering):
     # The rooms.
 
     @cached_property
-    def _own_ids(self) -> list[str] | None:
-        """All the scenes in a place that the user named."""
-        places = {name: ids for name, one in self._rooms.sources.items() if (ids := one.listed()) is not None}
-        if len(places) > 1:
-            raise OptionError("twins takes its scenes from one place. Give scenes_dir or object_table.")
-        for name, ids in places.items():
-            if not ids:
-                raise InputError(f"twins finds no scene there. {self._rooms.sources[name].remedy()}")
-        return next(iter(places.values()), None)
-
-    @cached_property
     def scene_ids(self) -> Sequence[str] | None:  # type: ignore[override]
         source = self.options.source
         if self.options.scene_ids:
             return sorted(set(self.options.scene_ids))
-        if source is None and self._own_ids:
-            return self._own_ids
         if source in (None, _ROOMS):
-            if self._own_ids or self._rooms.replaced:
+            own = own_scene_ids(self._rooms, "twins")
+            if own and source is None:
+                return own
+            if own or self._rooms.replaced:
                 raise OptionError(
                     "The source rooms is generated, and takes no other scenes or objects. "
                     "Leave those out, or choose another source."
@@ -201,10 +191,15 @@ class Twins(QuestionAnswering):
         warn_once(f"Without a viewer, {len(items) - len(kept):,} items cannot be answered, and are left out.")
         return kept
 
+    @cached_property
+    def _moving(self) -> Control:
+        return _Moving(self.entry.name, self.entry, self.settings, Options(), self.scenes)
+
     def in_context(self, question: Question, context: Context) -> Question:
-        moving = _Moving(self.entry.name, self.entry, self.settings, Options(), self.scenes)
-        reason = self.settings.context != "blind" and context.refuses(moving)
-        if reason := "it is told where the answer lies" if context.privileged else reason:
+        if self.settings.context == "blind":
+            return question
+        reason = "it is told where the answer lies" if context.privileged else context.refuses(self._moving)
+        if reason:
             raise ControlError(f"The context {self.settings.context} cannot show twins: {reason}.")
         return question
 

@@ -233,9 +233,8 @@ class Furnished(Setting):
         piece = self.prop(self.dice.pick([one for one in _LOOSE if one != getattr(self._mover, "label", "")]))
         return self.scatter(lambda: where(piece), self.fits) if where else self.on_floor(piece)
 
-    def landmarks(self, at_least_small: int = 0) -> list[Piece]:
-        for _ in range(at_least_small):
-            self.add_loose()
+    def landmarks(self) -> list[Piece]:
+        self.add_loose()
         return [piece for piece in self.things if piece.stands_on_floor and self.words([piece])]
 
     def words(self, pieces: Sequence[Piece]) -> str | None:

@@ -121,9 +121,8 @@ def in_scans(
     key: object, scenes: Sequence[Scene], names: Sequence[str], levels: Sequence[int]
 ) -> Iterator[Pair]:
     """The scenes take turns. Things float only for a kind of puzzle that no scene can hold otherwise."""
-    queues: dict[
-        tuple[_Turn, object], deque[tuple[int, int]]
-    ] = {}  # each scene with the tries that it has left
+    # Each scene's place in the list, with the tries that it has left.
+    queues: dict[tuple[_Turn, object], deque[tuple[int, int]]] = {}
     scan_of = cache(lambda at, manner: Scan(scenes[at], *manner))
     tries = min(max(4, 200 // len(scenes)), _MOST_TRIES)
 

@@ -50,7 +50,7 @@ class Scan:
     """
 
     def __init__(self, scene: Scene, plain_names: bool, natural: bool):
-        self.scene, self.site = scene, ScanSite(scene)
+        self.site = ScanSite(scene)
         self._plain_names, self.natural = plain_names, natural
         pieces = list(self.site.ids)
         self.things = [piece for piece in pieces if not is_structure(piece.label)]
@@ -181,7 +181,7 @@ class Scanned(Setting):
     def mover(self, role: Role) -> Piece:
         return self._scan.set_down(self._take(role))
 
-    def landmarks(self, at_least_small: int = 0) -> list[Piece]:
+    def landmarks(self) -> list[Piece]:
         return [piece for piece in self._scan.named if piece != self._mover]
 
     def fellows(self, mover: Piece, is_clear: Callable[[Piece], bool]) -> list[Piece] | None:

@@ -109,8 +109,8 @@ class Setting(ABC):
         """A thing to move along the floor, which is in nobody's way from now on."""
 
     @abstractmethod
-    def landmarks(self, at_least_small: int = 0) -> list[Piece]:
-        """The other things that have a name, if possible with so many small ones among them."""
+    def landmarks(self) -> list[Piece]:
+        """The other things that have a name, if possible with a small one among them."""
 
     @abstractmethod
     def fellows(self, mover: Piece, is_clear: Callable[[Piece], bool]) -> list[Piece] | None:

@@ -131,7 +131,7 @@ def _is_in_order(start: Piece, things: Sequence[Piece], margin: float) -> bool:
 
 def distance(room: Setting, to_third: bool = False) -> Puzzle:
     mover, scale = room.mover("loose"), room.scale
-    landmarks = room.landmarks(at_least_small=1)
+    landmarks = room.landmarks()
     if len(landmarks) < 1 + to_third:
         raise UnfitError
     for _ in range(2 * TRIES):
@@ -199,7 +199,7 @@ _PERSPECTIVES = (
 
 
 def perspective(room: Setting) -> Puzzle:
-    mover, landmarks, scale = room.mover("loose"), room.landmarks(at_least_small=1), room.scale
+    mover, landmarks, scale = room.mover("loose"), room.landmarks(), room.scale
     if len(landmarks) < 2:
         raise UnfitError
     for _ in range(2 * TRIES):

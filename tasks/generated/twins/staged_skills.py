@@ -226,7 +226,7 @@ def _is_open(room: Furnished, seat: Piece, piece: Piece) -> bool:
 
 
 def facing(room: Furnished) -> Puzzle:
-    seat, landmarks = room.new_mover(_SEATS), room.landmarks(at_least_small=1)
+    seat, landmarks = room.new_mover(_SEATS), room.landmarks()
     for _ in range(3 * TRIES):
         seat = put(seat, *room.anywhere())
         if not room.fits(seat, 0.3):
