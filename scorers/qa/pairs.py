@@ -6,7 +6,6 @@ that do not depend on what sets the scenes apart come in either order equally of
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.metric import ItemScorer, Metric, Scorer, Statistics, Totals
+from spatial_evals.scorers.qa.rotation import groups_of
 
 LEVELS = (1, 2, 3, 4)
 ODD, USUAL = "odd", "usual"  # an item's truth, where the place asked about may defy common sense
@@ -66,7 +66,7 @@ class PairScorer(Scorer):
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         rows: list[Statistics] = [{} for _ in items]
-        for one, other in (members for members in _groups(items) if len(members) == 2):
+        for one, other in (members for members in groups_of(items) if len(members) == 2):
             right = _fits(predictions[one], items[one]) + _fits(predictions[other], items[other])
             wrong = _fits(predictions[one], items[other]) + _fits(predictions[other], items[one])
             lift, tags = (right - wrong) / 2, items[one].tags
@@ -76,15 +76,8 @@ class PairScorer(Scorer):
         return rows
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
-        return {"incomplete_pairs": sum(len(members) != 2 for members in _groups(items))}
+        return {"incomplete_pairs": sum(len(members) != 2 for members in groups_of(items))}
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         count = self.counts(items, rows)["incomplete_pairs"]
         return [f"Pairs without both twins are left out of lift and both: {count:,}."] * bool(count)
-
-
-def _groups(items: Sequence[Item]) -> list[list[int]]:
-    members = defaultdict(list)
-    for at, item in enumerate(items):
-        members[item.group].append(at)
-    return list(members.values())

@@ -42,7 +42,7 @@ class RotationScorer(MindsBlanks):
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         rows: list[Statistics] = [dict.fromkeys(_NAMES) for _ in items]
-        for members in _groups(items):
+        for members in groups_of(items):
             if len(members) == HEADINGS:
                 right = sum(
                     predictions[at].ok and self.is_right(items[at], predictions[at]) for at in members
@@ -58,7 +58,7 @@ class RotationScorer(MindsBlanks):
         return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
-        return {"incomplete_groups": sum(len(members) != HEADINGS for members in _groups(items))}
+        return {"incomplete_groups": sum(len(members) != HEADINGS for members in groups_of(items))}
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         if count := self.counts(items, rows)["incomplete_groups"]:
@@ -81,7 +81,8 @@ class GuardedRotationScorer(Scorer):
         return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
 
 
-def _groups(items: Sequence[Item]) -> list[list[int]]:
+def groups_of(items: Sequence[Item]) -> list[list[int]]:
+    """Where each group's items are."""
     members = defaultdict(list)
     for index, item in enumerate(items):
         if item.group is not None:
