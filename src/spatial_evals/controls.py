@@ -52,10 +52,9 @@ class ControlledScenes(Scenes):
     def __init__(self, control: Control):
         self.control, self.true = control, control.scenes
         self._true_ids: dict[str, str] = {}
-        sources = self.true.sources
-        if control.alters:
-            sources = {name: _AlteredSource(source, control, self) for name, source in sources.items()}
-        super().__init__(sources, self.true.entry, lambda: list(map(self._listed, self.true.questions)))
+        super().__init__(
+            self.true.sources, self.true.entry, lambda: list(map(self._listed, self.true.questions))
+        )
         self.replaced, self.predicted = self.true.replaced, self.true.predicted
 
     @property
