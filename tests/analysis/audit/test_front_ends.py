@@ -126,6 +126,18 @@ def test_replies_to_exported_twins_decide(source, is_bare, blocks, run, tmp_path
     assert ("generated rooms" in found["conclusion"]) == (source == "rooms")
 
 
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_replies_to_twins_that_were_exported_with_directions_decide_nothing(is_bare, blocks, run, tmp_path):
+    evaluate(blocks(scenes=3), reader, viewer="relative").save(true := tmp_path / "true.json")
+    flags = ["--pairs", 24, "--context", "graph", "--viewer", "relative"]
+    run("export", "twins", "--source", "blocks", *flags, "-o", path := tmp_path / "twins.jsonl")
+    rows, items = path.read_text().splitlines(), Evaluation("twins", source="blocks", pairs=24).items
+    kept = ({"id": item.id} if is_bare else json.loads(row) for row, item in zip(rows, items, strict=True))
+    write_lines(path, [row | {"prediction": i.references[0]} for row, i in zip(kept, items, strict=True)])
+    found = run("audit", "blocks", true, "--twins", path, *flags * is_bare, "--json").json
+    assert (found["uses_geometry"], found["twin_lift"]["value"]) == (None, 100)
+
+
 def test_the_advice_for_a_part_of_an_export_can_be_followed(blocks, run, tmp_path):
     evaluate(blocks(scenes=3), reader).save(true := tmp_path / "true.json")
     run("export", "twins", "--pairs", 8, "-o", export := tmp_path / "export.jsonl")
