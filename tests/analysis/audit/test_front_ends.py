@@ -87,6 +87,12 @@ def test_saved_runs_give_the_same_audit(blocks, run, tmp_path):
     assert json.loads(json.dumps(found.to_dict())) == found.to_dict()
 
 
+def test_saved_runs_keep_the_viewer_that_was_audited(blocks, tmp_path):
+    found = audit(blocks(scenes=6), reader, viewer="relative", pairs=8)
+    again = audit("blocks", results=sorted(found.save(tmp_path / "runs")))
+    assert findings(again.to_dict()) == findings(found.to_dict()) and "pose" in again.scores
+
+
 def test_plain_predictions_take_the_role_of_their_flag(blocks, run, tmp_path):
     found, files = audit(blocks(), reader, pairs=48), {}
     for role, report in found.reports.items():
@@ -120,6 +126,29 @@ def test_replies_to_exported_twins_decide(source, is_bare, blocks, run, tmp_path
     assert ("generated rooms" in found["conclusion"]) == (source == "rooms")
 
 
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_replies_to_twins_that_were_exported_with_directions_decide_nothing(is_bare, blocks, run, tmp_path):
+    evaluate(blocks(scenes=3), reader, viewer="relative").save(true := tmp_path / "true.json")
+    flags = ["--pairs", 24, "--context", "graph", "--viewer", "relative"]
+    run("export", "twins", "--source", "blocks", *flags, "-o", path := tmp_path / "twins.jsonl")
+    rows, items = path.read_text().splitlines(), Evaluation("twins", source="blocks", pairs=24).items
+    kept = ({"id": item.id} if is_bare else json.loads(row) for row, item in zip(rows, items, strict=True))
+    write_lines(path, [row | {"prediction": i.references[0]} for row, i in zip(kept, items, strict=True)])
+    found = run("audit", "blocks", true, "--twins", path, *flags * is_bare, "--json").json
+    assert (found["uses_geometry"], found["twin_lift"]["value"]) == (None, 100)
+
+
+def test_the_advice_for_a_part_of_an_export_can_be_followed(blocks, run, tmp_path):
+    evaluate(blocks(scenes=3), reader).save(true := tmp_path / "true.json")
+    run("export", "twins", "--pairs", 8, "-o", export := tmp_path / "export.jsonl")
+    rows = [json.loads(line) | {"prediction": "left"} for line in export.read_text().splitlines()]
+    write_lines(replies := tmp_path / "replies.jsonl", rows[:8])
+    refused = run("audit", "blocks", true, "--twins", replies).stderr
+    assert "answer 8 of 16 items" in refused and f"score twins {replies} --export FILE -o RESULT" in refused
+    run("score", "twins", replies, "--export", export, "-o", result := tmp_path / "result.json")
+    assert run("audit", "blocks", true, "--twins", result, "--json").json["twin_lift"]["n"] == 4
+
+
 def test_a_run_cannot_take_a_role_that_it_did_not_have(blocks):
     true, turned = evaluate(blocks(scenes=3), reader), evaluate("blocks", reader, control="turned")
     for wrong, message in ((true, "on the true scenes"), (turned, "as a turned run")):
@@ -137,6 +166,8 @@ def test_failed_calls_that_cost_the_verdict_fail_the_command(blocks, run, tmp_pa
     assert outcome.status == 2 and "In the twins run, calls failed" in outcome.stderr
     found = json.loads(outcome.stdout)
     assert found["uses_geometry"] is None and "twins" not in found["runs"]
+    assert "--pairs 0" in outcome.stderr and "--export" not in outcome.stderr
+    assert run("audit", "blocks", "--model", f"{file}:model", "--log-dir", tmp_path, "--pairs", 0).status == 0
     assert run("audit", "blocks", *flags, "--keep-going").status == 0
     assert run("audit", "blocks", *(tmp_path / "runs").glob("*.json")).status == 0
 

@@ -16,6 +16,7 @@ ANY_PICTURES = "rendered"
 GRAPH = "graph"
 TWINS, TWINS_TURNED = "twins", "twins_turned"  # the first is the name of their benchmark too
 
+VIEWERS = (RELATIVE, POSE)
 ALTERED = (SCRAMBLED, MIRRORED, TURNED)
 CONTROLS = (BLIND, SWAPPED, *ALTERED)
 INPUTS = (SCENE, *RENDERED, ANY_PICTURES)
@@ -36,6 +37,13 @@ def input_of(report: Report) -> str:
     return str(report.options["context"])
 
 
+def has_ready_made(report: Report) -> bool:
+    """Whether a graph in a run on twins stated relations or directions, which a model can copy."""
+    options = report.options
+    has_graph = options.get("graph", input_of(report) not in RENDERED)
+    return bool(has_graph and (options.get("viewer") == RELATIVE or options.get("relations")))
+
+
 def role_of_input(context: str) -> str:
     return context if context in RENDERED else SCENE
 
@@ -49,14 +57,17 @@ def assign_roles(benchmark: str, reports: Mapping[str, Report], taken: Mapping[s
     """Each role's label, going by contexts and controls. ``taken`` holds the roles that flags gave."""
     roles = dict(taken)
     unassigned = [label for label in reports if label not in roles.values()]
-    for label in sorted(unassigned, key=lambda label: reports[label].options.get("viewer") == RELATIVE):
+    # Of the graph's two viewers, the scene run is the one that its controls share.
+    controls = [report for report in reports.values() if report.benchmark == benchmark and control_of(report)]
+    shared = next(filter(None, map(_viewer, controls)), POSE)
+    for label in sorted(unassigned, key=lambda label: _viewer(reports[label]) not in (shared, None)):
         report = reports[label]
         role = control_of(report) or role_of_input(input_of(report))
         role = role if report.benchmark == benchmark else role_on_twins(report)
         if role not in (*CONTROLS, *INPUTS, *ON_TWINS):
             raise InputError(f"{label} has the control {role}, which is no part of the audit. Use `compare`.")
-        if role == SCENE and role in roles and _viewers(reports[roles[role]], report) == [POSE, RELATIVE]:
-            role = RELATIVE
+        if role == SCENE and role in roles and {*map(_viewer, (reports[roles[role]], report))} == {*VIEWERS}:
+            role = str(_viewer(report))
         if roles.setdefault(role, label) != label:
             raise InputError(
                 f"{roles[role]} and {label} would both be the {role} run. Give one, or say which is a "
@@ -65,8 +76,8 @@ def assign_roles(benchmark: str, reports: Mapping[str, Report], taken: Mapping[s
     return roles
 
 
-def _viewers(*reports: Report) -> list[str | None]:
-    return [r.options.get("viewer", POSE) if r.options["context"] == GRAPH else None for r in reports]
+def _viewer(report: Report) -> str | None:
+    return report.options.get("viewer", POSE) if input_of(report) == GRAPH else None
 
 
 def main_role(reports: Mapping[str, Report], context: str | None = None) -> str:
