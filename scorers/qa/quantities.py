@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,24 +14,44 @@ from spatial_evals.scorers.metric import Reason, Scorer, Statistics
 FORMS = "a number such as 0.1, a length such as 5 cm, or a share of the answer such as 5%"
 
 _SLACK = 1e-9  # in floating point, 1.6 is over 0.1 from 1.5
-_DEGREES = re.compile(r"(?<=\d) ?(?:°|deg(?:rees?)?\b)", re.I)
 _CYRILLIC = re.compile(r"(?<=\d) ?(мм|см|км|м)(?![а-я])")
 _LATIN = {"мм": "mm", "см": "cm", "км": "km", "м": "m"}
-# The reader would take these for the name of what is counted, and so 1.5 km for 1.5 m.
-_OTHER_UNIT = re.compile(r"\d ?(?:[kd]m|(?:kilo|deci)met(?:er|re)s?|miles?|k?g|lbs?|lit(?:er|re)s?)\b", re.I)
+_MINUS = re.compile(r"−|(?<![\w°%])(?<![\d°%] )(?:–|minus |negative )(?=\.?\d)", re.I)
+# Units that are not converted. The reader would take them for what is counted, and so 1.5 km for 1.5 m.
+_FIXED = (
+    *("°|deg(?:rees?)?", "rad(?:ians?)?", "%|per ?cent", "km|kilomet(?:er|re)s?", "dm|decimet(?:er|re)s?"),
+    *("miles?", "kg|kilo(?:gram)?s?", "g|grams?", "lbs?|pounds?", "l|lit(?:er|re)s?", "s|secs?|seconds"),
+    *(r"m\^?[3³]|cubic met(?:er|re)s?", r"cm\^?[3³]|cubic centimet(?:er|re)s?", r"ft\^?[3³]|cubic f[eo]+t"),
+)
+_ANY_FIXED = rf"(?:{'|'.join(f'({names})' for names in _FIXED)})(?![a-z])"
+_GIVEN_IN = re.compile(rf"(?<=\d) ?{_ANY_FIXED}", re.I)
+_ASKED_IN = re.compile(rf"\bin (?![gls]\b){_ANY_FIXED}", re.I)  # not "chair(s)" or "in L-shaped rooms"
+_DEGREES: Unit = (1.0, -1)
+_ASKS = re.compile(r"\b(?:how many|use|using|units?:?) |[(\[]|多少", re.I)  # before a unit, as "in" is
 
-_ASKS = re.compile(r"\bhow many |[(\[]", re.I)  # before a unit, these say what "in" does
+
+def _fixed(found: re.Match[str] | None) -> Unit | None:
+    """Each has a power of its own, which no length has."""
+    return (1.0, -found.lastindex) if found and found.lastindex else None
 
 
-def _plain(text: str, degrees: bool = True) -> str:
-    text = re.sub(r"(?<![\d.,])0,(?=\d)", "0.", text.replace("−", "-"))  # 0,125 has no thousands
-    text = _CYRILLIC.sub(lambda found: f" {_LATIN[found[1]]}", text)
-    return _DEGREES.sub("" if degrees else "°", text)
+def _plain(text: str) -> str:
+    text = re.sub(r"(?<![\d.,])0,(?=\d)", "0.", _MINUS.sub("-", text))  # 0,125 has no thousands
+    return _CYRILLIC.sub(lambda found: f" {_LATIN[found[1]]}", text)
 
 
 def quantity(text: str) -> tuple[float, Unit | None] | None:
     """A text that is a number and perhaps its unit, and no more."""
-    return amount(_plain(text))
+    text = _plain(text)
+    found = amount(_GIVEN_IN.sub("", text, count=1))
+    return found and (found[0], _fixed(_GIVEN_IN.search(text)) or found[1])
+
+
+def _asked(question: str) -> Unit | None:
+    for text in (question, _ASKS.sub(" in ", question)):
+        if unit := asked_unit(_ASKED_IN.sub("", text)) or _fixed(_ASKED_IN.search(text)):
+            return unit
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +66,11 @@ class Tolerance:
         found, is_relative = quantity(bare.removesuffix("%")), bare.endswith("%")
         if found is None or found[0] < 0 or (is_relative and found[1]):
             return None
-        return cls(*found, is_relative)
+        return cls(*found, is_relative) if found[1] in (None, _DEGREES) or found[1][1] > 0 else None
 
     def __str__(self) -> str:
+        if self.unit == _DEGREES:
+            return f"{self.size:.12g}deg"
         if self.unit:
             return f"{converted(self.size, self.unit, (1.0, self.unit[1])):.12g}m{'2' * (self.unit[1] == 2)}"
         return f"{self.size:.12g}{'%' * self.is_relative}"
@@ -66,10 +89,11 @@ class Target:
         truths = [found for text in item.references if (found := quantity(text))]
         if not truths or len(truths) < len(item.references):
             return None
-        asked = asked_unit(item.question.text) or asked_unit(_ASKS.sub(" in ", item.question.text))
-        named = [unit for unit in (asked, *(own for _, own in truths)) if unit]
+        named = [unit for unit in (_asked(item.question.text), *(own for _, own in truths)) if unit]
         if len({power for _, power in named}) > 1:
             named = [own for _, own in truths if own]
+        if tolerance.unit == _DEGREES:
+            named = named or [_DEGREES]
         if tolerance.unit and (not named or named[0][1] != tolerance.unit[1]):
             return None
         unit = next(iter(named), None)
@@ -82,9 +106,10 @@ class Target:
 
     def read(self, reply: str, in_prose: bool) -> str | None:
         """The reply's one number, converted."""
-        reply = _plain(reply, degrees=self.unit is None)  # an angle is no length
+        # The reader passes over angles, so a number in another unit is written as one.
+        reply = _GIVEN_IN.sub(lambda found: "" if self.unit in (None, _fixed(found)) else "°", _plain(reply))
         found = read_amount(reply, self.unit) if in_prose else amount(reply)
-        if found is None or _OTHER_UNIT.search(reply):
+        if found is None:
             return None
         number, unit = found
         if unit and self.unit and unit[1] != self.unit[1]:  # an area for a length
@@ -93,13 +118,12 @@ class Target:
 
     def hit(self, answer: str) -> int | None:
         """Which reference the answer is near enough to, if any."""
-        found = amount(answer)
-        near = (
-            at
-            for at, (truth, margin) in enumerate(self.ranges)
-            if found and abs(found[0] - truth) <= margin + _SLACK * abs(truth)
-        )
-        return next(near, None)
+        if found := amount(answer):
+            for at, (truth, margin) in enumerate(self.ranges):
+                off = math.remainder(found[0] - truth, 360) if self.unit == _DEGREES else found[0] - truth
+                if abs(off) <= margin + _SLACK * abs(truth):
+                    return at
+        return None
 
 
 def target_of(item: Item, usual: Tolerance | None) -> Target | None:

@@ -338,7 +338,7 @@ def _with_tolerance(item: Item, row: Row) -> Item:
         )
     raise row.error(
         f"it has a tolerance, but the answer {item.references[0][:60]!r} is no number. Give a number, with "
-        "at most a unit of length, area or angle, or leave the tolerance blank."
+        "at most its unit, or leave the tolerance blank."
     )
 
 

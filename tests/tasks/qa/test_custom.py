@@ -220,7 +220,13 @@ def asking(answer, question="How far?", **more):
             ["1.5 cm", "148", "1.5 m²", "1.5 km", "1.5°", "1.5 deg"],
         ),
         ("150 cm", 2, ["1.52 m", "149"], ["1.53 m", "1.5"]),
-        ("90°", 5, ["88 degrees", "95°"], ["96"]),
+        ("90°", 5, ["88 degrees", "95°", "-270"], ["96", "90 cm", "90 radians"]),
+        (350, "15°", ["2", "-10°"], ["6", "170"]),
+        ("40%", 5, ["42%", "42", "42 percent"], ["46%", "42 m"]),
+        ("12 kg", 1, ["12.5 kilograms", "12"], ["12 lbs", "12 g"]),
+        ("1.5 m3", "10%", ["1.4 m³", "1.6 cubic meters"], ["1.5 m", "1.5 cubic feet"]),
+        (-1.5, 0.1, ["–1.5", "minus 1.45"], ["1.5"]),
+        (1.5, 0.1, ["1.5 km"], ["–1.5", "negative 1.5", "1–1.5"]),
         ("3 chairs", 1, ["3 chairs"], ["3 tables", "4 chairs"]),
     ],
 )
@@ -245,6 +251,21 @@ def test_a_question_may_name_its_unit_in_other_ways(define, question):
     evaluation = define(asking(150, question, tolerance=5))
     for reply, value in (("1.48 m", 100), ("148", 100), ("150 m", 0)):
         assert evaluation.report([Reply("0", reply)])["em"] == value
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [
+        ("How far is it in km?", "1.48 km", "1.5 m"),
+        ("How many liters does it hold?", "1.5 liters", "1.5 kg"),
+        ("How tall is it? Use meters.", "148 cm", "1.5 feet"),
+        ("How wide are the chair(s) in L-shaped rooms (unit: m)?", "148 cm", "1.5 km"),
+        ("桌子有多少米高?", "148厘米", "1.5厘米"),
+    ],
+)
+def test_a_reply_may_name_the_unit_that_was_asked_for(define, question, right, wrong):
+    evaluation = define(asking(1.5, question, tolerance=0.1))
+    assert [evaluation.report([Reply("0", reply)])["em"] for reply in (right, wrong)] == [100, 0]
 
 
 def test_the_tolerance_of_a_question_comes_before_the_option_and_that_before_the_catalogues(define):
