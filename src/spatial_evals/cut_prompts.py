@@ -15,7 +15,8 @@ _Counts = tuple[int, int]  # a prompt's words, and the tokens that the server co
 
 # Tokenizers make 0.9 to 1.4 tokens of each of these. Within one run, the rate varies by about 4%.
 _WORD = re.compile(r"[^\W\d_]+|\d+|[^\w\s]+")
-_FEWEST_TOKENS_A_WORD = 0.45
+_FEWEST_TOKENS_A_WORD, _MOST_TOKENS_A_WORD = 0.45, 1.6
+_LONG = 1000  # tokens, beside which a chat template's count for little
 _SMALLEST_WINDOW = 56  # a lower count is a proxy's stand-in for none
 _USUAL_WINDOWS = {2**power + more for power in range(11, 24) for more in (-1, 0, 2, 3)}
 
@@ -30,14 +31,15 @@ def with_words(reply: Reply, sent: str) -> Reply:
 def cut_in(replies: Mapping[_Key, Reply], is_whole: bool = True) -> dict[_Key, Reply]:
     """Those of a run's replies whose prompts were cut, as failed calls. Part of a run is judged warily."""
     counts = {key: found for key, reply in replies.items() if (found := _counts(reply.usage))}
-    window = _window(sorted(counts.values(), reverse=True), is_whole)
+    calls = sorted(counts.values(), reverse=True)
+    window, fullest = _window(calls, is_whole), _fullest(calls)
     if window is None:
         return {}
     why = Failure("window", f"the server cut the prompt to {window:,} tokens, and did not say so")
     return {
         key: replace(replies[key], failure=why)
         for key, (words, tokens) in counts.items()
-        if tokens == window or tokens < _FEWEST_TOKENS_A_WORD * words
+        if tokens == window or tokens < _FEWEST_TOKENS_A_WORD * words or _lags((words, tokens), fullest)
     }
 
 
@@ -53,6 +55,18 @@ def _counts(usage: Usage | None) -> _Counts | None:
     return None
 
 
+def _fullest(calls: Sequence[_Counts]) -> _Counts:
+    """The longest call that seems whole, among those whose tokens are not mostly those of pictures."""
+    texts = [(words, tokens) for words, tokens in calls if _LONG <= tokens <= _MOST_TOKENS_A_WORD * words]
+    rate = max((tokens / words for words, tokens in texts), default=0)
+    return next((call for call in texts if call[1] >= 0.9 * rate * call[0]), (0, 0))
+
+
+def _lags(call: _Counts, other: _Counts) -> bool:
+    """Whether a far longer prompt counts no more, as where a server drops whole blocks or lines."""
+    return call[0] > other[0] + call[1] / 4 and 0.96 * call[1] <= other[1]
+
+
 def _window(calls: Sequence[_Counts], is_whole: bool) -> int | None:
     """The count of the longest prompt, which comes first, if that was cut. If any was, it was."""
     if not calls:
@@ -66,4 +80,4 @@ def _window(calls: Sequence[_Counts], is_whole: bool) -> int | None:
     # A usual window is no chance, unless the next longest prompt leads one to expect that count.
     expected = next((count * words / length for length, count in calls[len(alike) :]), None)
     is_usual = is_whole and tokens in _USUAL_WINDOWS and (expected is None or tokens < 0.96 * expected)
-    return tokens if is_far_too_low or is_stuck or is_usual else None
+    return tokens if is_far_too_low or is_stuck or is_usual or _lags(calls[0], _fullest(calls)) else None

@@ -16,22 +16,31 @@ from spatial_evals.records import Failure, Reply, Usage
 
 # The causes that only an error's words tell, as services put them under any status.
 _CREDIT = re.compile(
-    r"credit balance|insufficient[ _](quota|balance|credits?|funds)|arrearage|billing_hard_limit", re.I
+    r"credit balance|insufficient[ _](quota|balance|credits?|funds)|balance is insufficient|arrearage"
+    r"|billing_hard_limit|\b(any|available|prepayment) credits|(spending|specified API usage) limit"
+    r"|budget has been exceeded|余额不足",
+    re.I,
 )
 _WINDOW = re.compile(
-    r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|input (length|token count)"
-    r"|max_model_len|model length|max_\w*tokens\W+ ?must be at least 1",
+    r"context[ _](length|size|window|limit)|(prompt|input) (is )?too long|(input|prompt) (length|token count)"
+    r"|max_model_len|model (length|token limit)|max_\w*tokens\W+ ?must be at least 1|length of the messages"
+    r"|`inputs` (tokens|must have less)|tokens in the prompt|prompt exceeds",
     re.I,
 )
 _NO_IMAGES = re.compile(r"image input|mmproj|not (an? |support )?multi-?modal", re.I)
+_FLAGGED = re.compile(r"input was flagged|content violates", re.I)  # one prompt, though with status 403
+_WRAPPED = re.compile(r"BadRequestError|UnsupportedParams|ValueError")  # the request's fault, as a 500
 # These count only where the status blames the request. The first that matches holds.
 _REJECTIONS = {
-    "refusal": r"content[ _](filter|polic|management|exists risk)|invalid_prompt|usage polic|moderation"
-    r"|data_?inspection_?failed|inappropriate content|prohibited_content",
-    "key": r"api[ _-]key(_| is | )(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]key",
-    "temperature": r"temperature",
-    "token_limit": r"max_?(completion|output|new)?_?tokens|number of output tokens",
-    "images": r"\bimages?\b|image_url|\bvision\b",
+    "temperature": r"temperature|greedy sampling",
+    "token_limit": r"max(imum)?[ _]?(completion|output|new|gen)?[ _]?(tokens|len)|number of output tokens",
+    "refusal": r"content[ _](filter|polic|management|exists risk)|invalid_prompt|usage polic|safety system"
+    r"|(?<!-)moderation(?!-)|data_?inspection_?failed|(inappropriate|prohibited|sensitive)[ _]?content"
+    r"|敏感内容",
+    "key": r"api[ _-]key(_| is | )(not valid|not found|invalid|expired)"
+    r"|(invalid|incorrect)[ _](x-)?api[ _-]key",
+    "limit": r"rate[ _]limit|tokens per min",
+    "images": r"(?<![\w-])(images?|vision)(?![\w-])|image_url|data-uri|content must be a string",
 }
 # Why a service stopped writing. With any other reason than these, the model had finished.
 _STOP_FIELDS = ("finish_reason", "stop_reason", "finishReason")
@@ -52,7 +61,7 @@ def read_response(item_id: str, body: Any) -> Reply | None:
     if not isinstance(body, Mapping):
         return None
     if isinstance(body.get("error"), str | Mapping) and body["error"]:
-        # Not the whole body, whose other keys may be named like a refusal.
+        # Not the whole body, which may also hold a reply or the prompt.
         return failed(
             item_id, of_error({"error": body["error"], "message": body.get("message")}, otherwise="other")
         )
@@ -163,21 +172,24 @@ def given_reply(item_id: str, value: Any) -> Reply:
 
 def of_error(body: Any, status: int | None = None, otherwise: str = "rejected") -> Failure:
     """``body`` is an error's text or its JSON."""
-    whole = body if isinstance(body, str) else json.dumps(body, default=str)
-    if status is None and (stated := re.search(r"Error code: ([45]\d\d)\b", whole)):  # as the SDKs word it
+    whole, said = body if isinstance(body, str) else json.dumps(body, default=str), _said(body)
+    if status is None and (stated := re.search(r"Error code: ([45]\d\d)\b", said)):  # as the SDKs word it
         status = int(stated[1])
-    if status == 402 or _CREDIT.search(whole):
+    if status == 402 or _CREDIT.search(said):
         kind = "credit"
     elif status in (401, 429):
         kind = "key" if status == 401 else "limit"
-    elif _WINDOW.search(whole):
+    elif _WINDOW.search(said):
         kind = "window"
-    elif _NO_IMAGES.search(whole):
+    elif _NO_IMAGES.search(said):
         kind = "images"
-    elif status and (status in (403, 404, 408) or status >= 500):  # even if it speaks of a filter
-        kind = "key" if status == 403 else "server"
+    elif status == 403:  # even if it speaks of a filter, which may be a proxy's
+        kind = "refusal" if _FLAGGED.search(said) else "key"
     else:
-        kind = next((kind for kind, words in _REJECTIONS.items() if re.search(words, whole, re.I)), otherwise)
+        is_down = status and (status in (404, 408) or status >= 500)
+        causes = _REJECTIONS.items() if not is_down or _WRAPPED.search(said) else ()
+        named = (kind for kind, words in causes if re.search(words, said, re.I))
+        kind = next(named, "server" if is_down else otherwise)
     return failure(kind, f"HTTP {status}: " * bool(status) + (_message(body) or whole))
 
 
@@ -210,6 +222,13 @@ def _decoded(response: Any) -> Any:
         return response.json()
     except Exception:  # whatever its library raises for a body that is no JSON, or was never read
         return getattr(response, "text", None)
+
+
+def _said(body: Any) -> str:
+    """An error's words and codes. Its keys, and the request that it repeats, do not tell the cause."""
+    if isinstance(body, Mapping):
+        body = [part for key, part in body.items() if key not in ("input", "request")]
+    return " ".join(map(_said, body)) if isinstance(body, list) else str(body)
 
 
 def _message(body: Any) -> str | None:

@@ -59,6 +59,9 @@ def cut(*calls, is_whole=True):
         ([(5400, 2050), (2500, 3250), (900, 1170)], [0]),
         ([(2000, 2600), (3300, 4096), (5400, 4096)], [1, 2]),
         ([(3000, 3000), (3003, 3000), (3009, 3000)], [0, 1, 2]),
+        ([(5400, 2950), (3600, 2910), (2300, 2880), (900, 1130)], [0, 1]),  # whole lines are dropped
+        ([(4400, 2600), (2900, 3700), (900, 1170)], [0]),  # half of the window is dropped
+        ([(900, 3100), (100, 3300)], []),  # pictures
         ([(3150, 4096), (3100, 4030)], []),
         ([(3000, 3900)] * 4, []),
         ([(1000, 0), (2000, None), (3000, 1)], []),
@@ -247,12 +250,29 @@ def test_a_filter_is_a_refusal(host, filtered, chat_server, tmp_path):
         ),
         (400, "'max_tokens' is too large: 9000. This model's maximum context length is 8192", "window"),
         (400, "Unsupported value: 'temperature' does not support 0 with this model.", "temperature"),
+        (400, "top_p must be 1 when using greedy sampling.", "temperature"),
+        (500, "litellm.UnsupportedParamsError: O-series models don't support temperature=0.0", "temperature"),
+        (500, "The GPU's temperature is too high", "server"),
+        (400, "The maximum tokens you requested exceeds the model limit of 4096.", "token_limit"),
+        (422, "Input validation error: `inputs` must have less than 4096 tokens. Given: 5000", "window"),
+        (400, "You have reached your specified API usage limits.", "credit"),
+        (403, "Your team has used all available credits.", "credit"),
+        (403, "m requires moderation. Your input was flagged for violence.", "refusal"),
+        (400, "Your request was rejected as a result of our safety system.", "refusal"),
+        (400, "omni-moderation-latest is not a chat model", "rejected"),
+        (400, "The model llama-vision-preview has been decommissioned", "rejected"),
     ],
 )
 def test_an_error_is_named_for_what_it_is(status, message, kind):
     for body in ({"error": {"message": message}}, [{"error": {"message": message}}]):
         found = of_error(body, status)
         assert (found.kind, found.words) == (kind, f"HTTP {status}: {message}")
+
+
+def test_neither_keys_nor_a_repeated_request_name_the_cause():
+    unfiltered = {"error": {"message": "Unknown parameter: n", "content_filter_results": {}}}
+    repeated = {"detail": [{"loc": ["body", "seed"], "input": {"text": "the image's temperature"}}]}
+    assert of_error(unfiltered, 400).kind == of_error(repeated, 422).kind == "rejected"
 
 
 def test_a_response_with_commentary_gives_its_final_answer():
