@@ -1,4 +1,4 @@
-"""A user's scenes in metres. Another unit is noticed, but never guessed."""
+"""A user's scenes in metres, with z up. Another unit or axis is noticed, but never guessed."""
 
 from __future__ import annotations
 
@@ -25,7 +25,13 @@ def say_which(option: str) -> str:
 
 
 def scene_in_metres(scene: Scene, units: Units | None, path: Path, remedy: str) -> Scene:
-    """Raises if the objects cannot be a room's, unless the user has said that they are in metres."""
+    """Raises if the objects cannot be a room's. Their size may be any, if the user says it is in metres."""
+    floors = [thing.size for thing in scene.objects if thing.label.lower() == "floor"]
+    if floors and 5 * (size := max(floors, key=max))[1] < min(size[0], size[2]):
+        raise InputError(
+            f"{path}, scene {scene.id}: the floor stands upright, as when y is up. Make z up: write each "
+            "centre (x, y, z) as (x, -z, y), and each size as (x, z, y)."
+        )
     if units == "m" or not scene.objects:
         return scene
     per_metre = _PER_METRE[units or "m"]

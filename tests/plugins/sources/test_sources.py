@@ -193,6 +193,17 @@ def test_a_scene_folder_may_be_scans_or_a_table(tmp_path):
     assert folder_source(scan.parent).geometry_key(FIRST).startswith("mesh:")
 
 
+def test_a_scene_with_y_up_is_refused(tmp_path):
+    for name, size in (("flat", [5, 4, 0.1]), ("stairs", [5, 1.2, 3]), ("upright", [5, 0.1, 4])):
+        (tmp_path / f"{name}.json").write_text(
+            json.dumps([{"label": "floor", "center": [0, 0, 0], "size": size}])
+        )
+    source = folder_source(tmp_path, scene_units="m")
+    assert source.load("flat").objects and source.load("stairs").objects
+    with pytest.raises(InputError, match="Make z up"):
+        source.load("upright")
+
+
 def test_a_scene_folder_in_millimetres_is_refused_until_that_is_said(tmp_path):
     desk = {"label": "desk", "center": [500, 0, 400], "size": [1000, 600, 800]}
     (tmp_path / "hall.json").write_text(json.dumps([desk]))
