@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from typing import Any
 
 from lm_eval.api.group import Group
@@ -47,10 +48,11 @@ def _require_options(group: Any, task: Any) -> None:
 
 
 def _other_name(group: Any, task: Any, taken: dict[str, Any], may_rename: bool) -> str:
-    alias = task.config.task_alias
+    # The name becomes part of the samples file's, which lm-eval drops if it cannot write it.
+    alias = re.sub(r'[/\\:*?"<>|]', "_", str(task.config.task_alias or ""))
     if not (may_rename and alias) or alias in taken:
         raise OptionError(
             f"The group {group.name} has {task.task_name} twice, and lm-eval would "
             "run only one. Give the later entry a task_alias of its own, and list it after any subgroup."
         )
-    return str(alias)
+    return alias

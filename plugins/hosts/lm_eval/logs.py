@@ -79,17 +79,23 @@ def _earlier_generation(stored: Mapping[str, Any], results: Mapping[str, Any]) -
     """Without the token limit unless it is the user's: the task lowered its own to suit each shard."""
     given = results.get("config", {}).get("gen_kwargs") or {}
     for config in results.get("configs", {}).values():
-        if (config.get("metadata") or {}).get("spatial_evals", {}).get("options") == stored["options"]:
+        if _stored_in(config).get("options") == stored["options"]:
             settings = config.get("generation_kwargs") or {}
             has_limit = any(name in given for name in TOKEN_LIMITS)
             return generation_of({n: v for n, v in settings.items() if has_limit or n not in TOKEN_LIMITS})
     return {}
 
 
+def _stored_in(config: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Empty for another's task, whose metadata may be anything."""
+    metadata = config.get("metadata")
+    return metadata.get("spatial_evals", {}) if isinstance(metadata, Mapping) else {}
+
+
 def _of_results(document: Mapping[str, Any], path: Path) -> list[Log]:
     logs = []
     for task, config in document["configs"].items():
-        if stored := (config.get("metadata") or {}).get("spatial_evals"):
+        if stored := _stored_in(config):
             damage = Damage(path.with_name(f"samples_{task}_{_date(path)}.jsonl"))
             logs.append(_log(path, stored, document, partial(_sibling_lines, path, damage), damage))
     return logs

@@ -48,6 +48,13 @@ def test_options_that_lm_eval_would_drop_are_refused(group, message, run_group):
     assert status == 2 and message in output
 
 
+def test_an_alias_that_is_no_file_name_keeps_its_samples(run, run_group, tmp_path):
+    blind = {"task": "rooms", "task_alias": "Rooms (w/o scene)", "metadata": {"spatial_context": "blind"}}
+    group = json.dumps({"group": "my_suite", "task": ["rooms", blind]})
+    assert "Rooms (w/o scene)" in run_group(group, "--log_samples", "--output_path", tmp_path / "out")[1]
+    assert len(run("score", "rooms", tmp_path / "out", "--json").json["results"]) == 2
+
+
 def test_options_reach_the_members_of_our_groups(run_group, tmp_path, monkeypatch):
     (tmp_path / "mine.yml").write_text("suites: {generated: [rooms]}")
     monkeypatch.setenv(FRAGMENTS_VARIABLE, str(tmp_path / "mine.yml"))
