@@ -116,6 +116,25 @@ def test_a_rerun_is_a_row_only_if_it_has_other_replies(run, server, suite, monke
     assert [row["Rooms Acc"] for row in table] == ["25.0", "50.0", "75.0", "100.0"]
 
 
+def test_checkpoints_served_under_one_name_are_told_by_their_folders(run, server, tmp_path, monkeypatch):
+    for step, right, limit in (("2k", 6, 8), ("1000", 2, 8), ("500", 2, 8), ("250", 1, 4)):
+        monkeypatch.setattr(server, "right", {"served": right})
+        lm_eval(server, tmp_path / f"step{step}", "served", "--limit", limit)
+    outcome = run("score", "rooms", tmp_path, "--json")
+    assert [value for _, value in scored(outcome)] == [25, 25, 25, 75]
+    for result, step in zip(outcome.json["results"][1:], ("500", "1000", "2k"), strict=True):
+        assert result["label"].endswith(f"step{step})")
+    assert "the replies in step2k." in run("report", tmp_path, "--table", "paper").stdout
+
+
+def test_another_tasks_metadata_may_be_anything(run, suite):
+    path = next(suite.glob("a/b/ck-500/results*"))
+    results = json.loads(path.read_text())
+    results["configs"]["trivia"]["metadata"] = [{"version": 0}]
+    path.write_text(json.dumps(results))
+    assert scored(run("score", "rooms", suite, "--json")) == ROWS
+
+
 def test_checkpoints_of_one_name_keep_their_own_shards(run, server, tmp_path):
     for step in (1000, 500):
         for shard in (0, 1):

@@ -13,6 +13,7 @@ from spatial_evals.extend.context import boxes_shown
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes
 from spatial_evals.recipe import differing
 from spatial_evals.report import Report
+from spatial_evals.runs.suites import own_folder
 
 _LONGEST_VALUE = 24  # characters of an option, such as a system message
 _LONGEST_DIFFERENCE = 60
@@ -72,7 +73,7 @@ def _option(name: str, value: Any) -> str:
 def named(results: Sequence[tuple[str, Report]], labels: Mapping[str, str]) -> dict[str, Report]:
     """The reports by ``Name``, from pairs of a file and a report. ``labels`` are the user's, by file.
 
-    Names that collide gain what tells them apart: the benchmark, a setting, the seed, the file, a number.
+    Names that collide gain what tells them apart: the benchmark, a setting, the seed, the path, a number.
     """
     files = short_names([source for source, _ in results])
     runs = [Result(source, report) for source, report in results]
@@ -92,6 +93,7 @@ def named(results: Sequence[tuple[str, Report]], labels: Mapping[str, str]) -> d
         lambda run, _: input_name(run),
         _settings,
         seed_name,
+        lambda run, others: own_folder(run.label, [other.label for other in others]),
         lambda run, _: files[run.label],
     ]
     for aspect in aspects:

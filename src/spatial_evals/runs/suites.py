@@ -21,7 +21,8 @@ from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import task_of
 
 _Member = TypeVar("_Member")
-_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
+_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?(?:[kmb](?![a-z]))?)", re.I)
+_POWERS = str.maketrans({"k": "e3", "m": "e6", "b": "e9"})
 _DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?")  # as both hosts name their files
 
 
@@ -138,10 +139,23 @@ def _are_disjoint(runs: Sequence[StoredRun]) -> bool:
     return len({key for run in runs for key in run.replies}) == sum(len(run.replies) for run in runs)
 
 
-def by_model(run: StoredRun) -> tuple[list[Any], str]:
-    """A key that sorts the checkpoint 500 before 1000."""
-    parts = _NUMBER.split((run.model or run.first.path.name).casefold())
-    return [float(part) if at % 2 else part for at, part in enumerate(parts)], run.first.benchmark
+def by_model(run: StoredRun) -> tuple[list[Any], str, list[Any]]:
+    """Checkpoints that were served under one name have only their folders to tell them apart."""
+    path = run.first.path
+    return _natural(run.model or path.name), run.first.benchmark, _natural(str(path.parent))
+
+
+def _natural(text: str) -> list[Any]:
+    """A key that sorts 500 before 1000, and 410m before 1b."""
+    parts = _NUMBER.split(text.casefold())
+    return [float(part.translate(_POWERS)) if at % 2 else part for at, part in enumerate(parts)]
+
+
+def own_folder(file: str, files: Sequence[str]) -> str:
+    """The folders that tell a log from the others, where a host chose its name."""
+    folders = [Path(other).parent.parts for other in files]
+    own = [part for part in Path(file).parent.parts if not all(part in other for other in folders)]
+    return "/".join(own) if _DATE.search(Path(file).name) else ""
 
 
 def with_numbers_in_order(runs: Sequence[StoredRun]) -> list[StoredRun]:
@@ -206,7 +220,9 @@ def _not_outdone(runs: Sequence[StoredRun]) -> list[StoredRun]:
 
 def _outdoes(one: StoredRun, other: StoredRun) -> bool:
     """Whether the other says nothing new, or was a pilot. A rerun with other replies is a result too."""
-    if not other.replies.keys() <= one.replies.keys():
+    here, there = (str(run.first.path.parent) for run in (one, other))
+    are_steps = here != there and _NUMBER.sub("0", here) == _NUMBER.sub("0", there)  # step500 and step1000
+    if not other.replies.keys() <= one.replies.keys() or (are_steps and not _shard_count(other)):
         return False
     agrees = all(reply in (None, one.replies[key]) for key, reply in other.replies.items())
     if len(other.replies) == len(one.replies):

@@ -13,7 +13,7 @@ from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.columns import Subject, subject_of
 from spatial_evals.errors import examples, warn_once
 from spatial_evals.options import EXTERNAL
-from spatial_evals.runs.suites import grouped
+from spatial_evals.runs.suites import grouped, own_folder
 
 _TOLD_BY_CELLS = ("benchmark", "data", "extract", "protocol", "subset")  # their footnotes name these
 Experiment = list[
@@ -110,6 +110,14 @@ def _is_copy(one: Result, other: Result) -> bool:
     return replies[0] == replies[1]
 
 
+def _place(runs: Experiment, rivals: Sequence[Experiment]) -> str:
+    """By preference a folder, which a checkpoint's logs of all benchmarks share."""
+    source, sources = _name(runs[0]).source, [_name(other[0]).source for other in rivals]
+    folder = own_folder(source, sources)
+    is_its_own = [own_folder(other, sources) for other in sources].count(folder) == 1
+    return folder if folder and is_its_own else PurePath(source).name
+
+
 def _rows(subject: str, by_subject: Sequence[Sequence[Experiment]]) -> list[Entrant]:
     """Experiments share a row if they were asked alike, and by preference if they were also scored alike."""
     pairs = [(one[0], other[0]) for rivals in by_subject for one, other in combinations(rivals, 2)]
@@ -117,10 +125,10 @@ def _rows(subject: str, by_subject: Sequence[Sequence[Experiment]]) -> list[Entr
     # Models that only share a name may have nothing but their seeds to tell them apart.
     namesakes = [run for pair in pairs if not _apart(*pair) for run in pair]
     rows: list[Entrant] = []
-    for runs in (one for rivals in sorted(by_subject, key=len, reverse=True) for one in rivals):
+    for runs, rivals in ((one, some) for some in sorted(by_subject, key=len, reverse=True) for one in some):
         asking = described(runs[0], [name for name in names if name not in _TOLD_BY_CELLS])
         seed = seed_name(runs[0], namesakes)
-        file = f"the replies in {PurePath(_name(runs[0]).source).name}" if runs[0] in namesakes else ""
+        file = f"the replies in {_place(runs, rivals)}" if runs[0] in namesakes else ""
         difference = ", ".join(filter(None, [asking, seed or (file if runs[0].report.identity.host else "")]))
         place, own = subject_of(runs[0].report), described(runs[0], names)
         free = [row for row in rows if row.difference == difference and place not in row.experiments]
