@@ -38,8 +38,8 @@ def first_number(reply: str) -> float | None:
 
 _METRES = {
     "m|met(?:er|re)s?|米": 1.0,
-    "cm|centimet(?:er|re)s?|厘米": 0.01,
-    "mm|millimet(?:er|re)s?|毫米": 0.001,
+    "cms?|centimet(?:er|re)s?|厘米": 0.01,
+    "mms?|millimet(?:er|re)s?|毫米": 0.001,
     "ft|feet|foot": 0.3048,
     r"inch(?:es)?|in(?=\.|$)": 0.0254,
     "yards?|yd": 0.9144,

@@ -327,3 +327,7 @@ def test_a_choices_words_count_only_where_they_answer(reply, asked, letter):
 )
 def test_a_target_is_told_from_its_landmark(reply, ids):
     assert read_ids(reply) == ids
+
+
+def test_a_unit_may_be_plural():
+    assert extract("number", "150 cms", (), "How far is it, in meters?") == "1.5"

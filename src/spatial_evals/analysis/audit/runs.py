@@ -23,7 +23,7 @@ MISSABLE = 10.0  # points; "no evidence" needs a test that would have shown a ga
 FEWEST_ITEMS = 30  # among fewer, an effect on a tenth of all items too often leaves no trace
 _WORDING = ("wording", "shots", "likelihood")  # the parts of a recipe that no context decides
 LOST = {  # not the model's answers, so they say nothing of it
-    "failed": ("failed", "Ask them again"),
+    "failed": ("failed", "Ask them again or, if the service refused them, use another deployment"),
     "missing": ("have no prediction", "Add them, or use --partial"),
     "truncated": ("were cut off", "Allow the model more tokens"),
 }
