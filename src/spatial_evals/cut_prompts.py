@@ -32,8 +32,8 @@ def cut_in(replies: Mapping[_Key, Reply], is_whole: bool = True) -> dict[_Key, R
     """Those of a run's replies whose prompts were cut, as failed calls. Part of a run is judged warily."""
     counts = {key: found for key, reply in replies.items() if (found := _counts(reply.usage))}
     calls = sorted(counts.values(), reverse=True)
-    window, fullest = _window(calls, is_whole), _fullest(calls)
-    if window is None:
+    fullest = _fullest(calls)
+    if (window := _window(calls, fullest, is_whole)) is None:
         return {}
     why = Failure("window", f"the server cut the prompt to {window:,} tokens, and did not say so")
     return {
@@ -67,7 +67,7 @@ def _lags(call: _Counts, other: _Counts) -> bool:
     return call[0] > other[0] + call[1] / 4 and 0.96 * call[1] <= other[1]
 
 
-def _window(calls: Sequence[_Counts], is_whole: bool) -> int | None:
+def _window(calls: Sequence[_Counts], fullest: _Counts, is_whole: bool) -> int | None:
     """The count of the longest prompt, which comes first, if that was cut. If any was, it was."""
     if not calls:
         return None
@@ -80,4 +80,4 @@ def _window(calls: Sequence[_Counts], is_whole: bool) -> int | None:
     # A usual window is no chance, unless the next longest prompt leads one to expect that count.
     expected = next((count * words / length for length, count in calls[len(alike) :]), None)
     is_usual = is_whole and tokens in _USUAL_WINDOWS and (expected is None or tokens < 0.96 * expected)
-    return tokens if is_far_too_low or is_stuck or is_usual or _lags(calls[0], _fullest(calls)) else None
+    return tokens if is_far_too_low or is_stuck or is_usual or _lags(calls[0], fullest) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from spatial_evals.analysis.audit.roles import ALTERED, MIRRORED, PRIOR, SWAPPED, input_of
@@ -76,6 +76,7 @@ class Runs:
     metric: Metric
     ids: Collection[str]  # the items of the audit; the main run may have more, for the mirror test
     broken: Mapping[str, str]  # by role, why a run that was made has no score
+    _gains: dict[tuple[str, str], Gain] = field(default_factory=dict)
 
     @cached_property
     def reports(self) -> dict[str, Report]:
@@ -91,7 +92,12 @@ class Runs:
         return found.estimate if (found := part.score(self.metric.name)) else Estimate(None)
 
     def gain(self, first: str, second: str) -> Gain:
-        """The first run's score minus the second's."""
+        """The first run's score minus the second's. A rung and the figures both ask, and it is resampled."""
+        if (first, second) not in self._gains:
+            self._gains[first, second] = self._gain(first, second)
+        return self._gains[first, second]
+
+    def _gain(self, first: str, second: str) -> Gain:
         pairs, key = answered(self.items(first), self.items(second)), self.metric.statistic
         keys = [(one.id, one.scene_id) for one, _ in pairs]
         found = contrast(self.results[first].on(keys), self.results[second], self.metric.name)
