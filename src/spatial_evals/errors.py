@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -86,6 +86,11 @@ def on_unexpected_shape(message: Callable[[Exception], str]) -> Iterator[None]:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(message(error)) from None
+
+
+def in_words(parts: Sequence[str], last: str = "and") -> str:
+    """All of them for a sentence, as in ``a, b and c``."""
+    return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def examples(values: Iterable[object], limit: int = 3) -> str:

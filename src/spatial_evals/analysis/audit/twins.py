@@ -17,6 +17,7 @@ import numpy as np
 from spatial_evals.analysis.audit.roles import TWINS, has_ready_made, input_of
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Evidence, Rung, Status, span
 from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, Pair, answered, lift_of, too_many_lost
+from spatial_evals.errors import in_words
 from spatial_evals.options import EXTERNAL
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import ALPHA, Difference, least_p_value
@@ -43,10 +44,6 @@ class SkillLift(Difference):
 
 def _lift_on(pairs: Sequence[Pair]) -> Gain:
     return lift_of([pair[0].statistics["lift"] for pair in pairs], [pair[0].id for pair in pairs])
-
-
-def _listed(words: Sequence[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 @dataclass(frozen=True)
@@ -133,7 +130,7 @@ class Twins:
         reversed_ = [name for name, lift in self._lifts.items() if lift.worse(self._alpha)]
         wrong_way = ""
         if reversed_ or self.pooled.worse(self._alpha):
-            wrong_way = f"On {_listed(reversed_) or 'the whole'} it follows the scene the wrong way round."
+            wrong_way = f"On {in_words(reversed_) or 'the whole'} it follows the scene the wrong way round."
             wrong_way += " Check the handedness of its frame."
         status, claim = self._claim()
         if status != "passed" and (fault := wrong_way or self._unmeasured):
@@ -146,7 +143,7 @@ class Twins:
         shown = [f"{n} {s.value:.0f} ({s.low:.0f} to {s.high:.0f})" for n, s in skills.items() if s.verdict]
         if shown:
             claim = f"The model shows {len(shown)} of {len(skills)} spatial skills"
-            return "passed", f"{claim}, with these lifts and 95% intervals: {_listed(shown)}."
+            return "passed", f"{claim}, with these lifts and 95% intervals: {in_words(shown)}."
         if self._shows(self.pooled):
             return "passed", "The model uses where things are, though no one skill is shown by itself."
         # One skill among eight, however strong, hardly moves the pooled lift.
@@ -158,11 +155,11 @@ class Twins:
     def _not_shown(self, reversed_: Sequence[str]) -> Iterator[str]:
         if absent := [name for name, lift in self.skills.items() if lift.verdict is False]:
             reach = f"this run would have found a lift of {self._findable(absent)}"
-            yield f"It does not show {_listed(absent, 'or')}, where {reach}."
+            yield f"It does not show {in_words(absent, 'or')}, where {reach}."
         if open_ := [n for n, lift in self.skills.items() if lift.verdict is None and n not in reversed_]:
             least = self._findable(open_)
             reach = f": this run would have found a lift of {least} in replies that it can read"
-            yield f"Skill by skill, it takes more to tell of {_listed(open_)}{reach if least else ''}."
+            yield f"Skill by skill, it takes more to tell of {in_words(open_)}{reach if least else ''}."
 
     def _overall(self) -> str:
         lift, options, fields = self.pooled.difference, self.report.options, self.report.signature_fields

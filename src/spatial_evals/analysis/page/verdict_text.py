@@ -8,6 +8,7 @@ from itertools import combinations
 
 from spatial_evals.analysis.comparison import Contrast, contrast, ranking
 from spatial_evals.analysis.page.results import Measure, Section, Shown
+from spatial_evals.errors import in_words
 from spatial_evals.recipe import Change, differing
 
 
@@ -120,8 +121,7 @@ def _both(change: Change) -> str:
 
 
 def _listed(labels: Sequence[str]) -> str:
-    quoted = [f"“{label}”" for label in labels]
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+    return in_words([f"“{label}”" for label in labels])
 
 
 def _of_pair(pair: Pair) -> str:
