@@ -108,3 +108,12 @@ def test_a_field_beside_a_sound_one_changes_nothing():
         return {"id": n, "response": f"Answer: {half(n, a)}", "final_answer": half(n, a)}
 
     assert score(raw, extract="answer")["em"] == 50
+
+
+@pytest.mark.parametrize("extract", ["none", "answer"])
+@pytest.mark.parametrize("date", ["01. Mai", "2026-05-01 00:00:00", "1-May"])
+def test_a_number_that_a_spreadsheet_made_a_date_is_refused(date, extract, tmp_path):
+    (path := tmp_path / "p.csv").write_text(f"id,prediction\n0,0.5\n1,{date}\n")
+    with pytest.raises(spatial_evals.SpatialEvalsError, match=r"line 3: .*into a date"):
+        spatial_evals.score("far", path, partial=True, extract=extract)
+    assert spatial_evals.score("far", {"0": "0.5", "1": date}, partial=True)["em"] == 50  # the model's own

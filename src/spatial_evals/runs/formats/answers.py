@@ -45,9 +45,14 @@ def read_answers(evaluation: Evaluation, file: File) -> None:
             record.content = served.content
         else:
             record.content = _agreed(record, values) if len(values) > 1 else next(iter(values.values()), None)
+    known = [record for record in file if record.id in items]
+    if dates := [record for record in known if _was_a_number(record, items[record.id or ""])]:
+        raise dates[0].row.error(
+            f"the prediction is {dates[0].content}, as when a spreadsheet turns 1.5, 1/2 or 3-4 into a date "
+            f"({len(dates):,} such cells). Score the model's own file, or import that column as text."
+        )
     if textual and evaluation.settings.extract == "none":
         _warn_of_doubtful_texts(file)
-    known = [record for record in file if record.id in items]
     contents = format.convert([(record.row, items[record.id or ""], record.content) for record in known])
     for record, content in zip(known, contents, strict=True):
         record.content = content
@@ -127,6 +132,13 @@ def _agreed(record: Record, values: Mapping[str, Any]) -> Any:
         return (ranked or single)[0] if record.format.prefers_ranked else (single or ranked)[0]
     flags = either("prediction-field", values)
     raise record.row.error(f"the fields {' and '.join(values)} hold different answers. Choose with {flags}.")
+
+
+def _was_a_number(record: Record, item: Item) -> bool:
+    """Whether a cell holds a date where a number is wanted, and so may have been right."""
+    if not (record.row.from_table and isinstance(record.content, str) and is_date(record.content)):
+        return False
+    return any(re.search(r"\d", text) and not is_date(text) for text in item.references)
 
 
 def _warn_of_doubtful_texts(file: Sequence[Record]) -> None:
