@@ -175,6 +175,7 @@ class Usage:
     seconds: float | None = None
     input_words: int | None = None
     """The words, numbers and marks of the text that a host sent. They show whether a server cut it."""
+    pictures: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
