@@ -36,6 +36,7 @@ def spatial_evals_controls() -> dict[str, str]:
         scrambled="scrambled:Scrambled",
         mirrored="rigid:Mirrored",
         turned="rigid:Turned",
+        noisy="noisy:Noisy",
     )
 
 

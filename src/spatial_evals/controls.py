@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cache, cached_property, partial
+from typing import Any
 
 from spatial_evals.errors import ControlError, MissingDataError, SpatialEvalsError
 from spatial_evals.extend.benchmark import Benchmark
@@ -19,6 +20,7 @@ from spatial_evals.scene.scannet.ids import room_of
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.statements import Agreement
 from spatial_evals.scene.store import Scenes
+from spatial_evals.scorers.boxes.geometry import Box
 from spatial_evals.signature import short_hash
 
 
@@ -208,7 +210,13 @@ def controlled_items(
     ``unmoved`` gets the id of each that cannot be scored, as its scene is absent, with that error.
     """
     kept: dict[str, Item] = {}
-    move = cache(control.box)  # a scene's items share their candidates
+
+    @cache  # a scene's items share their candidates
+    def move(box: Box, object_id: int | None = None, *, scene_id: str) -> Any:
+        return (
+            control.box(box, scene_id) if object_id is None else control.candidate(box, object_id, scene_id)
+        )
+
     for true_item in benchmark.items:
         if control.rigid and benchmark.holds_coordinates is None and names_axes(true_item):
             continue

@@ -198,6 +198,9 @@ class Evaluation:
         for name in self._given:
             if name in known:
                 continue
+            for key, control in extensions.working("controls").items():
+                if name in control.options_model.model_fields:
+                    raise OptionError(f"The option {name} belongs to a control. Add control={key}.")
             # lm-eval gives every task of a run the same options, so another context's are no error.
             contexts = extensions.working("contexts", self.entry.context_names)
             owners = [

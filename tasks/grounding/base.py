@@ -105,10 +105,10 @@ class Grounding(Benchmark):
     def plan(self, item: Item, answer: Any) -> Plan:
         return grounding_plan(item.truth, () if answer is None else answer if self.many else [answer])
 
-    def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
+    def moved_truth(self, item: Item, move: Callable[..., Box]) -> Any:
         if not isinstance(truth := item.truth, Targets):
             return truth  # an id, which its object keeps
-        candidates = {object_id: move(box) for object_id, box in truth.candidates.items()}
+        candidates = {key: shown for key, box in truth.candidates.items() if (shown := move(box, key))}
         return replace(truth, boxes=tuple(map(move, truth.boxes)), candidates=candidates)
 
     def signature(self) -> dict[str, str]:

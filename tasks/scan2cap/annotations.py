@@ -24,6 +24,7 @@ class Described:
     box: Box
     first_row: int  # of its descriptions in the file, from 0
     tokenised: tuple[str, ...]  # its references under the protocols that use the file's tokens
+    overlap: float | None = None  # of the box shown with the true one, where a control made that faulty
 
 
 @dataclass(frozen=True)

@@ -133,8 +133,14 @@ class Scan2Cap(Benchmark):
     def signature(self) -> dict[str, str]:
         return {"candidates": candidates_field(self.scenes)} if self._is_told else {}
 
-    def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
-        return replace(item.truth, box=move(item.truth.box))
+    def moved_truth(self, item: Item, move: Callable[..., Box]) -> Any:
+        truth = item.truth
+        box, key = truth.box, truth.object_id
+        if self.scenes.replaced and (thing := best_proposal(box, self.scenes.get(item.scene_id))[0]):
+            box, key = corners(thing), thing.id
+        if (shown := move(box, key)) != move(box):
+            truth = replace(truth, overlap=float(overlaps([shown], [truth.box])[0, 0]) if shown else 0.0)
+        return replace(truth, box=move(truth.box))
 
     def in_context(self, question: Question, context: Context) -> Question:
         if getattr(context.options, "captions", None):
@@ -193,9 +199,10 @@ class Scan2Cap(Benchmark):
             return place[HIT]
         if "box" in place:
             return float(overlaps([place["box"]], [item.truth.box])[0, 0]) if place["box"] else 0.0
-        if (
-            self.scenes.replaced
-        ):  # in the true room, so that a control misses the same objects as the true run
+        if item.truth.overlap is not None:
+            return item.truth.overlap
+        # In the true room, so that a control misses the same objects as the true run.
+        if self.scenes.replaced:
             self.scenes.require_true_frame([item.scene_id])
             true_box = self.annotations.items[item.id].truth.box
             return best_proposal(true_box, self.scenes.get(item.scene_id))[1]

@@ -129,8 +129,11 @@ class Benchmark(ABC):
         """
         return items
 
-    def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
-        """The item's ``truth`` under a control, with ``move`` applied to each box that it holds."""
+    def moved_truth(self, item: Item, move: Callable[..., Box]) -> Any:
+        """The item's ``truth`` under a control, with ``move`` applied to each box that it holds.
+
+        For a box that an id stands for, ``move(box, id)`` is the one shown, or None if that object is not.
+        """
         if isinstance(item.truth, int | str):
             return item.truth
         raise ControlError(

@@ -65,6 +65,10 @@ class Control(ABC):
         """Where a true box of the scene is now. By default it follows the object that fits it best."""
         return _followed(box, self.scenes.get(scene_id), self.changed(scene_id))
 
+    def candidate(self, box: Box, object_id: int, scene_id: str) -> Box | None:
+        """The box that an object's id stands for in an answer, or None if the model is not shown it."""
+        return self.box(box, scene_id)
+
     def item(self, item: Item) -> Item | None:
         """The item with the references to score it by, or None to leave it out. Its question must stay."""
         return item
