@@ -12,7 +12,7 @@ from spatial_evals import Evaluation, evaluate
 from spatial_evals.plugins.baselines.geometry import GeometryBaseline
 from spatial_evals.scene.labels import is_structure
 from spatial_evals.scene.proposals.options import corners
-from spatial_evals.tasks.scan2cap.located import overlaps
+from spatial_evals.scorers.boxes.geometry import pairwise_ious
 
 LEVELS = (0, 0.25, 0.5, 0.75, 1)
 
@@ -22,7 +22,7 @@ def faults(true, seen):
     rows = []
     for key in true.ids:
         things, others = [o for o in true.get(key).objects if not is_structure(o.label)], seen(key).objects
-        ious = overlaps(list(map(corners, things)), list(map(corners, others)))
+        ious = pairwise_ious(list(map(corners, things)), list(map(corners, others)))
         for thing, row in zip(things, ious, strict=True):
             other = others[row.argmax()]
             resized = np.abs(np.divide(other.size, np.maximum(thing.size, 0.01)) - 1).mean()

@@ -88,6 +88,8 @@ class Metric:
     """The least and the most it can be, for its interval. By default 0 and ``scale`` or 100."""
     trials: Callable[[Totals], np.ndarray] | None = None
     """How many observations it rests on, for its interval, if they may be fewer than the items."""
+    reward: Callable[[Statistics], float] | None = None
+    """What ``Reward`` gives an item, from 0 to 1, where its own score would pay for a blank or a guess."""
 
     @classmethod
     def mean(

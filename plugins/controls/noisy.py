@@ -37,7 +37,7 @@ class Noisy(Control):
 
     def scene(self, scene: Scene) -> Scene:
         labels = sorted(thing.label for thing in scene.objects if not is_structure(thing.label))
-        # Nothing that depends on places or on the noise: twins get the same faults, and more noise adds to them.
+        # Neither places nor the noise are in the key: twins get the same faults, and more noise adds to them.
         key, kinds = short_hash(labels), list(dict.fromkeys(labels))
         seen = (
             thing if is_structure(thing.label) else self._seen(thing, kinds, key) for thing in scene.objects

@@ -84,6 +84,7 @@ _SPOKEN = re.compile(
     r"|\bmy (?:best )?guess (?:is|would be)\b:?|答案(?:应该|應該)?[是为為]:?|答えは|정답은",
     re.I | re.M,
 )
+_ANY = re.compile(f"{_FIRM.pattern}|{_SPOKEN.pattern}", re.I | re.M)
 _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
 # Someone else's answer, an earlier one, or the form that was asked for.
 _REPORTED = re.compile(
@@ -124,6 +125,16 @@ def after_spoken_mark(text: str) -> str | None:
     if not plain and len(marks) == 1 and not text[: marks[0].start()].count(". ") + text.count("\n"):
         plain = list(marks)
     return _after(plain[-1]) if plain else None
+
+
+def each_marked(text: str) -> list[tuple[str, str]]:
+    """For each of the last marks, its sentence up to its end, and what follows it up to the next."""
+    found = deque(_ANY.finditer(text), _MOST_MARKS)
+    ends = [*(mark.start() for mark in found), len(text)][1:]
+    return [
+        (re.split(r"[.!?]\s|\n|>", text[max(m.start() - 100, 0) : m.start()])[-1] + m[0], text[m.end() : end])
+        for m, end in zip(found, ends, strict=True)
+    ]
 
 
 def after_labels(text: str, keys: str) -> list[str]:

@@ -11,8 +11,8 @@ from abc import ABC, abstractmethod
 from itertools import islice
 from typing import Generic, TypeVar
 
-from spatial_evals.scorers.answers import FROM_PROSE, cues, marks
-from spatial_evals.scorers.answers.markup import cleaned, tidied
+from spatial_evals.scorers.answers import FROM_PROSE, STRICT, cues, marks
+from spatial_evals.scorers.answers.markup import CLOSE, cleaned, tidied
 from spatial_evals.scorers.answers.traces import without_reasoning
 
 T = TypeVar("T")
@@ -32,6 +32,9 @@ _CONFIRMS = cues.cue(
 )
 _NAMES_LANDMARK = re.compile(rf"\b(?:{cues.ROLES})\b[^,.]{{0,30}}:\W*$", re.I)
 _ALTERNATIVE = re.compile(r"\W{0,4}(?:or|and|maybe|perhaps|possibly|vs)\b", re.I)
+_DOUBT = cues.cue(
+    r"\b(?:maybe|perhaps|possibly|probably|likely|might|could be|guess|either|unsure|not sure|i think)\b|\?"
+)
 
 
 class Kind(ABC, Generic[T]):
@@ -86,11 +89,29 @@ def read(reply: str, kind: Kind[T], prose: bool = True) -> T | None:
     if _ONE_WORD.fullmatch(reply) and (answer := kind.bare(reply)) is not None:
         return answer
     text = kind.prepared(cleaned(marks.with_keys_as_marks(without_reasoning(reply), kind.keys)))
+    if STRICT.get():
+        return _strictly(text, kind)
     # A base model answers and then makes up further questions.
     own, *further = _NEXT_QUESTION.split(text, maxsplit=1)
     if further and (marks.after_firm_mark(own) or kind.bare(own.strip()) is not None):
         text = own
     return _Reader(kind, prose).answer(text)
+
+
+def _strictly(text: str, kind: Kind[T]) -> T | None:
+    """The answer that is all of the text, or all that follows its last mark, if no other mark has another."""
+    marked = marks.each_marked(text) or [("", text)]
+    lead, last = marked[-1]
+    last = last.replace(CLOSE, "").strip().lstrip("*").lstrip()
+    if len(last) > LONGEST_LINE or "\n" in last or _DOUBT.search(f"{lead} {last}"):
+        return None
+    answer = kind.bare(last)
+    earlier = (
+        kind.bare(rest.strip().partition("\n")[0].partition(CLOSE)[0][:2000]) for _, rest in marked[:-1]
+    )
+    return (
+        None if answer is None or any(e is not None and not kind.same(e, answer) for e in earlier) else answer
+    )
 
 
 class _Reader(Generic[T]):

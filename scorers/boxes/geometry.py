@@ -81,6 +81,11 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
 
 
+def pairwise_ious(boxes: Sequence[Box], others: Sequence[Box]) -> np.ndarray:
+    """The IoU of each box, in rows, with each of the others."""
+    return iou(stack([boxes])[0][:, :, None], stack([others])[0][:, None, :])
+
+
 def iou_with_runs(
     boxes: np.ndarray, others: np.ndarray, starts: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -7,13 +7,14 @@ subset, and is undefined where that subset is empty.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spatial_evals.records import Item, Prediction
-from spatial_evals.scorers.boxes.geometry import THRESHOLDS, Box, matched_ious
+from spatial_evals.scorers.boxes.geometry import THRESHOLDS, Box, matched_ious, pairwise_ious
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Statistics
 
 # The grounding metrics in words, and why an answer missed.
@@ -92,6 +93,15 @@ class Targets:
     subset: str
     candidates: Mapping[int, Box] = field(default_factory=dict, repr=False)  # the scene's objects by id
 
+    def right_ids(self) -> list[int] | None:
+        """Each box's best candidate. None unless each has one of its own that counts at every threshold."""
+        ids = list(self.candidates)
+        if not ids:
+            return None if self.boxes else []
+        ious = pairwise_ious(self.boxes, list(self.candidates.values()))
+        best = [ids[at] for at in ious.argmax(axis=1)]
+        return best if len(set(best)) == len(best) and all(ious.max(axis=1) >= max(THRESHOLDS)) else None
+
 
 def _predicted_boxes(targets: Targets, answer: Sequence[Any]) -> Sequence[Box]:
     if int not in map(type, answer):
@@ -139,7 +149,10 @@ class BoxSetF1(Scorer):
             for subset in (*subsets, "all")
             for name, limit in zip(_metric_names(subset), THRESHOLDS, strict=True)
         }
-        self.metrics = [Metric.mean(name, meaning=text) for name, text in texts.items()]
+        self.metrics = [
+            replace(Metric.mean(name, meaning=text), reward=partial(_is_whole, name))
+            for name, text in texts.items()
+        ]
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         names = [metric.name for metric in self.metrics]
@@ -161,6 +174,11 @@ class BoxSetF1(Scorer):
         rightly_empty = (sizes == 0) & np.array([prediction.ok for prediction in predictions], dtype=bool)
         hits = [np.bincount(item_of[overlaps >= limit], minlength=len(items)) for limit in THRESHOLDS]
         return _rows(items, [2 * count / np.maximum(sizes, 1) + rightly_empty for count in hits])
+
+
+def _is_whole(name: str, row: Statistics) -> float:
+    """Part of the F1 can be had by listing every candidate."""
+    return float(row[name] == 1)
 
 
 def _metric_names(subset: str) -> list[str]:

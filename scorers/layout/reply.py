@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import Any
 
 from spatial_evals.records import Vector
+from spatial_evals.scorers.answers import STRICT
 from spatial_evals.scorers.answers.marks import MAX_DEPTH, documents
 from spatial_evals.scorers.answers.traces import without_reasoning, without_tokens
 from spatial_evals.scorers.layout.matching import match_categories
@@ -46,6 +47,8 @@ def read_layout(reply: str) -> Any:
     """The last layout that a reply gives after its reasoning or, failing that, what upstream would find."""
     text = without_tokens(without_reasoning(reply))
     layouts = [layout for _, _, document in documents(text) if (layout := _layout_in(document))]
+    if STRICT.get() and any(layout != layouts[-1] for layout in layouts):
+        return None
     return layouts[-1] if layouts else find_document(text)
 
 

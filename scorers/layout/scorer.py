@@ -184,6 +184,11 @@ def _mean_of_rates(name: str, rates: Sequence[str], statistic: str) -> Metric:
     return Metric(name, combine, statistic)
 
 
+def _placed(row: Statistics) -> float:
+    """The other rates pay for an empty room, or for a list of likely furniture."""
+    return mean_defined(row.get(f"guarded_{rate}") for rate in _SUMMARIES["geo"]) or 0.0
+
+
 def _error(name: str) -> Metric:
     return Metric(name, lambda totals: totals.mean(name), name, higher_is_better=False, grades=False)
 
@@ -196,7 +201,7 @@ class LayoutScorer(ItemScorer):
     def __init__(self, truth_of: Callable[[Item], Truth], diagnostics: bool = False):
         self._truth_of = truth_of
         self.metrics = [
-            _mean_of_rates("overall", RATES, "psr"),
+            replace(_mean_of_rates("overall", RATES, "psr"), reward=_placed),
             _mean_of_rates("overall_guarded", [f"guarded_{rate}" for rate in RATES], "psr"),
             *(_mean_of_rates(name, rates, f"scene_{name}") for name, rates in _SUMMARIES.items()),
             *map(Metric.mean, RATES),

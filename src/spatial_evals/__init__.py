@@ -26,6 +26,7 @@ _API = {
         "Recipe": "recipe",
         "Comparison": "analysis.comparison",
         "Accumulator": "runs.accumulator",
+        "Reward": "runs.reward",
         "Evaluation": "evaluation",
         "register": "plugins.hosts.lm_eval.discovery",
         "SpatialEvalsError": "errors",

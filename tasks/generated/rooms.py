@@ -60,7 +60,8 @@ def _names(furniture: Sequence[Piece]) -> dict[str, Piece]:
 
 # The benchmark.
 
-_FIRST_ROOM = {"test": 0, "train": 100_000}  # a split uses a few hundred indices
+TRAINING_ROOMS = range(100_000, 200_000)  # a split uses a few hundred
+_FIRST_ROOM = {"test": 0, "train": TRAINING_ROOMS.start}
 _TRIES = 24  # places tried in each room
 _PLACE_NAMES = {
     "homestudio": "a studio flat",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -104,6 +105,12 @@ class Grounding(Benchmark):
 
     def plan(self, item: Item, answer: Any) -> Plan:
         return grounding_plan(item.truth, () if answer is None else answer if self.many else [answer])
+
+    def right_replies(self, item: Item) -> Sequence[str]:
+        parts: Sequence[Any] | None = item.hints.target_ids
+        if isinstance(truth := item.truth, Targets):
+            parts = truth.boxes if self.answer_with == "boxes" else truth.right_ids()
+        return [] if parts is None else [json.dumps(parts if self.many else parts[0])]
 
     def moved_truth(self, item: Item, move: Callable[..., Box]) -> Any:
         if not isinstance(truth := item.truth, Targets):

@@ -19,14 +19,14 @@ from spatial_evals.options import EXTERNAL, Options, Shapes, UserPath
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Scene, SceneObject
 from spatial_evals.scene.labels import is_structure
 from spatial_evals.scene.proposals.options import corners
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, THRESHOLDS, Box
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, THRESHOLDS, Box, pairwise_ious
 from spatial_evals.scorers.captions.dense import HIT, PROTOCOLS, DenseCaptionScorer, Location
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.tasks.grounding.box_layouts import AmbiguousError
 from spatial_evals.tasks.grounding.candidates import candidates_field
 from spatial_evals.tasks.scan2cap.annotations import Annotations, Described, read_annotations
 from spatial_evals.tasks.scan2cap.formats import FORMATS, UNSTATED
-from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, place_in
+from spatial_evals.tasks.scan2cap.located import caption_in, place_in
 
 # Which of the objects shown a model is asked to describe, and the words that point it out.
 
@@ -59,7 +59,7 @@ def best_proposal(box: Box, scene: Scene) -> tuple[SceneObject | None, float]:
     """
     if not scene.objects:
         return None, 0.0
-    ious = overlaps([box], list(map(corners, scene.objects)))[0]
+    ious = pairwise_ious([box], list(map(corners, scene.objects)))[0]
     best = int(ious.argmax())
     return (scene.objects[best] if ious[best] else nearest(box, scene.objects)), float(ious[best])
 
@@ -139,7 +139,7 @@ class Scan2Cap(Benchmark):
         if self.scenes.replaced and (thing := best_proposal(box, self.scenes.get(item.scene_id))[0]):
             box, key = corners(thing), thing.id
         if (shown := move(box, key)) != move(box):
-            truth = replace(truth, overlap=float(overlaps([shown], [truth.box])[0, 0]) if shown else 0.0)
+            truth = replace(truth, overlap=float(pairwise_ious([shown], [truth.box])[0, 0]) if shown else 0.0)
         return replace(truth, box=move(truth.box))
 
     def in_context(self, question: Question, context: Context) -> Question:
@@ -198,7 +198,7 @@ class Scan2Cap(Benchmark):
         if HIT in place:
             return place[HIT]
         if "box" in place:
-            return float(overlaps([place["box"]], [item.truth.box])[0, 0]) if place["box"] else 0.0
+            return float(pairwise_ious([place["box"]], [item.truth.box])[0, 0]) if place["box"] else 0.0
         if item.truth.overlap is not None:
             return item.truth.overlap
         # In the true room, so that a control misses the same objects as the true run.

@@ -17,7 +17,7 @@ from spatial_evals.files.rows import Row, rows_of
 from spatial_evals.joining.texts import gist
 from spatial_evals.options import NO_CONTROL
 from spatial_evals.records import Item
-from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, Box
+from spatial_evals.scorers.boxes.geometry import CENTER_SIZE, Box, pairwise_ious
 from spatial_evals.scorers.captions.dense import HIT, PROTOCOLS
 from spatial_evals.tasks.columns import integer
 from spatial_evals.tasks.scan2cap.annotations import Annotations, item_id
@@ -26,7 +26,6 @@ from spatial_evals.tasks.scan2cap.located import (
     CAPTIONS,
     caption_in,
     fields_named,
-    overlaps,
     place_of,
     read_box,
     spelt_out,
@@ -94,7 +93,7 @@ def _read(proposal: Row, box_format: str | None) -> tuple[str, Box | None]:
 
 def _chosen(proposals: Sequence[tuple[str, Box]], truths: Mapping[int, Box]) -> dict[int, tuple[str, Box]]:
     object_ids = sorted(truths)
-    ious = overlaps([box for _, box in proposals], [truths[object_id] for object_id in object_ids])
+    ious = pairwise_ious([box for _, box in proposals], [truths[object_id] for object_id in object_ids])
     best: dict[int, float] = defaultdict(float)
     chosen = {}
     for proposal, at, iou in zip(proposals, ious.argmax(axis=1), ious.max(axis=1), strict=True):

@@ -11,12 +11,10 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from spatial_evals.files.reading import parse_json
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
-from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, iou, stack
+from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box
 from spatial_evals.scorers.captions.dense import HIT
 from spatial_evals.tasks.grounding.box_layouts import AMBIGUOUS, SAY_WHICH, AmbiguousError, box_in
 
@@ -97,8 +95,3 @@ def read_box(value: Any, box_format: str | None) -> Box | None:
 def spelt_out(box: Box | None) -> dict[str, Any] | None:
     """A box that has been read, in the form that no ``box_format`` reads otherwise."""
     return box and {"min": box[0], "max": box[1]}
-
-
-def overlaps(boxes: Sequence[Box], others: Sequence[Box]) -> np.ndarray:
-    """The IoU of each box, in rows, with each of the others."""
-    return iou(stack([boxes])[0][:, :, None], stack([others])[0][:, None, :])

@@ -25,6 +25,7 @@ from spatial_evals.records import Asset, Item, Question
 from spatial_evals.runs.formats.exported import FIELD, describe_export
 from spatial_evals.runs.hidden_ids import hides_ids, is_blind, shown_id
 from spatial_evals.runs.launch import refuse_likelihood
+from spatial_evals.runs.reward import TRAIN
 from spatial_evals.signature import short_hash
 
 
@@ -58,10 +59,18 @@ def show(name: str, item_id: str | None, as_json: bool, options: dict[str, Any])
 @click.argument("name")
 @click.option("-o", "--output", type=PATH, required=True, help="The JSON Lines file to write.")
 @click.option("--limit", type=click.IntRange(1), help="Only the first so many items.")
+@click.option("--answers", is_flag=True, help="Add each item's right answers. For train splits only.")
 @json_flag
-def export(name: str, output: Path, limit: int | None, as_json: bool, options: dict[str, Any]) -> None:
+def export(
+    name: str, output: Path, limit: int | None, answers: bool, as_json: bool, options: dict[str, Any]
+) -> None:
     """Write the prompts of the benchmark NAME as JSON Lines. Pictures and clouds go in folders beside it."""
     evaluation = Evaluation(name, **options)
+    if answers and evaluation.settings.split != TRAIN:
+        remedy = "Add --split train" if TRAIN in evaluation.entry.splits else f"{name} has none"
+        raise OptionError(
+            f"--answers is for train splits, so that no test's answers end up in training data. {remedy}."
+        )
     items = evaluation.items[:limit]
     refuse_likelihood(evaluation)
     evaluation.check_prompts(items)
@@ -75,6 +84,8 @@ def export(name: str, output: Path, limit: int | None, as_json: bool, options: d
             record = _record(evaluation, item, copy)
             if evaluation.asking_context.sends_points:
                 record["points"] = clouds.write(evaluation.shown.show(item.question))
+            if answers:
+                record["answers"] = list(evaluation.benchmark.right_replies(item))
             file.write(to_json(record | {FIELD: described}).encode() + b"\n")
     if as_json:
         print_json(

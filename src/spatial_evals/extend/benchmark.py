@@ -77,6 +77,10 @@ class Benchmark(ABC):
         """
         return question.details.get(ANSWERS) or tuple(ascii_uppercase[: len(self.as_asked(question).choices)])
 
+    def right_replies(self, item: Item) -> Sequence[str]:
+        """Texts that answer the item rightly, for ``export --answers``. By default its references."""
+        return item.references
+
     def as_asked(self, question: Question) -> Question:
         """The question with its text and choices as the prompt words them, for a user's template."""
         return question

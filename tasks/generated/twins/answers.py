@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from spatial_evals.scene.rooms import COLOURS
+from spatial_evals.scorers.answers import STRICT
 from spatial_evals.tasks.generated.four_headings import normalise
 
 # Usual other words, as they are after `normalise`.
@@ -58,6 +59,8 @@ def _fitting(words: str, possible: Sequence[str]) -> list[str]:
 def answer_in(text: str, possible: Sequence[str], question: str, labels: Sequence[str] = ()) -> str | None:
     """The one that the text is, or states without naming another. ``labels`` may occur in it too."""
     if len(text) > _LONGEST:
+        return None
+    if STRICT.get() and len(_fitting(_plain(text), possible)) != 1:
         return None
     if set(possible) == {"yes", "no"}:
         said = _YES_OR_NO.match(normalise(text))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import count, cycle, islice
+from itertools import chain, count, cycle, islice
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -29,6 +29,7 @@ from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.pairs import LEVELS, ODD, USUAL, Accuracy, PairScorer
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.generated.probes import DEFAULT_SCANS, own_scene_ids
+from spatial_evals.tasks.generated.rooms import TRAINING_ROOMS
 from spatial_evals.tasks.generated.twins.answers import answer_in
 from spatial_evals.tasks.generated.twins.pairs import IN_ROOMS, IN_SCANS, in_rooms, in_scans
 from spatial_evals.tasks.generated.twins.scenes import Twin, TwinScenes
@@ -37,7 +38,7 @@ from spatial_evals.tasks.qa.base import FewShotOptions, QuestionAnswering
 MAX_PAIRS = 200_000
 _FEW_WORDS = 4
 _ROOMS, _SCANNET = "rooms", "scannet"
-_FIRST_ROOM = {"test": 0, "train": 10**9}  # a split cannot use so many rooms
+_FIRST_TRAINING_ROOM = 10**9  # test cannot use so many, and passes over those that `rooms` trains in
 
 
 def _parts(value: Any) -> list[str]:
@@ -251,11 +252,9 @@ def _generate(
             {one.id: short_hash([repr(one.objects)]) for one in rooms},
         )
     else:
-        numbers = (
-            cycle(filter(None, map(parse_room_id, rooms)))
-            if rooms
-            else ((seed, at) for at in count(_FIRST_ROOM[split]))
-        )
+        tested = chain(range(TRAINING_ROOMS.start), count(TRAINING_ROOMS.stop))
+        own = ((seed, at) for at in (tested if split == "test" else count(_FIRST_TRAINING_ROOM)))
+        numbers = cycle(filter(None, map(parse_room_id, rooms))) if rooms else own
         found, content = in_rooms(key, (generate_room(*at) for at in numbers), skills, levels), {}
     items, twins = [], {}
     for number, pair in enumerate(islice(found, size)):

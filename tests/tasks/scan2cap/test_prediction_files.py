@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 import spatial_evals
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.errors import InputError, OptionError
+from spatial_evals.scorers.boxes.geometry import pairwise_ious
 from spatial_evals.scorers.captions import dense
-from spatial_evals.tasks.scan2cap.located import caption_in, overlaps, read_box
+from spatial_evals.tasks.scan2cap.located import caption_in, read_box
 from support.grounding import SCENES, cube
 from support.scan2cap import IDS, descriptions, write_scan2cap
 from support.tables import first_column, notes_of
@@ -254,7 +255,7 @@ def test_any_value_is_a_box_or_is_refused(value, box_format):
         box = read_box(value, box_format)
     except ValueError:
         return
-    assert box is None or overlaps([box], [box])[0, 0] in (0, pytest.approx(1))
+    assert box is None or pairwise_ious([box], [box])[0, 0] in (0, pytest.approx(1))
 
 
 @given(st.text())
