@@ -85,6 +85,7 @@ _SPOKEN = re.compile(
     re.I | re.M,
 )
 _ANY = re.compile(f"{_FIRM.pattern}|{_SPOKEN.pattern}", re.I | re.M)
+_MARK_WORD = re.compile(f"{_ANSWER}|guess")
 _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
 # Someone else's answer, an earlier one, or the form that was asked for.
 _REPORTED = re.compile(
@@ -129,7 +130,8 @@ def after_spoken_mark(text: str) -> str | None:
 
 def each_marked(text: str) -> list[tuple[str, str]]:
     """For each of the last marks, its sentence up to its end, and what follows it up to the next."""
-    found = deque(_ANY.finditer(text), _MOST_MARKS)
+    word = _MARK_WORD.search(text.lower())  # far quicker to find than a whole mark
+    found = deque(_ANY.finditer(text, max(word.start() - 100, 0)) if word else (), _MOST_MARKS)
     ends = [*(mark.start() for mark in found), len(text)][1:]
     return [
         (re.split(r"[.!?]\s|\n|>", text[max(m.start() - 100, 0) : m.start()])[-1] + m[0], text[m.end() : end])

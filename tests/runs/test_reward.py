@@ -123,7 +123,7 @@ def test_a_number_earns_its_share_of_the_tolerances(data):
 
 
 def test_a_layout_earns_only_for_what_it_places(tmp_path):
-    whole = perfect_answer(write_scene(tmp_path / "ideal_bench", "bedroom_001"))
+    whole = perfect_answer(write_scene(tmp_path / "IDEAL-Scenes", "bedroom_001"))
     options = {"split": "test", "context": "blind", "data_dir": tmp_path}
     reward, objects = Reward("ideal_bench", **options), whole["scene"]["objects"]
     right, empty, part = (json.dumps(document(some)) for some in (objects, [], objects[:1]))
