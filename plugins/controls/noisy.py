@@ -67,7 +67,7 @@ class Noisy(Control):
             next((thing for thing in scene.objects if thing.id == object_id), None)
             for scene in (self.scenes.get(scene_id), self.changed(scene_id))
         )
-        return box if seen == true else seen and corners(seen)
+        return box if seen == true else corners(seen) if seen else None
 
     def describe(self) -> dict[str, Any]:
         return {"noise": self.options.noise} | super().describe()
