@@ -1,6 +1,6 @@
 import pytest
 
-from spatial_evals.data.catalogue import read_catalogue
+from spatial_evals.data.catalogue import DataFile, read_catalogue
 from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions
@@ -46,3 +46,13 @@ def test_a_faulty_catalogue_is_refused_with_the_place(tmp_path, text, cause):
 def test_a_task_name_is_explained():
     with pytest.raises(OptionError, match="benchmark sqa3d with the context blind"):
         Evaluation("sqa3d_blind")
+
+
+def test_a_file_may_be_known_by_its_git_blob_id_alone(tmp_path):
+    known = DataFile(
+        git_blob="ce013625030ba8dba906f756967f9e9ca394464a"
+    )  # `echo hello | git hash-object --stdin`
+    (path := tmp_path / "a.txt").write_bytes(b"hello\n")
+    assert known.mismatch(path) is None
+    path.write_bytes(b"hello")
+    assert "expected ce013625030b" in known.mismatch(path)

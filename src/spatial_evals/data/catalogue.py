@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
@@ -18,6 +19,7 @@ from pydantic import (
 
 from spatial_evals.errors import ControlError, InputError, OptionError
 from spatial_evals.files.reading import read_yaml
+from spatial_evals.signature import file_hash
 
 FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
 _QUESTION_FILES = "spatial_evals.tasks.qa.custom:CustomQuestions"
@@ -50,6 +52,11 @@ def _inside_data_folder(path: str) -> str:
     return path
 
 
+def _git_blob(path: Path) -> str:
+    content = path.read_bytes()  # what git holds is small
+    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -76,8 +83,16 @@ class Origin(_Strict):
 
 class DataFile(_Strict):
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
-    origins: tuple[Origin, ...] = ()
+    git_blob: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # as `git hash-object` prints it
+    origins: tuple[Origin, ...] = ()  # tried in order, until one gives a file with those hashes
     instructions: str = ""  # how to get the file by hand
+
+    def mismatch(self, path: Path) -> str | None:
+        """Which of the known hashes this file does not have."""
+        for kind, known, of in (("SHA-256", self.sha256, file_hash), ("git blob", self.git_blob, _git_blob)):
+            if known and (found := of(path)) != known:
+                return f"{kind} {found[:12]}..., expected {known[:12]}..."
+        return None
 
 
 class Split(_Strict):

@@ -44,6 +44,9 @@ class DataFolder:
         from spatial_evals.data.download import download  # its HTTP library is slow to import
 
         download(file.origins, path, file.sha256, file.instructions, revisions=self.revisions)
+        if wrong := file.mismatch(path):
+            path.unlink()
+            raise MissingDataError(f"Could not download {path.name}: wrong content ({wrong}).")
         return path
 
     def repository(self, name: str, revision: str | None = None) -> Repository:
@@ -71,8 +74,7 @@ class DataFolder:
         if name not in self._digests:
             path = self.require(name)
             self._digests[name] = file_hash(path)
-            official = self.files[name].sha256 if name in self.files else None
-            if official and official != self._digests[name]:
+            if name in self.files and self.files[name].mismatch(path):
                 warn_once(
                     f"{path} differs from the official file. It is used, and the signature shows that. "
                     "To get the official one, move it away and run `spatial-evals fetch`."
