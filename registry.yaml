@@ -471,7 +471,7 @@ files:
     sha256: 8fc2d1d4cab4e214df613a497aca15153380c80c6401777e7df4299fdb37611d
     origins:
       - url: https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/3dmmvet/question.jsonl
-    instructions: &objects Copy it from https://github.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks at commit bd12fbe. The clouds go in points/ beside it, as NAME.npy.
+    instructions: &objects Copy it from https://github.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks at commit bd12fbe.
   3dmmvet/gt.jsonl:
     sha256: a16425302f8743e451ece9dcff57024a4e26494298f2c773bd01e0cbdacbb006
     origins:

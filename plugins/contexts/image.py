@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from spatial_evals.data.catalogue import Entry
+from spatial_evals.data.retrying import in_parallel
 from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.extend.context import Context
 from spatial_evals.options import Options, Settings
@@ -62,17 +63,11 @@ class OwnImage(Context):
             return  # other benchmarks fetch their pictures on demand
         kind, noun = ("points", "cloud") if self._draws else ("image", "picture")
         assets = dict.fromkeys(question.assets[kind] for question in questions)
-        problems = []
-        for asset in assets:
-            try:
-                asset.path()
-            except MissingDataError as error:
-                problems.append(error)
-        if problems:
+        if problems := in_parallel(lambda asset: asset.path(), list(assets), f"{noun.title()}s"):
             some = f" To ask about just the others, set only_present={noun}s." * (len(problems) < len(assets))
             raise type(problems[0])(
                 f"{len(problems):,} of {len(assets):,} objects of {self.entry.name} have no {noun}. "
-                f"{problems[0]} The files come from {self.entry.url}.{some}"
+                f"{problems[0]}{some}"
             )
         for asset in assets:
             (read_geometry if self._draws else _check_png)(asset.path())
