@@ -96,3 +96,10 @@ def mirror(monkeypatch):
         monkeypatch.delenv("HF_ENDPOINT", raising=False)
         monkeypatch.setenv("SPATIAL_EVALS_MIRROR", server.url)
         yield server
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The waits between a download's requests, in seconds, which are skipped."""
+    monkeypatch.setattr("spatial_evals.data.retrying.sleep", (seconds := []).append)
+    return seconds

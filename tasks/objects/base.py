@@ -2,23 +2,48 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
-from spatial_evals.data.catalogue import Origin
-from spatial_evals.data.offline import NotFetchedError, is_offline
-from spatial_evals.errors import MissingDataError, warn_once
+from spatial_evals.data.cache import lock
+from spatial_evals.data.catalogue import DataFile, Origin
+from spatial_evals.data.offline import NotFetchedError
+from spatial_evals.errors import InputError, MissingDataError, warn_once
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.rows import Row
+from spatial_evals.files.tensors import read_pickle
+from spatial_evals.files.writing import atomic
 from spatial_evals.options import Options, Shapes
 from spatial_evals.records import Asset, Item
 
+_REPOSITORY = "LLM-class-group/Revisiting-3D-LLM-Benchmarks"
+_COMMIT = "bd12fbe0dadfc554a9358e9ec93f498638bcd219"
+_BY_HAND = f"https://github.com/{_REPOSITORY} at commit {_COMMIT[:7]}"
+_MAX_PICKLE_BYTES = 64 << 20
 _FILES = {"points": "points/{}.npy", "image": "images/{}.png"}
+
+
+def _unpickle(source: Path, target: Path, keep: bool) -> None:
+    """Save a pickled array as a NumPy file, without running the pickle."""
+    try:
+        cloud = read_pickle(io.BytesIO(read_bytes(source, _MAX_PICKLE_BYTES)), str(source))
+        if not isinstance(cloud, np.ndarray) or cloud.shape[1:] != (6,):
+            raise InputError(f"{source} is not an array of N x 6 numbers. Get it again.")
+        with atomic(target) as file:
+            np.save(file, cloud, allow_pickle=False)
+    except InputError as error:
+        raise error if keep else NotFetchedError(f"The download is damaged. {error}") from None
+    finally:
+        if not keep:
+            source.unlink()
 
 
 class SingleObjectOptions(Options):
@@ -34,8 +59,7 @@ class ObjectBenchmark(Benchmark):
     options_model: ClassVar[type[Options]] = SingleObjectOptions
     options: SingleObjectOptions
     folder: ClassVar[str]
-    clouds_url: ClassVar[str | None] = None  # a folder of NAME.npy files
-    _failure: NotFetchedError | None = None
+    cloud_source: ClassVar[str]  # in the study's repository, with {} for the object
 
     def object_id(self, row: Row, field: str) -> str:
         name = row.id(field).removesuffix(".npy")
@@ -55,22 +79,24 @@ class ObjectBenchmark(Benchmark):
     def _require(self, path: Path) -> Path:
         if path.is_file():
             return path
-        if path.suffix == ".npy" and path.with_suffix(".pkl").is_file():
-            raise MissingDataError(
-                f"{path} is missing. The .pkl file beside it is a pickle, which can run code and is never "
-                "opened. Save its N x 6 array with numpy.save."
-            )
-        if path.suffix != ".npy" or not self.clouds_url or self.options.only_present:
+        if path.suffix != ".npy":
+            raise MissingDataError(f"{path} is missing. Copy it from {_BY_HAND}.")
+        if self.options.only_present:
             raise MissingDataError(f"{path} is missing.")
         from spatial_evals.data.download import download
 
-        if self._failure:  # or a host that is out of reach would be waited for once for each cloud
-            raise self._failure
-        try:
-            download([Origin(url=f"{self.clouds_url}/{path.name}")], path)
-        except NotFetchedError as error:
-            self._failure = None if is_offline() else error
-            raise
+        name = self.cloud_source.format(path.stem)
+        origin = Origin(url=f"https://raw.githubusercontent.com/{_REPOSITORY}/{_COMMIT}/{name}")
+        published = path.with_suffix(Path(name).suffix)
+        with lock(path.with_suffix("")):  # or another process could remove the pickle under us
+            if not path.is_file():
+                is_users = published.is_file()
+                file = DataFile(
+                    origins=(origin,), instructions=f"All are in {Path(name).parent} of {_BY_HAND}."
+                )
+                download(file, published, quiet=True)
+                if published != path:
+                    _unpickle(published, path, keep=is_users)
         return path
 
     def _path(self, kind: str, object_id: str) -> Path:

@@ -15,10 +15,7 @@ from spatial_evals.tasks.objects.base import ObjectBenchmark
 
 class MMVet3D(ObjectBenchmark):
     folder = "3dmmvet"
-    clouds_url = (
-        "https://raw.githubusercontent.com/LLM-class-group/Revisiting-3D-LLM-Benchmarks/"
-        "bd12fbe0dadfc554a9358e9ec93f498638bcd219/data/3dmmvet/points"
-    )
+    cloud_source = "data/3dmmvet/points/{}.npy"
 
     def load(self) -> list[Item]:
         questions_file, answers_file = self.files()

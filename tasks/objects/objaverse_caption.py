@@ -34,6 +34,7 @@ _SAMPLES = (
 
 class ObjaverseCaption(ObjectBenchmark):
     folder = "objaverse_caption"
+    cloud_source = "data/objaverseXL-LVIS_caption/point_cloud/{}.pkl"
 
     def load(self) -> list[Item]:
         (path,) = self.files()

@@ -1,6 +1,5 @@
 import pytest
 
-from spatial_evals.data import retrying
 from support.hub import Hub
 
 
@@ -16,10 +15,3 @@ def hub(monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("HF_TOKEN", "hf_invented")
         yield server
-
-
-@pytest.fixture
-def pauses(monkeypatch):
-    """The waits between requests, in seconds, which are skipped."""
-    monkeypatch.setattr(retrying, "_sleep", (seconds := []).append)
-    return seconds

@@ -20,13 +20,13 @@ from support.servers import Response
 CONTENT = b'[{"id": 1}]' * 1000
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
 ORIGIN = Origin(url="https://data.example/file.json")
+FILE = DataFile(sha256=SHA256, origins=[ORIGIN], instructions="Ask the authors.")
 PATH = "/data.example/file.json"
 
 
-@pytest.mark.slow
-def test_server_errors_and_cut_transfers_are_retried(mirror, tmp_path):
+def test_server_errors_and_cut_transfers_are_retried(mirror, pauses, tmp_path):
     mirror.files[PATH] = [Response(status=503), Response(CONTENT[:99], claimed_length=len(CONTENT)), CONTENT]
-    download([ORIGIN], tmp_path / "file.json", SHA256)
+    download(FILE, tmp_path / "file.json")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [CONTENT]
     assert len(mirror.requests) == 3
 
@@ -37,7 +37,7 @@ def test_server_errors_and_cut_transfers_are_retried(mirror, tmp_path):
         (b"something else", "wrong content", 1),
         (Response(status=404), "HTTP 404", 1),
         (Response(b"<html>", content_type="text/html"), "web page", 1),
-        (Response(CONTENT[:99], claimed_length=len(CONTENT)), "cut short", ATTEMPTS),
+        (Response(CONTENT[:99], claimed_length=len(CONTENT)), "transfer failed", ATTEMPTS),
     ],
 )
 def test_a_failed_download_leaves_nothing_and_says_what_to_do(
@@ -45,7 +45,7 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(
 ):
     mirror.files[PATH] = response
     with pytest.raises(MissingDataError, match=cause) as caught:
-        download([ORIGIN], tmp_path / "file.json", SHA256, "Ask the authors.")
+        download(FILE, tmp_path / "file.json")
     assert f"Ask the authors. Put the file at {tmp_path / 'file.json'}" in str(caught.value)
     assert list(tmp_path.iterdir()) == []
     assert len(mirror.requests) == requests
@@ -57,15 +57,44 @@ def test_the_next_origin_is_tried_and_may_be_an_archive(mirror, tmp_path):
         archive.writestr("task/file.json", CONTENT)
     mirror.files["/data.example/all.zip"] = packed.getvalue()
     origins = [ORIGIN, Origin(url="https://data.example/all.zip", member="task/file.json")]
-    download(origins, tmp_path / "file.json", SHA256)
+    download(DataFile(sha256=SHA256, origins=origins), tmp_path / "file.json")
     assert (tmp_path / "file.json").read_bytes() == CONTENT
+
+
+def test_an_origin_with_another_git_blob_gives_way_to_the_next(mirror, tmp_path):
+    mirror.files = {PATH: b"hullo\n", "/other.example/a": b"hello\n"}
+    origins = [ORIGIN, Origin(url="https://other.example/a")]
+    download(DataFile(git_blob="ce013625030ba8dba906f756967f9e9ca394464a", origins=origins), tmp_path / "a")
+    assert (tmp_path / "a").read_bytes() == b"hello\n"
+
+
+def test_a_download_has_a_limit_of_size(mirror, monkeypatch, tmp_path):
+    monkeypatch.setattr("spatial_evals.data.transfer.MAX_BYTES", len(CONTENT) - 1)
+    mirror.files[PATH] = CONTENT
+    with pytest.raises(MissingDataError, match="larger than the limit"):
+        download(FILE, tmp_path / "file.json")
+    assert not [*tmp_path.iterdir(), *cache_folder("downloads").iterdir()]
+
+
+def test_githubs_token_goes_to_github_alone(hub, monkeypatch, tmp_path):
+    hub.publish("lab/set", {"a": b"content"})
+    path = "datasets/lab/set/resolve/main/a"
+    monkeypatch.setenv("SPATIAL_EVALS_GITHUB_TOKEN", "invented\n")
+    monkeypatch.setenv("SPATIAL_EVALS_MIRROR", hub.url)
+    download(
+        DataFile(origins=[Origin(url=f"https://raw.githubusercontent.com/{path}")]), tmp_path / "mirrored"
+    )
+    monkeypatch.setattr("spatial_evals.data.download._GITHUB", f"{hub.url}/github/")
+    for host in ("other", "github"):
+        download(DataFile(origins=[Origin(url=f"{hub.url}/{host}/{path}")]), tmp_path / host)
+    assert [headers["Authorization"] for _, headers in hub.requests] == [None, None, "Bearer invented"]
 
 
 def test_a_hub_file_comes_from_the_hub_endpoint(mirror, monkeypatch, tmp_path):
     monkeypatch.delenv("SPATIAL_EVALS_MIRROR")
     monkeypatch.setenv("HF_ENDPOINT", mirror.url)
     mirror.files["/datasets/lab/set/resolve/main/data/a b.jsonl"] = CONTENT
-    download([Origin(hub="lab/set", path="data/a b.jsonl")], tmp_path / "file.json")
+    download(DataFile(origins=[Origin(hub="lab/set", path="data/a b.jsonl")]), tmp_path / "file.json")
     assert (tmp_path / "file.json").read_bytes() == CONTENT
 
 
@@ -73,8 +102,8 @@ def test_a_hub_file_comes_from_the_hub_endpoint(mirror, monkeypatch, tmp_path):
 def test_processes_that_start_together_download_once(mirror, tmp_path):
     mirror.files[PATH] = [Response(status=503), CONTENT]  # the wait keeps the lock held for a while
     script = (
-        "import sys, pathlib; from spatial_evals.data.download import Origin, download;"
-        f"download([Origin(url={ORIGIN.url!r})], pathlib.Path(sys.argv[1]), {SHA256!r})"
+        "import sys, pathlib; from spatial_evals.data.download import DataFile, download;"
+        f"download(DataFile(**{FILE.model_dump()}), pathlib.Path(sys.argv[1]))"
     )
     processes = [subprocess.Popen([sys.executable, "-c", script, tmp_path / "file.json"]) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
@@ -93,7 +122,7 @@ def test_a_present_file_is_used_without_the_network_even_if_it_differs(mirror, t
 def test_offline_refuses_to_download(mirror, monkeypatch, tmp_path):
     monkeypatch.setenv("SPATIAL_EVALS_OFFLINE", "1")
     with pytest.raises(MissingDataError, match="SPATIAL_EVALS_OFFLINE"):
-        download([ORIGIN], tmp_path / "file.json")
+        download(FILE, tmp_path / "file.json")
     assert mirror.requests == []
 
 
@@ -103,7 +132,7 @@ def test_without_downloads_reaches_worker_threads_and_leaves_the_environment_alo
         with without_downloads():
             assert os.environ == environment
         with pytest.raises(MissingDataError, match="is missing"):
-            pool.submit(download, [ORIGIN], tmp_path / "file.json").result()
+            pool.submit(download, FILE, tmp_path / "file.json").result()
     assert not is_offline() and mirror.requests == []
 
 

@@ -13,7 +13,9 @@ from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, MissingDataError
 from support import layouts
 from support.grounding import SCENES, write_video_qa
+from support.hub import entry
 from support.lines import read_lines
+from support.servers import Response
 
 REVSI = "3dlg-hcvc/ReVSI"
 VSI, VSI_COMMIT = "nyu-visionx/VSI-Bench", "d7cb1a3960b79dd3e20d4990b83005e96e1bcd9d"
@@ -74,47 +76,32 @@ def test_scenes_come_from_the_listed_revision_after_main_has_moved(hub, run, tmp
 
 
 @pytest.mark.slow
-def test_an_archive_that_is_cut_again_and_again_is_sent_once(hub, run, tmp_path):
+def test_an_archive_that_is_cut_goes_on_where_it_stopped(hub, run, monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE", 1000)  # it resumes after whole ones
     hub.publish(REVSI, {"video.zip": (archive := zipped(VIDEOS))})
-    hub.cut_after = 9000
+    hub.cut_after = 50_000
     assert run("fetch", "revsi", "--data-dir", write_video_qa(tmp_path, videos=False)).status == 0
     assert stored_videos(tmp_path) == VIDEOS
-    assert hub.sent < len(archive) + 20
+    assert hub.sent == len(archive)
     assert not list(cache_folder("downloads").iterdir())
 
 
-def test_the_next_command_resumes_a_cut_archive(hub, run, pauses, tmp_path):
-    hub.publish(REVSI, {"video.zip": (archive := zipped(VIDEOS))})
-    hub.budget = 50_000
-    failed = run("fetch", "revsi", "--data-dir", write_video_qa(tmp_path, videos=False))
-    assert failed.status == 2 and "cut short" in failed.stderr and not list(tmp_path.rglob("*.mp4"))
-    hub.budget = len(archive) + 20
-    assert run("fetch", "revsi", "--data-dir", tmp_path).status == 0
-    assert stored_videos(tmp_path) == VIDEOS
-
-
-@pytest.mark.parametrize("newer", [b"n" * 5000, b"n" * 9000, b"n" * 10], ids=["as long", "longer", "shorter"])
-def test_a_file_that_changed_is_not_joined_to_its_old_beginning(newer, hub, pauses, tmp_path):
-    origin = Origin(url=f"{hub.url}/datasets/lab/set/resolve/main/a")
-    hub.publish("lab/set", {"a": b"o" * 5000})
-    hub.budget = 2000
-    with pytest.raises(MissingDataError):
-        download([origin], tmp_path / "a")
-    hub.publish("lab/set", {"a": newer})
-    hub.budget = 10**6
-    download([origin], tmp_path / "a")
-    assert (tmp_path / "a").read_bytes() == newer
-
-
-def test_an_archive_is_checked_against_the_listed_hash(hub, run, pauses, tmp_path):
+def test_an_archive_is_checked_against_the_listed_hash(hub, run, monkeypatch, tmp_path):
     hub.publish(REVSI, {"video.zip": zipped(VIDEOS)})
-    hub.budget = 50_000
-    run("fetch", "revsi", "--data-dir", write_video_qa(tmp_path, videos=False))
-    (part,) = cache_folder("downloads").glob("*.part")
-    part.write_bytes(bytes(part.stat().st_size))
-    hub.budget = 10**6
-    assert "wrong content" in run("fetch", "revsi", "--data-dir", tmp_path).stderr
+    with monkeypatch.context() as patch:
+        patch.setattr("support.hub.entry", lambda path, content: entry(path, content + b"!"))
+        assert (
+            "wrong content"
+            in run("fetch", "revsi", "--data-dir", write_video_qa(tmp_path, videos=False)).stderr
+        )
     assert run("fetch", "revsi", "--data-dir", tmp_path).status == 0
+
+
+def test_a_file_that_the_client_is_refused_ends_at_once(hub, monkeypatch, tmp_path):
+    hub.publish("lab/set", {"a": b"content"})
+    monkeypatch.setattr(hub, "_file", lambda *_: Response(status=429, headers={"Retry-After": "1800"}))
+    with pytest.raises(MissingDataError, match=r"in 30 min.*HF_TOKEN"):
+        folder(tmp_path).require("a")
 
 
 def test_splits_share_one_archive(hub, run, tmp_path):
@@ -130,11 +117,10 @@ def test_splits_share_one_archive(hub, run, tmp_path):
 def test_members_of_an_archive_at_a_url_share_it_and_name_our_agent(hub, tmp_path):
     hub.publish("lab/set", {"all.zip": (archive := zipped(VIDEOS))})
     for name, content in VIDEOS.items():
-        download(
-            [Origin(url=f"{hub.url}/datasets/lab/set/resolve/main/all.zip", member=name)], tmp_path / name
-        )
+        origin = Origin(url=f"{hub.url}/datasets/lab/set/resolve/main/all.zip", member=name)
+        download(DataFile(origins=[origin]), tmp_path / name)
         assert (tmp_path / name).read_bytes() == content
-    assert hub.sent < len(archive) + 20
+    assert hub.sent == len(archive)
     sent = {(headers["User-Agent"], headers["Authorization"]) for _, headers in hub.requests}
     assert sent == {(f"spatial-evals/{__version__}", None)}
 

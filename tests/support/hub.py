@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import re
 import threading
 import time
@@ -19,7 +18,6 @@ class Hub(_Server):
         self.limit = None  # requests in each second
         self.refused = 0
         self.cut_after = None  # bytes of one answer
-        self.budget = math.inf  # bytes of all answers, after which the connection drops at once
         self.sent = 0
         self._window = (0.0, 0)
         self._lock = threading.Lock()
@@ -30,7 +28,11 @@ class Hub(_Server):
         return commit
 
     def asked_for(self, name):
-        return [headers for path, headers in self.requests if path.endswith(f"/{name}")]
+        return [
+            headers
+            for path, headers in self.requests
+            if path.endswith(f"/{name}") and headers["Method"] == "GET"
+        ]
 
     def answer(self, path, body, headers):
         with self._lock:
@@ -46,25 +48,26 @@ class Hub(_Server):
         return Response(status=429, headers={"RateLimit": '"resolvers";r=0;t=1'})
 
     def _serve(self, path, headers):
-        repository, kind, revision, name = _ADDRESS.match(path).groups()
+        repository, kind, revision, name = _ADDRESS.search(path).groups()
         commits = self.commits.get(repository, {})
         commit = next(reversed(commits), None) if revision == "main" else revision
         if commit not in commits or (kind == "resolve" and name not in commits[commit]):
             return Response(status=404)
         if kind == "resolve":
-            return self._file(commits[commit][name], headers.get("Range"))
+            return self._file(commits[commit][name], commit, headers)
         tree = [entry(path, content) for path, content in commits[commit].items() if path.startswith(name)]
         return Response(json.dumps(tree if kind == "tree" else {"id": repository, "sha": commit}).encode())
 
-    def _file(self, content, wanted):
+    def _file(self, content, commit, asked):
+        wanted = asked.get("Range")
         start = int(wanted.removeprefix("bytes=").removesuffix("-")) if wanted else 0
         if start >= len(content):
             return Response(status=416)
-        headers = {"ETag": f'"{hashlib.sha256(content).hexdigest()}"'}
+        headers = {"ETag": f'"{hashlib.sha256(content).hexdigest()}"', "X-Repo-Commit": commit}
         if wanted:
             headers["Content-Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
-        body = content[start:][: min(self.cut_after or len(content), self.budget - self.sent)]
-        self.sent += len(body)
+        body = content[start:][: self.cut_after]
+        self.sent += len(body) * (asked["Method"] == "GET")
         return Response(body, 206 if wanted else 200, claimed_length=len(content) - start, headers=headers)
 
 

@@ -25,6 +25,7 @@ class _Server:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                self.headers["Method"] = self.command
                 response = owner.answer(unquote(self.path), body, self.headers)
                 self.send_response(response.status)
                 self.send_header("Content-Type", response.content_type)
@@ -32,9 +33,10 @@ class _Server:
                 for name, value in (response.headers or {}).items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(response.body)
+                if self.command != "HEAD":
+                    self.wfile.write(response.body)
 
-            do_POST = do_GET
+            do_POST = do_HEAD = do_GET
 
             def log_message(self, *args):
                 pass

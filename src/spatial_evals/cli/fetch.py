@@ -37,8 +37,7 @@ def fetch(
     """Download benchmarks' annotations. The name `scenes` builds the tables of ScanNet's objects.
 
     `fetch sqa3d scenes` gets SQA3D and its scenes. `fetch scenes` alone gets the scenes of all the
-    annotations in the data folder. Predicted objects come too where their hash is known, and with
-    `--objects predicted` wherever they exist.
+    annotations in the data folder. With `--objects predicted`, a detector's proposals come too.
     """
     for name in names:
         choose("benchmark", name, [*load_catalogue().benchmarks, _SCENES], "fetch")
@@ -118,7 +117,7 @@ def _require_consent(stated: bool) -> None:
 
 
 def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], options: dict[str, Any]) -> str:
-    from spatial_evals.scene.scannet.table_builder import build_table
+    from spatial_evals.scene.scannet.table_builder import build_proposals, build_table
 
     wanted, data_dir = set(scene_ids), options.get("data_dir")
     predicted = take(ObjectOptions, options).objects == "predicted"
@@ -137,21 +136,10 @@ def _fetch_scenes(evaluations: list[Evaluation], scene_ids: tuple[str, ...], opt
             warn_once(f"Left out: {examples(left_out)}. {UNANNOTATED}")
     data = DataFolder(data_dir)
     outcome = f"{len(wanted):,} scenes are in {build_table(data, sorted(wanted))}"
-    return outcome + _fetch_proposals(data, wanted, required=predicted and not options.get("object_table"))
-
-
-def _fetch_proposals(data: DataFolder, scene_ids: set[str], required: bool) -> str:
-    from spatial_evals.scene.scannet.table_builder import build_proposals, proposal_hashes
-
-    wanted = scene_ids if required else scene_ids & proposal_hashes().keys()
-    try:
+    if predicted and not options.get("object_table"):
         path, count = build_proposals(data, wanted)
-    except SpatialEvalsError as error:
-        if required:
-            raise
-        warn_once(f"The proposals, which only objects=predicted needs, are incomplete. {error}")
-        return ""
-    return f"\nPredicted objects of {count:,} scenes are in {path}" if count else ""
+        outcome += f"\nPredicted objects of {count:,} scenes are in {path}"
+    return outcome
 
 
 def _main_benchmarks(data_dir: str | None) -> list[Evaluation]:

@@ -52,8 +52,8 @@ def _inside_data_folder(path: str) -> str:
     return path
 
 
-def _git_blob(path: Path) -> str:
-    content = path.read_bytes()  # what git holds is small
+def blob_id(content: bytes) -> str:
+    """Git's name for a file."""
     return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
@@ -89,9 +89,10 @@ class DataFile(_Strict):
 
     def mismatch(self, path: Path) -> str | None:
         """Which of the known hashes this file does not have."""
-        for kind, known, of in (("SHA-256", self.sha256, file_hash), ("git blob", self.git_blob, _git_blob)):
-            if known and (found := of(path)) != known:
-                return f"{kind} {found[:12]}..., expected {known[:12]}..."
+        if self.sha256 and (found := file_hash(path)) != self.sha256:
+            return f"SHA-256 {found[:12]}..., expected {self.sha256[:12]}..."
+        if self.git_blob and (found := blob_id(path.read_bytes())) != self.git_blob:
+            return f"git blob {found[:12]}..., expected {self.git_blob[:12]}..."
         return None
 
 

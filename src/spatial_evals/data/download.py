@@ -2,48 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from spatial_evals.data.cache import lock
-from spatial_evals.data.catalogue import Origin
+from spatial_evals.data.catalogue import DataFile, Origin
 from spatial_evals.data.hub import Repository
 from spatial_evals.data.hub_tables import fetch_table
-from spatial_evals.data.offline import NotFetchedError, is_offline
-from spatial_evals.data.retrying import DownloadError
+from spatial_evals.data.offline import HostError, NotFetchedError, how_to_download, is_offline
+from spatial_evals.data.retrying import DownloadError, Outage, Refusal, waiting
 from spatial_evals.data.revisions import Revisions
-from spatial_evals.data.transfer import Transfer, mirrored, store, unzipped
+from spatial_evals.data.transfer import cached, mirrored, save, store, unzipped
+
+_GITHUB, _GITHUB_TOKEN = "https://raw.githubusercontent.com/", "SPATIAL_EVALS_GITHUB_TOKEN"
 
 
-def download(
-    origins: Sequence[Origin],
-    target: Path,
-    sha256: str | None = None,
-    instructions: str = "",
-    quiet: bool = False,
-    revisions: Revisions | None = None,
-) -> None:
-    """Fetch a file unless it is there already. Processes that start together fetch it once."""
-    by_hand = f"{instructions} Put the file at {target}.".strip()
+def download(file: DataFile, target: Path, quiet: bool = False, revisions: Revisions | None = None) -> None:
+    ways = {
+        _describe(origin): partial(_fetch, origin, file, target, quiet, revisions) for origin in file.origins
+    }
+    first_of(ways, target, file.instructions)
+
+
+def first_of(ways: Mapping[str, Callable[[], None]], target: Path, instructions: str = "") -> None:
+    """Try each way to write the file, unless it is there. Processes that start together fetch it once."""
+    by_hand = " ".join(filter(None, ["Or get the file by hand.", instructions, f"Put the file at {target}."]))
     if target.is_file():
         return None
     if is_offline():
-        raise NotFetchedError(
-            f"{target} is missing. Run `spatial-evals fetch` with SPATIAL_EVALS_OFFLINE unset, "
-            f"or get the file by hand. {by_hand}"
-        )
+        raise NotFetchedError(f"{target} is missing. {how_to_download()} {by_hand}")
+    failures: dict[str, DownloadError] = {}
     with lock(target):
-        failures = []
-        for origin in origins:
+        for name, way in ways.items():
             try:
-                return None if target.is_file() else _fetch(origin, target, sha256, quiet, revisions)
+                with waiting(len(failures) == len(ways) - 1):  # another origin is quicker than a wait
+                    return None if target.is_file() else way()
             except DownloadError as error:
-                failures.append(f"\n  {_describe(origin)}: {error}")
-    raise NotFetchedError(
-        f"Could not download {target.name}:{''.join(failures)}\n"
-        f"Try `spatial-evals fetch` again later, or get the file by hand. {by_hand}"
+                failures[name] = error
+    failed = f"Could not download {target.name}:" + "".join(
+        f"\n  {way}: {why}" for way, why in failures.items()
     )
+    if any(isinstance(why, Outage | Refusal) or why.status in (401, 403) for why in failures.values()):
+        raise HostError(
+            f"{failed}\nWhat has arrived is kept, so run the command again later, or name a mirror in "
+            f"SPATIAL_EVALS_MIRROR. {by_hand}"
+        )
+    raise NotFetchedError(f"{failed}\nName a mirror that has it in SPATIAL_EVALS_MIRROR. {by_hand}")
 
 
 def _describe(origin: Origin) -> str:
@@ -53,28 +61,33 @@ def _describe(origin: Origin) -> str:
     return f"{origin.path or f'{table}, as JSON Lines,'} of the hub data set {origin.hub}"
 
 
-def _fetch(
-    origin: Origin, target: Path, sha256: str | None, quiet: bool, revisions: Revisions | None
-) -> None:
+def _fetch(origin: Origin, known: DataFile, target: Path, quiet: bool, revisions: Revisions | None) -> None:
     shared = origin.member is not None  # other files are in the same archive
     if origin.hub is None:
-        with Transfer(mirrored(origin.url or ""), quiet).open(keep=shared) as file:
-            _take(file, origin.member, target, sha256)
+        with _open(origin.url or "", quiet, shared) as file:
+            _take(file, origin.member, target, known)
         return
     repository = Repository(origin.hub, origin.revision, revisions)
     if origin.split:
         fetch_table(repository, origin.config, origin.split, target)
     else:
-        with repository.open(origin.path or "", quiet, keep=shared) as file:
-            _take(file, origin.member, target, sha256)
+        with repository.open(origin.path or "", keep=shared) as file:
+            _take(file, origin.member, target, known)
     repository.record(target)
 
 
-def _take(file: IO[bytes], member: str | None, target: Path, sha256: str | None) -> None:
+def _open(address: str, quiet: bool, keep: bool) -> AbstractContextManager[IO[bytes]]:
+    url, token = mirrored(address), os.environ.get(_GITHUB_TOKEN, "").strip()
+    headers = {"authorization": f"Bearer {token}"} if token and url.startswith(_GITHUB) else {}
+    advice = f"; GitHub allows more requests with a token in {_GITHUB_TOKEN}"
+    return cached(url, partial(save, url, headers, quiet), keep, advice * address.startswith(_GITHUB))
+
+
+def _take(file: IO[bytes], member: str | None, target: Path, known: DataFile) -> None:
     if member is None:
-        store(file, target, sha256)
+        store(file, target, known)
         return
     with unzipped(file) as archive:
         if member not in archive.namelist():
             raise DownloadError(f"the archive has no {member}")
-        store(archive.open(member), target, sha256)
+        store(archive.open(member), target, known)

@@ -43,10 +43,7 @@ class DataFolder:
             raise MissingDataError(f"{path} is missing. {file.instructions if file else 'Put it there.'}")
         from spatial_evals.data.download import download  # its HTTP library is slow to import
 
-        download(file.origins, path, file.sha256, file.instructions, revisions=self.revisions)
-        if wrong := file.mismatch(path):
-            path.unlink()
-            raise MissingDataError(f"Could not download {path.name}: wrong content ({wrong}).")
+        download(file, path, revisions=self.revisions)
         return path
 
     def repository(self, name: str, revision: str | None = None) -> Repository:

@@ -3,28 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
-from huggingface_hub import HfApi, get_session, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import HfApi, get_session, hf_hub_url, is_offline_mode, try_to_load_from_cache
 from huggingface_hub.hf_api import DatasetInfo, RepoFile
-from huggingface_hub.utils import build_hf_headers, httpx
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
 from spatial_evals import __version__
-from spatial_evals.data.offline import is_offline
-from spatial_evals.data.retrying import DownloadError, announce_wait, explained, retried
+from spatial_evals.data.catalogue import DataFile
+from spatial_evals.data.offline import how_to_download, is_offline
+from spatial_evals.data.retrying import DownloadError, retried
 from spatial_evals.data.revisions import RECORD_FILE, UNKNOWN, Revisions, is_commit
-from spatial_evals.data.transfer import TIMEOUT, Transfer, mirror, mirrored
+from spatial_evals.data.transfer import TIMEOUT, cached, explained, mirror, mirrored, require_content, save
 from spatial_evals.errors import inform
+from spatial_evals.files.writing import writing
 
 MAX_FILES = 200_000
 
 _AGENT = {"library_name": "spatial-evals", "library_version": __version__}
 _TOKEN_ADVICE = "; the hub allows more requests with a token in HF_TOKEN"
+
+T = TypeVar("T")
 
 
 class Repository:
@@ -36,7 +40,11 @@ class Repository:
         self._revisions = revisions
         self._endpoint = mirrored(os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/"))
         self._api = HfApi(self._endpoint, token=False if mirror() else None, **_AGENT)
-        self._hashes: dict[str, str] = {}  # of the large files that have been listed
+        self._listed: dict[str, DataFile] = {}  # the hashes of large files
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        return dict(build_hf_headers(token=self._api.token, **_AGENT))
 
     @cached_property
     def revision(self) -> str:
@@ -59,53 +67,68 @@ class Repository:
         return UNKNOWN
 
     def _describe(self, revision: str | None) -> DatasetInfo:
-        def ask() -> DatasetInfo:
-            with _guided_client():
-                return self._api.dataset_info(self.name, revision=revision)
-
-        return retried(ask, self._endpoint, _TOKEN_ADVICE)
+        return _read(partial(self._api.dataset_info, self.name, revision=revision, timeout=TIMEOUT))
 
     def files(self, folder: str | None = None) -> dict[str, RepoFile]:
         """By path, all that is in the repository or under one of its folders."""
-        revision = self.revision
-        tree = self._api.list_repo_tree(
-            self.name, folder, recursive=True, revision=revision, repo_type="dataset"
+        tree = "/".join(
+            filter(None, [self._endpoint, "api/datasets", self.name, "tree", self.revision, folder])
         )
+        url: str | None = f"{tree}?recursive=true&expand=false"
+        files: list[RepoFile] = []
         with _asking():
             try:
-                with explained(), _guided_client():  # the client retries each page itself
-                    files = list(islice((file for file in tree if isinstance(file, RepoFile)), MAX_FILES + 1))
+                while url and len(files) <= MAX_FILES:
+                    page, url = _read(partial(self._page, url))
+                    files += page
             except DownloadError as error:
-                if error.status != 404 or not mirror():
+                if error.status != 404 or not mirror() or files:
                     raise
                 # A mirror that is a plain folder cannot have both the data set's record and its tree.
-                named = self._describe(None if revision == UNKNOWN else revision).siblings or ()
+                named = self._describe(None if self.revision == UNKNOWN else self.revision).siblings or ()
                 files = [RepoFile(path=file.rfilename, size=0, oid="") for file in named]
         if len(files) > MAX_FILES:
             raise DownloadError(f"it has more than the limit of {MAX_FILES:,} files")
-        self._hashes |= {file.path: file.lfs.sha256 for file in files if file.lfs}
+        self._listed |= {
+            file.path: DataFile.model_construct(sha256=file.lfs.sha256) for file in files if file.lfs
+        }
         return {file.path: file for file in files if _stays_inside(file.path)}
 
+    def _page(self, url: str) -> tuple[list[RepoFile], str | None]:
+        """Not by ``list_repo_tree``, which waits without end and follows a link out of the mirror."""
+        hf_raise_for_status(
+            answer := get_session().get(mirrored(url), headers=self._headers, timeout=TIMEOUT)
+        )
+        files = [RepoFile(**entry) for entry in answer.json() if entry["type"] == "file"]
+        return files, answer.links.get("next", {}).get("url")
+
     @contextmanager
-    def open(self, path: str, quiet: bool = False, keep: bool = False) -> Iterator[IO[bytes]]:
+    def open(self, path: str, keep: bool = False, one_of_many: bool = False) -> Iterator[IO[bytes]]:
         """One file, from the client's own cache or downloaded.
 
-        Not by ``hf_hub_download``, which asks twice for each file, drops what an interrupted command had
-        got, and refuses a mirror that is a plain folder.
+        The client refuses a mirror that is a plain folder, and asks twice for each file, which thousands of
+        small ones cannot afford. Those are plain addresses.
         """
-        where = {"repo_type": "dataset", "revision": self.revision}
-        if is_commit(self.revision) and isinstance(
-            held := try_to_load_from_cache(self.name, path, **where), str
-        ):
+        where, is_fixed = {"repo_type": "dataset", "revision": self.revision}, is_commit(self.revision)
+        if is_fixed and isinstance(held := try_to_load_from_cache(self.name, path, **where), str):
             with Path(held).open("rb") as file:
                 yield file
             return
-        with _asking():
-            url = hf_hub_url(self.name, path, endpoint=self._endpoint, **where)
-            headers = {} if mirror() else build_hf_headers(**_AGENT)
-            transfer = Transfer(url, quiet, get_session(), headers, _TOKEN_ADVICE)
-            with transfer.open(keep, self._hashes.get(path)) as download:
-                yield download
+
+        def by_client(place: Path) -> None:
+            with writing(place), tempfile.TemporaryDirectory(dir=place.parent) as scratch:
+                # Forced, it reports a refusal of its first request instead of sleeping as long as asked.
+                got = self._api.hf_hub_download(
+                    self.name, path, local_dir=scratch, force_download=True, **where
+                )
+                Path(got).replace(place)
+
+        url = hf_hub_url(self.name, path, endpoint=self._endpoint, **where)
+        is_plain = one_of_many or mirror() or not is_fixed
+        get = partial(save, url, self._headers, one_of_many) if is_plain else by_client
+        with _asking(), cached(url, get, keep and is_fixed, _TOKEN_ADVICE) as download:
+            require_content(download, self._listed.get(path))
+            yield download
 
     def record(self, place: Path) -> None:
         """Note that this file or folder came from here."""
@@ -121,38 +144,26 @@ def _stays_inside(path: str) -> bool:
 @contextmanager
 def _asking() -> Iterator[None]:
     if is_offline():
-        raise DownloadError("downloads are off; run `spatial-evals fetch` with SPATIAL_EVALS_OFFLINE unset")
+        raise DownloadError(f"downloads are off. {how_to_download().rstrip('.')}")
+    if is_offline_mode():
+        raise DownloadError("HF_HUB_OFFLINE is set")
     try:
         yield
     except DownloadError as error:
-        advice = "; accept the data set's terms on the hub, and set HF_TOKEN or run `hf auth login`"
-        if error.status in (401, 403, 429):
-            raise DownloadError(f"{error}{_TOKEN_ADVICE if error.status == 429 else advice}") from None
+        if error.status in (401, 403):
+            advice = "accept the data set's terms on the hub, and set HF_TOKEN or run `hf auth login`"
+            raise DownloadError(f"{error}; {advice}", error.status) from None
         raise
 
 
-@contextmanager
-def _guided_client() -> Iterator[None]:
-    """Left alone, the client waits for an answer without end, and follows a link out of the mirror."""
+def _read(request: Callable[[], T]) -> T:
+    @explained()
+    def attempt() -> T:
+        try:
+            return request()
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            if hasattr(error, "response"):  # some of the client's HTTP errors are ValueErrors too
+                raise
+            raise DownloadError("the answer is no file list", 200) from None
 
-    def guide(request: httpx.Request) -> None:
-        request.url = httpx.URL(mirrored(str(request.url)))
-        request.headers["Host"] = request.url.netloc.decode()
-        request.extensions["timeout"] = TIMEOUT.as_dict()
-
-    def notice(response: httpx.Response) -> None:
-        if response.status_code == 429:
-            announce_wait(response.url.netloc.decode(), _TOKEN_ADVICE)
-
-    hooks = get_session().event_hooks
-    hooks["request"].append(guide)
-    hooks["response"].append(notice)
-    try:
-        yield
-    except httpx.HTTPError:  # some are ValueErrors too
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise DownloadError("the answer is no file list", 200) from None
-    finally:
-        hooks["request"].remove(guide)
-        hooks["response"].remove(notice)
+    return retried(attempt, _TOKEN_ADVICE)

@@ -42,8 +42,8 @@ def fetch_files(repository: Repository, needed: Sequence[str], folder: Path) -> 
         except DownloadError as error:
             names = absent() or needed
             raise NotFetchedError(
-                f"Could not get {examples(names)} from {repository.name}: {error}. A download goes on where "
-                f"it stopped. Or get them by hand, the first to {folder / names[0]}.",
+                f"Could not get {examples(names)} from {repository.name}: {error}. What has arrived is "
+                f"kept. You may get the rest by hand, the first to {folder / names[0]}.",
                 [folder / name for name in names],
             ) from None
 

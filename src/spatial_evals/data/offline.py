@@ -16,8 +16,19 @@ class NotFetchedError(MissingFilesError):
     """What is missing is for `fetch` to bring, not for the user: downloads are off, or one failed."""
 
 
+class HostError(NotFetchedError):
+    """A download's host is out of reach or refuses us, so its other files would fail too."""
+
+
 def is_offline() -> bool:
     return bool(_bans) or os.environ.get("SPATIAL_EVALS_OFFLINE", "") not in ("", "0")
+
+
+def how_to_download() -> str:
+    """For a file that is missing offline. Only a command that never downloads sends the user to `fetch`."""
+    if _bans:
+        return "Run `spatial-evals fetch` with SPATIAL_EVALS_OFFLINE unset."
+    return "Unset SPATIAL_EVALS_OFFLINE to allow downloads."
 
 
 @contextmanager

@@ -1,122 +1,108 @@
-"""The one policy for failed requests: what is tried again, how long to wait, and what the user is told."""
+"""When a download is given up: what tells a rate limit from a lasting block, for one file and for many."""
 
 from __future__ import annotations
 
 import math
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from email.utils import parsedate_to_datetime
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from time import sleep
 from typing import TypeVar
 
-from huggingface_hub.errors import OfflineModeIsEnabled
-from huggingface_hub.utils import httpx, parse_ratelimit_headers
-
-from spatial_evals.errors import inform
+from spatial_evals.data.offline import HostError
+from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError, inform
 from spatial_evals.progress import progress
 
 ATTEMPTS = 4
-WAITS = 9  # for a rate limit, in a row. Doubling from a second, they outlast the hub's five minutes
-LONGEST_WAIT = 900  # seconds
 AT_ONCE = 8
+PATIENCE = 90  # seconds, after which only a limit that still names the same end is waited for
+LONGEST_LIMIT = 330  # the hub counts requests over five minutes
 
 T = TypeVar("T")
 
-_answered: dict[str, float] = {}  # by host, when it last served a request
-_worker = threading.local()
+_may_wait = ContextVar("may_wait", default=True)
 
 
 class DownloadError(Exception):
     """Why an address gave no file, as a clause for the message that says what to do."""
 
-    def __init__(self, cause: str, status: int | None = None):
+    def __init__(self, cause: str, status: int | None = None, pause: float | None = None):
         super().__init__(cause)
-        self.status = status
+        self.status, self.pause = status, pause
 
 
-def retried(request: Callable[[], T], url: str, advice: str = "") -> T:
-    """Try again after a fault that may pass, and wait out a rate limit, which ``advice`` says how to lift."""
-    failures = waits = 0
-    with explained():
-        host = httpx.URL(url).netloc.decode()
-        while True:
-            try:
-                result = request()
-            except httpx.HTTPError as error:
-                status = _status(error)
-                pause = _asked_pause(error.response) if status in (403, 429, 503) else None
-                if status == 429 or pause is not None:
-                    pause = 2**waits if pause is None else max(pause, 0.25)
-                    if waits == WAITS or pause > LONGEST_WAIT:
-                        later = f"try again in {math.ceil(pause / 60)} min"
-                        raise DownloadError(f"HTTP {status}, too many requests; {later}{advice}") from None
-                    announce_wait(host, advice)
-                    before = _answered.get(host)
-                    _sleep(pause)
-                    # While other threads get through, this one has only been unlucky.
-                    waits = waits + 1 if _answered.get(host) == before else 0
-                elif (failures := failures + 1) < ATTEMPTS and _may_pass(error):
-                    _sleep(2**failures / 8)
-                else:
-                    raise
-            else:
-                _answered[host] = time.monotonic()
-                return result
+class Outage(DownloadError):
+    """No connection, a cut transfer or a server's error."""
 
 
-def announce_wait(host: str, advice: str) -> None:
-    inform(f"{host} limits the rate of requests. Waiting until it takes more, which may be minutes{advice}.")
+class Refusal(DownloadError):
+    """Too many requests. The server may name a ``pause`` in seconds."""
 
 
-def _status(error: BaseException) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)
+def retried(request: Callable[[], T], advice: str = "") -> T:
+    """Try again after an outage, and wait out a rate limit, which ``advice`` says how to lift."""
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-
-def _may_pass(error: BaseException) -> bool:
-    status = _status(error) or 0
-    return isinstance(error, httpx.TransportError) or status >= 500 or status == 408
-
-
-def _asked_pause(response: httpx.Response) -> float | None:
-    """Seconds, from Retry-After in either of its forms or from the hub's RateLimit."""
-    after = response.headers.get("Retry-After", "")
-    with suppress(ValueError):
-        return int(after) if after.isdigit() else parsedate_to_datetime(after).timestamp() - time.time()
-    limit = parse_ratelimit_headers(response.headers)
-    return limit.reset_in_seconds if limit and response.status_code == 429 else None
-
-
-def _sleep(seconds: float) -> None:
-    if getattr(_worker, "ended", threading.Event()).wait(seconds):
-        raise DownloadError("stopped")
+    again = Retrying(
+        sleep,
+        stop_after_attempt(ATTEMPTS),
+        wait_exponential(0.25),
+        retry_if_exception_type(Outage),
+        reraise=True,
+    )
+    waited = end = 0.0
+    while True:
+        try:
+            return again(request)
+        except Refusal as refusal:
+            pause = max(min(waited, 30) if refusal.pause is None else refusal.pause, 1)
+            end = end or max(pause, PATIENCE) + 10
+            if not _may_wait.get() or pause > LONGEST_LIMIT or waited + pause > end:
+                later = f"in {math.ceil(pause / 60)} min" if pause > PATIENCE else "in half an hour"
+                raise Refusal(f"{refusal}; try again {later}{advice}") from None
+            inform(f"The server limits the rate of requests. Waiting, for five minutes at most{advice}.")
+            sleep(step := min(pause, PATIENCE))
+            waited += step
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Turn the HTTP library's errors into ours."""
+def waiting(allowed: bool) -> Iterator[None]:
+    """Where waiting is not allowed, a rate limit is an error at once."""
+    token = _may_wait.set(allowed and _may_wait.get())
     try:
         yield
-    except OfflineModeIsEnabled:
-        raise DownloadError("HF_HUB_OFFLINE is set") from None
-    except httpx.TimeoutException:
-        raise DownloadError("no answer in time") from None
-    except (httpx.RemoteProtocolError, httpx.ReadError):
-        raise DownloadError("the transfer was cut short") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        status = _status(error)
-        raise DownloadError(f"HTTP {status}" if status else f"no connection ({error})", status) from None
-
-
-def in_parallel(fetch: Callable[[T], object], jobs: Sequence[T], title: str, quiet: bool = False) -> None:
-    """Fetch several things at once. An error or Ctrl-C ends the others' waits too."""
-    ended = threading.Event()
-    pool = ThreadPoolExecutor(AT_ONCE, initializer=lambda: setattr(_worker, "ended", ended))
-    try:
-        with progress(title, len(jobs), quiet) as advance:
-            for _ in pool.map(fetch, jobs):
-                advance(1)
     finally:
-        ended.set()
-        pool.shutdown(cancel_futures=True)
+        _may_wait.reset(token)
+
+
+def in_parallel(fetch: Callable[[T], object], jobs: Sequence[T], title: str) -> list[SpatialEvalsError]:
+    """Fetch several things at once. Returns the errors of single things; a host's error ends all.
+
+    Each round starts with one job alone in this thread, and only that one waits. So a block is sat out
+    once, and Ctrl-C ends the wait.
+    """
+    failures: dict[int, SpatialEvalsError] = {}
+
+    def attempt(index: int, alone: bool) -> None:
+        try:
+            with waiting(alone):
+                fetch(jobs[index])
+        except (MissingDataError, InputError) as error:
+            if isinstance(error, HostError):
+                raise
+            failures[index] = error
+        advance(1)
+
+    left = list(range(len(jobs)))
+    with progress(title, len(jobs), quiet=len(jobs) < AT_ONCE) as advance:
+        while left:
+            attempt(left.pop(0), alone=True)
+            pool = ThreadPoolExecutor(AT_ONCE)
+            try:
+                started = {pool.submit(attempt, index, alone=False): index for index in left}
+                wait(started, return_when=FIRST_EXCEPTION)
+            finally:
+                pool.shutdown(cancel_futures=True)
+            left = [index for job, index in started.items() if job.cancelled() or job.exception()]
+    return [failures[index] for index in sorted(failures)]

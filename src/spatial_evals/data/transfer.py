@@ -1,33 +1,33 @@
-"""Bytes from one address: resumed where they broke off, and checked before a file gets its name."""
+"""A file from one address, by way of the cache. It gets its name only once it is checked."""
 
 from __future__ import annotations
 
-import hashlib
 import os
-import re
+import sys
+import time
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, Any
 
-from huggingface_hub.utils import httpx
+from huggingface_hub.utils import parse_ratelimit_headers
+from pooch import HTTPDownloader
 
 from spatial_evals import __version__
 from spatial_evals.data.cache import cache_folder, lock
-from spatial_evals.data.retrying import DownloadError, retried
+from spatial_evals.data.catalogue import DataFile
+from spatial_evals.data.retrying import DownloadError, Outage, Refusal, retried
+from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.files.writing import atomic
-from spatial_evals.progress import progress
-from spatial_evals.signature import file_hash, short_hash
+from spatial_evals.signature import short_hash
 
 MAX_BYTES = 8 << 30
-TIMEOUT = httpx.Timeout(60, connect=15)
-
-# Zenodo has blocked libraries' default agents. Offsets count in the file as it is stored.
-_HEADERS = {"user-agent": f"spatial-evals/{__version__}", "accept-encoding": "identity"}
+TIMEOUT = 30  # seconds of silence
 
 
 def mirror() -> str:
@@ -40,97 +40,70 @@ def mirrored(url: str) -> str:
     return f"{mirror()}/{url.removeprefix('https://')}" if elsewhere else url
 
 
-@cache
-def _plain_client() -> httpx.Client:
-    return httpx.Client(follow_redirects=True)
+def save(url: str, headers: Mapping[str, str], quiet: bool, place: Path) -> None:
+    """One attempt at a plain address."""
+    downloader = HTTPDownloader(
+        progressbar=not quiet and sys.stderr.isatty(),
+        chunk_size=1 << 16,
+        headers={"user-agent": f"spatial-evals/{__version__}", **headers},  # Zenodo blocks default agents
+        timeout=(10, TIMEOUT),
+        hooks={"response": _refuse_pages},
+    )
+    with atomic(place) as file:
+        downloader(url, SimpleNamespace(write=partial(_write, file), flush=file.flush), None)
 
 
-@dataclass
-class Transfer:
-    """What has arrived stays in the cache, so that the next attempt, or the next command, goes on from it."""
-
-    url: str
-    quiet: bool = False
-    client: httpx.Client = field(default_factory=_plain_client)
-    headers: Mapping[str, str] = field(default_factory=dict)
-    advice: str = ""  # on rate limits
-
-    def __post_init__(self) -> None:
-        self._part = cache_folder("downloads") / f"{short_hash([self.url], 32)}.part"
-        self._version = self._part.with_suffix(".version")  # which file the part is the beginning of
-
-    @contextmanager
-    def open(self, keep: bool = False, sha256: str | None = None) -> Iterator[IO[bytes]]:
-        """The whole file. If it is kept, its next use only asks whether it is still the same."""
-        with lock(self._part):
-            try:
-                retried(self._complete, self.url, self.advice)
-            except OSError as error:
-                raise DownloadError(f"cannot write {self._part}: {error}; set SPATIAL_EVALS_CACHE") from None
-            try:
-                if sha256:
-                    _require_hash(file_hash(self._part), sha256)
-                with self._part.open("rb") as file:
-                    yield file
-            except DownloadError:
-                self._discard()
-                raise
-            if not keep:
-                self._discard()
-
-    def _discard(self) -> None:
-        self._version.unlink(missing_ok=True)
-        self._part.unlink(missing_ok=True)
-
-    def _held(self) -> int:
-        return self._part.stat().st_size if self._part.is_file() and self._version.is_file() else 0
-
-    def _complete(self) -> None:
-        while True:
-            held = self._held()
-            try:
-                if self._request(held):
-                    return
-            except httpx.TransportError:
-                if not 0 < held < self._held():  # a transfer that gets further has not failed
-                    raise
-
-    def _request(self, held: int) -> bool:
-        """Whether the file is whole now."""
-        start = max(held - 1, 0)  # a range cannot be empty, as it would be if all is here
-        headers = {**_HEADERS, **self.headers} | ({"range": f"bytes={start}-"} if start else {})
-        with self.client.stream("GET", self.url, headers=headers, timeout=TIMEOUT) as response:
-            first, size, version = _extent(response)
-            same = held > 0 and size is not None and version == self._version.read_text("utf-8")
-            if start and (response.status_code == 416 or (first and not (same and first == start))):
-                self._discard()  # the file has changed
-                return False
-            if response.raise_for_status().headers.get("Content-Type", "").startswith("text/html"):
-                raise DownloadError("the server sent a web page instead of the file")
-            if first not in (0, start):
-                raise DownloadError("the server sent another part of the file than was asked for")
-            _require_size(size or 0)
-            title = self.url.rpartition("/")[2]
-            with self._part.open("ab") as file, progress(title, size, self.quiet) as advance:
-                file.truncate(first)
-                file.seek(first)
-                self._version.write_text(version, "utf-8")
-                advance(first)
-                for block in response.iter_bytes():
-                    advance(file.write(block))
-                    _require_size(file.tell())
-                if size is not None and file.tell() != size:
-                    raise httpx.RemoteProtocolError("fewer bytes than announced")
-        return True
+def _refuse_pages(response: Any, **_: Any) -> None:
+    if response.status_code == 200 and response.headers.get("Content-Type", "").startswith("text/html"):
+        raise DownloadError("the server sent a web page instead of the file")
 
 
-def _extent(response: httpx.Response) -> tuple[int, int | None, str]:
-    """Where the answer begins, the size of the whole file if it is told, and what marks this version."""
-    headers = response.headers
-    part = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", headers.get("Content-Range", ""))
-    first, told = part.groups() if part else ("0", headers.get("Content-Length", ""))
-    size = int(told) if told.isdigit() and headers.get("Content-Encoding", "identity") == "identity" else None
-    return int(first), size, f"{size} {headers.get('ETag') or headers.get('Last-Modified')}"
+@contextmanager
+def cached(url: str, get: Callable[[Path], None], keep: bool, advice: str) -> Iterator[IO[bytes]]:
+    """What ``get`` writes to a place in the cache. It stays there if it is to be kept, and proves sound."""
+    place = cache_folder("downloads") / short_hash([url], 32)
+    with lock(place):
+        if not place.is_file():
+            retried(explained()(partial(get, place)), advice)
+        try:
+            with place.open("rb") as file:
+                yield file
+        except DownloadError:
+            place.unlink()
+            raise
+        if not keep:
+            place.unlink()
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn into ours whatever the two clients raise. Both wrap the cause in further errors."""
+    try:
+        yield
+    except (DownloadError, SpatialEvalsError):
+        raise
+    except Exception as error:
+        cause: BaseException = error
+        while (response := getattr(cause, "response", None)) is None:
+            inner = cause.__cause__ or cause.__context__
+            if inner is None or isinstance(inner, DownloadError):  # which was an earlier request's
+                raise Outage(f"the transfer failed ({cause})") from None
+            cause = inner
+        status, pause = response.status_code, _asked_pause(response.headers)
+        if status == 429 or (status in (403, 503) and "Retry-After" in response.headers):
+            raise Refusal(f"HTTP {status}, too many requests", status, pause) from None
+        raise (Outage if status >= 500 or status == 408 else DownloadError)(
+            f"HTTP {status}", status
+        ) from None
+
+
+def _asked_pause(headers: Mapping[str, str]) -> float | None:
+    """Seconds, from Retry-After in either of its forms or from the hub's RateLimit."""
+    after = headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return int(after) if after.isdigit() else parsedate_to_datetime(after).timestamp() - time.time()
+    limit = parse_ratelimit_headers(headers)
+    return limit.reset_in_seconds if limit else None
 
 
 @contextmanager
@@ -142,24 +115,23 @@ def unzipped(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
         raise DownloadError(f"the archive is damaged ({error})") from None
 
 
-def store(source: IO[bytes], target: Path, sha256: str | None = None) -> None:
+def store(source: IO[bytes], target: Path, known: DataFile | None = None) -> None:
     """The file appears only if it has the right content."""
-    digest = hashlib.sha256()
     with atomic(target) as file:
         while block := source.read(1 << 20):
-            digest.update(block)
-            file.write(block)
-            _require_size(file.tell())
+            _write(file, block)
         if file.tell() == 0:
             raise DownloadError("the file is empty")
-        _require_hash(digest.hexdigest(), sha256)
+        file.flush()
+        require_content(file, known)
 
 
-def _require_hash(found: str, expected: str | None) -> None:
-    if expected and found != expected:
-        raise DownloadError(f"wrong content (SHA-256 {found[:12]}..., expected {expected[:12]}...)")
+def require_content(file: IO[bytes], known: DataFile | None) -> None:
+    if known and (wrong := known.mismatch(Path(file.name))):
+        raise DownloadError(f"wrong content ({wrong})")
 
 
-def _require_size(size: int) -> None:
-    if size > MAX_BYTES:
+def _write(file: IO[bytes], block: bytes) -> None:
+    if file.tell() + len(block) > MAX_BYTES:
         raise DownloadError(f"larger than the limit of {MAX_BYTES >> 30} GiB")
+    file.write(block)

@@ -7,16 +7,16 @@ user's own set, and is complete as it is.
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spatial_evals.data.cache import lock
+from spatial_evals.data.catalogue import DataFile, blob_id
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.data.offline import NotFetchedError, is_offline
+from spatial_evals.data.offline import NotFetchedError, how_to_download, is_offline
+from spatial_evals.data.retrying import DownloadError, in_parallel
 from spatial_evals.data.revisions import is_commit
 from spatial_evals.errors import MissingDataError, OptionError, examples, on_unexpected_shape, warn_once
 from spatial_evals.files.reading import read_bytes, read_json
@@ -37,17 +37,11 @@ if TYPE_CHECKING:
 
 FOLDER = "IDEAL-Scenes"
 LISTING_FILE = "hub_listing.json"
-_FETCH = "Run `spatial-evals fetch ideal_bench` with SPATIAL_EVALS_OFFLINE unset"
 _WANTED = "|".join(map(re.escape, (*ANNOTATION_FILES, PICTURE_FILE, BLEND_FILE)))
 _SCENE_FILE = re.compile(rf"(\w[\w-]*)/(\w[\w-]*)/({_WANTED})", re.ASCII)
 
-# By path: the git ``blob`` id, and for a large file its ``sha256``.
+# By path: the git ``blob`` id, and for a large file its ``sha256``. So a file counts before it arrives.
 Listing = dict[str, dict[str, str]]
-
-
-def blob_id(content: bytes) -> str:
-    """Git's name for a file, which the hub lists. With it, a file counts before it is downloaded."""
-    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
 
 
 def _missing(files: Sequence[tuple[StoredScene, str]]) -> str:
@@ -93,13 +87,12 @@ class PublishedScenes(SceneSet):
 
     def _list_repository(self) -> Listing:
         remedy = (
-            f"{_FETCH}, put <room_type>/<scene_id>/ folders in {self.root}, "
-            "or use the generated split `rooms`."
+            f"You may put <room_type>/<scene_id>/ folders in {self.root}, or use the generated split `rooms`."
         )
         if is_offline():
-            raise NotFetchedError(f"The scenes of {self._repository} are missing. {remedy}")
-        from spatial_evals.data.retrying import DownloadError
-
+            raise NotFetchedError(
+                f"The scenes of {self._repository} are missing. {how_to_download()} {remedy}"
+            )
         try:
             files = {
                 path: {"blob": file.blob_id, "sha256": file.lfs.sha256 if file.lfs else ""}
@@ -156,12 +149,11 @@ class PublishedScenes(SceneSet):
         if not absent:
             return
         if is_offline():
-            raise NotFetchedError(f"{_missing(absent)} {_FETCH}, or put it there.")
-        from spatial_evals.data.retrying import in_parallel
-
+            raise NotFetchedError(f"{_missing(absent)} {how_to_download()} Or put it there.")
         self._download(absent[0])  # alone, as it settles the revision of all
         self._hub.record(self.root)
-        in_parallel(self._download, absent[1:], FOLDER, quiet=len(scenes) == 1)
+        if failures := in_parallel(self._download, absent[1:], FOLDER):
+            raise failures[0]
 
     def check_picture(self, scene: StoredScene) -> None:
         if is_offline() or not self._on_hub(scene, PICTURE_FILE):
@@ -176,21 +168,18 @@ class PublishedScenes(SceneSet):
         return scene.id.removeprefix(f"{scene.room_type}_s").isdigit()  # a published scene, copied by hand
 
     def _download(self, file: tuple[StoredScene, str]) -> None:
-        from spatial_evals.data.retrying import DownloadError
+        from spatial_evals.data.download import first_of
         from spatial_evals.data.transfer import store
 
         scene, name = file
         path, target = f"{scene.room_type}/{scene.id}/{name}", scene.folder / name
-        try:
-            with lock(target):
-                if not target.is_file():
-                    with self._hub.open(path, quiet=True) as source:
-                        store(source, target, (self._listed(scene, name) or {}).get("sha256"))
-        except DownloadError as error:
-            raise NotFetchedError(
-                f"Could not download {path} of {self._repository}: {error}. What has arrived is kept, so run "
-                f"the command again, or put the file at {target}."
-            ) from None
+        known = DataFile.model_construct(sha256=(self._listed(scene, name) or {}).get("sha256"))
+
+        def from_hub() -> None:
+            with self._hub.open(path, one_of_many=True) as source:
+                store(source, target, known)
+
+        first_of({f"{path} of the hub data set {self._repository}": from_hub}, target)
         if name in ANNOTATION_FILES:
             self._fingerprint(scene, name)  # warns if the repository has changed
 

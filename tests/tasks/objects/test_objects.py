@@ -93,7 +93,7 @@ def test_missing_clouds_are_named_and_the_rest_can_be_run(run, folder):
 def test_pickles_and_damaged_pictures_are_refused(run, folder):
     points = folder / "objaverse_caption/points"
     (points / "c.pkl").write_bytes(b"\x80\x04N.")
-    assert "is a pickle" in run("check", "objaverse_caption").stderr
+    assert "c.pkl is not an array" in run("check", "objaverse_caption").stderr
     np.save(points / "c.npy", np.array([{}], dtype=object))
     assert "not a NumPy array of numbers" in run("check", "objaverse_caption").stderr
     (folder / "objaverse_caption/images/c.png").write_bytes(b"")

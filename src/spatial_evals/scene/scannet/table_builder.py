@@ -13,16 +13,15 @@ from typing import Any
 import numpy as np
 
 from spatial_evals.data.cache import cache_folder, lock
-from spatial_evals.data.catalogue import Origin
+from spatial_evals.data.catalogue import DataFile, Origin
 from spatial_evals.data.download import download
 from spatial_evals.data.folder import DataFolder
-from spatial_evals.data.offline import NotFetchedError, is_offline
-from spatial_evals.data.retrying import AT_ONCE, in_parallel
+from spatial_evals.data.offline import HostError, NotFetchedError, how_to_download, is_offline
+from spatial_evals.data.retrying import in_parallel
 from spatial_evals.errors import (
     InputError,
     MissingDataError,
     OptionError,
-    SpatialEvalsError,
     examples,
     warn_once,
 )
@@ -110,17 +109,19 @@ def extend_table(
     present = _existing(path)
     missing = [scene_id for scene_id in wanted if scene_id not in present]
     if missing and is_offline():
-        raise MissingDataError(
-            f"{path} lacks {examples(missing)}. Unset SPATIAL_EVALS_OFFLINE to download them."
-        )
-    fetched, failures = _fetch_all(missing, fetch)
+        raise MissingDataError(f"{path} lacks {examples(missing)}. {how_to_download()}")
+    fetched: dict[str, Entry | None] = {}
+    try:
+        failures = in_parallel(lambda key: fetched.setdefault(key, fetch(key)), missing, "Scenes")
+    except HostError as error:
+        failures = [error]
     if entries := {scene_id: entry for scene_id, entry in fetched.items() if entry}:
         _merge(path, entries)
     if failures:
         lacking = [scene_id for scene_id in missing if scene_id not in entries]
         raise MissingDataError(
             f"Could not fetch {examples(lacking)}; the table has the other {len(wanted) - len(lacking):,} "
-            f"scenes. Run the command again to continue. The first failure: {failures[0]}"
+            f"scenes. {failures[0]}"
         )
     if unchecked := [scene_id for scene_id in entries if scene_id not in hashed]:
         warn_once(f"No hash is known for the boxes of {examples(unchecked)}, so they were not verified.")
@@ -140,31 +141,16 @@ def _existing(path: Path) -> dict[str, Any]:
         raise InputError(f"{error} To rebuild the table, delete it first.") from None
 
 
-def _fetch_all(
-    scene_ids: Sequence[str], fetch: Callable[[str], Entry | None]
-) -> tuple[dict[str, Any], list[SpatialEvalsError]]:
-    entries: dict[str, Any] = {}
-    failures: list[SpatialEvalsError] = []
-
-    def attempt(scene_id: str) -> None:
-        if len(failures) >= AT_ONCE and not entries:  # the host is out of reach
-            return
-        try:
-            entries[scene_id] = fetch(scene_id)
-        except SpatialEvalsError as error:
-            failures.append(error)
-
-    in_parallel(attempt, scene_ids, "Scenes")
-    return entries, failures
+def _download(folder: str, name: str, sha256: str | None = None) -> Path:
+    path = cache_folder("scene-sources") / name
+    download(DataFile(sha256=sha256, origins=(Origin(url=f"{SOURCE}/{folder}/{name}"),)), path, quiet=True)
+    return path
 
 
 def _fetch_scene(scene_id: str) -> dict[str, Any]:
-    folder, expected = cache_folder("scene-sources"), known_hashes().get(scene_id)
-    boxes, info = folder / f"objects_info_{scene_id}.npy", folder / f"{scene_id}.txt"
-    download(
-        [Origin(url=f"{SOURCE}/scannet_object_info/objects_info/{boxes.name}")], boxes, expected, quiet=True
-    )
-    download([Origin(url=f"{SOURCE}/scannet_scene_info/{info.name}")], info, quiet=True)
+    expected = known_hashes().get(scene_id)
+    boxes = _download("scannet_object_info/objects_info", f"objects_info_{scene_id}.npy", expected)
+    info = _download("scannet_scene_info", f"{scene_id}.txt")
     try:
         return _entry(scene_id, boxes, info, expected)
     except InputError:
@@ -237,14 +223,9 @@ def proposal_hashes() -> dict[str, str]:
 
 
 def _fetch_proposals(scene_id: str) -> Entry | None:
-    file, expected = (
-        cache_folder("scene-sources") / f"{_KIND}_{scene_id}.npy",
-        proposal_hashes().get(scene_id),
-    )
+    expected = proposal_hashes().get(scene_id)
     try:
-        download(
-            [Origin(url=f"{SOURCE}/scannet_object_info/{_KIND}/{file.name}")], file, expected, quiet=True
-        )
+        file = _download(f"scannet_object_info/{_KIND}", f"{_KIND}_{scene_id}.npy", expected)
     except NotFetchedError as error:
         if expected is None and re.search(r"\bHTTP 404\b", str(error)):
             return None
