@@ -7,7 +7,7 @@ Geometry is in metres, right-handed, with z up.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -34,8 +34,19 @@ class Pose:
 
 
 @dataclass(frozen=True, slots=True)
+class OwnBox:
+    """A turned box: the lengths of its sides, and the unit vectors along which they run."""
+
+    lengths: Vector
+    axes: tuple[Vector, Vector, Vector]
+
+
+@dataclass(frozen=True, slots=True)
 class SceneObject:
-    """An object's axis-aligned box. ``facing_deg`` is the heading of its front, where known."""
+    """An object's axis-aligned box. ``facing_deg`` is the heading of its front, where known.
+
+    For a turned object, ``size`` is that of the axis-aligned box around its ``own_box``.
+    """
 
     id: int
     label: str
@@ -43,6 +54,17 @@ class SceneObject:
     size: Vector
     rgb: Vector | None = None  # 0 to 255
     facing_deg: float | None = None
+    own_box: OwnBox | None = None
+
+    @property
+    def lengths(self) -> Vector:
+        """The true lengths of its sides, however it is turned."""
+        return self.own_box.lengths if self.own_box else self.size
+
+    def __repr__(self) -> str:
+        # Items' ids and cached pictures are named by this text, so it has only the turns that there are.
+        names = (one.name for one in fields(self) if one.name != "own_box" or self.own_box)
+        return f"SceneObject({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Motions that keep boxes axis-aligned, of a whole scene or of single objects within its mesh or cloud."""
+"""Mirrors, quarter turns and shifts, of a whole scene or of single objects within its mesh or cloud."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatial_evals.records import Geometry, Pose, Scene, SceneObject, Vector
+from spatial_evals.scene.turned import with_box
 from spatial_evals.scorers.boxes.geometry import Box
 
 
@@ -42,10 +43,13 @@ class Motion:
 
     def object(self, thing: SceneObject) -> SceneObject:
         width, depth, height = thing.size
+        if own := thing.own_box:
+            axes = Motion(self.mirror, self.quarter_turns).points(np.array(own.axes))
+            thing = with_box(thing, own.lengths, axes)
         return replace(
             thing,
             center=self.point(thing.center),
-            size=(depth, width, height) if self.quarter_turns % 2 else thing.size,
+            size=(depth, width, height) if self.quarter_turns % 2 else (width, depth, height),
             facing_deg=None if thing.facing_deg is None else self.heading(thing.facing_deg),
         )
 

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from spatial_evals.errors import InputError
-from spatial_evals.records import Geometry, Scene, Vector
+from spatial_evals.records import Geometry, Scene, SceneObject, Vector
 
 Units = Literal["m", "cm", "mm"]
 
@@ -52,8 +52,11 @@ def scene_in_metres(scene: Scene, units: Units | None, path: Path, remedy: str) 
     def scaled(vector: Vector) -> Vector:
         return vector[0] / per_metre, vector[1] / per_metre, vector[2] / per_metre
 
-    objects = (replace(one, center=scaled(one.center), size=scaled(one.size)) for one in scene.objects)
-    return replace(scene, objects=tuple(objects))
+    def converted(one: SceneObject) -> SceneObject:
+        own = one.own_box and replace(one.own_box, lengths=scaled(one.lengths))
+        return replace(one, center=scaled(one.center), size=scaled(one.size), own_box=own)
+
+    return replace(scene, objects=tuple(map(converted, scene.objects)))
 
 
 def geometry_in_metres(geometry: Geometry, units: Units | None, path: Path, remedy: str) -> Geometry:

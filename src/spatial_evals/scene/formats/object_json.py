@@ -14,6 +14,7 @@ import numpy as np
 from spatial_evals.files.rows import Row
 from spatial_evals.files.tables import field_key
 from spatial_evals.records import SceneObject, Vector
+from spatial_evals.scene.turned import SAME, with_box
 
 # Where a record has several, the first counts. Case, spaces, hyphens and underscores make no difference.
 _ID = ("id", "object_id", "obj_id", "instance_id", "bbox_id")
@@ -32,7 +33,9 @@ _BOX = ("box", "bbox", "aabb", "corners", "bounding_box", "obbAligned", "obb", "
 _COLOR = ("avg_rgba", "rgb", "color", "colour", "median_rgba", "rgba", "avg_rgb", "avg_color", "mean_color")
 _WHOLE = re.compile(r"\s*-?[0-9]+(\.0*)?\s*")
 _MAX_MAGNITUDE = 1e9
-_SAME, _UNIT = 1e-4, 0.02  # how far rounding may move a size, and a rotation's length from 1
+_UNIT = 0.02  # how far rounding may move a rotation's length from 1
+
+_Box = tuple[Vector, Vector, np.ndarray | None]  # centre, sides, and a matrix whose columns are their axes
 
 
 def spelt(fields: Mapping[str, Any], names: Sequence[str], kind: type = object) -> str | None:
@@ -53,13 +56,17 @@ def id_field(fields: Mapping[str, Any]) -> str | None:
 
 
 def read_objects(rows: Mapping[int, Row]) -> tuple[SceneObject, ...]:
-    """One scene's objects, each with the axis-aligned box around its own."""
+    """One scene's objects."""
     colors = {key: _channels(row) for key, row in rows.items()}
     has_bytes = any(max(color) > 1 for color in colors.values() if isinstance(color, tuple))
-    return tuple(
-        SceneObject(key, _label(row), *_box(row), _rgb(row, colors[key], has_bytes), _facing(row))
-        for key, row in sorted(rows.items())
-    )
+    things = []
+    for key, row in sorted(rows.items()):
+        label, (center, lengths, turn) = _label(row), _box(row)
+        if min(lengths) < 0:
+            raise row.error(f"size must give the box's full extents, none negative, but is {list(lengths)}.")
+        thing = SceneObject(key, label, center, lengths, _rgb(row, colors[key], has_bytes), _facing(row))
+        things.append(thing if turn is None else with_box(thing, lengths, turn.T))
+    return tuple(things)
 
 
 def _label(row: Row) -> str:
@@ -86,18 +93,17 @@ def _facing(row: Row) -> float | None:
 # The box.
 
 
-def _box(row: Row) -> tuple[Vector, Vector]:
+def _box(row: Row) -> _Box:
     fields = row.fields
     center, size = spelt(fields, _CENTER), spelt(fields, _SIZE)
     if center and size:
-        return vector(row, center), _turned(row, vector(row, size))
+        return vector(row, center), vector(row, size), _turn(row, vector(row, size))
     if name := spelt(fields, ["bbox_3d"]):  # perhaps with a turn about z, or EmbodiedScan's about z, x and y
         given = numbers(row, name, 6, 7, 9)
         if max(map(abs, given[6:]), default=0) > 2 * math.pi + 0.01:
             raise row.error(f"the angles of {name} must be radians, but are {list(given[6:])}. Convert them.")
-        if not any(given[6:]):
-            return _triple(given), _turned(row, _triple(given[3:]))
-        return _triple(given), _around(row, _triple(given[3:]), _euler(*given[6:]))
+        lengths = _triple(given[3:])
+        return _triple(given), lengths, _euler(*given[6:]) if any(given[6:]) else _turn(row, lengths)
     if (low := spelt(fields, _LOW)) and (high := spelt(fields, _HIGH)):
         return _between(row, np.array([vector(row, low), vector(row, high)]), is_aligned=False)
     if name := spelt(fields, (*_BOX, "segments"), dict):  # ARKitScenes has its boxes under segments
@@ -114,34 +120,27 @@ def _box(row: Row) -> tuple[Vector, Vector]:
             )
         corners = np.reshape(numbers(row, name, 3 * len(value)), (-1, 3))
         return _between(row, corners, is_aligned=field_key(name) == "aabb" or len(corners) == 8)
-    return vector(row, center or "center_position"), vector(row, size or "size")
+    return vector(row, center or "center_position"), vector(row, size or "size"), None
 
 
-def _replica_box(box: Row, pose: Row) -> tuple[Vector, Vector]:
+def _replica_box(box: Row, pose: Row) -> _Box:
     """Replica gives the box in a frame of its own, so the centre turns too."""
     turn = _quaternion(*numbers(pose, "rotation", 4))
     center = turn @ vector(box, "center") + (vector(pose, "translation") if pose.has("translation") else 0)
-    return _triple((center.round(6) + 0.0).tolist()), _around(box, vector(box, "sizes"), turn)
+    return _triple((center.round(6) + 0.0).tolist()), vector(box, "sizes"), turn
 
 
-def _between(row: Row, corners: np.ndarray, is_aligned: bool) -> tuple[Vector, Vector]:
+def _between(row: Row, corners: np.ndarray, is_aligned: bool) -> _Box:
     low, high = corners if len(corners) == 2 else (corners.min(axis=0), corners.max(axis=0))
     if (low > high).any():
         raise row.error(f"{low.tolist()} and {high.tolist()} are not a minimum corner and then a maximum.")
     size = _triple([round(side, 9) for side in (high - low).tolist()])
-    if not is_aligned and _turned(row, size) != size:
+    if not is_aligned and _turn(row, size) is not None:
         raise row.error(
             f"{' and '.join(_turn_fields(row))} may turn the two corners, or be in them already. Give center "
             "and size, or name the corners aabb if they are along the scene's axes."
         )
-    return _triple([round(middle, 9) for middle in ((low + high) / 2).tolist()]), size
-
-
-def _around(row: Row, lengths: Vector, turn: np.ndarray) -> Vector:
-    """The size of the axis-aligned box around a turned one, whose axes are the matrix's columns."""
-    if min(lengths) < 0:
-        raise row.error(f"size must give the box's full extents, none negative, but is {list(lengths)}.")
-    return _triple((np.abs(turn) @ lengths).round(6).tolist())
+    return _triple([round(middle, 9) for middle in ((low + high) / 2).tolist()]), size, None
 
 
 # A turn beside the box. Tools differ in units and orders, so it is read only where all readings agree.
@@ -151,6 +150,7 @@ _TURNING = (
     "azimuth|phi|psi|basis|transform(?:ation)?|pose|matrix"
 )
 _DETAIL = r"b?box|obb|obj(?:ect)?|world|local|normalized|axis|in|about|deg(?:rees)?|rad(?:ians)?|[wxyz\d()]"
+_DIRECTIONS = np.array([*np.eye(3), (1, 1, 0), (1, -1, 0), (1, 0, 1), (1, 0, -1), (0, 1, 1), (0, 1, -1)])
 _TURN = re.compile(f"(?:{_DETAIL})*(?:{_TURNING})(?:{_TURNING}|{_DETAIL})*|[qr][xyz]?")
 
 
@@ -166,21 +166,27 @@ def _turn_fields(row: Row) -> dict[str, Any]:
     }
 
 
-def _turned(row: Row, size: Vector) -> Vector:
-    """The size along the scene's axes."""
-    found = plain = _around(row, size, np.eye(3))
+def _turn(row: Row, size: Vector) -> np.ndarray | None:
+    """The rotation of a box of this size, unless it leaves the box as it is."""
+    found = None
     for name, value in _turn_fields(row).items():
-        sizes = [_around(row, size, turn) for turn in _readings(field_key(name), value)]
-        if sizes and np.allclose(sizes, plain, atol=_SAME):
+        turns = _readings(field_key(name), value)
+        if turns and _give_one_box(size, [np.eye(3), *turns]):
             continue
-        if not sizes or not np.allclose(sizes, sizes[0] if found == plain else found, atol=_SAME):
+        if not turns or not _give_one_box(size, turns if found is None else [found, *turns]):
             raise row.error(
                 f"{name} is not read, as its axis, unit or order is unclear. If it turns the box, give it as "
                 "yaw_deg, yaw_rad, quat_xyzw, quat_wxyz or a 3 x 3 rotation_matrix. If the size is along the "
                 "scene's axes already, delete it."
             )
-        found = sizes[0]
-    return size if found == plain else found
+        found = turns[0]
+    return found
+
+
+def _give_one_box(size: Vector, turns: Sequence[np.ndarray]) -> bool:
+    """Whether the box reaches as far under each turn, along the axes and along their diagonals."""
+    reaches = np.abs(_DIRECTIONS @ np.array(turns)) @ size
+    return bool(np.abs(reaches - reaches[0]).max() <= 2 * SAME)
 
 
 def _readings(name: str, value: Any) -> list[np.ndarray]:

@@ -101,9 +101,10 @@ def scene_document(scene: Scene) -> dict[str, Any]:
             "id": box.id,
             "label": box.label,
             "center_position": box.center,
-            "size": box.size,
+            "size": box.lengths,
             "avg_rgba": box.rgb,
             "facing_deg": box.facing_deg,
+            **({"normalizedAxes": box.own_box.axes} if box.own_box else {}),
         }
         for box in scene.objects
     ]

@@ -97,6 +97,7 @@ class Node:
     relations: Relations
     captions: tuple[str, ...] = ()
     facing_deg: float | None = None
+    axes: tuple[Vector, Vector, Vector] | None = None  # along which ``size`` runs, unless they are x, y and z
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,9 +145,10 @@ def build_graph(
             _one_line(box.label),
             box.rgb and color_name(box.rgb),
             box.center,
-            box.size,
+            box.lengths,
             _restricted(found.get(box.id, {}), relations, kept_ids),
             facing_deg=box.facing_deg,
+            axes=box.own_box.axes if box.own_box else None,
         )
         for box in sorted(kept, key=lambda box: (is_structure(box.label), box.label.lower(), box.id))
     ]
@@ -156,10 +158,10 @@ def build_graph(
 
 def distinct_objects(objects: Iterable[SceneObject]) -> tuple[list[SceneObject], dict[int, int]]:
     """The objects without repeats of one label and box, and the id that stands for each repeat."""
-    firsts: dict[tuple[str, Vector, Vector], SceneObject] = {}
+    firsts: dict[object, SceneObject] = {}
     first_ids = {}
     for box in sorted(objects, key=lambda box: box.id):
-        first = firsts.setdefault((box.label, box.center, box.size), box)
+        first = firsts.setdefault((box.label, box.center, box.size, box.own_box), box)
         if first is not box:
             first_ids[box.id] = first.id
     return list(firsts.values()), first_ids
@@ -167,7 +169,7 @@ def distinct_objects(objects: Iterable[SceneObject]) -> tuple[list[SceneObject],
 
 def _importance(box: SceneObject) -> tuple[bool, float, int]:
     # By the largest face rather than the volume, or doors and pictures would go first.
-    _, second, longest = sorted(box.size)
+    _, second, longest = sorted(box.lengths)
     return is_structure(box.label), -second * longest, box.id
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from spatial_evals.records import SceneObject
 from spatial_evals.scene import labels
+from spatial_evals.scene.turned import slack
 
 KINDS = ("on", "inside", "under", "above", "next_to", "against")
 Relations = dict[str, tuple[int, ...]]  # kind to the ids of the other objects
@@ -67,13 +68,15 @@ def find_relations(objects: Sequence[SceneObject]) -> dict[int, Relations]:
     things = {box: _in_same_room(box, near) for box, near in nearby.items()}
     places = {box: _place(box, others, ground) for box, others in things.items()}
     found: dict[int, Relations] = {box.id: {} for box in boxes}
+    # All is worked out on the boxes along the axes, which bear out nothing about a thing that lies askew.
+    askew = {source.id for source in objects if slack(source) > _CONTACT}
     for box, place in places.items():
         related = {kind: [other] for kind, other in place.items()}
         related["next_to"] = _next_to(box, things[box], places)
         related["against"] = [] if _holder(place) else _walls_touched(box, nearby[box])
-        found[box.id] = {
-            kind: tuple(other.id for other in others) for kind, others in related.items() if others
-        }
+        for kind, others in related.items():
+            if ids := tuple(other.id for other in others if askew.isdisjoint((box.id, other.id))):
+                found[box.id][kind] = ids
     return found
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from spatial_evals.records import Pose
+from spatial_evals.records import Pose, Vector
 from spatial_evals.scene.graph.nodes import Node, SceneGraph
 from spatial_evals.scene.poses import offset_from
 
@@ -21,6 +21,10 @@ Viewer = Literal["pose", "relative", "none"]
 _FRAME = "Lengths are in metres; x and y are horizontal and z is up."
 _HEADING = "0 faces +x, 90 faces +y, and turning left increases it"
 _FRONT = "the heading of the object's own front (0 faces +x and 90 faces +y)"
+_TURNS = {
+    "turned": "is turned anticlockwise about z by so many degrees, and its size is that before the turn",
+    "axes": "is tilted, and its three lengths run along those three directions, not along x, y and z",
+}
 _CLOCK = "12 o'clock is straight ahead and 3 o'clock is to the right"
 
 
@@ -63,11 +67,26 @@ def _has_fronts(graph: SceneGraph) -> bool:
     return any(node.facing_deg is not None for node in graph.nodes)
 
 
+def _turn(node: Node) -> dict[str, Any]:
+    """An angle where that says it all."""
+    if node.axes is None:
+        return {}
+    axes = [list(map(_rounded, axis)) for axis in node.axes]
+    if axes[2] != [0, 0, 1]:
+        return {"axes": axes}
+    return {"turned": round(math.degrees(math.atan2(node.axes[0][1], node.axes[0][0])))}
+
+
+def _turns_legend(graph: SceneGraph) -> str:
+    used = {name for node in graph.nodes for name in _turn(node)}
+    return "".join(f' A box with "{name}" {meaning}.' for name, meaning in _TURNS.items() if name in used)
+
+
 def _json_legend(graph: SceneGraph) -> str:
     fronts = f"Where known, facing_deg is {_FRONT}. " if _has_fronts(graph) else ""
     return (
         f"The scene's objects follow as JSON. {_FRAME} Each has the center and size of its box as [x, y, z]. "
-        f"{fronts}Any relations name other objects by id, and not all are listed."
+        f"{fronts}Any relations name other objects by id, and not all are listed.{_turns_legend(graph)}"
     )
 
 
@@ -78,15 +97,18 @@ def _legend(graph: SceneGraph) -> str:
     parts.append("center at (x, y, z), size along x, y and z")
     related = "; then some of its relations" if any(node.relations for node in graph.nodes) else ""
     fronts = f' Where known, "facing" gives {_FRONT}.' if _has_fronts(graph) else ""
-    return f"The scene's objects follow. {_FRAME} Each line gives {' '.join(parts)}{related}.{fronts}"
+    notes = fronts + _turns_legend(graph)
+    return f"The scene's objects follow. {_FRAME} Each line gives {' '.join(parts)}{related}.{notes}"
 
 
 def _line(node: Node, labels: Mapping[int, str]) -> str:
     color = f"{node.color}, " if node.color else ""
-    center, size = ", ".join(map(_number, node.center)), " x ".join(map(_number, node.size))
-    parts = [f"#{node.id} {node.label}: {color}at ({center}), size {size}"]
+    size = " x ".join(map(_number, node.size))
+    parts = [f"#{node.id} {node.label}: {color}at {_point(node.center)}, size {size}"]
     if node.facing_deg is not None:
         parts.append(f"facing {_degrees(node.facing_deg)} degrees")
+    for name, turn in _turn(node).items():
+        parts.append(f"axes {', '.join(map(_point, turn))}" if name == "axes" else f"turned {turn} degrees")
     for kind, others in node.relations.items():
         parts.append(f"{kind.replace('_', ' ')} {', '.join(f'#{other} {labels[other]}' for other in others)}")
     if node.captions:
@@ -101,6 +123,7 @@ def _record(node: Node) -> str:
         "center": [_rounded(value) for value in node.center],
         "size": [_rounded(value) for value in node.size],
         "facing_deg": None if node.facing_deg is None else _degrees(node.facing_deg),
+        **_turn(node),
         "relations": node.relations or None,
         "captions": node.captions or None,
     }
@@ -200,6 +223,10 @@ def _rounded(value: float) -> float:
 
 def _number(value: float) -> str:
     return f"{_rounded(value):.2f}"
+
+
+def _point(point: Vector) -> str:
+    return f"({', '.join(map(_number, point))})"
 
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)

@@ -189,7 +189,7 @@ class ReplacedScenes(Scenes):
 def _moved_box(thing: SceneObject, change: np.ndarray) -> SceneObject:
     """The axis-aligned box around the moved one."""
     center, size = (change @ (*thing.center, 1))[:3], np.abs(change[:3, :3]) @ thing.size
-    return replace(thing, center=tuple(center.tolist()), size=tuple(size.tolist()), facing_deg=None)
+    return SceneObject(thing.id, thing.label, tuple(center.tolist()), tuple(size.tolist()), thing.rgb)
 
 
 def _same_by_id(shown: Scene, true: Scene) -> list[bool]:

@@ -12,7 +12,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from spatial_evals.records import Geometry, Vector
-from spatial_evals.scene.render.camera import Camera
+from spatial_evals.scene.render.camera import Camera, weighted_columns
 from spatial_evals.scene.render.drawing import Frame, draw
 from spatial_evals.scene.render.labels import Label, Spot, draw_labels
 from spatial_evals.scene.render.overlay import INK, draw_lines
@@ -28,18 +28,20 @@ _EDGES = np.array([(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a 
 
 @dataclass(frozen=True)
 class Box:
-    """``yaw_deg`` turns the box anticlockwise about its own vertical axis."""
+    """``size`` runs along ``axes``, if given. ``yaw_deg`` then turns the box anticlockwise about the vertical."""
 
     center: Vector
     size: Vector
     color: Color = (170, 170, 170)
     label: str = ""
     yaw_deg: float = 0.0
+    axes: tuple[Vector, Vector, Vector] | None = None
 
     @property
     def corners(self) -> np.ndarray:
         """The eight corners, turned by the yaw."""
-        x, y, z = (_SIGNS * self.size).T
+        offsets = _SIGNS * self.size
+        x, y, z = weighted_columns(np.transpose(self.axes), offsets) if self.axes else offsets.T
         cos, sin = math.cos(math.radians(self.yaw_deg)), math.sin(math.radians(self.yaw_deg))
         return np.stack([cos * x - sin * y, sin * x + cos * y, z], axis=1) + self.center
 

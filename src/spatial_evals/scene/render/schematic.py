@@ -38,11 +38,13 @@ def is_structure(item: SceneObject) -> bool:
 
 def as_box(item: SceneObject) -> Box:
     """In the object's own mean colour where that is known, lightened because scans are dim."""
+    axes = item.own_box.axes if item.own_box else None
+    box = Box(item.center, item.lengths, label_color(item.label), item.label, axes=axes)
     if item.rgb is None:
-        return Box(item.center, item.size, label_color(item.label), item.label)
+        return box
     gain = (255 / min(max(*item.rgb, 1), 255)) ** 0.35
     red, green, blue = (round(min(max(level * gain, 0), 255)) for level in item.rgb)
-    return Box(item.center, item.size, (red, green, blue), item.label)
+    return replace(box, color=(red, green, blue))
 
 
 class Schematic:
@@ -118,7 +120,8 @@ class Schematic:
     def _stub(self, wall: Box) -> Box:
         (x, y, _), (width, depth, _) = wall.center, wall.size
         width, depth = (min(width, 0.1), depth) if width < depth else (width, min(depth, 0.1))
-        return Box((x, y, self.floor + _STUB_HEIGHT / 2), (width, depth, _STUB_HEIGHT), (150, 155, 165))
+        center, size = (x, y, self.floor + _STUB_HEIGHT / 2), (width, depth, _STUB_HEIGHT)
+        return Box(center, size, (150, 155, 165), axes=wall.axes)
 
     def _grid(self) -> np.ndarray:
         """Lines on the floor, one metre apart."""

@@ -1,0 +1,43 @@
+"""Boxes that do not lie along the scene's axes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+
+from spatial_evals.records import OwnBox, SceneObject, Vector
+
+SAME = 1e-4  # how far rounding may move a size
+
+
+def with_box(thing: SceneObject, lengths: Vector, axes: np.ndarray) -> SceneObject:
+    """The object with a box whose sides run along the rows of ``axes``.
+
+    Tools list a box's sides in any order and direction. One box gets one description here: its third side is
+    the most upright, its first the nearest to +x, and the three are right-handed.
+    """
+    order = max(permutations(range(3)), key=lambda at: (abs(axes[at[2], 2]), abs(axes[at[0], 0])))
+    sides, axes = np.take(lengths, order).round(6), axes[list(order)]
+    axes = axes * np.where(axes.diagonal() < 0, -1, 1)[:, None]
+    axes[1] *= np.sign(np.linalg.det(axes))
+    axes = axes.round(6) + 0.0
+    size = (sides @ np.abs(axes)).round(6)
+    x, y, z = map(_vector, axes)
+    own = OwnBox(_vector(sides), (x, y, z)) if np.abs(size - sides).max() > SAME else None
+    return replace(thing, size=_vector(size), own_box=own)
+
+
+def slack(thing: SceneObject) -> float:
+    """At most how far the box around the object stands off its own, which is most at a corner."""
+    if thing.own_box is None:
+        return 0.0
+    corners = np.array([(1, 1, 1), (1, 1, -1), (1, -1, 1), (1, -1, -1)]) * thing.size / 2
+    beyond = np.abs(corners @ np.transpose(thing.own_box.axes)) - np.divide(thing.own_box.lengths, 2)
+    return float(np.linalg.norm(beyond.clip(0), axis=1).max())
+
+
+def _vector(values: np.ndarray) -> Vector:
+    x, y, z = values.tolist()
+    return x, y, z
