@@ -25,6 +25,7 @@ def spatial_evals_scene_sources() -> dict[str, str]:
         table="object_table:ObjectTable",
         rooms="rooms:GeneratedRooms",
         folder="folder:SceneFolder",
+        vsi="vsi:VSIBoxes",
     )
 
 

@@ -428,11 +428,18 @@ class Evaluation:
         options = ({} if is_plain else {"benchmark": own}) | ({"cue": True} if self.settings.cue else {})
         return with_options(f"v{own + added}", options)
 
+    @property
+    def _is_privileged(self) -> bool:
+        is_given_away = self.entry.privileged_scenes and not self.scenes.predicted
+        return bool(
+            self.context and (self.context.privileged or (is_given_away and self.context.uses_scenes))
+        )
+
     @cached_property
     def _asking_fields(self) -> dict[str, str]:
         if self.context is None:
             return self.fixed_fields
-        privilege = {"privileged": True} if self.context.privileged else {}
+        privilege = {"privileged": True} if self._is_privileged else {}
         shown = {"context": with_options(self.settings.context, self.context.describe() | privilege)}
         shown |= self._control_field | self.context.signature() | {"prompt": self.prompt_version}
         rest = {name: value for name, value in self.fixed_fields.items() if name != "context"}
@@ -497,9 +504,14 @@ class Evaluation:
         chosen = {name for part in self.option_sets for name in part.changed()} - {"seed"}
         options = {n: self.values[n] for n in sorted(chosen) if Shapes.PROMPT in self.shapes(n)}
         generated = "seed" in fields or fields.get("split", self.settings.split) != self.settings.split
-        privileged = bool(self.context and self.context.privileged)
         return Recipe(
-            parts, options, seed, privileged, generated, self.settings.sample, len(predictions) or None
+            parts,
+            options,
+            seed,
+            self._is_privileged,
+            generated,
+            self.settings.sample,
+            len(predictions) or None,
         )
 
     def _side(self, name: str) -> Side:

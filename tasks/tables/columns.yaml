@@ -83,7 +83,7 @@ benchmarks:
     headings: &referit_headings {all: Acc, easy: Easy, hard: Hard, view_dep: View-dep., view_indep: View-indep.}
   sr3d: {title: Sr3D, columns: [all], preset: *referit, headings: *referit_headings}
   vigil3d: {title: ViGiL3D, columns: [all_0.25, all_0.5], headings: *f1}
-  vsibench: {title: VSI-Bench, headings: {overall_acc: Avg.}}
+  vsibench: {title: VSI-Bench, headings: {overall_acc: Avg., box_types_acc: Box types}}
   revsi: {title: ReVSI, headings: {overall_acc: Avg.}}
   mmvet3d: {title: 3D MM-Vet}
   objaverse_caption: {title: Objaverse captions}

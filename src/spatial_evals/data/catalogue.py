@@ -118,6 +118,7 @@ class Entry(_Strict):
     metrics: tuple[str, ...] = ()  # metric plugins
     scene_sources: tuple[str, ...] = ()  # in order of preference
     scenes_from: str | None = None  # an option that may name another benchmark, whose scenes it then uses
+    privileged_scenes: bool = False  # its answers were made from them, and its authors show a model none
     default_scenes: bool = False  # `fetch scenes` gets its scenes when no benchmark is named or present
     poses: Literal["none", "confirmed", "unconfirmed"] = "none"
     generation: Generation = Generation()
@@ -187,11 +188,17 @@ class Catalogue(_Strict):
     def entry_with(self, name: str, options: Mapping[str, Any]) -> Entry:
         """The entry, with the scene sources and contexts of any benchmark in whose scenes it is asked."""
         entry = self.entry(name)
-        lender = self.benchmarks.get(str(options.get(entry.scenes_from or "")).partition("/")[0])
+        wanted = str(options.get(entry.scenes_from or "")).partition("/")[0]
+        owners = (other for other in self.benchmarks.values() if other.scene_sources == (wanted,))
+        lender = self.benchmarks.get(wanted) or (
+            None if wanted in entry.scene_sources else next(owners, None)
+        )
         if lender is None or not lender.scene_sources:
             return entry
+        # Sources of another family may know other scenes by the same names, so the two are never joined.
+        own = () if set(lender.scene_sources).isdisjoint(entry.scene_sources) else entry.scene_sources
         borrowed = {
-            "scene_sources": tuple(dict.fromkeys(lender.scene_sources + entry.scene_sources)),
+            "scene_sources": tuple(dict.fromkeys(lender.scene_sources + own)),
             "contexts": tuple(dict.fromkeys(entry.contexts + lender.contexts)),
             "settings": lender.settings | entry.settings,
             "folder": lender.folder,

@@ -66,7 +66,7 @@ def mirror_item(item: Item) -> Item | None:
 
 
 def _side(text: str) -> str | None:
-    word = text.strip(" .").lower()
+    word = re.sub(r"^[A-Z]\. ", "", text).strip(" .").lower()  # a choice may begin with its letter
     return word if word in _OTHER else None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
+from spatial_evals.errors import OptionError
 from spatial_evals.records import Question
 from spatial_evals.scene.proposals.options import ObjectOptions
 from spatial_evals.scene.source import SceneSource
@@ -23,6 +24,8 @@ def open_scenes(
     true = Scenes(sources, entry, questions)
     if options.objects == "true" and not options.object_table:
         return true
+    if not options.object_table and not all(source.has_proposals for source in sources.values()) and entry:
+        raise OptionError(f"These scenes of {entry.name} have no ready-made proposals. Give object_table.")
     from spatial_evals.scene.proposals.source import OtherObjects  # these load the readers of meshes
     from spatial_evals.scene.proposals.store import ReplacedScenes
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from spatial_evals.data.catalogue import Entry
@@ -19,6 +19,10 @@ class SceneSource(ABC):
     """Its fields are this component's options. They arrive as ``self.options``: annotate that alike."""
     whose: ClassVar[str] = "true"
     """What the signature calls its objects: ``true``, or ``user`` for those that the user supplies."""
+    files: ClassVar[tuple[str, ...]] = ()
+    """The catalogue's files that it reads."""
+    has_proposals: ClassVar[bool] = True
+    """False where a scene has a ScanNet scan's name but not its frame, so that its proposals do not fit."""
 
     def __init__(self, entry: Entry | None, options: Options, data: DataFolder):
         self.entry = entry  # None outside a benchmark, as in `render`
@@ -51,6 +55,10 @@ class SceneSource(ABC):
     def geometry(self, scene_id: str) -> Geometry | None:
         """The mesh or point cloud, in the frame of the scene's boxes."""
         return None
+
+    def tags(self, scene_id: str) -> Mapping[str, str]:
+        """What the scores of questions that are generated in this scene are broken down by."""
+        return {}
 
     def fingerprint(self, scene_ids: Sequence[str]) -> str:
         """What the signature adds to the source's name, such as a hash of these scenes."""

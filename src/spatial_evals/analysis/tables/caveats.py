@@ -16,11 +16,13 @@ def caveats(results: Sequence[Result]) -> list[str]:
     runs = [result.report for result in results]
     first = runs[0]
     fields = first.signature_fields
-    notes = ["Privileged input: it gives away which objects a question is about."] * results[
-        0
-    ].recipe.privileged
-    notes += load_conventions().task_notes(fields).values()
     entry = load_catalogue().benchmarks.get(first.benchmark)
+    has_true_boxes = entry and entry.privileged_scenes
+    given = (
+        "the boxes that the answers were made from" if has_true_boxes else "which objects a question is about"
+    )
+    notes = [f"Privileged input: it gives away {given}."] * results[0].recipe.privileged
+    notes += load_conventions().task_notes(fields).values()
     split = entry.splits.get(first.options["split"]) if entry and not other_data(first) else None
     count, whole = first.counts["items"], split.items if split else None
     if "subset" in fields or count < (whole or 0):
