@@ -117,6 +117,7 @@ benchmarks:
     main_metrics: [vrs]
     metrics: [judge]
     scene_sources: [folder, scannet, table]
+    scenes_from: source
     poses: confirmed
     settings: {bev: true} # beside photographs, only the view from above says where the viewer is
 
@@ -345,11 +346,13 @@ benchmarks:
     splits:
       test: {files: [vsibench/test.jsonl]}
       debiased: {files: [vsibench/test_debiased.jsonl]}
-    contexts: [frames, blind]
+    contexts: [frames, blind, graph, bev, multiview, points]
     protocols: [vsibench, torchmetrics_ext, lmms_eval]
     extractor: number
     headline: overall_acc
-    settings: {videos: nyu-visionx/VSI-Bench}
+    scene_sources: [vsi]
+    privileged_scenes: true
+    settings: {videos: nyu-visionx/VSI-Bench, relations: none, geometry: boxes, labels: true}
 
   revsi:
     version: 1
@@ -522,6 +525,21 @@ files:
     origins: [{hub: nyu-visionx/VSI-Bench, config: full, split: test, revision: &vsibench d7cb1a3960b79dd3e20d4990b83005e96e1bcd9d}]
   vsibench/test_debiased.jsonl:
     origins: [{hub: nyu-visionx/VSI-Bench, config: debiased, split: test, revision: *vsibench}]
+  vsibench/meta_info/arkitscenes_meta_info_val.json:
+    sha256: 77b1f90a33b4aaa032280cdfd6e43986a3e3d818c750b2e1059b1c664ecdc21b
+    origins:
+      - url: https://raw.githubusercontent.com/vision-x-nyu/thinking-in-space/51e089c3ae69b9435e9489058610f5b3964c56a8/data/meta_info/arkitscenes_meta_info_val.json
+    instructions: &vsi It is under data/meta_info/ at https://github.com/vision-x-nyu/thinking-in-space, commit 51e089c.
+  vsibench/meta_info/scannet_meta_info_val.json:
+    sha256: 569d91e0fcae23a83bb35dc390cb0077c4b4ba03011c34d265df7a361e24c43a
+    origins:
+      - url: https://raw.githubusercontent.com/vision-x-nyu/thinking-in-space/51e089c3ae69b9435e9489058610f5b3964c56a8/data/meta_info/scannet_meta_info_val.json
+    instructions: *vsi
+  vsibench/meta_info/scannetpp_meta_info_val.json:
+    sha256: ae414913186a477a79d8b753d2ab8039d8912088dda062ac80a2b71f487f5bb1
+    origins:
+      - url: https://raw.githubusercontent.com/vision-x-nyu/thinking-in-space/51e089c3ae69b9435e9489058610f5b3964c56a8/data/meta_info/scannetpp_meta_info_val.json
+    instructions: *vsi
   revsi/test.jsonl:
     origins: [{hub: 3dlg-hcvc/ReVSI, config: all_frame, split: test}]
   revsi/test_64_frame.jsonl:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from spatial_evals.errors import OptionError, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.context import Context
 from spatial_evals.extend.format import Format
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import EXTERNAL
@@ -21,6 +24,11 @@ from spatial_evals.scorers.qa import video as video_qa
 from spatial_evals.tasks.columns import one_of
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}")
+_FROM_VIDEO = "Answer a question about the space shown in a video of an indoor scene."
+_FROM_BOXES = (
+    "Answer a question about an indoor scene. It is given as boxes around some of its objects, "
+    "without its walls or floor."
+)
 
 
 def _groups(**suffixes: str) -> dict[str, tuple[str, ...]]:
@@ -58,6 +66,23 @@ class VSIBench(Benchmark):
     def video_folder(self, row: Row) -> str:
         return _name(row, "dataset")
 
+    @cached_property
+    def _context(self) -> type[Context] | None:
+        name = self.settings.context
+        return None if name == EXTERNAL else extensions.component("contexts", name).for_benchmark(self.entry)
+
+    @property
+    def _shows_boxes(self) -> bool:
+        return bool(self.entry.privileged_scenes and self._context and self._context.uses_scenes)
+
+    @property
+    def _box_files(self) -> list[str]:
+        return [name for source in self.scenes.sources.values() for name in source.files if self._shows_boxes]
+
+    @property
+    def missing_files(self) -> list[str]:
+        return super().missing_files + [name for name in self._box_files if not self.data.find(name)]
+
     def load(self) -> list[Item]:
         group_of = {kind: group for group, kinds in self.groups.items() for kind in kinds}
         self._videos: dict[str, Asset] = {}  # by the name in the hub's repository
@@ -73,8 +98,23 @@ class VSIBench(Benchmark):
             question = Question(
                 row.id("id"), scene_id, row.text("question"), choices=choices, assets={"video": video}
             )
-            items.append(Item(question, (row.id("ground_truth"),), tags={"type": kind}))
+            tags = {"type": kind} | ({"dataset": row.id("dataset")} if self._shows_boxes else {})
+            items.append(Item(question, (row.id("ground_truth"),), tags=tags))
         return items
+
+    @property
+    def _asked_groups(self) -> Mapping[str, tuple[str, ...]]:
+        return {name: self.groups[name] for name in video_qa.BOX_GROUPS} if self._shows_boxes else self.groups
+
+    def askable(self, items: Sequence[Item]) -> Sequence[Item]:
+        kinds = {kind for kinds in self._asked_groups.values() for kind in kinds}
+        if others := Counter(item.tags["type"] for item in items if item.tags["type"] not in kinds):
+            listed = ", ".join(f"{kind} ({count:,})" for kind, count in sorted(others.items()))
+            problem = f"Boxes cannot answer these types: {listed}."
+            if others.total() == len(items):
+                raise OptionError(f"{problem} Choose other items, or the context frames.")
+            warn_once(f"{problem} They are left out, so this run has no overall score.")
+        return [item for item in items if item.tags["type"] in kinds]
 
     def _video(self, name: str) -> Asset:
         if name not in self._videos:
@@ -96,12 +136,13 @@ class VSIBench(Benchmark):
             fetch_files(repository, needed, self.data.root / self.entry.name)
 
     def prepare(self, items: Sequence[Item]) -> None:
-        context = self.settings.context
-        if context != EXTERNAL and extensions.component("contexts", context).sends_images:
+        for name in self._box_files:
+            self.data.require(name)
+        if self._context and self._context.sends_images and not self._shows_boxes:
             self._fetch([item.question.assets["video"] for item in items])
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
-        opening = "Answer a question about the space shown in a video of an indoor scene."
+        opening = _FROM_BOXES if self._shows_boxes else _FROM_VIDEO
         if not scene.text and not scene.images:
             opening += " The video is not shown, so give the most likely answer."
         if question.choices:
@@ -118,7 +159,10 @@ class VSIBench(Benchmark):
 
     def scorers(self) -> list[Scorer]:
         rules = self.rules[self.settings.protocol]
-        return [video_qa.VideoQAScorer(self.groups, rules, self.settings.credit_blanks)]
+        means = [video_qa.OVERALL] * (not self._shows_boxes) + [
+            video_qa.BOX_TYPES
+        ] * self.entry.privileged_scenes
+        return [video_qa.VideoQAScorer(self._asked_groups, rules, self.settings.credit_blanks, means)]
 
 
 class ReVSI(VSIBench):

@@ -1,7 +1,8 @@
 """VSI-Bench's and ReVSI's scores: a letter for a choice, mean relative accuracy for a number.
 
 Items are averaged within each question type, a group is the mean of its types, and ``overall_acc`` is
-the mean of the groups. A group without items is undefined and stays out of it.
+the mean of the groups. A group without items is undefined and stays out of it. ``box_types_acc`` is the mean
+of the groups that objects' boxes can answer.
 """
 
 from __future__ import annotations
@@ -26,6 +27,8 @@ NUMPY_TOLERANCES = (
 )
 TORCH_TOLERANCES = (*NUMPY_TOLERANCES[:6], 0.20000000000000007, *NUMPY_TOLERANCES[7:])
 NUMERIC_GROUPS = ("object_counting", "object_abs_distance", "object_size_estimation", "room_size_estimation")
+BOX_GROUPS = (*NUMERIC_GROUPS[:3], "object_rel_distance", "object_rel_direction")
+OVERALL, BOX_TYPES = "overall_acc", "box_types_acc"
 
 _ANSWER = r"(?:[B-Hb-h]|A|-?\d+(?:\.\d+)?)(?![\w'-]|,\d{3}\b)"
 _BETWEEN = r"(?:[\s,;|/)]|\.(?!\d))+(?:(?:or|and) )?\(?"
@@ -84,6 +87,12 @@ TORCHMETRICS_EXT = Rules(tolerances=TORCH_TOLERANCES, needs_every_type=True)
 LMMS_EVAL_VSIBENCH = Rules(letter=untrimmed_first_word, number=first_number)
 
 
+_BOX_TYPES_MEANING = (
+    "The mean of the five groups that objects' boxes can answer: counts, sizes, directions and both kinds of "
+    "distance. It is not the benchmark's overall score."
+)
+
+
 def _meaning(group: str) -> str:
     questions = f"the {group.replace('_', ' ')} questions"
     if group in NUMERIC_GROUPS:
@@ -92,27 +101,43 @@ def _meaning(group: str) -> str:
 
 
 class VideoQAScorer(MindsBlanks, ItemScorer):
-    """``groups`` maps each reported group to its question types. An item's type is its ``type`` tag."""
+    """``groups`` maps each reported group to its question types. An item's type is its ``type`` tag.
+
+    ``means`` names the means of groups to report.
+    """
 
     count_names = ("off_format",)
 
-    def __init__(self, groups: Mapping[str, Sequence[str]], rules: Rules, credit_blanks: bool = False):
+    def __init__(
+        self,
+        groups: Mapping[str, Sequence[str]],
+        rules: Rules,
+        credit_blanks: bool = False,
+        means: Sequence[str] = (OVERALL,),
+    ):
         self.credit_blanks = credit_blanks
         self.groups = groups
         self.rules = rules
         self._group_of = {kind: group for group, kinds in groups.items() for kind in kinds}
+        known = {
+            OVERALL: ("score", tuple(groups), "The mean of the groups of questions, each counting alike."),
+            BOX_TYPES: (BOX_TYPES, BOX_GROUPS, _BOX_TYPES_MEANING),
+        }
+        self._means = {name: known[name] for name in means}
         self.metrics = [
-            Metric(
-                "overall_acc",
-                self._overall,
-                "score",
-                meaning="The mean of the groups of questions, each counting alike.",
+            *(
+                Metric(name, partial(self._mean, members), statistic, meaning=meaning)
+                for name, (statistic, members, meaning) in self._means.items()
             ),
             *(
                 Metric(f"{group}_acc", partial(self._group, group), f"{group}_acc", meaning=_meaning(group))
                 for group in groups
             ),
         ]
+
+    def _means_of(self, group: str) -> dict[str, str]:
+        """The means that this group counts in, each with its statistic."""
+        return {name: statistic for name, (statistic, members, _) in self._means.items() if group in members}
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         kind, (truth,) = item.tags["type"], item.references
@@ -126,7 +151,7 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
             word = self.rules.letter(reply)
             readable = len(word) == 1 and word.isalpha()
             score = float(word.lower() == truth.lower())
-        return dict.fromkeys(("score", f"{group}_acc", kind), score) | {
+        return dict.fromkeys(("score", *self._means_of(group).values(), f"{group}_acc", kind), score) | {
             "off_format": int(prediction.ok and not readable)
         }
 
@@ -135,7 +160,7 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         group = self._group_of[item.tags["type"]]
-        metrics = ("overall_acc", f"{group}_acc")
+        metrics = (*self._means_of(group), f"{group}_acc")
         if statistics.get("off_format"):
             text = "There is no single letter or number where this protocol looks for one, so it is wrong."
             yield Reason(metrics, "off format", text)
@@ -150,11 +175,15 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
     def within(
         self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
     ) -> Sequence[Statistics]:
-        # A part is one type, and reports overall_acc alone. The type stands for all those of its group,
+        kind, *others = {item.tags["type"] for item in items}
+        if others:
+            return rows
+        # A part of one type reports the means alone. The type stands for all those of its group,
         # which would otherwise be undefined under `needs_every_type`.
+        group = self._group_of[kind]
         return [
-            dict.fromkeys(("score", *self.groups[self._group_of[item.tags["type"]]]), row["score"])
-            for item, row in zip(items, rows, strict=True)
+            dict.fromkeys((*self._means_of(group).values(), *self.groups[group]), row["score"])
+            for row in rows
         ]
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
@@ -173,7 +202,7 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
             absent = [kind for kind in kinds if kind not in present]
             if 0 < len(absent) < len(kinds):
                 outcome = (
-                    f"this protocol leaves all of {group} out of overall_acc"
+                    f"this protocol leaves all of {group} out of {next(iter(self._means))}"
                     if self.rules.needs_every_type
                     else f"{group}_acc is the mean of its other types"
                 )
@@ -184,8 +213,8 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
         means = np.array([totals.mean(kind) for kind in self.groups[group]])
         return 100 * (means.mean(axis=0) if self.rules.needs_every_type else _mean_of_defined(means))
 
-    def _overall(self, totals: Totals) -> np.ndarray:
-        return _mean_of_defined(np.array([self._group(group, totals) for group in self.groups]))
+    def _mean(self, groups: Sequence[str], totals: Totals) -> np.ndarray:
+        return _mean_of_defined(np.array([self._group(group, totals) for group in groups]))
 
 
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:

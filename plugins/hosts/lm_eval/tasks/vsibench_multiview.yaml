@@ -1,0 +1,5 @@
+task: vsibench_multiview
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: vsibench
+dataset_name: multiview
