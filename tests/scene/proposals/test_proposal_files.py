@@ -130,6 +130,22 @@ def test_scannet200s_ids_need_the_label_table(data):
     assert_found(objects_of(data, folder, object_labels=data / "labels.tsv"))
 
 
+def test_an_id_with_several_names_gets_scannet200s(data):
+    names = {
+        "books": 22,
+        "book": 22,
+        "wardrobe closet": 99,
+        "wardrobe": 99,
+        "wardrobe cabinet": 99,
+        "bed": 11,
+    }
+    (data / "labels.tsv").write_text("id\traw_category\n" + "".join(f"{n}\t{x}\n" for x, n in names.items()))
+    found = objects_of(
+        data, write_submission(data / "masks", (22, 99, 11, 11)), object_labels=data / "labels.tsv"
+    )
+    assert {thing.label for thing in found} == {"book", "wardrobe", "bed"}
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

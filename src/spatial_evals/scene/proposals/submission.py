@@ -45,6 +45,8 @@ _NYU40 = {
     **{24: "refrigerator", 28: "shower curtain", 33: "toilet", 34: "sink", 36: "bathtub"},
     39: "other furniture",
 }
+# ScanNet200's names for the ids whose first row in the label table has another, such as "books".
+_LATER_NAMES = {"book", "cushion", "shoe", "wardrobe", "shower wall", "closet door", "mailbox"}
 _LABEL_TABLE = "For ScanNet200's ids, give the path of scannetv2-labels.combined.tsv as object_labels."
 
 
@@ -94,7 +96,8 @@ class Submission:
     @cached_property
     def _names(self) -> Mapping[int, str]:
         if isinstance(self._labels, Path):
-            rows = reversed(read_table(self._labels, ("id", "raw_category")))  # an id's first row names it
+            rows = read_table(self._labels, ("id", "raw_category"))[::-1]  # an id's first row names it
+            rows.sort(key=lambda row: row.id("raw_category") in _LATER_NAMES)
             return {label_id: row.id("raw_category") for row in rows for label_id in row.integers("id")}
         if self._labels is not None:
             return _NYU40
