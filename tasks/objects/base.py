@@ -92,7 +92,7 @@ class ObjectBenchmark(Benchmark):
             if not path.is_file():
                 is_users = published.is_file()
                 file = DataFile(
-                    origins=(origin,), instructions=f"All are in {Path(name).parent} of {_BY_HAND}."
+                    origins=(origin,), instructions=f"The cloud {path.name} comes from {name} in {_BY_HAND}."
                 )
                 download(file, published, quiet=True)
                 if published != path:

@@ -1,7 +1,5 @@
-import io
 import json
 import random
-import zipfile
 
 import pytest
 
@@ -15,6 +13,7 @@ from support import layouts
 from support.grounding import SCENES, write_video_qa
 from support.hub import entry
 from support.lines import read_lines
+from support.mirror import zipped
 from support.servers import Response
 
 REVSI = "3dlg-hcvc/ReVSI"
@@ -24,13 +23,6 @@ VIDEOS = {
     for budget in ("all", "16")
     for scene in SCENES[:2]
 }
-
-
-def zipped(members):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return stream.getvalue()
 
 
 def folder(root, revision=None):

@@ -1,44 +1,12 @@
-import io
-import json
-import zipfile
 
 import pytest
 
 from support.grounding import SCENES, video_rows, write_grounding, write_video_qa
 from support.lines import read_lines
+from support.mirror import card, parquet, publish, zipped
 from support.servers import Response
 
 VSI = "nyu-visionx/VSI-Bench"
-
-
-def publish(mirror, repository, files):
-    listing = {"id": repository, "siblings": [{"rfilename": name} for name in files]}
-    mirror.files[f"/huggingface.co/api/datasets/{repository}"] = json.dumps(listing).encode()
-    for name, content in files.items():
-        mirror.files[f"/huggingface.co/datasets/{repository}/resolve/main/{name}"] = content
-
-
-def parquet(rows):
-    import pyarrow
-    import pyarrow.parquet
-
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), stream := io.BytesIO())
-    return stream.getvalue()
-
-
-def zipped(members):
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return stream.getvalue()
-
-
-def card(split, **configs):
-    listed = [
-        {"config_name": name, "data_files": [{"split": split, "path": path}]}
-        for name, path in configs.items()
-    ]
-    return f"---\nconfigs: {json.dumps(listed)}\n---\n".encode()
 
 
 def test_a_split_is_fetched_once_and_stored_as_json_lines(mirror, run, tmp_path):

@@ -1,9 +1,8 @@
 import hashlib
-import io
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import partial
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,45 +19,18 @@ from spatial_evals.scene.scannet.table_builder import (
     proposal_hashes,
     read_records,
 )
+from support.mirror import BOXES, npy, serve_scene
 from support.proposals import proposals
-from support.scans import ROOM, SCENE_IDS, scan_info, scene_of, write_sqa3d
+from support.scans import ROOM, SCENE_IDS, scene_of, write_sqa3d
 
 FIRST, SECOND = SCENE_IDS
-
-
-def npy(records):
-    stream = io.BytesIO()
-    np.save(stream, np.array(records, object))
-    return stream.getvalue()
-
-
-BOXES = npy(
-    [
-        {
-            "id": np.int64(index),
-            "label": np.str_(label),
-            "center_position": np.array(center, np.float32),
-            "size": [np.float64(side) for side in size],
-            "avg_rgba": np.array([*rgb, 255], np.uint8),
-            "has_front": np.False_,
-            "obb": None,
-            "unused": {"nested": [[1]]},
-        }
-        for index, (label, center, size, rgb) in enumerate(ROOM)
-    ]
-)
 
 
 @pytest.fixture
 def serve(mirror, tmp_path, monkeypatch):
     monkeypatch.setenv("SPATIAL_EVALS_CACHE", str(tmp_path / "cache"))
 
-    def publish(scene_id, boxes=BOXES):
-        base = SOURCE.removeprefix("https:/")
-        mirror.files[f"{base}/scannet_object_info/objects_info/objects_info_{scene_id}.npy"] = boxes
-        mirror.files[f"{base}/scannet_scene_info/{scene_id}.txt"] = scan_info().encode()
-
-    return publish
+    return partial(serve_scene, mirror)
 
 
 def test_the_table_holds_the_published_boxes(serve, tmp_path):
@@ -145,11 +117,14 @@ def serve_proposals(mirror, scene_id, content):
     )
 
 
-def test_the_command_fetches_the_proposals_that_exist(serve, mirror, run, tmp_path):
+def test_the_proposals_that_exist_are_fetched_on_request(serve, mirror, run, tmp_path, monkeypatch):
+    monkeypatch.setattr(table_builder, "proposal_hashes", lambda: {FIRST: None})
     write_sqa3d(tmp_path)
     for scene_id in SCENE_IDS:
         serve(scene_id)
     serve_proposals(mirror, FIRST, npy(proposals()))
+    assert run("fetch", "scenes", "--accept-scannet-terms", "--data-dir", tmp_path).status == 0
+    assert not [request for request in mirror.requests if "3dvista" in request]
     flags = ("--objects", "predicted", "--data-dir", tmp_path)
     fetched = run("fetch", "scenes", "--accept-scannet-terms", *flags)
     assert fetched.status == 0 and f"no ready-made proposals for {SECOND}" in fetched.stderr
