@@ -33,10 +33,10 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_it_says(
 
 
 def test_a_limit_may_end_at_a_date(mirror, pauses, tmp_path):
-    date = formatdate(time.time() + 80, usegmt=True)
+    date = formatdate(time.time() + 60, usegmt=True)
     mirror.files[PATH] = [Response(status=429, headers={"Retry-After": date}), b"content"]
     download(FILE, tmp_path / "file")
-    assert pauses == [pytest.approx(70, abs=10)]
+    assert pauses == [pytest.approx(50, abs=10)]
 
 
 def test_the_hubs_five_minutes_are_waited_out_as_they_count_down(mirror, pauses, tmp_path):
@@ -61,7 +61,7 @@ def test_a_lasting_block_ends_within_two_minutes_and_says_what_to_do(
     mirror.respond = lambda path, body: Response(status=429, headers=headers)
     write_sqa3d(tmp_path)
     outcome = run("fetch", names, "--accept-scannet-terms", "--data-dir", tmp_path)
-    assert outcome.status == 2 and sum(pauses) <= 100
+    assert outcome.status == 2 and sum(pauses) <= 80
     assert "try again in" in outcome.stderr and "_TOKEN" in outcome.stderr
 
 

@@ -16,7 +16,7 @@ from spatial_evals.progress import progress
 
 ATTEMPTS = 4
 AT_ONCE = 8
-PATIENCE = 90  # seconds, after which only a limit that still names the same end is waited for
+PATIENCE = 70  # seconds, after which only a limit that still names the same end is waited for
 LONGEST_LIMIT = 330  # the hub counts requests over five minutes
 
 T = TypeVar("T")
