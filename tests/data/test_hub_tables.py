@@ -1,4 +1,3 @@
-
 import pytest
 
 from support.grounding import SCENES, video_rows, write_grounding, write_video_qa
