@@ -14,9 +14,9 @@ from spatial_evals.data.catalogue import DataFile, Origin
 from spatial_evals.data.hub import Repository
 from spatial_evals.data.hub_tables import fetch_table
 from spatial_evals.data.offline import HostError, NotFetchedError, how_to_download, is_offline
-from spatial_evals.data.retrying import DownloadError, Outage, Refusal, waiting
+from spatial_evals.data.retrying import DownloadError, Outage, Refusal, retried, waiting
 from spatial_evals.data.revisions import Revisions
-from spatial_evals.data.transfer import cached, mirrored, save, store, unzipped
+from spatial_evals.data.transfer import cached, explained, mirrored, save, store, unzipped
 
 _GITHUB, _GITHUB_TOKEN = "https://raw.githubusercontent.com/", "SPATIAL_EVALS_GITHUB_TOKEN"
 
@@ -80,7 +80,8 @@ def _open(address: str, quiet: bool, keep: bool) -> AbstractContextManager[IO[by
     url, token = mirrored(address), os.environ.get(_GITHUB_TOKEN, "").strip()
     headers = {"authorization": f"Bearer {token}"} if token and url.startswith(_GITHUB) else {}
     advice = f"; GitHub allows more requests with a token in {_GITHUB_TOKEN}"
-    return cached(url, partial(save, url, headers, quiet), keep, advice * address.startswith(_GITHUB))
+    get = explained()(partial(save, url, headers=headers, quiet=quiet))
+    return cached(url, lambda place: retried(partial(get, place), advice * address.startswith(_GITHUB)), keep)
 
 
 def _take(file: IO[bytes], member: str | None, target: Path, known: DataFile) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from huggingface_hub import HfApi, get_session, hf_hub_url, is_offline_mode, try_to_load_from_cache
 from huggingface_hub.hf_api import DatasetInfo, RepoFile
@@ -40,7 +40,7 @@ class Repository:
         self._revisions = revisions
         self._endpoint = mirrored(os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/"))
         self._api = HfApi(self._endpoint, token=False if mirror() else None, **_AGENT)
-        self._listed: dict[str, DataFile] = {}  # the hashes of large files
+        self._hashes: dict[str, str] = {}  # of the large files that have been listed
 
     @cached_property
     def _headers(self) -> dict[str, str]:
@@ -50,55 +50,48 @@ class Repository:
     def revision(self) -> str:
         """The pinned commit, else that of the data folder's earlier files, else the newest."""
         wanted = self._pinned or (self._revisions and self._revisions.commit_of(self.name))
-        with _asking():
-            try:
-                commit = self._describe(wanted or "main").sha
-            except DownloadError as error:
-                if error.status != 404 and not (mirror() and error.status in (200, 403)):
-                    raise
-                commit = None
-            if is_commit(commit):
-                return commit
-            if wanted and not mirror():
-                remedy = "" if self._pinned else f"; to take the newest, delete its files and {RECORD_FILE}"
-                raise DownloadError(f"the hub has no revision {wanted} of it{remedy}")
+        try:
+            commit = self._describe(wanted or "main").sha
+        except DownloadError as error:
+            if error.status != 404 and not (mirror() and error.status in (200, 403)):
+                raise
+            commit = None
+        if is_commit(commit):
+            return commit
+        if wanted and not mirror():
+            remedy = "" if self._pinned else f"; to take the newest, delete its files and {RECORD_FILE}"
+            raise DownloadError(f"the hub has no revision {wanted} of it{remedy}")
         if wanted:
             inform(f"The mirror does not have {self.name} at the revision {wanted}. Its main is used.")
         return UNKNOWN
 
     def _describe(self, revision: str | None) -> DatasetInfo:
-        return _read(partial(self._api.dataset_info, self.name, revision=revision, timeout=TIMEOUT))
+        return _ask(self._api.dataset_info, self.name, revision=revision, timeout=TIMEOUT)
 
     def files(self, folder: str | None = None) -> dict[str, RepoFile]:
         """By path, all that is in the repository or under one of its folders."""
-        tree = "/".join(
-            filter(None, [self._endpoint, "api/datasets", self.name, "tree", self.revision, folder])
-        )
+        tree = f"{self._endpoint}/api/datasets/{self.name}/tree/{self.revision}/{folder or ''}".rstrip("/")
         url: str | None = f"{tree}?recursive=true&expand=false"
         files: list[RepoFile] = []
-        with _asking():
-            try:
-                while url and len(files) <= MAX_FILES:
-                    page, url = _read(partial(self._page, url))
-                    files += page
-            except DownloadError as error:
-                if error.status != 404 or not mirror() or files:
-                    raise
-                # A mirror that is a plain folder cannot have both the data set's record and its tree.
-                named = self._describe(None if self.revision == UNKNOWN else self.revision).siblings or ()
-                files = [RepoFile(path=file.rfilename, size=0, oid="") for file in named]
+        try:
+            while url and len(files) <= MAX_FILES:
+                page, url = _ask(self._page, url)
+                files += page
+        except DownloadError as error:
+            if error.status != 404 or not mirror() or files:
+                raise
+            # A mirror that is a plain folder cannot have both the data set's record and its tree.
+            named = self._describe(None if self.revision == UNKNOWN else self.revision).siblings or ()
+            files = [RepoFile(path=file.rfilename, size=0, oid="") for file in named]
         if len(files) > MAX_FILES:
             raise DownloadError(f"it has more than the limit of {MAX_FILES:,} files")
-        self._listed |= {
-            file.path: DataFile.model_construct(sha256=file.lfs.sha256) for file in files if file.lfs
-        }
+        self._hashes |= {file.path: file.lfs.sha256 for file in files if file.lfs}
         return {file.path: file for file in files if _stays_inside(file.path)}
 
     def _page(self, url: str) -> tuple[list[RepoFile], str | None]:
         """Not by ``list_repo_tree``, which waits without end and follows a link out of the mirror."""
-        hf_raise_for_status(
-            answer := get_session().get(mirrored(url), headers=self._headers, timeout=TIMEOUT)
-        )
+        answer = get_session().get(mirrored(url), headers=self._headers, timeout=TIMEOUT)
+        hf_raise_for_status(answer)
         files = [RepoFile(**entry) for entry in answer.json() if entry["type"] == "file"]
         return files, answer.links.get("next", {}).get("url")
 
@@ -125,9 +118,9 @@ class Repository:
 
         url = hf_hub_url(self.name, path, endpoint=self._endpoint, **where)
         is_plain = one_of_many or mirror() or not is_fixed
-        get = partial(save, url, self._headers, one_of_many) if is_plain else by_client
-        with _asking(), cached(url, get, keep and is_fixed, _TOKEN_ADVICE) as download:
-            require_content(download, self._listed.get(path))
+        get = partial(save, url, headers=self._headers, quiet=one_of_many) if is_plain else by_client
+        with cached(url, partial(_ask, get), keep and is_fixed) as download:
+            require_content(download, DataFile.model_construct(sha256=self._hashes.get(path)))
             yield download
 
     def record(self, place: Path) -> None:
@@ -141,29 +134,14 @@ def _stays_inside(path: str) -> bool:
     return not {"", ".."} & set(path.replace("\\", "/").split("/")) and ":" not in path
 
 
-@contextmanager
-def _asking() -> Iterator[None]:
+def _ask(request: Callable[..., T], *arguments: Any, **named: Any) -> T:
     if is_offline():
         raise DownloadError(f"downloads are off. {how_to_download().rstrip('.')}")
     if is_offline_mode():
         raise DownloadError("HF_HUB_OFFLINE is set")
     try:
-        yield
+        return retried(explained()(partial(request, *arguments, **named)), _TOKEN_ADVICE)
     except DownloadError as error:
         if error.status in (401, 403):
-            advice = "accept the data set's terms on the hub, and set HF_TOKEN or run `hf auth login`"
-            raise DownloadError(f"{error}; {advice}", error.status) from None
+            error.args = (f"{error}; accept the data set's terms, and set HF_TOKEN or run `hf auth login`",)
         raise
-
-
-def _read(request: Callable[[], T]) -> T:
-    @explained()
-    def attempt() -> T:
-        try:
-            return request()
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            if hasattr(error, "response"):  # some of the client's HTTP errors are ValueErrors too
-                raise
-            raise DownloadError("the answer is no file list", 200) from None
-
-    return retried(attempt, _TOKEN_ADVICE)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
+from json import JSONDecodeError
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
@@ -21,7 +22,7 @@ from pooch import HTTPDownloader
 from spatial_evals import __version__
 from spatial_evals.data.cache import cache_folder, lock
 from spatial_evals.data.catalogue import DataFile
-from spatial_evals.data.retrying import DownloadError, Outage, Refusal, retried
+from spatial_evals.data.retrying import DownloadError, Outage, Refusal
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.files.writing import atomic
 from spatial_evals.signature import short_hash
@@ -40,7 +41,7 @@ def mirrored(url: str) -> str:
     return f"{mirror()}/{url.removeprefix('https://')}" if elsewhere else url
 
 
-def save(url: str, headers: Mapping[str, str], quiet: bool, place: Path) -> None:
+def save(url: str, place: Path, headers: Mapping[str, str], quiet: bool) -> None:
     """One attempt at a plain address."""
     downloader = HTTPDownloader(
         progressbar=not quiet and sys.stderr.isatty(),
@@ -59,12 +60,12 @@ def _refuse_pages(response: Any, **_: Any) -> None:
 
 
 @contextmanager
-def cached(url: str, get: Callable[[Path], None], keep: bool, advice: str) -> Iterator[IO[bytes]]:
+def cached(url: str, get: Callable[[Path], None], keep: bool) -> Iterator[IO[bytes]]:
     """What ``get`` writes to a place in the cache. It stays there if it is to be kept, and proves sound."""
     place = cache_folder("downloads") / short_hash([url], 32)
     with lock(place):
         if not place.is_file():
-            retried(explained()(partial(get, place)), advice)
+            get(place)
         try:
             with place.open("rb") as file:
                 yield file
@@ -82,6 +83,8 @@ def explained() -> Iterator[None]:
         yield
     except (DownloadError, SpatialEvalsError):
         raise
+    except (JSONDecodeError, UnicodeDecodeError, LookupError, TypeError, AttributeError):
+        raise DownloadError("the answer is no file list", 200) from None
     except Exception as error:
         cause: BaseException = error
         while (response := getattr(cause, "response", None)) is None:
