@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
@@ -18,6 +19,7 @@ from pydantic import (
 
 from spatial_evals.errors import ControlError, InputError, OptionError
 from spatial_evals.files.reading import read_yaml
+from spatial_evals.signature import file_hash
 
 FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
 _QUESTION_FILES = "spatial_evals.tasks.qa.custom:CustomQuestions"
@@ -50,6 +52,11 @@ def _inside_data_folder(path: str) -> str:
     return path
 
 
+def blob_id(content: bytes) -> str:
+    """Git's name for a file."""
+    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -76,8 +83,17 @@ class Origin(_Strict):
 
 class DataFile(_Strict):
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
-    origins: tuple[Origin, ...] = ()
+    git_blob: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # as `git hash-object` prints it
+    origins: tuple[Origin, ...] = ()  # tried in order, until one gives a file with those hashes
     instructions: str = ""  # how to get the file by hand
+
+    def mismatch(self, path: Path) -> str | None:
+        """Which of the known hashes this file does not have."""
+        if self.sha256 and (found := file_hash(path)) != self.sha256:
+            return f"SHA-256 {found[:12]}..., expected {self.sha256[:12]}..."
+        if self.git_blob and (found := blob_id(path.read_bytes())) != self.git_blob:
+            return f"git blob {found[:12]}..., expected {self.git_blob[:12]}..."
+        return None
 
 
 class Split(_Strict):
@@ -118,6 +134,7 @@ class Entry(_Strict):
     metrics: tuple[str, ...] = ()  # metric plugins
     scene_sources: tuple[str, ...] = ()  # in order of preference
     scenes_from: str | None = None  # an option that may name another benchmark, whose scenes it then uses
+    privileged_scenes: bool = False  # its answers were made from them, and its authors show a model none
     default_scenes: bool = False  # `fetch scenes` gets its scenes when no benchmark is named or present
     poses: Literal["none", "confirmed", "unconfirmed"] = "none"
     generation: Generation = Generation()
@@ -187,11 +204,17 @@ class Catalogue(_Strict):
     def entry_with(self, name: str, options: Mapping[str, Any]) -> Entry:
         """The entry, with the scene sources and contexts of any benchmark in whose scenes it is asked."""
         entry = self.entry(name)
-        lender = self.benchmarks.get(str(options.get(entry.scenes_from or "")).partition("/")[0])
+        wanted = str(options.get(entry.scenes_from or "")).partition("/")[0]
+        owners = (other for other in self.benchmarks.values() if other.scene_sources == (wanted,))
+        lender = self.benchmarks.get(wanted) or (
+            None if wanted in entry.scene_sources else next(owners, None)
+        )
         if lender is None or not lender.scene_sources:
             return entry
+        # Sources of another family may know other scenes by the same names, so the two are never joined.
+        own = () if set(lender.scene_sources).isdisjoint(entry.scene_sources) else entry.scene_sources
         borrowed = {
-            "scene_sources": tuple(dict.fromkeys(lender.scene_sources + entry.scene_sources)),
+            "scene_sources": tuple(dict.fromkeys(lender.scene_sources + own)),
             "contexts": tuple(dict.fromkeys(entry.contexts + lender.contexts)),
             "settings": lender.settings | entry.settings,
             "folder": lender.folder,
