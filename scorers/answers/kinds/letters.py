@@ -10,7 +10,7 @@ from spatial_evals.scorers.answers import cues
 from spatial_evals.scorers.answers.kinds.numbers import Number, amount
 from spatial_evals.scorers.answers.markup import cleaned, tidied
 from spatial_evals.scorers.answers.reading import read
-from spatial_evals.scorers.answers.statements import Claim, Stated
+from spatial_evals.scorers.answers.statements import Claim, Clause, Stated
 from spatial_evals.scorers.answers.words import VERBS
 
 LETTERS = "ABCDEFGHIJ"
@@ -46,11 +46,25 @@ _RELATIVE_TO = cues.cue(r"(?:(?: side)? of)? the ((?:\w+ ?){1,2})")
 _NOUN = cues.cue(rf" (?!(?:{cues.GRAMMAR}|(?:hand )?side|direction|relative|when|\w+(?:ly|ing|ed))\b)[a-z]")
 _ASKS = r"(?:^|[.,:?] |\b(?:where|direction|side|way) )(?:is|are|does|did|will|would)"
 _SUBJECT = cues.cue(rf"{_ASKS} the (?:(?:near|clos|f[au]rth)est )?(\w+)")
+_VALUE = r"([-+]?(?:\d{1,9}(?:\.\d{1,20})?|\.\d{1,20}))(?: ?m\b)?"
+_PARTS = [rf"(?:\b{axis}\"? ?[=:≈] ?)?{_VALUE}" for axis in "xyz"]
+_POINT = re.compile(
+    r"(?:\( ?x, ?y, ?z ?\) ?= ?)?(?P<open>[(\[<{]\s?\"?)?(?<![\w.-])"
+    + r"[,;]?(?:\s{1,3}(?:and |- )?|(?<=[,;]))\"?".join(_PARTS)
+    + r"(?!\.?\d)(?(open)\s?[)\]>}])(?: ?(?:m|met(?:er|re)s)\b)?",
+    re.I,
+)
+
+
+def _point(found: re.Match[str]) -> tuple[float, ...]:
+    return tuple(map(float, found.groups()[1:]))
 
 
 def read_letter(reply: str, choices: Sequence[str] = (), question: str = "") -> str | None:
     """The one option that a reply chooses: "Answer: (B), closer than C" is B, and "B or C" is nothing."""
-    return read(reply, Letter(choices, question))
+    if (kind := Letter(choices, question)).points:  # or the object's keys would be searched for the answer
+        reply = _POINT.sub(lambda found: str([*_point(found)]) if '"' in found[0] else found[0], reply)
+    return read(reply, kind)
 
 
 def _plain(text: str) -> str:
@@ -67,12 +81,18 @@ class Letter(Stated[str]):
         self._choices = {own: cleaned(re.sub(rf"^\(?{own}[.):] ", "", text)) for own, text in pairs}
         self._texts = {own: _plain(text) for own, text in self._choices.items()}
         self.asked = cues.stems(self._question) - cues.stems(" ".join(self._texts.values()))
+        # Choices that are coordinates, by their values, as a point has many spellings.
+        self.points = {_point(at): own for own in self._choices.values() if (at := _POINT.fullmatch(own))}
+        if self.points:
+            self.keys += "|(?:central |cent(?:er|re) )?coordinates?|cent(?:er|re)|position|location"
 
     def _with_text(self, text: str) -> list[str]:
         text = _plain(text)
         return [letter for letter, own in self._texts.items() if text and own == text]
 
     def prepared(self, text: str) -> str:
+        if self.points:
+            text = _POINT.sub(lambda found: self.points.get(_point(found), found[0]), text)
         return _SEVERAL.sub(lambda found: found[0].upper(), re.sub(r"(?<= )'([A-J])'", r"\1", text))
 
     def bare(self, text: str) -> str | None:
@@ -150,10 +170,15 @@ class Letter(Stated[str]):
             is_elsewhere = landmark and not landmark & self.asked - cues.stems(subjects[-1])
             is_adjective = before.endswith(("the ", "'s ")) and _NOUN.match(after)  # "the left wall"
             return Claim.ASKED if is_own and not (is_elsewhere or is_adjective) else Claim.NAMED
-        is_last = _ENDS.fullmatch(after) and before.count(" ") > 1 and not _PLACE.search(before)
+        is_last = _ENDS.fullmatch(after) and before.count(" ") > 1
+        is_last = is_last and bool(self.points or not _PLACE.search(before))
         is_apt = not wanted and (len(self.asked) < 3 or cues.stems(after) & self.asked)
         is_plain = is_last or (is_apt and re.match(r" is (?:the|most|more|closer|closest|nearer) ", after))
         return Claim.ASKED if self.echoes(clause) else Claim.PLAIN if is_plain else Claim.NAMED
+
+    def goes_on(self, own: Clause, rest: str) -> bool:
+        # "The table is at (1, 2, 0). The chair is beside it."
+        return bool(self.points and own.claim == Claim.PLAIN and cues.stems(rest))
 
     def stated(self, text: str, marked: bool = False, outright: bool = False) -> str | None:
         if self.counts and not _ANY_LETTER.search(text):
