@@ -12,20 +12,30 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from spatial_evals.controls import ControlledScenes
 from spatial_evals.data.catalogue import Entry
-from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
 from spatial_evals.options import Options, Settings, UserPath, take
 from spatial_evals.plugins.contexts.graph import Graph, SceneGraphOptions
 from spatial_evals.plugins.contexts.picture_files import PictureFolder, read_view_file
 from spatial_evals.records import Asset, Hints, Pose, Presentation, Question
+from spatial_evals.scene.handedness import names_coordinates
+from spatial_evals.scene.render.axes import legend
 from spatial_evals.scene.render.cache import RENDERER_VERSION, draw_all
 from spatial_evals.scene.render.fitting import FIT_FIELD, fitted, surely_fits
 from spatial_evals.scene.render.overlay import grid_shape
 from spatial_evals.scene.render.pictures import CENTRAL_SHARE, ScenePictures, drawn_key, facing_view
 from spatial_evals.scene.render.schematic import Schematic
 from spatial_evals.scene.render.style import Style
-from spatial_evals.scene.render.views import BIRD, EGO_FOV_DEG, SIDES, side_signs, side_towards, view_names
+from spatial_evals.scene.render.views import (
+    BIRD,
+    EGO_FOV_DEG,
+    EYE_HEIGHT,
+    SIDES,
+    side_signs,
+    side_towards,
+    view_names,
+)
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
 
@@ -42,7 +52,7 @@ class PictureOptions(Style, SceneGraphOptions):
 
     @model_validator(mode="after")
     def _nothing_drawn_on_ready_made(self) -> PictureOptions:
-        asked = [name for name in ("marks", "labels", "arrow") if getattr(self, name, False)]
+        asked = [name for name in ("marks", "labels", "arrow", "axes") if getattr(self, name, False)]
         if self.pictures and (asked := [name for name in asked if name in self.model_fields_set]):
             raise ValueError(f"{asked[0]} cannot be drawn on ready-made pictures, whose cameras are unknown")
         return self
@@ -81,6 +91,13 @@ class ChosenSideOptions(OverviewOptions):
 _EGO = "ego"
 
 
+def no_frame(entry: Entry, remedy: str) -> OptionError:
+    return OptionError(
+        f"{entry.name} asks for coordinates, and these pictures show neither an origin nor axes, so a model "
+        f"could only guess. {remedy}."
+    )
+
+
 class _Rendered(Context):
     options: PictureOptions
     sends_images = True
@@ -90,7 +107,7 @@ class _Rendered(Context):
         defaults = {} if options.pictures else entry.settings
         given = {name: getattr(options, name) for name in options.model_fields_set}
         super().__init__(entry, settings, take(self.options_model, defaults | given), scenes)
-        self._scene_pictures: dict[str, ScenePictures] = {}
+        self._scene_pictures: dict[tuple[str, bool], ScenePictures] = {}
         self._folder = PictureFolder(options.pictures, options.size) if options.pictures else None
         self._graph = None
         if self.options.graph:
@@ -118,11 +135,20 @@ class _Rendered(Context):
         """What a ready-made picture is named after."""
         return question.scene_id
 
-    def _pictures(self, scene_id: str) -> ScenePictures:
-        if scene_id not in self._scene_pictures:
+    def _pictures(self, scene_id: str, axes: bool = False) -> ScenePictures:
+        if (scene_id, axes) not in self._scene_pictures:
             source, scene = self.scenes.source(scene_id), self.scenes.get(scene_id)
-            self._scene_pictures[scene_id] = ScenePictures.of_source(source, scene, self.options)
-        return self._scene_pictures[scene_id]
+            style = self.options.model_copy(update={"axes": axes})
+            self._scene_pictures[scene_id, axes] = ScenePictures.of_source(source, scene, style)
+        return self._scene_pictures[scene_id, axes]
+
+    @property
+    def _can_draw_axes(self) -> bool:
+        return self._folder is None and self.options.axes is not False
+
+    def _has_axes(self, question: Question) -> bool:
+        needed = self.options.axes or self.scenes.holds_coordinates
+        return self._can_draw_axes and (names_coordinates(question) if needed is None else needed)
 
     @property
     def _draws_arrow(self) -> bool:
@@ -134,9 +160,10 @@ class _Rendered(Context):
         return self.scenes.pose(question) if self._draws_arrow else None
 
     def _image(self, question: Question, views: Sequence[str]) -> Asset:
+        pictures = self._pictures(question.scene_id, self._has_axes(question))
         if question.subject:
-            return self._pictures(question.scene_id).outlined(views, question.subject)
-        return self._pictures(question.scene_id).overview(views, self._arrow(question))
+            return pictures.outlined(views, question.subject)
+        return pictures.overview(views, self._arrow(question))
 
     def _images(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> tuple[Asset, ...]:
         if self._folder:
@@ -159,7 +186,11 @@ class _Rendered(Context):
         if pictures.kind == "boxes":
             known = all(item.rgb for item in pictures.scene.objects)
             colors = "in its average color" if known else "whose color need not be the object's"
-            sentences.append(f"Each object is drawn as a box {colors}. Floor lines are 1 m apart.")
+            sentences.append(f"Each object is drawn as a box {colors}.")
+        if self._has_axes(question):
+            sentences.append(self._frame(question, sheets))
+        elif pictures.kind == "boxes":
+            sentences.append("Floor lines are 1 m apart.")
         tag = " and ".join(["id"] * self.options.marks + ["name"] * pictures.has_names)
         if tag:
             sentences.append(f"A white tag gives each object's {tag}.")
@@ -173,9 +204,15 @@ class _Rendered(Context):
                 sentences.append("Where it lies behind or under furniture, it is drawn hollow.")
         return sentences
 
+    def _frame(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> str:
+        """How to tell coordinates from the pictures."""
+        return legend(from_side=any(sheet != (BIRD,) for sheet in sheets))
+
     def check(self, questions: Sequence[Question]) -> None:
         if self._graph:
             self._graph.check(questions)
+        elif self.scenes.holds_coordinates and not self._can_draw_axes:
+            raise no_frame(self.entry, "Leave out the options pictures and axes, or set graph=true")
         if self._folder:
             self._folder.check(
                 [(self._owner(q), views) for q in questions for views in self._sheets(q, Hints())]
@@ -198,8 +235,10 @@ class _Rendered(Context):
         described = {
             name: value
             for name, value in self.options.changed().items()
-            if name not in (*SceneGraphOptions.model_fields, "pictures", "arrow")
+            if name not in (*SceneGraphOptions.model_fields, "pictures", "arrow", "axes")
         }
+        if any(map(self._has_axes, self.scenes.questions)):
+            described["axes"] = True
         if self.options.pixels == Style(preset=self.options.preset).pixels and not self._folder:
             described.pop("size", None)
         if self._graph:
@@ -303,6 +342,14 @@ class Ego(_Rendered):
     def _legend(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> list[str]:
         lens = [] if self._folder else [f"The field of view is {EGO_FOV_DEG} degrees wide."]
         return lens + super()._legend(question, sheets)
+
+    def _frame(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> str:
+        (pose,) = self._poses([question])
+        x, y, heading = round(pose.x, 2) + 0.0, round(pose.y, 2) + 0.0, round(pose.heading_deg) % 360
+        return (
+            f"Coordinates are (x, y, z) in metres, with z up. You stand at x={x:g}, y={y:g}, with your eyes "
+            f"{EYE_HEIGHT} m above the floor, and face {heading} degrees anticlockwise from +x."
+        )
 
     def check(self, questions: Sequence[Question]) -> None:
         super().check(questions)

@@ -18,7 +18,7 @@ from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
 from spatial_evals.options import Settings, take
 from spatial_evals.plugins.contexts.frames import MAX_COUNT, TOP_VIEW_OPTIONS, ScanFrameOptions, VideoFrames
-from spatial_evals.plugins.contexts.rendered import BirdsEye
+from spatial_evals.plugins.contexts.rendered import BirdsEye, no_frame
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.frames.marks import MARKS_VERSION, Marker, occlusion
 from spatial_evals.scene.frames.selection import Selection, with_cameras
@@ -206,6 +206,8 @@ class ScanFrames(Context):
         return self.scenes.source(scene_id).geometry_key(scene_id)
 
     def check(self, questions: Sequence[Question]) -> None:
+        if self.scenes.holds_coordinates and not self._top_view:
+            raise no_frame(self.entry, "Set bev=true, which adds a view from above with axes")
         if self.options.frames_dir and not self.options.frames_dir.is_dir():
             raise MissingDataError(f"frames_dir {self.options.frames_dir} is not a folder. Check the path.")
         scene_ids = sorted({question.scene_id for question in questions})

@@ -139,6 +139,8 @@ class Evaluation:
             own = self._take(control.options_model, Shapes.ALL)
             self.control = control(name, entry, settings, own, self.scenes)
         self.shown = ControlledScenes(self.control) if self.control else self.scenes  # what the context gets
+        holds = self.benchmark.holds_coordinates
+        self.shown.holds_coordinates = None if holds is None else bool(holds)
         self.context: Context | None = None
         if context:
             own = self._take(context.options_model, Shapes.PROMPT)

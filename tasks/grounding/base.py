@@ -229,6 +229,10 @@ class BoxGrounding(Grounding):
     _is_in_reach = False
 
     @cached_property
+    def holds_coordinates(self) -> Literal["answers"] | None:  # type: ignore[override]
+        return "answers" if self.answer_with == "boxes" else None
+
+    @cached_property
     def answer_with(self) -> str:
         return self.options.answer or ("boxes" if self.settings.context == EXTERNAL else "ids")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
@@ -37,9 +37,10 @@ class Benchmark(ABC):
     prompt_version: ClassVar[int] = 1
     # True where each item's files are downloaded only when that item is asked or scored.
     fetches_on_demand: ClassVar[bool] = False
-    holds_coordinates: ClassVar[bool | None] = None
-    """Whether prompts or answers are tied to the scene's axes, which rules out the controls mirrored and
-    turned. With None, the items whose words name a coordinate or a compass point are left out of those."""
+    holds_coordinates: bool | Literal["answers"] | None = None
+    """Whether prompts or answers are tied to the scene's axes. Pictures then show the axes, and the controls
+    mirrored and turned are ruled out, unless it is ``"answers"``, which ``moved_truth`` moves. With None,
+    each item's words decide."""
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, data: DataFolder, scenes: Scenes):
         self.entry = entry

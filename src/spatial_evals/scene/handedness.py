@@ -14,11 +14,12 @@ from spatial_evals.records import Item, Question
 _HOUR = r"(?:1[0-2]|0?[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _COMPASS = r"\b(?:(?:north|south)(?:east|west)?|east|west)(?:ern|erly|wards?)?(?:most)?\b"
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?"
+_COORDINATES = rf"""[(\[]\s*{_NUMBER}\s*m?\s*[,;\s]\s*{_NUMBER} | \d\.\d+\s*,\s*[-+−]?\d+\.\d
+    | \b[xy]\s*[=:<>] | (?<!\w)[-+−][xy]\b | \b[xy][-\s](?:value|position) | \bco-?ordinates?\b
+    | \b(?:along|largest|smallest|larger|smaller|greater|highest|lowest)\s+[xy]\b"""
+# An axis that is only named may be the question's own, as in "if I face along the positive y-axis".
 _AXES = re.compile(
-    rf"""{_COMPASS}
-    | [(\[]\s*{_NUMBER}\s*m?\s*[,;\s]\s*{_NUMBER} | \d\.\d+\s*,\s*[-+−]?\d+\.\d
-    | \b[xy]\s*[=:<>] | (?<!\w)[-+−][xy]\b | \b[xy][-\s](?:ax[ie]s|direction|value|position)
-    | \b(?:along|positive|negative|largest|smallest|larger|smaller|greater|highest|lowest)\s+[xy]\b
+    rf"""{_COMPASS} | {_COORDINATES} | \b[xy][-\s](?:ax[ie]s|direction) | \b(?:positive|negative)\s+[xy]\b
     | \bco-?ordinate | \b(?:azimuth|yaw)\b
     | \b(?:heading|bearing)\s+(?:(?:of\s+|is\s+)?\d|in\s+degrees)""",
     re.I | re.X,
@@ -47,6 +48,12 @@ def names_axes(item: Item) -> bool:
     """Whether the question or an answer holds a coordinate, an axis or a compass point."""
     question = item.question
     return any(map(_AXES.search, [question.situation, question.text, *question.choices, *item.references]))
+
+
+def names_coordinates(question: Question) -> bool:
+    """Whether the question gives, or asks for, a place by its numbers."""
+    text = "\n".join([question.situation, question.text, *question.choices])
+    return bool(re.search(_COORDINATES, text, re.I | re.X))
 
 
 def reads_the_same(question: Question) -> bool:

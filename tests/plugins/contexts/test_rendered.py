@@ -59,10 +59,10 @@ def test_ego_follows_the_stored_pose(evaluation, data, mesh):
 
 def test_without_trusted_poses_there_is_no_arrow_and_no_ego(evaluation, data):
     scans.write_real3dqa(data, pose_error=None)
-    assert "arrow" not in prompts(evaluation("real3dqa", "bev"))[0].text
-    assert "arrow=no" in evaluation("real3dqa", "bev").signature
+    assert "arrow" not in prompts(evaluation("real3dqa_rotation", "bev"))[0].text
+    assert "arrow=no" in evaluation("real3dqa_rotation", "bev").signature
     with pytest.raises(MissingDataError, match="needs the viewer's pose"):
-        evaluation("real3dqa", "ego").check()
+        evaluation("real3dqa_rotation", "ego").check()
 
 
 def test_the_signature_says_what_was_drawn(evaluation, data):

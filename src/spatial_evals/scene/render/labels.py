@@ -10,6 +10,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
 from spatial_evals.scene.render.drawing import WHITE
@@ -61,16 +62,16 @@ def merge_crowded(labels: Sequence[Label], size: tuple[int, int]) -> list[Label]
 
 
 def draw_labels(
-    image: Image.Image, labels: Sequence[Label], text_height: int | None = None
+    image: Image.Image, labels: Sequence[Label], text_height: int | None = None, clear: ArrayLike = ()
 ) -> list[list[int]]:
     """Each label on or near its spot, never over another. Earlier ones get the better places.
 
-    Returns their rectangles. A label with no free place near its spot is left out.
+    Returns their rectangles, after those to keep ``clear``. A label with no free place is left out.
     """
     height = text_height or max(9, round(6 + min(image.size) / 85))
     font, pen = _font(height), ImageDraw.Draw(image)
     spots = np.array([(label.x, label.y) for label in labels]).reshape(-1, 2)
-    taken, placed = np.empty((0, 4)), []
+    taken, placed = np.reshape(clear, (-1, 4)), []
     for index, label in enumerate(labels):
         text = " ".join(label.text.split())[:_MAX_LABEL_LENGTH]
         half = np.array([math.ceil(pen.textlength(text, font) / 2) + 3, height // 2 + 2])

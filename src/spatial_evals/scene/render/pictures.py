@@ -97,7 +97,7 @@ class ScenePictures:
         if self.kind == "boxes" and not scene.objects:
             raise MissingDataError(f"Scene {scene.id} has no boxes to draw. Add its objects.")
         look = [style.pixels, style.preset, style.marks, self.has_names, style.cuts_away, style.cut_height]
-        content = repr([geometry_key, scene.objects, scene.alignment, look])
+        content = repr([geometry_key, scene.objects, scene.alignment, look + ["axes"] * bool(style.axes)])
         self._key = hashlib.sha256(content.encode()).hexdigest()
 
     @classmethod

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from spatial_evals.records import Geometry, Pose, Scene
+from spatial_evals.scene.render.axes import Axes
 from spatial_evals.scene.render.boxes import visible_spots
 from spatial_evals.scene.render.camera import Camera, weighted_columns
 from spatial_evals.scene.render.cutaway import Plane, Shell, find_shell, without_hangings
@@ -82,12 +84,21 @@ class Stage:
     def camera(self, view: str, size: tuple[int, int], viewer: Pose | None = None) -> Camera:
         """With a viewer, the frame also holds that place and an arrow from it."""
         framing = self._framing if viewer is None else self._framing_with(viewer, size)
+        if self._style.axes:
+            framing = np.vstack([framing, self._axes.corners])
         if self._style.preset != "paper":
-            return fitted_camera(view, framing, size)
+            camera = fitted_camera(view, framing, size)
+            return self._axes.framed(camera, framing) if self._style.axes else camera
         alignment = np.reshape(self._scene.alignment or np.eye(4), (4, 4))
         raw = unaligned(self._points if viewer is None else framing, self._scene)
         camera = paper_camera(view, raw.min(axis=0), raw.max(axis=0), size).moved(alignment)
+        if self._style.axes:
+            return self._axes.framed(camera, framing)
         return camera if viewer is None else camera.fitted(framing)
+
+    @cached_property
+    def _axes(self) -> Axes:
+        return Axes(self._framing, self.floor)
 
     def _framing_with(self, viewer: Pose, size: tuple[int, int]) -> np.ndarray:
         place = np.array([viewer.x, viewer.y, self.floor])
@@ -115,9 +126,12 @@ class Stage:
                 spot or (spot_at(item.center, camera) if top is None or item.center[2] < top else None)
                 for item, spot in zip(self._things, spots, strict=True)
             ]
+        numbers = self._axes.draw(frame) if style.axes else ()
         # From above, what covers a spot stands on it. From a side it may stand well in front.
         covered = _surface(frame)[2] > self.floor + 0.15 * self._shell.metre
-        return Overview(frame.image, camera, self._label(frame.image, spots), covered & (view != BIRD))
+        return Overview(
+            frame.image, camera, self._label(frame.image, spots, numbers), covered & (view != BIRD)
+        )
 
     def ego(self, pose: Pose, size: tuple[int, int], lift: float = 0.0) -> Image.Image:
         camera = ego_camera(pose, self.floor + lift, size, self._shell.metre)
@@ -160,14 +174,14 @@ class Stage:
     def _names(self) -> bool:
         return self._style.names_objects(self._geometry is None)
 
-    def _label(self, image: Image.Image, spots: list[Spot | None]) -> list[list[int]]:
+    def _label(self, image: Image.Image, spots: list[Spot | None], clear: ArrayLike = ()) -> list[list[int]]:
         labels = []
         for item, spot in zip(self._things, spots, strict=True):
             words = [str(item.id)] * self._style.marks + [item.label] * self._names
             if spot and words:
                 labels.append(Label(" ".join(words), spot.x, spot.y, area=spot.area))
         labels.sort(key=lambda label: -label.area)
-        return draw_labels(image, merge_crowded(labels, image.size)) if labels else []
+        return draw_labels(image, merge_crowded(labels, image.size), clear=clear) if labels else []
 
 
 def _coarse_step(frame: Frame) -> int:

@@ -25,6 +25,9 @@ class Style(Options):
     labels: bool | None = Field(
         default=None, description="Write each object's name on it. By default only boxes get names."
     )
+    axes: bool | None = Field(
+        default=None, description="Draw numbered axes. By default only questions about coordinates get them."
+    )
     geometry: Literal["auto", "boxes"] = Field(
         default="auto", description="Draw the mesh or cloud where there is one, or always the boxes."
     )
