@@ -118,6 +118,9 @@ class ControlledScenes(Scenes):
     def origin(self) -> str:
         return self.true.origin()
 
+    def pose_origin(self) -> dict[str, str]:
+        return self.true.pose_origin()
+
     def notes(self) -> list[str]:
         return self.true.notes()
 
@@ -193,7 +196,7 @@ def refuse_misfit(control: Control, benchmark: Benchmark, context: Context | Non
         raise ControlError(
             f"The context {benchmark.settings.context} cannot take the control {control.name}: {reason}."
         )
-    if control.rigid and benchmark.holds_coordinates:
+    if control.rigid and benchmark.holds_coordinates not in (None, False, "answers"):
         raise ControlError(
             f"{name} cannot take the control {control.name}: its questions or answers hold coordinates of "
             "the true room. Use the control scrambled or swapped."
@@ -210,7 +213,7 @@ def controlled_items(
     kept: dict[str, Item] = {}
     move = cache(control.box)  # a scene's items share their candidates
     for true_item in benchmark.items:
-        if control.rigid and benchmark.holds_coordinates is None and names_axes(true_item):
+        if control.rigid and benchmark.holds_coordinates in (None, "answers") and names_axes(true_item):
             continue
         if (item := control.item(true_item)) is None:
             continue

@@ -31,6 +31,7 @@ class Pose:
     y: float
     heading_deg: float
     frame: Literal["scene", "scan"] = "scene"
+    lender: str = field(default="", repr=False, compare=False)  # another benchmark that confirms it, if any
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,7 +95,7 @@ class Context(ABC):
 
     def signature(self) -> dict[str, str]:
         """Further signature fields: where what the model saw came from."""
-        return {"objects": self.scenes.origin()} if self.uses_scenes else {}
+        return {"objects": self.scenes.origin(), **self.scenes.pose_origin()} if self.uses_scenes else {}
 
 
 def boxes_shown(signature_fields: Mapping[str, str]) -> str | None:

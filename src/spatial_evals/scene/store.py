@@ -16,6 +16,7 @@ from spatial_evals.scene.scannet.ids import UNANNOTATED, is_unannotated
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.statements import MIN_AGREEMENT, Agreement, measure_agreement
 from spatial_evals.scene.units import FAR
+from spatial_evals.signature import short_hash
 
 _ENOUGH_STATEMENTS = 20  # to tell misplaced viewers from loose wording
 _WHOLE_ROOM = 10  # objects: fewer are an example, and no scan
@@ -30,6 +31,8 @@ class Scenes:
     """Whether those are a detector's proposals."""
     shows_viewer = True
     """Whether the model is told where it stands. If so, a viewer who cannot be placed is an error."""
+    holds_coordinates: bool | None = None
+    """Whether the model needs the scene's axes to answer. With None, each question's words tell."""
 
     def __init__(
         self,
@@ -237,17 +240,28 @@ class Scenes:
     @cached_property
     def poses_trusted(self) -> bool:
         """False where poses are unconfirmed and the situations do not bear them out."""
-        if not self._unconfirmed or not self.readable_ids:
+        if not self._unconfirmed or not self.readable_ids or (self._posed and not self._own_posed):
             return True
         return self.agreement.is_enough
 
     @cached_property
     def agreement(self) -> Agreement:
         """How well the whole split's poses fit its situations' statements, such as "a desk on my left"."""
-        readable = set(self.readable_ids)
+        readable, posed = set(self.readable_ids), self._own_posed or self._posed
         return measure_agreement(
-            (self._reframed(q), self.as_loaded(q.scene_id)) for q in self._posed if q.scene_id in readable
+            (self._reframed(q), self.as_loaded(q.scene_id)) for q in posed if q.scene_id in readable
         )
+
+    @cached_property
+    def _own_posed(self) -> list[Question]:
+        return [question for question in self.questions if question.pose and not question.pose.lender]
+
+    def pose_origin(self) -> dict[str, str]:
+        """For the signature, the poses that another benchmark's files gave."""
+        lent = sorted(
+            (q.pose.lender, repr((q.id, q.pose))) for q in self.questions if q.pose and q.pose.lender
+        )
+        return {"poses": f"{lent[0][0]}-{len(lent)}-{short_hash(text for _, text in lent)}"} if lent else {}
 
     @cached_property
     def _posed(self) -> list[Question]:
