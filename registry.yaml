@@ -162,12 +162,13 @@ benchmarks:
     licence: CC BY 4.0
     loader: spatial_evals.tasks.qa.scanreqa:Absolute
     splits:
-      val: {files: [scanreqa/Abs_SpatialQA.json]}
+      val: {items: 2673, files: [scanreqa/Abs_SpatialQA.json]}
     contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
     protocols: [scanreqa]
     extractor: letter
     headline: accuracy
     scene_sources: [scannet, table]
+    settings: {bev: true} # beside photographs, only the view from above has axes
 
   ideal_bench:
     version: 1
@@ -461,10 +462,16 @@ files:
     origins: [{hub: Oliver-Ma/Real-3DQA, path: data/test/rotation_270.jsonl}]
 
   scanreqa/Rel_SpatialQA.json:
-    origins: [{hub: EmbodiedCity/ScanReQA, path: datasets/Rel_SpatialQA.json}]
+    git_blob: d38d4923eaa2034e84bfe6669eb37f13a4d3d8e7
+    origins:
+      - {hub: EmbodiedCity/ScanReQA, path: datasets/Rel_SpatialQA.json}
+      - url: https://raw.githubusercontent.com/VinceOuti/3D-point-of-attention/c421eaa2e87b0236fee4e0f13d5a315d7869be25/datasets/Rel_SpatialQA.json
     instructions: &scanreqa It is under datasets/ at https://huggingface.co/datasets/EmbodiedCity/ScanReQA.
   scanreqa/Abs_SpatialQA.json:
-    origins: [{hub: EmbodiedCity/ScanReQA, path: datasets/Abs_SpatialQA.json}]
+    sha256: 17e2429ce9357ea86944acae9f3242387a2e0de950332f6b59e6525815d27dc1
+    origins:
+      - {hub: EmbodiedCity/ScanReQA, path: datasets/Abs_SpatialQA.json}
+      - url: https://raw.githubusercontent.com/VinceOuti/3D-point-of-attention/c421eaa2e87b0236fee4e0f13d5a315d7869be25/datasets/Abs_SpatialQA.json
     instructions: *scanreqa
 
   3dmmvet/question.jsonl:

@@ -6,18 +6,14 @@ import math
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from spatial_evals.data.folder import DataFolder
-from spatial_evals.data.offline import NotFetchedError, is_offline
-from spatial_evals.errors import InputError, MissingDataError, examples, warn_once
+from spatial_evals.errors import InputError, MissingDataError, examples
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
@@ -35,113 +31,28 @@ from spatial_evals.tasks.qa.base import QAOptions, QuestionAnswering
 from spatial_evals.tasks.qa.formats import QAFiles
 from spatial_evals.tasks.qa.scanqa import read_item
 
-# The four coordinates of a ScanReQA absolute question, each as a line such as `A. (1.20, 0.35, 0.80)`.
-#
-# Where the released file keeps them is unconfirmed, so every likely place is tried.
+# The four options of an absolute question, which end it in lines such as `A. (1.20, 0.35, 0.80)`.
 
-OUTPUTS = "output_cache/Eval_result_AbsSpatialQA"
-
-_HUB = "EmbodiedCity/ScanReQA"
-_MOST_DOWNLOADS = 3  # every model was asked the same questions, so more files would add nothing
 _LETTERS = ("A", "B", "C", "D")
-_NUMBER = r"[-+]?(?:\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,3})?"
-_AXIS = rf"(?:[xyz] ?[=:] ?)?({_NUMBER})"
-_POINT = re.compile(rf"[(\[<]?\s{{0,4}}{_AXIS}[,\s]{{1,6}}{_AXIS}[,\s]{{1,6}}{_AXIS}(?:\s{{0,4}}[)\]>])?")
-_CHOICE = re.compile(rf"\(?\b([A-D])\b[\s.:)'\"=]{{0,6}}{_POINT.pattern}[,;]?")
+_OPTIONS = re.compile(r"\s+".join(rf"({letter}\. \([^()]{{5,80}}\))" for letter in _LETTERS) + r"\s*\Z")
 _MIN_GAP = 0.5  # metres between generated options, so that one is clearly the closest
 _SHELL = {"wall", "floor", "ceiling"}
 
 
-def _lines(points: Sequence[Sequence[str]]) -> tuple[str, ...]:
-    return tuple(f"{letter}. ({', '.join(point)})" for letter, point in zip(_LETTERS, points, strict=True))
+def _with_choices(item: Item) -> Item:
+    question = item.question
+    if not (found := _OPTIONS.search(question.text)):
+        return item
+    text = question.text[: found.start()].rstrip()
+    return replace(item, question=replace(question, text=text, choices=found.groups()))
 
 
-def in_text(text: str) -> tuple[str, ...] | None:
-    found = _CHOICE.findall(text)[-4:]
-    return (
-        _lines([point for _, *point in found]) if tuple(choice[0] for choice in found) == _LETTERS else None
-    )
-
-
-def without_listed(text: str) -> str:
-    return _CHOICE.sub("", text).rstrip() if in_text(text) else text
-
-
-def in_fields(row: Row) -> tuple[str, ...] | None:
-    """From a field named like options or choices, as a text, list or mapping; or from the fields A to D."""
-    values = [
-        value for name, value in row.fields.items() if re.search("option|choice|candidate", name.lower())
-    ]
-    for value in (*values, dict(row.fields)):
-        if isinstance(value, dict):
-            by_letter = {name.upper().removeprefix("OPTION_"): part for name, part in value.items()}
-            value = [by_letter.get(letter) for letter in _LETTERS]
-        if isinstance(value, str) and (lines := in_text(value)):
-            return lines
-        if isinstance(value, list) and len(value) == len(_LETTERS):
-            points = [_point(part, letter) for part, letter in zip(value, _LETTERS, strict=True)]
-            if all(points):
-                return _lines(points)
-    return None
-
-
-def _point(value: Any, letter: str) -> tuple[str, ...]:
-    if isinstance(value, dict):
-        value = [value.get(axis) for axis in "xyz"]
-    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-    found = _POINT.fullmatch(re.sub(rf"^\(?{letter}[.:)]? ?", "", text.strip()))
-    return found.groups() if found else ()
-
-
-def in_authors_outputs(data: DataFolder, items: Sequence[Item]) -> dict[str, tuple[str, ...]]:
-    """From the instructions in the one output file that covers the most of these items."""
-    best: dict[str, tuple[str, ...]] = {}
-    references = {item.id: item.references[:1] for item in items}
-    for path in _output_files(data):
-        found = {}
-        for row in read_rows(path):
-            with suppress(InputError):  # a record of another form holds no options
-                # Another right letter means that the options were in another order.
-                same_order = references.get(row.id("source")) == row.texts("response_gt")[:1]
-                if same_order and (lines := in_text(row.text("instruction"))):
-                    found[row.id("source")] = lines
-        best = max(best, found, key=len)
-        if len(best) == len(items):
-            break
-    return best
-
-
-def present_outputs(data: DataFolder) -> list[Path]:
-    found = sorted((data.root / "scanreqa").glob(f"**/{PurePosixPath(OUTPUTS).name}/**/*.json*"))
-    return [path for path in found if path.suffix in (".json", ".jsonl", ".gz")]
-
-
-def _output_files(data: DataFolder) -> Iterator[Path]:
-    yield from (present := present_outputs(data))
-    if present or is_offline():
-        return
-    from spatial_evals.data.retrying import DownloadError
-    from spatial_evals.data.transfer import store
-
-    repository, remote = data.repository(_HUB), f"{OUTPUTS}/PC"
-    try:
-        names = sorted(name for name in repository.files(remote) if name.startswith(remote))
-        for name in [name for name in names if name.endswith(".json")][:_MOST_DOWNLOADS]:
-            target = data.root / "scanreqa" / name
-            with repository.open(name) as file:
-                store(file, target)
-            repository.record(target)
-            yield target
-    except DownloadError as error:
-        warn_once(f"The authors' outputs could not be downloaded from {remote} of {_HUB}: {error}.")
-
-
-def generate(row: Row, scene: Scene, seed: int) -> tuple[str, ...] | None:
+def _generated(row: Row, scene: Scene, seed: int) -> tuple[str, ...]:
     """The referred object's centre under the official letter, among three other objects' centres."""
     letter, (target_id, *_) = row.texts("answers")[0].strip().upper(), row.integers("referred_obj_id")
     centres = [thing.center for thing in scene.objects if thing.id == target_id]
     if letter not in _LETTERS or not centres:
-        return None
+        return ()
     others = sorted(thing.center for thing in scene.objects if thing.label not in _SHELL)
     dice = random.Random(f"{seed}/{row.id('question_id')}")
     dice.shuffle(others)
@@ -153,7 +64,8 @@ def generate(row: Row, scene: Scene, seed: int) -> tuple[str, ...] | None:
         if all(math.dist(centre, taken) >= _MIN_GAP for taken in centres):
             centres.append(centre)
     centres.insert(_LETTERS.index(letter), centres.pop(0))
-    return _lines([[f"{round(value, 2) + 0.0:.2f}" for value in centre] for centre in centres])
+    points = (", ".join(f"{round(value, 2) + 0.0:.2f}" for value in centre) for centre in centres)
+    return tuple(f"{letter}. ({point})" for letter, point in zip(_LETTERS, points, strict=True))
 
 
 # The benchmarks.
@@ -222,11 +134,12 @@ class AbsoluteOptions(QAOptions):
 
 
 class Absolute(QuestionAnswering):
-    """The coordinates are looked for only when a model is asked: scoring needs just the right letter."""
+    """A question without its options cannot be asked, but a letter can still be scored."""
 
     options_model = AbsoluteOptions
     options: AbsoluteOptions
     family = "scanqa"
+    prompt_version = 2
     holds_coordinates = True
     instruction = "Reply with the letter alone: A, B, C or D."
 
@@ -235,27 +148,16 @@ class Absolute(QuestionAnswering):
         return {row.id("question_id"): row for row in read_rows(self.files()[0])}
 
     def load(self) -> list[Item]:
-        return [_item(row) for row in read_rows(self.files()[0])]
-
-    @cached_property
-    def _official(self) -> dict[str, tuple[str, ...]]:
-        """The lines to add to each question; none where the question lists the coordinates itself."""
-        found: dict[str, tuple[str, ...]] = {}
-        for item in self.items:
-            if in_text(item.question.text):
-                found[item.id] = ()
-            elif lines := in_fields(self._rows[item.id]):
-                found[item.id] = lines
-        if lacking := [item for item in self.items if item.id not in found]:
-            found |= in_authors_outputs(self.data, lacking)
-        return found
-
-    def _choices(self, question: Question) -> tuple[str, ...] | None:
+        items = [_with_choices(_item(row)) for row in read_rows(self.files()[0])]
         if self.options.choices == "official":
-            return self._official.get(question.id)
-        return generate(
-            self._rows[question.id], self.scenes.with_true_objects.get(question.scene_id), self.settings.seed
-        )
+            return items
+        return [replace(item, question=replace(item.question, choices=())) for item in items]
+
+    def _choices(self, question: Question) -> tuple[str, ...]:
+        if self.options.choices == "official":
+            return question.choices
+        scene = self.scenes.with_true_objects.get(question.scene_id)
+        return _generated(self._rows[question.id], scene, self.settings.seed)
 
     def in_context(self, question: Question, context: Context) -> Question:
         # An absent scene is reported with all the others.
@@ -266,50 +168,31 @@ class Absolute(QuestionAnswering):
     def _can_tell(self, question: Question) -> bool:
         return self.options.choices == "official" or self.scenes.with_true_objects.has(question.scene_id)
 
-    def _no_choices(self, question: Question) -> MissingDataError:
-        others = (item.question for item in self.items if item.id != question.id)
-        ids = [question.id, *(q.id for q in others if self._can_tell(q) and self._choices(q) is None)]
+    def as_asked(self, question: Question) -> Question:
+        if choices := self._choices(question):
+            return replace(question, choices=choices)
+        ids = [item.id for item in self.items if self._can_tell(q := item.question) and not self._choices(q)]
         which = f"{len(ids):,} of {len(self.items):,} questions ({examples(ids)})"
         if self.options.choices == "generated":
-            return MissingDataError(
+            raise MissingDataError(
                 f"No options can be generated for {which}: each needs a letter as its answer, and a "
                 "scene with its referred_obj_id. Check the scenes, or choose the other questions with subset."
             )
-        outputs = self.data.root / "scanreqa" / OUTPUTS
-        kind: type[MissingDataError]
-        kind, way = MissingDataError, f"Put other outputs of the authors under {outputs}."
-        if not present_outputs(self.data):
-            kind, way = (
-                NotFetchedError,
-                f"`spatial-evals fetch scanreqa_abs` gets those outputs into {outputs}.",
-            )
-        return kind(
-            f"The options' A to D coordinates for {which} are neither in the questions of "
-            f"{self.files()[0]}, nor in an options field, nor in the authors' cached outputs. Ways on:\n"
-            f"  1. {way}\n"
-            "  2. Use options generated from the scene's boxes: --choices generated (lm-eval: --metadata "
-            "spatial_choices=generated; Inspect: -T choices=generated). Those scores are not comparable with "
-            "published ones, and the signature says so."
-            + "\n  3. Choose the other questions with subset."
-            * (len(ids) < len(self.items))
+        raise InputError(
+            f"In {self.files()[0]}, {which} do not end in their coordinates A to D, as the released ones do. "
+            "Move the file away and run `spatial-evals fetch scanreqa_abs`, or set choices=generated."
         )
 
     def prepare(self, items: Sequence[Item]) -> None:
         if self.options.choices == "generated":
             self.scenes.with_true_objects.require(item.scene_id for item in items)
-        elif not present_outputs(self.data):
-            for item in items:
-                self.as_asked(item.question)
 
-    def possible_answers(self, question: Question) -> Sequence[str]:
-        return _LETTERS  # also where the question lists the coordinates itself, and so has no choices
-
-    def as_asked(self, question: Question) -> Question:
-        lines = self._choices(question)
-        if lines is None:
-            raise self._no_choices(question)
-        text = without_listed(question.text) if lines else question.text
-        return replace(question, text=text, choices=lines)
+    def parse(self, content: Any, item: Item) -> Any:
+        # Generated options need the scene, so they are made only for a reply that may quote one.
+        is_read = self.options.choices == "generated" and self.settings.extract == "answer"
+        if is_read and re.search(r"\d\.\d", str(content)):
+            item = replace(item, question=self.as_asked(item.question))
+        return super().parse(content, item)
 
     def scorers(self) -> Sequence[Scorer]:
         return [AbsoluteScorer(), *super().scorers()]
@@ -321,14 +204,17 @@ class Absolute(QuestionAnswering):
         return super().signature() | {"choices": with_options("generated-not-comparable", origin)}
 
 
-class RelativeFiles(QAFiles):
-    benchmarks = (Relative,)
-
+class ScanReQAFiles(QAFiles):
     def ignores(self, item_id: str) -> bool:
-        return item_id in self.benchmark.bases
+        return isinstance(self.benchmark, Relative) and item_id in self.benchmark.bases
+
+    def wordings(self, item: Item) -> Sequence[tuple[str, str]]:
+        return [*super().wordings(item), ("", " ".join([item.question.text, *item.question.choices]))]
 
     def own_items(self, found: OwnItems) -> Sequence[Item]:
         items = super().own_items(found)
+        if isinstance(self.benchmark, Absolute):
+            return list(map(_with_choices, items))
         if not (relative := [item for item in items if _RELATIVE_ID.fullmatch(item.id)]):
             raise InputError(
                 f"None of the ids ({examples(item.id for item in items)}) is a relative question's, such as "
@@ -338,4 +224,4 @@ class RelativeFiles(QAFiles):
 
 
 def spatial_evals_formats() -> dict[str, type[Format]]:
-    return {PLAIN: RelativeFiles}
+    return {PLAIN: ScanReQAFiles}

@@ -1,5 +1,6 @@
 import gzip
 import json
+import math
 import re
 import shutil
 
@@ -30,7 +31,7 @@ EXPECTED = {"accuracy": 50, "recall": 50, "rate_given_base_wrong": 100, "forward
 POINTS = [[0.5, 1.0, -2.0], [1.5, 2.0, 0.25], [3.0, 0.0, 1.0], [-1.0, 4.0, 0.5]]
 LINES = [f"{letter}. {tuple(point)}" for letter, point in zip("ABCD", POINTS, strict=True)]
 ASK = "Where is the bed? Your answer can only be one of A, B, C, and D."
-OUTPUTS = "output_cache/Eval_result_AbsSpatialQA/PC"
+RELEASED = "\n".join([f"{ASK} ", *LINES, ""])
 
 
 def record(item_id, question, answer, **more):
@@ -43,17 +44,9 @@ def record(item_id, question, answer, **more):
     )
 
 
-def write_absolute(data, question=ASK, **more):
+def write_absolute(data, question=RELEASED, **more):
     rows = [record(SCANQA[n][0], question, letter, **more) for n, letter in ((0, "B"), (2, "D"))]
     save(data / "scanreqa/Abs_SpatialQA.json", rows)
-
-
-def authors_outputs(letters="BD"):
-    instruction = f"USER: {ASK} {' '.join(LINES)} ASSISTANT:"
-    pairs = zip((0, 2), letters, strict=True)
-    return [
-        {"source": SCANQA[n][0], "instruction": instruction, "response_gt": [letter]} for n, letter in pairs
-    ]
 
 
 @pytest.fixture(autouse=True)
@@ -88,8 +81,7 @@ def test_the_headline_takes_no_part_of_a_word_and_no_list(reply):
     assert report["accuracy_guarded"] == 0 < report["accuracy"]
 
 
-def test_likelihood_has_the_letters_of_a_question_that_lists_its_own_options(data):
-    write_absolute(data, "\n".join([ASK, *LINES]))  # as in the released file
+def test_likelihood_has_the_letters_of_a_question_that_lists_its_own_options():
     evaluation = Evaluation("scanreqa_abs", likelihood=True)
     assert [evaluation.benchmark.possible_answers(item.question) for item in evaluation.items] == [
         tuple("ABCD")
@@ -146,69 +138,50 @@ def test_absolute_is_scored_without_coordinates(data, reply, as_it_is, extracted
     )
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"options": POINTS},
-        {"options": LINES},
-        {"choices": dict(zip("ABCD", POINTS, strict=True))},
-        {"coordinate_options": "; ".join(f"({c}): {point}" for c, point in zip("ABCD", POINTS, strict=True))},
-        {letter: dict(zip("xyz", point, strict=True)) for letter, point in zip("ABCD", POINTS, strict=True)},
-        {"question": f"{ASK} {' '.join(LINES)}"},
-    ],
-)
-def test_coordinates_in_the_file_are_shown_once(data, fields):
-    write_absolute(data, **fields)
+def test_the_options_become_choices_and_are_shown_once():
+    assert Evaluation("scanreqa_abs").items[0].question.choices == tuple(LINES)
+    assert all(f"{ASK}\n" + "\n".join(LINES) + "\nReply" in text for text in prompts("scanreqa_abs"))
     assert [[text.count(line) for line in LINES] for text in prompts("scanreqa_abs")] == [[1] * 4] * 2
 
 
-def test_coordinates_from_the_authors_outputs_only_where_the_letter_agrees(data, run, tmp_path):
-    save(data / "scanreqa" / OUTPUTS / "leo.json", authors_outputs("BA"))
-    (text,) = prompts("scanreqa_abs", subset=SCANQA[0][0])
-    assert "\n".join(LINES) in text
-    outcome = run("export", "scanreqa_abs", "--context", "blind", "-o", tmp_path / "prompts.jsonl")
-    assert outcome.status == 2 and "1 of 2 questions" in outcome.stderr and "subset" in outcome.stderr
-    with pytest.raises(SpatialEvalsError, match=SCANQA[2][0]):
-        Evaluation("scanreqa_abs", context="blind").check()
-
-
-def test_the_authors_outputs_are_downloaded_when_needed(data, mirror):
-    listing = json.dumps([{"type": "file", "path": f"{OUTPUTS}/leo.json", "size": 1, "oid": "0"}])
-    tree = "/huggingface.co/api/datasets/EmbodiedCity/ScanReQA/tree/main"
-    mirror.files = {
-        f"{tree}/{OUTPUTS}?recursive=true&expand=false": listing.encode(),
-        f"/huggingface.co/datasets/EmbodiedCity/ScanReQA/resolve/main/{OUTPUTS}/leo.json": json.dumps(
-            authors_outputs()
-        ).encode(),
+@pytest.mark.parametrize("inline", [False, True])
+def test_a_record_that_quotes_the_whole_question_may_answer_with_coordinates(inline):
+    row = {
+        "scene_id": "scene9001_00",
+        "question": RELEASED,
+        "response_gt": ["B"],
+        "response_pred": "1.5, 2, .25",
     }
-    for _ in range(2):
-        assert all(LINES[3] in text for text in prompts("scanreqa_abs"))
-    assert len(mirror.requests) == 3  # the revision, the listing and the file
+    assert (
+        score("scanreqa_abs", [row], partial=True, extract="answer", inline_references=inline)["accuracy"]
+        == 100
+    )
 
 
-def test_fetch_check_and_list_agree_on_the_options(data, mirror, run):
-    def verdicts():
-        listed = run("list", "scanreqa_abs", "--json").json["status"]
-        return listed, run("check", "scanreqa_abs").status
+def test_generated_options_are_not_mistaken_for_the_official_ones():
+    def accuracy(reply):
+        given = {SCANQA[0][0]: reply}
+        return score("scanreqa_abs", given, partial=True, extract="answer", choices="generated")["accuracy"]
 
-    assert verdicts() == ("fetch it", 2)
-    failed = run("fetch", "scanreqa_abs")
-    assert failed.status == 2 and "HTTP 404" in failed.stderr and "ready" not in failed.stdout
-    name, repository = f"{OUTPUTS}/leo.json", "datasets/EmbodiedCity/ScanReQA"
-    outputs = [{"source": ["odd"], "instruction": None}, *authors_outputs()]
-    mirror.files = {
-        f"/huggingface.co/api/{repository}": json.dumps(
-            {"id": "", "siblings": [{"rfilename": name}]}
-        ).encode(),
-        f"/huggingface.co/{repository}/resolve/main/{name}": json.dumps(outputs).encode(),
-    }
-    assert "2 items of scanreqa_abs val are ready" in run("fetch", "scanreqa_abs").stdout
-    assert verdicts() == ("ready", 0)
+    assert (accuracy("(1.0, 0, 0.5)"), accuracy(LINES[1][3:])) == (100, 0)
 
+
+@pytest.mark.slow
+def test_the_released_questions(reference_data, data):
+    shutil.copy(path := reference_data / "released/scanreqa/Abs_SpatialQA.json", data / "scanreqa")
     shutil.rmtree(data / "scenes")
-    fetched = run("fetch", "scanreqa_abs")
-    assert fetched.status == 0 and "are ready" not in fetched.stdout and "fetch scenes" in fetched.stdout
-    assert verdicts() == ("has 0 of 2 scenes", 2)
+    (data / "scenes").symlink_to(reference_data / "scenes")
+    evaluation = Evaluation("scanreqa_abs")
+    assert evaluation.data.files["scanreqa/Abs_SpatialQA.json"].mismatch(path) is None
+    right, nearest = {}, {}
+    for row, item in zip(json.loads(path.read_text()), evaluation.items, strict=True):
+        points = [json.loads(f"[{line[4:-1]}]") for line in row["question"].splitlines()[-4:]]
+        things = evaluation.scenes.get(item.scene_id).objects
+        (centre,) = (thing.center for thing in things if thing.id == row["referred_obj_id"])
+        right[item.id] = str(points["ABCD".index(row["answers"][0])])
+        nearest[item.id] = item.question.choices[min(range(4), key=lambda n: math.dist(points[n], centre))][0]
+    assert score("scanreqa_abs", right, extract="answer").counts["correct"] == 2673
+    assert score("scanreqa_abs", nearest).counts["correct"] == 2664
 
 
 @pytest.mark.parametrize(
@@ -227,10 +200,11 @@ def test_odd_captions_cost_only_themselves(data, captions, expected):
     assert Evaluation("scanreqa_abs").selection[0].hints.captions == expected
 
 
-def test_without_coordinates_a_run_stops_and_offers_generated_ones(run):
+def test_without_coordinates_a_run_stops_and_offers_generated_ones(data, run):
+    write_absolute(data, ASK)
     outcome = run("show", "scanreqa_abs")
     assert outcome.status == 2
-    assert "--choices generated" in outcome.stderr
+    assert "choices=generated" in outcome.stderr
 
 
 @pytest.mark.slow
@@ -322,5 +296,5 @@ def test_the_authors_example_records_load(reference_data, data):
     base, forward = Evaluation("scanreqa_rel").items
     assert (base.id, forward.id) == ("val-scene0011-2", "val-scene0011-2-0")
     assert forward.hints.captions[9] == "Caption for object 9"
-    with pytest.raises(SpatialEvalsError, match="neither in the questions"):
+    with pytest.raises(SpatialEvalsError, match="do not end in their coordinates"):
         prompts("scanreqa_abs")
