@@ -103,6 +103,7 @@ _COMMANDS = {
     ),
     "report": ("cli.report:report", "Write an HTML report, or Markdown, CSV or LaTeX tables."),
     "ideal": ("tasks.ideal.commands:ideal", "IDEAL-Bench's perceptual protocol, and fresh scenes for it."),
+    "real3dqa": ("tasks.qa.commands:real3dqa", "Set a model's SQA3D result beside its Real-3DQA subset."),
     "attention": (
         "plugins.studies.attention.commands:attention",
         "Attention to sink and target tokens, layer by layer.",

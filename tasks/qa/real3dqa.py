@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from spatial_evals.errors import InputError, warn_once
+from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
+from spatial_evals.extend import extensions
+from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.extend.context import Context
 from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
-from spatial_evals.records import Item, Pose
+from spatial_evals.joining.texts import gist
+from spatial_evals.options import EXTERNAL
+from spatial_evals.records import Item, Pose, Question
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import matcher_of
 from spatial_evals.scorers.qa.rotation import GuardedRotationScorer, RotationScorer
-from spatial_evals.tasks.qa.sqa3d import Situated, SituatedFiles, read_pose, situated_item
+from spatial_evals.tasks.qa.sqa3d import Situated, SituatedFiles, read_items, read_pose, situated_item
+
+SQA3D = "sqa3d"
 
 
 def _item(row: Row, item_id: str, group: str | None = None) -> Item:
@@ -27,16 +35,70 @@ def _pose(row: Row) -> Pose | None:
         return read_pose(row)
     except InputError:
         warn_once(
-            f"{row.path} has poses that cannot be read, so those questions get none. "
+            f"{row.path} has poses that cannot be read, so those count as absent. "
             "A pose is a position with x and y, and a rotation with z and w."
         )
         return None
 
 
+def originals(items: Iterable[Item], sqa3d: Iterable[Item]) -> dict[str, Item]:
+    """By id, SQA3D's item with the same scene, situation and question. An id alone proves nothing."""
+
+    def key(item: Item) -> tuple[str, str, str]:
+        return item.scene_id, gist(item.question.situation), gist(item.question.text)
+
+    alike = defaultdict(list)
+    for original in sqa3d:
+        alike[key(original)].append(original)
+    found = {}
+    for item in items:
+        fitting = [one for one in alike[key(item)] if one.id == item.id] or alike[key(item)]
+        if len({one.question.pose for one in fitting}) == 1:
+            found[item.id] = fitting[0]
+    return found
+
+
 class Real3DQA(Situated):
+    """A row without a pose takes SQA3D's. Without those files it can be scored, but not asked or signed."""
+
+    _lacking: SpatialEvalsError | None = None
+
     def load(self) -> list[Item]:
         (path,) = self.files()
-        return [_item(row, row.id("question_id")) for row in read_rows(path)]
+        items = [_item(row, row.id("question_id")) for row in read_rows(path)]
+        context = self.settings.context
+        shows_scenes = context != EXTERNAL and extensions.component("contexts", context).uses_scenes
+        if not shows_scenes or all(item.question.pose for item in items):
+            return items
+        try:
+            files = load_catalogue().entry(SQA3D).splits["test"].files
+            found = originals(items, read_items(*map(self.data.require, files)))
+        except SpatialEvalsError as error:
+            error.args = (f"{path} lacks poses, which are taken from SQA3D's test files. {error}",)
+            self._lacking = error
+            return items
+        return [_posed(item, found.get(item.id)) for item in items]
+
+    def _require_poses(self) -> None:
+        if self.items and self._lacking:
+            raise self._lacking.with_traceback(None)
+
+    def in_context(self, question: Question, context: Context) -> Question:
+        self._require_poses()
+        return question
+
+    def prepare(self, items: Sequence[Item]) -> None:
+        self._require_poses()
+
+    def signature(self) -> dict[str, str]:
+        self._require_poses()
+        return super().signature()
+
+
+def _posed(item: Item, original: Item | None) -> Item:
+    if not (original and (pose := original.question.pose)) or item.question.pose not in (None, pose):
+        return item
+    return replace(item, question=replace(item.question, pose=replace(pose, lender=SQA3D)))
 
 
 class Real3DQARotation(Situated):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
@@ -42,21 +43,24 @@ class Situated(QuestionAnswering):
 
 class SQA3D(Situated):
     def load(self) -> list[Item]:
-        questions_file, annotations_file = self.files()
-        annotations: dict[str, Row] = {}
-        for row in read_rows(annotations_file, under="annotations"):
-            if annotations.setdefault(row.id("question_id"), row).fields != row.fields:
-                raise row.error(f"question {row.id('question_id')} already has a different annotation.")
-        items = []
-        for row in read_rows(questions_file, under="questions"):
-            item_id = row.id("question_id")
-            if item_id not in annotations:
-                raise row.error(
-                    f"question {item_id} is not in {annotations_file.name}. Use the files of one split."
-                )
-            annotation = annotations[item_id]
-            items.append(situated_item(row, item_id, _answers(annotation), read_pose(annotation)))
-        return items
+        return read_items(*self.files())
+
+
+def read_items(questions_file: Path, annotations_file: Path) -> list[Item]:
+    annotations: dict[str, Row] = {}
+    for row in read_rows(annotations_file, under="annotations"):
+        if annotations.setdefault(row.id("question_id"), row).fields != row.fields:
+            raise row.error(f"question {row.id('question_id')} already has a different annotation.")
+    items = []
+    for row in read_rows(questions_file, under="questions"):
+        item_id = row.id("question_id")
+        if item_id not in annotations:
+            raise row.error(
+                f"question {item_id} is not in {annotations_file.name}. Use the files of one split."
+            )
+        annotation = annotations[item_id]
+        items.append(situated_item(row, item_id, _answers(annotation), read_pose(annotation)))
+    return items
 
 
 def _answers(annotation: Row) -> tuple[str, ...]:

@@ -68,5 +68,5 @@ def test_a_real3dqa_pose_in_an_unknown_form_counts_as_absent(tmp_path, caplog):
     path = scans.write_data_folder(tmp_path) / "real3dqa" / "debiased_test.jsonl"
     rows = [json.loads(line) | {"rotation": {"yaw": 1.5}} for line in path.read_text().splitlines()]
     path.write_text("\n".join(map(json.dumps, rows)))
-    assert "graph(viewer=none)" in Evaluation("real3dqa", data_dir=tmp_path).signature
+    assert "|poses:sqa3d-2-" in Evaluation("real3dqa", data_dir=tmp_path).signature
     assert caplog.text.count("poses that cannot be read") == 1
