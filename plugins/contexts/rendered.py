@@ -148,7 +148,12 @@ class _Rendered(Context):
 
     def _has_axes(self, question: Question) -> bool:
         needed = self.options.axes or self.scenes.holds_coordinates
-        return self._can_draw_axes and (names_coordinates(question) if needed is None else needed)
+        return self._can_draw_axes and (question.id in self._about_coordinates if needed is None else needed)
+
+    @cached_property
+    def _about_coordinates(self) -> set[str]:
+        """Told from the questions as they were loaded, which are those that the signature knows."""
+        return {question.id for question in self.scenes.questions if names_coordinates(question)}
 
     @property
     def _draws_arrow(self) -> bool:
