@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 from itertools import chain, islice, zip_longest
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from spatial_evals.data.offline import NotFetchedError
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
+from spatial_evals.options import Shapes
 from spatial_evals.records import Item, Scene
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
@@ -19,6 +24,7 @@ from spatial_evals.signature import short_hash
 from spatial_evals.tasks.generated.four_headings import FourHeadings, four_items
 from spatial_evals.tasks.generated.questions import TYPES
 from spatial_evals.tasks.generated.scan_site import ScanSite
+from spatial_evals.tasks.qa.base import FewShotOptions
 
 # The 137 scans of ScanQA val and of SQA3D val and test. Listed, so that `probes` needs no annotations.
 
@@ -45,6 +51,12 @@ def own_scene_ids(scenes: Scenes, benchmark: str) -> list[str] | None:
     return ids
 
 
+def with_scene_tags(items: Sequence[Item], scenes: Scenes) -> list[Item]:
+    """The items with what their scenes' sources break scores down by, such as the data set."""
+    tags = cache(lambda scene_id: scenes.source(scene_id).tags(scene_id))
+    return [replace(item, tags={**item.tags, **tags(item.room or item.scene_id)}) for item in items]
+
+
 # probes: the exact, four-heading questions of `rooms`, asked about real scenes.
 
 _TYPES = [name for name in TYPES if name != "colour"]
@@ -52,8 +64,17 @@ _TRIES = 400  # places tried in each scene
 _APART = 1.0  # metres along x or y, between two questions of one type about the same things
 
 
+class ProbesOptions(FewShotOptions):
+    source: Annotated[Literal["scannet", "vsi"], Shapes.ALL] = Field(
+        default="scannet", description="Whose scenes: ScanNet's, or VSI-Bench's boxes of three data sets."
+    )
+
+
 class Probes(FourHeadings):
     """The questions follow from the seed and the scenes' true objects, whatever a model is then shown."""
+
+    options_model = ProbesOptions
+    options: ProbesOptions  # type: ignore[assignment]
 
     @cached_property
     def _own_ids(self) -> list[str] | None:
@@ -87,9 +108,11 @@ class Probes(FourHeadings):
             )
         if len(items) < HEADINGS * self.groups_wanted:
             warn_once(f"These scenes allow only {len(items):,} different probes. Add scenes to get more.")
-        return items
+        return with_scene_tags(items, self._truth)
 
     def signature(self) -> dict[str, str]:
+        if source := self.options.changed().get("source"):
+            return super().signature() | {"source": source}
         own = {} if self._own_ids is None else {"own_scenes": str(len(self._own_ids))}
         return super().signature() | own
 

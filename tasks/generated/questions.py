@@ -6,6 +6,7 @@ the standpoint's side ``s + turn``.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple, TypeVar
@@ -13,7 +14,7 @@ from typing import NamedTuple, TypeVar
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.dice import Dice
 from spatial_evals.scene.rooms.model import COLOURS
-from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, gap, reach
+from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, reach
 
 _T = TypeVar("_T")
 
@@ -62,6 +63,10 @@ def _choice(text: str, view: Standpoint, names: Sequence[str]) -> Puzzle:
     return Puzzle(text, _NAME_FORM, names, [[view.names[name]] for name in names])
 
 
+def _length(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)
+
+
 def _clearly_nearer(one: tuple[float, float], other: tuple[float, float]) -> bool:
     return one[0] + _DISTANCE_MARGIN <= other[0] and one[1] + _DISTANCE_MARGIN <= other[1]
 
@@ -108,7 +113,7 @@ def movement(view: Standpoint, dice: Dice) -> Puzzle | None:
     if not all(view.site.can_walk((view.x, view.y), stop) for stop in stops):
         return None
     distances = {
-        name: [(reach(piece, *stop), gap(piece, *stop)) for stop in stops]
+        name: [(reach(piece, *stop), _length(*view.site.nearest(piece, *stop))) for stop in stops]
         for name, piece in view.names.items()
         if name == piece.label
     }

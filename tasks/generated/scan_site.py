@@ -12,6 +12,7 @@ from spatial_evals.records import Scene
 from spatial_evals.scene.graph.nodes import distinct_objects
 from spatial_evals.scene.rooms import COLOURS, Piece
 from spatial_evals.scene.rooms.standpoint import STEP_ROOM, Site, gap, reach
+from spatial_evals.scene.turned import nearest_on_floor
 
 # Which labels of a real scene tell a person what to look for, and which things people mix up.
 
@@ -200,7 +201,8 @@ class ScanSite(Site):
     def __init__(self, scene: Scene):
         boxes, _ = distinct_objects(scene.objects)
         self.ids = {Piece(box.label, box.center, box.size, None, ""): box.id for box in boxes}
-        pieces = list(self.ids)
+        pieces, by_id = list(self.ids), {box.id: box for box in boxes}
+        self._objects = {piece: by_id[key] for piece, key in self.ids.items()}
         self._floors = [p for p in pieces if endings(p.label) & _FLOORS and "shower" not in p.label.lower()]
         self.level = (
             max(self._floors, key=_area).center[2]
@@ -231,7 +233,7 @@ class ScanSite(Site):
         return _low(piece, 2) < self.level + _HEAD_HEIGHT and _high(piece, 2) > self.level + _FLAT
 
     def _is_noticeable(self, piece: Piece) -> bool:
-        _, second, longest = sorted(piece.size)
+        _, second, longest = sorted(self._objects[piece].lengths)
         sized = second >= _MIN_FACE[0] and longest >= _MIN_FACE[1] and max(piece.size[:2]) <= _MAX_LENGTH
         return sized and longest >= least_length(piece.label) and _low(piece, 2) < self.level + _HEAD_HEIGHT
 
@@ -260,6 +262,10 @@ class ScanSite(Site):
 
     def plural(self, label: str) -> str:
         return f"{label}s"
+
+    def nearest(self, piece: Piece, x: float, y: float) -> tuple[float, float]:
+        thing = self._objects[piece]
+        return nearest_on_floor(thing, x, y) if thing.own_box else super().nearest(piece, x, y)
 
     def is_free(self, x: float, y: float, clearance: float) -> bool:
         return self._is_clear(x, y, clearance) and self.is_inside(x, y)

@@ -30,6 +30,8 @@ def shared_options(true: Evaluation) -> dict[str, Any]:
 
 
 def source_of(true: Evaluation) -> str:
+    if lent := true.benchmark.options.changed().get(true.entry.scenes_from or ""):
+        return str(lent)
     name, split = true.entry.name, true.settings.split
     return name if split == next(iter(true.entry.splits)) else f"{name}/{split}"
 
@@ -38,6 +40,8 @@ def _own_scenes(true: Evaluation) -> dict[str, Any]:
     """The options that name its scenes: those of its items, as far as they are here."""
     if not true.entry.scene_sources:
         raise ControlError(f"{true.entry.name} has no 3D scenes to make twins of.")
+    if true.entry.privileged_scenes and not true.asking_context.uses_scenes:
+        raise ControlError(f"The context {true.settings.context} shows no 3D scene to make twins of.")
     here = sorted(true.scenes.present({item.scene_id for item in true.items}))
     is_whole = here == true.scenes.ids and not true.benchmark.options.changed()
     return {"source": source_of(true)} | ({} if is_whole else {"scene_ids": here})

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations, permutations, product
 
 import numpy as np
 
 from spatial_evals.records import OwnBox, SceneObject, Vector
 
 SAME = 1e-4  # how far rounding may move a size
+_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_PAIRS = np.array(list(combinations(range(8), 2))).T
 
 
 def with_box(thing: SceneObject, lengths: Vector, axes: np.ndarray) -> SceneObject:
@@ -33,9 +35,22 @@ def slack(thing: SceneObject) -> float:
     """At most how far the box around the object stands off its own, which is most at a corner."""
     if thing.own_box is None:
         return 0.0
-    corners = np.array([(1, 1, 1), (1, 1, -1), (1, -1, 1), (1, -1, -1)]) * thing.size / 2
-    beyond = np.abs(corners @ np.transpose(thing.own_box.axes)) - np.divide(thing.own_box.lengths, 2)
+    beyond = np.abs(_CORNERS * thing.size @ np.transpose(thing.own_box.axes)) - np.divide(
+        thing.own_box.lengths, 2
+    )
     return float(np.linalg.norm(beyond.clip(0), axis=1).max())
+
+
+def nearest_on_floor(thing: SceneObject, x: float, y: float) -> tuple[float, float]:
+    """The way from a point outside a turned box's outline, seen from above, to the nearest point of it."""
+    assert thing.own_box
+    corners = (_CORNERS * thing.lengths @ thing.own_box.axes + thing.center)[:, :2] - (x, y)
+    starts, ends = corners[_PAIRS]
+    steps = ends - starts
+    shares = -(starts * steps).sum(axis=1) / (steps * steps).sum(axis=1).clip(1e-12)
+    points = starts + shares.clip(0, 1)[:, None] * steps
+    dx, dy = points[np.hypot(*points.T).argmin()].round(6).tolist()
+    return dx, dy
 
 
 def _vector(values: np.ndarray) -> Vector:

@@ -28,7 +28,7 @@ from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.pairs import LEVELS, ODD, USUAL, Accuracy, PairScorer
 from spatial_evals.signature import short_hash
-from spatial_evals.tasks.generated.probes import DEFAULT_SCANS, own_scene_ids
+from spatial_evals.tasks.generated.probes import DEFAULT_SCANS, own_scene_ids, with_scene_tags
 from spatial_evals.tasks.generated.twins.answers import answer_in
 from spatial_evals.tasks.generated.twins.pairs import IN_ROOMS, IN_SCANS, in_rooms, in_scans
 from spatial_evals.tasks.generated.twins.scenes import Twin, TwinScenes
@@ -36,7 +36,7 @@ from spatial_evals.tasks.qa.base import FewShotOptions, QuestionAnswering
 
 MAX_PAIRS = 200_000
 _FEW_WORDS = 4
-_ROOMS, _SCANNET = "rooms", "scannet"
+_ROOMS, _SCANNET, _VSI = "rooms", "scannet", "vsi"
 _FIRST_ROOM = {"test": 0, "train": 10**9}  # a split cannot use so many rooms
 
 
@@ -57,7 +57,8 @@ class TwinsOptions(FewShotOptions):
         default=(), description="Only these of the levels 1 to 4."
     )
     source: Annotated[str | None, Shapes.ALL] = Field(
-        default=None, description="Whose scenes: rooms, scannet, or a benchmark's, as in sqa3d or sqa3d/val."
+        default=None,
+        description="Whose scenes: rooms, scannet, vsi, or a benchmark's, as in sqa3d or sqa3d/val.",
     )
     scene_ids: Annotated[Names, Shapes.ALL] = Field(
         default=(), description="Only these of the source's scenes."
@@ -94,10 +95,15 @@ class Twins(QuestionAnswering):
             raise OptionError(f"twins takes a seed of at most {MAX_DIGITS} digits. Choose a smaller one.")
         if source := self.options.source:
             lenders = [
-                e.name for e in load_catalogue().benchmarks.values() if e.scene_sources and not e.scenes_from
+                e.name
+                for e in load_catalogue().benchmarks.values()
+                if e.scene_sources and e.name != entry.name
             ]
             choose(
-                "source", source.partition("/")[0], dict.fromkeys([_ROOMS, _SCANNET, *lenders]), entry.name
+                "source",
+                source.partition("/")[0],
+                dict.fromkeys([_ROOMS, _SCANNET, _VSI, *lenders]),
+                entry.name,
             )
 
     # The rooms.
@@ -119,6 +125,8 @@ class Twins(QuestionAnswering):
             return None
         if source == _SCANNET:
             return DEFAULT_SCANS
+        if source == _VSI:
+            return self._rooms.sources[_VSI].listed()
         name, _, split = str(source).partition("/")
         shared = {"data_dir": self.settings.data_dir, "seed": self.settings.seed, "split": split or None}
         places = {n: v for one in self._rooms.sources.values() for n, v in one.options.changed().items()}
@@ -178,7 +186,7 @@ class Twins(QuestionAnswering):
     # The items.
 
     def load(self) -> Sequence[Item]:
-        return self._made[0]
+        return self._made[0] if self._is_generated else with_scene_tags(self._made[0], self._rooms)
 
     def askable(self, items: Sequence[Item]) -> Sequence[Item]:
         if self.scenes.shows_viewer or self.settings.context == "blind":

@@ -53,6 +53,12 @@ class Site(ABC):
     def plural(self, label: str) -> str | None:
         """The word for several of a repeated label, or None if people might count them differently."""
 
+    def nearest(self, piece: Piece, x: float, y: float) -> tuple[float, float]:
+        """The way from a point on the floor to the nearest point of the piece's outline."""
+        dx, dy = piece.center[0] - x, piece.center[1] - y
+        half_x, half_y = piece.size[0] / 2, piece.size[1] / 2
+        return min(max(0, dx - half_x), dx + half_x), min(max(0, dy - half_y), dy + half_y)
+
 
 def _along(side: int, ahead: float, left: float) -> tuple[float, float]:
     """An offset as the distance towards a side, and the distance off that side's axis."""
@@ -102,7 +108,7 @@ class Standpoint:
         cos, sin = self._cos, self._sin
         dx, dy = piece.center[0] - self.x, piece.center[1] - self.y
         half_x, half_y = piece.size[0] / 2, piece.size[1] / 2
-        near_x, near_y = min(max(0, dx - half_x), dx + half_x), min(max(0, dy - half_y), dy + half_y)
+        near_x, near_y = self.site.nearest(piece, self.x, self.y)
         return Sighting(
             piece,
             (cos * dx + sin * dy, cos * dy - sin * dx),
