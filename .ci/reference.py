@@ -31,7 +31,7 @@ PATHS = [
 ]
 # What is listed binds every later release, so a member is listed only by choice: here, or in a release.
 CHOSEN = {
-    "Audit": "twin_lift skills",
+    "Audit": "twin_lift skills datasets",
     "Benchmark": "possible_answers",
     "Comparison": "metrics main_metric ranking contrasts breakdowns",
     "Evaluation": "recipe",

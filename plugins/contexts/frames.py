@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from PIL import Image
 from pydantic import Field
 
+from spatial_evals.errors import ControlError
 from spatial_evals.extend.context import Context
 from spatial_evals.files.video import check_video, require_decoder, sample_frames
 from spatial_evals.options import Options, Shapes, UserPath
@@ -78,8 +79,13 @@ class VideoFrames(Context):
     uses_scenes = False
     sends_images = True
 
+    def _video(self, question: Question) -> Asset:
+        if "video" not in question.assets:
+            raise ControlError(f"These scenes of {self.entry.name} have no frames. Choose another context.")
+        return question.assets["video"]
+
     def present(self, question: Question, hints: Hints) -> Presentation:
-        count, video = self.options.frames, question.assets["video"]
+        count, video = self.options.frames, self._video(question)
         if count == 1:
             return Presentation("The image is the middle frame of the video.", (self._asset(video, 0),))
         frames = f"{count} frames, evenly spaced from the start of the video to its end"
@@ -106,8 +112,9 @@ class VideoFrames(Context):
         return cached_picture(["frames", *recipe, index], draw).path()
 
     def check(self, questions: Sequence[Question]) -> None:
+        videos = dict.fromkeys(map(self._video, questions))
         require_decoder()
-        for video in dict.fromkeys(question.assets["video"] for question in questions):
+        for video in videos:
             check_video(video.path())
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:

@@ -140,9 +140,9 @@ def _check_scorers(evaluation: Evaluation, found: Readiness) -> None:
 def _missing_file(evaluation: Evaluation, name: str) -> str:
     file = evaluation.data.files.get(name)
     if file and file.origins:
-        remedy = (
-            f"`spatial-evals fetch {evaluation.entry.name} --split {evaluation.settings.split}` downloads it."
-        )
+        entry, settings = evaluation.entry, evaluation.settings
+        context = "" if name in entry.splits[settings.split].files else f" --context {settings.context}"
+        remedy = f"`spatial-evals fetch {entry.name} --split {settings.split}{context}` downloads it."
     else:
         remedy = file.instructions if file else "Put it there."
     return f"{evaluation.data.root / name} is missing. {remedy}"

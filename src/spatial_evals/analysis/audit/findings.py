@@ -124,6 +124,8 @@ class Audit:
     """Answers that fit the twin shown minus those that fit only the other, from -100 to 100."""
     skills: Mapping[str, SkillLift] = field(default_factory=dict, repr=False)
     """That lift for each skill, with a ``verdict``."""
+    datasets: Mapping[str, Difference] = field(default_factory=dict, repr=False)
+    """That lift in each data set, where the scenes come from several."""
 
     @property
     def uses_geometry(self) -> bool | None:
@@ -153,7 +155,7 @@ class Audit:
         }
         ladder = [{"question": rung.question, "answer": rung.answer, **asdict(rung)} for rung in self.ladder]
         names = "benchmark split input items metric scores gains twin_lift skills mirror_lift blind_share"
-        names += " rendered_gap relative_over_pose rotation skipped reached"
+        names += " datasets rendered_gap relative_over_pose rotation skipped reached"
         names += " uses_scene uses_geometry stable conclusion"
         document = {name: getattr(self, name) for name in names.split()}
         return _plain({**document, "beats_floor": self.ladder[0].verdict, "ladder": ladder, "runs": runs})
@@ -240,6 +242,7 @@ def findings(
         gains={role: runs.gain(main, role).difference for role in gained},
         twin_lift=twins.pooled.difference if twins else None,
         skills=twins.skills if twins else {},
+        datasets=twins.datasets if twins else {},
         mirror_lift=mirror_lift(runs) if MIRRORED in reports.keys() - unfit.keys() else None,
         blind_share=blind_share(comparison, first, aligned[BLIND], metric) if BLIND in aligned else None,
         rendered_gap={role: runs.gain(role, SCENE).difference for role in pictures},

@@ -77,6 +77,14 @@ class Twins:
     def _lifts(self) -> dict[str, Gain]:
         return {skill: _lift_on(pairs) for skill, pairs in self._by_skill.items()}
 
+    @cached_property
+    def datasets(self) -> dict[str, Difference]:
+        """The lift in each data set's scenes, where a source has several. It decides nothing."""
+        names = sorted({name for first, _ in self.pairs if (name := first.tags.get("dataset"))})
+        return {
+            n: _lift_on([p for p in self.pairs if p[0].tags.get("dataset") == n]).difference for n in names
+        }
+
     @property
     def _alpha(self) -> float:
         """The level, shared among the looks: one at each skill, and one at all together."""
@@ -127,6 +135,7 @@ class Twins:
     def geometry_rung(self) -> Rung:
         evidence = [Evidence.of("twin lift", self.pooled.difference)]
         evidence += [Evidence.of(name, lift.difference) for name, lift in self._lifts.items()]
+        evidence += [Evidence.of(f"in {name}", lift) for name, lift in self.datasets.items()]
         reversed_ = [name for name, lift in self._lifts.items() if lift.worse(self._alpha)]
         wrong_way = ""
         if reversed_ or self.pooled.worse(self._alpha):
