@@ -27,7 +27,7 @@ _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}")
 _FROM_VIDEO = "Answer a question about the space shown in a video of an indoor scene."
 _FROM_BOXES = (
     "Answer a question about an indoor scene. It is given as boxes around some of its objects, "
-    "without its walls or floor."
+    "without its walls."
 )
 
 

@@ -245,7 +245,7 @@ def test_the_mirror_leaves_out_descriptions_with_side_words(tmp_path):
         ("scanqa", "swapped", {"context": "his"}, "targets"),
         ("scanqa", "turned", {"context": "his", "view_file": "views.txt"}, "sides of the true room"),
         ("scanreqa_abs", "turned", {}, "hold coordinates"),
-        ("vsibench", "scrambled", {}, "no 3D scenes"),
+        ("vsibench", "scrambled", {}, "shows no scene"),
         ("ideal_bench", "mirrored", {}, "no 3D scenes"),
         ("scanqa", "mirrored", {}, "answer is left or right.*scanqa val has none"),
         ("sides", "mirrored", {"subset": "a2"}, "the selection has none"),

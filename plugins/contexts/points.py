@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import colorsys
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Literal, cast
@@ -9,11 +10,14 @@ from typing import Any, Literal, cast
 import numpy as np
 from pydantic import Field
 
+from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import MissingDataError, examples
 from spatial_evals.extend.context import Context
-from spatial_evals.options import Options
+from spatial_evals.options import Options, Settings, take
 from spatial_evals.records import Geometry, Hints, Presentation, Question, Scene
-from spatial_evals.scene.render.boxes import Box, box_mesh
+from spatial_evals.scene.render.boxes import box_mesh
+from spatial_evals.scene.render.schematic import as_box
+from spatial_evals.scene.store import Scenes
 
 MAX_POINTS = 5_000_000
 _GREY = 128  # where no colour is known
@@ -25,6 +29,7 @@ class PointOptions(Options):
     geometry: Literal["auto", "boxes"] = Field(
         default="auto", description="Sample the scene's mesh or cloud, or the faces of its boxes."
     )
+    labels: bool = Field(default=False, description="Color boxes by label, with a key in the prompt.")
 
 
 class Points(Context):
@@ -34,8 +39,22 @@ class Points(Context):
     options: PointOptions
     sends_points = True
 
+    def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
+        given = options.model_dump(exclude_unset=True)  # a catalogue entry may set other defaults
+        super().__init__(entry, settings, take(self.options_model, entry.settings | given), scenes)
+
+    @property
+    def _colors_labels(self) -> bool:
+        return self.options.labels and self.options.geometry == "boxes"
+
     def present(self, question: Question, hints: Hints) -> Presentation:
         text = "The scene is given as a colored point cloud, in metres and with z up."
+        if self._colors_labels:
+            colors = _label_colors(self.scenes.get(self.scenes.show(question).scene_id))
+            listed = (
+                f"{label} ({', '.join(f'{c / 255:.2f}' for c in rgb)})" for label, rgb in colors.items()
+            )
+            text += f" A point's red, green and blue say what it lies on: {', '.join(listed)}."
         if pose := self.scenes.pose(question):
             x, y, heading = round(pose.x, 2) + 0.0, round(pose.y, 2) + 0.0, round(pose.heading_deg, 1) % 360
             text += f" You are at ({x:.2f}, {y:.2f}) and face {heading:g} degrees anticlockwise from +x."
@@ -52,10 +71,17 @@ class Points(Context):
     def _cloud(self, scene_id: str) -> np.ndarray:
         self._require_surfaces([scene_id])
         if self.options.geometry == "boxes":
-            surface = self.scenes.modelled(scene_id, _box_surfaces)
+            surface = self.scenes.modelled(scene_id, self._box_surfaces)
         else:
             surface = cast(Geometry, self.scenes.source(scene_id).geometry(scene_id))
         return sample_points(surface, self.options.n_points, self.settings.seed)
+
+    def _box_surfaces(self, scene: Scene) -> Geometry:
+        mesh, colors = box_mesh(list(map(as_box, scene.objects))), _label_colors(scene)
+        own = [colors[one.label] if self._colors_labels else one.rgb or (_GREY,) * 3 for one in scene.objects]
+        return Geometry(
+            mesh.vertices, np.round(own).clip(0, 255).astype(np.uint8).repeat(8, axis=0), mesh.faces
+        )
 
     def _kind(self, scene_id: str) -> str | None:
         """What the points lie on. Boxes never stand in for a scan unasked: they are the answers' own."""
@@ -88,6 +114,7 @@ class Points(Context):
 
     def describe(self) -> dict[str, Any]:
         described = {"n_points": self.options.n_points, "seed": self.settings.seed}
+        described |= {"labels": True} if self._colors_labels else {}
         return described | ({} if self.scenes.poses_trusted else {"viewer": "none"})
 
     def signature(self) -> dict[str, str]:
@@ -95,10 +122,11 @@ class Points(Context):
         return super().signature() | {"points": "+".join(sorted(kinds)) or "unknown"}
 
 
-def _box_surfaces(scene: Scene) -> Geometry:
-    mesh = box_mesh([Box(thing.center, thing.size) for thing in scene.objects])
-    colours = np.array([thing.rgb or (_GREY,) * 3 for thing in scene.objects]).round().clip(0, 255)
-    return Geometry(mesh.vertices, colours.astype(np.uint8).repeat(8, axis=0), mesh.faces)
+def _label_colors(scene: Scene) -> dict[str, list[int]]:
+    """Hues that lie as far apart as they can."""
+    labels = sorted({thing.label for thing in scene.objects})
+    hues = (colorsys.hsv_to_rgb(at / len(labels), 1, 255) for at in range(len(labels)))
+    return {label: list(map(round, rgb)) for label, rgb in zip(labels, hues, strict=True)}
 
 
 def sample_points(geometry: Geometry, count: int, seed: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -37,6 +38,17 @@ def photographs(scene_ids):
     return folder
 
 
+@cache
+def vsi_boxes():
+    """Its invented rooms are made from a few lines, which must stay as they are."""
+    sys.path.append(str(HERE.parent))
+    from support.vsi import write_vsi
+
+    folder = tempfile.TemporaryDirectory()
+    write_vsi(Path(folder.name))
+    return folder
+
+
 def variants(entry, context):
     if context != "frames" or "scannet" not in entry.scene_sources:
         return VARIANTS.get(context, [{}])
@@ -62,6 +74,8 @@ def current(name):
         DATA_FOLDERS[-1],
     )
     for context in entry.contexts:
+        if name == "vsibench" and context == "graph":  # and all the contexts after it
+            main["data_dir"] = vsi_boxes().name
         plain = Evaluation(name, context=context, **main)
         known = plain.option_fields
         place = {"frames_dir": photographs(tuple(plain.scenes.ids)).name} if "frames_dir" in known else {}

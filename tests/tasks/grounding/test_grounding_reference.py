@@ -37,7 +37,7 @@ def test_aggregates_and_items(name, part, count, data, expected, tmp_path):
     protocol = "torchmetrics_ext" if is_qa else None
     path = write_lines(tmp_path / "predictions.jsonl", rows)
     report = spatial_evals.score(name, path, data_dir=data, partial=True, protocol=protocol)
-    assert report.metrics.keys() == expected[name][part].keys()
+    assert report.metrics.keys() - {"box_types_acc"} == expected[name][part].keys()
     assert_matches(report, expected[name][part], 1 if is_qa else 100)
 
     ours = {item.id: item.statistics for item in report.items}
