@@ -36,7 +36,7 @@ class VSIBoxes(SceneSource):
         """Each scene's data set, file and record."""
         if self._failure:  # or else every scene would try the download again
             raise self._failure.with_traceback(None)
-        entries = {}
+        entries: dict[str, tuple[str, Path, Any]] = {}
         try:
             with self.data.advising():
                 for dataset, name in _FILES.items():

@@ -66,7 +66,7 @@ def test_a_motion_carries_the_turn(turn, mirror, quarters):
     scene, box = turned(turn)
     moved = Motion(mirror, quarters, (3, 4)).object(scene.objects[0])
     spin = Rotation.from_euler("z", 90 * quarters, degrees=True)
-    expected = spin.apply(corners(*box) * (-1 if mirror else 1, 1, 1)) + (3, 4, 0)
+    expected = spin.apply(corners(*box) * (-1 if mirror else 1, 1, 1)) + np.array([3, 4, 0])
     assert_same(as_box(moved).corners, expected)
     assert moved.size == pytest.approx(np.ptp(expected, axis=0), abs=1e-3)
 

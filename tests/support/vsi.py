@@ -103,7 +103,7 @@ _QUESTIONS = [
 
 
 def write_vsi(root):
-    """One room for each data set, each turned as a whole, with its floor at -1.3 and its sides in any order."""
+    """A turned room for each data set, with its floor at -1.3 and its sides in any order."""
     (root / "vsibench" / "meta_info").mkdir(parents=True)
     rows = []
     for at, (name, dataset) in enumerate(DATASETS.items()):

@@ -28,7 +28,7 @@ _EDGES = np.array([(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a 
 
 @dataclass(frozen=True)
 class Box:
-    """``size`` runs along ``axes``, if given. ``yaw_deg`` then turns the box anticlockwise about the vertical."""
+    """``size`` runs along ``axes``, if given. ``yaw_deg`` then turns it anticlockwise about z."""
 
     center: Vector
     size: Vector
