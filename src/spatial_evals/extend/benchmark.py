@@ -77,6 +77,10 @@ class Benchmark(ABC):
         """
         return question.details.get(ANSWERS) or tuple(ascii_uppercase[: len(self.as_asked(question).choices)])
 
+    def right_replies(self, item: Item) -> Sequence[str]:
+        """Texts that answer the item rightly, for ``export --answers``. By default its references."""
+        return item.references
+
     def as_asked(self, question: Question) -> Question:
         """The question with its text and choices as the prompt words them, for a user's template."""
         return question
@@ -129,8 +133,11 @@ class Benchmark(ABC):
         """
         return items
 
-    def moved_truth(self, item: Item, move: Callable[[Box], Box]) -> Any:
-        """The item's ``truth`` under a control, with ``move`` applied to each box that it holds."""
+    def moved_truth(self, item: Item, move: Callable[..., Box]) -> Any:
+        """The item's ``truth`` under a control, with ``move`` applied to each box that it holds.
+
+        For a box that an id stands for, ``move(box, id)`` is the one shown, or None if that object is not.
+        """
         if isinstance(item.truth, int | str):
             return item.truth
         raise ControlError(
