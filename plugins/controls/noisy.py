@@ -14,6 +14,7 @@ from spatial_evals.records import Scene, SceneObject
 from spatial_evals.scene.labels import is_structure
 from spatial_evals.scene.proposals.options import corners
 from spatial_evals.scene.rooms.dice import Dice
+from spatial_evals.scene.turned import resized
 from spatial_evals.scorers.boxes.geometry import Box
 from spatial_evals.signature import short_hash
 
@@ -54,10 +55,10 @@ class Noisy(Control):
 
         shift = [error(min(_SHIFT, _SHIFT_SHARE * length)) for length in thing.size]
         x, y, z = (at + by for at, by in zip(thing.center, shift, strict=True))
-        width, depth, height = (length + error(_RESIZE * length) for length in thing.size)
+        width, depth, height = (length + error(_RESIZE * length) for length in thing.lengths)
         others = [kind for kind in kinds if kind != thing.label]
         label = dice.pick(others) if dice.chance(_MISLABELLED * noise) and others else thing.label
-        return replace(thing, label=label, center=(x, y, z), size=(width, depth, height))
+        return resized(replace(thing, label=label, center=(x, y, z)), (width, depth, height))
 
     def box(self, box: Box, scene_id: str) -> Box:
         return box

@@ -80,6 +80,16 @@ def test_boxes_are_privileged_have_no_overall_score_and_tell_of_no_video_or_room
     assert "overall_acc" not in json.dumps(report.to_dict()) and evaluation.headline == "box_types_acc"
 
 
+@pytest.mark.parametrize(("control", "is_resized"), [("scrambled", False), ("noisy", True)])
+def test_moved_objects_keep_their_turns(data, control, is_resized):
+    evaluation = Evaluation("vsibench", context="graph", control=control, data_dir=data)
+    true = {thing.id: thing for thing in evaluation.scenes.get("40000001").objects}
+    for thing in evaluation.control.changed("40000001").objects:
+        assert np.abs(thing.own_box.axes) == pytest.approx(np.abs(true[thing.id].own_box.axes))
+        assert (thing.lengths != true[thing.id].lengths) == is_resized
+        assert thing.size == pytest.approx(thing.lengths @ np.abs(thing.own_box.axes), abs=1e-5)
+
+
 def test_a_selection_that_boxes_cannot_answer_is_refused(data):
     with pytest.raises(OptionError, match=r"cannot answer.*room_size_estimation"):
         Evaluation("vsibench", context="graph", subset="8", data_dir=data).check()

@@ -31,6 +31,12 @@ def with_box(thing: SceneObject, lengths: Vector, axes: np.ndarray) -> SceneObje
     return replace(thing, size=_vector(size), own_box=own)
 
 
+def resized(thing: SceneObject, lengths: Vector) -> SceneObject:
+    """The object with other lengths of its own sides, turned as it was."""
+    own = thing.own_box
+    return with_box(thing, lengths, np.array(own.axes)) if own else replace(thing, size=lengths)
+
+
 def slack(thing: SceneObject) -> float:
     """At most how far the box around the object stands off its own, which is most at a corner."""
     if thing.own_box is None:
