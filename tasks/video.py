@@ -159,9 +159,8 @@ class VSIBench(Benchmark):
 
     def scorers(self) -> list[Scorer]:
         rules = self.rules[self.settings.protocol]
-        means = [video_qa.OVERALL] * (not self._shows_boxes) + [
-            video_qa.BOX_TYPES
-        ] * self.entry.privileged_scenes
+        means = [] if self._shows_boxes else [video_qa.OVERALL]
+        means += [video_qa.BOX_TYPES] if self.entry.privileged_scenes else []
         return [video_qa.VideoQAScorer(self._asked_groups, rules, self.settings.credit_blanks, means)]
 
 

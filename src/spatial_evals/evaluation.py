@@ -602,6 +602,8 @@ class Evaluation:
         for item_id in sorted(self._unmoved.keys() & asked):
             raise self._unmoved[item_id]
         items = [item for item_id, item in self.items_by_id.items() if item_id in asked]
+        if self.entry.privileged_scenes:  # what those cannot answer has no score, even with a reply
+            items = list(self.benchmark.askable(items))
         self.benchmark.prepare_scoring(items)
         predictions = []
         for item in items:

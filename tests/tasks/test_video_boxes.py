@@ -90,6 +90,13 @@ def test_moved_objects_keep_their_turns(data, control, is_resized):
         assert thing.size == pytest.approx(thing.lengths @ np.abs(thing.own_box.axes), abs=1e-5)
 
 
+def test_replies_to_the_other_types_are_left_out_too(data, tmp_path):
+    items = Evaluation("vsibench", data_dir=data).items
+    (tmp_path / "all.json").write_text(json.dumps({item.id: item.references[0] for item in items}))
+    report = spatial_evals.score("vsibench", tmp_path / "all.json", context="graph", data_dir=data)
+    assert (report["box_types_acc"], report.counts["items"], report.counts["left_out"]) == (100, 24, 9)
+
+
 def test_a_selection_that_boxes_cannot_answer_is_refused(data):
     with pytest.raises(OptionError, match=r"cannot answer.*room_size_estimation"):
         Evaluation("vsibench", context="graph", subset="8", data_dir=data).check()
