@@ -27,7 +27,7 @@ _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}")
 _FROM_VIDEO = "Answer a question about the space shown in a video of an indoor scene."
 _FROM_BOXES = (
     "Answer a question about an indoor scene. It is given as boxes around some of its objects, "
-    "without its walls or floor."
+    "without its walls."
 )
 
 
@@ -159,9 +159,8 @@ class VSIBench(Benchmark):
 
     def scorers(self) -> list[Scorer]:
         rules = self.rules[self.settings.protocol]
-        means = [video_qa.OVERALL] * (not self._shows_boxes) + [
-            video_qa.BOX_TYPES
-        ] * self.entry.privileged_scenes
+        means = [] if self._shows_boxes else [video_qa.OVERALL]
+        means += [video_qa.BOX_TYPES] if self.entry.privileged_scenes else []
         return [video_qa.VideoQAScorer(self._asked_groups, rules, self.settings.credit_blanks, means)]
 
 
