@@ -116,7 +116,7 @@ class Standing:
 
 def ranking(experiments: Sequence[Runs], metric: str, part: Breakdown | None = None) -> list[Standing]:
     """A standing for each experiment, in their order."""
-    scores = [_mean(runs, metric, part) for runs in experiments]
+    scores = [mean_score(runs, metric, part) for runs in experiments]
     merit = {at: _merit(score) for at, score in enumerate(scores) if score}
     groups: list[list[int]] = []
     # Best first, so that the order in which they are given decides nothing.
@@ -154,7 +154,7 @@ def ranking(experiments: Sequence[Runs], metric: str, part: Breakdown | None = N
     return [standings[at] for at in range(len(experiments))]
 
 
-def _mean(runs: Runs, metric: str, part: Breakdown | None) -> Resampled | None:
+def mean_score(runs: Runs, metric: str, part: Breakdown | None = None) -> Resampled | None:
     scores = [score for run in runs if (score := run.score(metric, part))]
     return averaged(scores) if len(scores) == len(runs) else None
 

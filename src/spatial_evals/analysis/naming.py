@@ -40,13 +40,13 @@ class Name(str):
         return key if isinstance(key, cls) else cls.made(key, key, report.model or key)
 
 
-def input_name(result: Result) -> str:
-    """The context, its control and the prompt's options that are not at their defaults."""
+def input_name(result: Result, but: str = "") -> str:
+    """The context, its control and the prompt's options that are not at their defaults, ``but`` for one."""
     chosen = result.report.options
     parts = [
         chosen[name]
         for name in ("context", "control")
-        if chosen.get(name) not in (None, EXTERNAL, NO_CONTROL)
+        if name != but and chosen.get(name) not in (None, EXTERNAL, NO_CONTROL)
     ]
     shapes = result.evaluation.shapes if result.recipe.options else None
     options = {
@@ -59,7 +59,7 @@ def input_name(result: Result) -> str:
         options["objects"] = "predicted-user" if chosen.get("objects") == "predicted" else "user"
     if boxes := boxes_shown(result.report.signature_fields):  # whether or not they were asked for
         options["geometry"] = boxes
-    return ", ".join(parts + [_option(name, value) for name, value in options.items()])
+    return ", ".join(parts + [_option(name, value) for name, value in options.items() if name != but])
 
 
 def _option(name: str, value: Any) -> str:
@@ -137,10 +137,10 @@ def differences(first: Result, second: Result) -> list[str]:
 def described(result: Result, names: Iterable[str]) -> str:
     """``protocol=leo, temperature=0.7``."""
     values = {name: result.settings.get(name) for name in names}
-    return ", ".join(f"{name}={_spelt(value)}" for name, value in values.items() if value is not None)
+    return ", ".join(f"{name}={spelt(value)}" for name, value in values.items() if value is not None)
 
 
-def _spelt(value: Any) -> str:
+def spelt(value: Any) -> str:
     return (
         f"{value:g}" if isinstance(value, float) else value if isinstance(value, str) else json.dumps(value)
     )

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import click
 
 from spatial_evals.analysis.comparison import Comparison, Contrast, contrast
+from spatial_evals.analysis.curves.lines import curves_along
 from spatial_evals.analysis.naming import Name, named
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.comparisons import ablation_table, leaderboard_table, pair_table
 from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
+from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
 from spatial_evals.cli.output import interval, number, p_value, print_json, print_table, with_interval
 from spatial_evals.cli.result_flags import (
     TABLE_FORMATS,
@@ -36,6 +38,8 @@ from spatial_evals.errors import InputError, OptionError, examples, inform, warn
 from spatial_evals.report import Report
 from spatial_evals.runs.suites import grouped
 
+_FORMATS = TABLE_FORMATS | FIGURE_FORMATS
+
 
 @click.command()
 @click.argument("files", metavar="RESULT RESULT...", nargs=-1, required=True, type=PATH)
@@ -43,10 +47,11 @@ from spatial_evals.runs.suites import grouped
 @click.option(
     "--baseline", type=PATH, help="Set every other result against this one, with corrected p-values."
 )
+@along_flag
 @benchmark_flag
 @label_flag
 @output_flag
-@format_flag(TABLE_FORMATS)
+@format_flag(_FORMATS)
 @bare_flag
 @intersect_flag
 @data_dir_flag
@@ -55,6 +60,7 @@ def compare(
     files: Sequence[Path],
     metric: str | None,
     baseline: Path | None,
+    along: str | None,
     benchmark: str | None,
     labels: Sequence[str],
     output: Path | None,
@@ -68,11 +74,22 @@ def compare(
 
     Two results give paired differences, A minus B; more give a leaderboard.
     """
-    kind = format_of(kind, output, TABLE_FORMATS)
+    kind = format_of(kind, output, _FORMATS)
+    check_figure(kind, along, output)
+    if along and baseline:
+        raise OptionError("--along sets each point against its line's first. Leave out --baseline.")
     if baseline and baseline.exists() and not any(is_same_file(baseline, file) for file in files):
         files = [baseline, *files]
     refuse_overwriting(output, files)
     stored = found_in(files, data_dir, labels, benchmark, keep_order=len(files) == 2)
+    unscored = {"unscored": stored.unscored} if stored.unscored else {}
+    if along:
+        curves = curves_along(along, named(stored.results, stored.labels), data_dir, metric, intersect)
+        if output or not as_json:
+            give_curves(curves, kind, output, bare)
+        if as_json:
+            print_json({"curves": curves.to_dict()} | unscored)
+        return
     parts, skipped = [], {}
     by_title = grouped(stored.results, lambda pair: _title(pair[1]))
     subjects = {_title(some[0][1]): named(some, stored.labels) for some in by_title}
@@ -94,7 +111,7 @@ def compare(
     if as_json:
         documents = [_about(one.found, one.metric) | one.document(one.found, one.metric) for one in parts]
         document = {"benchmarks": documents, "not_compared": skipped} if len(subjects) > 1 else documents[0]
-        print_json(document | ({"unscored": stored.unscored} if stored.unscored else {}))
+        print_json(document | unscored)
     elif not kind:
         for one in parts:
             if len(subjects) > 1:

@@ -10,11 +10,13 @@ from typing import Any
 
 import click
 
+from spatial_evals.analysis.curves.lines import curves_along
 from spatial_evals.analysis.naming import Name, named, unused
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
+from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
 from spatial_evals.cli.output import print_json
 from spatial_evals.cli.result_flags import (
     TABLE_FORMATS,
@@ -25,6 +27,7 @@ from spatial_evals.cli.result_flags import (
     format_flag,
     format_of,
     found_in,
+    intersect_flag,
     label_flag,
     output_flag,
     typeset,
@@ -34,7 +37,7 @@ from spatial_evals.errors import OptionError
 from spatial_evals.report import Report
 from spatial_evals.runs.merging import task_of
 
-_FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
+_FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
 
 
 @click.command()
@@ -55,6 +58,9 @@ _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
 )
 @click.option("--published", is_flag=True, help="Add published rows to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
+@along_flag
+@click.option("--metric", help="The metric of the curves. By default each benchmark's headline.")
+@intersect_flag
 @bare_flag
 @benchmark_flag
 @label_flag
@@ -68,6 +74,9 @@ def report(
     columns: Sequence[str],
     published: bool,
     intervals: bool,
+    along: str | None,
+    metric: str | None,
+    intersect: bool,
     bare: bool,
     benchmark: str | None,
     labels: Sequence[str],
@@ -76,8 +85,13 @@ def report(
 ) -> None:
     """Write results, logs or folders as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
     kind = format_of(kind, output, _FORMATS) or "md"
+    check_figure(kind, along, output)
     words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
     asks_for_paper = bool(columns or published or intervals)
+    if along and kind != "html" and (table or asks_for_paper):
+        raise OptionError("--along gives a table of its own. Leave out the other tables' flags.")
+    if not along and (metric or intersect):
+        raise OptionError("--metric and --intersect go with --along.")
     table = table or ("paper" if asks_for_paper else "scores")
     if asks_for_paper and table != "paper":
         raise OptionError(f"--columns, --published and --intervals go with --table paper, not with {table}.")
@@ -89,7 +103,12 @@ def report(
     document: dict[str, Any] = {"output": output, "results": _by_file(reports)} if as_json else {}
     document |= {"unscored": found.unscored} if found.unscored else {}
     with without_downloads():  # a report shows what is at hand
-        if table == "paper" and kind != "html":
+        curves = curves_along(along, reports, data_dir, metric, intersect) if along else None
+        document |= {"curves": curves.to_dict()} if curves else {}
+        if curves and kind != "html":
+            if output or not as_json:
+                give_curves(curves, kind, output, bare)
+        elif table == "paper" and kind != "html":
             sheet = paper_table(reports, data_dir, words, published, intervals)
             document["table"] = asdict(sheet)
             if output or not as_json:

@@ -142,10 +142,10 @@ def _are_disjoint(runs: Sequence[StoredRun]) -> bool:
 def by_model(run: StoredRun) -> tuple[list[Any], str, list[Any]]:
     """Checkpoints that were served under one name have only their folders to tell them apart."""
     path = run.first.path
-    return _natural(run.model or path.name), run.first.benchmark, _natural(str(path.parent))
+    return natural(run.model or path.name), run.first.benchmark, natural(str(path.parent))
 
 
-def _natural(text: str) -> list[Any]:
+def natural(text: str) -> list[Any]:
     """A key that sorts 500 before 1000, and 410m before 1b."""
     parts = _NUMBER.split(text.casefold())
     return [float(part.translate(_POWERS)) if at % 2 else part for at, part in enumerate(parts)]

@@ -11,6 +11,7 @@ from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Footnotes, Line, Sheet, bounds, figure
+from spatial_evals.scorers.differences import Difference
 
 _METHOD = "Differences are paired, and in brackets is their 95% interval, from resampling scenes."
 _STAR = "*"
@@ -25,7 +26,7 @@ def ablation_table(found: Comparison, metric: str) -> Sheet:
     base = [_score(contrasts[0].scores[1]), *[None] * (len(columns) - 1)]
     rows = [_row(found.results[0], base, footnotes, " (baseline)")]
     for overall, breakdown in zip(contrasts, breakdowns, strict=True):
-        cells = [_score(overall.scores[0]), _starred(overall), _p(overall.p_corrected)]
+        cells = [_score(overall.scores[0]), _starred(overall), p_cell(overall.p_corrected)]
         cells += [_narrow(_starred(breakdown[part])) if part in breakdown else None for part in parts]
         rows.append(_row(overall.first, cells, footnotes))
     star = (
@@ -41,7 +42,13 @@ def pair_table(found: Comparison, metric: str) -> Sheet:
 
     def row(title: str, one: Contrast) -> Line:
         return Line(
-            [title], [*map(_score, one.scores), _change(one), _p(one.gap.p_value), _p(one.p_corrected)]
+            [title],
+            [
+                *map(_score, one.scores),
+                change_cell(one.gap),
+                p_cell(one.gap.p_value),
+                p_cell(one.p_corrected),
+            ],
         )
 
     (first, second), (breakdown,) = found.results, found.breakdowns(metric, baseline=1)
@@ -126,8 +133,7 @@ def _score(value: float | None, interval: tuple[str, str] | None = None) -> Cell
     return None if value is None else Cell(figure(value), interval=interval)
 
 
-def _change(found: Contrast) -> Cell | None:
-    gap = found.gap
+def change_cell(gap: Difference) -> Cell | None:
     return (
         None
         if gap.value is None
@@ -138,7 +144,7 @@ def _change(found: Contrast) -> Cell | None:
 def _starred(found: Contrast) -> Cell | None:
     p_values = {"p": found.gap.p_value, "corrected p": found.p_corrected}
     further = {name: f"{p:.3g}" for name, p in p_values.items() if p is not None}
-    cell = _change(found)
+    cell = change_cell(found.gap)
     return cell and replace(cell, marks=[_STAR] * bool(found.better), further=further)
 
 
@@ -150,7 +156,7 @@ def _narrow(cell: Cell | None) -> Cell | None:
     return replace(cell, interval=None, further={"low": low, "high": high, **cell.further})
 
 
-def _p(value: float | None) -> Cell | None:
+def p_cell(value: float | None) -> Cell | None:
     if value is None:
         return None
     return Cell("<0.001" if value < 0.001 else f"{value:.3f}", further={"": f"{value:.3g}"})

@@ -40,7 +40,7 @@ def entrants(results: Sequence[Result]) -> list[Entrant]:
     rows = []
     for members in grouped(results, _row_key):
         by_subject = grouped(members, lambda result: subject_of(result.report))
-        rows += _rows(_name(members[0]).subject, [_experiments(alike) for alike in by_subject])
+        rows += _rows(_name(members[0]).subject, [experiments(alike) for alike in by_subject])
     taken: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         peers = taken[row.input + row.difference]
@@ -66,7 +66,8 @@ def _row_key(result: Result) -> Hashable:
     )
 
 
-def _experiments(results: Sequence[Result]) -> list[Experiment]:
+def experiments(results: Sequence[Result]) -> list[Experiment]:
+    """Repeats together, and each run once."""
     found: list[Experiment] = []
     # Of a log and an old result file of it, the log knows the model.
     for result in sorted(results, key=lambda result: result.report.identity.key is None):

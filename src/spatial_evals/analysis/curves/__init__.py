@@ -1,0 +1,1 @@
+"""Scores against a checkpoint's step or the value of a setting."""
