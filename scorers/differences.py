@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from statistics import variance
@@ -163,12 +163,14 @@ def difference(first: Resampled, second: Resampled) -> Difference:
             min(one.trials, other.trials),
         )
     )
+    seeds, margin = _welch(value, (first.values, second.values), found.stderr, int(np.count_nonzero(items)))
+    if margin and found.low is not None and found.high is not None:
+        found = replace(found, low=min(found.low, value - margin), high=max(found.high, value + margin))
     if found.value is None or np.count_nonzero(one.items + other.items) < 2:
         p_value = None
     elif abs(value) < NEGLIGIBLE:
         p_value = 1.0
     else:
-        seeds = _welch(value, (first.values, second.values), found.stderr, int(np.count_nonzero(items)))
         p_value = max(_exchange_test(first, second, scenes), seeds)
     return Difference(found.value, found.stderr, found.low, found.high, found.n, p_value)
 
@@ -178,18 +180,21 @@ def least_p_value(scene_count: int) -> float:
     return min(1.0, 2.0 ** (1 - min(scene_count, 1000)))
 
 
-def _welch(value: float, seeds: Sequence[Sequence[float]], stderr: float | None, scene_count: int) -> float:
-    """The p-value once the spread between seeds is added to the scenes', or 0 if they have none."""
+def _welch(
+    value: float, seeds: Sequence[Sequence[float]], stderr: float | None, scene_count: int
+) -> tuple[float, float]:
+    """The p-value and half the interval with the seeds' spread added to the scenes'. Both 0 without any."""
     parts = [(variance(values) / len(values), len(values) - 1) for values in seeds if len(values) > 1]
     if all(part < ROUNDING**2 for part, _ in parts):
-        return 0.0
-    from scipy.special import stdtr
+        return 0.0, 0.0
+    from scipy.special import stdtr, stdtrit
 
     if stderr:
         parts.append((stderr**2, scene_count - 1))
     total = sum(part for part, _ in parts)
     degrees = total**2 / sum(part**2 / count for part, count in parts)  # Welch and Satterthwaite
-    return float(2 * stdtr(degrees, -abs(value) / math.sqrt(total)))
+    error = math.sqrt(total)
+    return float(2 * stdtr(degrees, -abs(value) / error)), float(stdtrit(degrees, 1 - ALPHA / 2) * error)
 
 
 def _exchange_test(first: Resampled, second: Resampled, scenes: _Scenes) -> float:

@@ -19,6 +19,7 @@ from spatial_evals.report import Report, measure
 from spatial_evals.scorers.resampling import Estimate
 from spatial_evals.scoring import main_metrics
 from spatial_evals.signature import short_hash
+from spatial_evals.usage import usage_line, usage_of
 
 _COUNTS = ("items", "missing", "unparsed", "truncated", "from_prose")
 _READER_COUNTS = ("from_reader", "reader_rejected", "reader_failures")
@@ -123,6 +124,8 @@ def conclude(
         lines.append(
             f"  {name:{max(map(len, names))}} {'-' if math.isnan(value) else f'{value:.2f}':>7}{interval}"
         )
+    if used := usage_line(usage_of(item.prediction for report in reports for item in report.items)):
+        lines.append(used)
     if not evaluation.has_answers:
         path = _write_submission(evaluation, reports[0])
         lines.append(f"This split has no public answers. The submission file is {path}")

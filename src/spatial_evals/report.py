@@ -18,6 +18,7 @@ from spatial_evals.run import Run
 from spatial_evals.scorers.metric import MetricWarning, Scorer, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 from spatial_evals.signature import format_signature
+from spatial_evals.usage import Measured, usage_of
 
 FORMAT_VERSION = 1  # of result files
 
@@ -90,6 +91,14 @@ class Report:
         """The line to quote beside the numbers."""
         return format_signature(self.signature_fields)
 
+    @property
+    def usage(self) -> dict[str, Measured]:
+        """Those of ``input_tokens``, ``output_tokens``, ``pictures`` and ``seconds`` that were measured.
+
+        Each has a ``mean`` and a ``total`` over the ``n`` items for which it is known.
+        """
+        return usage_of(item.prediction for item in self.items)
+
     def warnings_beside(self, shown: Collection[str]) -> list[str]:
         """The warnings to print where only these metrics are shown."""
         return [
@@ -114,6 +123,7 @@ class Report:
                 tag: {value: _plain(metrics) for value, metrics in parts.items()}
                 for tag, parts in self.breakdown.items()
             },
+            "usage": {name: asdict(measured) for name, measured in self.usage.items()},
             "warnings": list(self.warnings),
         }
 

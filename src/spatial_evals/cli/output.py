@@ -11,6 +11,7 @@ import click
 
 from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json
+from spatial_evals.usage import usage_line
 
 if TYPE_CHECKING:
     from spatial_evals.report import Report
@@ -98,7 +99,8 @@ def print_report(report: Report, shown: Collection[str] | None = None) -> None:
         print_table(headers, rows)
     boxes = boxes_shown(report.signature_fields)
     shown = f"{report.options['context']}, geometry={boxes}: " if boxes else ""
-    click.echo(f"\n{shown}{counts(report.counts)}\nSignature: {report.signature}")
+    lines = [f"\n{shown}{counts(report.counts)}", usage_line(report.usage), f"Signature: {report.signature}"]
+    click.echo("\n".join(filter(None, lines)))
 
 
 def counts(by_name: Mapping[str, int]) -> str:

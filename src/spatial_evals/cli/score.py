@@ -20,6 +20,7 @@ from spatial_evals.run import Run
 from spatial_evals.runs.inputs import BOX_FORMATS, Input, open_inputs
 from spatial_evals.runs.suites import StoredRun
 from spatial_evals.scoring import each_scored, main_metrics, read_run, read_stored, stored_runs
+from spatial_evals.usage import usage_line
 
 _Scored = tuple[Evaluation, Report]
 
@@ -210,6 +211,9 @@ def _print_runs(reports: Mapping[str, Report], shown: Sequence[str], headline: s
         )
     print_table(list(rows[0]), [list(row.values()) for row in rows])
     click.echo()
+    for label, report in reports.items():
+        if line := usage_line(report.usage):
+            click.echo(f"{label}. {line}")
     for at, signature in enumerate(signatures, 1):
         click.echo(f"Signature{f' {at}' if signatures[1:] else ''}: {signature}")
 
@@ -226,7 +230,8 @@ def _print_protocols(scored: Mapping[str, _Scored], as_json: bool, all_metrics: 
         print_json({**head, "protocols": documents})
         return
     print_table(["metric", *reports], [[name, *(_cell(r, name) for r in reports.values())] for name in names])
-    click.echo(f"\nStandard errors are in brackets. {counts(first.counts)}\nSignatures:")
+    click.echo(f"\nStandard errors are in brackets. {counts(first.counts)}")
+    click.echo("\n".join(filter(None, [usage_line(first.usage), "Signatures:"])))
     for report in reports.values():
         click.echo(f"  {report.signature}")
     click.echo(f"Format: {first.format}")

@@ -86,7 +86,7 @@ class Axis:
             called = _BLANK if self.name == "model" else stated.sub(_BLANK, identity.name)
             identity = replace(identity, name=called, arguments=own, address=None)
         size = len(given) if isinstance(given, list) else _DEGREES.index(value) if value in _DEGREES else 0
-        order = (1, size, natural(value)) if isinstance(value, str) else (0, value)
+        order = (1, size, *natural(value)) if isinstance(value, str) else (0, value)
         return Position(run, value, order, identity, stated.sub(_BLANK, name.subject) * name.is_label)
 
     def apart(self, one: Position, other: Position, metric: str) -> list[str]:

@@ -11,9 +11,7 @@ METHOD = (
     "A change is from the line's first point, paired on the same items. Intervals are 95%, from resampling "
     "scenes. Holm's correction is over the line's points."
 )
-SEEDS = (
-    "Runs that differ only in their seeds are averaged. Their spread counts in p, but not in the intervals."
-)
+SEEDS = "Runs that differ only in their seeds are averaged. Their spread counts in a change's interval and p."
 
 
 def curve_table(curves: Curves) -> Sheet:
