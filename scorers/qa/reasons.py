@@ -96,10 +96,14 @@ def sentence_statistic(item: Item, prediction: Prediction) -> Statistics:
     return {"sentence": 1} if prediction.ok and _says_more_than(prediction.answer, item.references) else {}
 
 
-def sentence_warnings(rows: Sequence[Statistics]) -> list[str]:
-    """A warning if more than a tenth of the answers are sentences."""
+def many_sentences(rows: Sequence[Statistics]) -> int:
+    """How many answers are sentences, if more than a tenth are, or else 0."""
     count = sum("sentence" in row for row in rows)
-    if count <= _WARNING_SHARE * len(rows):
+    return count if count > _WARNING_SHARE * len(rows) else 0
+
+
+def sentence_warnings(rows: Sequence[Statistics]) -> list[str]:
+    if not (count := many_sentences(rows)):
         return []
     scores = "report em_guarded" if "em_guarded" in rows[0] else "add the judge"
     return [

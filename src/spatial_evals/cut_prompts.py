@@ -50,9 +50,8 @@ def with_cut_failed(replies: Iterable[Reply]) -> list[Reply]:
 
 
 def _counts(usage: Usage | None) -> _Counts | None:
-    if usage and usage.input_words and (usage.input_tokens or 0) >= _SMALLEST_WINDOW:
-        return usage.input_words, usage.input_tokens or 0
-    return None
+    tokens = (usage and (usage.last_input_tokens or usage.input_tokens)) or 0
+    return (usage.input_words, tokens) if usage and usage.input_words and tokens >= _SMALLEST_WINDOW else None
 
 
 def _fullest(calls: Sequence[_Counts]) -> _Counts:

@@ -176,6 +176,8 @@ class Usage:
     input_words: int | None = None
     """The words, numbers and marks of the text that a host sent. They show whether a server cut it."""
     pictures: int | None = None
+    last_input_tokens: int | None = None
+    """Where the others are sums over several calls, the tokens of the text that ``input_words`` counts."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,10 @@
 # unconfirmed against the papers. A source is an arXiv number, or a GitHub repository and its commit. A protocol is
 # inferred from the model's code; a row without one has no known protocol. Splits are each benchmark's default.
 
+# The recent leaders, and then the models that most papers compare with.
+leading: [VEGA-3D, 3DRS, Ross3D, Video-3D LLM, GPT4Scene, 3DGraphLLM, LEO-VL, LLaVA-3D, Inst3D-LMM, Chat-Scene, LEO,
+          3D-VisTA, PQ3D, 3D-LLaVA, LL3DA, 3D-LLM, GPT-4o]
+
 published:
   - source: ZzZZCHS/Chat-Scene 475e106
     place: README.md
@@ -16,6 +20,7 @@ published:
           multi3drefer: {all_0.25: 57.1, all_0.5: 52.4}
           scan2cap: {cider_0.5: 77.1, bleu4_0.5: 36.3}
       - model: Chat-3D v2.1
+        variant_of: Chat-3D v2
         protocol: chatscene
         by: authors
         scores:
@@ -154,6 +159,7 @@ published:
           scanrefer: {all_0.25: 58.1, all_0.5: 51.7}
           multi3drefer: {all_0.25: 58.0, all_0.5: 52.7}
       - model: GPT4Scene-HDM (Qwen2-VL-7B)
+        variant_of: GPT4Scene
         protocol: chatscene
         scores:
           scanqa: {cider: 96.3, bleu4: 15.5, meteor: 18.9, rouge_l: 46.5, em: 28.2}
@@ -209,6 +215,7 @@ published:
           sqa3d: {em: 54.6, em_refined: 57.5}
           scan2cap: {cider_0.5: 77.2, bleu4_0.5: 36.3, meteor_0.5: 28.0, rouge_l_0.5: 58.1}
       - model: GPT4Scene-HDM (Qwen2-VL-7B)
+        variant_of: GPT4Scene
         protocol: chatscene
         scores:
           scanqa: {cider: 96.3, bleu4: 15.5}
@@ -249,6 +256,7 @@ published:
     place: assets/{3dqa,3d_dense_caption}.jpg
     rows:
       - model: GPT4Scene-HDM (Qwen2-VL-7B)
+        variant_of: GPT4Scene
         protocol: chatscene
         by: authors
         scores:
@@ -261,6 +269,7 @@ published:
         scores: {scanqa: {cider: 66.0, bleu4: 10.6, meteor: 15.2, rouge_l: 32.6}, sqa3d: {em: 40.3, em_refined: 46.1}}
         caveats: {sqa3d: 'The source heads SQA3D as validation but lists other models'' test figures, so the split is in doubt.'}
       - model: GPT-4o with GPT4Scene prompting
+        variant_of: GPT-4o
         protocol: chatscene
         by: authors
         scores: {scanqa: {cider: 73.5, bleu4: 12.5, meteor: 15.6, rouge_l: 37.7}, sqa3d: {em: 42.8, em_refined: 49.4}}

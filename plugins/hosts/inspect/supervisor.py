@@ -163,7 +163,10 @@ class Attempt:
         """Note how a sample's asking ended. Only the first call for a sample counts."""
         item_id = str(state.sample_id)
         if RECORD not in state.metadata:
-            reply = reply or transcripts.reply_in(state)
+            reply = reply or transcripts.with_every_call(transcripts.reply_in(state))
+            is_batched = self.provider.local or any(call.config.batch for call in transcripts.model_calls())
+            if is_batched and reply.usage:  # its time is that of a queue, and of others' replies
+                reply = replace(reply, usage=replace(reply.usage, seconds=None))
             sent = (
                 None
                 if reply.failure

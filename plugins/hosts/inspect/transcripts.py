@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import Context
+from dataclasses import replace
 from typing import Any
 
 from inspect_ai.event import ErrorEvent, ModelEvent, SampleInitEvent
@@ -17,7 +18,7 @@ from spatial_evals.cut_prompts import with_words
 from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.inspect.outputs import reply_of
 from spatial_evals.records import Prompt, Reply
-from spatial_evals.runs.responses import failed, of_error, of_exception, reply_to
+from spatial_evals.runs.responses import failed, of_error, of_exception, pictured, reply_to
 
 
 def model_calls() -> list[ModelEvent]:
@@ -55,7 +56,28 @@ def reply_in(state: TaskState, raised: Exception | None = None) -> Reply:
     reply = reply_of(item_id, state.output.model_dump(), response)
     if last and last.cache == "read" and reply.content == "" and not reply.truncated:
         return failed(item_id, failure("empty", "the cache holds an empty text, as it does for null"))
-    return with_words(reply, "\n".join(message.text for message in last.input)) if last else reply
+    if not last:
+        return reply
+    return pictured(with_words(reply, "\n".join(message.text for message in last.input)), _pictures(last))
+
+
+def with_every_call(reply: Reply) -> Reply:
+    """Another solver may make several calls for one reply. A sum is known only if all its parts are."""
+    earlier = [call for call in model_calls() if not call.error][:-1]
+    if not (earlier and reply.usage):
+        return reply
+    each = [
+        reply_of("", call.output.model_dump(), call.call and call.call.response).usage for call in earlier
+    ]
+    sums: dict[str, Any] = {}
+    for name in ("input_tokens", "output_tokens", "seconds"):
+        parts = [usage and getattr(usage, name) for usage in (*each, reply.usage)]
+        sums[name] = None if None in parts else sum(filter(None, parts))
+    return replace(reply, usage=replace(reply.usage, last_input_tokens=reply.usage.input_tokens, **sums))
+
+
+def _pictures(call: ModelEvent) -> int:
+    return sum(isinstance(part, ContentImage) for message in call.input for part in message.content)
 
 
 def conversation_in(state: TaskState, prompt: Prompt) -> str:
@@ -65,8 +87,7 @@ def conversation_in(state: TaskState, prompt: Prompt) -> str:
         return "[no call to the model]"
     replies = {call.output.completion for call in calls[:-1]}
     lines: list[tuple[str, str]] = [(message.role, _text(message, replies)) for message in calls[-1].input]
-    images = sum(isinstance(part, ContentImage) for message in calls[-1].input for part in message.content)
-    if images != len(prompt.images):
+    if (images := _pictures(calls[-1])) != len(prompt.images):
         lines.append(("images", str(images)))
     if len(calls) > 1:
         lines.append(("solver", "made several calls; this is the last"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,9 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from spatial_evals.failures import failure
+from spatial_evals.plugins.hosts.lm_eval.backend import longest
 from spatial_evals.plugins.hosts.lm_eval.generation import RequestSettings, within
 from spatial_evals.plugins.hosts.reply_room import Room
-from spatial_evals.records import Reply
+from spatial_evals.records import Reply, Usage
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.responses import failed
 
@@ -29,13 +31,13 @@ class Local:
         """Hands each reply to ``keep``, with its request's key, as soon as it stands."""
         rooms = {at: self._how.first_room(request) for at, request in requests.items()}
 
-        def take(at: int, text: Any) -> None:
+        def take(at: int, text: Any, seconds: float | None = None) -> None:
             if room := tried.pop(at, None):
                 reply = self._reply(requests[at].doc["id"], text, room)
                 if more := room.after(reply, str(requests[at].args[0])):
                     rooms[at] = more
                 else:
-                    keep(at, reply)
+                    keep(at, replace(reply, usage=self._usage(requests[at], seconds)))
                     calls.record(at, reply)
 
         while rooms:
@@ -49,6 +51,13 @@ class Local:
                     self._backend.set_cache_hook(theirs)
                 for at, text in zip(some, texts, strict=True):
                     take(at, text)
+
+    def _usage(self, request: Any, seconds: float | None) -> Usage:
+        """The back end tells neither a reply's tokens, nor a picture's, nor a request's share of a batch."""
+        text, _, *pictures = request.args
+        is_alone = getattr(self._backend, "batch_size", None) == 1
+        tokens = None if pictures else longest(self._backend, [text])
+        return Usage(tokens or None, seconds=seconds if is_alone else None)
 
     def _reply(self, item_id: str, text: Any, room: Room) -> Reply:
         if not isinstance(text, str):
@@ -83,8 +92,9 @@ class _Listener:
     """In place of the cache's hook, to which local back ends give each reply as it is made."""
 
     requests: Mapping[int, Any]
-    take: Callable[[int, Any], None]
+    take: Callable[[int, Any, float], None]
     dbdict: None = None
+    _since: float = field(default_factory=time.perf_counter)
     _waiting: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
@@ -94,4 +104,5 @@ class _Listener:
     def add_partial(self, method: str, arguments: Any, text: Any) -> None:
         # The hook is told only the text of a prompt, which several requests may share.
         if len(waiting := self._waiting.get(str(arguments[0]), [])) == 1:
-            self.take(waiting[0], text)
+            self.take(waiting[0], text, round(time.perf_counter() - self._since, 4))
+        self._since = time.perf_counter()

@@ -23,6 +23,7 @@ from spatial_evals.plugins.hosts.lm_eval.local import Generate, Local
 from spatial_evals.records import Reply
 from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.journal import Digests, Journal
+from spatial_evals.runs.responses import pictured
 from spatial_evals.runs.resuming import resumed
 
 RERUN = "Run the same command again to ask what is left."
@@ -81,7 +82,8 @@ class Sender:
             return again[0]
 
         def keep(at: int, reply: Reply) -> None:
-            replies[at] = reply
+            pictures = [picture for extra in requests[at].args[2:] for picture in extra["visual"]]
+            replies[at] = reply = pictured(reply, len(pictures))
             journal.add(names[at][0], reply, names[at][1])
 
         with resumed([journal], ask_again, self._description["generation"].get("temperature") != 0):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -44,6 +45,12 @@ class PublishedRow(_Strict):
     protocol: str = ""  # empty if unknown
     by: Literal["authors", "others"] = "others"  # who reports it
     caveats: dict[str, str] = {}  # by benchmark
+    variant_of: str = ""  # by default, its name up to a bracket or a comma
+
+    @property
+    def family(self) -> str:
+        """The model, whatever its size, input or version."""
+        return self.variant_of or re.split(r" \(|, ", self.model)[0]
 
 
 class Source(_Strict):
@@ -62,6 +69,7 @@ class Conventions(_Strict):
     # Fields that tell how a score was reached, not what it measures: by themselves they bar no ranking.
     noted_fields: dict[str, dict[str, str]] = {}
     published: tuple[Source, ...] = ()
+    leading: tuple[str, ...] = ()  # the models that --published shows first
 
     def task_notes(self, signature: Mapping[str, str]) -> dict[str, str]:
         """The fields that make a result's task another, each with its footnote."""
@@ -98,10 +106,14 @@ def load_conventions() -> Conventions:
 def _merged(paths: Sequence[Path]) -> Conventions:
     parts = [_read(path) for path in paths]
     merged: dict[str, dict[str, object]] = {}
-    for name in Conventions.model_fields.keys() - {"published"}:
+    for name in Conventions.model_fields.keys() - {"published", "leading"}:
         for key, value in (pair for part in parts for pair in getattr(part, name).items()):
             merged.setdefault(name, {}).setdefault(key, value)
-    return Conventions.model_validate({**merged, "published": [s for part in parts for s in part.published]})
+    # A file that singles out none of its models wants them all shown, ahead of the built-in ones.
+    leading = [row.family for part in parts if not part.leading for s in part.published for row in s.rows]
+    leading += [name for part in reversed(parts) for name in part.leading]
+    published = [source for part in parts for source in part.published]
+    return Conventions.model_validate({**merged, "published": published, "leading": leading})
 
 
 def _read(path: Path) -> Conventions:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from spatial_evals.analysis.naming import Name, named, unused
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
+from spatial_evals.analysis.tables.published import LEADING
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
 from spatial_evals.cli.output import print_json
@@ -40,7 +43,17 @@ from spatial_evals.runs.merging import task_of
 _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
 
 
-@click.command()
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A file that follows ``--published`` is a result, and not its value."""
+        words = list(args)
+        for at, (word, after) in enumerate(pairwise(args)):
+            if word == "--published" and os.path.exists(os.path.expanduser(after)):  # noqa: PTH110, PTH111
+                words[at] = f"{word}={LEADING}"
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=_Command)
 @click.argument("files", metavar="RESULT...", nargs=-1, required=True, type=PATH)
 @output_flag
 @format_flag(_FORMATS)
@@ -56,7 +69,15 @@ _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
     help="The paper table's columns: a preset such as standard, a benchmark's name for its own table, "
     "METRIC, BENCHMARK:METRIC or BENCHMARK:METRIC:TAG=VALUE.",
 )
-@click.option("--published", is_flag=True, help="Add published rows to the paper table.")
+@click.option(
+    "--published",
+    is_flag=False,
+    flag_value=LEADING,
+    multiple=True,
+    metavar="[MODEL,...]",
+    help="Add published rows to the paper table: a dozen leading models, those named, or all.",
+)
+@click.option("--cost", is_flag=True, help="Add tokens, pictures and seconds per item to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
 @along_flag
 @click.option("--metric", help="The metric of the curves. By default each benchmark's headline.")
@@ -72,7 +93,8 @@ def report(
     kind: str | None,
     table: str | None,
     columns: Sequence[str],
-    published: bool,
+    published: Sequence[str],
+    cost: bool,
     intervals: bool,
     along: str | None,
     metric: str | None,
@@ -87,14 +109,16 @@ def report(
     kind = format_of(kind, output, _FORMATS) or "md"
     check_figure(kind, along, output)
     words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
-    asks_for_paper = bool(columns or published or intervals)
+    asks_for_paper = bool(columns or published or intervals or cost)
     if along and kind != "html" and (table or asks_for_paper):
         raise OptionError("--along gives a table of its own. Leave out the other tables' flags.")
     if not along and (metric or intersect):
         raise OptionError("--metric and --intersect go with --along.")
     table = table or ("paper" if asks_for_paper else "scores")
     if asks_for_paper and table != "paper":
-        raise OptionError(f"--columns, --published and --intervals go with --table paper, not with {table}.")
+        raise OptionError(
+            f"--columns, --published, --cost and --intervals go with --table paper, not with {table}."
+        )
     if kind == "html" and columns:
         raise OptionError("--columns is for Markdown, CSV and LaTeX. The HTML page chooses its own.")
     refuse_overwriting(output, files)
@@ -109,7 +133,7 @@ def report(
             if output or not as_json:
                 give_curves(curves, kind, output, bare)
         elif table == "paper" and kind != "html":
-            sheet = paper_table(reports, data_dir, words, published, intervals)
+            sheet = paper_table(reports, data_dir, words, published, intervals, cost)
             document["table"] = asdict(sheet)
             if output or not as_json:
                 deliver(typeset(sheet, kind, bare), output)
@@ -124,7 +148,7 @@ def _text(
     kind: str,
     table: str,
     data_dir: str | None,
-    published: bool,
+    published: Sequence[str],
     intervals: bool,
     bare: bool,
 ) -> str:

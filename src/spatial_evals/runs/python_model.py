@@ -41,9 +41,10 @@ from spatial_evals.runs.journal import Digests, Journal
 from spatial_evals.runs.launch import refuse_likelihood
 from spatial_evals.runs.log import describe_run
 from spatial_evals.runs.request import Request, request_for
-from spatial_evals.runs.responses import failed, given_reply, of_exception, timed
+from spatial_evals.runs.responses import failed, given_reply, of_exception, pictured, timed
 from spatial_evals.runs.resuming import resumed
 from spatial_evals.signature import file_hash, short_hash
+from spatial_evals.usage import usage_line
 
 # A Python model that is named on the command line, as FILE.py:NAME.
 
@@ -135,6 +136,8 @@ def evaluate(
     with asker.asking([(evaluation, evaluation.items[:limit])]) as (job,):
         report = job.score()
     inform(*report.warnings)
+    if progress and sys.stderr.isatty() and (used := usage_line(report.usage)):
+        print(used, file=sys.stderr)
     if submission:
         write_json(submission, evaluation.submission(report))
     elif not evaluation.has_answers:
@@ -283,7 +286,7 @@ class Job(Journal):
             return
         seconds = (time.perf_counter() - start) / len(batch)
         for item_id, value in zip(batch, returned, strict=True):
-            reply = _reply_of(item_id, value)
+            reply = pictured(_reply_of(item_id, value), len(batch[item_id].prompt.images))
             yield reply if reply.usage and reply.usage.seconds is not None else timed(reply, seconds)
 
 

@@ -152,8 +152,13 @@ def usage_in(body: Mapping[str, Any]) -> Usage | None:
     cached = details.get("cached_tokens") if isinstance(details, Mapping) else None
     own = sum(count for name in _ANTHROPIC_CACHE if type(count := usage.get(name)) is int)
     cached = max(own, cached if type(cached) is int else 0)
-    if cached > sum(counts[0]):  # then this server counts them apart
+    total = usage.get("total_tokens", usage.get("totalTokenCount"))
+    rest = total - sum(map(sum, counts)) if type(total) is int and all(counts) else 0
+    if cached > sum(counts[0]) or 0 < cached == rest:  # then this server counts them apart
         counts[0].append(cached)
+        rest -= cached
+    if rest > 0:  # xAI, and Gemini in OpenAI's shape, count reasoning only in the total
+        counts[1].append(rest)
     return Usage(*(sum(some) if some else None for some in counts)) if any(counts) else None
 
 
@@ -161,6 +166,16 @@ def timed(reply: Reply, seconds: float | None) -> Reply:
     if seconds is None:
         return reply
     return replace(reply, usage=replace(reply.usage or Usage(), seconds=round(seconds, 4)))
+
+
+def pictured(reply: Reply, count: int) -> Reply:
+    """With the number of pictures that it answers, unless that is known already."""
+    usage = reply.usage or Usage()
+    return (
+        reply
+        if reply.failure or usage.pictures is not None
+        else replace(reply, usage=replace(usage, pictures=count))
+    )
 
 
 def given_reply(item_id: str, value: Any) -> Reply:

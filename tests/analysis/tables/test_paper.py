@@ -3,10 +3,12 @@ from statistics import stdev
 
 import pytest
 
+from spatial_evals import score
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.errors import SpatialEvalsError, own_warnings
 from spatial_evals.scorers.resampling import Estimate
+from support.predictions import ANSWERS, write_sqa3d
 from support.tables import first_column, notes_of, rooms_report, share
 
 
@@ -176,3 +178,10 @@ def test_a_part_is_ranked_on_its_own_items():
     expert = rooms_report(lambda at: some.items[at].tags["type"] == kind, "expert")
     sheet = table(expert, some, columns=[f"rooms:accuracy:type={kind}", "rooms:accuracy"])
     assert first_column(sheet)[0] == "100.0*" and [cell.bold for cell in sheet.rows[1].cells] == [False, True]
+
+
+def test_answers_in_sentences_have_a_footnote(tmp_path):
+    write_sqa3d(tmp_path)
+    wordy = {key: f"I think that the answer must be {answer}." for key, answer in ANSWERS.items()}
+    sheet = table(*(score("sqa3d", replies, data_dir=tmp_path) for replies in (wordy, ANSWERS)))
+    assert ["are sentences" in notes_of(sheet, row) for row in sheet.rows] == [True, False]

@@ -55,7 +55,7 @@ def test_the_figures_are_those_of_the_survey(reference_data):
 
 
 def test_published_rows_have_sources_keep_conflicts_and_are_never_ranked(standard_reports):
-    sheet = paper_table(standard_reports("a"), published=True)
+    sheet = paper_table(standard_reports("a"), published=["all"])
     rows = sheet.blocks[1].rows
     assert not any(cell.bold or cell.underlined for row in rows for cell in row.cells if cell)
     assert all("From " in notes_of(sheet, row) and row.stubs[1] for row in rows)
@@ -63,6 +63,45 @@ def test_published_rows_have_sources_keep_conflicts_and_are_never_ranked(standar
     assert bleu == {"41.3", "42.4"}
     grounding = paper_table(standard_reports("a"), columns=["scanrefer"], published=True)
     assert {row.stubs[1] for row in grounding.blocks[1].rows} == {"unknown"}
+
+
+def test_a_dozen_models_have_a_row_each_and_every_figure_names_its_source(standard_reports):
+    sheet = paper_table(standard_reports("a"), published=True)
+    rows = {re.split(r" \(|-HDM", row.stubs[0])[0]: row for row in sheet.blocks[1].rows}
+    assert len(rows) == len(sheet.blocks[1].rows) == 12 and {"LEO", "Chat-Scene", "Ross3D"} <= rows.keys()
+    assert "Elsewhere given as" in notes_of(sheet, rows["Video-3D LLM"])
+    keys = [column.split(":") for column in load_conventions().presets["standard"]]
+    for row in rows.values():
+        for (name, key), cell in zip(keys, row.cells, strict=True):
+            if cell:
+                mark = next(filter(str.isdigit, [*cell.marks, *row.marks]))
+                sources = [
+                    s for s in load_conventions().published if sheet.notes[mark] == f"From {s.source}."
+                ]
+                given = [
+                    r.scores.get(name, {}).get(key)
+                    for s in sources
+                    for r in s.rows
+                    if r.model == row.stubs[0]
+                ]
+                assert any(value and abs(value - float(cell.text)) < 0.051 for value in given)
+
+
+@pytest.mark.slow
+def test_the_flag_takes_names_or_stands_alone_before_a_file(standard_reports, run, tmp_path):
+    standard_reports("a")["a sqa3d"].save(file := tmp_path / "LEO")
+
+    def models(*words):
+        return [row["stubs"][0] for row in run("report", "--json", *words).json["table"]["blocks"][1]["rows"]]
+
+    assert (
+        models("--published", file)
+        == models(file, "--published")
+        == models("--published", "--intervals", file)
+    )
+    assert models(file, "--published", "people, leo") == ["LEO", "People"]
+    assert len(models(file, "--published", "leading,People")) == 13 < len(models(file, "--published=all"))
+    assert run("report", file, "--published", "Nobody").status == 2
 
 
 def test_a_fragment_supplies_its_own_rows_and_they_keep_to_their_split(tmp_path, monkeypatch):

@@ -106,10 +106,9 @@ class Axis:
         return [*names, *sorted(options | fields)]
 
     def _following(self, first: Result, second: Result) -> set[str]:
-        """The axis, and the options that come and go with its values."""
-        own, others = (run.evaluation.values.keys() for run in (first, second))
-        switched = ["control"] * (self.name in _UNCONTROLLED and self.name in own ^ others)
-        return {self.name, *switched, *(own ^ others)}
+        """The axis, and its control where one run has none."""
+        is_switched = (self.name in first.evaluation.values) != (self.name in second.evaluation.values)
+        return {self.name, "control"} if is_switched else {self.name}
 
     def _moved(self, first: Result, second: Result) -> set[str]:
         """The signature's fields that the option moves, found by signing the first run with both values."""

@@ -9,6 +9,7 @@ from spatial_evals.analysis.conventions import load_conventions
 from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.result import Result
 from spatial_evals.extend.catalogues import load_catalogue
+from spatial_evals.scorers.qa.reasons import many_sentences
 
 
 def caveats(results: Sequence[Result]) -> list[str]:
@@ -28,13 +29,23 @@ def caveats(results: Sequence[Result]) -> list[str]:
         subsets = {run.signature_fields.get("subset") for run in runs}
         which = f" (subset {fields['subset']})" if len(subsets) == 1 and "subset" in fields else ""
         notes.append(f"Partial run: {count:,}{of} items{which}.")
-    for key, what in (("missing", "no reply"), ("truncated", "a reply that was cut off")):
-        counts = {run.counts.get(key, 0) for run in runs}
-        if most := max(counts):
-            notes.append(f"Items with {what}, counted as wrong: {'up to ' * (len(counts) > 1)}{most:,}.")
+    troubles = {
+        "Items with no reply, counted as wrong": {run.counts.get("missing", 0) for run in runs},
+        "Items with a reply that was cut off, counted as wrong": {
+            run.counts.get("truncated", 0) for run in runs
+        },
+        "Answers that are sentences, which exact match never accepts": {
+            many_sentences([item.statistics for item in run.items]) for run in runs
+        },
+    }
+    notes += [f"{what}: {_most(counts)}." for what, counts in troubles.items() if any(counts)]
     if "reader" in fields:
         notes.append(_reader_note(results))
     return notes
+
+
+def _most(counts: set[int]) -> str:
+    return f"{'up to ' * (len(counts) > 1)}{max(counts):,}"
 
 
 def _reader_note(results: Sequence[Result]) -> str:
@@ -44,6 +55,5 @@ def _reader_note(results: Sequence[Result]) -> str:
     name = entry.headline if entry and entry.headline in shared else next(iter(shared), "")
     values = [value for run in runs if name and (value := run.without_reader[name].value) is not None]
     without = f" Without it, {name} is {fmean(values):.2f}." if values else ""
-    counts = {run.counts.get("from_reader", 0) for run in runs}
-    count = f"{'up to ' * (len(counts) > 1)}{max(counts):,}"
+    count = _most({run.counts.get("from_reader", 0) for run in runs})
     return f"Answers that a reader model took out of replies: {count}.{without}"

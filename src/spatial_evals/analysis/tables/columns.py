@@ -165,8 +165,14 @@ def _keys(reports: Sequence[Report], near: str) -> list[str]:
     return [key for key in dict.fromkeys(keys) if any(_has(report, key) for report in reports)]
 
 
+def title_of(measure: Score, measures: Sequence[Score], conventions: Conventions) -> str:
+    """The split is named unless it is the benchmark's default and stands alone."""
+    splits = {other.split for other in measures if other.benchmark == measure.benchmark}
+    words = [measure.split] * (splits != {default_split(measure.benchmark)}) + measure.qualifiers
+    return conventions.title(measure.benchmark) + (f" ({', '.join(words)})" if words else "")
+
+
 def column_of(measure: Score, measures: Sequence[Score], conventions: Conventions) -> Column:
-    """Its headings. The split is named unless it is the benchmark's default and stands alone."""
     benchmark = measure.benchmark
     own = [
         other for other in measures if (other.subject, other.partial) == (measure.subject, measure.partial)
@@ -175,10 +181,7 @@ def column_of(measure: Score, measures: Sequence[Score], conventions: Convention
     if measure.part:
         part = conventions.heading(benchmark, measure.key) or measure.part[1]
         heading = part if len({other.metric for other in own}) == 1 else f"{heading} {part}"
-    title = conventions.title(benchmark)
-    splits = {other.split for other in measures if other.benchmark == benchmark}
-    if words := [measure.split] * (splits != {default_split(benchmark)}) + measure.qualifiers:
-        title += f" ({', '.join(words)})"
+    title = title_of(measure, measures, conventions)
     if any(other.part for other in own) and len({other.metric for other in own}) == 1:
         title, heading = (
             f"{title} {conventions.heading(benchmark, measure.metric) or measure.metric}",

@@ -14,7 +14,8 @@ from spatial_evals.analysis.naming import described
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.columns import Score, column_of, measures_for
-from spatial_evals.analysis.tables.published import published_block
+from spatial_evals.analysis.tables.costs import COST_LEGEND, cost_columns
+from spatial_evals.analysis.tables.published import LEADING, published_block
 from spatial_evals.analysis.tables.rows import Entrant, Experiment, entrants, has_own_seeds
 from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Line, Sheet, bounds, figure
 from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
@@ -28,12 +29,13 @@ def paper_table(
     reports: Mapping[str, Report],
     data_dir: Path | str | None = None,
     columns: Sequence[str] = (),
-    published: bool = False,
+    published: bool | Sequence[str] = False,
     intervals: bool = False,
+    cost: bool = False,
 ) -> Sheet:
-    """``columns`` are the words of ``--columns``."""
+    """``columns`` and ``published`` are the words of their flags."""
     conventions = load_conventions()
-    measures = measures_for(list(reports.values()), columns, conventions, published)
+    measures = measures_for(list(reports.values()), columns, conventions, bool(published))
     shown = {name: report for name, report in reports.items() if any(m.of(report) for m in measures)}
     if not shown:
         raise InputError(f"There is no score to show in {examples(reports)}. Check the split and --columns.")
@@ -41,19 +43,32 @@ def paper_table(
         warn_once(f"The table has no column for {examples(absent)}. Choose others with --columns.")
     rows = entrants([Result(name, report, data_dir) for name, report in shown.items()])
     by_column = [_column(rows, measure, conventions, intervals) for measure in measures]
+    headings = [column_of(measure, measures, conventions) for measure in measures]
+    costs = dict(cost_columns(rows, measures, conventions)) if cost else {}
+    if cost and not costs:
+        warn_once("No result records its tokens, pictures or time, so the table has no column for them.")
 
     footnotes = Footnotes()
     stubs = ["Model", "Input"] if published or any(row.input for row in rows) else ["Model"]
     own = [
-        _row(row, [cells.get(at) for cells, _ in by_column], len(stubs), footnotes)
+        _row(
+            row,
+            [cells.get(at) for cells, _ in by_column],
+            [cells.get(at) for cells in costs.values()],
+            len(stubs),
+            footnotes,
+        )
         for at, row in enumerate(rows)
     ]
     blocks = [Block(own)]
     legend = [_protocols(rows, measures, conventions), *_legend(own, any(mixed for _, mixed in by_column))]
+    legend += [COST_LEGEND] * bool(costs)
     comments = [f"Written by spatial-evals {__version__}."]
     comments += [f"{name}: {report.signature}" for name, report in shown.items()]
     if published:
-        block, sentences, origins = published_block(measures, conventions, footnotes)
+        wanted = [LEADING] if isinstance(published, bool) else published
+        block, sentences, origins = published_block(measures, conventions, footnotes, wanted)
+        block = replace(block, rows=[replace(r, cells=[*r.cells, *[None] * len(costs)]) for r in block.rows])
         if not block.rows:
             warn_once(
                 "No published figures are known for these columns. They stand only beside official data."
@@ -62,8 +77,7 @@ def paper_table(
         legend, comments = legend + sentences, comments + origins
     *others, last = dict.fromkeys(conventions.title(measure.benchmark) for measure in measures)
     caption = f"Results on {' and '.join(filter(None, [', '.join(others), last]))}."
-    headings = [column_of(measure, measures, conventions) for measure in measures]
-    return Sheet(caption, stubs, headings, blocks, legend, footnotes.by_mark, comments)
+    return Sheet(caption, stubs, [*headings, *costs], blocks, legend, footnotes.by_mark, comments)
 
 
 def _column(
@@ -130,14 +144,20 @@ def _rule_notes(
         yield f"Scored with {rule}."
 
 
-def _row(entrant: Entrant, noted: Sequence[_Noted | None], stub_count: int, footnotes: Footnotes) -> Line:
-    """A note that holds for all of a row's cells stands with its name."""
+def _row(
+    entrant: Entrant,
+    noted: Sequence[_Noted | None],
+    costs: Sequence[_Noted | None],
+    stub_count: int,
+    footnotes: Footnotes,
+) -> Line:
+    """A note that holds for all of a row's scores stands with its name."""
     notes = [found[1] for found in noted if found]
     common = [text for text in notes[0] if all(text in own for own in notes)] if notes else []
     marks = footnotes.marks([f"Run with {entrant.difference}."] * bool(entrant.difference) + common)
     cells = [
         replace(found[0], marks=footnotes.marks([n for n in found[1] if n not in common])) if found else None
-        for found in noted
+        for found in (*noted, *costs)
     ]
     signatures = [run.report.signature for runs in entrant.experiments.values() for run in runs]
     facts = {"signatures": " ; ".join(dict.fromkeys(signatures))}

@@ -28,7 +28,9 @@ from spatial_evals.files.rows import Row
 from spatial_evals.joining.records import Record
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Settings, Shapes
 from spatial_evals.recipe import differing
+from spatial_evals.records import Reply
 from spatial_evals.run import Run
+from spatial_evals.runs.responses import pictured
 from spatial_evals.runs import hidden_ids
 from spatial_evals.runs.hidden_ids import HIDDEN, asking
 from spatial_evals.scene.proposals.options import ObjectOptions
@@ -106,6 +108,7 @@ class Origin:
         self._flags = {name: value for name, value in flags.items() if name != FIELD}
         self._export: Export | None = None
         self._ids: list[str] = []  # of the export that the user named
+        self._pictures: dict[str, int] = {}  # how many each of those has
         self._stamps: dict[str, str] = {}  # of hidden ids, each with the place of its first
         if FIELD in flags:
             path = Path(str(flags[FIELD])).expanduser()
@@ -117,6 +120,8 @@ class Origin:
                     "an earlier release's, give its options as flags."
                 )
             self._ids = [row.id("id") for row in rows]
+            shown = ((row.id("id"), row.fields.get("images")) for row in rows)
+            self._pictures = {key: len(images) for key, images in shown if isinstance(images, list)}
             self._note(self._ids[0], str(path))
         self.evaluation = self._as_exported(self._export) if self._export else self._with({})
 
@@ -267,12 +272,16 @@ class Origin:
             run = replace(run, asked=[item_id for item_id in run.asked if item_id in exported])
         if evaluation.context is None:
             return run
+        counts = {self.restored(key): count for key, count in self._pictures.items()}
+        replies = [
+            pictured(r, counts[r.id]) if isinstance(r, Reply) and r.id in counts else r for r in run.replies
+        ]
         lost = {name: str(path) for name, path in export.files.items() if path and name != "data_dir"}
         is_scored_alike = all(
             export.options.get(n) == evaluation.values.get(n) for n in {*self._flags, "extract"}
         )
         recorded = export.signature if is_scored_alike else evaluation.scored_otherwise(export.signature)
-        return replace(run, options={**lost, **run.options}, recorded=recorded)
+        return replace(run, replies=replies, options={**lost, **run.options}, recorded=recorded)
 
     def _heed_neighbours(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
         """Bare replies tell no options, but the exports near them may contradict the flags."""
