@@ -86,8 +86,8 @@ def test_what_is_unknown_is_absent_and_a_mean_over_some_says_so(tmp_path):
     plain = rooms_report(share(50), count=6)
     assert plain["usage"] == {} and usage_line(plain.usage) == ""
     sheet = paper_table({"a": report, "b": plain}, cost=True)
-    assert [column.name for column in sheet.columns[1:]] == ["Rooms per item In", "Rooms per item Out"]
-    assert [row.cells[1] and row.cells[1].text for row in sheet.rows] == ["20", None]
+    assert [column.name for column in sheet.columns[-2:]] == ["Rooms per item In", "Rooms per item Out"]
+    assert [row.cells[-2] and row.cells[-2].text for row in sheet.rows] == ["20", None]
     assert "Known for 2 of 6 items." in notes_of(sheet, sheet.rows[0])
 
 
@@ -111,7 +111,7 @@ def test_a_python_model_shares_a_batchs_time_and_a_resumed_reply_keeps_its_own(t
 @pytest.mark.slow
 def test_batch_output_has_its_tokens_and_its_exports_pictures(run, tmp_path):
     export, output = tmp_path / "export" / "prompts.jsonl", tmp_path / "output.jsonl"
-    run("export", "rooms", "--context", "bev", "--size", 128, "--sample", 2, "-o", export)
+    run("export", "rooms", "--context", "bev", "--size", 128, "--limit", 2, "-o", export)
     body = completion(prompt_tokens=90, completion_tokens=2)
     ids = [json.loads(line)["id"] for line in export.read_text().splitlines()]
     output.write_text("".join(json.dumps({"custom_id": i, "response": {"body": body}}) + "\n" for i in ids))
@@ -130,7 +130,7 @@ def test_hosts_tell_and_log_it(host, chat_server, tmp_path, capfd):
         ).raw.location
         assert means(score("rooms", log)).keys() == {"input_tokens", "output_tokens", "pictures", "seconds"}
     else:
-        run_lm_eval("rooms", chat_server, 2, **options)
+        run_lm_eval("rooms", chat_server, 2, {"max_images": 2}, **options)
     assert "Per item: 900 input tokens, 30 output tokens, 2 pictures, " in "".join(capfd.readouterr())
 
 

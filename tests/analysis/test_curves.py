@@ -54,6 +54,8 @@ def plain(curves):
             hosted(percent, arguments={"revision": f"step{step}-tokens{percent}B"}),
         ),
         lambda step, percent: (f"ckpt9/global_step_{step}/r{percent}.json", hosted(percent)),
+        lambda step, percent: (f"{percent}.json", hosted(percent, f"m-step{step}")),
+        lambda step, percent: (f"out/{step}/r.json", hosted(percent)),
         lambda step, percent: (f"iter_{step / 1000:g}k.json", rooms_report(share(percent), None, 100)),
     ],
 )

@@ -74,7 +74,8 @@ def test_a_dozen_models_have_a_row_each_and_every_figure_names_its_source(standa
     for row in rows.values():
         for (name, key), cell in zip(keys, row.cells, strict=True):
             if cell:
-                mark = next(filter(str.isdigit, [*cell.marks, *row.marks]))
+                own = re.findall(r"From source (\d+)", " ".join(map(sheet.notes.get, cell.marks)))
+                mark = (own or row.marks)[0]
                 sources = [
                     s for s in load_conventions().published if sheet.notes[mark] == f"From {s.source}."
                 ]

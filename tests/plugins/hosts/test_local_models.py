@@ -1,6 +1,7 @@
 """Models that a host runs itself, as a tiny Hugging Face model that says what a test tells it to."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -111,6 +112,16 @@ slow = pytest.mark.slow
 
 def right():
     return Evaluation("rooms", subset=IDS).items[0].references[0]
+
+
+@slow
+@hosts
+def test_a_local_models_usage_is_only_what_is_measured(host, model, capfd):
+    model.save(CHAT).says = lambda prompt: "left"
+    host(model)
+    rest = r"[\d.]+ seconds" if host is in_lm_eval else "5 output tokens"
+    line = f"Per item: {len(model.calls[0][0].encode())} input tokens, {rest}\n"
+    assert re.search(line, "".join(capfd.readouterr()))
 
 
 @slow

@@ -15,9 +15,10 @@ from spatial_evals.analysis.naming import Name, described, input_name, spelt, un
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.columns import subject_of
+from spatial_evals.analysis.tables.listings import metric_names
 from spatial_evals.analysis.tables.rows import experiments
 from spatial_evals.errors import InputError, examples, warn_once
-from spatial_evals.options import NO_CONTROL
+from spatial_evals.options import NO_CONTROL, choose
 from spatial_evals.report import Report
 from spatial_evals.runs.suites import grouped
 from spatial_evals.scorers.differences import Difference, difference
@@ -111,6 +112,8 @@ def curves_along(
 ) -> Curves:
     """With ``intersect``, runs on different items share a line, and are scored on those that all have."""
     runs = [Result(label, report, data_dir) for label, report in reports.items()]
+    if metric:
+        choose("metric", metric, metric_names(reports), "This set of results")
     axis = Axis(name, runs)
     placed = sorted(axis.positions, key=lambda position: position.order)
     left_out = {run.label: f"it states no {name}" for run in runs if all(run is not p.run for p in placed)}

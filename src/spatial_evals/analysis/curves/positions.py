@@ -24,8 +24,9 @@ from spatial_evals.runs.suites import natural
 STEP = "step"
 _NUMBER = r"(\d+(?:,\d{3}|_000)*(?:\.\d+)?)([km]?)(?![^\W_])"
 _STEP = re.compile(
-    rf"(?<![a-z])(?:(?:global[-_ ]?)?step|checkpoint|ckpt|iter(?:ation)?)[-_=: ]?{_NUMBER}|^{_NUMBER}$", re.I
+    rf"(?<![a-z])(?:(?:global[-_ ]?)?step|checkpoint|ckpt|iter(?:ation)?)[-_=: ]?{_NUMBER}", re.I
 )
+_BARE = re.compile(rf"^{_NUMBER}$", re.I)  # a label, file or folder, where no run states its step in words
 # Trainers write these beside the step, as in step1000-tokens4B or epoch=2-step=500.
 _PROGRESS = re.compile(r"[-_, ]?(?<![a-z])(epoch|tokens|(val_)?loss)[-_= ]?\d+(\.\d+)?[kmbt]?", re.I)
 _POWERS = {"": 1, "k": 1000, "m": 1_000_000}
@@ -69,7 +70,10 @@ class Axis:
             self.positions = [self._at(run, value) for run, value in values[self._kind].items()]
         elif name == STEP:
             files = _own_paths([_name(run).source for run in runs])
-            self.positions = [at for run in runs if (at := _at_step(run, files[_name(run).source]))]
+            found = (
+                [_at_step(run, files[_name(run).source], form) for run in runs] for form in (_STEP, _BARE)
+            )
+            self.positions = list(filter(None, next(filter(any, found), ())))
         else:
             known = {key for run in runs for settings in _SETTINGS.values() for key in settings(run)}
             choose("setting", name, [STEP, *sorted(known)], "This set of results")
@@ -175,25 +179,23 @@ def _own_paths(sources: Sequence[str]) -> dict[str, list[str]]:
     }
 
 
-def _steps(texts: Sequence[str]) -> set[float]:
-    found = [
-        [part for part in match.groups() if part is not None] for t in texts for match in _STEP.finditer(t)
-    ]
+def _steps(texts: Sequence[str], form: re.Pattern[str]) -> set[float]:
+    found = [pair for text in texts for pair in form.findall(text)]
     return {round(float(re.sub("[,_]", "", digits)) * _POWERS[power.lower()], 6) for digits, power in found}
 
 
-def _without_step(text: str) -> str:
-    return _PROGRESS.sub("", _STEP.sub(_BLANK, text)) if _STEP.search(text) else text
-
-
-def _at_step(run: Result, path: Sequence[str]) -> Position | None:
+def _at_step(run: Result, path: Sequence[str], form: re.Pattern[str]) -> Position | None:
     """All that state a step must agree on one."""
+
+    def without_step(text: str) -> str:
+        return _PROGRESS.sub("", form.sub(_BLANK, text)) if form.search(text) else text
+
     identity, name = run.report.identity, _name(run)
     arguments = {key: f"{key}={value}" for key, value in identity.arguments.items()}
     places = {
-        "model": _steps([identity.name, *arguments.values()]),
-        "label": _steps([name.subject] * name.is_label),
-        "file": _steps(path),
+        "model": _steps([identity.name, *arguments.values()], form),
+        "label": _steps([name.subject] * name.is_label, form),
+        "file": _steps(path, form),
     }
     if not (stated := {place: steps for place, steps in places.items() if steps}):
         return None
@@ -203,13 +205,13 @@ def _at_step(run: Result, path: Sequence[str]) -> Position | None:
             f"The step of {name.source} is ambiguous: {', '.join(told)}. They must agree on one. Rename the "
             'file, or choose among several with --label "FILE=NAME step 500".'
         )
-    called = _without_step(name.subject) if name.is_label else ""
+    called = without_step(name.subject) if name.is_label else ""
     if not called and not identity.name:  # only the file says which model it is
-        called = "/".join(_without_step(part) for part in path if _STEP.search(part))
+        called = "/".join(without_step(part) for part in path if form.search(part))
     elif not called and "model" not in stated:  # one name was served for all
-        called = "/".join(_without_step(part) for part in path[:-1] if not _STEP.fullmatch(part))
-    own = {key: _without_step(text).removeprefix(f"{key}=") for key, text in arguments.items()}
+        called = "/".join(without_step(part) for part in path[:-1] if not form.fullmatch(part))
+    own = {key: without_step(text).removeprefix(f"{key}=") for key, text in arguments.items()}
     # Each checkpoint may have had a server of its own.
-    identity = replace(identity, name=_without_step(identity.name), arguments=own, address=None)
+    identity = replace(identity, name=without_step(identity.name), arguments=own, address=None)
     step = _value(agreed.pop())
     return Position(run, step, (0, step), identity, called)

@@ -54,14 +54,11 @@ def published_block(
             m: numbers.setdefault(s.source, len(numbers) + 1) for s, _, supplied in sources for m in supplied
         }
         main = numbers[sources[0][0].source]
+        notes = {
+            m: _notes(joined, m, hidden) + [f"From source {n}."] * (n != main) for m, n in number.items()
+        }
         cells = [
-            Cell(
-                joined.figures[m],
-                marks=[str(number[m])] * (number[m] != main) + footnotes.marks(_notes(joined, m, hidden)),
-            )
-            if m in joined.figures
-            else None
-            for m in measures
+            Cell(joined.figures[m], marks=footnotes.marks(notes[m])) if m in notes else None for m in measures
         ]
         origin = "; ".join(
             f"{cited(source)} (reported by {row.by}: {', '.join(f'{m.benchmark} {m.key}' for m in supplied)})"

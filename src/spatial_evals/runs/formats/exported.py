@@ -30,9 +30,9 @@ from spatial_evals.options import EXTERNAL, NO_CONTROL, Settings, Shapes
 from spatial_evals.recipe import differing
 from spatial_evals.records import Reply
 from spatial_evals.run import Run
-from spatial_evals.runs.responses import pictured
 from spatial_evals.runs import hidden_ids
 from spatial_evals.runs.hidden_ids import HIDDEN, asking
+from spatial_evals.runs.responses import pictured
 from spatial_evals.scene.proposals.options import ObjectOptions
 
 FIELD = "export"  # of each line, and the option that names the file
