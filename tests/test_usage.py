@@ -76,7 +76,7 @@ def test_what_is_unknown_is_absent_and_a_mean_over_some_says_so(tmp_path):
     replies += [Reply(ids[5], None, failure=Failure("server"), usage=Usage(seconds=60))]
     evaluation.report(replies, partial=True).save(tmp_path / "result.json")
     report = load_result(tmp_path / "result.json")
-    assert report["usage"] == {
+    assert json.loads((tmp_path / "result.json").read_text())["usage"] == {
         "input_tokens": {"mean": 20, "total": 40, "n": 2, "of": 6},
         "output_tokens": {"mean": 1.5, "total": 3, "n": 2, "of": 6},
     }
@@ -84,7 +84,7 @@ def test_what_is_unknown_is_absent_and_a_mean_over_some_says_so(tmp_path):
         "Per item: 20 input tokens (known for 2 of 6 items), 1.50 output"
     )
     plain = rooms_report(share(50), count=6)
-    assert plain["usage"] == {} and usage_line(plain.usage) == ""
+    assert plain.usage == {} and usage_line(plain.usage) == ""
     sheet = paper_table({"a": report, "b": plain}, cost=True)
     assert [column.name for column in sheet.columns[-2:]] == ["Rooms per item In", "Rooms per item Out"]
     assert [row.cells[-2] and row.cells[-2].text for row in sheet.rows] == ["20", None]
@@ -117,6 +117,10 @@ def test_batch_output_has_its_tokens_and_its_exports_pictures(run, tmp_path):
     output.write_text("".join(json.dumps({"custom_id": i, "response": {"body": body}}) + "\n" for i in ids))
     outcome = run("score", "rooms", output, "--export", export)
     assert "Per item: 90 input tokens, 2 output tokens, 1 picture\n" in outcome.stdout
+    assert (
+        run("score", "rooms", output, "--export", export, "--json").json["usage"]["input_tokens"]["total"]
+        == 180
+    )
 
 
 @pytest.mark.slow

@@ -110,7 +110,7 @@ class Report:
         return self.metrics[key].value if key in self.metrics else self.to_dict()[key]
 
     def to_dict(self) -> dict[str, Any]:
-        """The document that ``--json`` prints."""
+        """What ``--json`` prints, but for ``format`` and ``usage``. The same replies give the same."""
         return {
             "benchmark": self.benchmark,
             "split": self.options["split"],
@@ -123,7 +123,6 @@ class Report:
                 tag: {value: _plain(metrics) for value, metrics in parts.items()}
                 for tag, parts in self.breakdown.items()
             },
-            "usage": {name: asdict(measured) for name, measured in self.usage.items()},
             "warnings": list(self.warnings),
         }
 
@@ -134,6 +133,7 @@ class Report:
             "spatial_evals_version": __version__,
             **self.to_dict(),
             **({"format": self.format} if self.format else {}),
+            "usage": self.usage,
             "model": self.model,
             "identity": self.identity,
             "generation": dict(self.generation),

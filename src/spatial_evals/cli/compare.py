@@ -202,7 +202,8 @@ def _file(result: Result) -> dict[str, str]:
 
 
 def _source(result: Result) -> dict[str, Any]:
-    return _file(result) | {"model": result.report.model, "signature": result.report.signature}
+    report = result.report
+    return _file(result) | {"model": report.model, "signature": report.signature, "usage": report.usage}
 
 
 def _about(found: Comparison, metric: str) -> dict[str, Any]:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,6 @@ from spatial_evals.analysis.naming import Name, named, unused
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
-from spatial_evals.analysis.tables.published import LEADING
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
 from spatial_evals.cli.output import print_json
@@ -43,17 +40,7 @@ from spatial_evals.runs.merging import task_of
 _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
 
 
-class _Command(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A file that follows ``--published`` is a result, and not its value."""
-        words = list(args)
-        for at, (word, after) in enumerate(pairwise(args)):
-            if word == "--published" and os.path.exists(os.path.expanduser(after)):  # noqa: PTH110, PTH111
-                words[at] = f"{word}={LEADING}"
-        return super().parse_args(ctx, words)
-
-
-@click.command(cls=_Command)
+@click.command()
 @click.argument("files", metavar="RESULT...", nargs=-1, required=True, type=PATH)
 @output_flag
 @format_flag(_FORMATS)
@@ -70,12 +57,13 @@ class _Command(click.Command):
     "METRIC, BENCHMARK:METRIC or BENCHMARK:METRIC:TAG=VALUE.",
 )
 @click.option(
-    "--published",
-    is_flag=False,
-    flag_value=LEADING,
+    "--published", is_flag=True, help="Add a dozen leading models' published rows to the paper table."
+)
+@click.option(
+    "--published-models",
     multiple=True,
-    metavar="[MODEL,...]",
-    help="Add published rows to the paper table: a dozen leading models, those named, or all.",
+    metavar="MODEL,...",
+    help="Add these models' published rows instead: names, `leading` for the dozen, or `all`.",
 )
 @click.option("--cost", is_flag=True, help="Add tokens, pictures and seconds per item to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
@@ -93,7 +81,8 @@ def report(
     kind: str | None,
     table: str | None,
     columns: Sequence[str],
-    published: Sequence[str],
+    published: bool,
+    published_models: Sequence[str],
     cost: bool,
     intervals: bool,
     along: str | None,
@@ -109,7 +98,8 @@ def report(
     kind = format_of(kind, output, _FORMATS) or "md"
     check_figure(kind, along, output)
     words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
-    asks_for_paper = bool(columns or published or intervals or cost)
+    cited = published_models or published
+    asks_for_paper = bool(columns or cited or intervals or cost)
     if along and kind != "html" and (table or asks_for_paper):
         raise OptionError("--along gives a table of its own. Leave out the other tables' flags.")
     if not along and (metric or intersect):
@@ -133,12 +123,12 @@ def report(
             if output or not as_json:
                 give_curves(curves, kind, output, bare)
         elif table == "paper" and kind != "html":
-            sheet = paper_table(reports, data_dir, words, published, intervals, cost)
+            sheet = paper_table(reports, data_dir, words, cited, intervals, cost)
             document["table"] = asdict(sheet)
             if output or not as_json:
                 deliver(typeset(sheet, kind, bare), output)
         elif output or not as_json:
-            deliver(_text(reports, kind, table, data_dir, published, intervals, bare), output)
+            deliver(_text(reports, kind, table, data_dir, cited, intervals, bare), output)
     if as_json:
         print_json(document)
 
@@ -148,7 +138,7 @@ def _text(
     kind: str,
     table: str,
     data_dir: str | None,
-    published: Sequence[str],
+    published: bool | Sequence[str],
     intervals: bool,
     bare: bool,
 ) -> str:
@@ -177,5 +167,6 @@ def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:
         documents[unused(key, documents)] = reports[name].to_dict() | {
             "label": name,
             "model": reports[name].model,
+            "usage": reports[name].usage,
         }
     return documents

@@ -103,7 +103,7 @@ def score(
 
 
 def _document(report: Report) -> dict[str, Any]:
-    return {**report.to_dict(), "format": report.format}
+    return {**report.to_dict(), "format": report.format, "usage": report.usage}
 
 
 def _scored(evaluation: Evaluation, run: Run) -> _Scored:

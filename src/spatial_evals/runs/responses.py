@@ -171,11 +171,9 @@ def timed(reply: Reply, seconds: float | None) -> Reply:
 def pictured(reply: Reply, count: int) -> Reply:
     """With the number of pictures that it answers, unless that is known already."""
     usage = reply.usage or Usage()
-    return (
-        reply
-        if reply.failure or usage.pictures is not None
-        else replace(reply, usage=replace(usage, pictures=count))
-    )
+    if usage.pictures is not None or (reply.failure and reply.failure.is_mendable):
+        return reply
+    return replace(reply, usage=replace(usage, pictures=count))
 
 
 def given_reply(item_id: str, value: Any) -> Reply:

@@ -89,7 +89,7 @@ def test_a_dozen_models_have_a_row_each_and_every_figure_names_its_source(standa
 
 
 @pytest.mark.slow
-def test_the_flag_takes_names_or_stands_alone_before_a_file(standard_reports, run, tmp_path):
+def test_models_are_named_apart_from_the_flag(standard_reports, run, tmp_path):
     standard_reports("a")["a sqa3d"].save(file := tmp_path / "LEO")
 
     def models(*words):
@@ -100,9 +100,13 @@ def test_the_flag_takes_names_or_stands_alone_before_a_file(standard_reports, ru
         == models(file, "--published")
         == models("--published", "--intervals", file)
     )
-    assert models(file, "--published", "people, leo") == ["LEO", "People"]
-    assert len(models(file, "--published", "leading,People")) == 13 < len(models(file, "--published=all"))
-    assert run("report", file, "--published", "Nobody").status == 2
+    assert models(file, "--published-models", "people, leo") == ["LEO", "People"]
+    assert (
+        len(models(file, "--published-models", "leading,People"))
+        == 13
+        < len(models(file, "--published-models=all"))
+    )
+    assert run("report", file, "--published-models", "Nobody").status == 2
 
 
 def test_a_fragment_supplies_its_own_rows_and_they_keep_to_their_split(tmp_path, monkeypatch):

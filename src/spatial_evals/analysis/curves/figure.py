@@ -58,7 +58,8 @@ def _figure(curves: Curves) -> Figure:
     columns = max(1, min(len(names), int(14 * width) // (8 + max(map(len, names.values())))))
     legend_lines = math.ceil(sum(1 + name.count("\n") for name in names.values()) / columns)
     figure = Figure((width, _ROW * down + 0.17 * legend_lines), layout="constrained")
-    grid, handles = figure.add_gridspec(2 * down, across, height_ratios=[3, 2] * down), {}
+    grid = figure.add_gridspec(2 * down, across, height_ratios=[3, 2] * down)
+    handles: dict[int, Any] = {}
     for at, panel in enumerate(curves.panels):
         row, column = divmod(at, across)
         above = figure.add_subplot(grid[2 * row, column])

@@ -50,7 +50,7 @@ class Point:
             | {"signature": run.report.signature}
             for run, score in zip(self.runs, self.scores, strict=True)
         ]
-        change = self.change and asdict(self.change) | {"p_corrected": self.p_corrected}
+        change = asdict(self.change) | {"p_corrected": self.p_corrected} if self.change else None
         figures = {"score": self.score, "deviation": self.deviation, "change": change}
         return {"value": self.value, **figures, "runs": runs, "notes": self.notes}
 
@@ -229,6 +229,8 @@ def _points(axis: Axis, group: Sequence[Position], metric: str, intersect: bool)
             raise InputError(f"{runs[0].label} has no {metric} on the items that its line shares.")
         is_paired = points and {run.keys for run in runs} == {run.keys for run in points[0].runs}
         start = mean_score(points[0].runs, metric) if is_paired else None
-        points.append(Point(value, runs, score.values, score.estimate, start and difference(score, start)))
-    corrected = holm([point.change and point.change.p_value for point in points])
+        points.append(
+            Point(value, runs, score.values, score.estimate, difference(score, start) if start else None)
+        )
+    corrected = holm([point.change.p_value if point.change else None for point in points])
     return [replace(point, p_corrected=p) for point, p in zip(points, corrected, strict=True)]

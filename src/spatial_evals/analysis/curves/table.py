@@ -26,7 +26,7 @@ def curve_table(curves: Curves) -> Sheet:
                 Cell(str(len(point.runs))),
                 Cell(f"{point.score.n}"),
                 Cell(figure(point.score.value or 0), deviation=deviation, interval=interval),
-                point.change and change_cell(point.change),
+                change_cell(point.change) if point.change else None,
                 p_cell(point.p_corrected),
             ]
             signatures = " ; ".join(dict.fromkeys(run.report.signature for run in point.runs))

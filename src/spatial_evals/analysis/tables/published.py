@@ -103,7 +103,7 @@ def _chosen(word: str, versions: Sequence[_Joined], conventions: Conventions) ->
         return [one for part in parts for one in _chosen(part.strip(), versions, conventions)]
     if name is None:
         valid = [LEADING, ALL, *sorted({row.family for row in rows}, key=str.casefold)]
-        choose("model", word, valid, f"There is no file {word}, and --published")
+        choose("model", word, valid, "--published-models")
     if own := [one for one in versions if name in (one.family, one.model)]:
         return [max(own, key=_fullness)]
     warn_once(f"No published figures of {name} are known for these columns.")
