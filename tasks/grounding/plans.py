@@ -15,11 +15,12 @@ _MOST_DETECTIONS = 50  # a detector lists hundreds, which would hide the room
 def grounding_plan(truth: Any, parts: Sequence[Any]) -> Plan:
     """``parts`` are the answer's boxes and object ids."""
     if not isinstance(truth, Targets):
-        return Plan(chosen_ids=parts)
+        return Plan(chosen_ids=parts, draws_answer=True)
     boxes = (truth.candidates.get(part) if isinstance(part, int) else part for part in parts)
     true = [Outline.between("true", box) for box in truth.boxes]
     predicted = [Outline.between("predicted", box) for box in boxes if box]
-    return Plan(true + predicted, room=_candidates(truth), note="" if true else "No object fits.")
+    note = "" if true else "No object fits."
+    return Plan(true + predicted, room=_candidates(truth), note=note, draws_answer=True)
 
 
 def _candidates(truth: Targets) -> Iterator[Outline]:
@@ -34,4 +35,4 @@ def detection_plan(truth: Detections, answer: Detections, class_names: Sequence[
     outlines = [Outline.between("true", box, class_names[index]) for index, box in true]
     outlines += [Outline.between("predicted", box, class_names[index]) for index, box, _ in best]
     note = f"Of {len(found):,} detections, the {len(best)} with the highest scores are drawn."
-    return Plan(outlines, note=note if len(best) < len(found) else "")
+    return Plan(outlines, note=note if len(best) < len(found) else "", draws_answer=True)

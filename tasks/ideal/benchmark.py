@@ -48,8 +48,9 @@ def layout_plan(annotations: Annotations, layout: Layout | None) -> Plan:
             f"{compare(truth, predicted).outside:,} of {len(predicted):,}."
         )
     if viewpoint is None:
-        return Plan(outlines, note=f"{note} This scene's files do not place the camera.".strip())
-    return Plan(outlines, camera=_pose(viewpoint), view_deg=_view_deg(viewpoint), note=note)
+        note = f"{note} This scene's files do not place the camera.".strip()
+        return Plan(outlines, note=note, draws_answer=True)
+    return Plan(outlines, camera=_pose(viewpoint), view_deg=_view_deg(viewpoint), note=note, draws_answer=True)
 
 
 def _outline(kind: Any, thing: Placed) -> Outline:

@@ -47,3 +47,5 @@ class Plan:
     """How wide the camera sees."""
     note: str = ""
     """A sentence to put under the drawing."""
+    draws_answer: bool = False
+    """Whether the answer is boxes or objects, so that a drawing without any says so."""
