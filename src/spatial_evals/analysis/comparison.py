@@ -154,6 +154,27 @@ def ranking(experiments: Sequence[Runs], metric: str, part: Breakdown | None = N
     return [standings[at] for at in range(len(experiments))]
 
 
+def leader_among(rivals: Sequence[Standing]) -> Standing | None:
+    """The one of these that tops its ranking and beats each of the others beyond noise."""
+    if len(rivals) < 2 or len({one.group for one in rivals}) > 1:
+        return None
+    firsts = {one.runs[0] for one in rivals}
+    return next((one for one in rivals if one.leads and firsts.isdisjoint(one.tied_with)), None)
+
+
+def main_metric(results: Sequence[Result]) -> str | None:
+    """The metric to rank by: the headline, unless some result has no score on it."""
+    names = _shared_metrics(results)
+    defined = [name for name in names if all(result.score(name) for result in results)]
+    headline = results[0].evaluation.headline if names else None
+    kin = [name for name in defined if _THRESHOLD.sub("", name) == _THRESHOLD.sub("", headline or "")]
+    return headline if headline in defined else next(iter(kin or defined or names), None)
+
+
+def _shared_metrics(results: Sequence[Result]) -> list[str]:
+    return [name for name in results[0].metrics if all(name in result.metrics for result in results)]
+
+
 def _mean(runs: Runs, metric: str, part: Breakdown | None) -> Resampled | None:
     scores = [score for run in runs if (score := run.score(metric, part))]
     return averaged(scores) if len(scores) == len(runs) else None
@@ -211,8 +232,7 @@ class Comparison:
     @property
     def metrics(self) -> list[str]:
         """Those that all the reports have."""
-        names = [name for name in self.results[0].metrics if all(name in r.metrics for r in self.results)]
-        if not names:
+        if not (names := _shared_metrics(self.results)):
             raise InputError(f"{examples(result.label for result in self.results)} have no metric in common.")
         return names
 
@@ -222,13 +242,10 @@ class Comparison:
     def main_metric(self, wanted: str | None = None) -> str:
         """The metric to rank by: the one asked for, else the headline if that is defined."""
         names = self.metrics
-        if wanted is not None:
-            choose("metric", wanted, names, "This set of results")
-            return wanted
-        defined = [name for name in names if not self.lacking(name)]
-        headline = self.results[0].evaluation.headline
-        kin = [name for name in defined if _THRESHOLD.sub("", name) == _THRESHOLD.sub("", headline or "")]
-        return headline if headline in defined else (kin or defined or names)[0]
+        if wanted is None:
+            return main_metric(self.results) or names[0]
+        choose("metric", wanted, names, "This set of results")
+        return wanted
 
     def item_metric(self, wanted: str | None = None) -> str | None:
         def is_own(name: str) -> bool:

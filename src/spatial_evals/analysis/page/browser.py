@@ -106,7 +106,7 @@ class _Browser:
                 "\n".join(asked.choices),
                 cut(references, _LONGEST_REFERENCES),
             )
-        return self._questions.add((scored.id, scored.scene_id, tuple(scored.tags.values()), *texts))
+        return self._questions.add((scored.id, scored.scene_id, tuple(scored.tags.items()), *texts))
 
     def _answer(self, item: ScoredItem) -> int | None:
         """None where there is none, or it is the whole reply."""

@@ -25,6 +25,7 @@ class Drawing(NamedTuple):
     outlines: tuple[tuple[Any, ...], ...]
     viewer: tuple[float, ...] | None  # x, y, the heading and, for a camera, how wide it sees
     note: str
+    lacks_boxes: bool  # the answer should have been drawn, and there is nothing to draw
 
 
 class Drawings:
@@ -52,6 +53,7 @@ class Draughtsman:
         altered = control is not None and control.alters
         true = self._true_items[item.id]
         plan = plan_of(true, None if altered else answer)
+        plan = replace(plan, draws_answer=False) if plan and altered else plan
         if scene is None and plan is None:
             return []
         targets = () if scenes.replaced else item.hints.target_ids  # which are the true objects' ids
@@ -85,7 +87,10 @@ class Draughtsman:
         pose = plan.camera or pose
         view = [plan.view_deg] if plan.view_deg else []
         viewer = _rounded(pose.x, pose.y, pose.heading_deg, *view) if pose else None
-        return self._shared.drawings.add(Drawing(title, self._rooms[key], outlines, viewer, note))
+        lacks_boxes = plan.draws_answer and not any(one.kind in ("predicted", "outside") for one in wanted)
+        return self._shared.drawings.add(
+            Drawing(title, self._rooms[key], outlines, viewer, note, lacks_boxes)
+        )
 
 
 def _room(scene: Scene) -> list[Outline]:

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from spatial_evals.analysis.comparison import main_metric
 from spatial_evals.analysis.result import Result
+from spatial_evals.analysis.tables.rows import Entrant, Experiment
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.records import Item
@@ -94,7 +96,7 @@ class Section:
         """Those that some result has a score on, led by the headline."""
         scores = [pair for result in self.results for pair in result.report.metrics.items()]
         names = dict.fromkeys(name for name, score in scores if score.value is not None)
-        headline = self.results[0].evaluation.entry.headline
+        headline = main_metric(self.results) or self.results[0].evaluation.entry.headline
         return {name: self._measure(name) for name in sorted(names, key=lambda name: name != headline)}
 
     def _measure(self, name: str) -> Measure:
@@ -111,9 +113,9 @@ class Section:
         is_binary = grades and bool(np.isin(values[np.isfinite(values)], (0, _RIGHT)).all())
         return Measure(name, meaning, judge, metrics[0].higher_is_better, grades, is_binary)
 
-    @property
-    def has_same_items(self) -> bool:
-        return all(result.keys == self.results[0].keys for result in self.results)
+    def experiments(self, rows: Sequence[Entrant]) -> list[tuple[Entrant, Experiment]]:
+        """What these rows of the paper table have on this benchmark."""
+        return [(row, runs) for row in rows for runs in row.experiments.values() if runs[0] in self.results]
 
     @property
     def lacks(self) -> dict[tuple[str, str], list[str]]:
@@ -128,6 +130,6 @@ class Section:
 def sections_of(reports: Mapping[str, Report], data_dir: Path | str | None) -> list[Section]:
     members: dict[str, list[Shown]] = {}
     for label, report in reports.items():
-        result = Shown(str(label), report, data_dir)
+        result = Shown(label, report, data_dir)
         members.setdefault(result.evaluation.label, []).append(result)
     return [Section(title, results) for title, results in members.items()]

@@ -6,10 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from spatial_evals.analysis.comparison import Contrast, contrast, ranking
-from spatial_evals.analysis.page.results import Measure, Section, Shown
-from spatial_evals.errors import in_words
+from spatial_evals.analysis.audit.roles import control_of
+from spatial_evals.analysis.comparison import Contrast, contrast
+from spatial_evals.analysis.page.contests import Contest
+from spatial_evals.analysis.page.results import Measure, Shown
+from spatial_evals.analysis.tables.rows import Entrant, Experiment
 from spatial_evals.recipe import Change, differing
+from spatial_evals.scorers.differences import Difference
+
+_ALL_PAIRS_UP_TO = 6  # runs
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,10 @@ def p_text(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
-def noise_text(pair: Pair) -> str:
-    if pair.found.gap.p_value is None:
+def noise_text(gap: Difference) -> str:
+    if gap.p_value is None:
         return "too few scenes to tell"
-    return "beyond noise" if pair.found.gap.beyond_noise() else "within noise"
+    return "beyond noise" if gap.beyond_noise() else "within noise"
 
 
 def apart(one: Shown, other: Shown) -> bool:
@@ -66,42 +71,31 @@ def apart(one: Shown, other: Shown) -> bool:
     return one.origin != other.origin or one.keys.isdisjoint(other.keys)
 
 
-def verdict(section: Section, measure: Measure) -> Verdict:
-    metric, results = measure.name, section.results
-    pairs = [pair for two in combinations(results, 2) if not apart(*two) and (pair := _pair(*two, measure))]
+def verdict(
+    results: Sequence[Shown], measure: Measure, experiments: Sequence[tuple[Entrant, Experiment]]
+) -> Verdict:
+    contest = Contest(experiments, measure.name)
+    order = {run: at for at, entry in enumerate(contest.entries) for run in entry.standing.runs}
+    results = sorted(results, key=lambda result: order.get(result, len(order)))
+    is_pair = len(results) == 2
+    # All pairs of many runs would swamp the page: each is then set against the first and the next.
+    twos = [
+        (one, other)
+        for (at, one), (later, other) in combinations(enumerate(results), 2)
+        if (len(results) <= _ALL_PAIRS_UP_TO or at in (0, later - 1))
+        and (is_pair or len({control_of(one.report), control_of(other.report)} - {None}) < 2)
+    ]
+    pairs = [pair for two in twos if not apart(*two) and (pair := _pair(*two, measure))]
     if not pairs:
-        return Verdict(f"No two of these runs have a score on {metric} for the same items.")
-    wins = {result.label: sum(pair.first == result.label for pair in pairs) for result in results}
-    pairs.sort(key=lambda pair: (-wins[pair.first], bool(pair.unlike), pair.is_partial, pair.found.lead))
-    rivals = [one for one in ranking([[result] for result in results], metric) if one.group == 1]
-    top = next((one for one in rivals if one.rank == 1), None)
-    if len(results) == 2 or top is None:
+        return Verdict(f"No two of these runs have a score on {measure.name} for the same items.")
+    if is_pair:
         return Verdict(_of_pair(pairs[0]), _evidence(pairs[0]), bool(pairs[0].found.better), pairs)
-
-    leader, ranked = top.runs[0].label, [one.runs[0].label for one in rivals]
-    own = [
-        pair
-        for pair in pairs
-        if leader in (pair.first, pair.second) and {pair.first, pair.second} <= set(ranked)
-    ]
-    own.sort(key=lambda pair: pair.found.lead)
-    unranked = [result.label for result in results if result.label not in ranked]
-    if top.tied_with:
-        headline = (
-            f"“{leader}” is not clearly better on {metric} than {_listed([r.label for r in top.tied_with])}."
-        )
-    elif unranked:
-        headline = f"“{leader}” is better on {metric} than {_listed([p.second for p in own])}, beyond noise."
-    else:
-        headline = f"“{leader}” is the best of {len(results)} runs on {metric}, beyond noise."
-    nearest = f"{own[0].found.lead:.2f} ahead of the nearest," if own[0].found.lead else "level with"
-    sentences = [
-        f"It is {nearest} “{own[0].second if own[0].first == leader else own[0].first}”.",
-        *_evidence(own[0]),
-    ]
-    if unranked:
-        sentences.append(f"Not in this ranking, as their items or rules differ: {_listed(unranked)}.")
-    return Verdict(headline, sentences, not top.tied_with, own + [pair for pair in pairs if pair not in own])
+    # One pair's test is the evidence only if it is the ranking's own, which pools seeds.
+    top = [run for entry in contest.rivals[:2] for run in entry.standing.runs]
+    is_evidence = {pairs[0].first, pairs[0].second} == {run.label for run in top}
+    sentences = _evidence(pairs[0]) if is_evidence and (contest.leader or contest.tied) else []
+    headline = f"By {measure.name} on {results[0].evaluation.label}: {contest.outcome}"
+    return Verdict(headline, sentences, bool(contest.leader), pairs)
 
 
 def _pair(one: Shown, other: Shown, measure: Measure) -> Pair | None:
@@ -118,10 +112,6 @@ def _pair(one: Shown, other: Shown, measure: Measure) -> Pair | None:
 def _both(change: Change) -> str:
     one, other = ("none" if value is None else value for value in change.values)
     return f"{change.name}: {one} against {other}"
-
-
-def _listed(labels: Sequence[str]) -> str:
-    return in_words([f"“{label}”" for label in labels])
 
 
 def _of_pair(pair: Pair) -> str:

@@ -14,7 +14,7 @@ function writeAddress(state, isStep) {
   }
 }
 
-// What an address names may be absent from this page. The first of its kind then stands in, under its own name.
+// What an address names may be absent from this page. The first of its kind then stands in, and `settled` says so.
 function resolved(state) {
   const section = data.sections.find(one => one.title === state.benchmark) ?? data.sections[0];
   const metric = Object.hasOwn(section.measures, state.metric ?? "") ? state.metric : section.headline;
@@ -23,4 +23,22 @@ function resolved(state) {
   const a = choose(section.runs, [state.a, first]);
   const b = state.b === NO_RUN ? undefined : choose(section.runs.filter(run => run !== a), [state.b, second, first]);
   return { section, measure: section.measures[metric] ?? { name: "", judge: null }, a, b };
+}
+
+const CHOICES = { benchmark: "The benchmark", metric: "The metric", a: "Run A", b: "Run B", show: "The filter", reason: "The reason", type: "The type", order: "The order" };
+
+// The state without what does not hold, and a sentence on each such thing. Else it would come back unannounced.
+function settled(state, { section, measure, a, b }, { held, rows, matches }) {
+  const holding = { benchmark: section.title, metric: measure.name, a: a.label, b: b?.label ?? NO_RUN, ...held };
+  const dropped = Object.keys(CHOICES).filter(name => state[name] && state[name] !== holding[name]);
+  const notices = dropped.map(name => {
+    const instead = name in held ? "so it is off" : `so the page shows “${holding[name]}”`;
+    return `${CHOICES[name]} “${state[name]}” does not apply here, ${instead}.`;
+  });
+  const isOpen = row => row.name === state.item;
+  if (state.item && !matches.some(isOpen)) {
+    dropped.push("item");
+    notices.push(rows.some(isOpen) ? `The item ${state.item} does not pass these filters.` : `These runs have no item ${state.item}.`);
+  }
+  return [Object.fromEntries(Object.entries(state).filter(([name]) => !dropped.includes(name))), notices];
 }

@@ -32,8 +32,8 @@ async function loadData() {
   const [rest, replies] = await Promise.all([unpack(stored.rest), unpack(stored.replies)]);
   Object.assign(data, rest, { replies });
   data.reasons = rest.reasons.map(([metrics, name, text]) => ({ metrics, name, text }));
-  const questions = rest.questions.map(([id, scene, types, situation, question, choices, references]) => (
-    { id, scene, types, situation, question, choices, references }
+  const questions = rest.questions.map(([id, scene, tags, situation, question, choices, references]) => (
+    { id, scene, types: tags.map(([, value]) => value), tags: tags.map(tag => tag.join(": ")), situation, question, choices, references }
   ));
   for (const run of data.sections.flatMap(section => section.runs)) {
     run.items = itemsOf(run, questions);

@@ -1,6 +1,7 @@
 // The open item: its question, every run's reply with the reasons for its score, and its scenes.
 
 const sideOf = (run, view) => view.b && [view.a, view.b].includes(run) && element("span", run === view.a ? "A" : "B", "side");
+const hasOwnReferences = (item, view) => referencesDiffer(view.section.runs.map(run => run.byKey.get(item.key)));
 
 function picture(number) {
   const source = stored.pictures[number];
@@ -37,7 +38,7 @@ function replyBlock(run, shown, view, pattern) {
     ...name,
     verdictLabel(item, view.measure),
     item.question && item.question !== shown.question && element("p", ["It was asked: ", item.question]),
-    item.references && item.references !== shown.references && element("p", ["Its reference: ", element("b", item.references)]),
+    item.references && hasOwnReferences(shown, view) && element("p", ["Its reference: ", element("b", highlighted(item.references, pattern))]),
     item.reply && element("pre", highlighted(item.reply, pattern)),
     item.answer !== item.reply && item.answer[0] !== "{" && element("p", ["Read as: ", element("b", highlighted(item.answer, pattern))]),
     ...explanations(item, view.measure).map(text => element("p", text, "reason")),
@@ -52,7 +53,7 @@ function scenesOf(items, view) {
   for (const item of items.filter(Boolean)) {
     for (const [at, number] of item.drawings.entries()) {
       const [title, room, outlines, ...rest] = data.drawings[number];
-      const isRunsOwn = at > 0 || outlines.some(isGuess);
+      const isRunsOwn = at > 0 || outlines.some(isGuess) || lacksBoxes(data.drawings[number]);
       if (!isRunsOwn && item.drawings.length > 1 && [...found.values()].some(other => other.drawing[0] === room)) continue;
       const key = JSON.stringify([room, outlines, ...rest]);
       if (!found.has(key)) found.set(key, { title, sides: [], drawing: [room, outlines, ...rest] });
@@ -75,8 +76,8 @@ function describe(row, view, pattern) {
     item.situation && element("p", highlighted(item.situation, pattern)),
     item.question && element("p", element("b", highlighted(item.question, pattern))),
     item.choices && element("p", highlighted(item.choices, pattern)),
-    item.references && element("p", ["Reference: ", element("b", highlighted(item.references, pattern))]),
-    ...(scenes?.querySelector(".plan + .plan, .predicted, .outside") ? [scenes, ...replies] : [...replies, scenes]),
+    item.references && !hasOwnReferences(item, view) && element("p", ["Reference: ", element("b", highlighted(item.references, pattern))]),
+    ...(scenes?.querySelector(".plan + .plan, .predicted, .outside, .no-boxes") ? [scenes, ...replies] : [...replies, scenes]),
     Object.assign(element("button", "Close", "close"), { type: "button" }),
   ].filter(Boolean);
 }

@@ -14,22 +14,24 @@ function rowsOf({ a, b }) {
 function showChoices({ measure, b }, rows) {
   const [right, wrong] = [isRight, isWrong].map(test => item => test(item, measure));
   const paired = [
-    measure.grades && ["right-wrong", "A right, B wrong", row => right(row.a) && wrong(row.b)],
-    measure.grades && ["wrong-right", "A wrong, B right", row => wrong(row.a) && right(row.b)],
+    measure.grades && ["right-wrong", "A correct, B wrong", row => right(row.a) && wrong(row.b)],
+    measure.grades && ["wrong-right", "A wrong, B correct", row => wrong(row.a) && right(row.b)],
     measure.judge && !measure.is_binary && ["better", "A better than B", row => advantage(row, measure) > 0],
     measure.judge && !measure.is_binary && ["worse", "B better than A", row => advantage(row, measure) < 0],
-    measure.grades && ["both-right", "both right", row => right(row.a) && right(row.b)],
+    measure.grades && ["both-right", "both correct", row => right(row.a) && right(row.b)],
     measure.grades && ["both-wrong", "both wrong", row => wrong(row.a) && wrong(row.b)],
     ["differ", "different answers", row => row.a && row.b && row.a.answer !== row.b.answer],
+    ["both", "asked in both", row => row.a && row.b],
     ...(rows.every(row => row.a && row.b) ? [] : [
-      ["both", "asked in both", row => row.a && row.b],
       ["only-a", "asked only in A", row => !row.b],
       ["only-b", "asked only in B", row => !row.a],
     ]),
   ];
   for (const row of rows) row.verdict = row.a && verdictOf(row.a, measure);
-  const present = new Set(rows.map(row => row.verdict));
-  const single = VERDICTS.filter(word => present.has(word)).map(word => [word, b ? `A ${word}` : word, row => row.verdict === word]);
+  const present = new Set([...rows.map(row => row.verdict), ...(measure.grades ? ["correct", "wrong"] : [])]);
+  // Wrong is all that scored 0, also for want of an answer.
+  const test = word => (word === "wrong" ? row => wrong(row.a) : row => row.verdict === word);
+  const single = VERDICTS.filter(word => present.has(word)).map(word => [word === "correct" ? "right" : word, b ? `A ${word}` : word, test(word)]);
   return [...(b ? paired.filter(Boolean) : []), ...single];
 }
 
@@ -55,13 +57,14 @@ function sorted(rows, keyOf) {
   return keyed.sort((one, other) => one[0] - other[0]).map(([, row]) => row);
 }
 
-// Sets the form to the state, with each choice's count under the other filters, and gives the rows that pass.
+// Sets the form to the state, with each choice's count under the other filters, and gives the rows that pass
+// and the choices that hold.
 function filtered(view, state) {
   const rows = rowsOf(view);
   const choices = {
     show: showChoices(view, rows),
     reason: namedChoices(rows, row => [row.a, row.b].flatMap(item => (item ? reasonsOf(item, view.measure) : [])).map(reason => reason.name)),
-    type: namedChoices(rows, row => row.item.types),
+    type: namedChoices(rows, row => row.item.tags),
   };
   const { found, pattern, isByWords } = searched(rows, state.q);
   const chosen = Object.fromEntries(Object.entries(choices).map(([name, own]) => [name, own.find(([value]) => value === state[name])]));
@@ -74,5 +77,6 @@ function filtered(view, state) {
   const orders = orderChoices(view);
   const [order, , keyOf] = orders.find(([value]) => value === state.order) ?? orders[0];
   offer(byId("order"), orders.map(choice => choice.slice(0, 2)), order);
-  return { rows, matches: keyOf ? sorted(passing(), keyOf) : passing(), pattern, isByWords };
+  const held = { ...Object.fromEntries(Object.entries(chosen).map(([name, choice]) => [name, choice?.[0]])), order };
+  return { held, rows, matches: keyOf ? sorted(passing(), keyOf) : passing(), pattern, isByWords };
 }

@@ -1,25 +1,37 @@
 // What the reader does changes the state, and all that is shown follows from the state.
 
+const FILTERS = ["q", "show", "reason", "type"];
 const now = { state: {}, view: null, listing: null, page: 1, lastAction: "" };
 
-function show(state, isSameList = false) {
-  now.state = state;
+function show(wanted, isSameList = false) {
   if (!isSameList) {
-    now.view = resolved(state);
+    now.view = resolved(wanted);
     showSummary(now.view);
-    showChoicesMade(now.view, state);
-    now.listing = filtered(now.view, state);
+    showChoicesMade(now.view, wanted);
+    now.listing = filtered(now.view, wanted);
   }
+  const [state, notices] = settled(wanted, now.view, now.listing);
+  now.state = state;
+  Object.assign(byId("notice"), { textContent: notices.join(" "), hidden: !notices.length });
+  byId("clear").hidden = !FILTERS.some(name => state[name]);
   now.page = showList(now.view, now.listing, state);
 }
 
 // Repeats of a named action, such as typing, are one step for Back.
 function change(changes, action = "") {
   const isSameList = Object.keys(changes).every(name => name === "item" || name === "page");
-  const state = { ...now.state, ...(isSameList ? {} : { item: "", page: "" }), ...changes };
-  writeAddress(state, !action || action !== now.lastAction);
+  show({ ...now.state, ...(isSameList ? {} : { item: "", page: "" }), ...changes }, isSameList);
+  writeAddress(now.state, !action || action !== now.lastAction);
   now.lastAction = action;
-  show(state, isSameList);
+}
+
+const without = names => Object.fromEntries(names.map(name => [name, ""]));
+
+// A link gives the whole state. It leads to the items if it chooses among them, and else to its benchmark.
+function follow(link) {
+  const state = Object.fromEntries(new URLSearchParams(link.hash.slice(1)));
+  change({ ...without(Object.keys(now.state)), ...state });
+  goTo(FILTERS.some(name => state[name]) ? byId("items") : shownSection());
 }
 
 function openItem(id, action) {
@@ -41,9 +53,11 @@ function turn(step) {
   byId("list").scrollIntoView();
 }
 
-function goTo(id) {
-  byId(id).focus({ preventScroll: true });
-  byId(id).scrollIntoView();
+const shownSection = () => all("[data-benchmark]").find(part => !part.hidden);
+
+function goTo(part) {
+  part.focus({ preventScroll: true });
+  part.scrollIntoView();
 }
 
 // Choosing the other side's run exchanges the two.
@@ -71,14 +85,11 @@ function onClick(event) {
   if (target.matches("a[href^='#']")) event.preventDefault();
   if (item !== undefined) narrow.matches && item === now.state.item ? closeItem() : openItem(item);
   else if (step) turn(Number(step));
-  else if (goto) goTo(goto);
+  else if (goto) goTo(byId(goto));
   else if (choose) change({ metric: choose, item: now.state.item });
   else if (target.matches(".close")) closeItem();
-  else if (target.matches("a[href^='#']")) {
-    const cleared = Object.fromEntries(Object.keys(now.state).map(name => [name, ""]));
-    change({ ...cleared, ...Object.fromEntries(new URLSearchParams(target.hash.slice(1))) });
-    goTo("items");
-  }
+  else if (target.matches("#clear")) change(without(FILTERS));
+  else if (target.matches("a[href^='#']")) follow(target);
 }
 
 function followAddress() {
@@ -90,7 +101,7 @@ function start() {
   fillExamples();
   all(".skills").forEach(startTwins);
   followAddress();
-  if (["show", "reason", "type", "q", "order", "page", "item"].some(name => now.state[name])) byId("items").scrollIntoView();
+  if ([...FILTERS, "order", "page", "item"].some(name => readAddress()[name]) || !byId("notice").hidden) byId("items").scrollIntoView();
   if (now.state.item) revealOpen();
   addEventListener("popstate", followAddress);
   narrow.addEventListener("change", () => show(now.state, true));
@@ -99,7 +110,7 @@ function start() {
   byId("filters").onsubmit = event => event.preventDefault();
   byId("q").oninput = event => change({ q: event.target.value }, "typing");
   byId("metric").onchange = event => change({ metric: event.target.value, item: now.state.item });
-  byId("benchmark").onchange = event => change({ benchmark: event.target.value, metric: "", a: "", b: "", show: "", reason: "", type: "" });
+  byId("benchmark").onchange = event => change({ ...without(Object.keys(now.state)), benchmark: event.target.value });
   for (const side of ["a", "b"]) byId(side).onchange = event => chooseRun(side, event.target.value);
   for (const name of ["show", "reason", "type", "order"]) byId(name).onchange = event => change({ [name]: event.target.value });
   prepareSearch(data.sections.flatMap(section => section.runs).flatMap(run => run.items));

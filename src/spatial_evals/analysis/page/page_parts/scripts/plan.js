@@ -3,6 +3,7 @@
 const LABEL_PIXELS = 11;
 const PLAN_KEYS = { target: "target", moved: "the moved object", true: "true", unseen: "true, out of view", predicted: "predicted", outside: "predicted, through a wall" };
 const isGuess = ([kind]) => kind === "predicted" || kind === "outside";
+const lacksBoxes = ([, , , , , isEmpty]) => isEmpty;
 
 function shape(name, attributes, text) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -97,7 +98,7 @@ function planShapes(outlines, viewer, frame, pixels) {
   return svg;
 }
 
-function drawPlan([title, room, own, viewer, note], rooms) {
+function drawPlan([title, room, own, viewer, note, isEmpty], rooms) {
   const outlines = [...rooms[room], ...own];
   const { frame, beyond } = framed(outlines, viewer);
   const [figure, canvas, key] = [element("figure", "", "plan"), element("div"), element("small", "", "legend")];
@@ -105,7 +106,7 @@ function drawPlan([title, room, own, viewer, note], rooms) {
   if (viewer) key.append(element("span", viewer[3] ? "camera" : "viewer", "key-viewer"), " ");
   if (own.some(outline => outline[6] !== null)) key.append("A tick marks a front.");
   const far = beyond ? `Predicted boxes that reach beyond this drawing: ${beyond}.` : "";
-  figure.append(element("figcaption", title), canvas, key, element("small", `${note} ${far}`.trim()));
+  figure.append(element("figcaption", [title, isEmpty && element("b", "no boxes predicted", "no-boxes")]), canvas, key, element("small", `${note} ${far}`.trim()));
   let drawnAt = 0;
   new ResizeObserver(() => {
     if (!canvas.clientWidth || canvas.clientWidth === drawnAt) return;

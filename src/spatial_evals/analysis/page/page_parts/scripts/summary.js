@@ -8,7 +8,7 @@ function fillExample(holder, section) {
   const [own, measure] = [a.byKey.get(other.key), section.measures[section.headline]];
   const side = (item, number, title = data.drawings[number][0]) => element("div", [
     drawPlan([title, ...data.drawings[number].slice(1)], data.rooms),
-    item.references && element("small", ["Reference: ", element("b", excerpt(item.references, null, 80))]),
+    referenceLine(item),
     element("small", ["Answer: ", element("b", excerpt(item.answer, null, 80)), " · ", verdictLabel(item, measure)]),
   ]);
   const sides = [side(own, own.drawings[0] ?? other.drawings[0], data.drawings[other.drawings[0]][0]), side(other, other.drawings[1])];

@@ -6,7 +6,7 @@ function showPair(holder, section, run, ids) {
   if (!items.every(item => item.drawings.length)) return holder.replaceChildren(element("p", "This page lacks the twins' scenes.", "note"));
   const sides = items.map((item, at) => element("div", [
     drawPlan([at ? "Its twin" : "One scene", ...data.drawings[item.drawings[0]].slice(1)], data.rooms),
-    element("small", ["Reference: ", element("b", item.references)]),
+    referenceLine(item),
     element("small", ["Answer: ", element("b", excerpt(item.answer, null, 80)), " · ", verdictLabel(item, measure)]),
   ]));
   holder.replaceChildren(element("p", items[0].question), element("div", sides, "scenes"));

@@ -6,7 +6,7 @@ const STATUSES = {
   failed: ["failed", "The call to the model failed, was refused or gave no text. It counts as wrong, whatever the model knows."],
   missing: ["missing", "The predictions have nothing for this item. It counts as wrong."],
 };
-const VERDICTS = ["right", "partly right", "wrong", "scored", "not counted", "answered", ...Object.values(STATUSES).map(([word]) => word)];
+const VERDICTS = ["correct", "partly correct", "wrong", "scored", "not counted", "answered", ...Object.values(STATUSES).map(([word]) => word)];
 
 const scoreOf = (item, measure) => item?.run.scores[measure.judge]?.[item.at] ?? null;
 const isRight = (item, measure) => scoreOf(item, measure) >= 100;
@@ -18,16 +18,19 @@ function verdictOf(item, measure) {
   const score = scoreOf(item, measure);
   if (score === null) return measure.judge ? "not counted" : "answered";
   if (!measure.grades) return "scored";
-  return score >= 100 ? "right" : score > 0 ? "partly right" : "wrong";
+  return score >= 100 ? "correct" : score > 0 ? "partly correct" : "wrong";
 }
 
 function verdictLabel(item, measure) {
   const verdict = verdictOf(item, measure);
-  const isGraded = verdict === "scored" || verdict === "partly right";
+  const isGraded = verdict === "scored" || verdict === "partly correct";
   const text = isGraded ? `scores ${figure(scoreOf(item, measure))}` : verdict;
-  const tone = verdict === "right" || verdict === "wrong" ? verdict : item.status === "ok" ? "plain" : "other";
+  const tone = verdict === "correct" || verdict === "wrong" ? verdict : item.status === "ok" ? "plain" : "other";
   return element("span", text, `verdict ${tone}`);
 }
+
+// A control such as mirrored has references of its own.
+const referencesDiffer = items => new Set(items.map(item => item?.references).filter(Boolean)).size > 1;
 
 const reasonsOf = (item, measure) => item.reasons.filter(reason => reason.metrics.includes(measure.judge));
 

@@ -1,0 +1,111 @@
+"""Who competes on a benchmark, and who leads it. The rows are the paper table's, with seeds together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from spatial_evals.analysis.audit.roles import control_of
+from spatial_evals.analysis.comparison import Standing, leader_among, obstacles, ranking
+from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.result import Result
+from spatial_evals.analysis.tables.rows import Entrant, Experiment
+from spatial_evals.errors import in_words
+from spatial_evals.scorers.differences import NEGLIGIBLE
+
+CONTROL, PRIVILEGED = "control", "privileged"
+
+
+def name_of(row: Entrant) -> str:
+    name = ", ".join(filter(None, [row.subject, row.input]))
+    return f"{name} ({row.difference})" if row.difference else name
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row's place in a contest."""
+
+    row: Entrant
+    standing: Standing
+    aside: str  # why it may not lead
+
+    def __str__(self) -> str:
+        return f"“{name_of(self.row)}”"
+
+    @property
+    def run(self) -> Result:
+        return self.standing.runs[0]
+
+
+class Contest:
+    """Experiments on one benchmark, by one metric."""
+
+    def __init__(self, experiments: Sequence[tuple[Entrant, Experiment]], metric: str):
+        self.metric = metric
+        asides = [_aside(runs[0]) for _, runs in experiments]
+        if all(asides):  # what every model was given favours none
+            asides = [aside if aside == CONTROL else "" for aside in asides]
+        standings = ranking([runs for _, runs in experiments], metric)
+        self.entries = [
+            Entry(row, *rest) for (row, _), *rest in zip(experiments, standings, asides, strict=True)
+        ]
+        self.entries.sort(key=lambda one: (bool(one.aside), one.standing.group, one.standing.rank or 0))
+        self.rivals = [one for one in self.entries if not one.aside]
+
+    @cached_property
+    def leader(self) -> Entry | None:
+        found = leader_among([one.standing for one in self.rivals])
+        return next((one for one in self.rivals if one.standing is found), None)
+
+    @cached_property
+    def tied(self) -> list[Entry]:
+        """The rivals that share the lead within noise, if nothing else keeps one from leading."""
+        if self.leader or len({one.standing.group for one in self.rivals}) != 1:
+            return []
+        top = self.rivals[0].standing
+        near = [one for one in self.rivals[1:] if one.run in top.tied_with]
+        return [self.rivals[0], *near] if top.leads and near else []
+
+    @property
+    def outcome(self) -> str:
+        """Who leads, or why none does."""
+        if len(self.rivals) < 2:
+            return f"{self.rivals[0]} has no rival." if self.rivals else "There are only controls."
+        top, second = self.rivals[:2]
+        if self.leader:
+            gap = abs((top.standing.score.value or 0) - (second.standing.score.value or 0))
+            near = [one for one in self.entries if one.run in top.standing.tied_with]
+            doubt = f" It is within noise of the control {_listed(near)}." if near else ""
+            return f"{top} leads, {gap:.2f} ahead of {second} and beyond noise.{doubt}"
+        if self.tied:
+            return f"No clear leader: {top} is within noise of {_listed(self.tied[1:])}."
+        if unscored := [one for one in self.rivals if one.standing.score.value is None]:
+            return f"No leader: {_listed(unscored)} cannot be ranked on {self.metric}."
+        if apart := [one for one in self.rivals if one.standing.group != top.standing.group]:
+            rules = dict.fromkeys(c.name for one in apart for c in obstacles(top.run, one.run, self.metric))
+            alike = [one.standing for one in self.rivals if one not in apart]
+            rest = (
+                f" Among the other {len(alike)}, {top} is ahead beyond noise." if leader_among(alike) else ""
+            )
+            return (
+                f"No leader: {_listed(apart)} cannot be ranked against {top}, "
+                f"as they differ in {in_words(list(rules)) or 'their items'}.{rest}"
+            )
+        controls = [one for one in self.entries if one.aside and one.standing.group == top.standing.group]
+        if controls and controls[0].standing.leads:
+            return f"No leader: the control {controls[0]} scores highest."
+        is_nil = abs(top.standing.score.value or 0) < NEGLIGIBLE
+        return "No leader: all score 0." if is_nil else "No leader: not all share their rules."
+
+
+def _aside(run: Result) -> str:
+    if control_of(run.report):
+        return CONTROL
+    is_helped = run.recipe.privileged or load_conventions().task_notes(run.recipe.fields)
+    return PRIVILEGED if is_helped else ""
+
+
+def _listed(entries: Sequence[Entry]) -> str:
+    names = list(map(str, entries))
+    return in_words(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"])

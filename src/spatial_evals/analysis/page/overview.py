@@ -1,0 +1,109 @@
+"""The page's opening: models by benchmark, who leads each, and whether any leads overall."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from spatial_evals.analysis.audit.roles import control_of
+from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.naming import Name, input_name
+from spatial_evals.analysis.page.contests import Contest, Entry
+from spatial_evals.analysis.page.plots import Axis, axis_for
+from spatial_evals.analysis.page.results import Section
+from spatial_evals.analysis.result import Result
+from spatial_evals.analysis.tables.caveats import caveats
+from spatial_evals.analysis.tables.columns import default_split, subject_of
+from spatial_evals.analysis.tables.rows import Entrant
+from spatial_evals.analysis.tables.sheet import Footnotes
+from spatial_evals.runs.suites import grouped
+from spatial_evals.scorers.resampling import Estimate
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000", "#888")  # Okabe and Ito
+_GOLDEN_ANGLE = 137.5  # degrees; keeps any number of further hues apart
+
+
+def styles_of(results: Sequence[Result]) -> dict[str, str]:
+    """By label, a run's dot in CSS. It has its model's colour or, if all are one model, its input's."""
+    results = sorted(results, key=lambda result: bool(control_of(result.report)))  # these are hollow
+    keys = [Name.of(result.label, result.report).subject for result in results]
+    keys = keys if len(set(keys)) > 1 else list(map(input_name, results))
+    colours = {
+        key: _COLOURS[at] if at < len(_COLOURS) else f"hsl({at * _GOLDEN_ANGLE % 360:.0f} 60% 42%)"
+        for at, key in enumerate(dict.fromkeys(keys))
+    }
+    return {
+        result.label: f"--color:{colours[key]}" + ";--fill:#fff" * bool(control_of(result.report))
+        for result, key in zip(results, keys, strict=True)
+    }
+
+
+@dataclass(frozen=True)
+class Cell:
+    entry: Entry
+    score: Estimate
+    marks: Sequence[str]  # of footnotes
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    section: Section
+    contest: Contest
+    cells: dict[int, Cell]  # by the row's place among those given
+    axis: Axis
+
+
+class Overview:
+    """A column for each benchmark, by its main metric."""
+
+    def __init__(self, sections: Sequence[Section], rows: Sequence[Entrant]):
+        self.footnotes, self.columns = Footnotes(), []
+        self._places = {id(row): at for at, row in enumerate(rows)}
+        for section in (section for section in sections if section.headline):
+            for experiments in grouped(section.experiments(rows), lambda pair: subject_of(pair[1][0].report)):
+                benchmark, split, data = subject_of(experiments[0][1][0].report)
+                title = load_conventions().title(benchmark) + f" {split}" * (
+                    split != default_split(benchmark)
+                )
+                contest = Contest(experiments, section.headline)
+                self.columns.append(self._column(title + f" ({data})" * bool(data), section, contest))
+        present = {at: cell.entry for column in self.columns for at, cell in column.cells.items()}
+        if len(self.columns) > 1:  # any other order would be a ranking that no test backs
+            present = dict(sorted(present.items(), key=lambda pair: (bool(pair[1].aside), pair[0])))
+        self.rows = present
+
+    def _column(self, title: str, section: Section, contest: Contest) -> Column:
+        cells = {}
+        for entry in contest.entries:
+            runs = entry.standing.runs
+            stored = [run.report.metrics.get(contest.metric, Estimate(None)) for run in runs]
+            values = [score.value for score in stored if score.value is not None]
+            score, notes = stored[0], caveats(runs)
+            if runs[1:]:
+                notes.append(f"The mean of {len(runs)} runs.")
+                mean = Estimate(fmean(values) if len(values) == len(runs) else None)
+                score = mean if entry.standing.score.value is None else entry.standing.score
+            cells[self._places[id(entry.row)]] = Cell(entry, score, self.footnotes.marks(notes))
+        return Column(title, section, contest, cells, axis_for([cell.score for cell in cells.values()]))
+
+    @property
+    def leader(self) -> Entry | None:
+        """The row that leads every benchmark."""
+        leaders = [column.contest.leader for column in self.columns]
+        first = leaders[0]
+        return first if first and all(one and one.row is first.row for one in leaders) else None
+
+    @property
+    def headline(self) -> str:
+        """Empty where nothing competes."""
+        if sum(not entry.aside for entry in self.rows.values()) < 2:
+            return ""
+        count, first = len(self.columns), self.columns[0].title
+        if self.leader:
+            where = first if count == 1 else "both benchmarks" if count == 2 else f"all {count} benchmarks"
+            return f"{self.leader} leads on {where}."
+        if not set.intersection(*(set(column.cells) for column in self.columns)):
+            return "No model has a result on every benchmark under one name, so none leads overall."
+        return f"No model leads {f'on {first}' if count == 1 else 'overall'}."
