@@ -90,6 +90,7 @@ _COMMANDS = {
     "render": ("cli.render:render", "Draw a scene, a mesh or a point cloud."),
     "score": ("cli.score:score", "Score prediction files or host logs."),
     "compare": ("cli.compare:compare", "Paired differences between results, or a leaderboard."),
+    "diagnose": ("cli.diagnose:diagnose", "Say why a model fails, or where two differ."),
     "audit": ("cli.audit:audit", "Find out whether a model uses the 3D scene."),
     "debias": ("plugins.studies.debias:debias", "List the items that need the scene."),
     "oracle": ("plugins.studies.oracle:oracle", "Best-of-N over views, with its controls."),

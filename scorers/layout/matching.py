@@ -57,10 +57,14 @@ def has_front(true: Placed) -> bool:
     return true.yaw is not None and true.category not in WITHOUT_FRONT
 
 
+def yaw_period(true: Placed) -> int:
+    return _YAW_PERIODS.get(true.category, 360)
+
+
 def yaw_error(true: Placed, predicted: Placed) -> float | None:
     """Degrees, allowing for the category's symmetry. None if either object has no front."""
     if true.yaw is None or predicted.yaw is None or not has_front(true):
         return None
-    period = _YAW_PERIODS.get(true.category, 360)
+    period = yaw_period(true)
     error = (true.yaw - predicted.yaw) % period
     return min(error, period - error)

@@ -194,7 +194,7 @@ class LayoutScorer(ItemScorer):
     count_names = ("near_zero_boxes",)
 
     def __init__(self, truth_of: Callable[[Item], Truth], diagnostics: bool = False):
-        self._truth_of = truth_of
+        self.truth_of = truth_of
         self.metrics = [
             _mean_of_rates("overall", RATES, "psr"),
             _mean_of_rates("overall_guarded", [f"guarded_{rate}" for rate in RATES], "psr"),
@@ -211,7 +211,7 @@ class LayoutScorer(ItemScorer):
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         layout = Layout.from_answer(prediction.answer) if prediction.ok else None
-        return scene_statistics(self._truth_of(item), layout)
+        return scene_statistics(self.truth_of(item), layout)
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         if count := statistics.get("near_zero_boxes"):

@@ -60,6 +60,9 @@ class FourHeadings(QuestionAnswering):
     def instruction_for(self, question: Question) -> str:
         return question.details["answer_form"]
 
+    def skill(self, item: Item) -> str:
+        return item.tags["type"]
+
     def scorers(self) -> Sequence[Scorer]:
         return [_Accuracy(), RotationScorer(_is_right)]
 
