@@ -1,0 +1,219 @@
+"""What a model does with answers: the confusion tables, and the claims that are tested on them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from spatial_evals.analysis.diagnosis.cases import Cases
+from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, of
+from spatial_evals.analysis.diagnosis.questions import DIRECTIONS
+from spatial_evals.analysis.diagnosis.records import OTHER, Bias, Confusion, Favourite
+
+_PAIRS = (
+    ("left", "right"),
+    ("front", "back"),
+    ("yes", "no"),
+    ("odd", "even"),
+    ("open", "closed"),
+    ("above", "below"),
+    ("up", "down"),
+)
+_COIN = 0.1  # a coin flip is shown to be right 40 to 60% of the time
+_FAVOUR = 0.1  # by which an answer's share must pass that under any way of guessing
+_MOST_FAVOURITES = 8
+_SMALL = {1: "one", 2: "two", 3: "three"}
+
+
+def counted(cases: Cases) -> np.ndarray:
+    return (cases.kind == "number") & np.isin(cases.skill, ("counting", "count"))
+
+
+def confusion(cases: Cases, among: np.ndarray) -> Confusion:
+    def order(text: str) -> float:
+        return int(text) if text.isdecimal() else (*DIRECTIONS, OTHER).index(text) + 1e10
+
+    cells = defaultdict(list)
+    answers = np.where(cases.is_of_kind, cases.answer, OTHER)
+    for key, *cell in zip(
+        *(one[among].tolist() for one in (cases.ids, cases.reference, answers)), strict=True
+    ):
+        cells[tuple(cell)].append(key)
+    table: dict[str, dict[str, tuple[str, ...]]] = {}
+    for reference, answer in sorted(cells, key=lambda cell: [*map(order, cell)]):
+        table.setdefault(reference, {})[answer] = tuple(cells[reference, answer])
+    return table
+
+
+def favourites(cases: Cases) -> list[Favourite]:
+    given = Counter(cases.answer[cases.answer != ""].tolist()).most_common(_MOST_FAVOURITES)
+    return [
+        Favourite(text, cases.ids_of(cases.answer == text), int((cases.reference == text).sum()))
+        for text, times in given
+        if times > 1
+    ]
+
+
+def _amounts(cases: Cases) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Counts, sizes, areas and distances: their rows, and the answers' difference or ratio to the truth."""
+    truth, given = cases.numbers.T
+    if (among := counted(cases) & cases.is_of_kind).any():
+        yield "counts", among, given - truth
+    is_measure = (cases.kind == "measure") & (truth > 0) & np.isfinite(given)
+    for skill in np.unique(cases.skill[is_measure]):
+        yield f"{skill}s", is_measure & (cases.skill == skill), given / np.where(is_measure, truth, 1)
+
+
+def biases(cases: Cases) -> dict[str, Bias]:
+    truth, given = cases.numbers.T
+    return {
+        name: Bias(
+            float(np.median(errors[among])),
+            "objects" if name == "counts" else "times",
+            int(among.sum()),
+            cases.ids_of(among & (given > truth)),
+            cases.ids_of(among & (given < truth)),
+        )
+        for name, among, errors in _amounts(cases)
+    }
+
+
+def habits(cases: Cases) -> Iterator[Look]:
+    for pair in _PAIRS:
+        yield from _sides(cases, *pair)
+    yield from _turns(cases)
+    yield from _slants(cases)
+    yield from _favours(cases)
+
+
+def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
+    """Two opposites are exchanged, or told apart no better than by a coin."""
+    (truly_one, truly_other), (says_one, says_other) = (
+        [
+            np.isin(column, [word, *(name for name in DIRECTIONS if word in name.split("-"))])
+            for word in (one, other)
+        ]
+        for column in (cases.reference, cases.answer)
+    )
+    asked = truly_one | truly_other
+    is_diagonal = [np.isin(column, DIRECTIONS[1::2]) for column in (cases.reference, cases.answer)]
+    among = asked & (says_one | says_other) & (is_diagonal[0] == is_diagonal[1])
+    if min((among & truly_one).sum(), (among & truly_other).sum()) < FEWEST / 2:
+        return
+    right = (truly_one == says_one).astype(float)
+    wrong, share = among & (right == 0), right[among].mean()
+    # Errors that ignore the question leave two opposites at least as often right as any other skill.
+    rivals = [~asked & (cases.skill == skill) for skill in np.unique(cases.skill[~asked])]
+    rivals = [some for some in (*rivals, ~asked) if some.sum() >= FEWEST]
+    p_lower, best = min(
+        (
+            (len(rivals) * cases.p_below(among, right, level, 1 + among.sum() / some.sum()), level)
+            for some in rivals
+            for level in [cases.score[some].sum() / (some.sum() + 1)]
+        ),
+        default=(None, 1.0),
+    )
+    tally = f"it is right {int(right[among].sum()):,} times and says the opposite {int(wrong.sum()):,} times"
+    family = "left and right" if one == "left" else "opposites"
+    # Both ways round, or it merely favours one.
+    p_each = max(cases.p_below(among & side, right, 0.5) for side in (truly_one, truly_other))
+    p_exchanged = max(cases.p_below(among, right, 0.5), p_lower or 0.0, float(p_each > 0.25))
+    sentence = f"It exchanges {one} and {other}: where it names one of them, {tally}."
+    yield Look(family, f"exchanged {one}", p_exchanged, asked, wrong, best - share, sentence)
+    if p_lower is not None:
+        p_coin = max(cases.p_below(among, value, 0.5 + _COIN) for value in (right, 1 - right))
+        p_coin = max(p_coin, p_lower, float(abs(says_one[among].mean() - 0.5) > 0.25))
+        sentence = f"Between {one} and {other} it does as well as a coin flip: {tally}."
+        yield Look(family, f"coin {one}", p_coin, asked, wrong, best - share, sentence)
+
+
+def _turns(cases: Cases) -> Iterator[Look]:
+    """Every direction is off by the same angle."""
+    among = (cases.kind == "direction") & cases.is_of_kind
+    if len(np.unique(cases.reference[among])) < 4:
+        return
+    true, said = (
+        sum(at * (column == name) for at, name in enumerate(DIRECTIONS))
+        for column in (cases.reference, cases.answer)
+    )
+    turn = np.asarray(said - true) % 8
+    for eighths, words in (
+        (2, "a quarter turn to the left"),
+        (4, "a half turn"),
+        (6, "a quarter turn to the right"),
+    ):
+        is_so = among & (turn == eighths)
+        # It holds for sides and for front and back alike, which an exchange of one pair does not.
+        p_value = max(
+            cases.p_below(part & (is_so | (turn == rival)), 1.0 - is_so, 0.5)
+            for rival in {0, 2, 4, 6} - {eighths}
+            for part in (among & (true % 4 < 2), among & (true % 4 >= 2))
+        )
+        right = (among & (turn == 0)).sum()
+        sentence = f"Its directions are off by {words} in {of(is_so, among)} answers, and right in {right:,}."
+        yield Look("turned", words, p_value, among, is_so, (is_so.sum() - right) / among.sum(), sentence)
+
+
+def _slants(cases: Cases) -> Iterator[Look]:
+    """Wrong numbers follow the truth, and lie on one side of it. Numbers drawn at random do not follow it."""
+    truth, given = cases.numbers.T
+    for name, among, errors in _amounts(cases):
+        wrong = among & (given != truth) & (cases.score < 1)
+        if wrong.sum() < FEWEST:
+            continue
+        agreement = np.zeros(len(wrong))
+        agreement[wrong] = _centred_ranks(truth[wrong]) * _centred_ranks(given[wrong])
+        p_follows = cases.p_positive(wrong, agreement)
+        for word, is_so in (("high", wrong & (given > truth)), ("low", wrong & (given < truth))):
+            # A small count has little room to be too low.
+            parts = (wrong, wrong & (truth > 1)) if name == "counts" else (wrong,)
+            p_value = max(p_follows, *(cases.p_below(part, 1.0 - is_so, 0.5) for part in parts))
+            tally = f"{of(is_so, among)} are too {word} and {int((wrong & ~is_so).sum()):,} err the other way"
+            sentence = f"Its {name} lean too {word}: {tally}."
+            if name != "counts":
+                sentence += f" The median is {np.median(errors[among]):.2f} times the truth."
+            elif is_so.any():
+                step, times = Counter(np.abs(errors[is_so]).astype(int).tolist()).most_common(1)[0]
+                if times > (among & ~wrong).sum() and 2 * times > is_so.sum():
+                    by = _SMALL.get(step, step)
+                    sentence = (
+                        f"Its counts are {by} too {word}: {tally}; {times:,} are off by exactly {step:,}."
+                    )
+            gap = (1 - cases.score) @ (2.0 * is_so - wrong) / among.sum()
+            yield Look("numbers", f"{name} {word}", p_value, among, is_so, gap, sentence)
+
+
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values)
+    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / len(values) - 1
+
+
+def _favours(cases: Cases) -> Iterator[Look]:
+    """One answer is given far more often than it is right, and than any way of guessing would give it."""
+    pools = {"questions": (cases.reference != "", cases.reference, cases.answer)}
+    pools["multiple-choice questions"] = (cases.letters[:, 0] != "", *cases.letters.T)
+    for kind in np.unique(cases.kind[(cases.kind != "") & (cases.kind != "measure")]):
+        name = {"polarity": "yes-or-no"}.get(kind, kind)
+        pools[f"{name} questions"] = (cases.kind == kind, cases.reference, cases.answer)
+    for name, (among, references, answers) in pools.items():
+        texts, times = np.unique(references[among], return_counts=True)
+        if among.sum() < 2 * FEWEST or len(texts) < 2:
+            continue
+        shares, given = times / times.sum(), Counter(answers[among].tolist())
+        said = np.array([given[text] for text in texts.tolist()]) / among.sum()
+        odds = shares / (1 - shares)
+        # Guessing as the references go, evenly among the wrong answers, or among those as they go.
+        bounds = np.max([shares, (1 - shares) / (len(texts) - 1), shares * (odds.sum() - odds)], axis=0)
+        at = int(np.argmax(said - bounds))
+        is_said, is_true = answers == texts[at], references == texts[at]
+        p_value = cases.p_below(among, 1.0 - is_said, 1 - bounds[at] - _FAVOUR) * len(texts)
+        sentence = (
+            f'It favours the answer "{texts[at]}": it gives it to {of(among & is_said, among)} {name}, '
+            f"and it is the reference of {times[at]:,}."
+        )
+        gap = (said[at] - shares[at]) / (1 - shares[at])
+        yield Look(
+            "favourite", name, p_value, among & ~is_true, among & is_said & (cases.score < 1), gap, sentence
+        )

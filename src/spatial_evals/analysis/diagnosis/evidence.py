@@ -1,0 +1,139 @@
+"""Tests that take the scene as the unit, and the choice of findings among all that was looked at."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any, TypeVar
+
+import numpy as np
+
+from spatial_evals.analysis.diagnosis.records import Finding, Ids
+from spatial_evals.scorers.differences import ALPHA
+
+MOST_FINDINGS = 5
+FEWEST = 10  # items that are worth a look
+_Rows = TypeVar("_Rows", bound="Rows")
+LEAST_GAP = 0.05  # a smaller one is not worth a finding, however certain
+
+
+def codes(values: Iterable[Any]) -> np.ndarray:
+    """Equal values get equal numbers."""
+    seen: dict[Any, int] = {}
+    return np.array([seen.setdefault(value, len(seen)) for value in values], dtype=int)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Columns with a row for each item or, in a layout, for each object."""
+
+    ids: np.ndarray
+    scene: np.ndarray
+    score: np.ndarray  # 0 to 1
+
+    def mended(self: _Rows, failed: np.ndarray) -> _Rows:
+        """As if those rows had been right."""
+        return replace(self, score=np.where(failed, 1.0, self.score))
+
+    def where(self: _Rows, kept: np.ndarray) -> _Rows:
+        columns = {name: getattr(self, name)[kept] for name in self.__dataclass_fields__}
+        return replace(self, **columns)
+
+    def ids_of(self, chosen: np.ndarray) -> Ids:
+        return tuple(dict.fromkeys(self.ids[chosen].tolist()))
+
+    @cached_property
+    def _likeness(self) -> float:
+        """The correlation of two scores in one scene."""
+        off = self.score - self.score.mean()
+        own, pairs = np.square(off).sum(), np.square(np.bincount(self.scene)).sum() - len(off)
+        if not own or not pairs:
+            return 1.0
+        shared = (np.square(np.bincount(self.scene, off)).sum() - own) / pairs
+        return float(np.clip(shared / (own / len(off)), 0, 1))
+
+    def p_positive(self, among: np.ndarray, values: np.ndarray, widening: float = 1.0) -> float:
+        """That those rows' values are above 0 on the whole. Each scene has one say, so few show nothing."""
+        sums = np.bincount(self.scene[among], values[among])
+        spread = math.sqrt(np.square(sums).sum() * widening)
+        return NormalDist().cdf(-sums.sum() / spread) if spread else 1.0
+
+    def p_below(self, among: np.ndarray, values: np.ndarray, bound: Any, widening: float = 1.0) -> float:
+        """That their values, from 0 to 1, are below the bound on the whole.
+
+        It takes both the scenes' say and the binomial tail, in which items count less the more alike they are.
+        """
+        from scipy.special import betainc
+
+        bounds = np.broadcast_to(bound, values.shape)
+        if not among.any() or (share := values[among].mean()) >= (expected := bounds[among].mean()):
+            return 1.0
+        sizes = np.bincount(self.scene[among])
+        n = sizes.sum() / (1 + self._likeness * (np.square(sizes).sum() / sizes.sum() - 1)) / widening
+        tail = float(betainc(n * (1 - share), n * share + 1, max(0.0, 1 - expected)))
+        return max(tail, self.p_positive(among, bounds - values, widening))
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """One claim, tested. Claims of one ``family`` share its part of the 5%."""
+
+    family: str
+    name: str
+    p_value: float
+    covered: np.ndarray  # the rows that it speaks of
+    failed: np.ndarray  # those of them that it explains
+    gap: float  # how much of each covered row's score it costs
+    sentence: str
+    is_cause: bool = True  # it says what the model does, and not only where it fails
+
+    @property
+    def weight(self) -> float:
+        """Highest for the claim that holds the most failures and the fewest other items."""
+        return float(self.covered.sum()) * self.gap**2 * (2 if self.is_cause else 1)
+
+
+def chosen(
+    rows: _Rows, look_at: Callable[[_Rows], Iterable[Look]]
+) -> tuple[list[tuple[float, Finding]], int]:
+    """The claims that hold after the correction, each with its weight, and how many were tested.
+
+    One must still hold once the failures of the weightier ones are mended, or it only repeats those.
+    """
+    looks = list(look_at(rows)) if len(rows.ids) else []
+    families = Counter(look.family for look in looks)
+
+    def corrected(look: Look) -> float:
+        return look.p_value * len(families) * families[look.family]
+
+    def holding(some: Iterable[Look]) -> dict[tuple[str, str], Look]:
+        return {
+            (one.family, one.name): one for one in some if corrected(one) < ALPHA and one.gap >= LEAST_GAP
+        }
+
+    first = left = holding(looks)
+    found: list[tuple[float, Finding]] = []
+    rest = rows
+    while left and len(found) < MOST_FINDINGS:
+        key, now = max(left.items(), key=lambda pair: pair[1].weight)
+        look = first[key]
+        found.append(
+            (now.weight, Finding(look.family, look.sentence, rows.ids_of(look.failed), corrected(look)))
+        )
+        rest = rest.mended(look.failed)
+        again = holding(look_at(rest))
+        left = {other: again[other] for other in left if other != key and other in again}
+    return found, len(looks)
+
+
+def weightiest(found: Sequence[tuple[float, Finding]]) -> list[Finding]:
+    return [finding for _, finding in sorted(found, key=lambda pair: -pair[0])][:MOST_FINDINGS]
+
+
+def of(part: Any, whole: Any) -> str:
+    """Two masks or numbers, as in "3 of 1,200"."""
+    return f"{int(np.sum(part)):,} of {int(np.sum(whole)):,}"

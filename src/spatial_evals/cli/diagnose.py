@@ -1,0 +1,142 @@
+"""`diagnose`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import click
+
+from spatial_evals.analysis.comparison import Comparison
+from spatial_evals.analysis.diagnosis.diagnose import diagnose as diagnosis_of
+from spatial_evals.analysis.diagnosis.diagnose import differences
+from spatial_evals.analysis.diagnosis.records import Confusion, Diagnosis, Differences, Finding, by_chance
+from spatial_evals.analysis.naming import named
+from spatial_evals.analysis.result import Result
+from spatial_evals.cli.arguments import PATH, json_flag
+from spatial_evals.cli.output import interval, number, p_value, print_json, print_table, with_interval
+from spatial_evals.cli.result_flags import benchmark_flag, data_dir_flag, found_in, intersect_flag, label_flag
+from spatial_evals.errors import InputError, OptionError, examples
+
+_MOST_COLUMNS = 12
+
+
+@click.command()
+@click.argument("files", metavar="RESULT [OTHER]", nargs=-1, required=True, type=PATH)
+@click.option("--items", "wanted", metavar="N", type=click.IntRange(1), help="List the items of finding N.")
+@benchmark_flag
+@label_flag
+@intersect_flag
+@data_dir_flag
+@json_flag
+def diagnose(
+    files: Sequence[Path],
+    wanted: int | None,
+    benchmark: str | None,
+    labels: Sequence[str],
+    intersect: bool,
+    data_dir: str | None,
+    as_json: bool,
+) -> None:
+    """Say why a model fails, from a result or a log. With two, say where they differ."""
+    stored = found_in(files, data_dir, labels, benchmark, keep_order=True)
+    reports = named(stored.results, stored.labels)
+    if len(reports) > 2:
+        raise InputError(
+            f"diagnose takes one result or two, and these are {len(reports)}: {examples(reports)}. "
+            "Name their files, or choose with --benchmark."
+        )
+    results = Comparison(reports, intersect, data_dir).results
+    found = differences(*results) if len(results) == 2 else diagnosis_of(results[0])
+    if wanted:
+        if wanted > len(found.findings):
+            raise OptionError(f"There is no finding {wanted}: the findings number {len(found.findings)}.")
+        _list_items(found.findings[wanted - 1], results, as_json)
+    elif as_json:
+        print_json({"benchmark": results[0].report.benchmark, "results": list(reports), **found.to_dict()})
+    else:
+        _print_differences(found, *reports) if isinstance(found, Differences) else _print_diagnosis(found)
+        _print_findings(found)
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    if rows:
+        print_table(headers, rows)
+        click.echo()
+
+
+def _print_diagnosis(found: Diagnosis) -> None:
+    click.echo(f"Scores: {found.measure}\n")
+    for axis, parts in {"skill": found.skills, **found.slices}.items():
+        rows = [[name, *with_interval(part.score), f"{part.score.n:,}"] for name, part in parts.items()]
+        _table([axis, "score", "95% interval", "n"], rows)
+    _print_confusion("direction \\ answer (by chance)", found.directions, by_chance(found.directions))
+    _print_confusion("count \\ answer", found.counts, {})
+    _table(
+        ["bias", "median", "items above", "items below", "n"],
+        [
+            [name, f"{number(one.median, one.unit != 'times')} {one.unit}"]
+            + [f"{count:,}" for count in (len(one.above), len(one.below), one.n)]
+            for name, one in found.biases.items()
+        ],
+    )
+    rows = [[one.answer, f"{len(one.ids):,}", f"{one.references:,}"] for one in found.favourites]
+    _table(["favourite answer", "given", "the reference"], rows)
+
+
+def _print_confusion(title: str, table: Confusion, chance: Mapping[str, Mapping[str, float]]) -> None:
+    given = dict.fromkeys([*table, *(answer for row in table.values() for answer in row)])
+    columns = list(given)[:_MOST_COLUMNS]
+    rows = []
+    for reference in list(table)[:_MOST_COLUMNS]:
+        row, expected = table[reference], chance.get(reference)
+        cells = [
+            f"{len(row.get(a, ())):,}" + (f" ({expected.get(a, 0):,.0f})" if expected else "")
+            for a in columns
+        ]
+        rows.append([reference, *cells, f"{sum(map(len, row.values())):,}"])
+    _table([title, *columns, "n"], rows)
+
+
+def _print_differences(found: Differences, first: str, second: str) -> None:
+    click.echo(f"{first} minus {second}\n")
+    for axis, parts in found.gaps.items():
+        rows = [
+            [name, number(gap.value, True), interval(gap, True), p_value(gap.p_value), f"{gap.n:,}"]
+            for name, gap in parts.items()
+        ]
+        _table([axis, "difference", "95% interval", "corrected p", "n"], rows)
+
+
+def _print_findings(found: Diagnosis | Differences) -> None:
+    for note in found.notes:
+        click.echo(note)
+    if found.findings:
+        click.echo(f"Findings, corrected for {found.looks:,} looks. --items N lists the items of one.")
+    elif found.looks:
+        click.echo(f"No finding holds after the correction for {found.looks:,} looks.")
+    for at, finding in enumerate(found.findings, 1):
+        click.echo(f"{at}. {finding.sentence}")
+
+
+def _list_items(finding: Finding, results: Sequence[Result], as_json: bool) -> None:
+    truth = results[0].truth()
+    replies = [{item.id: item.prediction.reply for item in result.items} for result in results]
+    items = [
+        {
+            "id": key,
+            "question": " ".join([truth[key].question.text, *truth[key].question.choices]),
+            "references": truth[key].references,
+            "replies": [own[key] for own in replies],
+        }
+        for key in finding.ids
+    ]
+    if as_json:
+        print_json({"finding": finding.sentence, "items": items})
+        return
+    click.echo(f"{finding.sentence}\n")
+    rows = [
+        [one["id"], one["question"], " | ".join(one["references"]), *(str(r)[:80] for r in one["replies"])]
+        for one in items
+    ]
+    print_table(["id", "question", "reference", *(r.label for r in results)], rows, 3 + len(results))
