@@ -104,9 +104,8 @@ def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
         return
     right = (truly_one == says_one).astype(float)
     wrong, share = among & (right == 0), right[among].mean()
-    # Errors that ignore the question leave two opposites at least as often right as any other skill.
-    rivals = [~asked & (cases.skill == skill) for skill in np.unique(cases.skill[~asked])]
-    rivals = [some for some in (*rivals, ~asked) if some.sum() >= FEWEST]
+    # Errors that ignore the question leave two opposites at least as often right as any other items.
+    rivals = [some for some in (~asked, ~asked & np.isin(cases.reference, _PAIRS)) if some.sum() >= FEWEST]
     p_lower, best = min(
         (
             (len(rivals) * cases.p_below(among, right, level, 1 + among.sum() / some.sum()), level)
