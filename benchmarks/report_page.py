@@ -1,6 +1,6 @@
-"""The size of a report of three runs on ScanQA val, and how long Chromium takes to filter it.
+"""The size of a report of several runs on ScanQA val, and how long Chromium takes to filter it.
 
-python benchmarks/report_page.py DATA [--words N]
+python benchmarks/report_page.py DATA [--words N] [--runs N]
 """
 
 import argparse
@@ -74,9 +74,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--words", type=int, default=100, help="of reasoning in each reply")
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     evaluation = Evaluation("scanqa", context="graph", data_dir=arguments.data)
-    reports = {f"model {seed}": scored(evaluation, seed, arguments.words) for seed in range(3)}
+    reports = {f"model {seed}": scored(evaluation, seed, arguments.words) for seed in range(arguments.runs)}
     start = time.process_time()
     text = render_page(reports, arguments.data)
     print(f"{len(text.encode()) / 1e6:.1f} MB, built in {time.process_time() - start:.0f} CPU s", flush=True)

@@ -113,8 +113,10 @@ def report(
             document["table"] = asdict(sheet)
             if output or not as_json:
                 deliver(typeset(sheet, kind, bare), output)
+        elif kind == "html" and (output or not as_json):
+            deliver(render_page(reports, data_dir, published, intervals, curves), output)
         elif output or not as_json:
-            deliver(_text(reports, kind, table, data_dir, published, intervals, bare), output)
+            deliver(_text(reports, kind, table, data_dir, bare), output)
     if as_json:
         print_json(document)
 
@@ -124,12 +126,8 @@ def _text(
     kind: str,
     table: str,
     data_dir: str | None,
-    published: bool,
-    intervals: bool,
     bare: bool,
 ) -> str:
-    if kind == "html":
-        return render_page(reports, data_dir, published, intervals)
     exact = kind == "csv"
     if table == "items":
         return typeset(listings.items(reports, data_dir, exact), kind, bare)

@@ -160,6 +160,7 @@ class _Browser:
                 "label": result.label,
                 "has_data": bool(result.known),
                 "origin": result.origin,
+                "picks": list(result.picks.items()),
                 "external": result.evaluation.context is None,
                 "scores": {name: column.tolist() for name, column in result.item_scores.items()},
                 **self._items[result],

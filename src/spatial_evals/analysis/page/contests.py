@@ -73,30 +73,31 @@ class Contest:
         if len(self.rivals) < 2:
             return f"{self.rivals[0]} has no rival." if self.rivals else "There are only controls."
         top, second = self.rivals[:2]
+        group = top.standing.group
         if self.leader:
             gap = abs((top.standing.score.value or 0) - (second.standing.score.value or 0))
             near = [one for one in self.entries if one.run in top.standing.tied_with]
             doubt = f" It is within noise of the control {_listed(near)}." if near else ""
             return f"{top} leads, {gap:.2f} ahead of {second} and beyond noise.{doubt}"
         if self.tied:
-            return f"No clear leader: {top} is within noise of {_listed(self.tied[1:])}."
+            return f"{top} is within noise of {_listed(self.tied[1:])}, so none clearly leads."
         if unscored := [one for one in self.rivals if one.standing.score.value is None]:
-            return f"No leader: {_listed(unscored)} cannot be ranked on {self.metric}."
-        if apart := [one for one in self.rivals if one.standing.group != top.standing.group]:
+            return f"{_listed(unscored)} cannot be ranked on {self.metric}, so none leads."
+        if apart := [one for one in self.rivals if one.standing.group != group]:
             rules = dict.fromkeys(c.name for one in apart for c in obstacles(top.run, one.run, self.metric))
             alike = [one.standing for one in self.rivals if one not in apart]
-            rest = (
-                f" Among the other {len(alike)}, {top} is ahead beyond noise." if leader_among(alike) else ""
-            )
+            rest = f" Of the other {len(alike)}, {top} is ahead beyond noise." if leader_among(alike) else ""
             return (
-                f"No leader: {_listed(apart)} cannot be ranked against {top}, "
-                f"as they differ in {in_words(list(rules)) or 'their items'}.{rest}"
+                f"{_listed(apart)} cannot be ranked against {top}, as they differ in "
+                f"{in_words(list(rules)) or 'their items'}, so none leads.{rest}"
             )
-        controls = [one for one in self.entries if one.aside and one.standing.group == top.standing.group]
-        if controls and controls[0].standing.leads:
-            return f"No leader: the control {controls[0]} scores highest."
-        is_nil = abs(top.standing.score.value or 0) < NEGLIGIBLE
-        return "No leader: all score 0." if is_nil else "No leader: not all share their rules."
+        if higher := [one for one in self.entries if one.standing.leads and one.standing.group == group]:
+            return f"The control {higher[0]} scores highest, so no model leads."
+        return (
+            "None leads, as all score 0."
+            if abs(top.standing.score.value or 0) < NEGLIGIBLE
+            else "None leads."
+        )
 
 
 def _aside(run: Result) -> str:

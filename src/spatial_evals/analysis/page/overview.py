@@ -8,6 +8,7 @@ from statistics import fmean
 
 from spatial_evals.analysis.audit.roles import control_of
 from spatial_evals.analysis.conventions import load_conventions
+from spatial_evals.analysis.curves.lines import Curves
 from spatial_evals.analysis.naming import Name, input_name
 from spatial_evals.analysis.page.contests import Contest, Entry
 from spatial_evals.analysis.page.plots import Axis, axis_for
@@ -24,14 +25,20 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _GOLDEN_ANGLE = 137.5  # degrees; keeps any number of further hues apart
 
 
-def styles_of(results: Sequence[Result]) -> dict[str, str]:
-    """By label, a run's dot in CSS. It has its model's colour or, if all are one model, its input's."""
+def styles_of(results: Sequence[Result], curves: Curves | None) -> dict[str, str]:
+    """By label, a run's dot in CSS. It has its model's colour or, if all are one model, its input's.
+
+    A run on a curve has that line's colour.
+    """
     results = sorted(results, key=lambda result: bool(control_of(result.report)))  # these are hollow
     keys = [Name.of(result.label, result.report).subject for result in results]
     keys = keys if len(set(keys)) > 1 else list(map(input_name, results))
+    lines = sorted((line for _, line in curves.lines), key=lambda line: line.series) if curves else []
+    on_line = {run.label: line.name for line in lines for point in line.points for run in point.runs}
+    keys = [on_line.get(result.label, key) for result, key in zip(results, keys, strict=True)]
     colours = {
         key: _COLOURS[at] if at < len(_COLOURS) else f"hsl({at * _GOLDEN_ANGLE % 360:.0f} 60% 42%)"
-        for at, key in enumerate(dict.fromkeys(keys))
+        for at, key in enumerate(dict.fromkeys([*on_line.values(), *keys]))
     }
     return {
         result.label: f"--color:{colours[key]}" + ";--fill:#fff" * bool(control_of(result.report))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from statistics import mean
@@ -17,8 +19,11 @@ from spatial_evals import __version__
 from spatial_evals.analysis.audit.findings import Audit, audits_in
 from spatial_evals.analysis.audit.roles import CONTROLS, TWINS, control_of
 from spatial_evals.analysis.audit.twins import SkillLift, Twins
+from spatial_evals.analysis.curves.lines import Curves
+from spatial_evals.analysis.curves.table import curve_table
 from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.page.browser import browser_data
+from spatial_evals.analysis.page.charts import Diagnoses
 from spatial_evals.analysis.page.overview import Overview, styles_of
 from spatial_evals.analysis.page.plots import Axis, plots
 from spatial_evals.analysis.page.results import Section, sections_of
@@ -32,6 +37,7 @@ from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.files.writing import to_json
 from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate
+from spatial_evals.usage import MEASURES
 
 
 def render_page(
@@ -39,6 +45,7 @@ def render_page(
     data_dir: Path | str | None = None,
     published: bool = False,
     intervals: bool = False,
+    curves: Curves | None = None,
 ) -> str:
     """``published`` and ``intervals`` concern the paper table."""
     sections = sections_of(reports, data_dir)
@@ -46,10 +53,11 @@ def render_page(
     results = [by_label[label] for label in reports]
     audits, rows = audits_in(reports, data_dir), entrants(results)
     served = {audit.labels[TWINS] for audit in audits if TWINS in audit.labels}
-    sections.sort(key=lambda one: any(result.label in served for result in one.results))  # their audit leads
-    data = browser_data(sections)
+    # The page opens on the benchmark with the most runs, but not on an audit's twins.
+    sections.sort(key=lambda one: (any(run.label in served for run in one.results), -len(one.results)))
     summaries = [_summary(section, audits, rows) for section in sections]
-    data["first"] = {summary["section"].title: _first_pair(summary) for summary in summaries}
+    data = browser_data(sections)
+    data["first"] = {summary["section"].title: summary["first"] for summary in summaries}
     try:
         sheet = paper_table(reports, data_dir, published=published, intervals=intervals)
         data["paper"] = {ending: write(sheet) for ending, write in SHEET_WRITERS.items()}
@@ -64,13 +72,14 @@ def render_page(
     )
     environment.globals.update(p_text=p_text, noise_text=noise_text, address=_address, figure=figure)
     environment.globals.update(twins_of=_twins_of, twin_pairs=_twin_pairs, grid_of=_grid_of)
-    environment.globals.update(styles=styles_of(results), claim=_claim, Axis=Axis)
+    environment.globals.update(styles=styles_of(results, curves), claim=_claim, Axis=Axis)
     environment.filters["count"] = "{:,}".format
     return environment.get_template("page.html").render(
         version=__version__,
         overview=None if _is_one_audit(reports, audits) else Overview(sections, rows),
         summaries=summaries,
         sheet=sheet,
+        curves=curves and (curves.along, _figures(curves), curve_table(curves)),
         # Inside a script element only "<" can end it or start a comment.
         data=to_json(data).replace("<", "\\u003c"),
     )
@@ -78,6 +87,17 @@ def render_page(
 
 def _address(**state: str) -> str:
     return f"#{urlencode(state, errors='replace')}"
+
+
+def _figures(curves: Curves) -> list[tuple[str, str]]:
+    """A description and a picture of each panel, so that they can stack in a narrow window."""
+    from spatial_evals.analysis.curves.figure import drawn  # matplotlib is slow to import
+
+    return [
+        (f"{panel.title}: {panel.heading} along {curves.along}", b64encode(picture).decode())
+        for panel in curves.panels
+        for picture in [drawn(replace(curves, panels=[panel]), "svg")]
+    ]
 
 
 def _claim(sentence: str) -> str:
@@ -95,15 +115,6 @@ def _is_one_audit(reports: Mapping[str, Report], audits: Sequence[Audit]) -> boo
         label in audited or (model and report.model == model and report.benchmark in benchmarks)
         for label, report in reports.items()
     )
-
-
-def _first_pair(summary: Mapping[str, Any]) -> list[str]:
-    """The list opens with the A and B of the audit or the comparison."""
-    for audit in summary["audits"]:
-        main, *others = audit.labels.values()
-        return [main, *others[:1]]
-    found = summary["standings"].get(summary["section"].headline)
-    return [found.pairs[0].first, found.pairs[0].second] if found and found.pairs else []
 
 
 def _twins_of(audit: Audit) -> tuple[str, Twins, Mapping[str, SkillLift]] | None:
@@ -135,22 +146,28 @@ def _summary(section: Section, every_audit: Sequence[Audit], rows: Sequence[Entr
     controls = {audit.labels.get(role, "") for audit in audits for role in CONTROLS}
     compared = [one for one in section.results if one.label not in controls or len(reports) == 2]
     experiments = section.experiments(rows)
+    standings = {
+        name: verdict(compared, one, experiments) for name, one in section.measures.items() if compared[1:]
+    }
+    pairs = standings[section.headline].pairs if standings else ()
+    first = [pairs[0].first, pairs[0].second] if pairs else []  # the list's A and B
     is_official = not any(map(other_data, reports.values()))
     return {
         "section": section,
         "entry": evaluation.entry,
         "compared": compared,
+        "first": list(audits[0].labels.values())[:2] if audits and not pairs else first,
+        "diagnoses": Diagnoses(compared, pairs),
         "has_same_items": len({result.keys for result in compared}) < 2,
         "apart": [(a.label, b.label) for a, b in combinations(compared, 2) if apart(a, b)],
-        "standings": {name: verdict(compared, one, experiments) for name, one in section.measures.items()}
-        if compared[1:]
-        else {},
+        "standings": standings,
         "audits": audits,
         "twins": {
             label: Twins(report, None)
             for label, report in reports.items()
             if report.benchmark == TWINS and not control_of(report) and label not in audited
         },
+        "costs": [name for name in MEASURES if any(name in report.usage for report in reports.values())],
         "control_roles": CONTROLS,
         "plots": {name: plots(section, name) for name in section.measures},
         "published": listings.published(evaluation.entry.name, evaluation.settings.split)

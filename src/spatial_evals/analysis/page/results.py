@@ -30,6 +30,11 @@ class Shown(Result):
         """Each such thing, and why."""
         return {}
 
+    @cached_property
+    def picks(self) -> dict[str, tuple[str, list[int]]]:
+        """By name, choices of its items: a sentence on each, and the steps from item to item."""
+        return {}
+
     def lack(self, what: str, why: str, error: Exception | None = None) -> None:
         """Errors name folders of this machine, so they go to the terminal and not into the page."""
         if what not in self.lacks:

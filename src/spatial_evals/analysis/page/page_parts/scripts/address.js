@@ -25,7 +25,7 @@ function resolved(state) {
   return { section, measure: section.measures[metric] ?? { name: "", judge: null }, a, b };
 }
 
-const CHOICES = { benchmark: "The benchmark", metric: "The metric", a: "Run A", b: "Run B", show: "The filter", reason: "The reason", type: "The type", order: "The order" };
+const CHOICES = { benchmark: "The benchmark", metric: "The metric", a: "Run A", b: "Run B", among: "The part of the diagnosis", show: "The filter", reason: "The reason", type: "The type", order: "The order" };
 
 // The state without what does not hold, and a sentence on each such thing. Else it would come back unannounced.
 function settled(state, { section, measure, a, b }, { held, rows, matches }) {

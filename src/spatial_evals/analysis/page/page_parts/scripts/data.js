@@ -37,6 +37,7 @@ async function loadData() {
   ));
   for (const run of data.sections.flatMap(section => section.runs)) {
     run.items = itemsOf(run, questions);
+    run.picks = new Map(run.picks);
     run.byKey = new Map(run.items.map(item => [item.key, item]));
   }
 }

@@ -40,6 +40,15 @@ function namedChoices(rows, namesOf) {
   return [...new Set([...names.values()].flat())].sort().map(name => [name, name, row => names.get(row).includes(name)]);
 }
 
+// The findings of A's diagnosis, and the bar or cell that is chosen.
+function pickChoices({ a }, chosen) {
+  return [...a.picks].filter(([name, [sentence]]) => sentence || name === chosen).map(([name, [, steps]]) => {
+    let at = 0;
+    const places = new Set(steps.map(step => (at += step)));
+    return [name, name, row => places.has(row.a?.at)];
+  });
+}
+
 function orderChoices({ measure, b }) {
   const negated = value => (value === null ? null : -value);
   const whose = b ? "A's " : "";
@@ -62,6 +71,7 @@ function sorted(rows, keyOf) {
 function filtered(view, state) {
   const rows = rowsOf(view);
   const choices = {
+    among: pickChoices(view, state.among),
     show: showChoices(view, rows),
     reason: namedChoices(rows, row => [row.a, row.b].flatMap(item => (item ? reasonsOf(item, view.measure) : [])).map(reason => reason.name)),
     type: namedChoices(rows, row => row.item.tags),

@@ -1,6 +1,6 @@
 // What the reader does changes the state, and all that is shown follows from the state.
 
-const FILTERS = ["q", "show", "reason", "type"];
+const FILTERS = ["q", "among", "show", "reason", "type"];
 const now = { state: {}, view: null, listing: null, page: 1, lastAction: "" };
 
 function show(wanted, isSameList = false) {
@@ -13,6 +13,8 @@ function show(wanted, isSameList = false) {
   const [state, notices] = settled(wanted, now.view, now.listing);
   now.state = state;
   Object.assign(byId("notice"), { textContent: notices.join(" "), hidden: !notices.length });
+  const [sentence] = now.view.a.picks.get(state.among) ?? [];
+  Object.assign(byId("finding"), { textContent: `${now.view.a.label} · ${sentence || state.among}`, hidden: !state.among });
   byId("clear").hidden = !FILTERS.some(name => state[name]);
   now.page = showList(now.view, now.listing, state);
 }
@@ -53,8 +55,6 @@ function turn(step) {
   byId("list").scrollIntoView();
 }
 
-const shownSection = () => all("[data-benchmark]").find(part => !part.hidden);
-
 function goTo(part) {
   part.focus({ preventScroll: true });
   part.scrollIntoView();
@@ -81,11 +81,12 @@ function onKey(event) {
 function onClick(event) {
   const target = event.target.closest("a, button");
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  const { item, turn: step, goto, choose } = target.dataset;
+  const { item, turn: step, goto, choose, tab } = target.dataset;
   if (target.matches("a[href^='#']")) event.preventDefault();
   if (item !== undefined) narrow.matches && item === now.state.item ? closeItem() : openItem(item);
   else if (step) turn(Number(step));
-  else if (goto) goTo(byId(goto));
+  else if (goto) goTo(byId(goto) ?? shownSection().querySelector(`.${goto}`));
+  else if (tab) chooseRun("a", tab);
   else if (choose) change({ metric: choose, item: now.state.item });
   else if (target.matches(".close")) closeItem();
   else if (target.matches("#clear")) change(without(FILTERS));
@@ -112,7 +113,7 @@ function start() {
   byId("metric").onchange = event => change({ metric: event.target.value, item: now.state.item });
   byId("benchmark").onchange = event => change({ ...without(Object.keys(now.state)), benchmark: event.target.value });
   for (const side of ["a", "b"]) byId(side).onchange = event => chooseRun(side, event.target.value);
-  for (const name of ["show", "reason", "type", "order"]) byId(name).onchange = event => change({ [name]: event.target.value });
+  for (const name of ["among", "show", "reason", "type", "order"]) byId(name).onchange = event => change({ [name]: event.target.value });
   prepareSearch(data.sections.flatMap(section => section.runs).flatMap(run => run.items));
   document.body.classList.add("ready");
 }

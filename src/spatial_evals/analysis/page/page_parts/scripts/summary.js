@@ -22,10 +22,22 @@ function fillExamples() {
   }
 }
 
-function showSummary({ section, measure }) {
+const shownSection = () => all("[data-benchmark]").find(part => !part.hidden);
+
+// The charts are those of run A, if it has any.
+function showCharts(a) {
+  const every = all("[data-charts]", shownSection());
+  const shown = every.find(charts => charts.dataset.charts === a.label) ?? every[0];
+  for (const charts of every) charts.hidden = charts !== shown;
+  for (const tab of all("[data-tab]", shownSection())) tab.ariaPressed = tab.dataset.tab === shown.dataset.charts;
+  all("[data-goto=diagnosis]")[0].hidden = !shown;
+}
+
+function showSummary({ section, measure, a }) {
   for (const part of all("[data-benchmark]")) part.hidden = part.dataset.benchmark !== section.title;
   for (const part of all("[data-metric]")) part.hidden = part.dataset.metric !== measure.name;
   for (const cell of all("[data-column]")) cell.classList.toggle("current", cell.dataset.column === measure.name);
+  showCharts(a);
 }
 
 function showChoicesMade({ section, measure, a, b }, state) {
