@@ -26,9 +26,13 @@ class Prompts:
         self.pictures: Numbering[Asset] = Numbering()
         self._pictures_each = pictures_each
         self._picture_limits: dict[Shown, int] = {}
+        self._plain: dict[tuple[Any, str], list[int]] = {}  # texts that all runs with these options had
 
     def add(self, result: Shown, item: Item) -> tuple[list[int], list[int | None]] | None:
         """The numbers of its paragraphs and pictures. None stands for what is left out."""
+        key = result.evaluation, item.id
+        if key in self._plain and not result.report.sent:
+            return self._plain[key], []
         prompt = result.evaluation.prompt(item)
         text = prompt_changes.as_sent(result.report.sent, item.id, prompt)
         if text is None:
@@ -39,7 +43,10 @@ class Prompts:
         pictures = [self.pictures.add(one) if len(known) < limit else known.get(one) for one in prompt.images]
         if None in pictures:
             result.lacks["some pictures"] = "the page has room for few. spatial-evals show gives any."
-        return [self.paragraphs.add(part) for part in text.split("\n\n")], pictures
+        paragraphs = [self.paragraphs.add(part) for part in text.split("\n\n")]
+        if not pictures and not result.report.sent:
+            self._plain[key] = paragraphs
+        return paragraphs, pictures
 
 
 def changes_since(result: Shown) -> dict[str, str]:

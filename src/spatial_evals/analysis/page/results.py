@@ -13,6 +13,7 @@ from spatial_evals.analysis.comparison import main_metric
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.rows import Entrant, Experiment
 from spatial_evals.errors import SpatialEvalsError, warn_once
+from spatial_evals.evaluation import Evaluation
 from spatial_evals.item_scores import by_preference, own_scores
 from spatial_evals.records import Item
 from spatial_evals.report import Report
@@ -134,7 +135,11 @@ class Section:
 
 def sections_of(reports: Mapping[str, Report], data_dir: Path | str | None) -> list[Section]:
     members: dict[str, list[Shown]] = {}
+    evaluations: dict[str, Evaluation] = {}  # runs with the same options read their items and scenes once
     for label, report in reports.items():
         result = Shown(label, report, data_dir)
+        result.evaluation = evaluations.setdefault(
+            repr((report.benchmark, report.options)), result.evaluation
+        )
         members.setdefault(result.evaluation.label, []).append(result)
     return [Section(title, results) for title, results in members.items()]
