@@ -38,6 +38,12 @@ def rooms_report(reply, count=40, model=None, **options):
     return replace(evaluation.report(replies, partial=True), model=model)
 
 
+def twins_report(model, is_right):
+    evaluation = Evaluation("twins", pairs=24, context="external")
+    replies = [Reply(item.id, item.references[0] if is_right else "left") for item in evaluation.items]
+    return replace(evaluation.report(replies), model=model)
+
+
 def page_of(reports, data_dir=None):
     return render_page(reports, data_dir)
 

@@ -7,17 +7,19 @@ from dataclasses import replace
 import pytest
 
 import spatial_evals
+from spatial_evals.analysis.naming import named
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Reply
 from support.grounding import SCENES, cube, write_grounding
-from support.pages import CHROMIUM, chromium, page_of, rooms_report
+from support.pages import CHROMIUM, chromium, page_of, rooms_report, twins_report
 from support.results import rooms_items
 from support.twin_models import reader
 
 pytestmark = [pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium"), pytest.mark.slow]
 
 HOSTILE = '</script><script>document.title="run"</script><img src=x onerror="document.title=1">'
-RAMBLE = f"{'Let me look around. ' * 20}A keyboard lies\nbeside the sofa. {'So much for that. ' * 20}"
+RAMBLE = f"{'Let me look around. ' * 400}A keyboard lies\nbeside the sofa. {'So much for that. ' * 20}"
+EXCHANGED = {"left": "right", "right": "left"}
 ODD_NAME = 'b & "<i>c</i>"#'
 # Pairs of visible texts that lie on top of each other.
 OVERPRINTS = """() => {
@@ -83,6 +85,45 @@ def three_runs():
     )
 
 
+@pytest.fixture(scope="module")
+def audited():
+    def perfect(_, answer):
+        return answer
+
+    runs = {
+        "true": rooms_report(perfect, 48),
+        "blind": rooms_report(lambda *_: "unseen", 48, context="blind"),
+        "swapped": rooms_report(lambda *_: "unseen", 48, control="swapped"),
+        "mirrored": rooms_report(perfect, 48, control="mirrored"),
+    }
+    return page_of(runs)
+
+
+@pytest.fixture(scope="module")
+def five_runs():
+    """x leads on rooms, and loses twins to y by more. y takes left for right, and z has no twins."""
+
+    def sideways(at, answer):
+        return EXCHANGED.get(answer, answer)
+
+    runs = [
+        rooms_report(lambda _, answer: answer, 400, "x", context="external"),
+        rooms_report(sideways, 400, "y", context="external"),
+        rooms_report(lambda at, answer: answer if at % 2 else "nothing", 400, "z", context="external"),
+        twins_report("y", is_right=True),
+        twins_report("x", is_right=False),
+    ]
+    return page_of(named([(f"{at}.json", report) for at, report in enumerate(runs)], {}))
+
+
+def every_listed(page):
+    found = listed(page)
+    while page.locator("[data-turn='1']").first.is_enabled():
+        page.locator("[data-turn='1']").first.click()
+        found += listed(page)
+    return found
+
+
 def listed(page):
     """The listed items' positions in the split."""
     ids = [item.id for item in rooms_items()]
@@ -93,9 +134,113 @@ def drawn(page, within="#detail"):
     return page.eval_on_selector_all(f"{within} svg > g", "all => all.map(g => g.getAttribute('class'))")
 
 
+def test_the_page_opens_with_who_leads_where(browse, five_runs):
+    page = browse(five_runs)
+    assert page.locator(".lead:visible strong").first.inner_text() == "No model leads overall."
+    rows = [row.locator("th, td").all_inner_texts() for row in page.locator(".board tbody tr").all()]
+    assert [[row[0], *("leads" in cell for cell in row[1:])] for row in rows] == [
+        ["x", True, False],
+        ["y", False, True],
+        ["z", False, False],
+    ]
+    board = page.locator(".board").bounding_box()
+    assert rows[2][2] == "not run" and board["y"] + board["height"] < 500
+    page.locator(".board tr", has_text="z").locator("a").click()
+    assert page.input_value("#a") == "z" and page.get_attribute(".charts:visible", "data-charts") == "z"
+
+
+def test_a_model_has_one_colour_and_its_dots_have_its_name(browse, five_runs):
+    dots = browse(five_runs).eval_on_selector_all(
+        ".plots a.mark, .board tbody tr, .scores tbody tr",
+        """all => all.flatMap(one => [...one.querySelectorAll(".key, .track b")]
+          .map(dot => [one.textContent.trim()[0], getComputedStyle(dot).backgroundColor]))""",
+    )
+    names, colours = zip(*set(map(tuple, dots)), strict=True)
+    assert len(dots) > 50 and sorted(names) == ["x", "y", "z"] and len(set(colours)) == 3
+
+
+def test_a_finding_a_cell_and_a_bar_lead_to_exactly_their_items(browse, five_runs):
+    def having(test):
+        return [at for at, item in enumerate(rooms_items()[:400]) if test(item)]
+
+    page = browse(five_runs)
+    finding = page.locator(".card:visible", has_text="y (rooms)").locator("a").first
+    sentence, sided = finding.inner_text(), having(lambda item: item.references[0] in EXCHANGED)
+    finding.click()
+    page.reload()
+    page.wait_for_selector("body.ready")
+    assert "left" in sentence and page.inner_text("#finding").partition(" · ")[2] in sentence
+    assert [page.input_value(f"#{name}") for name in ("a", "among")] == ["y (rooms)", "finding 1"]
+    assert 0 < page.locator("#count").bounding_box()["y"] < 400 and every_listed(page) == sided
+
+    page.click(".charts:visible a[href$='left%2C+answered+right'][href*='direction%3A+left']")
+    assert every_listed(page) == having(lambda item: item.references[0] == "left")
+    assert page.input_value("#among") == "direction: left, answered right"
+    page.click("[data-tab=z]")
+    page.locator(".charts:visible .mark", has_text="colour").click()
+    assert every_listed(page) == having(lambda item: item.tags["type"] == "colour")
+    page.locator(".plots:visible h3:text-is('kitchen') + a").click()
+    assert every_listed(page) == having(lambda item: item.tags["room"] == "kitchen")
+    page.click("#clear")
+    assert page.inner_text("#count") == "400 of 400 items"
+
+
+def test_at_420_pixels_the_menus_and_the_opening_are_readable(browse, five_runs):
+    page = browse(five_runs, width=420)
+    menus = [page.locator(f"#{name}").bounding_box() for name in ("benchmark", "metric")]
+    assert all(menu["width"] > 150 and menu["x"] + menu["width"] <= 420 for menu in menus)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 420
+    assert page.locator(".board").bounding_box()["width"] <= 420 and page.evaluate(OVERPRINTS) == []
+
+
+def test_the_controls_show_what_holds(browse, five_runs):
+    page = browse(five_runs, "#q=kitchen&show=right-wrong&benchmark=twins+test&metric=accuracy")
+    page.fill("#q", "")
+    assert page.input_value("#show") == "right-wrong" and not page.is_visible("#notice")
+    page.select_option("#metric", "lift")  # which has no right and wrong
+    assert page.input_value("#show") == "" and "does not apply here" in page.inner_text("#notice")
+    page.select_option("#metric", "accuracy")
+    assert page.input_value("#show") == "" and "show=" not in page.url
+    page.fill("#q", "no item has this")
+    page.select_option("#benchmark", "rooms test")
+    assert page.input_value("#q") == "" and page.inner_text("#count") == "400 of 400 items"
+    page = browse(five_runs, "#item=absent&a=gone")
+    assert page.inner_text("#notice") == (
+        "Run A “gone” does not apply here, so the page shows “x (rooms)”. These runs have no item absent."
+    )
+    assert 0 < page.locator("#notice").bounding_box()["y"] < 400
+
+
+def test_wrong_is_all_that_scored_nothing_and_sentences_get_a_footnote(browse):
+    evaluation = Evaluation("rooms", context="external", extract="none")
+    right, *others, _ = evaluation.items[:24]  # the last has no reply
+    sentences = [Reply(item.id, f"It is plain to see that {item.references[0]} fits.") for item in others[1:]]
+    replies = [Reply(right.id, right.references[0]), Reply(others[0].id, "", truncated=True), *sentences]
+    report = Evaluation("rooms", context="external", extract="none", limit=24).report(replies)
+    page = browse(page_of({"a": report}), "#show=wrong")
+    assert page.inner_text("#count") == "23 of 24 items"
+    assert {"wrong (23)", "missing (1)", "cut off (1)", "correct (1)"} <= set(
+        page.locator("#show option").all_inner_texts()
+    )
+
+
+@pytest.mark.parametrize("width", [1280, 420])
+def test_a_hit_deep_in_a_long_reply_is_in_view(browse, three_runs, width):
+    page = browse(three_runs, "#q=keyboard", width)
+    page.locator("a.row").click()
+    for hit in page.locator("a.row mark, #detail pre mark").all():
+        box = hit.bounding_box()
+        assert (
+            page.evaluate(
+                "([x, y]) => document.elementFromPoint(x, y)?.tagName", [box["x"] + 5, box["y"] + 5]
+            )
+            == "MARK"
+        )
+    assert page.locator("#items mark:visible").count() >= 2
+
+
 def test_a_comparison_leads_to_its_flipped_items_and_every_runs_reply(browse, three_runs):
     page = browse(three_runs)
-    assert page.locator(".lead:visible").bounding_box()["y"] < 200
     page.locator(".pairs:visible tr", has_text=ODD_NAME).get_by_text("30 only A gets right").click()
     assert page.inner_text("#count") == "30 of 48 items" and listed(page) == list(range(6, 26))
     assert page.input_value("#b") == ODD_NAME
@@ -203,21 +348,34 @@ def test_the_reader_chooses_the_metric_on_real_replies(browse, reference_data):
     assert "em_refined accepts this and em_guarded does not" in page.inner_text("#detail")
 
 
-def test_an_audit_is_a_ladder_with_both_scenes_side_by_side(browse):
-    runs = {
-        "true": rooms_report(lambda at, answer: answer, 16),
-        "blind": rooms_report(lambda at, _: "left", 16, context="blind"),
-        "scrambled": rooms_report(lambda at, _: "left", 16, control="scrambled"),
-    }
-    page = browse(page_of(runs))
-    assert page.locator(".ladder li").count() == 4
-    assert (
-        page.locator(".audit").bounding_box()["y"] < page.locator(".comparison:visible").bounding_box()["y"]
-    )
-    page.click(".example a")
-    for place in (".example", "#detail"):
+def test_an_audit_opens_with_its_verdict_and_sets_the_true_run_against_each_control(browse, audited):
+    page = browse(audited)
+    verdict = page.locator(".lead:visible strong")
+    assert verdict.all_inner_texts() == ["On the benchmark's own questions it uses the scene."]
+    assert verdict.bounding_box()["y"] < 250 and page.locator(".ladder li").count() == 4
+    rows = {row.split()[0]: row for row in page.locator(".gains tbody tr").all_inner_texts()}
+    assert {"true", "blind", "swapped", "mirrored"} < rows.keys() and not page.locator(".pairs").count()
+    assert all("+100.00" in rows[role] and "beyond noise" in rows[role] for role in ("blind", "swapped"))
+    assert "noise" not in rows["mirrored"] and page.input_value("#a") == "true"
+
+
+def test_a_mirrored_item_stands_beside_its_own_reference(browse, audited):
+    page = browse(audited)
+    page.click(".gains a:text('mirrored')")
+    row = page.locator("a.row", has=page.locator(".cell b:text-is('left')")).first
+    row.click()
+    cells = sorted(" ".join(cell.split()) for cell in row.locator(".cell").all_inner_texts())
+    assert cells == ["left correct Reference: left", "right correct Reference: right"]
+    assert row.inner_text().count("Reference") == 2
+    assert {"Its reference: left", "Its reference: right"} <= set(page.inner_text("#detail").splitlines())
+
+
+def test_an_audit_shows_both_scenes_side_by_side(browse, audited):
+    page = browse(audited)
+    page.click(".example[data-b=mirrored] a")
+    for place in (".example[data-b=mirrored]", "#detail"):
         true, changed = page.locator(f"{place} .plan").all()
-        assert "scrambled scene" in changed.inner_text()
+        assert "mirrored scene" in changed.inner_text()
         assert true.bounding_box()["y"] == changed.bounding_box()["y"]
         assert true.locator("svg").inner_html() != changed.locator("svg").inner_html()
 
@@ -257,18 +415,27 @@ def test_a_layout_has_its_camera_a_scale_and_the_boxes_outside(browse):
         for x in (0, 90)
     ]
     layout = {"scene": {"room": {"type": "none", "size": [4, 4, 3], "asset_count": 2}, "objects": things}}
-    report = evaluation.report([Reply(evaluation.items[0].id, json.dumps(layout))], partial=True)
+    replies = [
+        Reply(item.id, text)
+        for item, text in zip(evaluation.items, [json.dumps(layout), "Sorry."], strict=False)
+    ]
+    report = evaluation.report(replies, partial=True)
     page = browse(page_of({"a": report}))
     assert {"true", "predicted", "outside", "camera", "scale"} <= set(drawn(page))
     assert "ceiling: 1 of 2. Predicted boxes that reach beyond this drawing: 1." in page.inner_text("#detail")
+    assert not page.is_visible(".no-boxes")
+    page.select_option("#show", "unparsed")
+    assert "no boxes predicted" in page.inner_text("#detail figcaption")
 
 
 def test_each_benchmark_has_its_own_part_and_grounding_its_boxes(browse, tmp_path):
     data = write_grounding(tmp_path / "data", table=False)
-    replies = [Reply(f"{SCENES[0]}_2_0", cube(1))]
+    replies = [Reply(f"{SCENES[0]}_2_0", cube(1)), Reply(f"{SCENES[1]}_2_0", "Over there.")]
     grounding = Evaluation("scanrefer", data_dir=data, context="external").report(replies, partial=True)
     page = browse(page_of({"a": rooms_report(lambda *_: "", 4, context="external"), "b": grounding}, data))
     page.select_option("#benchmark", "scanrefer val")
     assert page.locator("h1:visible").all_inner_texts() == ["scanrefer val"]
     assert drawn(page)[-4:] == ["object", "true", "predicted", "scale"]
     assert "The box does not overlap the true one." in page.inner_text("#detail")
+    page.select_option("#show", "unparsed")
+    assert "no boxes predicted" in page.inner_text("#detail figcaption")

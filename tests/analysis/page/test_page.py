@@ -66,9 +66,9 @@ def test_the_best_of_several_must_beat_each_of_the_others():
         "best": blind(lambda at: True),
         "poor": blind(lambda at: at < 1),
     }
-    assert "“best” is the best of 3 runs on accuracy, beyond noise." in lead_of(reports)
+    assert "“best” leads on Rooms. “best” leads, 97.50 ahead of “poor” and beyond noise." in lead_of(reports)
     reports["near"] = blind(lambda at: at > 0)
-    assert "“best” is not clearly better on accuracy than “near”." in lead_of(reports)
+    assert "No model leads on Rooms. “best” is within noise of “near”" in lead_of(reports)
 
 
 def test_only_a_runs_own_prompt_is_shown():
