@@ -43,11 +43,12 @@ from spatial_evals.usage import MEASURES
 def render_page(
     reports: Mapping[str, Report],
     data_dir: Path | str | None = None,
-    published: bool = False,
+    published: bool | Sequence[str] = False,
     intervals: bool = False,
+    cost: bool = False,
     curves: Curves | None = None,
 ) -> str:
-    """``published`` and ``intervals`` concern the paper table."""
+    """``published``, ``intervals`` and ``cost`` concern the paper table."""
     sections = sections_of(reports, data_dir)
     by_label = {result.label: result for section in sections for result in section.results}
     results = [by_label[label] for label in reports]
@@ -59,7 +60,7 @@ def render_page(
     data = browser_data(sections)
     data["first"] = {summary["section"].title: summary["first"] for summary in summaries}
     try:
-        sheet = paper_table(reports, data_dir, published=published, intervals=intervals)
+        sheet = paper_table(reports, data_dir, published=published, intervals=intervals, cost=cost)
         data["paper"] = {ending: write(sheet) for ending, write in SHEET_WRITERS.items()}
     except SpatialEvalsError:  # a split without answers has no scores
         sheet = None
