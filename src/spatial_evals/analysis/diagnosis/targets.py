@@ -81,7 +81,7 @@ def facts_of(evaluation: Evaluation, items: Sequence[Item]) -> tuple[list[Facts]
                 pose = scenes.pose(item.question) if item.question.pose else None
                 if is_moved and evaluation.control:
                     pose = pose and evaluation.control.viewer(pose, scene)
-                    scene = evaluation.control.changed(scene)
+                    scene = evaluation.control.changed(item.scene_id)
             except SpatialEvalsError:
                 lacking.add(item.scene_id)
             else:
