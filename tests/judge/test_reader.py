@@ -77,7 +77,7 @@ def test_a_file_is_scored_with_and_without_it_and_opens_again_with_no_call(score
     assert len(server.requests) == 2  # the cache
 
     forget()
-    of_the_file = {"format": "plain"}  # `score` names it, and the result does not keep it
+    of_the_file = {"format": "plain", "usage": {}}  # `score` adds these to the scores
     assert load_report(result).to_dict() | of_the_file == document
     assert score(result, "--json").json | of_the_file == document
     plain = score(result, "--reader", "none", "--json").json

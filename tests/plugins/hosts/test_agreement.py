@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zlib
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from inspect_ai.log import read_eval_log
@@ -87,7 +88,7 @@ def test_through_the_real_command_lines(run, server, data, tmp_path):
     (path,) = (tmp_path / "out").glob("*/results_*.json")
     results = json.loads(path.read_text())["results"]["sqa3d"]
     assert_scores({key.removesuffix(",none"): value for key, value in results.items()}, document)
-    assert run("score", "sqa3d", path, "--json").json == document | {"format": "log"}
+    assert run("score", "sqa3d", path, "--json").json == document | {"format": "log", "usage": ANY}
 
     server.requests.clear()
     model = ["--model", "openai-api/stub/stub", "--model-base-url", server.url]
@@ -104,7 +105,7 @@ def test_through_the_real_command_lines(run, server, data, tmp_path):
     )
     assert sorted(request.text for request in server.requests) == prompts
     (path,) = (tmp_path / "logs").glob("*.eval")
-    assert run("score", "sqa3d", path, "--json").json == document | {"format": "log"}
+    assert run("score", "sqa3d", path, "--json").json == document | {"format": "log", "usage": ANY}
 
     def logged_metrics():
         log = read_eval_log(str(path), header_only=True)

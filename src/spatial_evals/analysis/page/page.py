@@ -33,7 +33,7 @@ from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.analysis.tables.rows import Entrant, entrants
 from spatial_evals.analysis.tables.sheet import figure
 from spatial_evals.analysis.tables.typesetting import SHEET_WRITERS
-from spatial_evals.errors import SpatialEvalsError
+from spatial_evals.errors import OptionError, SpatialEvalsError
 from spatial_evals.files.writing import to_json
 from spatial_evals.report import Report
 from spatial_evals.scorers.resampling import Estimate
@@ -62,6 +62,8 @@ def render_page(
     try:
         sheet = paper_table(reports, data_dir, published=published, intervals=intervals, cost=cost)
         data["paper"] = {ending: write(sheet) for ending, write in SHEET_WRITERS.items()}
+    except OptionError:
+        raise
     except SpatialEvalsError:  # a split without answers has no scores
         sheet = None
     environment = jinja2.Environment(
