@@ -33,7 +33,7 @@ def paper_table(
     intervals: bool = False,
     cost: bool = False,
 ) -> Sheet:
-    """``columns`` are the words of ``--columns``, and ``published`` may be those of ``--published-models``."""
+    """``columns`` are the words of its flag, and ``published`` may be those of ``--published-models``."""
     conventions = load_conventions()
     measures = measures_for(list(reports.values()), columns, conventions, bool(published))
     shown = {name: report for name, report in reports.items() if any(m.of(report) for m in measures)}
