@@ -18,6 +18,7 @@ from spatial_evals.run import Run
 from spatial_evals.scorers.metric import MetricWarning, Scorer, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 from spatial_evals.signature import format_signature
+from spatial_evals.usage import Measured, usage_of
 
 FORMAT_VERSION = 1  # of result files
 
@@ -90,6 +91,14 @@ class Report:
         """The line to quote beside the numbers."""
         return format_signature(self.signature_fields)
 
+    @property
+    def usage(self) -> dict[str, Measured]:
+        """Those of ``input_tokens``, ``output_tokens``, ``pictures`` and ``seconds`` that were measured.
+
+        Each has a ``mean`` and a ``total`` over the ``n`` items for which it is known.
+        """
+        return usage_of(item.prediction for item in self.items)
+
     def warnings_beside(self, shown: Collection[str]) -> list[str]:
         """The warnings to print where only these metrics are shown."""
         return [
@@ -101,7 +110,7 @@ class Report:
         return self.metrics[key].value if key in self.metrics else self.to_dict()[key]
 
     def to_dict(self) -> dict[str, Any]:
-        """The document that ``--json`` prints."""
+        """What ``--json`` prints, but for ``format`` and ``usage``. The same replies give the same."""
         return {
             "benchmark": self.benchmark,
             "split": self.options["split"],
@@ -124,6 +133,7 @@ class Report:
             "spatial_evals_version": __version__,
             **self.to_dict(),
             **({"format": self.format} if self.format else {}),
+            "usage": self.usage,
             "model": self.model,
             "identity": self.identity,
             "generation": dict(self.generation),

@@ -10,11 +10,13 @@ from typing import Any
 
 import click
 
+from spatial_evals.analysis.curves.lines import curves_along
 from spatial_evals.analysis.naming import Name, named, unused
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
+from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
 from spatial_evals.cli.output import print_json
 from spatial_evals.cli.result_flags import (
     TABLE_FORMATS,
@@ -25,6 +27,7 @@ from spatial_evals.cli.result_flags import (
     format_flag,
     format_of,
     found_in,
+    intersect_flag,
     label_flag,
     output_flag,
     typeset,
@@ -34,7 +37,7 @@ from spatial_evals.errors import OptionError
 from spatial_evals.report import Report
 from spatial_evals.runs.merging import task_of
 
-_FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
+_FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
 
 
 @click.command()
@@ -53,8 +56,20 @@ _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS}
     help="The paper table's columns: a preset such as standard, a benchmark's name for its own table, "
     "METRIC, BENCHMARK:METRIC or BENCHMARK:METRIC:TAG=VALUE.",
 )
-@click.option("--published", is_flag=True, help="Add published rows to the paper table.")
+@click.option(
+    "--published", is_flag=True, help="Add a dozen leading models' published rows to the paper table."
+)
+@click.option(
+    "--published-models",
+    multiple=True,
+    metavar="MODEL,...",
+    help="Add these models' published rows instead: names, `leading` for the dozen, or `all`.",
+)
+@click.option("--cost", is_flag=True, help="Add tokens, pictures and seconds per item to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
+@along_flag
+@click.option("--metric", help="The metric of the curves. By default each benchmark's headline.")
+@intersect_flag
 @bare_flag
 @benchmark_flag
 @label_flag
@@ -67,7 +82,12 @@ def report(
     table: str | None,
     columns: Sequence[str],
     published: bool,
+    published_models: Sequence[str],
+    cost: bool,
     intervals: bool,
+    along: str | None,
+    metric: str | None,
+    intersect: bool,
     bare: bool,
     benchmark: str | None,
     labels: Sequence[str],
@@ -76,11 +96,19 @@ def report(
 ) -> None:
     """Write results, logs or folders as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
     kind = format_of(kind, output, _FORMATS) or "md"
+    check_figure(kind, along, output)
     words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
-    asks_for_paper = bool(columns or published or intervals)
+    cited = published_models or published
+    asks_for_paper = bool(columns or cited or intervals or cost)
+    if along and kind != "html" and (table or asks_for_paper):
+        raise OptionError("--along gives a table of its own. Leave out the other tables' flags.")
+    if not along and (metric or intersect):
+        raise OptionError("--metric and --intersect go with --along.")
     table = table or ("paper" if asks_for_paper else "scores")
     if asks_for_paper and table != "paper":
-        raise OptionError(f"--columns, --published and --intervals go with --table paper, not with {table}.")
+        raise OptionError(
+            f"--columns, --published, --cost and --intervals go with --table paper, not with {table}."
+        )
     if kind == "html" and columns:
         raise OptionError("--columns is for Markdown, CSV and LaTeX. The HTML page chooses its own.")
     refuse_overwriting(output, files)
@@ -89,13 +117,20 @@ def report(
     document: dict[str, Any] = {"output": output, "results": _by_file(reports)} if as_json else {}
     document |= {"unscored": found.unscored} if found.unscored else {}
     with without_downloads():  # a report shows what is at hand
-        if table == "paper" and kind != "html":
-            sheet = paper_table(reports, data_dir, words, published, intervals)
+        curves = curves_along(along, reports, data_dir, metric, intersect) if along else None
+        document |= {"curves": curves.to_dict()} if curves else {}
+        if curves and kind != "html":
+            if output or not as_json:
+                give_curves(curves, kind, output, bare)
+        elif table == "paper" and kind != "html":
+            sheet = paper_table(reports, data_dir, words, cited, intervals, cost)
             document["table"] = asdict(sheet)
             if output or not as_json:
                 deliver(typeset(sheet, kind, bare), output)
+        elif kind == "html" and (output or not as_json):
+            deliver(render_page(reports, data_dir, cited, intervals, cost, curves), output)
         elif output or not as_json:
-            deliver(_text(reports, kind, table, data_dir, published, intervals, bare), output)
+            deliver(_text(reports, kind, table, data_dir, bare), output)
     if as_json:
         print_json(document)
 
@@ -105,12 +140,8 @@ def _text(
     kind: str,
     table: str,
     data_dir: str | None,
-    published: bool,
-    intervals: bool,
     bare: bool,
 ) -> str:
-    if kind == "html":
-        return render_page(reports, data_dir, published, intervals)
     exact = kind == "csv"
     if table == "items":
         return typeset(listings.items(reports, data_dir, exact), kind, bare)
@@ -134,5 +165,6 @@ def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:
         documents[unused(key, documents)] = reports[name].to_dict() | {
             "label": name,
             "model": reports[name].model,
+            "usage": reports[name].usage,
         }
     return documents
