@@ -7,11 +7,14 @@ from dataclasses import replace
 import pytest
 
 import spatial_evals
+from spatial_evals.analysis.curves.lines import curves_along
 from spatial_evals.analysis.naming import named
+from spatial_evals.analysis.page.page import render_page
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.records import Reply
+from spatial_evals.records import Reply, Usage
 from support.grounding import SCENES, cube, write_grounding
 from support.pages import CHROMIUM, chromium, page_of, rooms_report, twins_report
+from support.predictions import ANSWERS, write_sqa3d
 from support.results import rooms_items
 from support.twin_models import reader
 
@@ -104,7 +107,7 @@ def five_runs():
     """x leads on rooms, and loses twins to y by more. y takes left for right, and z has no twins."""
 
     def sideways(at, answer):
-        return EXCHANGED.get(answer, answer)
+        return re.sub("left|right", lambda side: EXCHANGED[side[0]], answer)
 
     runs = [
         rooms_report(lambda _, answer: answer, 400, "x", context="external"),
@@ -165,7 +168,7 @@ def test_a_finding_a_cell_and_a_bar_lead_to_exactly_their_items(browse, five_run
 
     page = browse(five_runs)
     finding = page.locator(".card:visible", has_text="y (rooms)").locator("a").first
-    sentence, sided = finding.inner_text(), having(lambda item: item.references[0] in EXCHANGED)
+    sentence, sided = finding.inner_text(), having(lambda item: re.search("left|right", item.references[0]))
     finding.click()
     page.reload()
     page.wait_for_selector("body.ready")
@@ -194,13 +197,7 @@ def test_at_420_pixels_the_menus_and_the_opening_are_readable(browse, five_runs)
 
 
 def test_the_controls_show_what_holds(browse, five_runs):
-    page = browse(five_runs, "#q=kitchen&show=right-wrong&benchmark=twins+test&metric=accuracy")
-    page.fill("#q", "")
-    assert page.input_value("#show") == "right-wrong" and not page.is_visible("#notice")
-    page.select_option("#metric", "lift")  # which has no right and wrong
-    assert page.input_value("#show") == "" and "does not apply here" in page.inner_text("#notice")
-    page.select_option("#metric", "accuracy")
-    assert page.input_value("#show") == "" and "show=" not in page.url
+    page = browse(five_runs, "#benchmark=twins+test")
     page.fill("#q", "no item has this")
     page.select_option("#benchmark", "rooms test")
     assert page.input_value("#q") == "" and page.inner_text("#count") == "400 of 400 items"
@@ -211,17 +208,51 @@ def test_the_controls_show_what_holds(browse, five_runs):
     assert 0 < page.locator("#notice").bounding_box()["y"] < 400
 
 
-def test_wrong_is_all_that_scored_nothing_and_sentences_get_a_footnote(browse):
-    evaluation = Evaluation("rooms", context="external", extract="none")
-    right, *others, _ = evaluation.items[:24]  # the last has no reply
-    sentences = [Reply(item.id, f"It is plain to see that {item.references[0]} fits.") for item in others[1:]]
-    replies = [Reply(right.id, right.references[0]), Reply(others[0].id, "", truncated=True), *sentences]
-    report = Evaluation("rooms", context="external", extract="none", limit=24).report(replies)
-    page = browse(page_of({"a": report}), "#show=wrong")
-    assert page.inner_text("#count") == "23 of 24 items"
-    assert {"wrong (23)", "missing (1)", "cut off (1)", "correct (1)"} <= set(
+@pytest.fixture(scope="module")
+def wordy(tmp_path_factory):
+    """One answer is right, one is missing, one is cut off, and one is a sentence."""
+    data = tmp_path_factory.mktemp("data")
+    write_sqa3d(data)
+    (sentence, text), (right, answer), (cut, _), _ = ANSWERS.items()
+    replies = [Reply(sentence, f"There is a {text} beside the chair in this room.")]
+    replies += [Reply(right, answer), Reply(cut, "", truncated=True)]
+    return page_of({"a": Evaluation("sqa3d", data_dir=data, context="external").report(replies)}, data)
+
+
+def test_wrong_is_all_that_scored_nothing(browse, wordy):
+    page, count = browse(wordy, "#show=wrong"), len(ANSWERS)
+    assert page.inner_text("#count") == f"{count - 1} of {count} items"
+    assert {"correct (1)", "missing (1)", "cut off (1)"} <= set(
         page.locator("#show option").all_inner_texts()
     )
+
+
+def test_a_score_on_sentences_has_a_footnote_in_both_tables(browse, wordy):
+    page = browse(wordy)
+    for part in ("#paper", "#overview"):
+        mark = re.search(r"(\w) Answers that are sentences", page.inner_text(part))[1]
+        assert mark in page.inner_text(f"{part} tbody sup").split(",")
+
+
+def test_a_filter_that_a_metric_lacks_goes_off_with_notice(browse, wordy):
+    page = browse(wordy, "#show=wrong")
+    page.select_option("#metric", "bleu1")  # which has no right and wrong
+    assert page.input_value("#show") == "" and "“wrong” does not apply here" in page.inner_text("#notice")
+    page.select_option("#metric", "em")
+    assert page.input_value("#show") == "" and "show=" not in page.url and not page.is_visible("#notice")
+
+
+def test_a_curve_and_the_cost_are_shown(browse):
+    evaluation, reports = Evaluation("rooms", context="external"), []
+    for step in (100, 200, 300):
+        replies = [Reply(item.id, "left", usage=Usage(step, 7)) for item in evaluation.items[:8]]
+        reports.append(
+            (f"{step}.json", replace(evaluation.report(replies, partial=True), model=f"m/checkpoint-{step}"))
+        )
+    reports = named(reports, {})
+    page = browse(render_page(reports, curves=curves_along("step", reports)), width=420)
+    assert page.eval_on_selector("#curves img", "img => img.naturalWidth > 0 && img.width < 420")
+    assert page.locator(".costs tbody tr").nth(1).inner_text().split() == ["m/checkpoint-200", "200", "7"]
 
 
 @pytest.mark.parametrize("width", [1280, 420])

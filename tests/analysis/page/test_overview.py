@@ -22,7 +22,7 @@ def rooms(model, right, count=80, seed=0, **options):
     """Of every 8 items, ``right`` are."""
     options = {"context": "external"} | options
     report = rooms_report(
-        lambda at, answer: answer if at % 8 < right else f"{seed}?", count, model, **options
+        lambda at, answer: answer if at % 8 < right else "x" * (1 + seed), count, model, **options
     )
     return replace(report, generation={"seed": seed, "temperature": 1})
 

@@ -91,7 +91,9 @@ def test_a_page_without_the_data_says_what_it_lacks_and_names_no_folder(tmp_path
     report = evaluation.report([Reply(f"{SCENES[0]}_2_0", cube(2))])
     assert "This page lacks" not in text_of(page_of({"a": report}, data))
     page = page_of({"a": report}, tmp_path / "nothing")
-    assert "This page lacks the questions, references, reasons, scenes and prompts" in text_of(page)
+    assert "This page lacks the questions, references, diagnosis, reasons, scenes and prompts" in text_of(
+        page
+    )
     assert str(tmp_path) not in page and 100 in data_of(page)["sections"][0]["runs"][0]["scores"]["all_0.5"]
 
 

@@ -49,7 +49,7 @@ class Shown(Result):
             return self.truth()
         except SpatialEvalsError as error:
             why = "the data that was scored against is absent or has changed. Name it with --data-dir."
-            self.lack("the questions, references, reasons, scenes and prompts", why, error)
+            self.lack("the questions, references, diagnosis, reasons, scenes and prompts", why, error)
             return {}
 
     @cached_property

@@ -96,13 +96,14 @@ function onClick(event) {
 function followAddress() {
   now.lastAction = "";
   show(readAddress());
+  if (!byId("notice").hidden) byId("items").scrollIntoView();
 }
 
 function start() {
   fillExamples();
   all(".skills").forEach(startTwins);
   followAddress();
-  if ([...FILTERS, "order", "page", "item"].some(name => readAddress()[name]) || !byId("notice").hidden) byId("items").scrollIntoView();
+  if ([...FILTERS, "order", "page", "item"].some(name => now.state[name])) byId("items").scrollIntoView();
   if (now.state.item) revealOpen();
   addEventListener("popstate", followAddress);
   narrow.addEventListener("change", () => show(now.state, true));
