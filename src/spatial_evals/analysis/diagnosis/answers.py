@@ -9,7 +9,7 @@ import numpy as np
 
 from spatial_evals.analysis.diagnosis.cases import Cases
 from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, of
-from spatial_evals.analysis.diagnosis.questions import DIRECTIONS
+from spatial_evals.analysis.diagnosis.questions import DIRECTIONS, opposite
 from spatial_evals.analysis.diagnosis.records import OTHER, Bias, Confusion, Favourite
 
 _PAIRS = (
@@ -89,43 +89,48 @@ def habits(cases: Cases) -> Iterator[Look]:
 
 
 def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
-    """Two opposites are exchanged, or told apart no better than by a coin."""
-    (truly_one, truly_other), (says_one, says_other) = (
-        [
-            np.isin(column, [word, *(name for name in DIRECTIONS if word in name.split("-"))])
-            for word in (one, other)
-        ]
-        for column in (cases.reference, cases.answer)
-    )
-    asked = truly_one | truly_other
-    is_diagonal = [np.isin(column, DIRECTIONS[1::2]) for column in (cases.reference, cases.answer)]
-    among = asked & (says_one | says_other) & (is_diagonal[0] == is_diagonal[1])
-    if min((among & truly_one).sum(), (among & truly_other).sum()) < FEWEST / 2:
+    """Two opposites are exchanged, or told apart no better than by a coin.
+
+    It goes by the answers that are the reference or its mirror image, as "right of bed" is for "left of bed".
+    """
+    texts, places = np.unique(cases.reference, return_inverse=True)
+    mirrors = np.array([opposite(t, one, other) if one in t or other in t else t for t in texts.tolist()])[
+        places
+    ]
+    asked, truly_one = mirrors != cases.reference, (mirrors < cases.reference) == (other < one)
+    right = 1.0 * (cases.answer == cases.reference)
+    wrong = asked & (cases.answer == mirrors) & (cases.score < 1)
+    among = wrong | (asked & (right == 1))
+    halves = among & truly_one, among & ~truly_one
+    if min(half.sum() for half in halves) < FEWEST / 2:
         return
-    right = (truly_one == says_one).astype(float)
-    wrong, share = among & (right == 0), right[among].mean()
+    share, says_one = right[among].mean(), truly_one == right
     # Errors that ignore the question leave two opposites at least as often right as any other items.
     rivals = [some for some in (~asked, ~asked & np.isin(cases.reference, _PAIRS)) if some.sum() >= FEWEST]
-    p_lower, best = min(
-        (
-            (len(rivals) * cases.p_below(among, right, level, 1 + among.sum() / some.sum()), level)
-            for some in rivals
-            for level in [cases.score[some].sum() / (some.sum() + 1)]
-        ),
-        default=(None, 1.0),
+    levels = [cases.score[some].sum() / (some.sum() + 1) for some in rivals]
+    lower = [
+        len(rivals) * cases.p_below(among, right, level, 1 + among.sum() / some.sum())
+        for some, level in zip(rivals, levels, strict=True)
+    ]
+    p_lower, best = min(lower, default=None), max(levels, default=1.0)
+    # Bare words come first, so that the numbers are those of the table.
+    is_bare = among & (cases.kind != "")
+    (hits, misses), *longer = (
+        [(part & ~wrong).sum(), (part & wrong).sum()] for part in (is_bare, among & ~is_bare) if part.any()
     )
-    tally = f"it is right {int(right[among].sum()):,} times and says the opposite {int(wrong.sum()):,} times"
+    tally = f"it is right {hits:,} times and says the opposite {misses:,} times"
+    tally += "".join(" (in longer answers, {:,} and {:,})".format(*counts) for counts in longer)
     family = "left and right" if one == "left" else "opposites"
     # Both ways round, or it merely favours one.
-    p_each = max(cases.p_below(among & side, right, 0.5) for side in (truly_one, truly_other))
+    p_each = max(cases.p_below(half, right, 0.5) for half in halves)
     p_exchanged = max(cases.p_below(among, right, 0.5), p_lower or 0.0, float(p_each > 0.25))
     sentence = f"It exchanges {one} and {other}: where it names one of them, {tally}."
-    yield Look(family, f"exchanged {one}", p_exchanged, asked, wrong, best - share, sentence)
+    yield Look(family, f"exchanged {one}", p_exchanged, among, wrong, best - share, sentence)
     if p_lower is not None:
         p_coin = max(cases.p_below(among, value, 0.5 + _COIN) for value in (right, 1 - right))
         p_coin = max(p_coin, p_lower, float(abs(says_one[among].mean() - 0.5) > 0.25))
         sentence = f"Between {one} and {other} it does as well as a coin flip: {tally}."
-        yield Look(family, f"coin {one}", p_coin, asked, wrong, best - share, sentence)
+        yield Look(family, f"coin {one}", p_coin, among, wrong, best - share, sentence)
 
 
 def _turns(cases: Cases) -> Iterator[Look]:
@@ -180,7 +185,8 @@ def _slants(cases: Cases) -> Iterator[Look]:
                     sentence = (
                         f"Its counts are {by} too {word}: {tally}; {times:,} are off by exactly {step:,}."
                     )
-            gap = (1 - cases.score) @ (2.0 * is_so - wrong) / among.sum()
+            lean = (2.0 * is_so - wrong).sum() / wrong.sum()  # 1 if all errors are on that side
+            gap = lean * (1 - cases.score[is_so]).sum() / among.sum()
             yield Look("numbers", f"{name} {word}", p_value, among, is_so, gap, sentence)
 
 
@@ -202,9 +208,19 @@ def _favours(cases: Cases) -> Iterator[Look]:
             continue
         shares, given = times / times.sum(), Counter(answers[among].tolist())
         said = np.array([given[text] for text in texts.tolist()]) / among.sum()
-        odds = shares / (1 - shares)
-        # Guessing as the references go, evenly among the wrong answers, or among those as they go.
-        bounds = np.max([shares, (1 - shares) / (len(texts) - 1), shares * (odds.sum() - odds)], axis=0)
+        spelt = Counter(
+            text
+            for text, _ in {*zip(references[among].tolist(), cases.spelling[among].tolist(), strict=True)}
+        )
+        even, odds = (
+            np.array([spelt[text] for text in texts.tolist()]) / (spelt.total() - 1),
+            shares / (1 - shares),
+        )
+        # Guessing as the references go, or among the wrong answers: evenly, or as they go.
+        bounds = np.max(
+            [shares, (1 - shares) / (len(texts) - 1), (1 - shares) * even, shares * (odds.sum() - odds)],
+            axis=0,
+        )
         at = int(np.argmax(said - bounds))
         is_said, is_true = answers == texts[at], references == texts[at]
         p_value = cases.p_below(among, 1.0 - is_said, 1 - bounds[at] - _FAVOUR) * len(texts)

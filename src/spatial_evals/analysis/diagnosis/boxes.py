@@ -211,4 +211,12 @@ def _best(
             f"and {int((among & after).sum()):,} would be with that undone."
         )
         gap = (1.0 * after - before)[among].mean() * (words == best)
-        yield Look(family, words, p_value, among, among & after & ~before, gap, sentence)
+        yield Look(
+            "scale" if words.startswith("are at") else family,
+            words,
+            p_value,
+            among,
+            among & after & ~before,
+            gap,
+            sentence,
+        )

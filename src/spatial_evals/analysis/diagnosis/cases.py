@@ -16,6 +16,7 @@ from spatial_evals.analysis.diagnosis.questions import (
     Value,
     letter_of,
     measured,
+    opposite,
     option_text,
     side_asked,
     skill_of,
@@ -30,6 +31,7 @@ from spatial_evals.report import ScoredItem
 from spatial_evals.scorers.answers.words import is_sentence
 from spatial_evals.scorers.boxes.grounding import Targets
 
+_NO_TARGET = "no target"
 _LUCKY = 0.5  # the most that a guess earns where a near miss scores, or an empty list can be right
 
 
@@ -38,9 +40,11 @@ class Cases(Rows):
     lapse: np.ndarray  # why there is no answer to look at, or ""
     skill: np.ndarray
     stratum: np.ndarray  # items are compared only with others of their skill, level and kind of answer
-    chance: np.ndarray  # the most that a guess earns
+    chance: np.ndarray  # what each of three ways of guessing earns
+    slack: np.ndarray  # the most that a guess earns, where that is not known item by item
     kind: np.ndarray  # the reference's, as in Value
     reference: np.ndarray
+    spelling: np.ndarray  # of the reference: "behind" and "backward" are one direction, and two answers
     answer: np.ndarray
     is_of_kind: np.ndarray
     numbers: np.ndarray  # the reference and the answer, or NaN
@@ -67,8 +71,8 @@ def cases_of(
     for at, (item, own) in enumerate(zip(items, scored, strict=True)):
         question, prediction = item.question, own.prediction
         text = prediction.answer if prediction.ok and isinstance(prediction.answer, str) else ""
-        reference = _agreed([read(option_text(one, question.choices)) for one in item.references])
         answer = read(option_text(text, question.choices))
+        reference = _meant([read(option_text(one, question.choices)) for one in item.references], answer)
         skill = benchmark.skill(item) or _skill(item, reference)
         if skill in MEASURES and (both := measured(item, text)):
             reference, answer = both
@@ -84,6 +88,9 @@ def cases_of(
     score = np.array([values[item.id] / 100 for item in items]).clip(0, 1)
     tags = ((item.tags.get("type"), item.tags.get("level")) for item in items)
     pools = list(zip(skills, (one.kind for one in references), strict=True))
+    spellings = [option_text("".join(item.references[:1]), item.question.choices).lower() for item in items]
+    graded = {pool for pool, value in zip(pools, score, strict=True) if 0 < value < 1}
+    is_vague = [pool in graded or pool[1] == "measure" or pool[0] == _NO_TARGET for pool in pools]
     cases = Cases(
         ids=np.array([item.id for item in items], dtype=object),
         scene=codes(own.scene_id for own in scored),
@@ -91,9 +98,11 @@ def cases_of(
         lapse=np.array(lapses),
         skill=_column(skills),
         stratum=codes(zip(pools, tags, strict=True)),
-        chance=_chances(items, pools, references, score),
+        chance=_chances(items, pools, spellings),
+        slack=_LUCKY * np.array(is_vague),
         kind=np.array([one.kind for one in references]),
         reference=_column([one.text for one in references]),
+        spelling=_column(spellings),
         answer=_column([one.text for one in answers]),
         is_of_kind=np.array([a.kind == r.kind != "" for r, a in zip(references, answers, strict=True)]),
         numbers=np.array([(r.number, a.number) for r, a in zip(references, answers, strict=True)]),
@@ -108,31 +117,27 @@ def _column(texts: Sequence[str]) -> np.ndarray:
     return np.array([text[:60] for text in texts])
 
 
-def _agreed(references: Sequence[Value]) -> Value:
-    """The one that has a kind, unless people gave rival answers."""
-    known = {one for one in references if one.kind}
-    return known.pop() if len(known) == 1 else Value(references[0].text if references else "")
+def _meant(references: Sequence[Value], answer: Value) -> Value:
+    """Of people's several answers, the one that the model gave or mirrored. The kind never depends on it."""
+    main = next((one for one in references if one.kind), references[0]) if references else Value()
+    alike = [one for one in references if one.kind == main.kind]
+    texts = (answer.text, opposite(answer.text, "left", "right")) if alike[1:] else ()
+    return next((one for text in texts for one in alike if one.text == text), main)
 
 
 def _skill(item: Item, reference: Value) -> str:
     if isinstance(item.truth, Targets) and len(item.truth.boxes) != 1:
-        return "several targets" if item.truth.boxes else "no target"
+        return "several targets" if item.truth.boxes else _NO_TARGET
     return skill_of(item.question.text, reference if item.references else None)
 
 
-def _chances(
-    items: Sequence[Item], pools: Sequence[tuple[str, str]], references: Sequence[Value], score: np.ndarray
-) -> np.ndarray:
-    """A guesser may pick any option, any answer of the pool, or each as often as it is right there."""
-    sizes, times = Counter(pools), Counter(zip(pools, (one.text for one in references), strict=True))
+def _chances(items: Sequence[Item], pools: Sequence[tuple[str, str]], spellings: Sequence[str]) -> np.ndarray:
+    """A guess is never right, or is any option, or is each answer as often as it is right in the pool."""
+    sizes, times = Counter(pools), Counter(zip(pools, spellings, strict=True))
     rivals = Counter(pool for pool, _ in times)
-    graded = {pool for pool, value in zip(pools, score, strict=True) if 0 < value < 1}
-    chances = []
-    for item, pool, reference in zip(items, pools, references, strict=True):
+    chances = np.zeros((len(items), 3))
+    for at, (item, pool, spelling) in enumerate(zip(items, pools, spellings, strict=True)):
         if item.references:
             options = len(item.question.choices or item.question.details.get(ANSWERS, ())) or math.inf
-            chance = max(1 / min(options, rivals[pool]), times[pool, reference.text] / sizes[pool])
-        else:
-            chance = 0.0 if item.hints.target_ids else _LUCKY
-        chances.append(max(chance, _LUCKY * (pool in graded or reference.kind == "measure")))
-    return np.array(chances)
+            chances[at, 1:] = 1 / min(options, rivals[pool]), times[pool, spelling] / sizes[pool]
+    return chances

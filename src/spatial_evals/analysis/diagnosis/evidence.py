@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from spatial_evals.analysis.diagnosis.records import Finding, Ids
-from spatial_evals.scorers.differences import ALPHA
+from spatial_evals.scorers.differences import ALPHA, least_p_value
 
 MOST_FINDINGS = 5
 FEWEST = 10  # items that are worth a look
@@ -60,7 +60,8 @@ class Rows:
         """That those rows' values are above 0 on the whole. Each scene has one say, so few show nothing."""
         sums = np.bincount(self.scene[among], values[among])
         spread = math.sqrt(np.square(sums).sum() * widening)
-        return NormalDist().cdf(-sums.sum() / spread) if spread else 1.0
+        least = least_p_value(int(np.count_nonzero(sums))) / 2
+        return max(least, NormalDist().cdf(-sums.sum() / spread)) if spread else 1.0
 
     def p_below(self, among: np.ndarray, values: np.ndarray, bound: Any, widening: float = 1.0) -> float:
         """That their values, from 0 to 1, are below the bound on the whole.
@@ -115,18 +116,19 @@ def chosen(
             (one.family, one.name): one for one in some if corrected(one) < ALPHA and one.gap >= LEAST_GAP
         }
 
-    first = left = holding(looks)
+    first = holding(looks)
+    left = list(first)
     found: list[tuple[float, Finding]] = []
     rest = rows
     while left and len(found) < MOST_FINDINGS:
-        key, now = max(left.items(), key=lambda pair: pair[1].weight)
+        key = max(left, key=lambda one: first[one].weight)
         look = first[key]
         found.append(
-            (now.weight, Finding(look.family, look.sentence, rows.ids_of(look.failed), corrected(look)))
+            (look.weight, Finding(look.family, look.sentence, rows.ids_of(look.failed), corrected(look)))
         )
         rest = rest.mended(look.failed)
         again = holding(look_at(rest))
-        left = {other: again[other] for other in left if other != key and other in again}
+        left = [other for other in left if other != key and other in again]
     return found, len(looks)
 
 

@@ -67,6 +67,11 @@ def _is_count(word: str) -> bool:
     return word in _NUMBERS or (word.isdecimal() and len(word) < 10)
 
 
+def opposite(text: str, one: str, other: str) -> str:
+    """The text with the two words exchanged."""
+    return re.sub(rf"\b(?:({one})|{other})\b", lambda found: other if found[1] else one, text)
+
+
 def letter_of(text: str) -> str:
     found = _LETTER.match(text.strip())
     return found[1].upper() if found else ""
@@ -96,24 +101,24 @@ _YES_OR_NO = r"(?:^|[,;.] )(?:is|are|am|was|do|does|did|can|could|will|would|sho
 _RULES = {
     "route": r"\bnavigate\b|\broute\b",
     "order": r"\bappearance order\b|\bin (?:what|which) order\b",
-    "area": r"\bsquare (?:met|f[eo])|\barea of\b",
+    "area": r"\bsquare (?:met|f[eo])|\bwhat(?: is|'s) the (?:floor )?area\b",
     "size": r"\bhow (?:big|large|tall|long|wide|high|deep)\b|\bwhat(?: is|'s)? (?:the )?"
     r"(?:size|length|height|width)\b",
     "distance": r"\bhow (?:far|close)\b|\bdistance\b|\b(?:closer|nearer|f[au]rther) (?:to|from|away)\b"
     r"|\bwhich\b.*\bis (?:the )?(?:closer|closest|nearest|f[au]rthest)\b",
     "counting": r"=parity|\bhow many\b|\b(?:number|amount|count) of\b|\b(?:more|fewer|less) \w+.* (?:or|than)\b",
-    "colour": r"\bcolou?r(?:s|ed)?\b",
-    "shape": r"\bshape\b",
-    "material": r"\bmaterial\b|\bmade (?:out )?(?:of|from)\b",
+    "colour": r"\b(?:wh\w+|the|same|different) colou?r|\bcolou?rs? (?:of|is|are)\b|\bor\b.*=colour",
+    "shape": r"\bshaped?\b|\bor\b.*=shape",
+    "material": r"\bmaterial\b|\bmade (?:out )?(?:of|from)\b|=material",
     "direction": r"=direction|=compass|\b(?:which|what) (?:direction|way|side)\b",
-    "place": r"^(?:\w+ )?where\b|[,.] where\b|\bcoordinates?\b|\bwhat (?:part|corner|end) of\b",
+    "place": r"\bwhere\b(?! (?:i|you|we|am i \w+ing)\b)|\bcoordinates?\b|\bwhat (?:part|corner|end) of\b",
     "visibility": rf"{_YES_OR_NO}.*\b(?:see|visible|seen|watch)\b",
     "reach": r"(?:^|[,;.] )(?:can|could|(?:would|will|do|am) i (?:need|have to|be able|able))\b",
     "existence": r"\b(?:is|are) there\b.*=polarity|^do(?:es)? .*\bhave\b.*=polarity",
     "state": r"=(?:opening|order|filling|lid)|\bon or off\b|\boff or on\b",
     "yes or no": r"=polarity",
-    "attribute": r"=(?:colour|shape|material|size|stature)|^how\b",
-    "object": r"\b(?:what|which|whats)\b",
+    "attribute": r"=(?:colour|shape|size|stature)|^how\b|^(?:is|are) (?!there).* or ",
+    "object": r"\b(?:what|which|whats)\b|\bis there\b",
 }
 _DESCRIPTION_RULES = {
     "direction": r"\b(?:left|right|behind|front|back|facing|leftmost|rightmost)\b",

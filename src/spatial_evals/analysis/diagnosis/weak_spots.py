@@ -20,74 +20,71 @@ _LAPSES = {
     "unparsed": "have a reply with no answer that could be read",
     "sentence": "are answered with a sentence that scores nothing, where a few words are wanted",
 }
+_FEWEST_OTHERS = 3
 _NOTABLE = 0.05  # the share of items from which a lapse is a finding, and not a note
 
 
 def weak_spots(cases: Cases) -> Iterator[Look]:
-    everywhere, one_stratum = np.ones(len(cases.ids), bool), np.zeros(len(cases.ids), int)
+    """Each part against the rest of its kind. Parts by the target go against items of the same stratum."""
+    one_stratum = np.zeros(len(cases.ids), int)
+    # Guessing may pay on one skill and not on another, so a skill must be below the others' sure knowledge.
+    wary = replace(
+        cases,
+        stratum=one_stratum,
+        chance=0 * cases.chance,
+        slack=np.maximum(cases.slack, cases.chance.max(axis=1)),
+    )
     for skill in np.unique(cases.skill):
-        place = f"Where the skill is {skill}"
-        yield from _weak(
-            "skill", place, cases, cases.skill == skill, everywhere, one_stratum, "on other skills"
-        )
-    for number in np.unique(cases.numbers[counted(cases), 0]):
-        place = f"When the count is {f'{number:.0f}' if number else 'zero'}"
-        inside = counted(cases) & (cases.numbers[:, 0] == number)
-        yield from _weak("count", place, cases, inside, counted(cases), one_stratum, "on other counts")
-    is_direction = cases.kind == "direction"
+        yield from _weak(wary, "skill", f"where the skill is {skill}", cases.skill == skill, one_stratum == 0)
+    pooled, is_count, is_direction = (
+        replace(cases, stratum=one_stratum),
+        counted(cases),
+        cases.kind == "direction",
+    )
+    for number in np.unique(cases.reference[is_count]):
+        place = f"where the count is {'zero' if number == '0' else number}"
+        yield from _weak(pooled, "count", place, cases.reference == number, is_count)
     for side in np.unique(cases.reference[is_direction]):
-        place = f"When the direction is {side}{' (behind the viewer)' * (side == 'back')}"
-        inside = is_direction & (cases.reference == side)
-        yield from _weak("direction", place, cases, inside, is_direction, one_stratum, "on other directions")
-    for (axis, parts), values in _axes(cases):
-        for place, inside in parts.items():
-            rivals = "on like questions elsewhere"
-            yield from _weak(
-                axis, f"Where {place}", cases, inside, np.isfinite(values), cases.stratum, rivals
-            )
-
-
-def _axes(cases: Cases) -> Iterator[tuple[tuple[str, dict[str, np.ndarray]], np.ndarray]]:
-    """Each range and, as a fault seldom keeps to one, the ranges from either end up to it."""
+        place = f"where the direction is {side}{' (behind the viewer)' * (side == 'back')}"
+        yield from _weak(pooled, "direction", place, cases.reference == side, is_direction)
     for axis, ranges in ranges_of(cases.facts).items():
         values = cases.facts[:, Facts._fields.index(axis.replace("-", "_"))]
         parts = {phrase(axis, name): inside for name, inside in ranges.items()}
         if axis == "angle":
-            parts["the target is anywhere in the half of the room behind the viewer"] = np.abs(values) > 90
+            parts["the target is in the half of the room behind the viewer"] = np.abs(values) > 90
         if axis == "look-alikes":
             parts["the target has look-alikes"] = values > 0
-        yield (axis, parts), values
+        for place, inside in parts.items():
+            yield from _weak(cases, axis, f"where {place}", inside, np.isfinite(values))
 
 
-def _weak(
-    family: str,
-    place: str,
-    cases: Cases,
-    inside: np.ndarray,
-    among: np.ndarray,
-    stratum: np.ndarray,
-    rivals: str,
-) -> Iterator[Look]:
-    """The score inside is below that of the others in its strata, even with all their lucky guesses taken off."""
-    outside, size = among & ~inside, int(stratum.max()) + 1
-    n_in, n_out, earned, luck = (
-        np.bincount(stratum, weights, size)
-        for weights in (inside, outside, outside * cases.score, outside * cases.chance)
-    )
-    is_usable = n_out - luck >= 2
-    tested = inside & is_usable[stratum]
+def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.ndarray) -> Iterator[Look]:
+    """The score inside is below what the other items foretell, under whichever way of guessing foretells least."""
+    inside, outside, stratum = inside & among, among & ~inside, cases.stratum
+
+    def total(values: np.ndarray | float, rows: np.ndarray = outside) -> np.ndarray:
+        return np.bincount(stratum, rows * values)[stratum]
+
+    others, earned = total(1.0), total(cases.score)
+    tested = inside & (others >= _FEWEST_OTHERS)
     if tested.sum() < FEWEST:
         return
-    known = ((earned - luck) / (n_out - luck + 1))[stratum]
-    widening = 1 + (n_in[is_usable] ** 2 / n_out[is_usable]).sum() / tested.sum()
-    p_value = cases.p_below(tested, cases.score, known, widening)
-    own, others = cases.score[inside], (earned / np.maximum(n_out, 1))[stratum][tested].mean()
+    foretold = []
+    for chance in cases.chance.T:
+        luck = total(np.maximum(chance, cases.slack))
+        knowledge, own_luck = (earned - luck) / (others - luck + 1), chance * (cases.slack == 0)
+        foretold.append(own_luck + (1 - own_luck) * knowledge)
+    least = np.argmin([total(values, inside) for values in foretold], axis=0)
+    widening = 1 + (total(1.0, inside)[tested] / others[tested]).mean()
+    p_value = cases.p_below(tested, cases.score, np.choose(least, foretold), widening)
+    own, elsewhere = cases.score[inside], (earned[tested] / others[tested]).mean()
     is_graded = ((own > 0) & (own < 1)).any()
     scores = (
         f"scores {own.mean():.0%} on {len(own):,} items" if is_graded else f"gets {of(own, len(own))} right"
     )
-    sentence = f"{place}, it {scores}, against {others:.0%} {rivals}."
-    gap = others - cases.score[tested].mean()
+    rivals = f"other {family}s" if family in ("skill", "count", "direction") else "like questions elsewhere"
+    sentence = f"{place.capitalize()}, it {scores}, against {elsewhere:.0%} on {rivals}."
+    gap = elsewhere - cases.score[tested].mean()
     yield Look(family, place, p_value, inside, inside & (cases.score < 1), gap, sentence, is_cause=False)
 
 
@@ -97,11 +94,12 @@ def lapses(cases: Cases) -> Iterator[tuple[float, Finding]]:
     for cause, words in _LAPSES.items():
         if (inside := cases.lapse == cause).any():
             sentence = f"{of(inside, len(inside))} items {words}."
-            if found := chosen(replace(cases, score=1.0 - inside, chance=0 * cases.chance), weak_spots)[0]:
-                place = found[0][1]
-                sentence += (
-                    f" Of these, {len(place.ids):,} are {place.sentence.partition(', it ')[0].lower()}."
-                )
+            alone = replace(cases, score=1.0 - inside, chance=0 * cases.chance, slack=0 * cases.slack)
+            for _, place in chosen(alone, weak_spots)[0][:1] if inside.mean() >= _NOTABLE else ():
+                if 2 * len(place.ids) > inside.sum():
+                    sentence += (
+                        f" Most, {len(place.ids):,}, lie {place.sentence.partition(', it ')[0].lower()}."
+                    )
             gap = max(answered.mean() if len(answered) else 1.0, inside.mean())
             yield (
                 2 * inside.sum() * gap**2 * (inside.mean() >= _NOTABLE),
