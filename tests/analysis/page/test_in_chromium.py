@@ -318,6 +318,15 @@ def test_search_reads_whole_replies_and_phrases_and_replies_stay_text(browse, th
     assert listed(page) == [37] and "The call to the model failed" in page.inner_text("#detail")
 
 
+def test_a_favourite_answer_stays_text_and_leads_to_its_items(browse):
+    answer = f"<img src=x onerror=alert> \ud800 &amp; {'%' * 50}"
+    page = browse(
+        page_of({ODD_NAME: rooms_report(lambda at, _: answer if at % 2 else "no", 8, context="external")})
+    )
+    page.locator(".tally", has_text="img").click()
+    assert listed(page) == [1, 3, 5, 7] and not page.locator("main img").count()
+
+
 def test_paging_the_keyboard_and_sorting(browse, three_runs):
     page = browse(three_runs)
     page.locator("[data-turn='1']").last.click()

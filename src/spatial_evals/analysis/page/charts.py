@@ -10,11 +10,14 @@ from itertools import pairwise
 
 from spatial_evals.analysis.diagnosis.diagnose import diagnose, differences
 from spatial_evals.analysis.diagnosis.records import OTHER, Confusion, Finding, by_chance
+from spatial_evals.analysis.page.packing import cut
 from spatial_evals.analysis.page.results import Shown
 from spatial_evals.analysis.page.verdict_text import Pair
-from spatial_evals.errors import InputError
+from spatial_evals.analysis.tables.sheet import one_line
+from spatial_evals.errors import SpatialEvalsError
 
 _MOST_DIFFERENCES = 3
+_LONGEST_ANSWER = 40
 _MOST_COUNTED = 10  # higher counts share a row and a column
 _MANY = f"{_MOST_COUNTED}+"
 
@@ -36,7 +39,7 @@ class Grid:
 
 
 class Charts:
-    """Raises InputError for a run that cannot be diagnosed."""
+    """Raises for a run that cannot be diagnosed."""
 
     def __init__(self, result: Shown):
         self.result, self.found = result, diagnose(result)
@@ -60,7 +63,11 @@ class Charts:
             (name, one, self._pick(f"{name}: too low", one.below), self._pick(f"{name}: too high", one.above))
             for name, one in found.biases.items()
         ]
-        self.favourites = [(one, self._pick(f"answer: {one.answer}", one.ids)) for one in found.favourites]
+        self.favourites = [
+            (one, text, self._pick(f"favourite {number}: {text}", one.ids))
+            for number, one in enumerate(found.favourites, 1)
+            for text in [cut(one_line(one.answer), _LONGEST_ANSWER)]
+        ]
 
     def against(self, other: Shown) -> list[tuple[str, Pick]]:
         """Where it differs from a run on the same items."""
@@ -98,7 +105,7 @@ class Diagnoses:
         self.charts: list[Charts] = []
         self.differences: list[tuple[str, Pick]] = []
         for result in sorted(results, key=lambda one: [*order, one.label].index(one.label)):
-            with suppress(InputError):  # captions have none, and a page without the data says so itself
+            with suppress(SpatialEvalsError):  # captions have none, and the page says if it lacks the data
                 self.charts.append(Charts(result))
         if pairs and not pairs[0].is_partial and [one.result.label for one in self.charts[:2]] == order[:2]:
             self.differences = self.charts[0].against(self.charts[1].result)
