@@ -32,7 +32,7 @@ PATHS = [
 # What is listed binds every later release, so a member is listed only by choice: here, or in a release.
 CHOSEN = {
     "Audit": "twin_lift skills",
-    "Benchmark": "possible_answers",
+    "Benchmark": "possible_answers skill",
     "Comparison": "metrics main_metric ranking contrasts breakdowns",
     "Evaluation": "recipe",
     "Failure": "kind words",

@@ -1,9 +1,9 @@
 """Models that are right at a given rate and otherwise random, with a fault planted in some."""
 
+import json
 import math
 import random
 from collections import defaultdict
-from copy import copy
 from dataclasses import replace
 from functools import cache
 
@@ -12,8 +12,9 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Reply
 from spatial_evals.report import measure
 from spatial_evals.scorers.layout.records import rotated
+from spatial_evals.scorers.qa.normalising import NUMBER_WORDS
 
-NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen".split()
+NUMBERS = list(NUMBER_WORDS)
 KINDS = [
     ["yes", "no"],
     ["odd", "even"],
@@ -43,13 +44,15 @@ class Bench:
 
     def result(self, model, seed=0, label="model"):
         dice, evaluation = random.Random(seed), self.evaluation
-        _, predictions = evaluation.predictions([Reply(i.id, model(i, dice)) for i in self.items], partial=True)
+        _, predictions = evaluation.predictions(
+            [Reply(i.id, model(i, dice)) for i in self.items], partial=True
+        )
         scorers = [scorer for scorer in evaluation.scorers if scorer.standalone]
         names = {metric.name for scorer in scorers for metric in scorer.metrics}
         metrics = {name: score for name, score in self._report.metrics.items() if name in names}
         report = replace(self._report, items=measure(scorers, self.items, predictions), metrics=metrics)
         result = Result(label, report)
-        result.evaluation = copy(evaluation)
+        result.evaluation = evaluation
         return result
 
     def truth(self, item):
@@ -60,7 +63,9 @@ class Bench:
         return item.truth.id if item.hints.target_ids else layout(item, lambda *box: box)
 
     def model(self, rate, guess, fault=lambda item, answer, dice: answer):
-        return lambda item, dice: fault(item, self.truth(item) if dice.random() < rate else guess(item, dice), dice)
+        return lambda item, dice: fault(
+            item, self.truth(item) if dice.random() < rate else guess(item, dice), dice
+        )
 
     # The meanings of "random".
 
@@ -94,16 +99,29 @@ class Bench:
     # The faults.
 
     def blind_behind(self, item, answer, dice):
-        """Guesses where the target's centre is over 135 degrees from ahead or, without one, by the words."""
+        """Guesses where the target is over 135 degrees from ahead, by its centre or by the words."""
         pose, targets = item.question.pose, item.hints.target_ids
         is_behind = "behind me" in item.question.text or item.references[0] in ("behind", "backward", "back")
         if len(targets) == 1 and pose:
-            (x, y, _), *_ = (o.center for o in self.evaluation.scenes.get(item.scene_id).objects if o.id in targets)
+            (x, y, _), *_ = (
+                o.center for o in self.evaluation.scenes.get(item.scene_id).objects if o.id in targets
+            )
             is_behind = math.cos(math.atan2(y - pose.y, x - pose.x) - math.radians(pose.heading_deg)) < -0.707
         return self.any_option(item, dice) if is_behind else answer
 
 
 bench = cache(Bench)
+
+
+def write_own(folder, rows):
+    """The catalogue of a benchmark ``own``. A row is a scene, a question, its answer and any further fields."""
+    records = [
+        {"id": str(at), "scene_id": scene, "question": text, "answers": [answer], **dict(*more)}
+        for at, (scene, text, answer, *more) in enumerate(rows)
+    ]
+    (folder / "own.json").write_text(json.dumps(records))
+    (folder / "own.yaml").write_text("benchmarks: {own: {splits: {test: {files: [own.json]}}}}")
+    return folder / "own.yaml"
 
 
 def added(answer, step):
@@ -140,9 +158,17 @@ def layout(item, change):
     """The visible objects in the model's frame, with ``change`` applied to each position, size and yaw."""
     truth, objects = item.truth.annotations.truth, []
     for at, (category, (x, y, z), size, yaw, _) in enumerate(truth.visible):
-        position, size, yaw = change([*rotated(x, y, -truth.turn_deg), z], list(size), (yaw or 0) - truth.turn_deg)
+        position, size, yaw = change(
+            [*rotated(x, y, -truth.turn_deg), z], list(size), (yaw or 0) - truth.turn_deg
+        )
         objects.append(
-            {"id": str(at), "category": category, "position": position, "dimensions": size, "rotation_yaw": yaw}
+            {
+                "id": str(at),
+                "category": category,
+                "position": position,
+                "dimensions": size,
+                "rotation_yaw": yaw,
+            }
         )
     room = {"type": truth.room_type, "size": list(truth.room_size), "asset_count": len(objects)}
     return {"scene": {"room": room, "objects": objects}}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
 
 from spatial_evals.analysis.comparison import Comparison
+from spatial_evals.analysis.diagnosis.answers import in_order
 from spatial_evals.analysis.diagnosis.diagnose import diagnose as diagnosis_of
 from spatial_evals.analysis.diagnosis.diagnose import differences
 from spatial_evals.analysis.diagnosis.records import Confusion, Diagnosis, Differences, Finding, by_chance
@@ -24,6 +26,7 @@ _MOST_COLUMNS = 12
 @click.command()
 @click.argument("files", metavar="RESULT [OTHER]", nargs=-1, required=True, type=PATH)
 @click.option("--items", "wanted", metavar="N", type=click.IntRange(1), help="List the items of finding N.")
+@click.option("--metric", help="What makes an item right. By default the headline, if items have it.")
 @benchmark_flag
 @label_flag
 @intersect_flag
@@ -32,6 +35,7 @@ _MOST_COLUMNS = 12
 def diagnose(
     files: Sequence[Path],
     wanted: int | None,
+    metric: str | None,
     benchmark: str | None,
     labels: Sequence[str],
     intersect: bool,
@@ -47,7 +51,7 @@ def diagnose(
             "Name their files, or choose with --benchmark."
         )
     results = Comparison(reports, intersect, data_dir).results
-    found = differences(*results) if len(results) == 2 else diagnosis_of(results[0])
+    found = differences(results[0], results[1], metric) if results[1:] else diagnosis_of(results[0], metric)
     if wanted:
         if wanted > len(found.findings):
             raise OptionError(f"There is no finding {wanted}: the findings number {len(found.findings)}.")
@@ -85,10 +89,10 @@ def _print_diagnosis(found: Diagnosis) -> None:
 
 
 def _print_confusion(title: str, table: Confusion, chance: Mapping[str, Mapping[str, float]]) -> None:
-    given = dict.fromkeys([*table, *(answer for row in table.values() for answer in row)])
-    columns = list(given)[:_MOST_COLUMNS]
+    given = Counter(answer for row in table.values() for answer, ids in row.items() for _ in ids)
+    columns = sorted(dict(given.most_common(_MOST_COLUMNS)), key=in_order)
     rows = []
-    for reference in list(table)[:_MOST_COLUMNS]:
+    for reference in table:
         row, expected = table[reference], chance.get(reference)
         cells = [
             f"{len(row.get(a, ())):,}" + (f" ({expected.get(a, 0):,.0f})" if expected else "")
@@ -99,7 +103,8 @@ def _print_confusion(title: str, table: Confusion, chance: Mapping[str, Mapping[
 
 
 def _print_differences(found: Differences, first: str, second: str) -> None:
-    click.echo(f"{first} minus {second}\n")
+    if found.gaps:
+        click.echo(f"{first} minus {second}\n")
     for axis, parts in found.gaps.items():
         rows = [
             [name, number(gap.value, True), interval(gap, True), p_value(gap.p_value), f"{gap.n:,}"]
@@ -112,7 +117,8 @@ def _print_findings(found: Diagnosis | Differences) -> None:
     for note in found.notes:
         click.echo(note)
     if found.findings:
-        click.echo(f"Findings, corrected for {found.looks:,} looks. --items N lists the items of one.")
+        corrected = f", corrected for {found.looks:,} looks" if found.looks else ""
+        click.echo(f"Findings{corrected}. --items N lists the items of one.")
     elif found.looks:
         click.echo(f"No finding holds after the correction for {found.looks:,} looks.")
     for at, finding in enumerate(found.findings, 1):

@@ -75,7 +75,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")  # a reply may hold text that the terminal cannot encode
-    if sys.argv[1:2] == ["score"]:  # it makes many small objects and few cycles, and keeps them to the end
+    if sys.argv[1:2] in (["score"], ["diagnose"]):  # many small objects and few cycles, kept to the end
         gc.set_threshold(3_000_000)
         atexit.register(gc.freeze)  # spares a last collection
     try:

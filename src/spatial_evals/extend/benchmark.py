@@ -195,7 +195,7 @@ class Benchmark(ABC):
         return None
 
     def skill(self, item: Item) -> str | None:
-        """What the item tests, for ``diagnose``: by default its tag ``skill``. With None, its words decide."""
+        """What the item tests, for ``diagnose``: by default its tag ``skill``. If None, rules decide."""
         return item.tags.get("skill")
 
     def data_hash(self) -> str:

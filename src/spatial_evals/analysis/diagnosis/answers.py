@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -31,10 +31,12 @@ def counted(cases: Cases) -> np.ndarray:
     return (cases.kind == "number") & np.isin(cases.skill, ("counting", "count"))
 
 
-def confusion(cases: Cases, among: np.ndarray) -> Confusion:
-    def order(text: str) -> float:
-        return int(text) if text.isdecimal() else (*DIRECTIONS, OTHER).index(text) + 1e10
+def in_order(text: str) -> float:
+    """Sorts counts and directions, with the other answers last."""
+    return int(text) if text.isdecimal() else (*DIRECTIONS, OTHER).index(text) + 1e10
 
+
+def confusion(cases: Cases, among: np.ndarray) -> Confusion:
     cells = defaultdict(list)
     answers = np.where(cases.is_of_kind, cases.answer, OTHER)
     for key, *cell in zip(
@@ -42,7 +44,7 @@ def confusion(cases: Cases, among: np.ndarray) -> Confusion:
     ):
         cells[tuple(cell)].append(key)
     table: dict[str, dict[str, tuple[str, ...]]] = {}
-    for reference, answer in sorted(cells, key=lambda cell: [*map(order, cell)]):
+    for reference, answer in sorted(cells, key=lambda cell: [*map(in_order, cell)]):
         table.setdefault(reference, {})[answer] = tuple(cells[reference, answer])
     return table
 
@@ -83,7 +85,8 @@ def biases(cases: Cases) -> dict[str, Bias]:
 def habits(cases: Cases) -> Iterator[Look]:
     for pair in _PAIRS:
         yield from _sides(cases, *pair)
-    yield from _turns(cases)
+    for four in (DIRECTIONS[::2], DIRECTIONS[1::2]):
+        yield from _turns(cases, four)
     yield from _slants(cases)
     yield from _favours(cases)
 
@@ -133,31 +136,33 @@ def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
         yield Look(family, f"coin {one}", p_coin, among, wrong, best - share, sentence)
 
 
-def _turns(cases: Cases) -> Iterator[Look]:
-    """Every direction is off by the same angle."""
-    among = (cases.kind == "direction") & cases.is_of_kind
-    if len(np.unique(cases.reference[among])) < 4:
-        return
+def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Look]:
+    """Four directions, a quarter turn apart, are all off by the same angle."""
     true, said = (
-        sum(at * (column == name) for at, name in enumerate(DIRECTIONS))
+        np.select([column == name for name in four], range(4), -1)
         for column in (cases.reference, cases.answer)
     )
-    turn = np.asarray(said - true) % 8
-    for eighths, words in (
-        (2, "a quarter turn to the left"),
-        (4, "a half turn"),
-        (6, "a quarter turn to the right"),
+    among, turn = (true >= 0) & (said >= 0), (said - true) % 4
+    if len(np.unique(true[among])) < 4:
+        return
+    for quarters, words in enumerate(
+        ("a quarter turn to the left", "a half turn", "a quarter turn to the right"), 1
     ):
-        is_so = among & (turn == eighths)
-        # It holds for sides and for front and back alike, which an exchange of one pair does not.
+        is_so = among & (turn == quarters)
+        # It must hold on both axes, which an exchange of one pair does not.
         p_value = max(
-            cases.p_below(part & (is_so | (turn == rival)), 1.0 - is_so, 0.5)
-            for rival in {0, 2, 4, 6} - {eighths}
-            for part in (among & (true % 4 < 2), among & (true % 4 >= 2))
+            cases.p_below(among & (true % 2 == axis) & (is_so | (turn == rival)), 1.0 - is_so, 0.5)
+            for rival in {0, 1, 2, 3} - {quarters}
+            for axis in (0, 1)
         )
-        right = (among & (turn == 0)).sum()
-        sentence = f"Its directions are off by {words} in {of(is_so, among)} answers, and right in {right:,}."
-        yield Look("turned", words, p_value, among, is_so, (is_so.sum() - right) / among.sum(), sentence)
+        right, subject = (
+            (among & (turn == 0)).sum(),
+            "directions" if "left" in four else "diagonal directions",
+        )
+        sentence = f"Its {subject} are off by {words} in {of(is_so, among)} answers, and right in {right:,}."
+        yield Look(
+            "turned", subject + words, p_value, among, is_so, (is_so.sum() - right) / among.sum(), sentence
+        )
 
 
 def _slants(cases: Cases) -> Iterator[Look]:

@@ -73,7 +73,7 @@ def grounded_pairs(items: Sequence[Item], scored: Sequence[ScoredItem]) -> Pairs
         answer, targets = own.prediction.answer, getattr(item.truth, "boxes", ())
         if own.prediction.ok and len(targets) == 1 and not isinstance(answer, int):
             box = answer[0] if len(answer) == 1 else answer
-            if not isinstance(box, int) and len(box) == 2 and np.shape(box[0] if box else ()) == (3,):
+            if not isinstance(box, int) and len(box) == 2 and np.shape(box[0]) == (3,):
                 rows.append((item.id, own.scene_id, numbers(targets[0]), numbers(box), math.nan))
     return _pairs(rows, is_matched=False)
 
@@ -122,7 +122,7 @@ def box_biases(pairs: Pairs) -> dict[str, Bias]:
     found = {}
     for name, (values, unit) in errors.items():
         if (known := among & np.isfinite(values)).any():
-            median = float(np.median(values[known]))
+            median = round(float(np.median(values[known])), 6) + 0
             sides = pairs.ids_of(known & (values > 1e-3)), pairs.ids_of(known & (values < -1e-3))
             found[name] = Bias(
                 math.exp(median) if unit == "times" else median, unit, int(known.sum()), *sides
@@ -154,7 +154,9 @@ def corrections(pairs: Pairs) -> Iterator[Look]:
     scale, shift = _usual(np.log(reach[0] / reach[1])), np.array([*map(_usual, (given - true).T)])
     moves: dict[str, Callable[[int], np.ndarray]] = {
         f"are at {_times(scale)}": lambda sign: given / math.exp(sign * scale),
-        "are shifted by ({:+.2f}, {:+.2f}, {:+.2f}) m".format(*shift): lambda sign: given - sign * shift,
+        "are shifted by ({:+.2f}, {:+.2f}, {:+.2f}) m".format(*shift.round(2) + 0): lambda sign: (
+            given - sign * shift
+        ),
         "are mirrored in x": lambda sign: given * (-sign, 1, 1),
         "are mirrored in y": lambda sign: given * (1, -sign, 1),
         "are turned by a half turn": lambda sign: given * (-sign, -sign, 1),

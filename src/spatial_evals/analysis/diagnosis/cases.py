@@ -20,8 +20,8 @@ from spatial_evals.analysis.diagnosis.questions import (
     option_text,
     side_asked,
     skill_of,
-    value_of,
     usual_wordings,
+    value_of,
 )
 from spatial_evals.analysis.diagnosis.targets import facts_of
 from spatial_evals.evaluation import Evaluation
@@ -32,6 +32,7 @@ from spatial_evals.scorers.answers.words import is_sentence
 from spatial_evals.scorers.boxes.grounding import Targets
 
 _NO_TARGET = "no target"
+_SELDOM = 0.01
 _LUCKY = 0.5  # the most that a guess earns where a near miss scores, or an empty list can be right
 
 
@@ -79,13 +80,18 @@ def cases_of(
         if question.pose and math.isnan(facts[at].angle):
             facts[at] = facts[at]._replace(angle=side_asked(question.text, reference))
         letter = letter_of(item.references[0]) if item.references else ""
-        is_prose = not values[item.id] and is_sentence(text) and not any(map(is_sentence, item.references))
+        is_prose = is_sentence(text) and not any(map(is_sentence, item.references))
         skills.append(skill)
         references.append(reference)
         answers.append(answer)
         letters.append((letter, letter and letter_of(text)))
         lapses.append(prediction.status if not prediction.ok else "sentence" if is_prose else "")
-    score = np.array([values[item.id] / 100 for item in items]).clip(0, 1)
+    score = np.nan_to_num([values.get(item.id, 0) / 100 for item in items]).clip(0, 1)
+    lapse = np.array(lapses)
+    if (
+        score[lapse == "sentence"].sum() > _SELDOM * (lapse == "sentence").sum()
+    ):  # this metric reads sentences
+        lapse[lapse == "sentence"] = ""
     tags = ((item.tags.get("type"), item.tags.get("level")) for item in items)
     pools = list(zip(skills, (one.kind for one in references), strict=True))
     spellings = [option_text("".join(item.references[:1]), item.question.choices).lower() for item in items]
@@ -95,7 +101,7 @@ def cases_of(
         ids=np.array([item.id for item in items], dtype=object),
         scene=codes(own.scene_id for own in scored),
         score=score,
-        lapse=np.array(lapses),
+        lapse=lapse,
         skill=_column(skills),
         stratum=codes(zip(pools, tags, strict=True)),
         chance=_chances(items, pools, spellings),

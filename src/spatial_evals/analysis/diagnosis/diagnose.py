@@ -12,7 +12,7 @@ import numpy as np
 from spatial_evals.analysis.comparison import Comparison, holm, obstacles
 from spatial_evals.analysis.diagnosis import answers, boxes
 from spatial_evals.analysis.diagnosis.cases import Cases, cases_of
-from spatial_evals.analysis.diagnosis.evidence import Look, Rows, chosen, weightiest
+from spatial_evals.analysis.diagnosis.evidence import MOST_FINDINGS, Look, Rows, chosen
 from spatial_evals.analysis.diagnosis.records import Diagnosis, Differences, Finding, Slice
 from spatial_evals.analysis.diagnosis.targets import phrase, ranges_of
 from spatial_evals.analysis.diagnosis.weak_spots import lapses, weak_spots
@@ -26,10 +26,9 @@ from spatial_evals.scorers.layout.scorer import LayoutScorer
 from spatial_evals.scorers.metric import Metric
 
 _SKILL = "skill"
+_ALL = ("overall", "all items")
 _FEW_SCENES = 10
-_Parts = Mapping[
-    tuple[str, str], tuple[np.ndarray, np.ndarray]
-]  # by axis and name: which rows, and all scores
+_Parts = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # by axis and name: which rows, and all scores
 
 
 class _Examined:
@@ -45,7 +44,7 @@ class _Examined:
             ) from None
         evaluation = result.evaluation
         layout = next((one for one in evaluation.scorers if isinstance(one, LayoutScorer)), None)
-        metric = metric or (Comparison([result]).item_metric() if result.metrics else None)
+        metric = Comparison([result]).item_metric(metric) if result.metrics else None
         values = result.item_values(metric) if metric and result.metrics[metric].grades else {}
         scored = [one for one in result.items if math.isfinite(values.get(one.id, math.nan)) or layout]
         items = [truth[one.id] for one in scored]
@@ -57,9 +56,7 @@ class _Examined:
         self.metric = self.measure = metric
         self.rows: Rows
         with without_downloads():
-            self.cases, self.notes = cases_of(
-                evaluation, items, scored, {one.id: 0.0 for one in items} | values
-            )
+            self.cases, self.notes = cases_of(evaluation, items, scored, values)
             if layout:
                 evaluation.benchmark.prepare_scoring(items)
                 self.pairs, facts = boxes.layout_pairs(evaluation.benchmark, layout, items, scored)
@@ -127,12 +124,13 @@ def _findings(examined: _Examined) -> tuple[list[Finding], int]:
         found, looks = found + more, looks + further
     causes = list(lapses(cases))
     examined.notes += [finding.sentence for weight, finding in causes if not weight]
-    return weightiest([*found, *(cause for cause in causes if cause[0])]), looks
+    found = sorted([*found, *(cause for cause in causes if cause[0])], key=lambda pair: -pair[0])
+    return [finding for _, finding in found[:MOST_FINDINGS]], looks
 
 
-def diagnose(result: Result) -> Diagnosis:
+def diagnose(result: Result, metric: str | None = None) -> Diagnosis:
     """Raises InputError without the result's data, and for captions and detections."""
-    examined = _Examined(result)
+    examined = _Examined(result, metric)
     cases, rows = examined.cases, examined.rows
     slices = _by_axis(
         {
@@ -156,40 +154,42 @@ def diagnose(result: Result) -> Diagnosis:
     )
 
 
-def differences(first: Result, second: Result) -> Differences:
+def differences(first: Result, second: Result, metric: str | None = None) -> Differences:
     """The two must have the same items, as those of a ``Comparison`` do."""
-    metric = Comparison([first, second]).item_metric()
+    metric = Comparison([first, second]).item_metric(metric)
     one, other = _Examined(first, metric), _Examined(second, metric)
     if changes := [change.name for change in obstacles(first, second, one.metric)]:
         note = f"They differ in {in_words(changes)}, so their scores cannot be set against each other."
         return Differences({}, [], [note])
     order = _places(one.rows.ids, other.rows.ids)
+    for examined in (one, other):
+        if not examined.is_layout:
+            examined.parts[_ALL] = (np.ones(len(order), bool), examined.rows.score)
     mine, theirs = one.scores(), other.scores()
     # A control may move a target to another range.
     shared = [k for k in mine if k in theirs and np.array_equal(one.parts[k][0], other.parts[k][0][order])]
     gaps = {key: difference(mine[key], theirs[key]) for key in shared}
     adjusted = holm([gap.p_value for gap in gaps.values()])
     gaps = {key: replace(gap, p_value=p) for (key, gap), p in zip(gaps.items(), adjusted, strict=True)}
-    found, told = [], np.zeros(len(order), bool)
+    found, told = [], np.zeros(len(order))
     for key, gap in sorted(gaps.items(), key=lambda pair: -pair[1].n * (pair[1].value or 0) ** 2):
-        inside, lead = one.parts[key][0], 1.0 * one.parts[key][1] - other.parts[key][1][order]
-        lead *= math.copysign(1, gap.value or 0)
-        is_new = (
-            one.is_layout
-            or not (inside & told).any()
-            or one.rows.p_positive(inside & ~told, lead) < ALPHA / len(gaps)
-        )
+        (inside, values), sign = one.parts[key], math.copysign(1, gap.value or 0)
+        lead = sign * (1.0 * values - other.parts[key][1][order])
+        # A part is told only if the gaps that are told already do not account for it.
+        explained = told if values is one.rows.score else 0 * told
+        rest = lead - sign * explained
+        is_new = not explained[inside].any() or one.rows.p_positive(inside, rest) < ALPHA / len(gaps)
         if gap.beyond_noise() and is_new:
-            told |= inside
-            better, worse = sorted([(mine[key].value, first.label), (theirs[key].value, second.label)])[::-1]
-            place = f"the skill is {key[1]}" if key[0] == _SKILL else phrase(*key)
+            explained += inside * sign * rest[inside].mean()
+            worse, better = sorted([(mine[key].value, first.label), (theirs[key].value, second.label)])
+            place = "Overall" if key == _ALL else f"Where {phrase(*key)}"
             sentence = (
-                f"Where {place}, {better[1]} is ahead of {worse[1]}, {better[0]:.1f} to {worse[0]:.1f}: of "
+                f"{place}, {better[1]} is ahead of {worse[1]}, {better[0]:.1f} to {worse[0]:.1f}: of "
                 f"{gap.n:,} it does better on {(inside & (lead > 0)).sum():,} and worse on "
                 f"{(inside & (lead < 0)).sum():,}."
             )
-            found.append((0.0, Finding(key[0], sentence, one.rows.ids_of(inside & (lead > 0)), gap.p_value)))
-    return Differences(_by_axis(gaps), weightiest(found))
+            found.append(Finding(key[0], sentence, one.rows.ids_of(inside & (lead > 0)), gap.p_value))
+    return Differences(_by_axis(gaps), found[:MOST_FINDINGS])
 
 
 def _places(ids: Sequence[str] | np.ndarray, others: Sequence[str] | np.ndarray) -> np.ndarray:

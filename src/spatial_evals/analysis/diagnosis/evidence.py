@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -66,7 +66,7 @@ class Rows:
     def p_below(self, among: np.ndarray, values: np.ndarray, bound: Any, widening: float = 1.0) -> float:
         """That their values, from 0 to 1, are below the bound on the whole.
 
-        It takes both the scenes' say and the binomial tail, in which items count less the more alike they are.
+        It takes both the scenes' say and the binomial tail, in which items that are alike count less.
         """
         from scipy.special import betainc
 
@@ -130,10 +130,6 @@ def chosen(
         again = holding(look_at(rest))
         left = [other for other in left if other != key and other in again]
     return found, len(looks)
-
-
-def weightiest(found: Sequence[tuple[float, Finding]]) -> list[Finding]:
-    return [finding for _, finding in sorted(found, key=lambda pair: -pair[0])][:MOST_FINDINGS]
 
 
 def of(part: Any, whole: Any) -> str:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from spatial_evals.records import Item
 from spatial_evals.scorers.answers.words import BARE_WORDS, NUMBER_WORDS
 from spatial_evals.scorers.qa.guarded import KIND, MEANING
-from spatial_evals.scorers.qa.quantities import Target, Tolerance
 
 # Anticlockwise from ahead, in eighths of a turn.
 DIRECTIONS = ("front", "front-left", "left", "back-left", "back", "back-right", "right", "front-right")
@@ -87,6 +86,8 @@ def option_text(text: str, choices: Sequence[str]) -> str:
 
 def measured(item: Item, answer: str) -> tuple[Value, Value] | None:
     """The reference and the answer in one unit, where the reference is a length, an area or the like."""
+    from spatial_evals.scorers.qa.quantities import Target, Tolerance  # its patterns are slow to compile
+
     if not (target := Target.of(item, Tolerance(0))):
         return None
     truth, given = target.ranges[0][0], target.read(answer[:100], in_prose=False)
@@ -106,7 +107,8 @@ _RULES = {
     r"(?:size|length|height|width)\b",
     "distance": r"\bhow (?:far|close)\b|\bdistance\b|\b(?:closer|nearer|f[au]rther) (?:to|from|away)\b"
     r"|\bwhich\b.*\bis (?:the )?(?:closer|closest|nearest|f[au]rthest)\b",
-    "counting": r"=parity|\bhow many\b|\b(?:number|amount|count) of\b|\b(?:more|fewer|less) \w+.* (?:or|than)\b",
+    "counting": r"=parity|\bhow many\b|\b(?:number|amount|count) of\b"
+    r"|\b(?:more|fewer|less) \w+.* (?:or|than)\b",
     "colour": r"\b(?:wh\w+|the|same|different) colou?r|\bcolou?rs? (?:of|is|are)\b|\bor\b.*=colour",
     "shape": r"\bshaped?\b|\bor\b.*=shape",
     "material": r"\bmaterial\b|\bmade (?:out )?(?:of|from)\b|=material",

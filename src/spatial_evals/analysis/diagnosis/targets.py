@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.records import Item, Pose
+from spatial_evals.records import Item, Pose, SceneObject
 from spatial_evals.scene.poses import offset_from
 from spatial_evals.scorers.boxes.grounding import Targets
 
@@ -33,19 +34,20 @@ _RANGES = {
     "look-alikes": (("none", "1", "2 or 3", "4 or more"), (1, 2, 4)),
 }
 _PHRASES = {
+    "skill": "the skill is {}",
     "distance": "the target is {} from the viewer",
     "size": "the target's longest side is {}",
     "look-alikes": "the target's look-alikes number {}",
-    "ahead": "the target is ahead of the viewer",
-    "behind": "the target is behind the viewer",
-    "left": "the target is on the viewer's left",
-    "right": "the target is on the viewer's right",
-    "none": "the target has no look-alike",
+    "angle ahead": "the target is ahead of the viewer",
+    "angle behind": "the target is behind the viewer",
+    "angle left": "the target is on the viewer's left",
+    "angle right": "the target is on the viewer's right",
+    "look-alikes none": "the target has no look-alike",
 }
 
 
 def phrase(axis: str, name: str) -> str:
-    return _PHRASES.get(name) or _PHRASES[axis].format(name)
+    return _PHRASES.get(f"{axis} {name}") or _PHRASES[axis].format(name)
 
 
 def ranges_of(facts: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
@@ -68,28 +70,28 @@ def facts_of(evaluation: Evaluation, items: Sequence[Item]) -> tuple[list[Facts]
 
     They come from the scene in which the references hold: the true one, unless a control moved it whole.
     """
-    is_moved = bool(evaluation.control and evaluation.control.rigid)
+    control = evaluation.control if evaluation.control and evaluation.control.rigid else None
     scenes, found, lacking = evaluation.scenes.with_true_objects, [], set()
-    labels: dict[str, Counter[str]] = {}
+
+    @cache
+    def objects_of(scene_id: str) -> dict[int, tuple[SceneObject, int]]:
+        objects = (control.scene(scenes.get(scene_id)) if control else scenes.get(scene_id)).objects
+        labels = Counter(one.label for one in objects)
+        return {one.id: (one, labels[one.label] - 1) for one in objects}
+
     for item in items:
         facts = Facts()
         if isinstance(item.truth, Targets) and len(item.truth.boxes) == 1:
             facts = Facts(size=max(high - low for low, high in zip(*item.truth.boxes[0], strict=True)))
         if len(item.hints.target_ids) == 1 and item.scene_id not in lacking:
             try:
-                scene = scenes.get(item.scene_id)
+                target = objects_of(item.scene_id).get(item.hints.target_ids[0])
                 pose = scenes.pose(item.question) if item.question.pose else None
-                if is_moved and evaluation.control:
-                    pose = pose and evaluation.control.viewer(pose, scene)
-                    scene = evaluation.control.changed(scene)
             except SpatialEvalsError:
                 lacking.add(item.scene_id)
             else:
-                if item.scene_id not in labels:
-                    labels[item.scene_id] = Counter(one.label for one in scene.objects)
-                for one in scene.objects:
-                    if one.id == item.hints.target_ids[0]:
-                        facts = seen_from(pose, one.center, one.size, labels[item.scene_id][one.label] - 1)
+                pose = control.viewer(pose, scenes.get(item.scene_id)) if control and pose else pose
+                facts = seen_from(pose, target[0].center, target[0].size, target[1]) if target else facts
         found.append(facts)
     note = f"The objects of {len(lacking):,} scenes are not at hand, so little is known of their targets."
     return found, [note] * bool(lacking)

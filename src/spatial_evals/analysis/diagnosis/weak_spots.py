@@ -10,7 +10,7 @@ import numpy as np
 from spatial_evals.analysis.diagnosis.answers import counted
 from spatial_evals.analysis.diagnosis.cases import Cases
 from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, chosen, of
-from spatial_evals.analysis.diagnosis.records import Finding
+from spatial_evals.analysis.diagnosis.records import OTHER, Finding
 from spatial_evals.analysis.diagnosis.targets import Facts, phrase, ranges_of
 
 _LAPSES = {
@@ -18,7 +18,7 @@ _LAPSES = {
     "failed": "got no reply from the model",
     "truncated": "have a reply that was cut off",
     "unparsed": "have a reply with no answer that could be read",
-    "sentence": "are answered with a sentence that scores nothing, where a few words are wanted",
+    "sentence": "are answered with a sentence, which this metric does not read",
 }
 _FEWEST_OTHERS = 3
 _NOTABLE = 0.05  # the share of items from which a lapse is a finding, and not a note
@@ -34,7 +34,7 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
         chance=0 * cases.chance,
         slack=np.maximum(cases.slack, cases.chance.max(axis=1)),
     )
-    for skill in np.unique(cases.skill):
+    for skill in np.unique(cases.skill[cases.skill != OTHER]):
         yield from _weak(wary, "skill", f"where the skill is {skill}", cases.skill == skill, one_stratum == 0)
     pooled, is_count, is_direction = (
         replace(cases, stratum=one_stratum),
@@ -59,7 +59,7 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
 
 
 def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.ndarray) -> Iterator[Look]:
-    """The score inside is below what the other items foretell, under whichever way of guessing foretells least."""
+    """The score inside is below what the other items foretell, however the model may guess."""
     inside, outside, stratum = inside & among, among & ~inside, cases.stratum
 
     def total(values: np.ndarray | float, rows: np.ndarray = outside) -> np.ndarray:
@@ -93,7 +93,7 @@ def lapses(cases: Cases) -> Iterator[tuple[float, Finding]]:
     answered = cases.score[cases.lapse == ""]
     for cause, words in _LAPSES.items():
         if (inside := cases.lapse == cause).any():
-            sentence = f"{of(inside, len(inside))} items {words}."
+            sentence = f"{of(inside, len(inside))} items {words}, and are left out of the other findings."
             alone = replace(cases, score=1.0 - inside, chance=0 * cases.chance, slack=0 * cases.slack)
             for _, place in chosen(alone, weak_spots)[0][:1] if inside.mean() >= _NOTABLE else ():
                 if 2 * len(place.ids) > inside.sum():
