@@ -50,7 +50,8 @@ def layout_plan(annotations: Annotations, layout: Layout | None) -> Plan:
     if viewpoint is None:
         note = f"{note} This scene's files do not place the camera.".strip()
         return Plan(outlines, note=note, draws_answer=True)
-    return Plan(outlines, camera=_pose(viewpoint), view_deg=_view_deg(viewpoint), note=note, draws_answer=True)
+    camera, view = _pose(viewpoint), _view_deg(viewpoint)
+    return Plan(outlines, camera=camera, view_deg=view, note=note, draws_answer=True)
 
 
 def _outline(kind: Any, thing: Placed) -> Outline:

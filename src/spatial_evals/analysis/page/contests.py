@@ -47,9 +47,7 @@ class Contest:
         if all(asides):  # what every model was given favours none
             asides = [aside if aside == CONTROL else "" for aside in asides]
         standings = ranking([runs for _, runs in experiments], metric)
-        self.entries = [
-            Entry(row, *rest) for (row, _), *rest in zip(experiments, standings, asides, strict=True)
-        ]
+        self.entries = list(map(Entry, [row for row, _ in experiments], standings, asides))
         self.entries.sort(key=lambda one: (bool(one.aside), one.standing.group, one.standing.rank or 0))
         self.rivals = [one for one in self.entries if not one.aside]
 

@@ -71,11 +71,10 @@ class Overview:
         for section in (section for section in sections if section.headline):
             for experiments in grouped(section.experiments(rows), lambda pair: subject_of(pair[1][0].report)):
                 benchmark, split, data = subject_of(experiments[0][1][0].report)
-                title = load_conventions().title(benchmark) + f" {split}" * (
-                    split != default_split(benchmark)
-                )
+                own_split = "" if split == default_split(benchmark) else split
+                parts = load_conventions().title(benchmark), own_split, data and f"({data})"
                 contest = Contest(experiments, section.headline)
-                self.columns.append(self._column(title + f" ({data})" * bool(data), section, contest))
+                self.columns.append(self._column(" ".join(filter(None, parts)), section, contest))
         present = {at: cell.entry for column in self.columns for at, cell in column.cells.items()}
         if len(self.columns) > 1:  # any other order would be a ranking that no test backs
             present = dict(sorted(present.items(), key=lambda pair: (bool(pair[1].aside), pair[0])))

@@ -21,6 +21,7 @@ from spatial_evals.analysis.audit.roles import CONTROLS, TWINS, control_of
 from spatial_evals.analysis.audit.twins import SkillLift, Twins
 from spatial_evals.analysis.curves.lines import Curves
 from spatial_evals.analysis.curves.table import curve_table
+from spatial_evals.analysis.naming import Name
 from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.page.browser import browser_data
 from spatial_evals.analysis.page.charts import Diagnoses
@@ -108,12 +109,14 @@ def _claim(sentence: str) -> str:
 
 def _is_one_audit(reports: Mapping[str, Report], audits: Sequence[Audit]) -> bool:
     """Whether the runs are one model's audit and no more. Its verdict then opens the page."""
-    if len({(audit.model, audit.benchmark) for audit in audits}) != 1:
+    subjects = {label: Name.of(label, report).subject for label, report in reports.items()}
+    about = {(subjects[next(iter(audit.labels.values()))], audit.benchmark) for audit in audits}
+    if len(about) != 1:
         return False
-    model, benchmarks = audits[0].model, (audits[0].benchmark, TWINS)
+    ((subject, benchmark),) = about
     audited = {label for audit in audits for label in audit.labels.values()}
     return all(
-        label in audited or (model and report.model == model and report.benchmark in benchmarks)
+        label in audited or (subjects[label] == subject and report.benchmark in (benchmark, TWINS))
         for label, report in reports.items()
     )
 
