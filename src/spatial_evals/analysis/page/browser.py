@@ -72,6 +72,7 @@ _LONGEST_ANSWER = 300  # characters; the reply is there too
 _LONGEST_REFERENCES = 2000
 # Bytes of the page. Replies get all that the rest leaves, and no less than their own share.
 _ALL_BYTES, _PICTURE_BYTES, _PROMPT_BYTES, _LEAST_REPLY_BYTES = 11_000_000, 2_500_000, 2_000_000, 2_500_000
+_MARKUP_BYTES = 80_000  # about what a run's charts and tables take
 _SCENE_FIELDS = {"objects", "candidates", "control"}  # of the signature
 
 
@@ -191,6 +192,7 @@ class _Browser:
             }
         )
         room = _ALL_BYTES - len(rest) - sum(len(picture or "") for picture in pictures)
+        room -= _MARKUP_BYTES * len(self._results)
         replies = fitted(self._replies.values, max(room, _LEAST_REPLY_BYTES))
         self._note_cuts(replies, paragraphs)
         return {"rest": rest, "replies": packed(replies), "pictures": pictures}
