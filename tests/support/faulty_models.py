@@ -114,7 +114,7 @@ bench = cache(Bench)
 
 
 def write_own(folder, rows):
-    """The catalogue of a benchmark ``own``. A row is a scene, a question, its answer and any further fields."""
+    """The catalogue of a benchmark ``own``. A row is a scene, a question, its answer and more fields."""
     records = [
         {"id": str(at), "scene_id": scene, "question": text, "answers": [answer], **dict(*more)}
         for at, (scene, text, answer, *more) in enumerate(rows)

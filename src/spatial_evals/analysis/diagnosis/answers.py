@@ -24,7 +24,6 @@ _PAIRS = (
 _COIN = 0.1  # a coin flip is shown to be right 40 to 60% of the time
 _FAVOUR = 0.1  # by which an answer's share must pass that under any way of guessing
 _MOST_FAVOURITES = 8
-_SMALL = {1: "one", 2: "two", 3: "three"}
 
 
 def counted(cases: Cases) -> np.ndarray:
@@ -174,22 +173,24 @@ def _slants(cases: Cases) -> Iterator[Look]:
             continue
         agreement = np.zeros(len(wrong))
         agreement[wrong] = _centred_ranks(truth[wrong]) * _centred_ranks(given[wrong])
-        p_follows = cases.p_positive(wrong, agreement)
-        for word, is_so in (("high", wrong & (given > truth)), ("low", wrong & (given < truth))):
-            # A small count has little room to be too low.
-            parts = (wrong, wrong & (truth > 1)) if name == "counts" else (wrong,)
-            p_value = max(p_follows, *(cases.p_below(part, 1.0 - is_so, 0.5) for part in parts))
-            tally = f"{of(is_so, among)} are too {word} and {int((wrong & ~is_so).sum()):,} err the other way"
+        for word, sign in (("high", 1), ("low", -1)):
+            is_so = wrong & (np.sign(given - truth) == sign)
+            p_value = max(cases.p_positive(wrong, agreement), cases.p_below(wrong, 1.0 - is_so, 0.5))
+            tally = f"{of(is_so, among)} are too {word} and {(wrong & ~is_so).sum():,} err the other way"
             sentence = f"Its {name} lean too {word}: {tally}."
-            if name != "counts":
-                sentence += f" The median is {np.median(errors[among]):.2f} times the truth."
-            elif is_so.any():
-                step, times = Counter(np.abs(errors[is_so]).astype(int).tolist()).most_common(1)[0]
-                if times > (among & ~wrong).sum() and 2 * times > is_so.sum():
-                    by = _SMALL.get(step, step)
+            if name == "counts":  # a small one has little room to be too low
+                p_value = max(p_value, cases.p_below(wrong & (truth > 1), 1.0 - is_so, 0.5))
+                by_one = among & (errors == sign)
+                rivals = (by_one | (among & (errors == step * sign)) for step in (0, -1, 2))
+                p_by_one = max(cases.p_below(some, 1.0 - by_one, 0.5) for some in rivals)
+                if 2 * by_one.sum() > is_so.sum() and by_one.sum() > (among & ~wrong).sum():
                     sentence = (
-                        f"Its counts are {by} too {word}: {tally}; {times:,} are off by exactly {step:,}."
+                        f"Its counts are one too {word}: {tally}; {by_one.sum():,} are off by exactly 1."
                     )
+                    p_value = min(p_value, p_by_one)
+                p_value *= 2
+            else:
+                sentence += f" The median is {np.median(errors[among]):.2f} times the truth."
             lean = (2.0 * is_so - wrong).sum() / wrong.sum()  # 1 if all errors are on that side
             gap = lean * (1 - cases.score[is_so]).sum() / among.sum()
             yield Look("numbers", f"{name} {word}", p_value, among, is_so, gap, sentence)

@@ -57,7 +57,7 @@ class Pairs(Rows):
 def _pairs(rows: Sequence[tuple], is_matched: bool) -> Pairs:
     ids, scenes, true, given, period = zip(*rows, strict=True) if rows else [()] * 5
     boxes = [np.array(some, dtype=float).reshape(-1, 7).clip(-_HUGE, _HUGE) for some in (true, given)]
-    columns = np.array(ids, dtype=object), codes(scenes), np.zeros(len(ids))
+    columns = np.array(ids, dtype=object), codes(scenes), np.zeros(len(ids), int), np.zeros(len(ids))
     return Pairs(*columns, boxes[0], boxes[1], np.array(period, dtype=float), np.full(len(ids), is_matched))
 
 
@@ -214,7 +214,7 @@ def _best(
         )
         gap = (1.0 * after - before)[among].mean() * (words == best)
         yield Look(
-            "scale" if words.startswith("are at") else family,
+            family,
             words,
             p_value,
             among,

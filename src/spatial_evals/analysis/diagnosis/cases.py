@@ -40,7 +40,6 @@ _LUCKY = 0.5  # the most that a guess earns where a near miss scores, or an empt
 class Cases(Rows):
     lapse: np.ndarray  # why there is no answer to look at, or ""
     skill: np.ndarray
-    stratum: np.ndarray  # items are compared only with others of their skill, level and kind of answer
     chance: np.ndarray  # what each of three ways of guessing earns
     slack: np.ndarray  # the most that a guess earns, where that is not known item by item
     kind: np.ndarray  # the reference's, as in Value

@@ -12,7 +12,7 @@ import numpy as np
 from spatial_evals.analysis.comparison import Comparison, holm, obstacles
 from spatial_evals.analysis.diagnosis import answers, boxes
 from spatial_evals.analysis.diagnosis.cases import Cases, cases_of
-from spatial_evals.analysis.diagnosis.evidence import MOST_FINDINGS, Look, Rows, chosen
+from spatial_evals.analysis.diagnosis.evidence import FEWEST_SCENES, MOST_FINDINGS, Look, Rows, chosen
 from spatial_evals.analysis.diagnosis.records import Diagnosis, Differences, Finding, Slice
 from spatial_evals.analysis.diagnosis.targets import phrase, ranges_of
 from spatial_evals.analysis.diagnosis.weak_spots import lapses, weak_spots
@@ -27,7 +27,7 @@ from spatial_evals.scorers.metric import Metric
 
 _SKILL = "skill"
 _ALL = ("overall", "all items")
-_FEW_SCENES = 10
+
 _Parts = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # by axis and name: which rows, and all scores
 
 
@@ -139,8 +139,8 @@ def diagnose(result: Result, metric: str | None = None) -> Diagnosis:
         }
     )
     notes = examined.notes
-    if (scenes := len(np.unique(cases.scene))) < _FEW_SCENES:
-        notes.append(f"The items of one scene fail together, so with {scenes} scenes little can be shown.")
+    if len(np.unique(cases.scene)) <= FEWEST_SCENES:
+        notes.append("The items of one scene fail together, so little can be shown with so few scenes.")
     return Diagnosis(
         examined.measure,
         slices.pop(_SKILL, {}),

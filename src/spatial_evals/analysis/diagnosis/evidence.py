@@ -7,18 +7,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any, TypeVar
 
 import numpy as np
 
 from spatial_evals.analysis.diagnosis.records import Finding, Ids
-from spatial_evals.scorers.differences import ALPHA, least_p_value
+from spatial_evals.scorers.differences import ALPHA
+from spatial_evals.scorers.resampling import ROUNDING
 
 MOST_FINDINGS = 5
 FEWEST = 10  # items that are worth a look
-_Rows = TypeVar("_Rows", bound="Rows")
+FEWEST_SCENES = 4
 LEAST_GAP = 0.05  # a smaller one is not worth a finding, however certain
+
+
+_Rows = TypeVar("_Rows", bound="Rows")
 
 
 def codes(values: Iterable[Any]) -> np.ndarray:
@@ -33,6 +36,7 @@ class Rows:
 
     ids: np.ndarray
     scene: np.ndarray
+    stratum: np.ndarray  # like questions: of one skill, level and kind of answer
     score: np.ndarray  # 0 to 1
 
     def mended(self: _Rows, failed: np.ndarray) -> _Rows:
@@ -48,25 +52,32 @@ class Rows:
 
     @cached_property
     def _likeness(self) -> float:
-        """The correlation of two scores in one scene."""
-        off = self.score - self.score.mean()
+        """The correlation of two scores in one scene, beyond what their strata account for."""
+        means = np.bincount(self.stratum, self.score) / np.bincount(self.stratum).clip(1)
+        off = self.score - means[self.stratum]
         own, pairs = np.square(off).sum(), np.square(np.bincount(self.scene)).sum() - len(off)
         if not own or not pairs:
-            return 1.0
+            return 0.0
         shared = (np.square(np.bincount(self.scene, off)).sum() - own) / pairs
         return float(np.clip(shared / (own / len(off)), 0, 1))
 
     def p_positive(self, among: np.ndarray, values: np.ndarray, widening: float = 1.0) -> float:
-        """That those rows' values are above 0 on the whole. Each scene has one say, so few show nothing."""
-        sums = np.bincount(self.scene[among], values[among])
-        spread = math.sqrt(np.square(sums).sum() * widening)
-        least = least_p_value(int(np.count_nonzero(sums))) / 2
-        return max(least, NormalDist().cdf(-sums.sum() / spread)) if spread else 1.0
+        """That those rows' values are above 0 on the whole: Student's test on the scenes' sums."""
+        from scipy.special import stdtr
+
+        sizes = np.bincount(self.scene[among])
+        scenes = sizes.sum() ** 2 / max(1, np.square(sizes).sum())  # Kish: unequal ones count as fewer
+        if scenes < FEWEST_SCENES or (mean := values[among].mean()) <= 0:
+            return 1.0
+        off = values[among] - mean
+        variance = max(np.square(np.bincount(self.scene[among], off)).sum(), off @ off, ROUNDING)
+        spread = math.sqrt(variance * widening * scenes / (scenes - 1))
+        return float(stdtr(scenes - 1, -mean * len(off) / spread))
 
     def p_below(self, among: np.ndarray, values: np.ndarray, bound: Any, widening: float = 1.0) -> float:
         """That their values, from 0 to 1, are below the bound on the whole.
 
-        It takes both the scenes' say and the binomial tail, in which items that are alike count less.
+        It takes both the scenes' test and the binomial tail, in which items that are alike count less.
         """
         from scipy.special import betainc
 

@@ -10,8 +10,10 @@ import numpy as np
 from spatial_evals.analysis.diagnosis.answers import counted
 from spatial_evals.analysis.diagnosis.cases import Cases
 from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, chosen, of
+from spatial_evals.analysis.diagnosis.questions import DIRECTIONS
 from spatial_evals.analysis.diagnosis.records import OTHER, Finding
 from spatial_evals.analysis.diagnosis.targets import Facts, phrase, ranges_of
+from spatial_evals.errors import in_words
 
 _LAPSES = {
     "missing": "have no prediction",
@@ -44,9 +46,14 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
     for number in np.unique(cases.reference[is_count]):
         place = f"where the count is {'zero' if number == '0' else number}"
         yield from _weak(pooled, "count", place, cases.reference == number, is_count)
-    for side in np.unique(cases.reference[is_direction]):
-        place = f"where the direction is {side}{' (behind the viewer)' * (side == 'back')}"
-        yield from _weak(pooled, "direction", place, cases.reference == side, is_direction)
+    sides = np.unique(cases.reference[is_direction]).tolist()
+    # Each direction, and each with the diagonals beside it.
+    halves = [tuple(side for side in sides if name in side) for name in DIRECTIONS[::2]]
+    for some in dict.fromkeys([*zip(sides), *halves]):
+        if some:
+            behind = " (behind the viewer)" * all("back" in side for side in some)
+            place = f"where the direction is {in_words(some, 'or')}{behind}"
+            yield from _weak(pooled, "direction", place, np.isin(cases.reference, some), is_direction)
     for axis, ranges in ranges_of(cases.facts).items():
         values = cases.facts[:, Facts._fields.index(axis.replace("-", "_"))]
         parts = {phrase(axis, name): inside for name, inside in ranges.items()}
@@ -98,7 +105,7 @@ def lapses(cases: Cases) -> Iterator[tuple[float, Finding]]:
             for _, place in chosen(alone, weak_spots)[0][:1] if inside.mean() >= _NOTABLE else ():
                 if 2 * len(place.ids) > inside.sum():
                     sentence += (
-                        f" Most, {len(place.ids):,}, lie {place.sentence.partition(', it ')[0].lower()}."
+                        f" Of these, {len(place.ids):,} lie {place.sentence.partition(', it ')[0].lower()}."
                     )
             gap = max(answered.mean() if len(answered) else 1.0, inside.mean())
             yield (
