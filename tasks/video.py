@@ -21,6 +21,9 @@ from spatial_evals.scorers.qa import video as video_qa
 from spatial_evals.tasks.columns import one_of
 
 _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}")
+_SKILLS = {"room_size": "area"} | {
+    w: w for w in ("counting", "distance", "size", "direction", "route", "order")
+}
 
 
 def _groups(**suffixes: str) -> dict[str, tuple[str, ...]]:
@@ -115,6 +118,9 @@ class VSIBench(Benchmark):
         if isinstance(content, str) and self.settings.extract == "answer":
             return extraction.extract("number", content, item.question.choices, item.question.text)
         return super().parse(content, item)
+
+    def skill(self, item: Item) -> str | None:
+        return next((skill for word, skill in _SKILLS.items() if word in item.tags["type"]), None)
 
     def scorers(self) -> list[Scorer]:
         rules = self.rules[self.settings.protocol]

@@ -237,6 +237,9 @@ class Absolute(QuestionAnswering):
     def load(self) -> list[Item]:
         return [_item(row) for row in read_rows(self.files()[0])]
 
+    def skill(self, item: Item) -> str:
+        return "place"
+
     @cached_property
     def _official(self) -> dict[str, tuple[str, ...]]:
         """The lines to add to each question; none where the question lists the coordinates itself."""
