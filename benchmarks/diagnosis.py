@@ -3,7 +3,7 @@
     python benchmarks/diagnosis.py [--data-dir FOLDER] [--seeds 200] [--only NAME]
 
 The times are for made-up questions of a user's own. The random models run on rooms, twins and layouts and,
-with a data folder, on SQA3D, ScanQA, VSI-Bench and ScanRefer. Each is right from 15% to 85% of the time, by
+with a data folder, on SQA3D, probes and ScanRefer. Each is right from 15% to 85% of the time, by
 its seed. No other package diagnoses these benchmarks, so there is no peer.
 """
 
@@ -38,16 +38,14 @@ ASKED = {
     "What colour is the {}?": ["black", "white", "brown"],
     "What is next to the {}?": [f"thing{letter}" for letter in "abcdefghijklmnop"],
 }
-WORDS = "any_answer same_kind other_of_its_kind nonsense"
 GENERATED = {
-    "rooms": f"{WORDS} any_option near_count",
-    "twins": f"{WORDS} any_option",
+    "rooms": "any_answer same_kind nonsense any_option",
+    "twins": "any_option",
     "ideal_bench": "layout",
 }
 REAL = {
-    "sqa3d": f"{WORDS} near_count",
-    "scanqa": "any_answer",
-    "vsibench": "any_option",
+    "sqa3d": "any_answer same_kind other_of_its_kind",
+    "probes": "near_count",
     "scanrefer": "any_object any_box",
 }
 

@@ -157,10 +157,9 @@ def half_scale(item, box, dice):
 def layout(item, change):
     """The visible objects in the model's frame, with ``change`` applied to each position, size and yaw."""
     truth, objects = item.truth.annotations.truth, []
+    turn = truth.turn_deg or 0
     for at, (category, (x, y, z), size, yaw, _) in enumerate(truth.visible):
-        position, size, yaw = change(
-            [*rotated(x, y, -truth.turn_deg), z], list(size), (yaw or 0) - truth.turn_deg
-        )
+        position, size, yaw = change([*rotated(x, y, -turn), z], list(size), (yaw or 0) - turn)
         objects.append(
             {
                 "id": str(at),

@@ -26,10 +26,6 @@ _FAVOUR = 0.1  # by which an answer's share must pass that under any way of gues
 _MOST_FAVOURITES = 8
 
 
-def counted(cases: Cases) -> np.ndarray:
-    return (cases.kind == "number") & np.isin(cases.skill, ("counting", "count"))
-
-
 def in_order(text: str) -> float:
     """Sorts counts and directions, with the other answers last."""
     return int(text) if text.isdecimal() else (*DIRECTIONS, OTHER).index(text) + 1e10
@@ -60,7 +56,7 @@ def favourites(cases: Cases) -> list[Favourite]:
 def _amounts(cases: Cases) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Counts, sizes, areas and distances: their rows, and the answers' difference or ratio to the truth."""
     truth, given = cases.numbers.T
-    if (among := counted(cases) & cases.is_of_kind).any():
+    if (among := (cases.kind == "number") & cases.is_of_kind).any():
         yield "counts", among, given - truth
     is_measure = (cases.kind == "measure") & (truth > 0) & np.isfinite(given)
     for skill in np.unique(cases.skill[is_measure]):

@@ -73,9 +73,12 @@ def cases_of(
         text = prediction.answer if prediction.ok and isinstance(prediction.answer, str) else ""
         answer = read(option_text(text, question.choices))
         reference = _meant([read(option_text(one, question.choices)) for one in item.references], answer)
-        skill = benchmark.skill(item) or _skill(item, reference)
-        if skill in MEASURES and (both := measured(item, text)):
+        by_rules = _skill(item, reference)
+        skill = benchmark.skill(item) or by_rules
+        if {skill, by_rules} & MEASURES and (both := measured(item, text)):
             reference, answer = both
+        elif reference.kind == "number" and "counting" not in (skill, by_rules):
+            reference = Value(reference.text)
         if question.pose and math.isnan(facts[at].angle):
             facts[at] = facts[at]._replace(angle=side_asked(question.text, reference))
         letter = letter_of(item.references[0]) if item.references else ""

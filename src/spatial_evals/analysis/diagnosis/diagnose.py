@@ -147,7 +147,7 @@ def diagnose(result: Result, metric: str | None = None) -> Diagnosis:
         slices,
         *_findings(examined),
         directions=answers.confusion(cases, cases.kind == "direction"),
-        counts=answers.confusion(cases, answers.counted(cases)),
+        counts=answers.confusion(cases, cases.kind == "number"),
         biases=answers.biases(cases) | boxes.box_biases(examined.pairs),
         favourites=answers.favourites(cases),
         notes=notes,

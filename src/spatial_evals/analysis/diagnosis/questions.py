@@ -97,7 +97,7 @@ def measured(item: Item, answer: str) -> tuple[Value, Value] | None:
 
 # Skills. The first rule that fits the question decides. Those with "=" go by the kind of the reference.
 
-MEASURES = ("area", "size", "distance")
+MEASURES = frozenset({"area", "size", "distance"})
 _YES_OR_NO = r"(?:^|[,;.] )(?:is|are|am|was|do|does|did|can|could|will|would|should|has|have)\b"
 _RULES = {
     "route": r"\bnavigate\b|\broute\b",

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from spatial_evals.analysis.diagnosis.answers import counted
 from spatial_evals.analysis.diagnosis.cases import Cases
 from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, chosen, of
 from spatial_evals.analysis.diagnosis.questions import DIRECTIONS
@@ -40,7 +39,7 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
         yield from _weak(wary, "skill", f"where the skill is {skill}", cases.skill == skill, one_stratum == 0)
     pooled, is_count, is_direction = (
         replace(cases, stratum=one_stratum),
-        counted(cases),
+        cases.kind == "number",
         cases.kind == "direction",
     )
     for number in np.unique(cases.reference[is_count]):
