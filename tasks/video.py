@@ -29,6 +29,9 @@ _FROM_BOXES = (
     "Answer a question about an indoor scene. It is given as boxes around some of its objects, "
     "without its walls."
 )
+_SKILLS = {"room_size": "area"} | {
+    w: w for w in ("counting", "distance", "size", "direction", "route", "order")
+}
 
 
 def _groups(**suffixes: str) -> dict[str, tuple[str, ...]]:
@@ -156,6 +159,9 @@ class VSIBench(Benchmark):
         if isinstance(content, str) and self.settings.extract == "answer":
             return extraction.extract("number", content, item.question.choices, item.question.text)
         return super().parse(content, item)
+
+    def skill(self, item: Item) -> str | None:
+        return next((skill for word, skill in _SKILLS.items() if word in item.tags["type"]), None)
 
     def scorers(self) -> list[Scorer]:
         rules = self.rules[self.settings.protocol]

@@ -21,6 +21,9 @@ from spatial_evals.scene.graph.text import GRAPH_VERSION, Format, GraphText, Vie
 from spatial_evals.scene.store import Scenes
 
 
+_MOST_KEPT = 1000  # scenes
+
+
 class SceneGraphOptions(Options):
     viewer: Viewer = Field(
         default="pose",
@@ -119,6 +122,8 @@ class Graph(Context):
             scene, needed = self.scenes.get(scene_id), self.scenes.needed_labels(scene_id)
             graph = build_graph(scene, self.options.relations, self.options.max_objects, needed)
             graph = graph.with_captions(self._captions.get(self.scenes.unaltered_id(scene_id), {}))
+            if len(self._texts) >= _MOST_KEPT:  # a training split may have a scene for each item
+                self._texts.clear()
             self._texts[scene_id] = GraphText(graph, self.options.format)
         return self._texts[scene_id]
 

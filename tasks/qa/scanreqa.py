@@ -153,6 +153,9 @@ class Absolute(QuestionAnswering):
             return items
         return [replace(item, question=replace(item.question, choices=())) for item in items]
 
+    def skill(self, item: Item) -> str:
+        return "place"
+
     def _choices(self, question: Question) -> tuple[str, ...]:
         if self.options.choices == "official":
             return question.choices

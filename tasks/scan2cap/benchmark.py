@@ -199,7 +199,7 @@ class Scan2Cap(Benchmark):
             return place[HIT]
         if "box" in place:
             return float(pairwise_ious([place["box"]], [item.truth.box])[0, 0]) if place["box"] else 0.0
-        if item.truth.overlap is not None:
+        if item.truth and item.truth.overlap is not None:
             return item.truth.overlap
         # In the true room, so that a control misses the same objects as the true run.
         if self.scenes.replaced:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from spatial_evals.analysis.diagnosis.cases import Cases
 from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, of
-from spatial_evals.analysis.diagnosis.questions import DIRECTIONS
+from spatial_evals.analysis.diagnosis.questions import DIRECTIONS, opposite
 from spatial_evals.analysis.diagnosis.records import OTHER, Bias, Confusion, Favourite
 
 _PAIRS = (
@@ -24,17 +24,14 @@ _PAIRS = (
 _COIN = 0.1  # a coin flip is shown to be right 40 to 60% of the time
 _FAVOUR = 0.1  # by which an answer's share must pass that under any way of guessing
 _MOST_FAVOURITES = 8
-_SMALL = {1: "one", 2: "two", 3: "three"}
 
 
-def counted(cases: Cases) -> np.ndarray:
-    return (cases.kind == "number") & np.isin(cases.skill, ("counting", "count"))
+def in_order(text: str) -> float:
+    """Sorts counts and directions, with the other answers last."""
+    return int(text) if text.isdecimal() else (*DIRECTIONS, OTHER).index(text) + 1e10
 
 
 def confusion(cases: Cases, among: np.ndarray) -> Confusion:
-    def order(text: str) -> float:
-        return int(text) if text.isdecimal() else (*DIRECTIONS, OTHER).index(text) + 1e10
-
     cells = defaultdict(list)
     answers = np.where(cases.is_of_kind, cases.answer, OTHER)
     for key, *cell in zip(
@@ -42,7 +39,7 @@ def confusion(cases: Cases, among: np.ndarray) -> Confusion:
     ):
         cells[tuple(cell)].append(key)
     table: dict[str, dict[str, tuple[str, ...]]] = {}
-    for reference, answer in sorted(cells, key=lambda cell: [*map(order, cell)]):
+    for reference, answer in sorted(cells, key=lambda cell: [*map(in_order, cell)]):
         table.setdefault(reference, {})[answer] = tuple(cells[reference, answer])
     return table
 
@@ -59,7 +56,7 @@ def favourites(cases: Cases) -> list[Favourite]:
 def _amounts(cases: Cases) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Counts, sizes, areas and distances: their rows, and the answers' difference or ratio to the truth."""
     truth, given = cases.numbers.T
-    if (among := counted(cases) & cases.is_of_kind).any():
+    if (among := (cases.kind == "number") & cases.is_of_kind).any():
         yield "counts", among, given - truth
     is_measure = (cases.kind == "measure") & (truth > 0) & np.isfinite(given)
     for skill in np.unique(cases.skill[is_measure]):
@@ -83,76 +80,84 @@ def biases(cases: Cases) -> dict[str, Bias]:
 def habits(cases: Cases) -> Iterator[Look]:
     for pair in _PAIRS:
         yield from _sides(cases, *pair)
-    yield from _turns(cases)
+    for four in (DIRECTIONS[::2], DIRECTIONS[1::2]):
+        yield from _turns(cases, four)
     yield from _slants(cases)
     yield from _favours(cases)
 
 
 def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
-    """Two opposites are exchanged, or told apart no better than by a coin."""
-    (truly_one, truly_other), (says_one, says_other) = (
-        [
-            np.isin(column, [word, *(name for name in DIRECTIONS if word in name.split("-"))])
-            for word in (one, other)
-        ]
-        for column in (cases.reference, cases.answer)
-    )
-    asked = truly_one | truly_other
-    is_diagonal = [np.isin(column, DIRECTIONS[1::2]) for column in (cases.reference, cases.answer)]
-    among = asked & (says_one | says_other) & (is_diagonal[0] == is_diagonal[1])
-    if min((among & truly_one).sum(), (among & truly_other).sum()) < FEWEST / 2:
+    """Two opposites are exchanged, or told apart no better than by a coin.
+
+    It goes by the answers that are the reference or its mirror image, as "right of bed" is for "left of bed".
+    """
+    texts, places = np.unique(cases.reference, return_inverse=True)
+    mirrors = np.array([opposite(t, one, other) if one in t or other in t else t for t in texts.tolist()])[
+        places
+    ]
+    asked, truly_one = mirrors != cases.reference, (mirrors < cases.reference) == (other < one)
+    right = 1.0 * (cases.answer == cases.reference)
+    wrong = asked & (cases.answer == mirrors) & (cases.score < 1)
+    among = wrong | (asked & (right == 1))
+    halves = among & truly_one, among & ~truly_one
+    if min(half.sum() for half in halves) < FEWEST / 2:
         return
-    right = (truly_one == says_one).astype(float)
-    wrong, share = among & (right == 0), right[among].mean()
+    share, says_one = right[among].mean(), truly_one == right
     # Errors that ignore the question leave two opposites at least as often right as any other items.
     rivals = [some for some in (~asked, ~asked & np.isin(cases.reference, _PAIRS)) if some.sum() >= FEWEST]
-    p_lower, best = min(
-        (
-            (len(rivals) * cases.p_below(among, right, level, 1 + among.sum() / some.sum()), level)
-            for some in rivals
-            for level in [cases.score[some].sum() / (some.sum() + 1)]
-        ),
-        default=(None, 1.0),
+    levels = [cases.score[some].sum() / (some.sum() + 1) for some in rivals]
+    lower = [
+        len(rivals) * cases.p_below(among, right, level, 1 + among.sum() / some.sum())
+        for some, level in zip(rivals, levels, strict=True)
+    ]
+    p_lower, best = min(lower, default=None), max(levels, default=1.0)
+    # Bare words come first, so that the numbers are those of the table.
+    is_bare = among & (cases.kind != "")
+    (hits, misses), *longer = (
+        [(part & ~wrong).sum(), (part & wrong).sum()] for part in (is_bare, among & ~is_bare) if part.any()
     )
-    tally = f"it is right {int(right[among].sum()):,} times and says the opposite {int(wrong.sum()):,} times"
+    tally = f"it is right {hits:,} times and says the opposite {misses:,} times"
+    tally += "".join(" (in longer answers, {:,} and {:,})".format(*counts) for counts in longer)
     family = "left and right" if one == "left" else "opposites"
     # Both ways round, or it merely favours one.
-    p_each = max(cases.p_below(among & side, right, 0.5) for side in (truly_one, truly_other))
+    p_each = max(cases.p_below(half, right, 0.5) for half in halves)
     p_exchanged = max(cases.p_below(among, right, 0.5), p_lower or 0.0, float(p_each > 0.25))
     sentence = f"It exchanges {one} and {other}: where it names one of them, {tally}."
-    yield Look(family, f"exchanged {one}", p_exchanged, asked, wrong, best - share, sentence)
+    yield Look(family, f"exchanged {one}", p_exchanged, among, wrong, best - share, sentence)
     if p_lower is not None:
         p_coin = max(cases.p_below(among, value, 0.5 + _COIN) for value in (right, 1 - right))
         p_coin = max(p_coin, p_lower, float(abs(says_one[among].mean() - 0.5) > 0.25))
         sentence = f"Between {one} and {other} it does as well as a coin flip: {tally}."
-        yield Look(family, f"coin {one}", p_coin, asked, wrong, best - share, sentence)
+        yield Look(family, f"coin {one}", p_coin, among, wrong, best - share, sentence)
 
 
-def _turns(cases: Cases) -> Iterator[Look]:
-    """Every direction is off by the same angle."""
-    among = (cases.kind == "direction") & cases.is_of_kind
-    if len(np.unique(cases.reference[among])) < 4:
-        return
+def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Look]:
+    """Four directions, a quarter turn apart, are all off by the same angle."""
     true, said = (
-        sum(at * (column == name) for at, name in enumerate(DIRECTIONS))
+        np.select([column == name for name in four], range(4), -1)
         for column in (cases.reference, cases.answer)
     )
-    turn = np.asarray(said - true) % 8
-    for eighths, words in (
-        (2, "a quarter turn to the left"),
-        (4, "a half turn"),
-        (6, "a quarter turn to the right"),
+    among, turn = (true >= 0) & (said >= 0), (said - true) % 4
+    if len(np.unique(true[among])) < 4:
+        return
+    for quarters, words in enumerate(
+        ("a quarter turn to the left", "a half turn", "a quarter turn to the right"), 1
     ):
-        is_so = among & (turn == eighths)
-        # It holds for sides and for front and back alike, which an exchange of one pair does not.
+        is_so = among & (turn == quarters)
+        # It must hold on both axes, which an exchange of one pair does not.
         p_value = max(
-            cases.p_below(part & (is_so | (turn == rival)), 1.0 - is_so, 0.5)
-            for rival in {0, 2, 4, 6} - {eighths}
-            for part in (among & (true % 4 < 2), among & (true % 4 >= 2))
+            cases.p_below(among & (true % 2 == axis) & (is_so | (turn == rival)), 1.0 - is_so, 0.5)
+            for rival in {0, 1, 2, 3} - {quarters}
+            for axis in (0, 1)
         )
-        right = (among & (turn == 0)).sum()
-        sentence = f"Its directions are off by {words} in {of(is_so, among)} answers, and right in {right:,}."
-        yield Look("turned", words, p_value, among, is_so, (is_so.sum() - right) / among.sum(), sentence)
+        right, subject = (
+            (among & (turn == 0)).sum(),
+            "directions" if "left" in four else "diagonal directions",
+        )
+        sentence = f"Its {subject} are off by {words} in {of(is_so, among)} answers, and right in {right:,}."
+        yield Look(
+            "turned", subject + words, p_value, among, is_so, (is_so.sum() - right) / among.sum(), sentence
+        )
 
 
 def _slants(cases: Cases) -> Iterator[Look]:
@@ -164,23 +169,26 @@ def _slants(cases: Cases) -> Iterator[Look]:
             continue
         agreement = np.zeros(len(wrong))
         agreement[wrong] = _centred_ranks(truth[wrong]) * _centred_ranks(given[wrong])
-        p_follows = cases.p_positive(wrong, agreement)
-        for word, is_so in (("high", wrong & (given > truth)), ("low", wrong & (given < truth))):
-            # A small count has little room to be too low.
-            parts = (wrong, wrong & (truth > 1)) if name == "counts" else (wrong,)
-            p_value = max(p_follows, *(cases.p_below(part, 1.0 - is_so, 0.5) for part in parts))
-            tally = f"{of(is_so, among)} are too {word} and {int((wrong & ~is_so).sum()):,} err the other way"
+        for word, sign in (("high", 1), ("low", -1)):
+            is_so = wrong & (np.sign(given - truth) == sign)
+            p_value = max(cases.p_positive(wrong, agreement), cases.p_below(wrong, 1.0 - is_so, 0.5))
+            tally = f"{of(is_so, among)} are too {word} and {(wrong & ~is_so).sum():,} err the other way"
             sentence = f"Its {name} lean too {word}: {tally}."
-            if name != "counts":
-                sentence += f" The median is {np.median(errors[among]):.2f} times the truth."
-            elif is_so.any():
-                step, times = Counter(np.abs(errors[is_so]).astype(int).tolist()).most_common(1)[0]
-                if times > (among & ~wrong).sum() and 2 * times > is_so.sum():
-                    by = _SMALL.get(step, step)
+            if name == "counts":  # a small one has little room to be too low
+                p_value = max(p_value, cases.p_below(wrong & (truth > 1), 1.0 - is_so, 0.5))
+                by_one = among & (errors == sign)
+                rivals = (by_one | (among & (errors == step * sign)) for step in (0, -1, 2))
+                p_by_one = max(cases.p_below(some, 1.0 - by_one, 0.5) for some in rivals)
+                if 2 * by_one.sum() > is_so.sum() and by_one.sum() > (among & ~wrong).sum():
                     sentence = (
-                        f"Its counts are {by} too {word}: {tally}; {times:,} are off by exactly {step:,}."
+                        f"Its counts are one too {word}: {tally}; {by_one.sum():,} are off by exactly 1."
                     )
-            gap = (1 - cases.score) @ (2.0 * is_so - wrong) / among.sum()
+                    p_value = min(p_value, p_by_one)
+                p_value *= 2
+            else:
+                sentence += f" The median is {np.median(errors[among]):.2f} times the truth."
+            lean = (2.0 * is_so - wrong).sum() / wrong.sum()  # 1 if all errors are on that side
+            gap = lean * (1 - cases.score[is_so]).sum() / among.sum()
             yield Look("numbers", f"{name} {word}", p_value, among, is_so, gap, sentence)
 
 
@@ -202,9 +210,19 @@ def _favours(cases: Cases) -> Iterator[Look]:
             continue
         shares, given = times / times.sum(), Counter(answers[among].tolist())
         said = np.array([given[text] for text in texts.tolist()]) / among.sum()
-        odds = shares / (1 - shares)
-        # Guessing as the references go, evenly among the wrong answers, or among those as they go.
-        bounds = np.max([shares, (1 - shares) / (len(texts) - 1), shares * (odds.sum() - odds)], axis=0)
+        spelt = Counter(
+            text
+            for text, _ in {*zip(references[among].tolist(), cases.spelling[among].tolist(), strict=True)}
+        )
+        even, odds = (
+            np.array([spelt[text] for text in texts.tolist()]) / (spelt.total() - 1),
+            shares / (1 - shares),
+        )
+        # Guessing as the references go, or among the wrong answers: evenly, or as they go.
+        bounds = np.max(
+            [shares, (1 - shares) / (len(texts) - 1), (1 - shares) * even, shares * (odds.sum() - odds)],
+            axis=0,
+        )
         at = int(np.argmax(said - bounds))
         is_said, is_true = answers == texts[at], references == texts[at]
         p_value = cases.p_below(among, 1.0 - is_said, 1 - bounds[at] - _FAVOUR) * len(texts)
