@@ -43,6 +43,15 @@ def cut_in(replies: Mapping[_Key, Reply], is_whole: bool = True) -> dict[_Key, R
     }
 
 
+def unless_cut(before: Reply, reply: Reply) -> Reply:
+    """A conversation's next reply, as a failed call if the longer prompt counted no more tokens."""
+    earlier, later = _counts(before.usage), _counts(reply.usage)
+    if not (earlier and later and earlier[1] > _LONG and later[1] <= earlier[1]):
+        return reply
+    words = f"the server cut the conversation to {later[1]:,} tokens, and did not say so"
+    return replace(reply, failure=Failure("window", words))
+
+
 def with_cut_failed(replies: Iterable[Reply]) -> list[Reply]:
     """One run's replies, with a failed call in place of each whose prompt was cut."""
     by_place = dict(enumerate(replies))

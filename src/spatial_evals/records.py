@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
@@ -178,6 +178,32 @@ class Usage:
     pictures: int | None = None
 
 
+class Eye(NamedTuple):
+    """A viewer's eye. Its angles are degrees anticlockwise from +x and up from level."""
+
+    x: float
+    y: float
+    heading: float
+    tilt: float
+    height: float  # above the floor
+
+
+class Look(NamedTuple):
+    words: str  # what the viewer was told of the step
+    eye: Eye | None  # None after a bad call, which gives no picture
+
+
+class Walk(NamedTuple):
+    """How a model looked around: its start, and then each step."""
+
+    looks: tuple[Look, ...]
+    ran_out: bool  # it used every step
+
+    @property
+    def pictures(self) -> int:
+        return sum(look.eye is not None for look in self.looks)
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     """What came back for an item: text, or a JSON value from a file. Without a content there was none."""
@@ -189,6 +215,7 @@ class Reply:
     failure: Failure | None = None  # why there is no content, where a call is known to have failed
     usage: Usage | None = field(default=None, compare=False)  # its tokens and seconds
     reading: Mapping[str, Any] | None = field(default=None, compare=False)  # what a reader made of it
+    walk: Walk | None = field(default=None, compare=False, repr=False)  # with the context ``explore``
 
     def __post_init__(self) -> None:
         if self.failure:  # what a failed call left behind is no reply
@@ -211,6 +238,11 @@ class Reply:
             "truncated": self.truncated,
             "failure": self.failure and [self.failure.kind, self.failure.words],
             "usage": self.usage and {n: v for n, v in asdict(self.usage).items() if v is not None},
+            "walk": self.walk
+            and {
+                "looks": [[words, eye and list(eye)] for words, eye in self.walk.looks],
+                "ran_out": self.walk.ran_out,
+            },
         }
         return {name: value for name, value in known.items() if value}
 
@@ -220,7 +252,15 @@ class Reply:
         failure, usage = facts.get("failure"), facts.get("usage")
         how = Failure(*failure) if failure else None, Usage(**usage) if usage else None
         is_cut_off = bool(facts.get("truncated"))
-        return cls(item_id, content, is_cut_off, facts.get("judgement"), *how, facts.get("reading"))
+        if walk := facts.get("walk"):
+            walk = Walk(
+                tuple(Look(words, eye and Eye(*eye)) for words, eye in walk["looks"]), walk["ran_out"]
+            )
+        return cls(item_id, content, is_cut_off, facts.get("judgement"), *how, facts.get("reading"), walk)
+
+    def after(self, walk: Walk) -> Reply:
+        """As the end of this walk. Each of its pictures counts once, however often it was sent."""
+        return replace(self, walk=walk, usage=replace(self.usage or Usage(), pictures=walk.pictures))
 
 
 @dataclass(frozen=True, slots=True)

@@ -105,7 +105,7 @@ def _other_solvers(plan: Mapping[str, Any]) -> list[str]:
     return [
         f"{step['solver']} {json.dumps(step.get('params'), sort_keys=True, default=str)}"
         for step in plan.get("steps") or ()
-        if step["solver"].rpartition("/")[2] not in ("generate", "present_scene", "ask")
+        if step["solver"].rpartition("/")[2] not in ("generate", "present_scene", "ask", "explore")
     ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from inspect_ai.event import ModelEvent, StateEvent
+from inspect_ai.event import ModelEvent, StateEvent, ToolEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessage,
@@ -47,6 +47,8 @@ async def replace_logged_images(state: TaskState) -> None:
             event.input = [_without_images(message) for message in event.input]
             if event.call:
                 event.call.request = _without_encoded(event.call.request)
+        elif isinstance(event, ToolEvent) and isinstance(event.result, list):
+            event.result = _parts_without_images(event.result)
         elif isinstance(event, StateEvent):
             for change in event.changes:
                 change.value, change.replaced = (
@@ -58,10 +60,11 @@ async def replace_logged_images(state: TaskState) -> None:
 def _without_images(message: ChatMessage) -> ChatMessage:
     if isinstance(message.content, str):
         return message
-    content = [
-        ContentText(text=_NOTE) if isinstance(part, ContentImage) else part for part in message.content
-    ]
-    return message.model_copy(update={"content": content})
+    return message.model_copy(update={"content": _parts_without_images(message.content)})
+
+
+def _parts_without_images(parts: Sequence[Any]) -> list[Any]:
+    return [ContentText(text=_NOTE) if isinstance(part, ContentImage) else part for part in parts]
 
 
 def _without_encoded(value: Any) -> Any:

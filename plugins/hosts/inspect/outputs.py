@@ -29,7 +29,8 @@ def reply_of(item_id: str, output: Mapping[str, Any], response: Any = None) -> R
     raw, text = read_response(item_id, response), output.get("completion") or ""
     choice = (output.get("choices") or [{}])[0]
     reason, details = choice.get("stop_reason"), choice.get("stop_details") or {}
-    if raw and not (raw.failure and raw.failure.kind == "empty" and (text or reason == "tool_calls")):
+    has_calls = reason == "tool_calls" or (choice.get("message") or {}).get("tool_calls")
+    if raw and not (raw.failure and raw.failure.kind == "empty" and (text or has_calls)):
         # Inspect takes a trace out of a chat's text, but joins a response's commentary to its answer.
         reply = raw if raw.failure or "output" in response else replace(raw, content=text)
     elif reason == "model_length":

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from spatial_evals.plugins.hosts.defaults import Changes, changed, eased
 from spatial_evals.plugins.hosts.inspect.local import Local
 from spatial_evals.plugins.hosts.inspect.outputs import reply_of
+from spatial_evals.plugins.hosts.inspect.transcripts import last_response
 from spatial_evals.records import Failure
 from spatial_evals.runs.responses import of_exception, read_response
 
@@ -40,6 +41,7 @@ class Provider:
             ours["temperature"] = config.temperature
         changes = dict(self.changes)
         while True:
+            last_response.set(None)
             sent = changed(ours, changes)
             try:
                 result = await original(input, tools, tool_choice, config.model_copy(update=sent))
@@ -53,6 +55,8 @@ class Provider:
                 if not why:
                     self.changes = changed({**self.changes, **changes}, self.changes)
                 if not (change := eased(sent, why)):
+                    call = result[1] if isinstance(result, tuple) else None
+                    last_response.set(call.response if call and not call.error else None)
                     return result
             changes |= change
 
@@ -68,6 +72,7 @@ def _withheld(error: Exception) -> tuple[ModelOutput, ModelCall] | None:
     for frame, _ in traceback.walk_tb(error.__traceback__):
         if isinstance(completion := frame.f_locals.get("completion"), BaseModel):
             body = completion.model_dump(warnings=False)
+            last_response.set(body)
             if (reply := read_response("", body)) and reply.failure and not reply.failure.is_mendable:
                 return ModelOutput.from_content("", "", "content_filter"), ModelCall.create({}, body)
     return None

@@ -21,7 +21,7 @@ from inspect_ai.util import EarlyStop
 from tenacity import AsyncRetrying
 
 from spatial_evals import prompt_changes
-from spatial_evals.errors import SpatialEvalsError
+from spatial_evals.errors import OptionError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.failures import retry_policy
 from spatial_evals.identity import Identity
@@ -43,6 +43,8 @@ from spatial_evals.runs.log import describe_run
 
 if TYPE_CHECKING:
     from pydantic import JsonValue
+
+    from spatial_evals.scene.walking.camera import WalkingCamera
 
 _LONGEST_TRIAL = 60  # seconds. A batch, or a slow model, must not hold the other calls back for longer
 _TRIAL_RETRIES = 1  # Inspect's default is to retry for ever, and its clients retry twice within each try
@@ -148,6 +150,7 @@ class Attempt:
         self.closing = Closing(spec.task_id, supervisor.quiet)
         self.scheduled: dict[tuple[str, int], bool] = {}  # by item and epoch, whether it may be asked
         self.scored: dict[tuple[str, int], Reply] = {}
+        self.cameras: dict[tuple[str, int], WalkingCamera] = {}  # of the samples that are exploring
         self.table: dict[str, float] | None = None  # the results, at the end
         given, generation = spec.model_generate_config, self.evaluation.entry.generation
         limits = [] if given.max_tokens else [asking.stated_token_limit(self.evaluation)]
@@ -164,10 +167,13 @@ class Attempt:
         item_id = str(state.sample_id)
         if RECORD not in state.metadata:
             reply = reply or transcripts.reply_in(state)
+            if camera := self.cameras.pop((item_id, state.epoch), None):
+                reply = transcripts.over_all_calls(state, reply).after(camera.record)
+            prompt = self.supervisor.prompts.get(item_id)
             sent = (
-                None
-                if reply.failure
-                else transcripts.conversation_in(state, self.supervisor.prompts[item_id])
+                transcripts.conversation_in(state, prompt, bool(camera))
+                if prompt and not reply.failure
+                else None
             )
             if not reply.failure:
                 state.output.completion = reply.content
@@ -178,6 +184,11 @@ class Attempt:
             self.calls.record((item_id, state.epoch), reply)
             self._wake()
         return recorded_reply(item_id, state.metadata, {"completion": state.output.completion})
+
+    def conclude(self, state: TaskState, reply: Reply) -> None:
+        """A solver's last word: the reply is the sample's, or fails it."""
+        if found := self.observe(state, reply).failure:
+            raise CallFailedError(found)
 
     @contextmanager
     def preparing(self) -> Iterator[None]:
@@ -258,6 +269,8 @@ class Attempt:
         if is_local(api := self.provider.api):
             self.provider.local = Local(api, self.evaluation)
             self.evaluation = self.provider.local.evaluation
+        if self.evaluation.asking_context.explores and self.spec.solver:
+            raise OptionError(transcripts.OTHER_SOLVER)
         route(api, lambda: attempt.provider if (attempt := _current.get()) else None)
 
 
@@ -266,30 +279,34 @@ def ask() -> Solver:
     """One call, which either gives a reply or fails the sample."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        attempt, question = running(), list(state.messages)
-        settings, limit = _settings(attempt), _room_for_thinking(attempt)
-        settings |= {"max_tokens": limit} if limit else {}
-
-        async def call() -> Reply:
-            state.messages = list(question)
-            try:
-                await generate(state, **settings)
-            except Exception as error:
-                calls = transcripts.model_calls()
-                if not calls or (calls[-1].output.choices and not calls[-1].error):
-                    raise  # no fault of the service: a limit on the sample, say
-                return transcripts.reply_in(state, error if calls[-1].error else None)
-            return transcripts.reply_in(state)
-
-        retrying = AsyncRetrying(**retry_policy(_TRIES, lambda found: found.kind == "garbled"))
-        reply: Reply = await retrying(call)
-        while reply.failure and _change(settings, reply, attempt):
-            reply = await retrying(call)
-        if found := attempt.observe(state, reply).failure:
-            raise CallFailedError(found)
+        running().conclude(state, await one_call(state, generate))
         return state
 
     return solve
+
+
+async def one_call(state: TaskState, generate: Generate, **given: Any) -> Reply:
+    """The model's reply to the sample's messages, after any tries that Inspect would not make itself."""
+    attempt, question = running(), list(state.messages)
+    settings, limit = _settings(attempt) | given, _room_for_thinking(attempt)
+    settings |= {"max_tokens": limit} if limit else {}
+
+    async def call() -> Reply:
+        state.messages = list(question)
+        try:
+            await generate(state, **settings)
+        except Exception as error:
+            calls = transcripts.model_calls()
+            if not calls or (calls[-1].output.choices and not calls[-1].error):
+                raise  # no fault of the service: a limit on the sample, say
+            return transcripts.reply_in(state, error if calls[-1].error else None)
+        return transcripts.reply_in(state)
+
+    retrying = AsyncRetrying(**retry_policy(_TRIES, lambda found: found.kind == "garbled"))
+    reply: Reply = await retrying(call)
+    while reply.failure and _change(settings, reply, attempt):
+        reply = await retrying(call)
+    return reply
 
 
 def _settings(attempt: Attempt) -> dict[str, Any]:

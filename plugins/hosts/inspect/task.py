@@ -18,6 +18,7 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import Options, take
 from spatial_evals.plugins.hosts import asking
 from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_by_yaml
+from spatial_evals.plugins.hosts.inspect.agent import explore
 from spatial_evals.plugins.hosts.inspect.console import command_line, plain_errors
 from spatial_evals.plugins.hosts.inspect.messages import messages, replace_logged_images
 from spatial_evals.plugins.hosts.inspect.scoring import sample_metadata, scoring_of
@@ -25,6 +26,7 @@ from spatial_evals.plugins.hosts.inspect.supervisor import Attempt, Supervisor, 
 from spatial_evals.records import Prompt
 from spatial_evals.runs.launch import refuse_likelihood
 from spatial_evals.runs.log import describe_run
+from spatial_evals.runs.request import camera_for
 
 
 class _InspectOptions(Options):
@@ -86,7 +88,7 @@ def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
     return Task(
         dataset=_ByScene(samples, evaluation.settings.split),
         setup=_present_scene() if deferred else None,
-        solver=ask(),
+        solver=explore() if evaluation.asking_context.explores else ask(),
         cleanup=cleanup,
         early_stopping=supervisor,
         **scoring,
@@ -108,19 +110,22 @@ def _present_scene() -> Solver:
     """Builds each prompt when its turn comes, after one bulk preparation."""
     lock = threading.Lock()
 
-    def built(attempt: Attempt, item_id: str) -> list[ChatMessage]:
+    def built(attempt: Attempt, item_id: str, epoch: int) -> list[ChatMessage]:
         evaluation = attempt.supervisor.evaluation
+        item = evaluation.items_by_id[item_id]
         with lock:
             if not attempt.is_prepared:
                 evaluation.prepare(attempt.asked)
                 attempt.is_prepared = True
-            prompt = attempt.supervisor.prompts[item_id] = evaluation.prompt(evaluation.items_by_id[item_id])
+            prompt = attempt.supervisor.prompts[item_id] = evaluation.prompt(item)
+            if camera := camera_for(evaluation, item):
+                attempt.cameras[item_id, epoch] = camera
         return messages(prompt)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         attempt = running()
         with attempt.preparing() if attempt.calls.on_trial else nullcontext():
-            state.messages = await anyio.to_thread.run_sync(built, attempt, str(state.sample_id))
+            state.messages = await anyio.to_thread.run_sync(built, attempt, str(state.sample_id), state.epoch)
         return state
 
     return solve

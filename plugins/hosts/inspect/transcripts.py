@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from contextvars import Context
+from contextvars import Context, ContextVar
+from dataclasses import replace
 from typing import Any
 
 from inspect_ai.event import ErrorEvent, ModelEvent, SampleInitEvent
@@ -14,10 +15,15 @@ from inspect_ai.solver import TaskState
 
 from spatial_evals import prompt_changes
 from spatial_evals.cut_prompts import with_words
+from spatial_evals.errors import OptionError
 from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.inspect.outputs import reply_of
-from spatial_evals.records import Prompt, Reply
+from spatial_evals.records import Prompt, Reply, Usage
 from spatial_evals.runs.responses import failed, of_error, of_exception, reply_to
+
+OTHER_SOLVER = "The context explore is a solver of its own, and takes no other. Leave yours out, or use tour."
+# A transcript keeps only a sample's first few responses.
+last_response: ContextVar[Any] = ContextVar("spatial_evals_response", default=None)
 
 
 def model_calls() -> list[ModelEvent]:
@@ -46,6 +52,8 @@ def reply_in(state: TaskState, raised: Exception | None = None) -> Reply:
     item_id, calls = str(state.sample_id), model_calls()
     last = calls[-1] if calls else None
     response = last.call.response if last and last.call and not last.call.error else None
+    if last and not last.call and last.cache != "read":
+        response = last_response.get()
     if error := raised or sample_error():
         if response is not None and (reply := reply_to(item_id, response)).failure:
             return reply  # its status was 200, and Inspect could not read it
@@ -53,16 +61,38 @@ def reply_in(state: TaskState, raised: Exception | None = None) -> Reply:
             return failed(item_id, of_exception(raised))
         return failed(item_id, of_error(last.error) if last and last.error else failure("other", str(error)))
     reply = reply_of(item_id, state.output.model_dump(), response)
-    if last and last.cache == "read" and reply.content == "" and not reply.truncated:
+    if last and last.cache == "read" and reply.content == "" and not (reply.truncated or _calls_tools(state)):
         return failed(item_id, failure("empty", "the cache holds an empty text, as it does for null"))
     return with_words(reply, "\n".join(message.text for message in last.input)) if last else reply
 
 
-def conversation_in(state: TaskState, prompt: Prompt) -> str:
-    """The last call's conversation, with marks for the model's own earlier replies."""
+def _calls_tools(state: TaskState) -> bool:
+    return bool(state.output.choices and state.output.message.tool_calls)
+
+
+def over_all_calls(state: TaskState, reply: Reply) -> Reply:
+    """A walk's last reply, with what all its calls took. Words beside a move are no answer."""
+    outputs = [call.output for call in model_calls() if not call.error]
+    if outputs and not state.tools:
+        raise OptionError(OTHER_SOLVER)
+    if len(outputs) > 1:
+        used = [reply_of("", output.model_dump()).usage or Usage() for output in outputs]
+        columns = zip(*((one.input_tokens, one.output_tokens, one.seconds) for one in used), strict=True)
+        totals: list[Any] = [None if None in column else round(sum(column), 4) for column in columns]
+        reply = replace(reply, usage=Usage(*totals))
+    return replace(reply, content="") if _calls_tools(state) else reply
+
+
+def conversation_in(state: TaskState, prompt: Prompt, is_walk: bool) -> str:
+    """The last call's conversation, with marks for the model's own earlier replies.
+
+    Of a walk it is the first call's, as the tools and all that follows are the context's own.
+    """
     calls = [call for call in model_calls() if not call.error]
     if not calls:
         return "[no call to the model]"
+    if is_walk:
+        return prompt_changes.conversation(prompt, [(one.role, one.text) for one in calls[0].input])
     replies = {call.output.completion for call in calls[:-1]}
     lines: list[tuple[str, str]] = [(message.role, _text(message, replies)) for message in calls[-1].input]
     images = sum(isinstance(part, ContentImage) for message in calls[-1].input for part in message.content)

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.options import Options, Settings
-from spatial_evals.records import Hints, Presentation, Question
+from spatial_evals.records import Asset, Hints, Look, Presentation, Question
 from spatial_evals.scene.store import Scenes
 
 if TYPE_CHECKING:
     import numpy as np
 
     from spatial_evals.extend.control import Control
+    from spatial_evals.scene.walking.camera import WalkingCamera
 
 
 class Context(ABC):
@@ -30,6 +31,8 @@ class Context(ABC):
     sends_images: ClassVar[bool] = False
     sends_points: ClassVar[bool] = False
     """Whether ``points`` gives a cloud, which only Python models and ``export`` can take."""
+    explores: ClassVar[bool] = False
+    """Whether ``camera`` gives one for the model to move, which only Inspect and Python models can."""
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
         self.entry = entry
@@ -57,6 +60,11 @@ class Context(ABC):
         """Raise it when the same scene and options give other text. The signature's ``prompt`` rises too."""
         return 1
 
+    @property
+    def steps(self) -> int:
+        """Where ``explores`` is set, how many moves a model may make. Each adds a request and a picture."""
+        return 0
+
     @abstractmethod
     def present(self, question: Question, hints: Hints) -> Presentation:
         """Cheap to call: images are drawn only when their path is asked for."""
@@ -73,6 +81,18 @@ class Context(ABC):
     def points(self, question: Question) -> np.ndarray | None:
         """Where ``sends_points`` is set, the N x 6 cloud that goes with the prompt."""
         return None
+
+    def camera(self, question: Question) -> WalkingCamera:
+        """Where ``explores`` is set, a new camera at the question's start."""
+        raise NotImplementedError
+
+    def looks(self, question: Question) -> Sequence[Look]:
+        """Where the viewer moves about, the places from which the prompt's pictures are taken."""
+        return ()
+
+    def seen(self, question: Question, looks: Sequence[Look]) -> tuple[Asset, ...]:
+        """The pictures from such places."""
+        return ()
 
     def refuses(self, control: Control) -> str | None:
         """Why this context could not show the control's scene truly, or None if it can."""

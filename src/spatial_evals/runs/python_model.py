@@ -40,9 +40,10 @@ from spatial_evals.runs.calls import Calls
 from spatial_evals.runs.journal import Digests, Journal
 from spatial_evals.runs.launch import refuse_likelihood
 from spatial_evals.runs.log import describe_run
-from spatial_evals.runs.request import Request, request_for
+from spatial_evals.runs.request import Request, after_walk, request_for
 from spatial_evals.runs.responses import failed, given_reply, of_exception, timed
 from spatial_evals.runs.resuming import resumed
+from spatial_evals.scene.walking.camera import Halt, OutOfStepsError
 from spatial_evals.signature import file_hash, short_hash
 
 # A Python model that is named on the command line, as FILE.py:NAME.
@@ -267,7 +268,7 @@ class Job(Journal):
         """To requests by their items' own ids. A batch that fails is asked item by item."""
         shown, start = list(batch.values()), time.perf_counter()
         try:
-            returned = self._function(shown) if self._model.batch_size else [self._function(shown[0])]
+            returned = self._returned(shown)
             if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
                 raise _Misuse(f"With batch_size the model must return a list, not {type(returned).__name__}.")
             if len(returned := list(returned)) != len(batch):
@@ -276,15 +277,26 @@ class Job(Journal):
             raise
         except Exception as error:
             if len(batch) > 1:
-                yield from (reply for key in batch for reply in self._replies({key: batch[key]}))
+                yield from (reply for key in batch for reply in self._replies({key: self._request(key)}))
             else:
                 self.first_error = self.first_error or error
                 yield failed(next(iter(batch)), _failure_of(error))
             return
         seconds = (time.perf_counter() - start) / len(batch)
         for item_id, value in zip(batch, returned, strict=True):
-            reply = _reply_of(item_id, value)
+            reply, camera = _reply_of(item_id, value), batch[item_id].camera
+            reply = reply.after(camera.record) if camera else reply
             yield reply if reply.usage and reply.usage.seconds is not None else timed(reply, seconds)
+
+    def _returned(self, shown: list[Request], is_last: bool = False) -> Any:
+        """A model that moves on after its last step is asked once for its answer, and then has none."""
+        try:
+            returned = self._function(shown) if self._model.batch_size else [self._function(shown[0])]
+            return list(returned) if isinstance(returned, Iterator) else returned
+        except (OutOfStepsError, Halt):
+            if len(shown) > 1:
+                raise OutOfStepsError from None
+            return [""] if is_last else self._returned([after_walk(shown[0])], True)
 
 
 def _failure_of(error: Exception) -> Failure:

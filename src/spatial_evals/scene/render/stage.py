@@ -8,17 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from spatial_evals.records import Geometry, Pose, Scene
-from spatial_evals.scene.render.boxes import visible_spots
+from spatial_evals.records import Eye, Geometry, Pose, Scene
+from spatial_evals.scene.render.boxes import Box, draw_wireframes, visible_spots
 from spatial_evals.scene.render.camera import Camera, weighted_columns
-from spatial_evals.scene.render.cutaway import Plane, Shell, find_shell, without_hangings
+from spatial_evals.scene.render.cutaway import Plane, Shell, find_shell, surface_samples, without_hangings
 from spatial_evals.scene.render.drawing import GREY, WHITE, Frame, closing_radius, draw
 from spatial_evals.scene.render.labels import Label, Spot, draw_labels, merge_crowded
 from spatial_evals.scene.render.overlay import arrow_pixels
 from spatial_evals.scene.render.schematic import Schematic, is_structure, spot_at
 from spatial_evals.scene.render.shading import Color
 from spatial_evals.scene.render.style import Style
-from spatial_evals.scene.render.views import BIRD, ego_camera, fitted_camera, paper_camera
+from spatial_evals.scene.render.views import (
+    BIRD,
+    ego_camera,
+    eye_camera,
+    fitted_camera,
+    paper_camera,
+)
 
 _FRAMING_POINTS = 20_000
 _WHITISH = 240  # geometry that is mostly paler than this would vanish against white
@@ -36,18 +42,18 @@ class Stage:
     """Without geometry, the scene's boxes are drawn."""
 
     def __init__(self, scene: Scene, geometry: Geometry | None, style: Style):
-        self._scene, self._geometry, self._style = scene, geometry, style
+        self.scene, self._geometry, self._style = scene, geometry, style
         self._things = [item for item in scene.objects if not is_structure(item)]
 
     @cached_property
     def _schematic(self) -> Schematic:
-        return Schematic(self._scene.objects)
+        return Schematic(self.scene.objects)
 
     @cached_property
     def _shell(self) -> Shell:
         if self._geometry is None:
             return Shell(self._schematic.floor)
-        return find_shell(self._geometry, any_units=not self._scene.objects)  # boxes are always in metres
+        return find_shell(self._geometry, any_units=not self.scene.objects)  # boxes are always in metres
 
     @cached_property
     def _point_radius(self) -> float | None:
@@ -84,8 +90,8 @@ class Stage:
         framing = self._framing if viewer is None else self._framing_with(viewer, size)
         if self._style.preset != "paper":
             return fitted_camera(view, framing, size)
-        alignment = np.reshape(self._scene.alignment or np.eye(4), (4, 4))
-        raw = unaligned(self._points if viewer is None else framing, self._scene)
+        alignment = np.reshape(self.scene.alignment or np.eye(4), (4, 4))
+        raw = unaligned(self._points if viewer is None else framing, self.scene)
         camera = paper_camera(view, raw.min(axis=0), raw.max(axis=0), size).moved(alignment)
         return camera if viewer is None else camera.fitted(framing)
 
@@ -120,11 +126,22 @@ class Stage:
         return Overview(frame.image, camera, self._label(frame.image, spots), covered & (view != BIRD))
 
     def ego(self, pose: Pose, size: tuple[int, int], lift: float = 0.0) -> Image.Image:
-        camera = ego_camera(pose, self.floor + lift, size, self._shell.metre)
+        return self._inside(ego_camera(pose, self.floor + lift, size, self._shell.metre))
+
+    def through(self, eye: Eye, size: tuple[int, int], lift: float, outline: Box | None) -> Image.Image:
+        return self._inside(eye_camera(eye, self.floor + lift, size, self._shell.metre), outline)
+
+    def surface(self) -> np.ndarray | None:
+        """Points spread over the mesh or cloud."""
+        return surface_samples(self._geometry)[0] if self._geometry else None
+
+    def _inside(self, camera: Camera, outline: Box | None = None) -> Image.Image:
         if self._geometry is None:
             frame, spots = self._schematic.draw(camera, inside=True, top=None)
         else:
             frame, spots = self._draw_geometry(self._geometry, camera, [], True)
+        if outline:
+            draw_wireframes(frame, [outline])
         self._label(frame.image, spots)
         return frame.image
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from spatial_evals.records import Pose
+from spatial_evals.records import Eye, Pose
 from spatial_evals.scene.render.camera import Camera
 
 BIRD = "bird"
 SIDES = ("00", "01", "10", "11")
 
 EYE_HEIGHT = 1.6
-EGO_FOV_DEG = 100
+EGO_FOV_DEG, WALKING_FOV_DEG = 100, 90
 _EGO_TILT_DEG = 18
 _SIDE_ELEVATION_DEG = 45
 _PAPER_FOV_DEG = math.degrees(2 * math.atan(18 / 45))  # a 45 mm lens on a 36 mm sensor
@@ -69,6 +69,18 @@ def fitted_camera(view: str, points: np.ndarray, size: tuple[int, int]) -> Camer
 
 def ego_camera(pose: Pose, floor: float, size: tuple[int, int], metre: float) -> Camera:
     """A standing viewer's wide view, tilted a little down."""
-    heading, eye = math.radians(pose.heading_deg), np.array([pose.x, pose.y, floor + EYE_HEIGHT * metre])
-    ahead = np.array([math.cos(heading), math.sin(heading), -math.tan(math.radians(_EGO_TILT_DEG))])
-    return Camera.look_at(eye, eye + ahead, size, EGO_FOV_DEG, near=0.05 * metre)
+    eye = Eye(pose.x, pose.y, pose.heading_deg, -_EGO_TILT_DEG, EYE_HEIGHT)
+    return eye_camera(eye, floor, size, metre, EGO_FOV_DEG, near=0.05)
+
+
+def eye_camera(
+    eye: Eye,
+    floor: float,
+    size: tuple[int, int],
+    metre: float,
+    fov_deg: float = WALKING_FOV_DEG,
+    near: float = 0.02,
+) -> Camera:
+    heading, place = math.radians(eye.heading), np.array([eye.x, eye.y, floor + eye.height * metre])
+    ahead = np.array([math.cos(heading), math.sin(heading), math.tan(math.radians(eye.tilt))])
+    return Camera.look_at(place, place + ahead, size, fov_deg, near=near * metre)

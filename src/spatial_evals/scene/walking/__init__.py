@@ -1,0 +1,1 @@
+"""A viewer who moves about in a scene: the free space, the camera, and the scripted tour."""
