@@ -18,7 +18,7 @@ benchmarks:
         files: [sqa3d/v1_balanced_questions_val_scannetv2.json, sqa3d/v1_balanced_sqa_annotations_val_scannetv2.json]
       train:
         files: [sqa3d/v1_balanced_questions_train_scannetv2.json, sqa3d/v1_balanced_sqa_annotations_train_scannetv2.json]
-    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points, tour, explore]
     protocols: [leo, chatscene, video3d, real3dqa, scanreqa, sqa3d_strict]
     headline: em
     main_metrics: [em_refined]
@@ -36,7 +36,7 @@ benchmarks:
     loader: spatial_evals.tasks.qa.real3dqa:Real3DQA
     splits:
       test: {items: 1485, files: [real3dqa/debiased_test.jsonl]}
-    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points, tour, explore]
     protocols: [real3dqa, leo]
     headline: em
     main_metrics: [em_refined]
@@ -55,7 +55,7 @@ benchmarks:
       test:
         items: 3000
         files: [real3dqa/rotation_0.jsonl, real3dqa/rotation_90.jsonl, real3dqa/rotation_180.jsonl, real3dqa/rotation_270.jsonl]
-    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points, tour, explore]
     protocols: [real3dqa, leo]
     headline: vrs_guarded
     main_metrics: [vrs, em, em_refined]
@@ -75,7 +75,7 @@ benchmarks:
       test_w_obj: {items: 4976, files: [scanqa/ScanQA_v1.0_test_w_obj.json], answers: false}
       test_wo_obj: {items: 6149, files: [scanqa/ScanQA_v1.0_test_wo_obj.json], answers: false}
       train: {files: [scanqa/ScanQA_v1.0_train.json]}
-    contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, his, frames, points, tour, explore]
     protocols: [leo, scanqa, chatscene, video3d, real3dqa, scanreqa, revisiting]
     headline: em
     main_metrics: [em_refined, bleu4, meteor, rouge_l, cider]
@@ -94,7 +94,7 @@ benchmarks:
       train: {items: 1000}
     split_aliases:
       layout: {benchmark: ideal_bench, split: rooms}
-    contexts: [graph, blind, swapped, bev, multiview, ego, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, points, tour, explore]
     protocols: [exact]
     headline: accuracy
     main_metrics: [vrs]
@@ -111,7 +111,7 @@ benchmarks:
     splits:
       test: {items: 1000}
       val: {items: 1000}
-    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, frames, points, tour, explore]
     protocols: [exact]
     headline: accuracy
     main_metrics: [vrs]
@@ -129,7 +129,7 @@ benchmarks:
     splits:
       test: {items: 1000}
       train: {items: 1000}
-    contexts: [graph, blind, swapped, bev, multiview, ego, points]
+    contexts: [graph, blind, swapped, bev, multiview, ego, points, tour, explore]
     protocols: [exact]
     headline: lift
     main_metrics: [both, accuracy]
@@ -147,7 +147,7 @@ benchmarks:
     loader: spatial_evals.tasks.qa.scanreqa:Relative
     splits:
       val: {files: [scanreqa/Rel_SpatialQA.json, scanqa/ScanQA_v1.0_val.json]}
-    contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, his, frames, points, tour, explore]
     protocols: [scanreqa]
     headline: accuracy_guarded
     main_metrics: [accuracy, recall]
@@ -163,7 +163,7 @@ benchmarks:
     loader: spatial_evals.tasks.qa.scanreqa:Absolute
     splits:
       val: {files: [scanreqa/Abs_SpatialQA.json]}
-    contexts: [graph, blind, swapped, bev, multiview, his, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, his, frames, points, tour, explore]
     protocols: [scanreqa]
     extractor: letter
     headline: accuracy
@@ -233,7 +233,7 @@ benchmarks:
         files: [scanrefer/ScanRefer_filtered_val.json, scanrefer/metadata_validation.jsonl, boxes/scannetv2/obj_aabbs_validation.npz]
       train:
         files: [scanrefer/ScanRefer_filtered_train.json, scanrefer/metadata_train.jsonl, boxes/scannetv2/obj_aabbs_train.npz]
-    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points, tour, explore]
     protocols: [scanrefer]
     extractor: boxes
     headline: all_0.5
@@ -251,7 +251,7 @@ benchmarks:
     splits:
       test: {files: [nr3d/nr3d_test.csv]}
       train: {files: [nr3d/nr3d_train.csv]}
-    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points, tour, explore]
     protocols: [nr3d]
     extractor: boxes
     headline: all
@@ -268,7 +268,7 @@ benchmarks:
     loader: spatial_evals.tasks.grounding.sr3d:Sr3D
     splits:
       test: {files: [sr3d/sr3d_test.csv]}
-    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points, tour, explore]
     protocols: [sr3d]
     extractor: boxes
     headline: all
@@ -286,7 +286,7 @@ benchmarks:
     splits:
       val: {items: 11120, files: [multi3drefer/validation.jsonl, boxes/scannetv2/obj_aabbs_validation.npz]}
       train: {files: [multi3drefer/train.jsonl, boxes/scannetv2/obj_aabbs_train.npz]}
-    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points, tour, explore]
     protocols: [multi3drefer]
     extractor: boxes
     headline: all_0.5
@@ -309,7 +309,7 @@ benchmarks:
           - boxes/scannetpp/obj_aabbs_train.npz
           - boxes/scannetv2/obj_aabbs_validation.npz
           - boxes/scannetpp/obj_aabbs_validation.npz
-    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points, tour, explore]
     protocols: [torchmetrics_ext] # the authors' own metrics are others, with an unconfirmed matching rule
     extractor: boxes
     headline: all_0.5
@@ -327,7 +327,7 @@ benchmarks:
     splits:
       val: {items: 2068, files: [scanrefer/ScanRefer_filtered_val.json, boxes/scannetv2/obj_aabbs_validation.npz]}
       train: {files: [scanrefer/ScanRefer_filtered_train.json, boxes/scannetv2/obj_aabbs_train.npz]}
-    contexts: [graph, blind, swapped, bev, multiview, frames, points]
+    contexts: [graph, blind, swapped, bev, multiview, frames, points, tour, explore]
     protocols: [chatscene, video3d, leo, scan2cap]
     extractor: text
     headline: cider_0.5

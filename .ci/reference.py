@@ -45,6 +45,7 @@ CHOSEN = {
     "Recipe": "parts fields differences",
     "Reply": "failure usage ending",
     "Report": "identity format without_reader",
+    "Request": "camera",
     "Run": "identity",
 }
 RELEASED = {

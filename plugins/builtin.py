@@ -49,6 +49,8 @@ def spatial_evals_contexts() -> dict[str, str]:
         multiview="rendered:MultiView",
         ego="rendered:Ego",
         his="rendered:ChosenSide",
+        explore="exploring:Explore",
+        tour="exploring:Tour",
         points="points:Points",
         image="image:OwnImage",
         frames="scan_frames:ScanFrames",

@@ -15,7 +15,7 @@ from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json, write_text
 from spatial_evals.item_scores import by_item
 from spatial_evals.records import Item, Prediction
-from spatial_evals.report import Report, measure
+from spatial_evals.report import WALK_COUNTS, Report, exploring_line, measure
 from spatial_evals.scorers.resampling import Estimate
 from spatial_evals.scoring import main_metrics
 from spatial_evals.signature import short_hash
@@ -77,6 +77,7 @@ def mean_table(evaluation: Evaluation, reports: Sequence[Report]) -> dict[str, f
 
 def count_names(evaluation: Evaluation) -> list[str]:
     own = _COUNTS + _READER_COUNTS if evaluation.reader else _COUNTS
+    own += WALK_COUNTS if evaluation.context and evaluation.context.explores else ()
     return [*own, *(name for scorer in evaluation.scorers for name in scorer.count_names)]
 
 
@@ -123,6 +124,8 @@ def conclude(
         lines.append(
             f"  {name:{max(map(len, names))}} {'-' if math.isnan(value) else f'{value:.2f}':>7}{interval}"
         )
+    if means := [report.exploring for report in reports if report.exploring]:
+        lines.append(exploring_line({name: fmean(one[name] for one in means) for name in WALK_COUNTS}))
     if not evaluation.has_answers:
         path = _write_submission(evaluation, reports[0])
         lines.append(f"This split has no public answers. The submission file is {path}")

@@ -91,6 +91,10 @@ class ControlledScenes(Scenes):
     def needed_labels(self, scene_id: str) -> Collection[str]:
         return self.true.needed_labels(self.unaltered_id(scene_id))
 
+    def twin(self, question: Question) -> Question | None:
+        other = self.true.twin(question)
+        return other and self.show(other)
+
     def source_name(self, scene_id: str) -> str | None:
         return self.true.source_name(self.unaltered_id(scene_id))
 

@@ -13,13 +13,14 @@ from spatial_evals.errors import examples
 from spatial_evals.failures import explained
 from spatial_evals.files.writing import write_json
 from spatial_evals.identity import Identity, identity_of
-from spatial_evals.records import Item, Prediction
+from spatial_evals.records import Item, Prediction, Walk
 from spatial_evals.run import Run
 from spatial_evals.scorers.metric import MetricWarning, Scorer, Statistics
 from spatial_evals.scorers.resampling import Estimate, estimate
 from spatial_evals.signature import format_signature
 
 FORMAT_VERSION = 1  # of result files
+WALK_COUNTS = ("steps", "pictures", "bad_calls", "out_of_steps")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +91,12 @@ class Report:
         """The line to quote beside the numbers."""
         return format_signature(self.signature_fields)
 
+    @property
+    def exploring(self) -> dict[str, float]:
+        """With the context ``explore``, the means over the items. That of ``out_of_steps`` is a share."""
+        walks = _walks([item.prediction for item in self.items])
+        return {name: total / len(walks) for name, total in _walk_counts(walks).items()}
+
     def warnings_beside(self, shown: Collection[str]) -> list[str]:
         """The warnings to print where only these metrics are shown."""
         return [
@@ -108,6 +115,7 @@ class Report:
             "protocol": self.options["protocol"],
             "signature": self.signature,
             "counts": dict(self.counts),
+            **({"exploring": means} if (means := self.exploring) else {}),
             "metrics": _plain(self.metrics),
             **({"without_reader": _plain(self.without_reader)} if self.without_reader else {}),
             "breakdown": {
@@ -160,6 +168,11 @@ def build_report(
     if cut := sum(bool(p.call and p.call.truncated and p.status != "truncated") for p in predictions):
         warnings.append(f"Replies that the token limit cut off are scored as they stand: {cut:,}.")
     warnings += _reader_warnings(predictions)
+    counts |= _walk_counts(_walks(predictions))
+    if counts.get("steps", -1) == counts.get("bad_calls"):
+        warnings.append(
+            "The model made no move, so it saw only its first view. Check that it can call tools."
+        )
     for scorer in scorers:
         counts |= scorer.counts(items, rows)
         warnings += scorer.warnings(items, rows)
@@ -243,6 +256,22 @@ def _count_statuses(predictions: Sequence[Prediction]) -> dict[str, int]:
     for name, key in (("reader_rejected", "rejected"), ("reader_failures", "error")):
         further[name] = sum(key in p.reading for p in predictions if p.reading)
     return counts | {name: count for name, count in further.items() if count}
+
+
+def _walks(predictions: Sequence[Prediction]) -> list[Walk]:
+    return [prediction.call.walk for prediction in predictions if prediction.call and prediction.call.walk]
+
+
+def _walk_counts(walks: Sequence[Walk]) -> dict[str, int]:
+    rows = [(len(w.looks) - 1, w.pictures, len(w.looks) - w.pictures, w.ran_out) for w in walks]
+    return dict(zip(WALK_COUNTS, map(sum, zip(*rows, strict=True)), strict=False))
+
+
+def exploring_line(means: Mapping[str, float]) -> str:
+    return (
+        f"For each item: {means['steps']:.2f} steps, {means['pictures']:.2f} pictures and "
+        f"{means['bad_calls']:.2f} bad calls. {means['out_of_steps']:.1%} of the items ran out of steps."
+    )
 
 
 def _reader_warnings(predictions: Sequence[Prediction]) -> list[str]:

@@ -27,6 +27,7 @@ from spatial_evals.plugins.hosts.lm_eval.likelihood import Likelihood
 from spatial_evals.plugins.hosts.lm_eval.logs import reply_in
 from spatial_evals.plugins.hosts.lm_eval.sending import RERUN, Sender
 from spatial_evals.records import Item, Prompt, Reply
+from spatial_evals.runs.launch import refuse_exploring
 from spatial_evals.runs.log import describe_run
 
 _PREFIX = "spatial_"
@@ -67,6 +68,7 @@ class SpatialTask(ConfigurableTask):
         lm_backend.require_tested_release()
         guard_groups()
         self.evaluation = evaluation = asking.hosted_evaluation(config["dataset_path"], _options(config))
+        refuse_exploring(evaluation, "lm-eval")
         self._sends_images = evaluation.asking_context.sends_images
         self._table: dict[str, float] = {}
         self._images: dict[str, Image] = {}

@@ -11,6 +11,7 @@ import click
 
 from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json
+from spatial_evals.report import exploring_line
 
 if TYPE_CHECKING:
     from spatial_evals.report import Report
@@ -96,6 +97,8 @@ def print_report(report: Report, shown: Collection[str] | None = None) -> None:
         headers, *rows = _breakdown_table(tag, parts, list(scores))
         click.echo()
         print_table(headers, rows)
+    if means := report.exploring:
+        click.echo(f"\n{exploring_line(means)}")
     boxes = boxes_shown(report.signature_fields)
     shown = f"{report.options['context']}, geometry={boxes}: " if boxes else ""
     click.echo(f"\n{shown}{counts(report.counts)}\nSignature: {report.signature}")

@@ -24,7 +24,7 @@ from spatial_evals.progress import tracked
 from spatial_evals.records import Asset, Item, Question
 from spatial_evals.runs.formats.exported import FIELD, describe_export
 from spatial_evals.runs.hidden_ids import hides_ids, is_blind, shown_id
-from spatial_evals.runs.launch import refuse_likelihood
+from spatial_evals.runs.launch import refuse_exploring, refuse_likelihood
 from spatial_evals.signature import short_hash
 
 
@@ -62,6 +62,7 @@ def show(name: str, item_id: str | None, as_json: bool, options: dict[str, Any])
 def export(name: str, output: Path, limit: int | None, as_json: bool, options: dict[str, Any]) -> None:
     """Write the prompts of the benchmark NAME as JSON Lines. Pictures and clouds go in folders beside it."""
     evaluation = Evaluation(name, **options)
+    refuse_exploring(evaluation, "An export or a batch file")
     items = evaluation.items[:limit]
     refuse_likelihood(evaluation)
     evaluation.check_prompts(items)

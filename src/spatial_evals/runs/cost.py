@@ -57,6 +57,7 @@ class Cost:
     input_tokens: int = 0
     images: int = 0
     tokenizer: str | None = None  # None for an estimate
+    is_most: bool = False  # as if a model that explores took every step
 
     def __add__(self, other: Cost) -> Cost:
         return Cost(
@@ -64,6 +65,7 @@ class Cost:
             self.input_tokens + other.input_tokens,
             self.images + other.images,
             self.tokenizer or other.tokenizer,
+            self.is_most or other.is_most,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -73,6 +75,7 @@ class Cost:
             "images": self.images,
             "tokens_estimated": self.tokenizer is None,
             "tokenizer": self.tokenizer,
+            **({"with_every_step": True} if self.is_most else {}),
         }
 
     def __str__(self) -> str:
@@ -81,6 +84,7 @@ class Cost:
             f"{self.requests:,} request{'s' * (self.requests != 1)}, "
             f"{self.images:,} image{'s' * (self.images != 1)} and "
             f"{'' if self.tokenizer else 'about '}{self.input_tokens:,} input tokens of text ({how})"
+            f"{', if every step is taken, and without the tools and their results' * self.is_most}"
         )
 
 
@@ -100,4 +104,7 @@ class Meter:
                 prompts = [evaluation.prompt(item) for item in items[start : start + _BATCH]]
                 tokens += self._count([prompt.full_text for prompt in prompts])
                 images += sum(len(prompt.images) for prompt in prompts)
-        return Cost(len(items) * epochs, round(tokens) * epochs, images * epochs, self._tokenizer)
+        steps = evaluation.asking_context.steps  # each sends the conversation again, with one more picture
+        calls = epochs * (1 + steps)
+        images = images * calls + len(items) * calls * steps // 2
+        return Cost(len(items) * calls, round(tokens) * calls, images, self._tokenizer, steps > 0)

@@ -57,6 +57,16 @@ def run_in_host(evaluations: Sequence[Evaluation], launch: Launch) -> list[Path]
     return extensions.component("model_clients", "runs")(evaluations, launch)
 
 
+def refuse_exploring(evaluation: Evaluation, who: str) -> None:
+    """For the ways of asking that send one request for each item."""
+    if evaluation.asking_context.explores:
+        raise OptionError(
+            f"{who} cannot answer a model's moves, which the context {evaluation.settings.context} needs. "
+            "Use the context tour, which sends as many pictures at once, or run in Inspect or "
+            "`spatial_evals.evaluate`."
+        )
+
+
 def refuse_likelihood(evaluation: Evaluation) -> None:
     """For every way of asking but lm-eval's."""
     if evaluation.settings.likelihood:

@@ -123,6 +123,10 @@ class Scenes:
         """In a scene that was made for one question, those of the things that it cannot do without."""
         return ()
 
+    def twin(self, question: Question) -> Question | None:
+        """The same question in the other scene of its pair, if it is one of a pair."""
+        return None
+
     def modelled(self, scene_id: str, model: Callable[[Scene], Geometry]) -> Geometry:
         """Geometry that ``model`` builds from the scene's boxes."""
         return model(self.get(scene_id))

@@ -59,6 +59,13 @@ class TwinScenes(Scenes):
     def needed_labels(self, scene_id: str) -> Collection[str]:
         return self.twins[scene_id].labels if scene_id in self.twins else ()
 
+    def twin(self, question: Question) -> Question | None:
+        return self._by_id.get(question.id[:-1] + ("b" if question.id.endswith("a") else "a"))
+
+    @cached_property
+    def _by_id(self) -> Mapping[str, Question]:
+        return {question.id: question for question in self.questions}
+
     def origin(self) -> str:
         rooms = sorted({twin.room for twin in self.twins.values()})
         if all(map(parse_room_id, rooms)):  # which need not be built again to be named

@@ -11,7 +11,7 @@ from spatial_evals.report import Report
 SCENE, BLIND, PRIOR = "scene", "blind", "prior"  # the prior is the blind floor, whichever model that is
 SWAPPED, SCRAMBLED, MIRRORED, TURNED = "swapped", "scrambled", "mirrored", "turned"
 POSE, RELATIVE = "pose", "relative"  # the graph with the viewer that the scene run did not use
-RENDERED = ("bev", "multiview", "ego", "his")  # each is a role too
+RENDERED = ("bev", "multiview", "ego", "his", "tour", "explore")  # each is a role too
 ANY_PICTURES = "rendered"
 GRAPH = "graph"
 TWINS, TWINS_TURNED = "twins", "twins_turned"  # the first is the name of their benchmark too

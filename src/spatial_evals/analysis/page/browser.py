@@ -10,6 +10,7 @@ from spatial_evals import prompt_changes
 from spatial_evals.analysis.page.floor_plans import Draughtsman, Drawings
 from spatial_evals.analysis.page.packing import Numbering, cut, fitted, packed, thumbnails
 from spatial_evals.analysis.page.results import Section, Shown
+from spatial_evals.analysis.page.walks import Walks
 from spatial_evals.analysis.tables.listings import as_text
 from spatial_evals.errors import SpatialEvalsError
 from spatial_evals.records import Asset, Item
@@ -27,7 +28,7 @@ class Prompts:
         self._pictures_each = pictures_each
         self._picture_limits: dict[Shown, int] = {}
 
-    def add(self, result: Shown, item: Item) -> tuple[list[int], list[int | None]] | None:
+    def add(self, result: Shown, item: Item, walks: Walks) -> tuple[list[int], list[int | None]] | None:
         """The numbers of its paragraphs and pictures. None stands for what is left out."""
         prompt = result.evaluation.prompt(item)
         text = prompt_changes.as_sent(result.report.sent, item.id, prompt)
@@ -36,7 +37,8 @@ class Prompts:
             return None
         known = self.pictures.numbers
         limit = self._picture_limits.setdefault(result, len(known) + self._pictures_each)
-        pictures = [self.pictures.add(one) if len(known) < limit else known.get(one) for one in prompt.images]
+        images = walks.pictures(item) or prompt.images
+        pictures = [self.pictures.add(one) if len(known) < limit else known.get(one) for one in images]
         if None in pictures:
             result.lacks["some pictures"] = "the page has room for few. spatial-evals show gives any."
         return [self.paragraphs.add(part) for part in text.split("\n\n")], pictures
@@ -151,7 +153,9 @@ class _Browser:
         if evaluation.context and changes:
             result.lack("the prompts and pictures", cause)
         elif evaluation.context:
-            columns["prompt"] = _each(result, "some prompts", lambda item, _: self._prompts.add(result, item))
+            walks, add = Walks(result), self._prompts.add
+            columns["prompt"] = _each(result, "some prompts", lambda item, _: add(result, item, walks))
+            columns["walk"] = _each(result, "some paths", walks.path)
         return columns
 
     def _section(self, section: Section) -> dict[str, Any]:

@@ -79,7 +79,7 @@ def without_hangings(geometry: Geometry, objects: Sequence[SceneObject], walls: 
 
 def find_shell(geometry: Geometry, any_units: bool) -> Shell:
     """With ``any_units``, a room's height tells whether it is in metres, centimetres or millimetres."""
-    points, normals = _surface_samples(geometry)
+    points, normals = surface_samples(geometry)
     floor, top = (float(level) for level in np.percentile(points[:, 2], [1, 99.5]))
     can_cull = True
     if normals is not None:
@@ -123,7 +123,7 @@ def find_shell(geometry: Geometry, any_units: bool) -> Shell:
     return Shell(floor, ceiling, tuple(walls), can_cull, is_scan, metre)
 
 
-def _surface_samples(geometry: Geometry) -> tuple[np.ndarray, np.ndarray | None]:
+def surface_samples(geometry: Geometry) -> tuple[np.ndarray, np.ndarray | None]:
     """Points spread evenly by area, and a mesh's unit normals there."""
     if geometry.faces is not None and len(geometry.faces):
         faces = geometry.faces

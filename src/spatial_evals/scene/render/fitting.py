@@ -41,9 +41,13 @@ def frame_side(wanted: int, count: int) -> int:
     return min(wanted, MAX_SIDE // grid_shape(count)[0])
 
 
-def fitted(pictures: Sequence[Asset]) -> tuple[Asset, ...]:
-    """Each picture's own file where that fits, and otherwise a JPEG copy, which is shrunk if need be."""
-    return tuple(Asset(one.key, partial(_fitting_file, one, *_limits(len(pictures)))) for one in pictures)
+def fitted(pictures: Sequence[Asset], count: int = 0) -> tuple[Asset, ...]:
+    """Each picture's own file where that fits, and otherwise a JPEG copy, which is shrunk if need be.
+
+    ``count`` is how many the request may come to hold.
+    """
+    count = max(count, len(pictures))
+    return tuple(Asset(one.key, partial(_fitting_file, one, *_limits(count))) for one in pictures)
 
 
 def _fitting_file(picture: Asset, most: int, side: int) -> Path:

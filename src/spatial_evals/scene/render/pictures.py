@@ -152,6 +152,13 @@ class ScenePictures:
     def middle(self) -> tuple[float, float]:
         return _stage(self).middle
 
+    def cached(self, view: object, draw: Callable[[], Image.Image]) -> Asset:
+        """Any other picture of the scene in this style. ``view`` is JSON that tells it from the rest."""
+        return cached_picture([self._key, view], draw)
+
+    def stage(self) -> Stage:
+        return _stage(self)
+
     def load(self) -> Stage:
         return Stage(self.scene, self._geometry(), self.style)
 

@@ -27,7 +27,7 @@ from spatial_evals.scene.render.labels import Spot
 from spatial_evals.scene.render.overlay import INK, draw_lines
 
 _FLOOR, _GRID, _WALL = (238, 236, 230), (205, 203, 197), (232, 236, 244)
-_THICKEST_WALL = 0.7  # a thicker box holds a slanted or bent wall, and does not say where it runs
+THICKEST_WALL = 0.7  # a thicker box holds a slanted or bent wall, and does not say where it runs
 _STUB_HEIGHT = 0.1
 _MAX_GRID_LINES = 60
 
@@ -52,7 +52,7 @@ class Schematic:
         self._sizes = np.array([box.size for box in self.things])
         structure = [(item.label.strip().lower(), as_box(item)) for item in objects if is_structure(item)]
         walls = [box for label, box in structure if label.startswith("wall")]
-        self._walls = [replace(box, color=_WALL) for box in walls if min(box.size[:2]) <= _THICKEST_WALL]
+        self._walls = [replace(box, color=_WALL) for box in walls if min(box.size[:2]) <= THICKEST_WALL]
         corners = box_mesh([as_box(item) for item in objects]).vertices
         self._low, self._high = corners.min(axis=0), corners.max(axis=0)
         floors = [box.center[2] for label, box in structure if label == "floor"]

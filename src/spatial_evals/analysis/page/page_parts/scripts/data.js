@@ -24,6 +24,7 @@ function itemsOf(run, questions) {
       reasons: run.reasons[at].map(reason => data.reasons[reason]),
       drawings: run.drawings?.[at] ?? [],
       prompt: run.prompt?.[at],
+      walk: run.walk?.[at],
     };
   });
 }

@@ -19,7 +19,7 @@ function promptParts(item, isOpen) {
   }
   const [paragraphs, pictures] = item.prompt;
   const text = paragraphs.map(number => data.paragraphs[number]).join("\n\n");
-  return [pictures.length && folding("What the model saw", pictures.map(picture), isOpen), folding("Prompt", [element("pre", text)])];
+  return [pictures.length && folding("What the model saw", item.walk ? walkParts(item, pictures) : pictures.map(picture), isOpen), folding("Prompt", [element("pre", text)])];
 }
 
 function scoreLine(item, { measures }) {
