@@ -1,0 +1,5 @@
+task: nr3d_tour
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: nr3d
+dataset_name: tour

@@ -1,0 +1,5 @@
+task: probes_tour
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: probes
+dataset_name: tour

@@ -1,0 +1,5 @@
+task: real3dqa_rotation_explore
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: real3dqa_rotation
+dataset_name: explore

@@ -1,0 +1,5 @@
+task: rooms_explore
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: rooms
+dataset_name: explore

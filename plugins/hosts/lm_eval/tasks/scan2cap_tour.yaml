@@ -1,0 +1,5 @@
+task: scan2cap_tour
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: scan2cap
+dataset_name: tour

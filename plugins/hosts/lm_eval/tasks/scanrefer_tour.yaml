@@ -1,0 +1,5 @@
+task: scanrefer_tour
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: scanrefer
+dataset_name: tour

@@ -1,0 +1,5 @@
+task: sqa3d_explore
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: sqa3d
+dataset_name: explore

@@ -1,0 +1,5 @@
+task: twins_explore
+class: !function spatial_evals.plugins.hosts.lm_eval.task.SpatialTask
+output_type: generate_until
+dataset_path: twins
+dataset_name: explore
