@@ -73,7 +73,7 @@ async def _call_model(turn: AgentState, tools: list[Tool]) -> AgentState:
     sample = _current.get()
     state, left = sample.state, sample.camera.steps_left
     state.messages, state.tools, state.tool_choice = turn.messages, tools, "auto" if left else "none"
-    reply = await one_call(state, sample.generate, tool_calls="none")
+    reply = await one_call(state, sample.generate)
     # The last call has no tools, and a trace may be dropped later: either shortens the prompt.
     sample.reply = unless_cut(sample.reply, reply) if left and not _has_traces(state) else reply
     if sample.reply.failure:

@@ -285,16 +285,16 @@ def ask() -> Solver:
     return solve
 
 
-async def one_call(state: TaskState, generate: Generate, **given: Any) -> Reply:
+async def one_call(state: TaskState, generate: Generate) -> Reply:
     """The model's reply to the sample's messages, after any tries that Inspect would not make itself."""
     attempt, question = running(), list(state.messages)
-    settings, limit = _settings(attempt) | given, _room_for_thinking(attempt)
+    settings, limit = _settings(attempt), _room_for_thinking(attempt)
     settings |= {"max_tokens": limit} if limit else {}
 
     async def call() -> Reply:
         state.messages = list(question)
         try:
-            await generate(state, **settings)
+            await generate(state, "none", **settings)  # or a model that calls a tool is asked for ever
         except Exception as error:
             calls = transcripts.model_calls()
             if not calls or (calls[-1].output.choices and not calls[-1].error):

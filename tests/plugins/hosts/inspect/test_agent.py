@@ -75,6 +75,13 @@ def test_words_beside_a_move_are_no_answer(chat_server, run_args, calls):
     assert (metrics["accuracy"], metrics["unparsed"], len(chat_server.requests)) == (0, 1, calls)
 
 
+def test_an_agent_that_calls_a_tool_where_there_is_none_is_asked_once(chat_server):
+    """As in an audit's blind run."""
+    chat_server.reply = lambda request: calling(TURN) if len(chat_server.requests) < 3 else "back"
+    metrics = run_inspect("rooms", chat_server, limit=1, context="blind").metrics
+    assert (metrics["unparsed"], len(chat_server.requests)) == (1, 1)
+
+
 def test_a_cut_off_call_ends_the_walk(chat_server):
     chat_server.reply = lambda request: calling(("turn", '{"degrees": 3'), finish_reason="length")
     metrics = run_inspect("rooms", chat_server, limit=1, **SMALL).metrics
