@@ -20,7 +20,6 @@ from spatial_evals.scene.graph.relations import KINDS
 from spatial_evals.scene.graph.text import GRAPH_VERSION, Format, GraphText, Viewer
 from spatial_evals.scene.store import Scenes
 
-
 _MOST_KEPT = 1000  # scenes
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from contextvars import Context
+from contextvars import Context, ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +15,15 @@ from inspect_ai.solver import TaskState
 
 from spatial_evals import prompt_changes
 from spatial_evals.cut_prompts import with_words
+from spatial_evals.errors import OptionError
 from spatial_evals.failures import failure
 from spatial_evals.plugins.hosts.inspect.outputs import reply_of
-from spatial_evals.records import Prompt, Reply
+from spatial_evals.records import Prompt, Reply, Walk
 from spatial_evals.runs.responses import failed, of_error, of_exception, pictured, reply_to
+
+OTHER_SOLVER = "The context explore is a solver of its own, and takes no other. Leave yours out, or use tour."
+# A transcript keeps only a sample's first few responses.
+last_response: ContextVar[Any] = ContextVar("spatial_evals_response", default=None)
 
 
 def model_calls() -> list[ModelEvent]:
@@ -47,6 +52,8 @@ def reply_in(state: TaskState, raised: Exception | None = None) -> Reply:
     item_id, calls = str(state.sample_id), model_calls()
     last = calls[-1] if calls else None
     response = last.call.response if last and last.call and not last.call.error else None
+    if last and not last.call and last.cache != "read":
+        response = last_response.get()
     if error := raised or sample_error():
         if response is not None and (reply := reply_to(item_id, response)).failure:
             return reply  # its status was 200, and Inspect could not read it
@@ -54,7 +61,7 @@ def reply_in(state: TaskState, raised: Exception | None = None) -> Reply:
             return failed(item_id, of_exception(raised))
         return failed(item_id, of_error(last.error) if last and last.error else failure("other", str(error)))
     reply = reply_of(item_id, state.output.model_dump(), response)
-    if last and last.cache == "read" and reply.content == "" and not reply.truncated:
+    if last and last.cache == "read" and reply.content == "" and not (reply.truncated or _calls_tools(state)):
         return failed(item_id, failure("empty", "the cache holds an empty text, as it does for null"))
     if not last:
         return reply
@@ -80,11 +87,28 @@ def _pictures(call: ModelEvent) -> int:
     return sum(isinstance(part, ContentImage) for message in call.input for part in message.content)
 
 
-def conversation_in(state: TaskState, prompt: Prompt) -> str:
-    """The last call's conversation, with marks for the model's own earlier replies."""
+def _calls_tools(state: TaskState) -> bool:
+    return bool(state.output.choices and state.output.message.tool_calls)
+
+
+def after_walk(state: TaskState, reply: Reply, walk: Walk) -> Reply:
+    """A walk's last reply. Words beside a move are no answer, and the agent has looked for cuts itself."""
+    if not state.tools and any(not call.error for call in model_calls()):
+        raise OptionError(OTHER_SOLVER)
+    reply = with_every_call(replace(reply, usage=reply.usage and replace(reply.usage, input_words=None)))
+    return (replace(reply, content="") if _calls_tools(state) else reply).after(walk)
+
+
+def conversation_in(state: TaskState, prompt: Prompt, is_walk: bool) -> str:
+    """The last call's conversation, with marks for the model's own earlier replies.
+
+    Of a walk it is the first call's, as the tools and all that follows are the context's own.
+    """
     calls = [call for call in model_calls() if not call.error]
     if not calls:
         return "[no call to the model]"
+    if is_walk:
+        return prompt_changes.conversation(prompt, [(one.role, one.text) for one in calls[0].input])
     replies = {call.output.completion for call in calls[:-1]}
     lines: list[tuple[str, str]] = [(message.role, _text(message, replies)) for message in calls[-1].input]
     if (images := _pictures(calls[-1])) != len(prompt.images):

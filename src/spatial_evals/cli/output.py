@@ -11,6 +11,7 @@ import click
 
 from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json
+from spatial_evals.report import exploring_line
 from spatial_evals.usage import usage_line
 
 if TYPE_CHECKING:
@@ -97,6 +98,8 @@ def print_report(report: Report, shown: Collection[str] | None = None) -> None:
         headers, *rows = _breakdown_table(tag, parts, list(scores))
         click.echo()
         print_table(headers, rows)
+    if means := report.exploring:
+        click.echo(f"\n{exploring_line(means)}")
     boxes = boxes_shown(report.signature_fields)
     shown = f"{report.options['context']}, geometry={boxes}: " if boxes else ""
     lines = [f"\n{shown}{counts(report.counts)}", usage_line(report.usage), f"Signature: {report.signature}"]

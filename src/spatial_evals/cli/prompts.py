@@ -24,7 +24,7 @@ from spatial_evals.progress import tracked
 from spatial_evals.records import Asset, Item, Question
 from spatial_evals.runs.formats.exported import FIELD, describe_export
 from spatial_evals.runs.hidden_ids import hides_ids, is_blind, shown_id
-from spatial_evals.runs.launch import refuse_likelihood
+from spatial_evals.runs.launch import refuse_exploring, refuse_likelihood
 from spatial_evals.runs.reward import TRAIN
 from spatial_evals.signature import short_hash
 
@@ -71,6 +71,7 @@ def export(
         raise OptionError(
             f"--answers is for train splits, so that no test's answers end up in training data. {remedy}."
         )
+    refuse_exploring(evaluation, "An export or a batch file")
     items = evaluation.items[:limit]
     refuse_likelihood(evaluation)
     evaluation.check_prompts(items)

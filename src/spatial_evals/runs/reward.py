@@ -14,6 +14,7 @@ from spatial_evals.item_scores import item_scores
 from spatial_evals.progress import tracked
 from spatial_evals.records import Item, Prediction, Reply
 from spatial_evals.runs.hidden_ids import shown_id
+from spatial_evals.runs.launch import refuse_exploring
 from spatial_evals.scorers.answers import STRICT
 from spatial_evals.scorers.metric import Metric, Scorer
 
@@ -70,6 +71,7 @@ class Reward:
                 f"{self.__name__} has no train split, and a model that trains on its items cannot be tested "
                 f"on them. If you mean to, give split={evaluation.settings.split!r}."
             )
+        refuse_exploring(evaluation, "A data set")
         if evaluation.asking_context.sends_points:
             raise OptionError("A data set holds text and pictures. For clouds, use `spatial-evals export`.")
         evaluation.check_prompts(self._items)
