@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -128,7 +129,7 @@ def _print_findings(found: Diagnosis | Differences) -> None:
 def _list_items(finding: Finding, results: Sequence[Result], as_json: bool) -> None:
     truth = results[0].truth()
     replies = [{item.id: item.prediction.reply for item in result.items} for result in results]
-    items = [
+    items: list[dict[str, Any]] = [
         {
             "id": key,
             "question": " ".join([truth[key].question.text, *truth[key].question.choices]),

@@ -161,7 +161,7 @@ def test_replies_without_an_answer_are_their_own_cause():
     replies = {item.id: item.references[0] for item in rooms.items if item.id not in counts}
     (finding,) = diagnose(Result("", score("rooms", replies))).findings
     assert (finding.kind, list(finding.ids)) == ("missing", counts)
-    assert "lie where the skill is count" in finding.sentence
+    assert "Where the skill is count, there are 140 of them" in finding.sentence
 
 
 @pytest.mark.parametrize(

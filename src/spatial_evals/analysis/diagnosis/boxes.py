@@ -15,6 +15,7 @@ from spatial_evals.analysis.diagnosis.targets import seen_from
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.records import Item
 from spatial_evals.report import ScoredItem
+from spatial_evals.scorers.boxes.grounding import Targets
 from spatial_evals.scorers.layout.matching import has_front, match_for_drawing, yaw_period
 from spatial_evals.scorers.layout.records import Layout, Placed, rotated
 from spatial_evals.scorers.layout.scene import POSITION_LIMIT, YAW_LIMIT
@@ -70,7 +71,7 @@ def grounded_pairs(items: Sequence[Item], scored: Sequence[ScoredItem]) -> Pairs
 
     rows = []
     for item, own in zip(items, scored, strict=True):
-        answer, targets = own.prediction.answer, getattr(item.truth, "boxes", ())
+        answer, targets = own.prediction.answer, item.truth.boxes if isinstance(item.truth, Targets) else ()
         if own.prediction.ok and len(targets) == 1 and not isinstance(answer, int):
             box = answer[0] if len(answer) == 1 else answer
             if not isinstance(box, int) and len(box) == 2 and np.shape(box[0]) == (3,):
@@ -90,17 +91,16 @@ def layout_pairs(
     rows, facts = [], []
     for item, own in zip(items, scored, strict=True):
         truth, plan = scorer.truth_of(item), benchmark.plan(item, None)
+        camera = plan.camera if plan else None
         objects = Layout.from_answer(own.prediction.answer).objects if own.prediction.ok else ()
-        objects = tuple(one for one in objects if abs(sum(one.position)) < _HUGE)
+        objects = tuple(one for one in objects if sum(map(abs, one.position)) < _HUGE)
         partner = dict(match_for_drawing(truth, objects))
         turn, alike = truth.turn_deg or 0, Counter(one.category for one in truth.visible)
         for at, true in enumerate(truth.visible):
             given = numbers(objects[partner[at]], turn) if at in partner else _ABSENT
             period = yaw_period(true) if has_front(true) else math.nan
             rows.append((item.id, own.scene_id, numbers(true, turn), given, period))
-            facts.append(
-                seen_from(plan and plan.camera, true.position, true.dimensions, alike[true.category] - 1)
-            )
+            facts.append(seen_from(camera, true.position, true.dimensions, alike[true.category] - 1))
     return _pairs(rows, is_matched=True), np.array(facts).reshape(-1, 4)
 
 

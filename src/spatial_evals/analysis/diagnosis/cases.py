@@ -90,10 +90,9 @@ def cases_of(
         lapses.append(prediction.status if not prediction.ok else "sentence" if is_prose else "")
     score = np.nan_to_num([values.get(item.id, 0) / 100 for item in items]).clip(0, 1)
     lapse = np.array(lapses)
-    if (
-        score[lapse == "sentence"].sum() > _SELDOM * (lapse == "sentence").sum()
-    ):  # this metric reads sentences
-        lapse[lapse == "sentence"] = ""
+    is_long = lapse == "sentence"
+    if score[is_long].sum() > _SELDOM * is_long.sum():  # then this metric reads sentences
+        lapse[is_long] = ""
     tags = ((item.tags.get("type"), item.tags.get("level")) for item in items)
     pools = list(zip(skills, (one.kind for one in references), strict=True))
     spellings = [option_text("".join(item.references[:1]), item.question.choices).lower() for item in items]

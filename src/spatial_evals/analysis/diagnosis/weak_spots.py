@@ -19,7 +19,7 @@ _LAPSES = {
     "failed": "got no reply from the model",
     "truncated": "have a reply that was cut off",
     "unparsed": "have a reply with no answer that could be read",
-    "sentence": "are answered with a sentence, which this metric does not read",
+    "sentence": "are answered with a sentence, which earns next to nothing on this metric",
 }
 _FEWEST_OTHERS = 3
 _NOTABLE = 0.05  # the share of items from which a lapse is a finding, and not a note
@@ -36,14 +36,11 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
         slack=np.maximum(cases.slack, cases.chance.max(axis=1)),
     )
     for skill in np.unique(cases.skill[cases.skill != OTHER]):
-        yield from _weak(wary, "skill", f"where the skill is {skill}", cases.skill == skill, one_stratum == 0)
-    pooled, is_count, is_direction = (
-        replace(cases, stratum=one_stratum),
-        cases.kind == "number",
-        cases.kind == "direction",
-    )
+        yield from _weak(wary, "skill", f"the skill is {skill}", cases.skill == skill, one_stratum == 0)
+    pooled = replace(cases, stratum=one_stratum)
+    is_count, is_direction = cases.kind == "number", cases.kind == "direction"
     for number in np.unique(cases.reference[is_count]):
-        place = f"where the count is {'zero' if number == '0' else number}"
+        place = f"the count is {'zero' if number == '0' else number}"
         yield from _weak(pooled, "count", place, cases.reference == number, is_count)
     sides = np.unique(cases.reference[is_direction]).tolist()
     # Each direction, and each with the diagonals beside it.
@@ -51,7 +48,7 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
     for some in dict.fromkeys([*zip(sides), *halves]):
         if some:
             behind = " (behind the viewer)" * all("back" in side for side in some)
-            place = f"where the direction is {in_words(some, 'or')}{behind}"
+            place = f"the direction is {in_words(some, 'or')}{behind}"
             yield from _weak(pooled, "direction", place, np.isin(cases.reference, some), is_direction)
     for axis, ranges in ranges_of(cases.facts).items():
         values = cases.facts[:, Facts._fields.index(axis.replace("-", "_"))]
@@ -61,7 +58,7 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
         if axis == "look-alikes":
             parts["the target has look-alikes"] = values > 0
         for place, inside in parts.items():
-            yield from _weak(cases, axis, f"where {place}", inside, np.isfinite(values))
+            yield from _weak(cases, axis, place, inside, np.isfinite(values))
 
 
 def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.ndarray) -> Iterator[Look]:
@@ -89,7 +86,7 @@ def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.n
         f"scores {own.mean():.0%} on {len(own):,} items" if is_graded else f"gets {of(own, len(own))} right"
     )
     rivals = f"other {family}s" if family in ("skill", "count", "direction") else "like questions elsewhere"
-    sentence = f"{place.capitalize()}, it {scores}, against {elsewhere:.0%} on {rivals}."
+    sentence = f"Where {place}, it {scores}, against {elsewhere:.0%} on {rivals}."
     gap = elsewhere - cases.score[tested].mean()
     yield Look(family, place, p_value, inside, inside & (cases.score < 1), gap, sentence, is_cause=False)
 
@@ -98,16 +95,16 @@ def lapses(cases: Cases) -> Iterator[tuple[float, Finding]]:
     """Each cause with its weight, which is 0 for a rare one, and with the place where it gathers."""
     answered = cases.score[cases.lapse == ""]
     for cause, words in _LAPSES.items():
-        if (inside := cases.lapse == cause).any():
-            sentence = f"{of(inside, len(inside))} items {words}, and are left out of the other findings."
+        inside, weight = cases.lapse == cause, 0.0
+        sentence = f"{of(inside, len(inside))} items {words}, and are left out of the other findings."
+        if inside.mean() >= _NOTABLE:
+            weight = 2 * inside.sum() * max(answered.mean() if len(answered) else 1.0, inside.mean()) ** 2
             alone = replace(cases, score=1.0 - inside, chance=0 * cases.chance, slack=0 * cases.slack)
-            for _, place in chosen(alone, weak_spots)[0][:1] if inside.mean() >= _NOTABLE else ():
+            for _, place in chosen(alone, weak_spots)[0]:
                 if 2 * len(place.ids) > inside.sum():
                     sentence += (
-                        f" Of these, {len(place.ids):,} lie {place.sentence.partition(', it ')[0].lower()}."
+                        f" {place.sentence.partition(', it ')[0]}, there are {len(place.ids):,} of them."
                     )
-            gap = max(answered.mean() if len(answered) else 1.0, inside.mean())
-            yield (
-                2 * inside.sum() * gap**2 * (inside.mean() >= _NOTABLE),
-                Finding(cause, sentence, cases.ids_of(inside)),
-            )
+                    break
+        if inside.any():
+            yield weight, Finding(cause, sentence, cases.ids_of(inside))
