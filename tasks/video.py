@@ -102,7 +102,8 @@ class VSIBench(Benchmark):
                 row.id("id"), scene_id, row.text("question"), choices=choices, assets={"video": video}
             )
             tags = {"type": kind} | ({"dataset": row.id("dataset")} if self._shows_boxes else {})
-            items.append(Item(question, (row.id("ground_truth"),), tags=tags))
+            skill = next((skill for word, skill in _SKILLS.items() if word in kind), None)
+            items.append(Item(question, (row.id("ground_truth"),), tags=tags, skill=skill))
         return items
 
     @property
@@ -159,9 +160,6 @@ class VSIBench(Benchmark):
         if isinstance(content, str) and self.settings.extract == "answer":
             return extraction.extract("number", content, item.question.choices, item.question.text)
         return super().parse(content, item)
-
-    def skill(self, item: Item) -> str | None:
-        return next((skill for word, skill in _SKILLS.items() if word in item.tags["type"]), None)
 
     def scorers(self) -> list[Scorer]:
         rules = self.rules[self.settings.protocol]

@@ -77,7 +77,7 @@ def mean_table(evaluation: Evaluation, reports: Sequence[Report]) -> dict[str, f
 
 
 def count_names(evaluation: Evaluation) -> list[str]:
-    own = _COUNTS + _READER_COUNTS if evaluation.reader else _COUNTS
+    own: tuple[str, ...] = _COUNTS + _READER_COUNTS if evaluation.reader else _COUNTS
     own += WALK_COUNTS if evaluation.context and evaluation.context.explores else ()
     return [*own, *(name for scorer in evaluation.scorers for name in scorer.count_names)]
 

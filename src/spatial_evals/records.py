@@ -130,6 +130,8 @@ class Item:
     tags: Mapping[str, str] = field(default_factory=dict)  # breakdowns, such as {"type": "what"}
     room: str | None = None
     """The scene that this item's was made from, if any. Results name it, and intervals resample it."""
+    skill: str | None = None
+    """What it tests, for ``diagnose``. Without this or a tag ``skill``, rules go by the question's words."""
 
     @property
     def id(self) -> str:

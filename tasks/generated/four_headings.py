@@ -60,9 +60,6 @@ class FourHeadings(QuestionAnswering):
     def instruction_for(self, question: Question) -> str:
         return question.details["answer_form"]
 
-    def skill(self, item: Item) -> str:
-        return item.tags["type"]
-
     def scorers(self) -> Sequence[Scorer]:
         return [_Accuracy(), RotationScorer(_is_right)]
 
@@ -88,5 +85,5 @@ def four_items(
         pose = Pose(view.x, view.y, float(view.heading_deg + 90 * turn))
         question = Question(f"{group}-{letter}", scene_id, puzzle.text, situation, pose, details=details)
         hints = Hints(tuple(map(object_id, puzzle.targets[turn])))
-        items.append(Item(question, (puzzle.answers[turn],), hints=hints, group=group, tags=tags))
+        items.append(Item(question, (puzzle.answers[turn],), None, hints, group, tags, skill=tags["type"]))
     return items

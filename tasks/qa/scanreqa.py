@@ -148,13 +148,10 @@ class Absolute(QuestionAnswering):
         return {row.id("question_id"): row for row in read_rows(self.files()[0])}
 
     def load(self) -> list[Item]:
-        items = [_with_choices(_item(row)) for row in read_rows(self.files()[0])]
+        items = [_with_choices(replace(_item(row), skill="place")) for row in read_rows(self.files()[0])]
         if self.options.choices == "official":
             return items
         return [replace(item, question=replace(item.question, choices=())) for item in items]
-
-    def skill(self, item: Item) -> str:
-        return "place"
 
     def _choices(self, question: Question) -> tuple[str, ...]:
         if self.options.choices == "official":

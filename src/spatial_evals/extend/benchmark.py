@@ -202,10 +202,6 @@ class Benchmark(ABC):
         """
         return None
 
-    def skill(self, item: Item) -> str | None:
-        """What the item tests, for ``diagnose``: by default its tag ``skill``. If None, rules decide."""
-        return item.tags.get("skill")
-
     def data_hash(self) -> str:
         """Names the ground truth: the split's files or, without any, the items themselves."""
         if names := self.entry.splits[self.settings.split].files:

@@ -74,7 +74,7 @@ def cases_of(
         answer = read(option_text(text, question.choices))
         reference = _meant([read(option_text(one, question.choices)) for one in item.references], answer)
         by_rules = _skill(item, reference)
-        skill = benchmark.skill(item) or by_rules
+        skill = item.skill or item.tags.get("skill") or by_rules
         if {skill, by_rules} & MEASURES and (both := measured(item, text)):
             reference, answer = both
         elif reference.kind == "number" and "counting" not in (skill, by_rules):
