@@ -2,7 +2,7 @@
 
 Items are averaged within each question type, a group is the mean of its types, and ``overall_acc`` is
 the mean of the groups. A group without items is undefined and stays out of it. ``box_types_acc`` is the mean
-of the groups that objects' boxes can answer.
+of the groups that objects' boxes can answer. A run of just those has no ``overall_acc``, whoever asked them.
 """
 
 from __future__ import annotations
@@ -126,8 +126,8 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
         self._means = {name: known[name] for name in means}
         self.metrics = [
             *(
-                Metric(name, partial(self._mean, members), statistic, meaning=meaning)
-                for name, (statistic, members, meaning) in self._means.items()
+                Metric(name, partial(self._mean, name), statistic, meaning=meaning)
+                for name, (statistic, _, meaning) in self._means.items()
             ),
             *(
                 Metric(f"{group}_acc", partial(self._group, group), f"{group}_acc", meaning=_meaning(group))
@@ -155,6 +155,17 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
             "off_format": int(prediction.ok and not readable)
         }
 
+    def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Sequence[Statistics]:
+        rows = super().statistics(items, predictions)
+        # Neither a bare file of replies nor a blind run beside one on boxes says what it is. Its types do.
+        pairs = zip(items, predictions, strict=True)
+        if self._has_no_overall({self._group_of[i.tags["type"]] for i, p in pairs if p.status != "missing"}):
+            return [{name: value for name, value in row.items() if name != "score"} for row in rows]
+        return rows
+
+    def _has_no_overall(self, groups: set[str]) -> bool:
+        return self._means.keys() == {OVERALL, BOX_TYPES} and groups == set(BOX_GROUPS)
+
     def is_doubtful(self, prediction: Prediction) -> bool:
         return is_list(prediction)
 
@@ -164,7 +175,7 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
         if statistics.get("off_format"):
             text = "There is no single letter or number where this protocol looks for one, so it is wrong."
             yield Reason(metrics, "off format", text)
-        elif group in NUMERIC_GROUPS and statistics.get("score", 1) < 1:
+        elif group in NUMERIC_GROUPS and statistics.get(f"{group}_acc", 1) < 1:
             number, truth = self.rules.number(prediction.answer), float(item.references[0])
             if number is not None and truth:
                 text = (
@@ -181,10 +192,8 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
         # A part of one type reports the means alone. The type stands for all those of its group,
         # which would otherwise be undefined under `needs_every_type`.
         group = self._group_of[kind]
-        return [
-            dict.fromkeys((*self._means_of(group).values(), *self.groups[group]), row["score"])
-            for row in rows
-        ]
+        means = [name for name in self._means_of(group).values() if name in rows[0]]
+        return [dict.fromkeys((*means, *self.groups[group]), row[kind]) for row in rows]
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {"off_format": sum(row["off_format"] for row in rows)}
@@ -196,6 +205,11 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
                 f"{count:,} of {len(rows):,} replies have no letter or number where this protocol looks "
                 "for one, or a list of them, and count as wrong. If they explain or mark their answers, use "
                 "--extract answer."
+            )
+        if rows and "score" not in rows[0]:
+            warnings.append(
+                f"Only the types that boxes can answer have replies, so there is no {OVERALL}. "
+                f"Their mean is {BOX_TYPES}."
             )
         present = {item.tags["type"] for item in items}
         for group, kinds in self.groups.items():
@@ -213,8 +227,11 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
         means = np.array([totals.mean(kind) for kind in self.groups[group]])
         return 100 * (means.mean(axis=0) if self.rules.needs_every_type else _mean_of_defined(means))
 
-    def _mean(self, groups: Sequence[str], totals: Totals) -> np.ndarray:
-        return _mean_of_defined(np.array([self._group(group, totals) for group in groups]))
+    def _mean(self, name: str, totals: Totals) -> np.ndarray:
+        present = {group for group in self.groups if totals.table.column(f"{group}_acc")[1].any()}
+        if name == OVERALL and self._has_no_overall(present):  # a whole run, cut to those to be compared
+            return np.full(len(totals.weights), np.nan)
+        return _mean_of_defined(np.array([self._group(group, totals) for group in self._means[name][1]]))
 
 
 def _mean_of_defined(values: np.ndarray) -> np.ndarray:
