@@ -9,14 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from spatial_evals.errors import InputError, SpatialEvalsError, warn_once
-from spatial_evals.extend import extensions
 from spatial_evals.extend.catalogues import load_catalogue
-from spatial_evals.extend.context import Context
 from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.joining.texts import gist
-from spatial_evals.options import EXTERNAL
-from spatial_evals.records import Item, Pose, Question
+from spatial_evals.records import Item, Pose
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import matcher_of
 from spatial_evals.scorers.qa.rotation import GuardedRotationScorer, RotationScorer
@@ -66,33 +63,22 @@ class Real3DQA(Situated):
     def load(self) -> list[Item]:
         (path,) = self.files()
         items = [_item(row, row.id("question_id")) for row in read_rows(path)]
-        context = self.settings.context
-        shows_scenes = context != EXTERNAL and extensions.component("contexts", context).uses_scenes
-        if not shows_scenes or all(item.question.pose for item in items):
+        if not self.scenes.shows_viewer or all(item.question.pose for item in items):
             return items
         try:
             files = load_catalogue().entry(SQA3D).splits["test"].files
             found = originals(items, read_items(*map(self.data.require, files)))
         except SpatialEvalsError as error:
-            error.args = (f"{path} lacks poses, which are taken from SQA3D's test files. {error}",)
+            why = f"{path} lacks poses, which are taken from SQA3D's test files unless you set viewer=none."
+            error.args = (f"{why} {error}",)
             self._lacking = error
             return items
         return [_posed(item, found.get(item.id)) for item in items]
 
-    def _require_poses(self) -> None:
-        if self.items and self._lacking:
+    def askable(self, items: Sequence[Item]) -> Sequence[Item]:
+        if self._lacking:
             raise self._lacking.with_traceback(None)
-
-    def in_context(self, question: Question, context: Context) -> Question:
-        self._require_poses()
-        return question
-
-    def prepare(self, items: Sequence[Item]) -> None:
-        self._require_poses()
-
-    def signature(self) -> dict[str, str]:
-        self._require_poses()
-        return super().signature()
+        return items
 
 
 def _posed(item: Item, original: Item | None) -> Item:

@@ -27,7 +27,7 @@ def is_offline() -> bool:
 def how_to_download() -> str:
     """For a file that is missing offline. Only a command that never downloads sends the user to `fetch`."""
     if _bans:
-        return "Run `spatial-evals fetch` with SPATIAL_EVALS_OFFLINE unset."
+        return "Run `spatial-evals fetch` for this benchmark, with SPATIAL_EVALS_OFFLINE unset."
     return "Unset SPATIAL_EVALS_OFFLINE, or fetch the data on a machine that may download."
 
 

@@ -74,8 +74,16 @@ def test_without_sqa3d_a_run_stops_but_scoring_goes_on(data, run, tmp_path):
         with pytest.raises(SpatialEvalsError, match="taken from SQA3D"):
             step()
     assert run("check", "real3dqa").status == 2 and run("check", "real3dqa", "--context", "blind").status == 0
+    assert "have no poses" not in run("show", "real3dqa").stderr
+    assert run("check", "real3dqa", "--viewer", "none").status == 0
     assert score("real3dqa", given)["em"] == 100
     assert score("real3dqa", tmp_path / "result.json").signature == before.signature
+
+
+def test_rows_with_poses_need_no_sqa3d(data):
+    scans.write_real3dqa(data)
+    shutil.rmtree(data / "sqa3d")
+    assert "graph(viewer=pose)" in Evaluation("real3dqa").signature and prompts("real3dqa")
 
 
 def test_fetch_brings_sqa3d(data, mirror, run):
