@@ -82,4 +82,4 @@ class VSIBoxes(SceneSource):
 
     def remedy(self) -> str:
         named = "" if self.entry else f" Name its scenes as in {_PREFIX}scene0011_00."
-        return f"`spatial-evals fetch vsibench --context graph` downloads VSI-Bench's boxes.{named}"
+        return f"`spatial-evals fetch scenes --source vsi` downloads VSI-Bench's boxes.{named}"

@@ -22,7 +22,7 @@ SCENES = "scenes --accept-scannet-terms"
 @pytest.fixture
 def origins(mirror, monkeypatch, tmp_path):
     """Invented files at the real addresses. They cannot have the real hashes."""
-    monkeypatch.setattr(DataFile, "mismatch", lambda self, path: None)
+    monkeypatch.setattr(DataFile, "mismatch", lambda self, *known: None)
     monkeypatch.setenv("SPATIAL_EVALS_CACHE", str(tmp_path / "cache"))
     source = kitchen.data_in(scans.write_data_folder(tmp_path / "source"))
     base = json.loads((source / "scanqa/ScanQA_v1.0_val.json").read_text())[0]
@@ -67,6 +67,27 @@ def test_after_fetch_a_run_needs_no_download(
     monkeypatch.setenv("SPATIAL_EVALS_OFFLINE", "1")
     assert run_lm_eval(task, chat_server).metrics and chat_server.requests
     assert all(shown in asked.text if shown else len(asked.images) == 1 for asked in chat_server.requests)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command", ["vsibench scenes", f"vsibench {SCENES}", "scenes --source vsi", "vsi", "vsibench"]
+)
+def test_the_boxes_come_however_they_are_asked_for_and_videos_only_with_the_default_run(
+    command, origins, mirror, run, tmp_path
+):
+    outcome = run("fetch", *command.split(), "--data-dir", data := tmp_path / "data")
+    assert len(list(data.glob("vsibench/meta_info/*.json"))) == 3
+    # The mirror has no videos.
+    assert (outcome.status, ".mp4" in outcome.stderr) == ((2, True) if command == "vsibench" else (0, False))
+
+
+@pytest.mark.slow
+def test_scenes_alone_are_those_of_the_questions_that_are_there(origins, run, tmp_path):
+    assert run("fetch", "vsibench", "--context", "blind", "--data-dir", data := tmp_path / "data").status == 0
+    assert not (data / "vsibench/meta_info").exists()
+    assert run("fetch", "scenes", "--data-dir", data).status == 0
+    assert run("check", "vsibench", "--context", "graph", "--data-dir", data).status == 0
 
 
 @pytest.mark.slow
