@@ -161,3 +161,13 @@ def test_a_damaged_record_is_named(hub, tmp_path):
     (tmp_path / "hub_revisions.json").write_text("[]")
     with pytest.raises(InputError, match=r"hub_revisions\.json"):
         folder(tmp_path).require("a")
+
+
+@pytest.mark.parametrize("after", ["60", "300", "1800"])
+def test_a_block_that_begins_between_the_clients_two_requests_ends_in_time(after, hub, pauses, tmp_path):
+    hub.publish("lab/set", {"a": b"content"})
+    refusal = Response(status=429, headers={"Retry-After": after})
+    hub._refusal = lambda: refusal if len(hub.requests) > 2 else None  # the revision, then HEAD
+    with pytest.raises(MissingDataError, match="try again in"):
+        folder(tmp_path).require("a")
+    assert len(hub.asked_for("a")) == 1 and sum(pauses) <= 70

@@ -109,8 +109,10 @@ class Repository:
             return
 
         def by_client(place: Path) -> None:
+            if _raise_refusal not in (hooks := get_session().event_hooks["response"]):
+                hooks.append(_raise_refusal)
             with writing(place), tempfile.TemporaryDirectory(dir=place.parent) as scratch:
-                # Forced, it reports a refusal of its first request instead of sleeping as long as asked.
+                # Forced, it reports a failure of its first request instead of trying for minutes.
                 got = self._api.hf_hub_download(
                     self.name, path, local_dir=scratch, force_download=True, **where
                 )
@@ -127,6 +129,12 @@ class Repository:
         """Note that this file or folder came from here."""
         if self._revisions:
             self._revisions.add(place, f"{self.name}@{self.revision}")
+
+
+def _raise_refusal(answer: Any) -> None:
+    """The client would sleep as long as it is told, five times. Its other users keep that."""
+    if answer.status_code == 429 and _AGENT["library_name"] in answer.request.headers.get("user-agent", ""):
+        answer.raise_for_status()
 
 
 def _stays_inside(path: str) -> bool:
