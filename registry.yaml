@@ -353,7 +353,7 @@ benchmarks:
     headline: overall_acc
     scene_sources: [vsi]
     privileged_scenes: true
-    settings: {videos: nyu-visionx/VSI-Bench, relations: none, geometry: boxes, labels: true}
+    settings: {videos: nyu-visionx/VSI-Bench, relations: none, geometry: boxes, label_colors: true}
 
   revsi:
     version: 1
@@ -465,10 +465,10 @@ files:
     origins: [{hub: Oliver-Ma/Real-3DQA, path: data/test/rotation_270.jsonl}]
 
   scanreqa/Rel_SpatialQA.json:
-    git_blob: d38d4923eaa2034e84bfe6669eb37f13a4d3d8e7
     origins:
       - {hub: EmbodiedCity/ScanReQA, path: datasets/Rel_SpatialQA.json}
       - url: https://raw.githubusercontent.com/VinceOuti/3D-point-of-attention/c421eaa2e87b0236fee4e0f13d5a315d7869be25/datasets/Rel_SpatialQA.json
+        git_blob: d38d4923eaa2034e84bfe6669eb37f13a4d3d8e7
     instructions: &scanreqa It is under datasets/ at https://huggingface.co/datasets/EmbodiedCity/ScanReQA.
   scanreqa/Abs_SpatialQA.json:
     sha256: 17e2429ce9357ea86944acae9f3242387a2e0de950332f6b59e6525815d27dc1

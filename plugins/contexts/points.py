@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import colorsys
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Literal, cast
@@ -15,7 +14,7 @@ from spatial_evals.errors import MissingDataError, examples
 from spatial_evals.extend.context import Context
 from spatial_evals.options import Options, Settings, take
 from spatial_evals.records import Geometry, Hints, Presentation, Question, Scene
-from spatial_evals.scene.render.boxes import box_mesh
+from spatial_evals.scene.render.boxes import box_mesh, with_label_colors
 from spatial_evals.scene.render.schematic import as_box
 from spatial_evals.scene.store import Scenes
 
@@ -29,7 +28,7 @@ class PointOptions(Options):
     geometry: Literal["auto", "boxes"] = Field(
         default="auto", description="Sample the scene's mesh or cloud, or the faces of its boxes."
     )
-    labels: bool = Field(default=False, description="Color boxes by label, with a key in the prompt.")
+    label_colors: bool = Field(default=False, description="Color boxes by name, with a key in the prompt.")
 
 
 class Points(Context):
@@ -45,15 +44,14 @@ class Points(Context):
 
     @property
     def _colors_labels(self) -> bool:
-        return self.options.labels and self.options.geometry == "boxes"
+        return self.options.label_colors and self.options.geometry == "boxes"
 
     def present(self, question: Question, hints: Hints) -> Presentation:
         text = "The scene is given as a colored point cloud, in metres and with z up."
         if self._colors_labels:
-            colors = _label_colors(self.scenes.get(self.scenes.show(question).scene_id))
-            listed = (
-                f"{label} ({', '.join(f'{c / 255:.2f}' for c in rgb)})" for label, rgb in colors.items()
-            )
+            scene = with_label_colors(self.scenes.get(self.scenes.show(question).scene_id))
+            colors = sorted({(one.label, one.rgb or ()) for one in scene.objects})
+            listed = (f"{label} ({', '.join(f'{c / 255:.2f}' for c in rgb)})" for label, rgb in colors)
             text += f" A point's red, green and blue say what it lies on: {', '.join(listed)}."
         if pose := self.scenes.pose(question):
             x, y, heading = round(pose.x, 2) + 0.0, round(pose.y, 2) + 0.0, round(pose.heading_deg, 1) % 360
@@ -77,8 +75,8 @@ class Points(Context):
         return sample_points(surface, self.options.n_points, self.settings.seed)
 
     def _box_surfaces(self, scene: Scene) -> Geometry:
-        mesh, colors = box_mesh(list(map(as_box, scene.objects))), _label_colors(scene)
-        own = [colors[one.label] if self._colors_labels else one.rgb or (_GREY,) * 3 for one in scene.objects]
+        things = (with_label_colors(scene) if self._colors_labels else scene).objects
+        mesh, own = box_mesh(list(map(as_box, things))), [one.rgb or (_GREY,) * 3 for one in things]
         return Geometry(
             mesh.vertices, np.round(own).clip(0, 255).astype(np.uint8).repeat(8, axis=0), mesh.faces
         )
@@ -114,19 +112,12 @@ class Points(Context):
 
     def describe(self) -> dict[str, Any]:
         described = {"n_points": self.options.n_points, "seed": self.settings.seed}
-        described |= {"labels": True} if self._colors_labels else {}
+        described |= {"label_colors": True} if self._colors_labels else {}
         return described | ({} if self.scenes.poses_trusted else {"viewer": "none"})
 
     def signature(self) -> dict[str, str]:
         kinds = set(filter(None, map(self._kind, filter(self.scenes.has, self.scenes.ids))))
         return super().signature() | {"points": "+".join(sorted(kinds)) or "unknown"}
-
-
-def _label_colors(scene: Scene) -> dict[str, list[int]]:
-    """Hues that lie as far apart as they can."""
-    labels = sorted({thing.label for thing in scene.objects})
-    hues = (colorsys.hsv_to_rgb(at / len(labels), 1, 255) for at in range(len(labels)))
-    return {label: list(map(round, rgb)) for label, rgb in zip(labels, hues, strict=True)}
 
 
 def sample_points(geometry: Geometry, count: int, seed: int) -> np.ndarray:

@@ -189,7 +189,7 @@ class _Rendered(Context):
             return []
         pictures, sentences = self._pictures(question.scene_id), []
         if pictures.kind == "boxes":
-            known = all(item.rgb for item in pictures.scene.objects)
+            known = not self.options.label_colors and all(item.rgb for item in pictures.scene.objects)
             colors = "in its average color" if known else "whose color need not be the object's"
             sentences.append(f"Each object is drawn as a box {colors}.")
         if self._has_axes(question):
@@ -199,6 +199,8 @@ class _Rendered(Context):
         tag = " and ".join(["id"] * self.options.marks + ["name"] * pictures.has_names)
         if tag:
             sentences.append(f"A white tag gives each object's {tag}.")
+        if self.options.label_colors and pictures.kind == "boxes" and tag == "name":
+            sentences.append('Objects of one name share a color, and may share a tag: "x3" stands for three.')
         if question.subject:
             sentences.append("Magenta lines outline the box of the object to describe, even if it is hidden.")
         elif self._arrow(question):

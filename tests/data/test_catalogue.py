@@ -49,10 +49,8 @@ def test_a_task_name_is_explained():
 
 
 def test_a_file_may_be_known_by_its_git_blob_id_alone(tmp_path):
-    known = DataFile(
-        git_blob="ce013625030ba8dba906f756967f9e9ca394464a"
-    )  # `echo hello | git hash-object --stdin`
+    blob = "ce013625030ba8dba906f756967f9e9ca394464a"  # `echo hello | git hash-object --stdin`
     (path := tmp_path / "a.txt").write_bytes(b"hello\n")
-    assert known.mismatch(path) is None
+    assert DataFile().mismatch(path, blob) is None
     path.write_bytes(b"hello")
-    assert "expected ce013625030b" in known.mismatch(path)
+    assert "expected ce013625030b" in DataFile().mismatch(path, blob)

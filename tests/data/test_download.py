@@ -61,11 +61,13 @@ def test_the_next_origin_is_tried_and_may_be_an_archive(mirror, tmp_path):
     assert (tmp_path / "file.json").read_bytes() == CONTENT
 
 
-def test_an_origin_with_another_git_blob_gives_way_to_the_next(mirror, tmp_path):
+def test_an_origin_with_another_git_blob_gives_way_to_the_next(mirror, tmp_path, caplog):
     mirror.files = {PATH: b"hullo\n", "/other.example/a": b"hello\n"}
-    origins = [ORIGIN, Origin(url="https://other.example/a")]
-    download(DataFile(git_blob="ce013625030ba8dba906f756967f9e9ca394464a", origins=origins), tmp_path / "a")
+    blob = "ce013625030ba8dba906f756967f9e9ca394464a"
+    origins = [Origin(url=url, git_blob=blob) for url in (ORIGIN.url, "https://other.example/a")]
+    download(DataFile(origins=origins), tmp_path / "a")
     assert (tmp_path / "a").read_bytes() == b"hello\n"
+    assert "other.example/a" in caplog.text and "wrong content" in caplog.text
 
 
 def test_a_download_has_a_limit_of_size(mirror, monkeypatch, tmp_path):

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,7 +12,10 @@ import pytest
 import spatial_evals
 from spatial_evals import Evaluation
 from spatial_evals.errors import ControlError, MissingDataError, OptionError
-from spatial_evals.records import Reply
+from spatial_evals.records import Reply, Scene, SceneObject
+from spatial_evals.scene.render.pictures import ScenePictures
+from spatial_evals.scene.render.schematic import as_box
+from spatial_evals.scene.render.style import Style
 from support import puzzles, twins_solver
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
 from support.vsi import DATASETS, ROOM_SIZE, gap, read_boxes, solve, write_vsi
@@ -95,6 +99,36 @@ def test_replies_to_the_other_types_are_left_out_too(data, tmp_path):
     (tmp_path / "all.json").write_text(json.dumps({item.id: item.references[0] for item in items}))
     report = spatial_evals.score("vsibench", tmp_path / "all.json", context="graph", data_dir=data)
     assert (report["box_types_acc"], report.counts["items"], report.counts["left_out"]) == (100, 24, 9)
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_bare_replies_to_the_box_types_have_no_overall_score(data, partial):
+    items = Evaluation("vsibench", context="graph", data_dir=data).items
+    report = spatial_evals.score(
+        "vsibench", {item.id: item.references[0] for item in items}, partial=partial, data_dir=data
+    )
+    assert (report["overall_acc"], report["box_types_acc"]) == (None, 100)
+    assert "overall_acc" not in json.dumps(report.to_dict()["breakdown"])
+
+
+@slow
+def test_nor_has_a_blind_run_of_them_or_a_whole_run_that_is_cut_to_them(data, run, tmp_path):
+    ids = [item.id for item in Evaluation("vsibench", context="graph", data_dir=data).items]
+    for name, options in (("part", {"subset": ids}), ("whole", {})):
+        report = answered(Evaluation("vsibench", context="blind", data_dir=data, **options), lambda _: "A")
+        assert (report["overall_acc"] is None) == (name == "part")
+        report.save(tmp_path / f"{name}.json")
+    found = run("compare", tmp_path / "part.json", tmp_path / "whole.json", "--intersect", "--json").json
+    assert found["metrics"]["overall_acc"]["b"] is None
+
+
+def test_no_two_labels_of_a_scene_are_drawn_in_like_colours(data):
+    things = tuple(SceneObject(at, f"thing {at}", (at, 0, 0), (1, 1, 1)) for at in range(19))  # VSI's most
+    drawn = ScenePictures(Scene("a", things), "boxes:", lambda: None, Style(label_colors=True)).scene
+    assert min(math.dist(*pair) for pair in combinations((as_box(o).color for o in drawn.objects), 2)) > 40
+    evaluation = Evaluation("vsibench", context="bev", data_dir=data)
+    text = evaluation.prompt(evaluation.items[0]).text
+    assert "share a color" in text and "average color" not in text
 
 
 def test_a_selection_that_boxes_cannot_answer_is_refused(data):

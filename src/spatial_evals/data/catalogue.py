@@ -71,6 +71,7 @@ class Origin(_Strict):
     split: str | None = None
     config: str | None = None
     revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # a commit of the hub data set
+    git_blob: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # `git hash-object` of this copy
 
     @model_validator(mode="after")
     def _one_kind(self) -> Origin:
@@ -83,16 +84,15 @@ class Origin(_Strict):
 
 class DataFile(_Strict):
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
-    git_blob: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # as `git hash-object` prints it
-    origins: tuple[Origin, ...] = ()  # tried in order, until one gives a file with those hashes
+    origins: tuple[Origin, ...] = ()  # tried in order, until one gives a file with the known hashes
     instructions: str = ""  # how to get the file by hand
 
-    def mismatch(self, path: Path) -> str | None:
-        """Which of the known hashes this file does not have."""
+    def mismatch(self, path: Path, git_blob: str | None = None) -> str | None:
+        """Which hash this file does not have, of the known one and that of its origin's copy."""
         if self.sha256 and (found := file_hash(path)) != self.sha256:
             return f"SHA-256 {found[:12]}..., expected {self.sha256[:12]}..."
-        if self.git_blob and (found := blob_id(path.read_bytes())) != self.git_blob:
-            return f"git blob {found[:12]}..., expected {self.git_blob[:12]}..."
+        if git_blob and (found := blob_id(path.read_bytes())) != git_blob:
+            return f"git blob {found[:12]}..., expected {git_blob[:12]}..."
         return None
 
 

@@ -17,6 +17,7 @@ from spatial_evals.data.offline import HostError, NotFetchedError, how_to_downlo
 from spatial_evals.data.retrying import DownloadError, Outage, Refusal, retried, waiting
 from spatial_evals.data.revisions import Revisions
 from spatial_evals.data.transfer import cached, explained, mirrored, save, store, unzipped
+from spatial_evals.errors import inform
 
 _GITHUB, _GITHUB_TOKEN = "https://raw.githubusercontent.com/", "SPATIAL_EVALS_GITHUB_TOKEN"
 
@@ -32,7 +33,7 @@ def first_of(ways: Mapping[str, Callable[[], None]], target: Path, instructions:
     """Try each way to write the file, unless it is there. Processes that start together fetch it once."""
     by_hand = " ".join(filter(None, ["Or get the file by hand.", instructions, f"Put the file at {target}."]))
     if target.is_file():
-        return None
+        return
     if is_offline():
         raise NotFetchedError(f"{target} is missing. {how_to_download()} {by_hand}")
     failures: dict[str, DownloadError] = {}
@@ -40,7 +41,10 @@ def first_of(ways: Mapping[str, Callable[[], None]], target: Path, instructions:
         for name, way in ways.items():
             try:
                 with waiting(len(failures) == len(ways) - 1):  # another origin is quicker than a wait
-                    return None if target.is_file() else way()
+                    if not target.is_file():
+                        way()
+                inform(*(f"{target.name} is from {name}. {key}: {why}" for key, why in failures.items()))
+                return
             except DownloadError as error:
                 failures[name] = error
     failed = f"Could not download {target.name}:" + "".join(
@@ -65,14 +69,14 @@ def _fetch(origin: Origin, known: DataFile, target: Path, quiet: bool, revisions
     shared = origin.member is not None  # other files are in the same archive
     if origin.hub is None:
         with _open(origin.url or "", quiet, shared) as file:
-            _take(file, origin.member, target, known)
+            _take(file, origin, target, known)
         return
     repository = Repository(origin.hub, origin.revision, revisions)
     if origin.split:
         fetch_table(repository, origin.config, origin.split, target)
     else:
         with repository.open(origin.path or "", keep=shared) as file:
-            _take(file, origin.member, target, known)
+            _take(file, origin, target, known)
     repository.record(target)
 
 
@@ -84,11 +88,11 @@ def _open(address: str, quiet: bool, keep: bool) -> AbstractContextManager[IO[by
     return cached(url, lambda place: retried(partial(get, place), advice * address.startswith(_GITHUB)), keep)
 
 
-def _take(file: IO[bytes], member: str | None, target: Path, known: DataFile) -> None:
-    if member is None:
-        store(file, target, known)
+def _take(file: IO[bytes], origin: Origin, target: Path, known: DataFile) -> None:
+    if (member := origin.member) is None:
+        store(file, target, known, origin.git_blob)
         return
     with unzipped(file) as archive:
         if member not in archive.namelist():
             raise DownloadError(f"the archive has no {member}")
-        store(archive.open(member), target, known)
+        store(archive.open(member), target, known, origin.git_blob)

@@ -118,7 +118,7 @@ def unzipped(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
         raise DownloadError(f"the archive is damaged ({error})") from None
 
 
-def store(source: IO[bytes], target: Path, known: DataFile | None = None) -> None:
+def store(source: IO[bytes], target: Path, known: DataFile | None = None, blob: str | None = None) -> None:
     """The file appears only if it has the right content."""
     with atomic(target) as file:
         while block := source.read(1 << 20):
@@ -126,11 +126,11 @@ def store(source: IO[bytes], target: Path, known: DataFile | None = None) -> Non
         if file.tell() == 0:
             raise DownloadError("the file is empty")
         file.flush()
-        require_content(file, known)
+        require_content(file, known, blob)
 
 
-def require_content(file: IO[bytes], known: DataFile | None) -> None:
-    if known and (wrong := known.mismatch(Path(file.name))):
+def require_content(file: IO[bytes], known: DataFile | None, blob: str | None = None) -> None:
+    if known and (wrong := known.mismatch(Path(file.name), blob)):
         raise DownloadError(f"wrong content ({wrong})")
 
 

@@ -7,7 +7,9 @@ import shutil
 import pytest
 
 from spatial_evals import Evaluation, SpatialEvalsError, score
+from spatial_evals.errors import MissingDataError
 from support.hosts import assert_same_scores, run_inspect, run_lm_eval
+from support.mirror import publish
 from support.predictions import SCANQA, save, use_small_data, write_scanqa
 
 # Each id has its reference and a model's answer. Bases and groups: good-good, good-bad, bad-good, none-bad.
@@ -298,3 +300,14 @@ def test_the_authors_example_records_load(reference_data, data):
     assert forward.hints.captions[9] == "Caption for object 9"
     with pytest.raises(SpatialEvalsError, match="do not end in their coordinates"):
         prompts("scanreqa_abs")
+
+
+def test_the_authors_relative_file_is_taken_whatever_the_copys_hash(mirror, tmp_path):
+    name = "scanreqa/Rel_SpatialQA.json"
+    data = Evaluation("scanreqa_rel", data_dir=tmp_path).data
+    hub, copy = data.files[name].origins
+    mirror.files[copy.url.removeprefix("https:/")] = b"[]"
+    with pytest.raises(MissingDataError, match="git blob"):
+        data.require(name)
+    publish(mirror, hub.hub, {hub.path: b"[]"})
+    assert data.require(name).read_bytes() == b"[]"

@@ -6,12 +6,12 @@ import colorsys
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
 
-from spatial_evals.records import Geometry, Vector
+from spatial_evals.records import Geometry, Scene, Vector
 from spatial_evals.scene.render.camera import Camera, weighted_columns
 from spatial_evals.scene.render.drawing import Frame, draw
 from spatial_evals.scene.render.labels import Label, Spot, draw_labels
@@ -51,6 +51,16 @@ def label_color(label: str) -> Color:
     hue = 0.08 + 0.78 * (zlib.crc32(label.encode("utf-8", "replace")) % 997) / 997
     red, green, blue = (round(255 * level) for level in colorsys.hsv_to_rgb(hue, 0.45, 0.88))
     return red, green, blue
+
+
+def with_label_colors(scene: Scene) -> Scene:
+    """Its labels get hues that lie far apart, never red. Neighbours differ in shade too."""
+    labels, shades = sorted({thing.label for thing in scene.objects}), ((0.3, 255), (0.9, 245), (0.75, 120))
+    colors = {}
+    for at, label in enumerate(labels):
+        red, green, blue = colorsys.hsv_to_rgb(0.08 + 0.8 * at / len(labels), *shades[at % 3])
+        colors[label] = round(red), round(green), round(blue)
+    return replace(scene, objects=tuple(replace(one, rgb=colors[one.label]) for one in scene.objects))
 
 
 def box_mesh(boxes: Sequence[Box]) -> Geometry:

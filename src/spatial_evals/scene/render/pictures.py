@@ -17,7 +17,7 @@ from PIL import Image, ImageChops, ImageDraw
 
 from spatial_evals.errors import MissingDataError
 from spatial_evals.records import Asset, Geometry, Pose, Scene, SceneObject
-from spatial_evals.scene.render.boxes import box_mesh
+from spatial_evals.scene.render.boxes import box_mesh, with_label_colors
 from spatial_evals.scene.render.cache import NOTE, cached_picture
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import WHITE
@@ -91,6 +91,7 @@ class ScenePictures:
     def __init__(
         self, scene: Scene, geometry_key: str, geometry: Callable[[], Geometry | None], style: Style
     ):
+        scene = with_label_colors(scene) if style.label_colors else scene
         self.scene, self.style = scene, style
         self.kind = geometry_key.partition(":")[0]  # mesh, points or boxes
         self._geometry = (lambda: None) if self.kind == "boxes" else geometry

@@ -25,6 +25,9 @@ class Style(Options):
     labels: bool | None = Field(
         default=None, description="Write each object's name on it. By default only boxes get names."
     )
+    label_colors: bool = Field(
+        default=False, description="Color boxes by name, each as unlike the scene's others as it can be."
+    )
     axes: bool | None = Field(
         default=None, description="Draw numbered axes. By default only questions about coordinates get them."
     )
