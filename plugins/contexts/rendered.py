@@ -200,7 +200,7 @@ class _Rendered(Context):
         if tag:
             sentences.append(f"A white tag gives each object's {tag}.")
         if self.options.label_colors and pictures.kind == "boxes" and tag == "name":
-            sentences.append('Objects of one name share a color, and may share a tag: "x3" stands for three.')
+            sentences.append('Objects of one name share a color, and may share a tag: "xN" stands for N.')
         if question.subject:
             sentences.append("Magenta lines outline the box of the object to describe, even if it is hidden.")
         elif self._arrow(question):
