@@ -165,7 +165,9 @@ class AbsoluteScorer(ItemScorer):
     count_names = ("correct",)
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
-        return {"accuracy": int(prediction.ok and prediction.answer.lower() == item.references[0].lower())}
+        is_right = prediction.ok and prediction.answer.lower() == item.references[0].lower()
+        is_off = prediction.ok and not is_right and len(prediction.answer) > 1
+        return {"accuracy": int(is_right)} | ({"off_format": 1} if is_off else {})
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         if len(prediction.answer) > 1 and not statistics.get("accuracy"):
@@ -175,3 +177,8 @@ class AbsoluteScorer(ItemScorer):
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {"correct": sum(row["accuracy"] for row in rows)}
+
+    def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
+        count = sum("off_format" in row for row in rows)
+        problem = f"{count:,} of {len(rows):,} replies are not a bare letter, and count as wrong."
+        return [f"{problem} --extract answer reads a choice from its coordinates too."] * bool(count)
