@@ -9,6 +9,7 @@ from spatial_evals import Evaluation, Reward, SpatialEvalsError
 from support.grounding import cube, write_grounding, write_video_qa
 from support.layouts import document, perfect_answer, write_scene
 from support.lines import write_lines
+from support.vsi import write_vsi
 
 COMMITTED = [
     "{right}",
@@ -238,3 +239,10 @@ def test_right_replies_of_grounding(data):
 
     assert first("multi3drefer") == [["[]"], ["[2]"], ["[0, 1]"]]
     assert first("scanrefer", answer="boxes")[0] == [json.dumps(cube(0))]
+
+
+def test_a_reward_does_not_depend_on_the_rest_of_its_batch(tmp_path):
+    write_vsi(tmp_path)
+    reward = Reward("vsibench", split="test", context="blind", data_dir=tmp_path)
+    items = Evaluation("vsibench", context="graph", data_dir=tmp_path).items  # those without an overall
+    assert reward([item.references[0] for item in items], [item.id for item in items]) == [1] * len(items)

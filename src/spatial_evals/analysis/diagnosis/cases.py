@@ -63,7 +63,6 @@ def cases_of(
     evaluation: Evaluation, items: Sequence[Item], scored: Sequence[ScoredItem], values: Mapping[str, float]
 ) -> tuple[Cases, list[str]]:
     """With notes on what could not be found out."""
-    benchmark = evaluation.benchmark
     texts = (option_text(text, item.question.choices) for item in items for text in item.references)
     read = cache(partial(value_of, wordings=usual_wordings(texts)))
     facts, notes = facts_of(evaluation, items)
