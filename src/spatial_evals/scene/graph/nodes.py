@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from spatial_evals.errors import InputError
@@ -32,6 +32,7 @@ _DARKEST_WHITE, _STRONGEST_WHITE = 50, 20  # in CIELAB: middle gray's lightness,
 _TO_XYZ = ((0.4339, 0.3762, 0.1899), (0.2126, 0.7152, 0.0722), (0.0177, 0.1095, 0.8728))
 
 
+@lru_cache(maxsize=1024)  # generated rooms use few colours
 def color_name(rgb: Vector) -> str:
     """One word for an sRGB colour with channels from 0 to 255, spelt as the benchmarks' answers are."""
     if named := _css_words().get(tuple(rgb)):
@@ -143,7 +144,7 @@ def build_graph(
         Node(
             box.id,
             _one_line(box.label),
-            box.rgb and color_name(box.rgb),
+            box.rgb and color_name(tuple(box.rgb)),
             box.center,
             box.lengths,
             _restricted(found.get(box.id, {}), relations, kept_ids),
