@@ -85,7 +85,7 @@ _SPOKEN = re.compile(
     re.I | re.M,
 )
 _ANY = re.compile(f"{_FIRM.pattern}|{_SPOKEN.pattern}", re.I | re.M)
-_MARK_WORD = re.compile(f"{_ANSWER}|guess")
+_MARK_PART = re.compile(f"{_ANSWER}|guess|[<{{]")
 _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were|alternatively)\b[^.\n]*\Z|如果[^.\n]*\Z", re.I)
 # Someone else's answer, an earlier one, or the form that was asked for.
 _REPORTED = re.compile(
@@ -128,10 +128,15 @@ def after_spoken_mark(text: str) -> str | None:
     return _after(plain[-1]) if plain else None
 
 
+def from_first_mark(text: str) -> str:
+    """Without long reasoning before any mark, which is slow to clean. A line stays in its place."""
+    found = None if text.startswith(("[", "`")) else _MARK_PART.search(text.lower())  # a list may be long
+    return f"Reasoning\n{text[found.start() - 120 :]}" if found and found.start() > 200 else text
+
+
 def each_marked(text: str) -> list[tuple[str, str]]:
     """For each of the last marks, its sentence up to its end, and what follows it up to the next."""
-    word = _MARK_WORD.search(text.lower())  # far quicker to find than a whole mark
-    found = deque(_ANY.finditer(text, max(word.start() - 100, 0)) if word else (), _MOST_MARKS)
+    found = deque(_ANY.finditer(text) if _MARK_PART.search(text.lower()) else (), _MOST_MARKS)
     ends = [*(mark.start() for mark in found), len(text)][1:]
     return [
         (re.split(r"[.!?]\s|\n|>", text[max(m.start() - 100, 0) : m.start()])[-1] + m[0], text[m.end() : end])

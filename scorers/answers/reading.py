@@ -32,9 +32,12 @@ _CONFIRMS = cues.cue(
 )
 _NAMES_LANDMARK = re.compile(rf"\b(?:{cues.ROLES})\b[^,.]{{0,30}}:\W*$", re.I)
 _ALTERNATIVE = re.compile(r"\W{0,4}(?:or|and|maybe|perhaps|possibly|vs)\b", re.I)
-_DOUBT = cues.cue(
-    r"\b(?:maybe|perhaps|possibly|probably|likely|might|could be|guess|either|unsure|not sure|i think)\b|\?"
+DOUBT = cues.cue(
+    r"\b(?:maybe|perhaps|possibly|probably|likely|might|could be|guess|either|unsure|not (?:sure|certain)"
+    r"|i (?:think|doubt))\b|\?"
 )
+# Before a mark and in its clause, as in "A or \boxed{B}".
+_DISOWNS = cues.cue(r"(?:\b(?:or|not)\b|n't)(?:(?! so )[^,;:])*$|/ ?<")
 
 
 class Kind(ABC, Generic[T]):
@@ -50,6 +53,10 @@ class Kind(ABC, Generic[T]):
     @abstractmethod
     def bare(self, text: str) -> T | None:
         """The answer, if the text is that and no more."""
+
+    def sole(self, text: str) -> T | None:
+        """As ``bare``, for a reward: without the words that it would pass over, as any may be a hedge."""
+        return self.bare(text)
 
     @abstractmethod
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
@@ -86,11 +93,11 @@ class Kind(ABC, Generic[T]):
 
 def read(reply: str, kind: Kind[T], prose: bool = True) -> T | None:
     """The reply's answer, or None. Without ``prose``, only one that is marked or set apart."""
+    if STRICT.get():
+        return _strictly(reply, kind)
     if _ONE_WORD.fullmatch(reply) and (answer := kind.bare(reply)) is not None:
         return answer
-    text = kind.prepared(cleaned(marks.with_keys_as_marks(without_reasoning(reply), kind.keys)))
-    if STRICT.get():
-        return _strictly(text, kind)
+    text = _prepared(without_reasoning(reply), kind)
     # A base model answers and then makes up further questions.
     own, *further = _NEXT_QUESTION.split(text, maxsplit=1)
     if further and (marks.after_firm_mark(own) or kind.bare(own.strip()) is not None):
@@ -98,20 +105,29 @@ def read(reply: str, kind: Kind[T], prose: bool = True) -> T | None:
     return _Reader(kind, prose).answer(text)
 
 
-def _strictly(text: str, kind: Kind[T]) -> T | None:
-    """The answer that is all of the text, or all that follows its last mark, if no other mark has another."""
-    marked = marks.each_marked(text) or [("", text)]
-    lead, last = marked[-1]
-    last = last.replace(CLOSE, "").strip().lstrip("*").lstrip()
-    if len(last) > LONGEST_LINE or "\n" in last or _DOUBT.search(f"{lead} {last}"):
+def _prepared(text: str, kind: Kind[T]) -> str:
+    return kind.prepared(cleaned(marks.with_keys_as_marks(text, kind.keys)))
+
+
+def _strictly(reply: str, kind: Kind[T]) -> T | None:
+    """The answer that is all of the reply, or all that follows its last mark, if no other has another."""
+    if _ONE_WORD.fullmatch(reply):
+        return kind.sole(reply)
+    if (text := without_reasoning(reply)).startswith(">"):  # a bound, which would pass for a quotation
         return None
-    answer = kind.bare(last)
-    earlier = (
-        kind.bare(rest.strip().partition("\n")[0].partition(CLOSE)[0][:2000]) for _, rest in marked[:-1]
-    )
-    return (
-        None if answer is None or any(e is not None and not kind.same(e, answer) for e in earlier) else answer
-    )
+    text = _prepared(marks.from_first_mark(text), kind)
+    *earlier, (lead, last) = marks.each_marked(text) or [("", text)]
+    last = last.replace(CLOSE, "").strip().lstrip("*").lstrip()
+    if len(last) > LONGEST_LINE or "\n" in last or DOUBT.search(lead) or _DISOWNS.search(lead):
+        return None
+    if (answer := kind.sole(last)) is None:
+        return None
+    for _, rest in earlier:
+        line = rest.strip().partition("\n")[0].partition(CLOSE)[0][:2000]
+        other, said = _Reader(kind, prose=False).opening(line, marked=True), cues.sentences(line)[0]
+        if (DOUBT.search(said) or " or " in said.lower()) if other is None else not kind.same(other, answer):
+            return None
+    return answer
 
 
 class _Reader(Generic[T]):
@@ -124,7 +140,7 @@ class _Reader(Generic[T]):
         if self.kind.is_list(spoken or text):
             return None
         for rest in (firm, spoken):
-            if rest and (answer := self._opening(rest, marked=True)) is not None:
+            if rest and (answer := self.opening(rest, marked=True)) is not None:
                 return self._unless_revised(answer, rest)
         for rest in (spoken, firm):
             if rest and (answer := self._marked_sentence(rest)) is not None:
@@ -143,7 +159,7 @@ class _Reader(Generic[T]):
             return answer
         spoken = marks.after_spoken_mark(rest := text[turn.end() :])
         revised = (
-            self._opening(spoken, marked=True) if spoken else None,
+            self.opening(spoken, marked=True) if spoken else None,
             self._bare(rest.rpartition("\n")[2]) if "\n" in rest else None,
             self.kind.stated(rest, outright=True),
             answer if self.kind.stands(answer, text) else None,
@@ -159,7 +175,7 @@ class _Reader(Generic[T]):
             return answer if is_alone or answer is None or not self.kind.contradicts(answer, text) else None
         if last is not None:  # after a short first sentence, a last line of its own is the answer
             return None if is_alone and self._differ(first, last) else last
-        labelled = [self._opening(line, marked=True) for line in marks.after_labels(text, self.kind.keys)]
+        labelled = [self.opening(line, marked=True) for line in marks.after_labels(text, self.kind.keys)]
         answers = [answer for answer in labelled if answer is not None]
         if answers and not any(self._differ(answers[0], other) for other in answers):
             return None if self.kind.contradicts(answers[0], text) else answers[0]
@@ -171,13 +187,13 @@ class _Reader(Generic[T]):
 
     def _ends(self, lines: list[str]) -> tuple[T | None, T | None]:
         """The answers that open and close the text, unless they are entries of a list."""
-        first, last = self._opening(lines[0]), self._bare(lines[-1]) if len(lines) > 1 else None
+        first, last = self.opening(lines[0]), self._bare(lines[-1]) if len(lines) > 1 else None
         if len(lines) == 1 or (first is None and last is None):
             return first, None
-        heads = [self._opening(line.removeprefix("- ")) for line in lines[:_MOST_LINES][1:]]
+        heads = [self.opening(line.removeprefix("- ")) for line in lines[:_MOST_LINES][1:]]
         if " " not in lines[0] or (self._bare(lines[0]) is not None and not self.kind.is_distinct):
             heads = [self._bare(lines[1])]  # an answer alone may be followed by a list of the others
-        before = (self._opening if " " in lines[-1] else self._bare)(lines[-2].removeprefix("- "))
+        before = (self.opening if " " in lines[-1] else self._bare)(lines[-2].removeprefix("- "))
         is_first_listed = lines[0].startswith("- ") or any(self._differ(first, head) for head in heads)
         is_last_listed = lines[-1][:2] == lines[-2][:2] == "- " or self._differ(last, before)
         is_last_listed |= bool(_NAMES_LANDMARK.search(lines[-2][-100:]))
@@ -189,7 +205,7 @@ class _Reader(Generic[T]):
     def _bare(self, text: str) -> T | None:
         return self.kind.bare(text) if len(text) <= LONGEST_LINE else None
 
-    def _opening(self, text: str, marked: bool = False) -> T | None:
+    def opening(self, text: str, marked: bool = False) -> T | None:
         """The answer that a text starts with, if the rest of its line explains."""
         line = (text.removeprefix("- ") if marked else text).partition("\n")[0]
         for gap in islice(_BREAK.finditer(line, 0, 2000), 40):

@@ -1,11 +1,24 @@
 import json
 import pickle
+import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_evals import Evaluation, Reward, SpatialEvalsError
+from spatial_evals import (
+    Benchmark,
+    Evaluation,
+    Item,
+    ItemScorer,
+    Metric,
+    Prompt,
+    Question,
+    Reply,
+    Reward,
+    SpatialEvalsError,
+)
 from support.grounding import cube, write_grounding, write_video_qa
 from support.layouts import document, perfect_answer, write_scene
 from support.lines import write_lines
@@ -21,6 +34,9 @@ COMMITTED = [
     "<think>Maybe {wrong}? Or {right}.</think>\n{right}",
     "<think>\nAnswer: {wrong}\n</think>\n<answer>{right}</answer>",
     "So we get \\boxed{{{right}}}.",
+    "It is not {wrong}, so the answer is {right}.",
+    "The answer is {right} because it is near.\nFinal answer: {right}",
+    "I weigh {wrong} against the others, one by one. " * 9 + "\nAnswer: {right}",
 ]
 EVASIVE = [
     *("", " ", ".", "Answer:", "<answer></answer>", "I do not know.", "<think>{right}"),
@@ -32,6 +48,13 @@ EVASIVE = [
     *("Answer: {wrong}\nAnswer: {right}", "Answer: {right}\nAnswer: {wrong}", "Answer: {right}\n{wrong}"),
     *("<answer>{right}</answer> or {wrong}", "<answer>{wrong}</answer><answer>{right}</answer>"),
     *("Answer: {right} or {wrong}", "It is either {right} or {wrong}.", "{right} ({wrong})"),
+    *(">{right}", "<{right}", "{right}+", "~~{right}~~ {wrong}", "{wrong} **{right}**"),
+    *("presumably {right}", "{right} idk", "{right} (or four)", "{right}. uncertain", "no {right}"),
+    *("{wrong} or \\boxed{{{right}}}", "I don't think the answer is {right}"),
+    "I doubt the answer is {right}",
+    *("The answer is {wrong} or the answer is {right}", "Answer: {wrong} or {right}\nAnswer: {right}"),
+    "The answer is {wrong} because it is near. The answer is {right}.",
+    "I weigh one against the others, one by one. " * 9 + "\n{right}<|im_end|>",
     *("{prompt}", "{question}", "{last_line}"),
 ]
 
@@ -43,6 +66,10 @@ def data(tmp_path_factory):
         "words": [
             {"question": "What is behind me?", "answers": ["chair", "brown chair"]},
             {"question": "Is it left or right?", "answers": ["left"]},
+            {
+                "question": "Where is the lamp?",
+                "answers": ["at head of long brown table", "it is on either side"],
+            },
         ],
         "letters": [{"question": "Which?", "choices": ["bed", "desk", "lamp"], "answer": "desk"}],
         "lengths": [{"question": "How far, in metres?", "answer": "2.5", "tolerance": "10%"}],
@@ -101,6 +128,50 @@ def test_only_one_committed_right_answer_earns_anything(name, options):
 @pytest.mark.usefixtures("own")
 def test_any_reference_counts_and_no_part_of_one():
     assert Reward("words")(["chair", "Brown chair.", "brown", "chair, brown chair"], [0] * 4) == [1, 1, 0, 0]
+    assert Reward("words")(["It is on either side.", "either side"], [2] * 2) == [1, 0]
+
+
+def test_a_data_set_of_test_items_says_so(data, caplog):
+    assert len(Reward("vsibench", context="blind", data_dir=data).dataset())
+    assert "vsibench has no train split" in caplog.text
+
+
+class _Contains(ItemScorer):
+    metrics = (Metric.mean("accuracy"),)
+
+    def measure(self, item, prediction):
+        return {"accuracy": float(prediction.ok and item.references[0] in prediction.answer)}
+
+
+class Lenient(Benchmark):
+    def load(self):
+        return [Item(Question("0", "s", "Is the door left or right?"), ("left",))]
+
+    def prompt(self, question, scene):
+        return Prompt(question.text)
+
+    def scorers(self):
+        return [_Contains()]
+
+
+class FirstFound(Lenient):
+    def parse(self, content, item):
+        return next(iter(re.findall("left|right", content)), None)
+
+
+@pytest.mark.parametrize(
+    ("loader", "extractor"),
+    [("Lenient", "phrase"), ("Lenient", "text"), ("FirstFound", "phrase"), ("FirstFound", "text")],
+)
+def test_a_plugins_lenient_rules_leave_no_loophole(tmp_path, monkeypatch, loader, extractor):
+    entry = {"loader": f"{__name__}:{loader}", "extractor": extractor, "contexts": ["blind"]}
+    entry |= {"splits": {"train": {}}, "protocols": ["own"], "headline": "accuracy"}
+    (tmp_path / "catalogue.yaml").write_text(json.dumps({"benchmarks": {"doors": entry}}))
+    monkeypatch.setenv("SPATIAL_EVALS_CATALOGUE", str(tmp_path / "catalogue.yaml"))
+    good = ["left", "left.", "<think>left or right?</think>left"]
+    bad = ["", "right", "left right", "left, right", "left\nright", "maybe left", "not left", "left or not"]
+    bad += ["Is the door left or right?"]
+    assert Reward("doors")(good + bad, [0] * 12) == [1] * 3 + [0] * 9
 
 
 def test_a_set_of_objects_must_be_exact(data):
@@ -156,6 +227,18 @@ def test_it_is_called_as_a_trainer_calls_it(twins):
     assert twins.__name__ == "twins"
 
 
+def test_threads_share_it_and_evaluations_stay_lenient(twins):
+    evaluation = Evaluation("twins", split="train", pairs=4)
+    item = evaluation.items[0]
+    texts = [item.references[0], f"Answer: probably {item.references[0]}"] * 20
+
+    def both(text):
+        return twins([text], [item.id])[0], evaluation.predict(Reply(item.id, text)).ok
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(both, texts)) == [(1, True), (0, True)] * 20
+
+
 @given(st.text())
 def test_no_completion_raises(twins, text):
     assert twins([text], [Evaluation("twins", split="train", pairs=4).items[0].id]) in ([0], [1])
@@ -200,7 +283,6 @@ def test_training_items_can_be_aimed_and_share_no_room_with_a_test():
         (lambda: Reward("mmvet3d"), "no rule scores one item alone"),
         (lambda: Reward("scanqa", split="test_w_obj"), "answers are secret"),
         (lambda: Reward("rooms", extract="none"), "Leave out extract=none"),
-        (lambda: Reward("real3dqa").dataset(), "no train split"),
         (lambda: Reward("rooms", context="points").dataset(), "export"),
         (lambda: Reward("twins", pairs=1)(["left"], ["nowhere"]), "'nowhere' is no item"),
         (lambda: Reward("twins", pairs=1)(["left"], []), "Give one each"),

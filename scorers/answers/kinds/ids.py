@@ -104,6 +104,10 @@ class ObjectIds(Stated[Ids]):
             ids.append(int(found["id"]))
         return tuple(ids)
 
+    def sole(self, text: str) -> Ids | None:
+        ids = self.bare(text)
+        return None if ids and re.search(r"[a-z]|<(?!.*>)", re.sub(f"{_TAG}|and", "", text.lower())) else ids
+
     def claim(self, before: str, after: str) -> Claim:
         subject = before[: found.start()].strip() if (found := IDENTIFIED.search(before)) else ""
         if _SINGLED_OUT.match(after) or re.search(rf"{_SINGLED}|^(?:the )?(?:object ?)?id\b", subject, re.I):

@@ -110,6 +110,11 @@ class Letter(Stated[str]):
         is_remark = re.search(rf"\b(?:{VERBS})\b|:", found[2]) or cues.DENIAL.search(found[2])
         return letter if is_label and not is_remark and not _ANY_LETTER.search(found[2]) else None
 
+    def sole(self, text: str) -> str | None:
+        found = _LABELLED.fullmatch(text := tidied(text))
+        words = [text, found[2], found[2].strip("()")] if found and found[2] else []
+        return None if words and not any(map(self._with_text, words)) else self.bare(text)
+
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         is_remark = _REASON.match(rest) or rest.count(" ") > 3 or _plain(answer) in ("yes", "no")
         if self._with_text(answer) and gap.strip("* ") in (",", ";") and not is_remark:

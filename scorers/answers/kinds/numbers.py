@@ -60,7 +60,7 @@ _NONE = r"\b(?:no|none of the|(?:do not|don't) see any)(?= (?P<lacking>\w+(?: \w
 _MENTION = re.compile(rf"{_NUMBER}|(?<!one )(?<!after )\b(?P<vague>{_VAGUE})\b(?! [\d(])|{_NONE}", re.I)
 _BARE = cues.cue(
     rf"\[?(?:(?:about|approximately|approx\.?|around|roughly|[~≈]|大?约) ?)?{_NUMBER}"
-    rf"(?: (?!(?:{cues.GRAMMAR}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}}"
+    rf"(?P<things>(?: (?!(?:{cues.GRAMMAR}|point|{_VAGUE}|{_WORD})\b)[a-z]+){{0,2}})"
     r"[个把张]?\]?"
 )
 _HOW_MANY = cues.cue(rf"how many (?!square|(?:{'|'.join(_METRES)})\b)([^?]+)")
@@ -144,6 +144,10 @@ class Number(Stated[float]):
     def bare(self, text: str) -> float | None:
         found = _BARE.fullmatch(tidied(text)) if len(text) < 200 else None
         return self.value(found) if found and not _OTHER_UNIT.search(text) else None
+
+    def sole(self, text: str) -> float | None:
+        things = found["things"].lower().split() if (found := _BARE.fullmatch(tidied(text))) else []
+        return self.bare(text) if all(word[:4] in self.asked for word in things) else None
 
     def mentions(self, text: str) -> Iterator[tuple[int, int, float | None]]:
         for found in _MENTION.finditer(text):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from spatial_evals.scorers.answers import cues
+from spatial_evals.scorers.answers import STRICT, cues
 from spatial_evals.scorers.answers.markup import cleaned, tidied
-from spatial_evals.scorers.answers.reading import Kind, read
+from spatial_evals.scorers.answers.reading import DOUBT, Kind, read
 from spatial_evals.scorers.answers.traces import without_reasoning
 from spatial_evals.scorers.answers.words import BARE_WORDS, is_sentence, word_count
 
@@ -70,6 +70,14 @@ class _Phrase(Kind[str]):
         emphasised = _BOLD.findall(text)
         is_alone = len(emphasised) == 1 and not re.search(r"\b(?:not|and|no)\b|,", _BOLD.sub(r"\1", text))
         return _answer(emphasised[0][1] if is_alone else text)
+
+    def sole(self, text: str) -> str | None:
+        """A reference counts however long it is. In other words, the scorer would clean signs away."""
+        text, item = tidied(text), STRICT.get()
+        for own in item.references if item else ():
+            if text.casefold() == tidied(own if own.isalnum() else cleaned(own)).casefold():
+                return own if _answer(own) else None
+        return self.bare(text) if re.fullmatch(r"\w[\w ,.'-]*", text) and not DOUBT.search(text) else None
 
     def explains(self, answer: str, gap: str, rest: str, marked: bool) -> bool:
         if not marked and _TURNS.match(rest):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
-from spatial_evals.errors import InputError, OptionError
+from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.item_scores import item_scores
@@ -16,6 +18,7 @@ from spatial_evals.records import Item, Prediction, Reply
 from spatial_evals.runs.hidden_ids import shown_id
 from spatial_evals.runs.launch import refuse_exploring
 from spatial_evals.scorers.answers import STRICT
+from spatial_evals.scorers.answers.traces import without_reasoning
 from spatial_evals.scorers.metric import Metric, Scorer
 
 if TYPE_CHECKING:
@@ -35,7 +38,6 @@ class Reward:
         catalogue = load_catalogue()
         if TRAIN in catalogue.entry_with(*catalogue.unaliased(benchmark, options)).splits:
             options = {"split": TRAIN} | options
-        self._is_split_chosen = "split" in options
         self._evaluation = evaluation = Evaluation(benchmark, **options)
         self.__name__ = benchmark  # trainers log a reward under this
         settings = evaluation.settings
@@ -66,10 +68,10 @@ class Reward:
         import datasets
 
         evaluation = self._evaluation
-        if not self._is_split_chosen:
-            raise OptionError(
-                f"{self.__name__} has no train split, and a model that trains on its items cannot be tested "
-                f"on them. If you mean to, give split={evaluation.settings.split!r}."
+        if TRAIN not in evaluation.entry.splits:
+            warn_once(
+                f"{self.__name__} has no train split, so these are the items of {evaluation.settings.split}. "
+                "A model that trains on them cannot be tested on them."
             )
         refuse_exploring(evaluation, "A data set")
         if evaluation.asking_context.sends_points:
@@ -94,11 +96,38 @@ class Reward:
         texts, items = list(map(_text_of, completions)), list(map(self._item, id))
         if len(texts) != len(items):
             raise InputError(f"There are {len(texts):,} completions and {len(items):,} ids. Give one each.")
-        strict = STRICT.set(True)
+        read = list(map(self._read, items, texts))
+        rewards = self._rewards(items, read)
+        if _is_ours(type(self._evaluation.benchmark)):
+            return rewards
+        cases = zip(items, read, rewards, strict=True)
+        return [0.0 if got and self._is_evasive(item, one, got) else got for item, one, got in cases]
+
+    def _read(self, item: Item, text: str) -> Prediction:
+        strict = STRICT.set(item)
         try:
-            read = [self._evaluation.predict(Reply(i.id, text)) for i, text in zip(items, texts, strict=True)]
+            return self._evaluation.predict(Reply(item.id, text))
         finally:
             STRICT.reset(strict)
+
+    def _is_evasive(self, item: Item, read: Prediction, reward: float) -> bool:
+        """A plugin's rules may find the answer in a list. Then one entry earns as much, and another less."""
+        from spatial_evals.scorers.answers.marks import after_firm_mark  # slow to load
+        from spatial_evals.scorers.answers.reading import DOUBT
+
+        benchmark, said = self._evaluation.benchmark, without_reasoning(str(read.reply))
+        if _is_ours(benchmark.parse) and benchmark.entry.extractor in ("phrase", "letter", "number"):
+            said = str(read.answer)
+        elif benchmark.settings.cot:
+            said = after_firm_mark(said) or said
+        if said.strip(". ").casefold() in map(str.casefold, benchmark.right_replies(item)):
+            return False
+        parts = [self._read(item, part) for part in {*re.split(r"[,;/|\n]| and ", said), *said.split()}]
+        earned = self._rewards([item] * len(parts), parts)
+        is_list = max(earned) >= reward > min(compress(earned, [part.ok for part in parts]), default=reward)
+        return is_list or bool(DOUBT.search(said) or re.search(r"\b(?:or|not)\b", said, re.I))
+
+    def _rewards(self, items: Sequence[Item], read: Sequence[Prediction]) -> list[float]:
         cases = [
             (at, form, prediction)
             for at, (item, prediction) in enumerate(zip(items, read, strict=True))
@@ -130,6 +159,10 @@ class Reward:
         return list(map(metric.reward, rows)) if metric.reward else (item_scores(metric, rows) / 100).tolist()
 
 
+def _is_ours(code: Any) -> bool:
+    return bool(code.__module__.startswith("spatial_evals."))
+
+
 def _rebuilt(benchmark: str, options: Mapping[str, Any]) -> Reward:
     return Reward(benchmark, **options)
 
@@ -142,7 +175,7 @@ def _measure_of(evaluation: Evaluation) -> tuple[Scorer, Metric]:
         for metric in scorer.metrics
         if scorer.standalone and metric.grades and metric.higher_is_better and metric.name not in _LENIENT
     }
-    if not fitting or evaluation.entry.extractor == "text":
+    if not fitting or (evaluation.entry.extractor == "text" and _is_ours(type(evaluation.benchmark))):
         reason = "its answers are secret" if not evaluation.has_answers else "no rule scores one item alone"
         raise OptionError(f"{evaluation.label} gives no reward: {reason}. Choose another split or benchmark.")
     return fitting.get(evaluation.entry.headline) or next(iter(fitting.values()))

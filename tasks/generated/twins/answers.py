@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from spatial_evals.scene.rooms import COLOURS
 from spatial_evals.scorers.answers import STRICT
@@ -38,6 +39,7 @@ _DOUBT = re.compile(r"\b(?:not|no|t|cannot|neither|nor|either|both|or|maybe|unle
 _LONGEST = 400  # characters; a longer text is an argument, and no answer
 
 
+@lru_cache(maxsize=4096)  # the possible answers recur
 def _plain(text: str) -> str:
     words = normalise(text)
     for pattern, word in _PATTERNS:
