@@ -201,6 +201,7 @@ def _rows(items: Sequence[Item], scores: Sequence[np.ndarray]) -> list[Statistic
 class TargetId:
     id: int
     subsets: tuple[str, ...]
+    is_shown: bool = True  # a control may drop the object, and its id then names nothing
 
 
 class IdAccuracy(ItemScorer):
@@ -210,7 +211,7 @@ class IdAccuracy(ItemScorer):
         self.metrics = [Metric.mean(subset, meaning=id_accuracy(subset)) for subset in (*subsets, "all")]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
-        right = prediction.ok and prediction.answer == item.truth.id
+        right = prediction.ok and prediction.answer == item.truth.id and item.truth.is_shown
         return dict.fromkeys((*item.truth.subsets, "all"), float(right))
 
 

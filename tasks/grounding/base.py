@@ -107,14 +107,14 @@ class Grounding(Benchmark):
         return grounding_plan(item.truth, () if answer is None else answer if self.many else [answer])
 
     def right_replies(self, item: Item) -> Sequence[str]:
-        parts: Sequence[Any] | None = item.hints.target_ids
-        if isinstance(truth := item.truth, Targets):
-            parts = truth.boxes if self.answer_with == "boxes" else truth.right_ids()
+        if not isinstance(truth := item.truth, Targets):
+            return [str(truth.id)] if truth.is_shown else []
+        parts = truth.boxes if self.answer_with == "boxes" else truth.right_ids()
         return [] if parts is None else [json.dumps(parts if self.many else parts[0])]
 
     def moved_truth(self, item: Item, move: Callable[..., Box]) -> Any:
         if not isinstance(truth := item.truth, Targets):
-            return truth  # an id, which its object keeps
+            return replace(truth, is_shown=move((), truth.id) is not None)  # an id, which its object keeps
         candidates = {key: shown for key, box in truth.candidates.items() if (shown := move(box, key))}
         return replace(truth, boxes=tuple(map(move, truth.boxes)), candidates=candidates)
 

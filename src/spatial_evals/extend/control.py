@@ -67,7 +67,7 @@ class Control(ABC):
 
     def candidate(self, box: Box, object_id: int, scene_id: str) -> Box | None:
         """The box that an object's id stands for in an answer, or None if the model is not shown it."""
-        return self.box(box, scene_id)
+        return box and self.box(box, scene_id)  # it is () where answers are scored by id alone
 
     def item(self, item: Item) -> Item | None:
         """The item with the references to score it by, or None to leave it out. Its question must stay."""

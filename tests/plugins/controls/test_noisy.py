@@ -107,6 +107,19 @@ def test_an_id_stands_for_the_faulty_box_and_the_target_stays(tmp_path):
     assert found == {True, False}
 
 
+def test_the_id_of_a_dropped_object_is_wrong_in_nr3d(tmp_path):
+    write_grounding(tmp_path)
+    found = set()
+    for seed in range(4):
+        evaluation = Evaluation("nr3d", data_dir=tmp_path, control="noisy", noise=1, seed=seed)
+        report = evaluation.report(Reply(item.id, str(item.truth.id)) for item in evaluation.items)
+        for item, scored in zip(evaluation.items, report.items, strict=True):
+            is_shown = f"#{item.truth.id} " in evaluation.prompt(item).text
+            assert scored.statistics["all"] == len(evaluation.benchmark.right_replies(item)) == is_shown
+            found.add(is_shown)
+    assert found == {True, False}
+
+
 @pytest.mark.slow
 def test_a_caption_of_a_dropped_object_is_a_miss(tmp_path):
     write_scan2cap(tmp_path)
