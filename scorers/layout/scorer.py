@@ -185,8 +185,8 @@ def _mean_of_rates(name: str, rates: Sequence[str], statistic: str) -> Metric:
 
 
 def _placed(row: Statistics) -> float:
-    """The other rates pay for an empty room, or for a list of likely furniture."""
-    return mean_defined(row.get(f"guarded_{rate}") for rate in _SUMMARIES["geo"]) or 0.0
+    """The other rates pay for an empty room, a list of likely furniture, or any neat grid anywhere."""
+    return mean_defined(row.get(f"guarded_{rate}") for rate in (*DIMENSIONS["d3"], "gcr")) or 0.0
 
 
 def _error(name: str) -> Metric:

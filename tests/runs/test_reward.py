@@ -20,7 +20,7 @@ from spatial_evals import (
     SpatialEvalsError,
 )
 from support.grounding import cube, write_grounding, write_video_qa
-from support.layouts import document, perfect_answer, write_scene
+from support.layouts import document, perfect_answer, thing, write_scene
 from support.lines import write_lines
 
 COMMITTED = [
@@ -202,6 +202,16 @@ def test_a_layout_earns_only_for_what_it_places(tmp_path):
     *rewards, partly = reward([right, empty, f"{part}\n{right}", row["prompt"], part], [row["id"]] * 5)
     assert rewards == [1, 0, 0, 0]
     assert 0 < partly < 1
+
+
+def test_a_neat_grid_in_the_wrong_place_earns_nothing(tmp_path):
+    def desks(shift):
+        return [thing("simple_desk", (x + shift, y, 0.5)) for x in (-2, 0, 2) for y in (-1, 1)]
+
+    write_scene(tmp_path / "IDEAL-Scenes", "classroom_001", desks(0))
+    reward = Reward("ideal_bench", split="test", context="blind", data_dir=tmp_path)
+    completions = [json.dumps(document(desks(shift), "classroom")) for shift in (0, 50)]
+    assert reward(completions, ["classroom_001"] * 2) == [1, 0]
 
 
 @pytest.fixture(scope="module")
