@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
 
 from spatial_evals.errors import InputError, OptionError, warn_once
@@ -14,7 +14,7 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.item_scores import item_scores
 from spatial_evals.progress import tracked
-from spatial_evals.records import Item, Prediction, Reply
+from spatial_evals.records import Item, Prediction, Prompt, Reply
 from spatial_evals.runs.hidden_ids import shown_id
 from spatial_evals.runs.launch import refuse_exploring
 from spatial_evals.scorers.answers import STRICT
@@ -78,16 +78,13 @@ class Reward:
             raise OptionError("A data set holds text and pictures. For clouds, use `spatial-evals export`.")
         evaluation.check_prompts(self._items)
         evaluation.prepare(self._items)
-        prompts = [evaluation.prompt(item) for item in tracked(self._items, "Writing prompts")]
-        columns: dict[str, Any] = {"id": [item.id for item in self._items], "prompt": []}
-        for prompt in prompts:
-            parts = {"system": prompt.system, "user": prompt.text}
-            messages = [{"role": role, "content": text} for role, text in parts.items() if text]
-            columns["prompt"].append(messages if chat else prompt.full_text)
-        if not any(prompt.images for prompt in prompts):
-            return datasets.Dataset.from_dict(columns)
-        columns["images"] = [[str(picture.path()) for picture in prompt.images] for prompt in prompts]
-        return datasets.Dataset.from_dict(columns).cast_column("images", datasets.Sequence(datasets.Image()))
+        rows = (_row(i.id, evaluation.prompt(i), chat) for i in tracked(self._items, "Writing prompts"))
+        # In parts, so that the prompts are in memory only once.
+        parts = list(map(datasets.Dataset.from_list, iter(lambda: list(islice(rows, 1000)), [])))
+        if not any(any(part["images"]) for part in parts):
+            return datasets.concatenate_datasets(parts).remove_columns("images")
+        pictures = datasets.Sequence(datasets.Image())
+        return datasets.concatenate_datasets([part.cast_column("images", pictures) for part in parts])
 
     def __call__(self, completions: Iterable[Any], id: Iterable[Any], **_: Any) -> list[float]:
         """A completion is a text or a list of messages, and ``id`` has the item of each."""
@@ -157,6 +154,13 @@ class Reward:
     def _values(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[float]:
         rows, metric = self._scorer.statistics(items, predictions), self._metric
         return list(map(metric.reward, rows)) if metric.reward else (item_scores(metric, rows) / 100).tolist()
+
+
+def _row(item_id: str, prompt: Prompt, chat: bool) -> dict[str, Any]:
+    parts = {"system": prompt.system, "user": prompt.text}
+    messages = [{"role": role, "content": text} for role, text in parts.items() if text]
+    images = [str(picture.path()) for picture in prompt.images]
+    return {"id": item_id, "prompt": messages if chat else prompt.full_text, "images": images}
 
 
 def _is_ours(code: Any) -> bool:
