@@ -129,7 +129,7 @@ def after_spoken_mark(text: str) -> str | None:
 
 
 def from_first_mark(text: str) -> str:
-    """Without long reasoning before any mark, which is slow to clean. A line stays in its place."""
+    """Without long reasoning before any mark, which is slow to read. A line stays in its place."""
     found = None if text.startswith(("[", "`")) else _MARK_PART.search(text.lower())  # a list may be long
     return f"Reasoning\n{text[found.start() - 120 :]}" if found and found.start() > 200 else text
 

@@ -115,7 +115,7 @@ def _strictly(reply: str, kind: Kind[T]) -> T | None:
         return kind.sole(reply)
     if (text := without_reasoning(reply)).startswith(">"):  # a bound, which would pass for a quotation
         return None
-    text = _prepared(marks.from_first_mark(text), kind)
+    text = _prepared(text, kind)
     *earlier, (lead, last) = marks.each_marked(text) or [("", text)]
     last = last.replace(CLOSE, "").strip().lstrip("*").lstrip()
     if len(last) > LONGEST_LINE or "\n" in last or DOUBT.search(lead) or _DISOWNS.search(lead):

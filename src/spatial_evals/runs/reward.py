@@ -93,10 +93,12 @@ class Reward:
         texts, items = list(map(_text_of, completions)), list(map(self._item, id))
         if len(texts) != len(items):
             raise InputError(f"There are {len(texts):,} completions and {len(items):,} ids. Give one each.")
-        read = list(map(self._read, items, texts))
-        rewards = self._rewards(items, read)
         if _is_ours(type(self._evaluation.benchmark)):
-            return rewards
+            from spatial_evals.scorers.answers.marks import from_first_mark  # slow to load
+
+            texts = [from_first_mark(without_reasoning(text)) for text in texts]
+            return self._rewards(items, list(map(self._read, items, texts)))
+        rewards = self._rewards(items, read := list(map(self._read, items, texts)))
         cases = zip(items, read, rewards, strict=True)
         return [0.0 if got and self._is_evasive(item, one, got) else got for item, one, got in cases]
 
