@@ -15,6 +15,7 @@ from spatial_evals.signature import format_signature
 # What a part decides: the questions and their right answers, what the model is given, how its replies are
 # judged, or which of the questions are asked.
 Side = Literal["questions", "asking", "scoring", "selection"]
+PRIVILEGED = "privileged input"
 _SEEDED = ("seed", "split", "context", "control", "shots", "choices")  # parts that may name the seed
 _GENERATED = ("data", "objects", "photos")  # parts that follow it where it makes the items
 
@@ -85,7 +86,7 @@ class Recipe:
                 side = next((part.side for part in parts if part.side != "asking"), parts[0].side)
                 changes.append(Change(name, (one and one.text, two and two.text), side))
         if self.privileged != other.privileged:
-            changes.append(Change("privileged input", (self.privileged, other.privileged), "questions"))
+            changes.append(Change(PRIVILEGED, (self.privileged, other.privileged), "questions"))
         return changes
 
     def _following_the_seed(self, other: Recipe) -> tuple[str, ...]:

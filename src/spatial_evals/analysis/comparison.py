@@ -17,7 +17,7 @@ from spatial_evals.analysis.result import Breakdown, Result
 from spatial_evals.errors import InputError, examples
 from spatial_evals.item_scores import by_preference
 from spatial_evals.options import choose
-from spatial_evals.recipe import Change
+from spatial_evals.recipe import PRIVILEGED, Change
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import ALPHA, NEGLIGIBLE, Difference, Resampled, averaged, difference
 from spatial_evals.scorers.resampling import Estimate
@@ -297,6 +297,19 @@ class Comparison:
     def obstacles(self, metric: str) -> list[str]:
         first, *others = self.results
         return list(dict.fromkeys(c.name for other in others for c in obstacles(first, other, metric)))
+
+    def caution(self, metric: str) -> str:
+        """How to read the differences, if some of the reports may not be ranked."""
+        rules = self.obstacles(metric)
+        if rules == [PRIVILEGED]:
+            return (
+                "Only some of the results had a privileged input, so they are not ranked against the others. "
+                "For one model, the difference is what that input adds."
+            )
+        return (
+            f"The results differ in their task or in how they were scored ({', '.join(rules)}), so a "
+            "difference need not be the models', and they are not ranked against each other."
+        ) * bool(rules)
 
 
 def _ids(result: Result, part: Breakdown) -> set[str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from spatial_evals.analysis.comparison import Comparison, Contrast, contrast
+from spatial_evals.analysis.comparison import Comparison, Contrast, contrast, obstacles
 from spatial_evals.analysis.curves.lines import curves_along
 from spatial_evals.analysis.naming import Name, named
 from spatial_evals.analysis.result import Result
@@ -178,12 +178,10 @@ def _checked_metric(found: Comparison, metric: str | None) -> str:
                 "one. Score them alike first, or leave some out."
             )
         warn_once(f"{name} has no value for {examples(without)}.")
-    if rules := found.obstacles(name):
-        warn_once(
-            f"The results differ in their task or in how they were scored ({', '.join(rules)}), "
-            "so a difference "
-            "need not be the models', and they are not ranked against each other. Score them alike first."
-        )
+    if caution := found.caution(name):
+        first, *others = found.results
+        can_mend = all(c.side == "scoring" for other in others for c in obstacles(first, other, name))
+        warn_once(caution + " Score them alike first." * can_mend)
     return name
 
 

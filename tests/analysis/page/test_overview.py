@@ -5,12 +5,14 @@ from functools import cache
 
 import pytest
 
-from spatial_evals import Comparison
+from spatial_evals import Comparison, Evaluation, load_result
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.page.overview import Overview
 from spatial_evals.analysis.page.results import sections_of
 from spatial_evals.analysis.tables.rows import entrants
+from spatial_evals.records import Reply
 from support.pages import rooms_report, twins_report
+from support.vsi import write_vsi
 
 pytestmark = pytest.mark.slow
 
@@ -27,8 +29,8 @@ def rooms(model, right, count=80, seed=0, **options):
     return replace(report, generation={"seed": seed, "temperature": 1})
 
 
-def overview_of(*reports):
-    sections = sections_of(named([(f"{at}.json", one) for at, one in enumerate(reports)], {}), None)
+def overview_of(*reports, data_dir=None):
+    sections = sections_of(named([(f"{at}.json", one) for at, one in enumerate(reports)], {}), data_dir)
     return Overview(sections, entrants([result for section in sections for result in section.results]))
 
 
@@ -100,3 +102,24 @@ def test_the_leader_is_the_one_that_compare_ranks_first_and_alone(rights):
     reports = {name: rooms(name, right) for name, right in zip("abc", rights, strict=True)}
     first = Comparison(reports).ranking()[0]
     assert leaders(overview_of(*reports.values())) == [None if first.tied_with else first.runs[0].label]
+
+
+def test_runs_from_boxes_have_their_own_columns_and_decide_nothing(tmp_path, run):
+    data = write_vsi(tmp_path / "data")
+    for context in ("graph", "frames"):
+        evaluation = Evaluation("vsibench", context=context, data_dir=data)
+        for model, is_right in (("a", context == "graph"), ("b", context == "frames")):
+            replies = [Reply(item.id, item.references[0] if is_right else "0") for item in evaluation.items]
+            replace(evaluation.report(replies), model=model).save(tmp_path / f"{model}-{context}.json")
+    files = sorted(tmp_path.glob("*.json"), reverse=True)
+    found = overview_of(*map(load_result, files), data_dir=data)
+    assert [(one.title, one.contest.metric, len(one.cells)) for one in found.columns] == [
+        ("VSI-Bench", "overall_acc", 2),
+        ("VSI-Bench (from boxes)", "box_types_acc", 2),
+    ]
+    assert found.headline == overview_of(*map(load_result, files[1::2]), data_dir=data).headline
+    table = run("report", *files, "--table", "paper", "--data-dir", data).stdout.splitlines()
+    assert table[0] == "| Model | Input | VSI-Bench Avg. | VSI-Bench (from boxes) Box types |"
+    assert all(row.count("| – |") == 1 for row in table[2:6])
+    compared = run("compare", *files[:2], "--intersect", "--data-dir", data)
+    assert "what that input adds" in compared.stderr and "alike" not in compared.stderr

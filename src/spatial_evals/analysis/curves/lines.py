@@ -179,10 +179,8 @@ def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool
             )
         causes |= {"the seed that chose the items"} if parts[1:] else set()
     subject = subject_of(members[0].run.report)
-    title = " ".join(
-        filter(None, [load_conventions().title(subject.benchmark), subject.data or subject.split])
-    )
-    return Panel(subject.benchmark, subject.split, title, metric, lines), causes
+    title = f"{load_conventions().title(subject.benchmark)} {subject.data or subject.split} {subject.variant}"
+    return Panel(subject.benchmark, subject.split, title.strip(), metric, lines), causes
 
 
 def _is_controlled(position: Position) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from spatial_evals.analysis.audit.roles import control_of
+from spatial_evals.analysis.comparison import main_metric
 from spatial_evals.analysis.conventions import load_conventions
 from spatial_evals.analysis.curves.lines import Curves
 from spatial_evals.analysis.naming import Name, input_name
@@ -15,7 +16,7 @@ from spatial_evals.analysis.page.plots import Axis, axis_for
 from spatial_evals.analysis.page.results import Section
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
-from spatial_evals.analysis.tables.columns import default_split, subject_of
+from spatial_evals.analysis.tables.columns import Subject, default_split, subject_of
 from spatial_evals.analysis.tables.rows import Entrant
 from spatial_evals.analysis.tables.sheet import Footnotes
 from spatial_evals.runs.suites import grouped
@@ -55,11 +56,17 @@ class Cell:
 
 @dataclass(frozen=True)
 class Column:
-    title: str
+    subject: Subject
     section: Section
     contest: Contest
     cells: dict[int, Cell]  # by the row's place among those given
     axis: Axis
+
+    @property
+    def title(self) -> str:
+        benchmark, split, *_ = self.subject
+        words = [load_conventions().title(benchmark), *[split] * (split != default_split(benchmark))]
+        return " ".join([*words, *(f"({text})" for text in self.subject.qualifiers)])
 
 
 class Overview:
@@ -70,17 +77,19 @@ class Overview:
         self._places = {id(row): at for at, row in enumerate(rows)}
         for section in (section for section in sections if section.headline):
             for experiments in grouped(section.experiments(rows), lambda pair: subject_of(pair[1][0].report)):
-                benchmark, split, data = subject_of(experiments[0][1][0].report)
-                own_split = "" if split == default_split(benchmark) else split
-                parts = load_conventions().title(benchmark), own_split, data and f"({data})"
-                contest = Contest(experiments, section.headline)
-                self.columns.append(self._column(" ".join(filter(None, parts)), section, contest))
+                runs = [run for _, own in experiments for run in own]
+                metric = next(filter(section.measures.__contains__, [main_metric(runs), section.headline]))
+                contest = Contest(experiments, metric)
+                self.columns.append(self._column(subject_of(runs[0].report), section, contest))
+        self.columns.sort(key=lambda column: bool(column.subject.variant))
+        # Runs on a variant are there for diagnosis, so they decide nothing where there are others.
+        self._deciding = [column for column in self.columns if not column.subject.variant] or self.columns
         present = {at: cell.entry for column in self.columns for at, cell in column.cells.items()}
         if len(self.columns) > 1:  # any other order would be a ranking that no test backs
             present = dict(sorted(present.items(), key=lambda pair: (bool(pair[1].aside), pair[0])))
         self.rows = present
 
-    def _column(self, title: str, section: Section, contest: Contest) -> Column:
+    def _column(self, subject: Subject, section: Section, contest: Contest) -> Column:
         cells = {}
         for entry in contest.entries:
             runs = entry.standing.runs
@@ -92,24 +101,24 @@ class Overview:
                 mean = Estimate(fmean(values) if len(values) == len(runs) else None)
                 score = mean if entry.standing.score.value is None else entry.standing.score
             cells[self._places[id(entry.row)]] = Cell(entry, score, self.footnotes.marks(notes))
-        return Column(title, section, contest, cells, axis_for([cell.score for cell in cells.values()]))
+        return Column(subject, section, contest, cells, axis_for([cell.score for cell in cells.values()]))
 
     @property
     def leader(self) -> Entry | None:
         """The row that leads every benchmark."""
-        leaders = [column.contest.leader for column in self.columns]
+        leaders = [column.contest.leader for column in self._deciding]
         first = leaders[0]
         return first if first and all(one and one.row is first.row for one in leaders) else None
 
     @property
     def headline(self) -> str:
         """Empty where nothing competes."""
-        if sum(not entry.aside for entry in self.rows.values()) < 2:
+        if len({id(entry.row) for column in self._deciding for entry in column.contest.rivals}) < 2:
             return ""
-        count, first = len(self.columns), self.columns[0].title
+        count, first = len(self._deciding), self._deciding[0].title
         if self.leader:
             where = first if count == 1 else "both benchmarks" if count == 2 else f"all {count} benchmarks"
             return f"{self.leader} leads on {where}."
-        if not set.intersection(*(set(column.cells) for column in self.columns)):
+        if not set.intersection(*(set(column.cells) for column in self._deciding)):
             return "No model has a result on every benchmark under one name, so none leads overall."
         return f"No model leads {f'on {first}' if count == 1 else 'overall'}."

@@ -22,6 +22,11 @@ class Subject(NamedTuple):
     benchmark: str
     split: str
     data: str = ""  # empty for the official data
+    variant: str = ""  # of a run that is asked other questions than the benchmark's main score is about
+
+    @property
+    def qualifiers(self) -> list[str]:
+        return list(filter(None, [self.data, self.variant]))
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Score:
     @property
     def qualifiers(self) -> list[str]:
         """What sets it apart from the split on which papers report."""
-        return list(filter(None, [self.subject.data, "partial" if self.partial else ""]))
+        return self.subject.qualifiers + ["partial"] * bool(self.partial)
 
     @property
     def metric(self) -> str:
@@ -69,7 +74,9 @@ class Score:
 
 
 def subject_of(report: Report) -> Subject:
-    return Subject(report.benchmark, report.options["split"], other_data(report))
+    entry = load_catalogue().benchmarks.get(report.benchmark)
+    has_boxes = bool(entry and entry.privileged_scenes and entry.headline not in report.metrics)
+    return Subject(report.benchmark, report.options["split"], other_data(report), "from boxes" * has_boxes)
 
 
 def default_split(benchmark: str) -> str | None:
@@ -96,7 +103,7 @@ def measures_for(
                 groups.setdefault((subject, partial), []).append(report)
         first = default_split(benchmark)
         for subject, partial in sorted(
-            groups, key=lambda g: (g[0].split != first, bool(g[0].data), bool(g[1]))
+            groups, key=lambda g: (g[0].split != first, bool(g[0].qualifiers), bool(g[1]))
         ):
             keys = [key for name, key in chosen if name == benchmark]
             keys = keys or _defaults(groups[subject, partial], conventions)
@@ -112,7 +119,7 @@ def figures_on(benchmark: str, split: str, row: PublishedRow) -> dict[str, float
 
 def _has_figures(subject: Subject, conventions: Conventions) -> bool:
     rows = (row for source in conventions.published for row in source.rows)
-    return not subject.data and any(figures_on(subject.benchmark, subject.split, row) for row in rows)
+    return not subject.qualifiers and any(figures_on(subject.benchmark, subject.split, row) for row in rows)
 
 
 def _has(report: Report, key: str) -> bool:

@@ -102,11 +102,7 @@ def _sheet(
         title += f" ({' and '.join(name or 'official data' for name in data)})"
     protocols = " and ".join(dict.fromkeys(result.report.options["protocol"] for result in results))
     legend = [f"{title}, {len(results[0].items):,} items, protocol {protocols}.", *legend]
-    if rules := found.obstacles(metric):
-        legend.append(
-            f"Results that differ in how they were scored ({', '.join(rules)}) are not ranked against "
-            "each other."
-        )
+    legend += filter(None, [found.caution(metric)])
     for name, values in found.differences(generation=True).items():
         chosen = (
             f"{r.label}: {'not recorded' if v is None else v}" for r, v in zip(results, values, strict=True)

@@ -171,7 +171,7 @@ def _protocols(rows: Sequence[Entrant], measures: Sequence[Score], conventions: 
         if protocols := dict.fromkeys(setup.get("protocol", "unknown") for setup in setups):
             data = f"{subject.data} in place of {subject.split}" if subject.data else subject.split
             parts.append(f"{conventions.title(subject.benchmark)} {data}, {' or '.join(protocols)}")
-    return f"Splits and protocols: {'; '.join(parts)}."
+    return f"Splits and protocols: {'; '.join(dict.fromkeys(parts))}."
 
 
 def _legend(rows: Sequence[Line], is_mixed: bool) -> Iterator[str]:
