@@ -152,6 +152,9 @@ def test_a_run_without_the_control_has_no_noise_and_another_control_has_no_place
     ((_, line),) = curves.lines
     assert [point.value for point in line.points] == [0, 0.25, 0.5] and line.points[2].change.value < 0
     assert list(curves.left_out) == ["m, graph, swapped"]
+    curves = along("noise", [*runs[:3], hosted(90, context="graph", control="noisy", noise=0)])
+    assert list(plain(curves).values()) == [[(0, 90), (0.25, 70), (0.5, 50)]]
+    assert curves.left_out == {"m, graph": "another run stands at noise 0"}
 
 
 @pytest.mark.slow

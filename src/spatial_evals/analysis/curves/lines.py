@@ -125,8 +125,12 @@ def curves_along(
             panel, apart = _panel(axis, members, own, intersect)
             panels.append(panel)
             causes |= apart
+            drawn = {run.label for line in panel.lines for point in line.points for run in point.runs}
+            spare = (p for p in members if p.run.label not in drawn)
+            left_out |= {p.run.label: f"another run stands at {name} {spelt(p.value)}" for p in spare}
     absent = "; ".join(
-        f"{examples(some)} ({left_out[some[0]]})" for some in grouped(left_out, left_out.__getitem__)
+        f"{examples(Name.of(label, reports[label]).source for label in some)} ({left_out[some[0]]})"
+        for some in grouped(left_out, left_out.__getitem__)
     )
     if not any(line.points[1:] for panel in panels for line in panel.lines):
         raise InputError(
@@ -157,8 +161,9 @@ def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool
     # A run without the control comes last, since it starts each line that differs only in the control.
     for position in sorted(members, key=lambda position: not _is_controlled(position)):
         fitting = [group for group in groups if not any(apart(position, other) for other in group)]
-        for group in fitting:
-            group.append(position)
+        for group in fitting:  # but only where the line has no run of its own at that value
+            own = (other.order for other in group if _is_controlled(other) and not _is_controlled(position))
+            group += [position] * (position.order not in own)
         groups += [] if fitting else [[position]]
     groups.sort(key=lambda group: min(map(members.index, group)))
     causes = {
