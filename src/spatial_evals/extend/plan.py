@@ -2,25 +2,43 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from spatial_evals.records import Pose
+from spatial_evals.records import Pose, SceneObject
+
+Kind = Literal["floor", "wall", "object", "unseen", "target", "moved", "true", "predicted", "outside"]
 
 
 @dataclass(frozen=True, slots=True)
 class Outline:
     """A box from above. With ``yaw_deg`` it is turned anticlockwise, and its front is +y before that."""
 
-    kind: Literal["floor", "wall", "object", "unseen", "target", "moved", "true", "predicted", "outside"]
-    """How it is drawn. ``unseen`` is true but out of view, and ``outside`` predicted beyond a wall."""
+    kind: Kind
+    """``floor``, ``wall``, ``object``, ``target``, ``moved``, ``true``, ``predicted``, ``unseen`` (true but
+    out of view) or ``outside`` (predicted beyond a wall)."""
     x: float
     y: float
     width: float
     depth: float
     label: str = ""
     yaw_deg: float | None = None
+    has_front: bool = True
+    """Whether to mark the front of a box with a ``yaw_deg``."""
+
+    @classmethod
+    def of(cls, kind: Kind, thing: SceneObject, label: str, front_deg: float | None = None) -> Outline:
+        """The outline of an object, turned as its own box is, or to face the heading ``front_deg``."""
+        own, yaw = thing.own_box, None if front_deg is None else front_deg - 90
+        if own and yaw is None:
+            yaw = round(math.degrees(math.atan2(own.axes[0][1], own.axes[0][0])), 1)
+        cos, sin = math.cos(math.radians(yaw or 0)), math.sin(math.radians(yaw or 0))
+        sides = list(zip(thing.lengths, own.axes if own else ((1, 0, 0), (0, 1, 0), (0, 0, 1)), strict=True))
+        width = sum(length * abs(x * cos + y * sin) for length, (x, y, _) in sides)
+        depth = sum(length * abs(y * cos - x * sin) for length, (x, y, _) in sides)
+        return cls(kind, *thing.center[:2], width, depth, label, yaw, front_deg is not None)
 
     @classmethod
     def between(

@@ -233,8 +233,8 @@ class Twins(QuestionAnswering):
     def plan(self, item: Item, answer: Any) -> Plan:
         things = self.scenes.get(item.scene_id).objects
         thing = next(thing for thing in things if thing.id == item.hints.target_ids[0])
-        turn = None if item.tags["skill"] != "facing" or thing.facing_deg is None else thing.facing_deg - 90
-        outline = Outline("moved", *thing.center[:2], *thing.size[:2], thing.label, turn)
+        front = thing.facing_deg if item.tags["skill"] == "facing" else None
+        outline = Outline.of("moved", thing, thing.label, front)
         return Plan([] if self.settings.control != "none" else [outline], note=self._made[1][item.id].note)
 
     def data_hash(self) -> str:

@@ -1,13 +1,17 @@
+import math
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from spatial_evals import prompt_changes
 from spatial_evals.analysis.page import browser
 from spatial_evals.analysis.page.packing import fitted, packed
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.records import Reply
+from spatial_evals.extend.plan import Outline
+from spatial_evals.records import Reply, SceneObject
+from spatial_evals.scene.turned import with_box
 from support.grounding import SCENES, cube, write_grounding
 from support.pages import data_of, page_of, rooms_report, text_of
 
@@ -112,3 +116,17 @@ def test_texts_that_pack_badly_are_cut_to_the_budget():
     kept = fitted(["short", *noise], 30_000)
     assert len(packed(kept)) <= 30_000
     assert kept[0] == "short" and kept[1].startswith(noise[0][:100]) and kept[1].endswith(noise[0][-100:])
+
+
+def test_a_turned_box_is_drawn_with_its_own_sides():
+    cos, sin = math.cos(math.radians(30)), math.sin(math.radians(30))
+    plain = SceneObject(1, "bed", (1, 2, 0.5), (2, 1, 1))
+    turned = with_box(plain, (2, 1, 1), np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]))
+    for thing, front, expected in [
+        (plain, None, (2, 1, None)),
+        (turned, None, (2, 1, 30)),
+        (plain, 0, (1, 2, -90)),
+    ]:
+        one = Outline.of("object", thing, "", front)
+        assert (one.width, one.depth, one.yaw_deg) == pytest.approx(expected, abs=1e-3)
+        assert one.has_front == (front is not None)

@@ -1,6 +1,6 @@
 """Each item's scene from above, with whatever its benchmark draws over it, as data for the page.
 
-An outline is [kind, x, y, width, depth, label, yaw]. Lower things come first.
+An outline is [kind, x, y, width, depth, label, yaw, whether its front has a tick]. Lower things come first.
 """
 
 from __future__ import annotations
@@ -103,14 +103,15 @@ def _room(scene: Scene) -> list[Outline]:
 
 
 def _outline(box: SceneObject, kind: Any) -> Outline:
-    return Outline(kind, *box.center[:2], *box.size[:2], f"#{box.id} {box.label}")
+    return Outline.of(kind, box, f"#{box.id} {box.label}")
 
 
 def _packed(outlines: Iterable[Outline]) -> tuple[tuple[Any, ...], ...]:
     return tuple(
-        (one.kind, *_rounded(*numbers), one.label[:_LONGEST_LABEL], one.yaw_deg)
+        (one.kind, *_rounded(*numbers), one.label[:_LONGEST_LABEL], one.yaw_deg, has_tick)
         for one in outlines
         for numbers in [(one.x, one.y, one.width, one.depth)]
+        for has_tick in [int(one.has_front and one.yaw_deg is not None)]
         if all(abs(number) < _FARTHEST for number in numbers)
     )[:_MOST_OUTLINES]
 

@@ -1,4 +1,4 @@
-// A scene from above, with +x to the right and +y up. An outline is [kind, x, y, width, depth, label, yaw].
+// A scene from above, with +x to the right and +y up. An outline is [kind, x, y, width, depth, label, yaw, hasTick].
 
 const LABEL_PIXELS = 11;
 const PLAN_KEYS = { target: "target", moved: "the moved object", true: "true", unseen: "true, out of view", predicted: "predicted", outside: "predicted, through a wall" };
@@ -34,11 +34,11 @@ function framed(outlines, viewer) {
   return { frame: grown(frame, span(frame) / 16), beyond: guesses.length - near.length };
 }
 
-function outlineShape([kind, x, y, width, depth, label, yaw], unit) {
+function outlineShape([kind, x, y, width, depth, label, yaw, hasTick], unit) {
   const group = shape("g", { class: kind, transform: `translate(${x} ${-y}) rotate(${-(yaw ?? 0)})` });
   group.append(shape("rect", { x: -width / 2, y: -depth / 2, width: width || 0.02, height: depth || 0.02 }), shape("title", {}, label));
   if (kind === "moved") group.append(shape("circle", { r: Math.hypot(width, depth) / 2 + unit * 0.6 }));
-  if (yaw !== null) group.append(shape("line", { y1: -depth / 2, y2: -depth / 2 - unit * 0.6 }));
+  if (hasTick) group.append(shape("line", { y1: -depth / 2, y2: -depth / 2 - unit * 0.6 }));
   return group;
 }
 
@@ -104,7 +104,7 @@ function drawPlan([title, room, own, viewer, note, isEmpty], rooms) {
   const [figure, canvas, key] = [element("figure", "", "plan"), element("div"), element("small", "", "legend")];
   for (const kind of new Set(own.map(([kind]) => kind))) if (PLAN_KEYS[kind]) key.append(element("span", PLAN_KEYS[kind], `key-${kind}`), " ");
   if (viewer) key.append(element("span", viewer[3] ? "camera" : "viewer", "key-viewer"), " ");
-  if (own.some(outline => outline[6] !== null)) key.append("A tick marks a front.");
+  if (own.some(outline => outline[7])) key.append("A tick marks a front.");
   const far = beyond ? `Predicted boxes that reach beyond this drawing: ${beyond}.` : "";
   figure.append(element("figcaption", [title, isEmpty && element("b", "no boxes predicted", "no-boxes")]), canvas, key, element("small", `${note} ${far}`.trim()));
   let drawnAt = 0;
