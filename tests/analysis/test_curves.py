@@ -64,6 +64,11 @@ def test_the_step_is_found_and_ordered_by_number(made):
     assert list(plain(curves).values()) == [[(500, 20), (2000, 50), (10000, 70)]]
 
 
+def test_epochs_are_an_axis_too():
+    runs = [hosted(10 * epoch, f"m/epoch={epoch}-step={700 * epoch}") for epoch in (10, 2)]
+    assert plain(along("epoch", runs)) == {"m": [(2, 20), (10, 100)]}
+
+
 def test_a_step_that_is_ambiguous_is_refused_and_a_label_may_choose():
     runs = {f"r{n}": hosted(n, "base/checkpoint-9", {"peft": f"lora/checkpoint-{n}"}) for n in (20, 50)}
     with pytest.raises(SpatialEvalsError, match="r20 is ambiguous: its model says 9 and 20"):

@@ -23,6 +23,7 @@ from spatial_evals.scorers.differences import ALPHA, NEGLIGIBLE, Difference, Res
 from spatial_evals.scorers.resampling import Estimate
 
 Runs = Sequence[Result]  # of one experiment, which differ only in their seeds
+_ROUNDING = 5e-10
 _THRESHOLD = re.compile(r"_\d*\.\d+$")
 
 
@@ -81,8 +82,8 @@ class Contrast:
         """The ids on which each does better, by a metric that items have by themselves."""
         sign = 1 if self.first.metrics[metric].higher_is_better else -1
         one, other = self.first.item_values(metric), self.second.item_values(metric)
-        gaps = {key: round(sign * (value - other[key]), 9) for key, value in one.items()}
-        return [key for key, gap in gaps.items() if gap > 0], [key for key, gap in gaps.items() if gap < 0]
+        gaps = [(key, sign * (value - other[key])) for key, value in one.items() if value != other[key]]
+        return [key for key, gap in gaps if gap > _ROUNDING], [key for key, gap in gaps if gap < -_ROUNDING]
 
     def to_dict(self) -> dict[str, Any]:
         better = self.better and ("a" if self.better is self.first else "b")

@@ -15,6 +15,7 @@ from spatial_evals.analysis.naming import Name, named, unused
 from spatial_evals.analysis.page.page import render_page
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
+from spatial_evals.analysis.tables.published import LEADING
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
 from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
 from spatial_evals.cli.output import print_json
@@ -63,7 +64,7 @@ _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
     "--published-models",
     multiple=True,
     metavar="MODEL,...",
-    help="Add these models' published rows instead: names, `leading` for the dozen, or `all`.",
+    help="Add these models' published rows, by name or `all`. With --published, beside the dozen.",
 )
 @click.option("--cost", is_flag=True, help="Add tokens, pictures and seconds per item to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
@@ -98,7 +99,7 @@ def report(
     kind = format_of(kind, output, _FORMATS) or "md"
     check_figure(kind, along, output)
     words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
-    cited = published_models or published
+    cited = [LEADING] * published + list(published_models)
     asks_for_paper = bool(columns or cited or intervals or cost)
     if along and kind != "html" and (table or asks_for_paper):
         raise OptionError("--along gives a table of its own. Leave out the other tables' flags.")

@@ -23,12 +23,13 @@ from spatial_evals.runs.suites import natural
 
 STEP = "step"
 _NUMBER = r"(\d+(?:,\d{3}|_000)*(?:\.\d+)?)([km]?)(?![^\W_])"
-_STEP = re.compile(
-    rf"(?<![a-z])(?:(?:global[-_ ]?)?step|checkpoint|ckpt|iter(?:ation)?)[-_=: ]?{_NUMBER}", re.I
-)
+_WORDS = {STEP: "(?:global[-_ ]?)?steps?|checkpoint|ckpt|iter(?:ation)?", "epoch": "epochs?"}
+_STATED = {name: re.compile(rf"(?<![a-z])(?:{words})[-_=: ]?{_NUMBER}", re.I) for name, words in _WORDS.items()}
 _BARE = re.compile(rf"^{_NUMBER}$", re.I)  # a label, file or folder, where no run states its step in words
 # Trainers write these beside the step, as in step1000-tokens4B or epoch=2-step=500.
-_PROGRESS = re.compile(r"[-_, ]?(?<![a-z])(epoch|tokens|(val_)?loss)[-_= ]?\d+(\.\d+)?[kmbt]?", re.I)
+_PROGRESS = re.compile(
+    rf"[-_, ]?(?<![a-z])({'|'.join(_WORDS.values())}|tokens|(val_)?loss)[-_= ]?\d+(\.\d+)?[kmbt]?", re.I
+)
 _POWERS = {"": 1, "k": 1000, "m": 1_000_000}
 _UNCONTROLLED = {"noise": 0}  # the value of a control's option at which it changes nothing
 _DEGREES = ("none", "minimal", "low", "medium", "high", "xhigh")  # of reasoning effort or picture detail
@@ -56,7 +57,7 @@ class Position:
 
 
 class Axis:
-    """``step``, an option, a generation setting or an argument of the model: the first that varies."""
+    """``step``, ``epoch``, an option, a generation setting or an argument of the model."""
 
     def __init__(self, name: str, runs: Sequence[Result]):
         self.name = name
@@ -68,15 +69,15 @@ class Axis:
         self._kind = next(iter(varied), STEP)
         if varied:
             self.positions = [self._at(run, value) for run, value in values[self._kind].items()]
-        elif name == STEP:
+        elif name in _STATED:
             files = _own_paths([_name(run).source for run in runs])
             found = (
-                [_at_step(run, files[_name(run).source], form) for run in runs] for form in (_STEP, _BARE)
+                [_at_step(run, files[_name(run).source], form) for run in runs] for form in (_STATED[name], _BARE)
             )
             self.positions = list(filter(None, next(filter(any, found), ())))
         else:
             known = {key for run in runs for settings in _SETTINGS.values() for key in settings(run)}
-            choose("setting", name, [STEP, *sorted(known)], "This set of results")
+            choose("setting", name, [*_STATED, *sorted(known)], "This set of results")
             raise OptionError(f"The results do not differ in {name}, so there is no curve along it.")
         self._signed = cache(_signed_today)
 

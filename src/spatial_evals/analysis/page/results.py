@@ -14,7 +14,7 @@ from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.rows import Entrant, Experiment
 from spatial_evals.errors import SpatialEvalsError, warn_once
 from spatial_evals.evaluation import Evaluation
-from spatial_evals.item_scores import by_preference, own_scores
+from spatial_evals.item_scores import by_preference
 from spatial_evals.records import Item
 from spatial_evals.report import Report
 from spatial_evals.scorers.metric import Metric
@@ -64,8 +64,7 @@ class Shown(Result):
     @cached_property
     def item_scores(self) -> dict[str, np.ndarray]:
         """By metric, for those that some item has by itself. NaN where an item does not count."""
-        items = self.report.items
-        columns = {name: own_scores(metric, items) for name, metric in self.metrics.items() if items}
+        columns = {name: np.array([*self.item_values(name).values()]) for name in self.metrics}
         return {name: own.round(_DECIMALS) for name, own in columns.items() if np.isfinite(own).any()}
 
     @property
