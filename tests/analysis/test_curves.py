@@ -66,7 +66,7 @@ def test_the_step_is_found_and_ordered_by_number(made):
 
 def test_epochs_are_an_axis_too():
     runs = [hosted(10 * epoch, f"m/epoch={epoch}-step={700 * epoch}") for epoch in (10, 2)]
-    assert plain(along("epoch", runs)) == {"m": [(2, 20), (10, 100)]}
+    assert plain(along("epoch", runs)) == {"m, blind": [(2, 20), (10, 100)]}
 
 
 def test_a_step_that_is_ambiguous_is_refused_and_a_label_may_choose():
@@ -158,7 +158,8 @@ def test_a_run_without_the_control_has_no_noise_and_another_control_has_no_place
     assert [point.value for point in line.points] == [0, 0.25, 0.5] and line.points[2].change.value < 0
     assert list(curves.left_out) == ["m, graph, swapped"]
     curves = along("noise", [*runs[:3], hosted(90, context="graph", control="noisy", noise=0)])
-    assert list(plain(curves).values()) == [[(0, 90), (0.25, 70), (0.5, 50)]]
+    assert plain(curves) == {"m, graph, noisy": [(0, 90), (0.25, 70), (0.5, 50)]}
+    assert curves.lines[0][1].points[2].runs[0].label == "m, graph, noisy, noise=0.5"
     assert curves.left_out == {"m, graph": "another run stands at noise 0"}
 
 

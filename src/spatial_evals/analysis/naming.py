@@ -54,6 +54,8 @@ def input_name(result: Result, but: str = "") -> str:
         for name, value in result.recipe.options.items()
         if shapes and name != "context" and Shapes.SELECTION not in shapes(name)
     }
+    if shapes and (control := result.evaluation.control):  # its strength, even at the default
+        options |= control.options.model_dump(mode="json")
     # A table's path may change and so shapes nothing, but its objects must not pass for the true ones.
     if chosen.get("object_table"):
         options["objects"] = "predicted-user" if chosen.get("objects") == "predicted" else "user"

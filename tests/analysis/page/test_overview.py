@@ -58,6 +58,13 @@ def test_none_leads_overall_without_leading_each(second, leader):
     assert leaders(found) == ["a", leader] and found.headline == "No model leads overall."
 
 
+def test_a_model_may_lead_with_another_input_on_each_benchmark():
+    runs = rooms("a", 7, context="graph"), rooms("b", 3, context="graph"), twins("a", True), twins("b", False)
+    assert overview_of(*runs).headline == "“a” leads on both benchmarks."
+    assert overview_of(*runs, rooms("a", 1)).headline == "No model leads overall."
+    assert overview_of(runs[0], runs[2]).headline == ""
+
+
 def test_results_without_a_shared_name_are_not_said_to_lose():
     found = overview_of(rooms(None, 7), twins(None, True))
     assert found.leader is None and "under one name" in found.headline

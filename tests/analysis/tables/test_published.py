@@ -103,6 +103,7 @@ def test_models_are_named_apart_from_the_flag(standard_reports, run, tmp_path):
     assert models(file, "--published-models", "people, leo") == ["LEO", "People"]
     assert (
         len(models(file, "--published-models", "leading,People"))
+        == len(models(file, "--published", "--published-models", "People"))
         == 13
         < len(models(file, "--published-models=all"))
     )

@@ -24,7 +24,9 @@ from spatial_evals.runs.suites import natural
 STEP = "step"
 _NUMBER = r"(\d+(?:,\d{3}|_000)*(?:\.\d+)?)([km]?)(?![^\W_])"
 _WORDS = {STEP: "(?:global[-_ ]?)?steps?|checkpoint|ckpt|iter(?:ation)?", "epoch": "epochs?"}
-_STATED = {name: re.compile(rf"(?<![a-z])(?:{words})[-_=: ]?{_NUMBER}", re.I) for name, words in _WORDS.items()}
+_STATED = {
+    name: re.compile(rf"(?<![a-z])(?:{words})[-_=: ]?{_NUMBER}", re.I) for name, words in _WORDS.items()
+}
 _BARE = re.compile(rf"^{_NUMBER}$", re.I)  # a label, file or folder, where no run states its step in words
 # Trainers write these beside the step, as in step1000-tokens4B or epoch=2-step=500.
 _PROGRESS = re.compile(
@@ -72,7 +74,8 @@ class Axis:
         elif name in _STATED:
             files = _own_paths([_name(run).source for run in runs])
             found = (
-                [_at_step(run, files[_name(run).source], form) for run in runs] for form in (_STATED[name], _BARE)
+                [_at_step(run, files[_name(run).source], form) for run in runs]
+                for form in (_STATED[name], _BARE)
             )
             self.positions = list(filter(None, next(filter(any, found), ())))
         else:

@@ -103,22 +103,28 @@ class Overview:
             cells[self._places[id(entry.row)]] = Cell(entry, score, self.footnotes.marks(notes))
         return Column(subject, section, contest, cells, axis_for([cell.score for cell in cells.values()]))
 
+    def _who(self, entry: Entry) -> str:
+        """Benchmarks take different inputs, so a model is one contestant unless it competes with itself."""
+        subject = entry.row.subject
+        own = [[e for e in column.contest.rivals if e.row.subject == subject] for column in self._deciding]
+        is_one = all(len(some) < 2 for some in own) and len({id(e.row) for some in own for e in some}) > 1
+        return f"“{subject}”" if is_one else str(entry)
+
     @property
-    def leader(self) -> Entry | None:
-        """The row that leads every benchmark."""
-        leaders = [column.contest.leader for column in self._deciding]
-        first = leaders[0]
-        return first if first and all(one and one.row is first.row for one in leaders) else None
+    def leader(self) -> str | None:
+        """The name of the one that leads every benchmark."""
+        first, *others = {(one := column.contest.leader) and self._who(one) for column in self._deciding}
+        return None if others else first
 
     @property
     def headline(self) -> str:
         """Empty where nothing competes."""
-        if len({id(entry.row) for column in self._deciding for entry in column.contest.rivals}) < 2:
+        if len({self._who(entry) for column in self._deciding for entry in column.contest.rivals}) < 2:
             return ""
         count, first = len(self._deciding), self._deciding[0].title
         if self.leader:
             where = first if count == 1 else "both benchmarks" if count == 2 else f"all {count} benchmarks"
             return f"{self.leader} leads on {where}."
-        if not set.intersection(*(set(column.cells) for column in self._deciding)):
+        if not set.intersection(*(set(map(self._who, one.contest.entries)) for one in self._deciding)):
             return "No model has a result on every benchmark under one name, so none leads overall."
         return f"No model leads {f'on {first}' if count == 1 else 'overall'}."
