@@ -162,8 +162,8 @@ def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool
     for position in sorted(members, key=lambda position: not _is_controlled(position)):
         fitting = [group for group in groups if not any(apart(position, other) for other in group)]
         for group in fitting:  # but only where the line has no run of its own at that value
-            own = (other.order for other in group if _is_controlled(other) and not _is_controlled(position))
-            group += [position] * (position.order not in own)
+            taken = [other.order for other in group if _is_controlled(other) and not _is_controlled(position)]
+            group += [position] * (position.order not in taken)
         groups += [] if fitting else [[position]]
     groups.sort(key=lambda group: min(map(members.index, group)))
     causes = {

@@ -78,8 +78,8 @@ class Overview:
         for section in (section for section in sections if section.headline):
             for experiments in grouped(section.experiments(rows), lambda pair: subject_of(pair[1][0].report)):
                 runs = [run for _, own in experiments for run in own]
-                metric = next(filter(section.measures.__contains__, [main_metric(runs), section.headline]))
-                contest = Contest(experiments, metric)
+                metric = main_metric(runs) or ""
+                contest = Contest(experiments, metric if metric in section.measures else section.headline)
                 self.columns.append(self._column(subject_of(runs[0].report), section, contest))
         self.columns.sort(key=lambda column: bool(column.subject.variant))
         # Runs on a variant are there for diagnosis, so they decide nothing where there are others.
@@ -113,7 +113,8 @@ class Overview:
     @property
     def leader(self) -> str | None:
         """The name of the one that leads every benchmark."""
-        first, *others = {(one := column.contest.leader) and self._who(one) for column in self._deciding}
+        leaders = (column.contest.leader for column in self._deciding)
+        first, *others = {self._who(one) if one else None for one in leaders}
         return None if others else first
 
     @property
