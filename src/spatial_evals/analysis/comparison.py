@@ -17,12 +17,13 @@ from spatial_evals.analysis.result import Breakdown, Result
 from spatial_evals.errors import InputError, examples
 from spatial_evals.item_scores import by_preference
 from spatial_evals.options import choose
-from spatial_evals.recipe import Change
+from spatial_evals.recipe import PRIVILEGED, Change
 from spatial_evals.report import Report
 from spatial_evals.scorers.differences import ALPHA, NEGLIGIBLE, Difference, Resampled, averaged, difference
 from spatial_evals.scorers.resampling import Estimate
 
 Runs = Sequence[Result]  # of one experiment, which differ only in their seeds
+_ROUNDING = 5e-10
 _THRESHOLD = re.compile(r"_\d*\.\d+$")
 
 
@@ -81,8 +82,8 @@ class Contrast:
         """The ids on which each does better, by a metric that items have by themselves."""
         sign = 1 if self.first.metrics[metric].higher_is_better else -1
         one, other = self.first.item_values(metric), self.second.item_values(metric)
-        gaps = {key: round(sign * (value - other[key]), 9) for key, value in one.items()}
-        return [key for key, gap in gaps.items() if gap > 0], [key for key, gap in gaps.items() if gap < 0]
+        gaps = [(key, sign * (value - other[key])) for key, value in one.items() if value != other[key]]
+        return [key for key, gap in gaps if gap > _ROUNDING], [key for key, gap in gaps if gap < -_ROUNDING]
 
     def to_dict(self) -> dict[str, Any]:
         better = self.better and ("a" if self.better is self.first else "b")
@@ -297,6 +298,19 @@ class Comparison:
     def obstacles(self, metric: str) -> list[str]:
         first, *others = self.results
         return list(dict.fromkeys(c.name for other in others for c in obstacles(first, other, metric)))
+
+    def caution(self, metric: str) -> str:
+        """How to read the differences, if some of the reports may not be ranked."""
+        rules = self.obstacles(metric)
+        if rules == [PRIVILEGED]:
+            return (
+                "Only some of the results had a privileged input, so they are not ranked against the others. "
+                "For one model, the difference is what that input adds."
+            )
+        return (
+            f"The results differ in their task or in how they were scored ({', '.join(rules)}), so a "
+            "difference need not be the models', and they are not ranked against each other."
+        ) * bool(rules)
 
 
 def _ids(result: Result, part: Breakdown) -> set[str]:
