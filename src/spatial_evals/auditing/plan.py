@@ -19,6 +19,7 @@ from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.options import choose
 from spatial_evals.records import Item
 from spatial_evals.report import Report
+from spatial_evals.runs.cost import most_requests
 from spatial_evals.scene.handedness import mirror_item
 from spatial_evals.scene.rooms.dice import Dice
 
@@ -39,34 +40,41 @@ def spend(
     main: str,
     seed: int,
     spare: int = 0,
+    prices: Mapping[str, int] | None = None,
 ) -> dict[str, set[str]]:
     """By role, the ids to ask, of those that each can be asked. Together they are at most ``budget``.
 
     Up to a fifth goes to mirror items. The rest buys the same items for every other run, and half of them for
     the scrambled and the turned one. Up to ``spare`` more are taken if one question in every run needs them.
+    ``prices`` are the requests that an item takes in each role, if not one.
     """
-    if sum(map(len, askable.values())) <= budget:
+    price = dict.fromkeys(askable, 1) | dict(prices or {})
+
+    def total(asked: Mapping[str, Collection[str]]) -> int:
+        return sum(price[role] * len(ids) for role, ids in asked.items())
+
+    if total(askable) <= budget:
         return {role: set(ids) for role, ids in askable.items()}
     chosen: dict[str, set[str]] = {role: set() for role in askable if role not in VIEWERS}
 
-    def cost(unit: Sequence[str], roles: Iterable[str]) -> list[tuple[str, str]]:
-        wanted = [(role, key) for role in roles if role in chosen for key in unit if key in askable[role]]
-        return [(role, key) for role, key in wanted if key not in chosen[role]]
+    def cost(unit: Sequence[str], roles: Iterable[str]) -> dict[str, set[str]]:
+        wanted = {role: {key for key in unit if key in askable[role]} for role in roles if role in chosen}
+        return {role: ids - chosen[role] for role, ids in wanted.items()}
 
     def buy(orders: Iterable[tuple[Sequence[str], Iterable[str]]], most: int) -> None:
-        left = min(most, budget - sum(map(len, chosen.values())))
+        left = min(most, budget - total(chosen))
         for order in orders:
-            if (left := left - len(requests := cost(*order))) < 0:
+            if (left := left - total(wanted := cost(*order))) < 0:
                 return
-            for role, key in requests:
-                chosen[role].add(key)
+            for role, ids in wanted.items():
+                chosen[role] |= ids
 
     everywhere = [role for role in chosen if role not in ALTERED]
     units = _spread(items, seed, whole_groups=True)
     shared = [(unit, [*everywhere, *[SCRAMBLED, TURNED] * (at % 2 == 0)]) for at, unit in enumerate(units)]
     sided = [item for item in items if item.id in askable.get(MIRRORED, ())]
     mirror = [(unit, (main, MIRRORED)) for unit in _spread(sided, seed, whole_groups=False)]
-    if (least := len(cost(*shared[0]))) > budget + spare:
+    if (least := total(cost(*shared[0]))) > budget + spare:
         raise OptionError(
             f"A budget of {budget + spare} cannot pay for one question in every run, which takes {least}. "
             "A verdict takes some hundreds."
@@ -76,7 +84,7 @@ def spend(
     buy(mirror, budget // 5)
     buy(shared, budget)
     buy(mirror, budget)
-    buy([(unit, [SCRAMBLED, TURNED]) for unit in units if not cost(unit, everywhere)], budget)
+    buy([(unit, [SCRAMBLED, TURNED]) for unit in units if not total(cost(unit, everywhere))], budget)
     return {role: ids for role, ids in chosen.items() if ids}
 
 
@@ -108,6 +116,10 @@ class Planned:
     evaluation: Evaluation
     items: Sequence[Item]
 
+    @property
+    def requests(self) -> int:
+        return len(self.items) * most_requests(self.evaluation)
+
     def alone(self) -> Evaluation:
         """An evaluation of just these items, for a host."""
         whole = self.evaluation
@@ -125,7 +137,7 @@ class AuditPlan:
 
     @property
     def requests(self) -> dict[str, int]:
-        return {role: len(run.items) for role, run in self.runs.items()}
+        return {role: run.requests for role, run in self.runs.items()}
 
 
 def options_for(benchmark: str, options: Mapping[str, Any], context: str) -> dict[str, Any]:
@@ -212,7 +224,7 @@ def make_plan(
 
     order = [role for role in (main, *roles.CONTROLS, *runs) if role in runs and role not in finished]
     runs = {role: runs[role] for role in order}
-    share = _cost_of(pairs)
+    share = _cost_of(pairs) * most_requests(true)
     if budget and not wanted_pairs:
         share = min(share, round(_FOR_TWINS * budget))
     while True:  # a control that turns out to be refused leaves its share of the budget to the others
@@ -224,7 +236,7 @@ def make_plan(
     unpaid = [role for role in roles.CONTROLS if role in runs and role not in chosen]
     skipped |= {role: f"The budget left nothing for a {role} run." for role in unpaid}
     if pairs and budget:
-        left = budget - sum(len(run.items) for run in chosen.values())
+        left = (budget - sum(run.requests for run in chosen.values())) // most_requests(true)
         pairs = min(pairs, int(left / _cost_of(3) * 3))
         if wanted_pairs and pairs < wanted_pairs:
             raise OptionError(
@@ -288,9 +300,10 @@ def _within(
     if budget is None:
         return dict(runs)
     askable = {role: {item.id for item in run.items} for role, run in runs.items()}
+    prices = {role: most_requests(run.evaluation) for role, run in runs.items()}
     return {
         role: Planned(runs[role].evaluation, [item for item in runs[role].items if item.id in ids])
-        for role, ids in spend(budget - kept, items, askable, main, seed, kept).items()
+        for role, ids in spend(budget - kept, items, askable, main, seed, kept, prices).items()
     }
 
 

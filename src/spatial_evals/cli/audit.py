@@ -125,8 +125,9 @@ def _model(flags: dict[str, Any], batch_size: int | None) -> PythonModel | Launc
 
 def _announce(plan: AuditPlan, model: str, log_dir: Path) -> None:
     parts = ", ".join(f"{role} {count:,}" for role, count in plan.requests.items()) or "all runs are finished"
+    most = "up to " * any(run.requests > len(run.items) for run in plan.runs.values())
     click.echo(
-        f"This audit sends {sum(plan.requests.values()):,} requests to {model} ({parts}), "
+        f"This audit sends {most}{sum(plan.requests.values()):,} requests to {model} ({parts}), "
         f"less any that an unfinished audit has left in {log_dir}.",
         err=True,
     )

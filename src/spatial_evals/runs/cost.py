@@ -49,6 +49,11 @@ def exact_counter(name: str) -> TokenCounter:
     return count
 
 
+def most_requests(evaluation: Evaluation) -> int:
+    """For one item. A model that explores is asked again after each step."""
+    return 1 + evaluation.asking_context.steps
+
+
 @dataclass(frozen=True, slots=True)
 class Cost:
     """Tokens are those of the prompts' text: a model adds its own for pictures and its chat template."""
@@ -104,7 +109,6 @@ class Meter:
                 prompts = [evaluation.prompt(item) for item in items[start : start + _BATCH]]
                 tokens += self._count([prompt.full_text for prompt in prompts])
                 images += sum(len(prompt.images) for prompt in prompts)
-        steps = evaluation.asking_context.steps  # each sends the conversation again, with one more picture
-        calls = epochs * (1 + steps)
-        images = images * calls + len(items) * calls * steps // 2
+        steps, calls = evaluation.asking_context.steps, epochs * most_requests(evaluation)
+        images = images * calls + len(items) * calls * steps // 2  # each sends all the pictures so far
         return Cost(len(items) * calls, round(tokens) * calls, images, self._tokenizer, steps > 0)

@@ -202,3 +202,13 @@ def test_a_dry_run_counts_every_step():
     evaluation = Evaluation("rooms", context="explore", steps=2)
     cost = Meter().cost(evaluation, evaluation.items[:5])
     assert (cost.requests, cost.images) == (5 * 3, 5 * (1 + 2 + 3))
+
+
+@pytest.mark.parametrize("budget", [120, 500])
+def test_an_audits_budget_pays_for_every_step(run, budget):
+    flags = "--context", "explore", "--steps", 2, "--size", 32, "--limit", 40, "--budget", budget
+    cost = run("audit", "rooms", "--model", "openai/any", *flags, "--dry-run", "--json").json
+    requests = {role: one["requests"] for role, one in cost["runs"].items()}
+    assert requests == cost["requests"]
+    assert 0.9 * budget < sum(requests.values()) <= budget
+    assert requests["swapped"] == 3 * requests["blind"]
