@@ -98,6 +98,14 @@ def test_a_viewer_gets_up_from_a_seat_that_only_the_mesh_has():
     assert math.dist(after(eyes, seated, ("walk", far))[1][:2], seated[:2]) == pytest.approx(far)
 
 
+def test_a_viewer_who_stands_close_to_a_table_that_only_a_cloud_has_stays_out_of_it():
+    x, y = np.mgrid[0:5:0.05, 0:5:0.05].reshape(2, -1)
+    eyes = eyes_in(Scene("cloud", ()), Geometry(np.column_stack([x, y, 0.7 * ((x > 1.99) & (x < 3))])))
+    beside = STANDING._replace(x=1.9, y=2)
+    assert after(eyes, beside, ("walk", 2))[1].x == pytest.approx(1.9)
+    assert after(eyes, beside, ("walk", -1))[1].x == pytest.approx(0.9)
+
+
 def test_the_way_out_of_a_thick_wall_box_is_inwards():
     eyes = eyes_in(scene_of(*ROOM, ("wall", (-1.5, -1.7, 1.25), (2, 0.6, 2.5))))
     within = STANDING._replace(x=-1.5, y=-1.75, heading=90)

@@ -23,6 +23,7 @@ _LOWEST_EYE, _HIGHEST_EYE = 0.3, 2.0
 _ANKLE, _CHEST = 0.15, 1.3  # a viewer steps over what is lower, and may sit on what is between
 _WIDEST_HOLE = 0.4  # how far from any of a scan's surfaces its floor is taken to go on
 _SQUEEZED = 0.04
+_SEATED = 0.07  # from the nearest point of a low surface. Any further, the viewer stands beside it
 _PACE = 0.01
 _ELBOW_ROOM = 0.5
 _PLACES = 24  # along each side of the grid from which a start is chosen
@@ -95,9 +96,7 @@ class Space:
         # A seat that holds the viewer lets go, but the eye must not sink into it.
         seats = np.flatnonzero(self._is_thing & (gaps[0, :count] < 0))
         is_blocked[:, seats] = False
-        if (
-            gaps[0, count] < _RADIUS - 1e-6
-        ):  # likewise one that only the surface has, until the viewer is clear
+        if gaps[0, count] < _SEATED:  # likewise one that only the surface has, until the viewer is clear
             is_blocked[:, count] &= np.logical_or.accumulate(gaps[:, count] >= _RADIUS)
         lowest = np.max(self._tops[seats] + _RADIUS, initial=_LOWEST_EYE)
         is_beyond = (eyes[:, 2] < min(lowest, eye.height) - 1e-9) | (eyes[:, 2] > _HIGHEST_EYE + 1e-9)
