@@ -8,7 +8,7 @@ from contextvars import Context, ContextVar
 from dataclasses import replace
 from typing import Any
 
-from inspect_ai.event import ErrorEvent, ModelEvent, SampleInitEvent
+from inspect_ai.event import ErrorEvent, ModelEvent, SampleInitEvent, SampleLimitEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessage, ContentImage, ModelOutput
 from inspect_ai.solver import TaskState
@@ -96,7 +96,12 @@ def after_walk(state: TaskState, reply: Reply, walk: Walk) -> Reply:
     if not state.tools and any(not call.error for call in model_calls()):
         raise OptionError(OTHER_SOLVER)
     reply = with_every_call(replace(reply, usage=reply.usage and replace(reply.usage, input_words=None)))
-    return (replace(reply, content="") if _calls_tools(state) else reply).after(walk)
+    if _calls_tools(state) and not reply.failure:
+        limit = next((one for one in transcript().events if isinstance(one, SampleLimitEvent)), None)
+        reply = replace(reply, content="", truncated=reply.truncated or limit is not None)
+        if limit and limit.type in ("time", "working", "operator"):  # which says nothing of the model
+            reply = replace(reply, failure=failure("other", limit.message))
+    return reply.after(walk)
 
 
 def conversation_in(state: TaskState, prompt: Prompt, is_walk: bool) -> str:

@@ -1,5 +1,7 @@
 """The context explore in Inspect, against a loopback server that calls tools."""
 
+import time
+
 import inspect_ai
 import pytest
 from inspect_ai.log import read_eval_log
@@ -73,6 +75,14 @@ def test_words_beside_a_move_are_no_answer(chat_server, run_args, calls):
     chat_server.reply = lambda request: calling(TURN, text="back")
     metrics = run_inspect("rooms", chat_server, limit=1, steps=2, run_args=run_args, **SMALL).metrics
     assert (metrics["accuracy"], metrics["unparsed"], len(chat_server.requests)) == (0, 1, calls)
+    assert metrics["truncated"] == len(run_args)
+
+
+def test_a_walk_that_a_slow_server_leaves_unfinished_is_no_reply(chat_server, tmp_path):
+    chat_server.reply = lambda request: (time.sleep(4) or "back") if turn_of(request) else calling(TURN)
+    status, output = inspect_command(chat_server, tmp_path, *FLAGS, "--limit", 1, "--time-limit", 3)
+    assert status != 0
+    assert "has no score" in output
 
 
 def test_an_agent_that_calls_a_tool_where_there_is_none_is_asked_once(chat_server):
