@@ -70,6 +70,9 @@ class _Walking(Ego):
     def _images(self, question: Question, sheets: Any = ()) -> tuple[Asset, ...]:
         return self.seen(question, self.looks(question))
 
+    def _frame(self, question: Question, sheets: Sequence[tuple[str, ...]]) -> str:
+        return f"{super()._frame(question, sheets)} That is at the start."
+
     def _text(self, question: Question, opening: str, *details: str) -> str:
         start = (
             'That is where the question is asked from: "my left", "behind me" and the like always mean this '
