@@ -11,6 +11,7 @@ from spatial_evals.analysis.diagnosis.cases import Cases
 from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, of
 from spatial_evals.analysis.diagnosis.questions import DIRECTIONS, opposite
 from spatial_evals.analysis.diagnosis.records import OTHER, Bias, Confusion, Favourite
+from spatial_evals.errors import in_words
 
 _PAIRS = (
     ("left", "right"),
@@ -22,6 +23,8 @@ _PAIRS = (
     ("up", "down"),
 )
 _COIN = 0.1  # a coin flip is shown to be right 40 to 60% of the time
+_UNEVEN = 0.01  # the p-value at which one skill is seen to do better than that
+_CONSTANT = 0.95  # the share that makes a favourite of an answer that is never right
 _FAVOUR = 0.1  # by which an answer's share must pass that under any way of guessing
 _MOST_FAVOURITES = 8
 
@@ -92,43 +95,51 @@ def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
     It goes by the answers that are the reference or its mirror image, as "right of bed" is for "left of bed".
     """
     texts, places = np.unique(cases.reference, return_inverse=True)
-    mirrors = np.array([opposite(t, one, other) if one in t or other in t else t for t in texts.tolist()])[
-        places
-    ]
-    asked, truly_one = mirrors != cases.reference, (mirrors < cases.reference) == (other < one)
-    right = 1.0 * (cases.answer == cases.reference)
-    wrong = asked & (cases.answer == mirrors) & (cases.score < 1)
+    mirrors = np.array([opposite(t, one, other) if one in t or other in t else t for t in texts.tolist()])
+    mirror, right = mirrors[places], 1.0 * (cases.answer == cases.reference)
+    asked, truly_one = mirror != cases.reference, (mirror < cases.reference) == (other < one)
+    wrong = asked & (cases.answer == mirror) & (cases.score < 1)
     among = wrong | (asked & (right == 1))
-    halves = among & truly_one, among & ~truly_one
-    if min(half.sum() for half in halves) < FEWEST / 2:
+    if min((among & truly_one).sum(), (among & ~truly_one).sum()) < FEWEST / 2:
         return
-    share, says_one = right[among].mean(), truly_one == right
     # Errors that ignore the question leave two opposites at least as often right as any other items.
     rivals = [some for some in (~asked, ~asked & np.isin(cases.reference, _PAIRS)) if some.sum() >= FEWEST]
     levels = [cases.score[some].sum() / (some.sum() + 1) for some in rivals]
-    lower = [
-        len(rivals) * cases.p_below(among, right, level, 1 + among.sum() / some.sum())
-        for some, level in zip(rivals, levels, strict=True)
-    ]
-    p_lower, best = min(lower, default=None), max(levels, default=1.0)
-    # Bare words come first, so that the numbers are those of the table.
-    is_bare = among & (cases.kind != "")
-    (hits, misses), *longer = (
-        [(part & ~wrong).sum(), (part & wrong).sum()] for part in (is_bare, among & ~is_bare) if part.any()
-    )
-    tally = f"it is right {hits:,} times and says the opposite {misses:,} times"
-    tally += "".join(" (in longer answers, {:,} and {:,})".format(*counts) for counts in longer)
-    family = "left and right" if one == "left" else "opposites"
-    # Both ways round, or it merely favours one.
-    p_each = max(cases.p_below(half, right, 0.5) for half in halves)
-    p_exchanged = max(cases.p_below(among, right, 0.5), p_lower or 0.0, float(p_each > 0.25))
-    sentence = f"It exchanges {one} and {other}: where it names one of them, {tally}."
-    yield Look(family, f"exchanged {one}", p_exchanged, among, wrong, best - share, sentence)
-    if p_lower is not None:
-        p_coin = max(cases.p_below(among, value, 0.5 + _COIN) for value in (right, 1 - right))
-        p_coin = max(p_coin, p_lower, float(abs(says_one[among].mean() - 0.5) > 0.25))
-        sentence = f"Between {one} and {other} it does as well as a coin flip: {tally}."
-        yield Look(family, f"coin {one}", p_coin, among, wrong, best - share, sentence)
+
+    def look(name: str, rows: np.ndarray, p_value: float, claim: str) -> Look:
+        lower = (
+            len(rivals) * cases.p_below(rows, right, level, 1 + rows.sum() / some.sum())
+            for some, level in zip(rivals, levels, strict=True)
+        )
+        hits, misses = (rows & ~wrong).sum(), (rows & wrong).sum()
+        tally = f"it is right {hits:,} times and says the opposite {misses:,} times"
+        family = "left and right" if one == "left" else "opposites"
+        gap = max(levels, default=1) - right[rows].mean()
+        p_value = max(p_value, min(lower, default=0))
+        return Look(family, f"{name} {one}", p_value, rows, rows & wrong, gap, f"{claim}: {tally}.")
+
+    def p_exchanged(rows: np.ndarray) -> float:
+        """Both ways round, or it merely favours one."""
+        p_each = max(cases.p_below(rows & half, right, 0.5) for half in (truly_one, ~truly_one))
+        return max(cases.p_below(rows, right, 0.5), float(p_each > 0.25))
+
+    claim = f"It exchanges {one} and {other}"
+    yield look("exchanged", among, p_exchanged(among), claim)
+    skills = {name: among & (cases.skill == name) for name in np.unique(cases.skill[among]).tolist()}
+    skills = {name: rows for name, rows in skills.items() if rows.sum() >= FEWEST}
+    if 0 < len(some := [name for name, rows in skills.items() if right[rows].mean() < 0.5]) < len(skills):
+        rows = among & np.isin(cases.skill, some)  # one of all the sets of skills that might have been chosen
+        claim += f" where the skill is {in_words(some, 'or')}"
+        yield look("partly exchanged", rows, 2 ** len(skills) * p_exchanged(rows), claim)
+    if rivals:
+        is_bare = among & (cases.kind != "")  # where most are, the numbers are those of the table
+        rows = is_bare if 2 * is_bare.sum() > among.sum() else among
+        p_coin = max(cases.p_below(rows, value, 0.5 + _COIN) for value in (right, 1 - right))
+        # Nor is it a coin if it mostly says one side, or if a sure skill and an exchanged one cancel out.
+        says_one = (truly_one == right)[rows].mean()
+        p_uneven = min((cases.p_below(part, 1 - right, 0.5 - _COIN) for part in skills.values()), default=1)
+        p_coin = max(p_coin, float(abs(says_one - 0.5) > 0.25 or p_uneven < _UNEVEN))
+        yield look("coin", rows, p_coin, f"Between {one} and {other} it does no better than a coin flip")
 
 
 def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Look]:
@@ -180,9 +191,8 @@ def _slants(cases: Cases) -> Iterator[Look]:
                 rivals = (by_one | (among & (errors == step * sign)) for step in (0, -1, 2))
                 p_by_one = max(cases.p_below(some, 1.0 - by_one, 0.5) for some in rivals)
                 if 2 * by_one.sum() > is_so.sum() and by_one.sum() > (among & ~wrong).sum():
-                    sentence = (
-                        f"Its counts are one too {word}: {tally}; {by_one.sum():,} are off by exactly 1."
-                    )
+                    sentence = f"Its counts are one too {word} in {of(by_one, among)} answers"
+                    sentence += f", and right in {(among & ~wrong).sum():,}."
                     p_value = min(p_value, p_by_one)
                 p_value *= 2
             else:
@@ -206,18 +216,18 @@ def _favours(cases: Cases) -> Iterator[Look]:
         pools[f"{name} questions"] = (cases.kind == kind, cases.reference, cases.answer)
     for name, (among, references, answers) in pools.items():
         texts, times = np.unique(references[among], return_counts=True)
-        if among.sum() < 2 * FEWEST or len(texts) < 2:
+        if among.sum() < 3 * FEWEST or len(texts) < 2:
             continue
-        shares, given = times / times.sum(), Counter(answers[among].tolist())
+        given = Counter(answers[among].tolist())
+        ((usual, most),) = given.most_common(1)
+        if usual and usual not in texts and most >= _CONSTANT * among.sum() and name == "questions":
+            texts, times = np.append(texts, usual), np.append(times, 0)
+        shares = times / times.sum()
         said = np.array([given[text] for text in texts.tolist()]) / among.sum()
-        spelt = Counter(
-            text
-            for text, _ in {*zip(references[among].tolist(), cases.spelling[among].tolist(), strict=True)}
-        )
-        even, odds = (
-            np.array([spelt[text] for text in texts.tolist()]) / (spelt.total() - 1),
-            shares / (1 - shares),
-        )
+        spellings = {*zip(references[among].tolist(), cases.spelling[among].tolist(), strict=True)}
+        spelt = Counter(text for text, _ in spellings)
+        even = np.array([spelt[text] for text in texts.tolist()]) / (len(spellings) - 1)
+        odds = shares / (1 - shares)
         # Guessing as the references go, or among the wrong answers: evenly, or as they go.
         bounds = np.max(
             [shares, (1 - shares) / (len(texts) - 1), (1 - shares) * even, shares * (odds.sum() - odds)],

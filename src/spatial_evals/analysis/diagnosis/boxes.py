@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, Rows, codes, of
+from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, Rows, are_few, codes, of
 from spatial_evals.analysis.diagnosis.records import Bias
 from spatial_evals.analysis.diagnosis.targets import seen_from
 from spatial_evals.extend.benchmark import Benchmark
@@ -58,25 +58,35 @@ class Pairs(Rows):
 def _pairs(rows: Sequence[tuple], is_matched: bool) -> Pairs:
     ids, scenes, true, given, period = zip(*rows, strict=True) if rows else [()] * 5
     boxes = [np.array(some, dtype=float).reshape(-1, 7).clip(-_HUGE, _HUGE) for some in (true, given)]
-    columns = np.array(ids, dtype=object), codes(scenes), np.zeros(len(ids), int), np.zeros(len(ids))
+    units = codes(ids if are_few(scenes) else scenes)
+    columns = np.array(ids, dtype=object), units, np.zeros(len(ids), int), np.zeros(len(ids))
     return Pairs(*columns, boxes[0], boxes[1], np.array(period, dtype=float), np.full(len(ids), is_matched))
 
 
 def grounded_pairs(items: Sequence[Item], scored: Sequence[ScoredItem]) -> Pairs:
-    """Where one box is asked for and one is given. An object's id has no error of place or size."""
-
-    def numbers(box: Sequence[Sequence[float]]) -> list[float]:
-        ends = list(zip(*box, strict=True))
-        return [*((low + high) / 2 for low, high in ends), *(high - low for low, high in ends), math.nan]
-
+    """Where as many boxes are given as are asked for. An object's id has no error of place or size."""
     rows = []
     for item, own in zip(items, scored, strict=True):
         answer, targets = own.prediction.answer, item.truth.boxes if isinstance(item.truth, Targets) else ()
-        if own.prediction.ok and len(targets) == 1 and not isinstance(answer, int):
-            box = answer[0] if len(answer) == 1 else answer
-            if not isinstance(box, int) and len(box) == 2 and np.shape(box[0]) == (3,):
-                rows.append((item.id, own.scene_id, numbers(targets[0]), numbers(box), math.nan))
+        if not own.prediction.ok or not targets or isinstance(answer, int) or int in map(type, answer):
+            continue
+        true, given = (np.reshape(some, (-1, 2, 3)).clip(-_HUGE, _HUGE) for some in (targets, answer))
+        if len(true) == len(given):
+            true, given = (
+                np.c_[b.mean(axis=1), b[:, 1] - b[:, 0], np.full(len(b), np.nan)] for b in (true, given)
+            )
+            order = [0] if len(true) == 1 else _partners(true[:, :3], given[:, :3])
+            rows += [
+                (item.id, own.scene_id, *pair, math.nan) for pair in zip(true, given[order], strict=True)
+            ]
     return _pairs(rows, is_matched=False)
+
+
+def _partners(true: np.ndarray, given: np.ndarray) -> list[int]:
+    """By the least sum of squared distances, which no shift or scale of the answers changes."""
+    from scipy.optimize import linear_sum_assignment
+
+    return list(linear_sum_assignment(true @ given.T, maximize=True)[1])
 
 
 def layout_pairs(
@@ -131,13 +141,14 @@ def box_biases(pairs: Pairs) -> dict[str, Bias]:
 
 
 def _usual(values: np.ndarray) -> float:
-    """The middle of the densest third, which the boxes that are simply wrong do not move."""
+    """The median about the densest third, which the boxes that are simply wrong do not move."""
     ordered = np.sort(values[np.isfinite(values)])
     if not len(ordered):
         return 0.0
     span = len(ordered) // 3
     start = int(np.argmin(ordered[span:] - ordered[: len(ordered) - span]))
-    return float(ordered[start + span // 2])
+    middle, width = ordered[start + span // 2], ordered[start + span] - ordered[start]
+    return float(np.median(ordered[np.abs(ordered - middle) <= 2 * width]))
 
 
 def _times(logarithm: float) -> str:
@@ -174,7 +185,9 @@ def corrections(pairs: Pairs) -> Iterator[Look]:
     size = _usual(pairs.ratios.mean(axis=1)[meant])
     words = f"are too {'large' if size > 0 else 'small'}, at {_times(size)}"
     fits = {words: [meant & pairs.sized(sign * size) for sign in (1, -1)]}
-    yield from _best("size", "boxes", pairs, has_box, meant & pairs.sized(), fits, "of the right size")
+    yield from _best(
+        "size", "boxes", pairs, has_box, meant & pairs.sized(), fits, "on target at the right size"
+    )
 
     yaws = pairs.given[:, 6]
     errors = pairs.yaw_errors(yaws)
@@ -208,17 +221,7 @@ def _best(
     best = max(fits, key=lambda words: fits[words][0].sum())
     for words, (after, opposite) in fits.items():
         p_value = max(pairs.p_positive(among, 1.0 * after - rival) for rival in (before, opposite))
-        sentence = (
-            f"Its {subject} {words}: {of(among & before, among)} are {right}, "
-            f"and {int((among & after).sum()):,} would be with that undone."
-        )
+        tally = f"{of(among & before, among)} are {right}, and {(among & after).sum():,} would be"
+        sentence = f"Its {subject} {words}: {tally} if that were corrected."
         gap = (1.0 * after - before)[among].mean() * (words == best)
-        yield Look(
-            family,
-            words,
-            p_value,
-            among,
-            among & after & ~before,
-            gap,
-            sentence,
-        )
+        yield Look(family, words, p_value, among, among & after & ~before, gap, sentence)

@@ -10,7 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from spatial_evals.analysis.diagnosis.evidence import Rows, codes
+from spatial_evals.analysis.diagnosis.evidence import Rows, are_few, codes
 from spatial_evals.analysis.diagnosis.questions import (
     MEASURES,
     Value,
@@ -32,6 +32,8 @@ from spatial_evals.scorers.answers.words import is_sentence
 from spatial_evals.scorers.boxes.grounding import Targets
 
 _NO_TARGET = "no target"
+_FEW = "With so few scenes, a finding holds for these scenes and may not for others."
+_STRATUM = 20  # items; a smaller type or level is pooled with the others of its skill
 _SELDOM = 0.01
 _LUCKY = 0.5  # the most that a guess earns where a near miss scores, or an empty list can be right
 
@@ -40,6 +42,7 @@ _LUCKY = 0.5  # the most that a guess earns where a near miss scores, or an empt
 class Cases(Rows):
     lapse: np.ndarray  # why there is no answer to look at, or ""
     skill: np.ndarray
+    block: np.ndarray  # rows are compared within it: the scene if those are few
     chance: np.ndarray  # what each of three ways of guessing earns
     slack: np.ndarray  # the most that a guess earns, where that is not known item by item
     kind: np.ndarray  # the reference's, as in Value
@@ -50,6 +53,7 @@ class Cases(Rows):
     numbers: np.ndarray  # the reference and the answer, or NaN
     letters: np.ndarray  # likewise, or ""
     facts: np.ndarray  # of the target
+    says_behind: np.ndarray  # the question does
 
     def mended(self, failed: np.ndarray) -> Cases:
         numbers, letters = (
@@ -63,7 +67,6 @@ def cases_of(
     evaluation: Evaluation, items: Sequence[Item], scored: Sequence[ScoredItem], values: Mapping[str, float]
 ) -> tuple[Cases, list[str]]:
     """With notes on what could not be found out."""
-    benchmark = evaluation.benchmark
     texts = (option_text(text, item.question.choices) for item in items for text in item.references)
     read = cache(partial(value_of, wordings=usual_wordings(texts)))
     facts, notes = facts_of(evaluation, items)
@@ -93,18 +96,23 @@ def cases_of(
     is_long = lapse == "sentence"
     if score[is_long].sum() > _SELDOM * is_long.sum():  # then this metric reads sentences
         lapse[is_long] = ""
-    tags = ((item.tags.get("type"), item.tags.get("level")) for item in items)
     pools = list(zip(skills, (one.kind for one in references), strict=True))
+    types = [(pool, i.tags.get("type"), i.tags.get("level")) for pool, i in zip(pools, items, strict=True)]
+    sizes = Counter(types)
     spellings = [option_text("".join(item.references[:1]), item.question.choices).lower() for item in items]
     graded = {pool for pool, value in zip(pools, score, strict=True) if 0 < value < 1}
     is_vague = [pool in graded or pool[1] == "measure" or pool[0] == _NO_TARGET for pool in pools]
+    is_small = are_few(own.scene_id for own in scored)
+    blocks = [own.scene_id * is_small for own in scored]
+    notes += [_FEW] * is_small
     cases = Cases(
         ids=np.array([item.id for item in items], dtype=object),
-        scene=codes(own.scene_id for own in scored),
+        scene=codes(own.id if is_small else own.scene_id for own in scored),
+        block=codes(blocks),
         score=score,
         lapse=lapse,
         skill=_column(skills),
-        stratum=codes(zip(pools, tags, strict=True)),
+        stratum=codes(zip((one if sizes[one] >= _STRATUM else one[0] for one in types), blocks, strict=True)),
         chance=_chances(items, pools, spellings),
         slack=_LUCKY * np.array(is_vague),
         kind=np.array([one.kind for one in references]),
@@ -115,6 +123,7 @@ def cases_of(
         numbers=np.array([(r.number, a.number) for r, a in zip(references, answers, strict=True)]),
         letters=np.array(letters),
         facts=np.array(facts),
+        says_behind=np.array(["behind" in item.question.text.lower() for item in items]),
     )
     return cases, notes
 

@@ -12,7 +12,7 @@ import numpy as np
 from spatial_evals.analysis.comparison import Comparison, holm, obstacles
 from spatial_evals.analysis.diagnosis import answers, boxes
 from spatial_evals.analysis.diagnosis.cases import Cases, cases_of
-from spatial_evals.analysis.diagnosis.evidence import FEWEST_SCENES, MOST_FINDINGS, Look, Rows, chosen
+from spatial_evals.analysis.diagnosis.evidence import MOST_FINDINGS, Look, Rows, chosen
 from spatial_evals.analysis.diagnosis.records import Diagnosis, Differences, Finding, Slice
 from spatial_evals.analysis.diagnosis.targets import phrase, ranges_of
 from spatial_evals.analysis.diagnosis.weak_spots import lapses, weak_spots
@@ -114,18 +114,26 @@ def _claims(cases: Cases) -> Iterator[Look]:
 
 
 def _findings(examined: _Examined) -> tuple[list[Finding], int]:
-    cases = examined.cases
-    found, looks = chosen(examined.pairs, boxes.corrections)
+    def told(rows: Any, look_at: Any) -> int:
+        looks, count = chosen(rows, look_at)
+        found.extend(
+            (k.weight, Finding(k.family, k.sentence, rows.ids_of(k.failed), k.p_value)) for k in looks
+        )
+        return count
+
+    found: list[tuple[float, Finding]] = []
+    looks, cases = told(examined.pairs, boxes.corrections), examined.cases
+    # A box that a correction mends has its cause already.
+    mended = {key for _, finding in found for key in finding.ids}
+    kept = np.ones(len(cases.ids), bool)
+    for weight, finding, left_out in lapses(cases):
+        found.append((weight, finding))
+        kept &= ~left_out
     if not examined.is_layout:
-        # A box that a correction mends has its cause already.
-        mended = {key for _, finding in found for key in finding.ids}
-        rest = cases.mended(np.array([key in mended for key in cases.ids]))
-        more, further = chosen(rest.where(cases.lapse == ""), _claims)
-        found, looks = found + more, looks + further
-    causes = list(lapses(cases))
-    examined.notes += [finding.sentence for weight, finding in causes if not weight]
-    found = sorted([*found, *(cause for cause in causes if cause[0])], key=lambda pair: -pair[0])
-    return [finding for _, finding in found[:MOST_FINDINGS]], looks
+        looks += told(cases.mended(np.array([key in mended for key in cases.ids])).where(kept), _claims)
+    examined.notes += [finding.sentence for weight, finding in found if not weight]
+    found.sort(key=lambda pair: -pair[0])
+    return [finding for weight, finding in found[:MOST_FINDINGS] if weight], looks
 
 
 def diagnose(result: Result, metric: str | None = None) -> Diagnosis:
@@ -138,9 +146,6 @@ def diagnose(result: Result, metric: str | None = None) -> Diagnosis:
             for key, one in examined.scores().items()
         }
     )
-    notes = examined.notes
-    if len(np.unique(cases.scene)) <= FEWEST_SCENES:
-        notes.append("The items of one scene fail together, so little can be shown with so few scenes.")
     return Diagnosis(
         examined.measure,
         slices.pop(_SKILL, {}),
@@ -150,7 +155,7 @@ def diagnose(result: Result, metric: str | None = None) -> Diagnosis:
         counts=answers.confusion(cases, cases.kind == "number"),
         biases=answers.biases(cases) | boxes.box_biases(examined.pairs),
         favourites=answers.favourites(cases),
-        notes=notes,
+        notes=examined.notes,
     )
 
 

@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from spatial_evals.analysis.diagnosis.records import Finding, Ids
+from spatial_evals.analysis.diagnosis.records import Ids
 from spatial_evals.scorers.differences import ALPHA
 from spatial_evals.scorers.resampling import ROUNDING
 
 MOST_FINDINGS = 5
-FEWEST = 10  # items that are worth a look
-FEWEST_SCENES = 4
+FEWEST = 6  # items that are worth a look
+FEW_SCENES = 6  # fewer cannot stand for scenes at large
+_FEWEST_UNITS = 4
 LEAST_GAP = 0.05  # a smaller one is not worth a finding, however certain
 
 
@@ -30,12 +31,22 @@ def codes(values: Iterable[Any]) -> np.ndarray:
     return np.array([seen.setdefault(value, len(seen)) for value in values], dtype=int)
 
 
+def are_few(scenes: Iterable[str]) -> bool:
+    """Then findings are about those scenes alone: items are the units, and are compared within a scene."""
+    return _effective(np.bincount(codes(scenes))) < FEW_SCENES
+
+
+def _effective(sizes: np.ndarray) -> float:
+    """Kish's number of units, in which unequal ones count as fewer."""
+    return float(sizes.sum() ** 2 / max(1, np.square(sizes).sum()))
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Columns with a row for each item or, in a layout, for each object."""
 
     ids: np.ndarray
-    scene: np.ndarray
+    scene: np.ndarray  # the unit of the tests; with few scenes, the item
     stratum: np.ndarray  # like questions: of one skill, level and kind of answer
     score: np.ndarray  # 0 to 1
 
@@ -65,9 +76,8 @@ class Rows:
         """That those rows' values are above 0 on the whole: Student's test on the scenes' sums."""
         from scipy.special import stdtr
 
-        sizes = np.bincount(self.scene[among])
-        scenes = sizes.sum() ** 2 / max(1, np.square(sizes).sum())  # Kish: unequal ones count as fewer
-        if scenes < FEWEST_SCENES or (mean := values[among].mean()) <= 0:
+        scenes = _effective(np.bincount(self.scene[among]))
+        if scenes < _FEWEST_UNITS or (mean := values[among].mean()) <= 0:
             return 1.0
         off = values[among] - mean
         variance = max(np.square(np.bincount(self.scene[among], off)).sum(), off @ off, ROUNDING)
@@ -109,37 +119,25 @@ class Look:
         return float(self.covered.sum()) * self.gap**2 * (2 if self.is_cause else 1)
 
 
-def chosen(
-    rows: _Rows, look_at: Callable[[_Rows], Iterable[Look]]
-) -> tuple[list[tuple[float, Finding]], int]:
-    """The claims that hold after the correction, each with its weight, and how many were tested.
+def chosen(rows: _Rows, look_at: Callable[[_Rows], Iterable[Look]]) -> tuple[list[Look], int]:
+    """The claims that hold, with corrected p-values, and how many were tested.
 
     One must still hold once the failures of the weightier ones are mended, or it only repeats those.
     """
     looks = list(look_at(rows)) if len(rows.ids) else []
     families = Counter(look.family for look in looks)
 
-    def corrected(look: Look) -> float:
-        return look.p_value * len(families) * families[look.family]
-
     def holding(some: Iterable[Look]) -> dict[tuple[str, str], Look]:
-        return {
-            (one.family, one.name): one for one in some if corrected(one) < ALPHA and one.gap >= LEAST_GAP
-        }
+        fair = (replace(one, p_value=one.p_value * len(families) * families[one.family]) for one in some)
+        return {(one.family, one.name): one for one in fair if one.p_value < ALPHA and one.gap >= LEAST_GAP}
 
-    first = holding(looks)
-    left = list(first)
-    found: list[tuple[float, Finding]] = []
-    rest = rows
+    left = holding(looks)
+    found: list[Look] = []
     while left and len(found) < MOST_FINDINGS:
-        key = max(left, key=lambda one: first[one].weight)
-        look = first[key]
-        found.append(
-            (look.weight, Finding(look.family, look.sentence, rows.ids_of(look.failed), corrected(look)))
-        )
-        rest = rest.mended(look.failed)
-        again = holding(look_at(rest))
-        left = [other for other in left if other != key and other in again]
+        found.append(left.pop(max(left, key=lambda key: left[key].weight)))
+        rows = rows.mended(found[-1].failed)
+        again = holding(look_at(rows)) if left else {}
+        left = {key: look for key, look in left.items() if key in again}
     return found, len(looks)
 
 

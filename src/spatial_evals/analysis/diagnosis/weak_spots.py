@@ -21,23 +21,19 @@ _LAPSES = {
     "unparsed": "have a reply with no answer that could be read",
     "sentence": "are answered with a sentence, which earns next to nothing on this metric",
 }
+_ANSWERS = ("unparsed", "sentence")  # the model's own doing: a few of them are wrong answers like any other
 _FEWEST_OTHERS = 3
+_DOUBT = 0.25  # of a failure, granted to the other items, so that they never foretell a sure success
 _NOTABLE = 0.05  # the share of items from which a lapse is a finding, and not a note
 
 
 def weak_spots(cases: Cases) -> Iterator[Look]:
     """Each part against the rest of its kind. Parts by the target go against items of the same stratum."""
-    one_stratum = np.zeros(len(cases.ids), int)
+    pooled = replace(cases, stratum=cases.block)
     # Guessing may pay on one skill and not on another, so a skill must be below the others' sure knowledge.
-    wary = replace(
-        cases,
-        stratum=one_stratum,
-        chance=0 * cases.chance,
-        slack=np.maximum(cases.slack, cases.chance.max(axis=1)),
-    )
+    wary = replace(pooled, chance=0 * cases.chance, slack=np.maximum(cases.slack, cases.chance.max(axis=1)))
     for skill in np.unique(cases.skill[cases.skill != OTHER]):
-        yield from _weak(wary, "skill", f"the skill is {skill}", cases.skill == skill, one_stratum == 0)
-    pooled = replace(cases, stratum=one_stratum)
+        yield from _weak(wary, "skill", phrase("skill", skill), cases.skill == skill, cases.skill != "")
     is_count, is_direction = cases.kind == "number", cases.kind == "direction"
     for number in np.unique(cases.reference[is_count]):
         place = f"the count is {'zero' if number == '0' else number}"
@@ -50,6 +46,10 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
             behind = " (behind the viewer)" * all("back" in side for side in some)
             place = f"the direction is {in_words(some, 'or')}{behind}"
             yield from _weak(pooled, "direction", place, np.isin(cases.reference, some), is_direction)
+    is_behind = cases.says_behind | np.isin(cases.reference, DIRECTIONS[3:6])
+    if cases.says_behind.any():
+        place = 'the question or its answer says "behind"'
+        yield from _weak(cases, "angle", place, is_behind, cases.skill != "")
     for axis, ranges in ranges_of(cases.facts).items():
         values = cases.facts[:, Facts._fields.index(axis.replace("-", "_"))]
         parts = {phrase(axis, name): inside for name, inside in ranges.items()}
@@ -75,11 +75,11 @@ def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.n
     foretold = []
     for chance in cases.chance.T:
         luck = total(np.maximum(chance, cases.slack))
-        knowledge, own_luck = (earned - luck) / (others - luck + 1), chance * (cases.slack == 0)
+        knowledge, own_luck = (earned - luck) / (others - luck + _DOUBT), chance * (cases.slack == 0)
         foretold.append(own_luck + (1 - own_luck) * knowledge)
-    least = np.argmin([total(values, inside) for values in foretold], axis=0)
+    least = min(foretold, key=lambda values: values[tested].sum())
     widening = 1 + (total(1.0, inside)[tested] / others[tested]).mean()
-    p_value = cases.p_below(tested, cases.score, np.choose(least, foretold), widening)
+    p_value = cases.p_below(tested, cases.score, least, widening)
     own, elsewhere = cases.score[inside], (earned[tested] / others[tested]).mean()
     is_graded = ((own > 0) & (own < 1)).any()
     scores = (
@@ -91,20 +91,23 @@ def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.n
     yield Look(family, place, p_value, inside, inside & (cases.score < 1), gap, sentence, is_cause=False)
 
 
-def lapses(cases: Cases) -> Iterator[tuple[float, Finding]]:
-    """Each cause with its weight, which is 0 for a rare one, and with the place where it gathers."""
+def lapses(cases: Cases) -> Iterator[tuple[float, Finding, np.ndarray]]:
+    """Each cause: its weight (0 if rare), the finding, and the rows that the other findings leave out."""
     answered = cases.score[cases.lapse == ""]
     for cause, words in _LAPSES.items():
         inside, weight = cases.lapse == cause, 0.0
-        sentence = f"{of(inside, len(inside))} items {words}, and are left out of the other findings."
+        sentence = f"{of(inside, len(inside))} items {words}."
         if inside.mean() >= _NOTABLE:
             weight = 2 * inside.sum() * max(answered.mean() if len(answered) else 1.0, inside.mean()) ** 2
             alone = replace(cases, score=1.0 - inside, chance=0 * cases.chance, slack=0 * cases.slack)
-            for _, place in chosen(alone, weak_spots)[0]:
-                if 2 * len(place.ids) > inside.sum():
-                    sentence += (
-                        f" {place.sentence.partition(', it ')[0]}, there are {len(place.ids):,} of them."
+            for spot in chosen(alone, weak_spots)[0][:1]:
+                if 2 * spot.failed.sum() > inside.sum():
+                    sentence = (
+                        f"Where {spot.name}, {of(spot.failed, spot.covered)} items {words}, "
+                        f"against {of(inside & ~spot.covered, ~spot.covered)} elsewhere."
                     )
-                    break
+        left_out = inside & (weight > 0 or cause not in _ANSWERS)
+        if left_out.any() and not inside.all():
+            sentence += " The other findings leave them out."
         if inside.any():
-            yield weight, Finding(cause, sentence, cases.ids_of(inside))
+            yield weight, Finding(cause, sentence, cases.ids_of(inside)), left_out
