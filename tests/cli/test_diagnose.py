@@ -1,5 +1,7 @@
 """`diagnose`."""
 
+import json
+
 import pytest
 
 from support.results import rooms_items, write_result
@@ -39,3 +41,13 @@ def test_results_with_other_right_answers_are_not_set_against_each_other(run, tm
     found = run("diagnose", one, mirrored, "--intersect", "--json").json
     assert found["findings"] == [] and "They differ in control" in found["notes"][0]
     assert run("diagnose", one, worse, mirrored).status == 2
+
+
+def test_the_rows_of_a_wide_table_of_counts_add_up(run, tmp_path):
+    result = tmp_path / "result.json"
+    replies = {item.id: str(at % 40) for at, item in enumerate(rooms_items())}
+    (tmp_path / "replies.json").write_text(json.dumps(replies))
+    run("score", "rooms", tmp_path / "replies.json", "-o", result)
+    table = run("diagnose", result).stdout.partition("count \\ answer")[2].partition("\n\n")[0]
+    rows = [[*map(int, line.split()[1:])] for line in table.splitlines()[2:]]
+    assert rows and all(sum(row[:-1]) == row[-1] for row in rows)

@@ -13,7 +13,14 @@ from spatial_evals.analysis.comparison import Comparison
 from spatial_evals.analysis.diagnosis.answers import in_order
 from spatial_evals.analysis.diagnosis.diagnose import diagnose as diagnosis_of
 from spatial_evals.analysis.diagnosis.diagnose import differences
-from spatial_evals.analysis.diagnosis.records import Confusion, Diagnosis, Differences, Finding, by_chance
+from spatial_evals.analysis.diagnosis.records import (
+    OTHER,
+    Confusion,
+    Diagnosis,
+    Differences,
+    Finding,
+    by_chance,
+)
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Result
 from spatial_evals.cli.arguments import PATH, json_flag
@@ -91,15 +98,13 @@ def _print_diagnosis(found: Diagnosis) -> None:
 
 def _print_confusion(title: str, table: Confusion, chance: Mapping[str, Mapping[str, float]]) -> None:
     given = Counter(answer for row in table.values() for answer, ids in row.items() for _ in ids)
-    columns = sorted(dict(given.most_common(_MOST_COLUMNS)), key=in_order)
-    rows = []
-    for reference in table:
-        row, expected = table[reference], chance.get(reference)
-        cells = [
-            f"{len(row.get(a, ())):,}" + (f" ({expected.get(a, 0):,.0f})" if expected else "")
-            for a in columns
-        ]
-        rows.append([reference, *cells, f"{sum(map(len, row.values())):,}"])
+    # Rare answers join the others, so that the table fits and its rows add up.
+    column = dict.fromkeys(given, OTHER) | {answer: answer for answer, _ in given.most_common(_MOST_COLUMNS)}
+    columns, rows = sorted(set(column.values()), key=in_order), []
+    for reference, row in table.items():
+        times = Counter(column[answer] for answer, ids in row.items() for _ in ids)
+        cells = [f"{times[a]:,}" + (f" ({chance[reference][a]:,.0f})" if chance else "") for a in columns]
+        rows.append([reference, *cells, f"{times.total():,}"])
     _table([title, *columns, "n"], rows)
 
 
@@ -117,11 +122,10 @@ def _print_differences(found: Differences, first: str, second: str) -> None:
 def _print_findings(found: Diagnosis | Differences) -> None:
     for note in found.notes:
         click.echo(note)
-    if found.findings:
-        corrected = f", corrected for {found.looks:,} looks" if found.looks else ""
-        click.echo(f"Findings{corrected}. --items N lists the items of one.")
-    elif found.looks:
-        click.echo(f"No finding holds after the correction for {found.looks:,} looks.")
+    corrected = f", corrected for {found.looks:,} looks" * (found.looks > 1)
+    click.echo(
+        f"Findings{corrected}" + (". --items N lists the items of one." if found.findings else ": none.")
+    )
     for at, finding in enumerate(found.findings, 1):
         click.echo(f"{at}. {finding.sentence}")
 

@@ -66,6 +66,64 @@ def test_a_planted_fault_is_the_one_finding(fault, words, rate):
     assert words in sentence
 
 
+@pytest.mark.parametrize("types", [{"direction", "route"}, {"distance"}])
+def test_an_exchange_in_some_skills_is_no_coin_flip(own, types):
+    sizes = {"direction": 200, "route": 200, "distance": 400}
+    rows = [row for skill, count in sizes.items() for row in asked(count, skill, ["left", "right"])]
+    questions = own(rows + asked(300, "Is there one?", ["yes", "no"]))
+
+    def fault(item, answer, dice):
+        return exchanged(item, answer, dice) if item.question.text in types else answer
+
+    (sentence,) = sentences(questions.result(questions.model(1, None, fault)))
+    assert sentence == (
+        f"It exchanges left and right where the skill is {' or '.join(sorted(types))}: "
+        "it is right 0 times and says the opposite 400 times."
+    )
+
+
+@pytest.mark.parametrize("count", [30, 200])
+@pytest.mark.parametrize("reply", ["I don't know", "blick"])
+def test_a_blind_spot_is_told_whatever_is_replied_there(own, count, reply):
+    things = [f"thing{letter}" for letter in "abcdefghij"]
+    questions = own(asked(count, "What is behind you?", things) + asked(800, "What is beside you?", things))
+    result = questions.result(
+        lambda item, dice: reply if "behind" in item.question.text else item.references[0]
+    )
+    (sentence,) = sentences(result)
+    assert (
+        sentence.startswith('Where the question or its answer says "behind"') and f" of {count} " in sentence
+    )
+
+
+def test_a_blind_spot_shows_in_a_short_run_of_many_types():
+    twins = Bench("twins", 240)
+    for seed in range(3):
+        found = sentences(twins.result(twins.model(0.9, twins.any_option, twins.blind_behind), seed))
+        assert "behind" in found[0]
+
+
+def test_few_scenes_show_a_fault_but_not_a_scene_that_fails_whole(own):
+    rows = asked(60, "How many?", ["1", "2", "3", "4"], scenes=2)
+    rows += [("room2", "What colour?", "red")] * 60 + asked(
+        90, "What is it?", ["cup", "pen", "hat"], scenes=3
+    )
+    questions = own(rows)
+    found = diagnose(questions.result(questions.model(1, None, one_too_high)))
+    assert [f.sentence for f in found.findings] == [
+        "Its counts are one too high in 60 of 60 answers, and right in 0."
+    ]
+    assert "holds for these scenes" in found.notes[0]
+    assert not sentences(
+        questions.result(lambda i, dice: "blick" if i.scene_id == "room2" else i.references[0])
+    )
+
+
+def test_a_constant_answer_is_told_though_it_is_never_right():
+    (sentence,) = sentences(bench("rooms").result(lambda item, dice: "yes"))
+    assert 'favours the answer "yes": it gives it to 1,000 of 1,000' in sentence
+
+
 def test_a_finding_names_the_items_that_it_is_about():
     rooms = bench("rooms")
     found = diagnose(rooms.result(rooms.model(1, None, exchanged)))
@@ -161,7 +219,7 @@ def test_replies_without_an_answer_are_their_own_cause():
     replies = {item.id: item.references[0] for item in rooms.items if item.id not in counts}
     (finding,) = diagnose(Result("", score("rooms", replies))).findings
     assert (finding.kind, list(finding.ids)) == ("missing", counts)
-    assert "Where the skill is count, there are 140 of them" in finding.sentence
+    assert "Where the skill is count, 140 of 140 items have no prediction" in finding.sentence
 
 
 @pytest.mark.parametrize(
@@ -184,6 +242,24 @@ def test_boxes_at_half_scale_are_told_first(reference_data, fault):
     boxes = bench("scanrefer", data_dir=reference_data / "grounding")
     assert "half the true scale" in sentences(boxes.result(boxes.model(0.6, boxes.any_object, fault)))[0]
     assert sentences(boxes.result(boxes.model(0.6, boxes.any_box))) == []
+
+
+@pytest.mark.parametrize("fault", [half_size, half_scale])
+def test_several_boxes_are_paired_in_any_order(reference_data, fault):
+    boxes = bench("multi3drefer", data_dir=reference_data / "grounding")
+    result = boxes.result(lambda item, dice: [fault(item, box, dice) for box in item.truth.boxes[::-1]])
+    found, count = sentences(result), sum(len(item.truth.boxes) for item in boxes.items)
+    assert found and all("half the true scale" in one and f"and {count} would be" in one for one in found)
+
+
+def test_no_finding_quotes_a_score_that_only_corrected_boxes_would_get(reference_data):
+    boxes = bench("multi3drefer", data_dir=reference_data / "grounding")
+
+    def model(item, dice):
+        return [half_size(item, box, dice) for box in item.truth.boxes[:1]] or [boxes.any_box(item, dice)]
+
+    (sentence,) = sentences(boxes.result(model))  # it scores 0 on every skill
+    assert "half the true scale" in sentence
 
 
 def test_two_results_differ_where_one_has_a_fault_or_else_overall():

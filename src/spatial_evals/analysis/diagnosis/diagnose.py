@@ -114,26 +114,21 @@ def _claims(cases: Cases) -> Iterator[Look]:
 
 
 def _findings(examined: _Examined) -> tuple[list[Finding], int]:
-    def told(rows: Any, look_at: Any) -> int:
-        looks, count = chosen(rows, look_at)
-        found.extend(
-            (k.weight, Finding(k.family, k.sentence, rows.ids_of(k.failed), k.p_value)) for k in looks
-        )
-        return count
+    def told(rows: Rows, looks: Sequence[Look]) -> list[tuple[float, Finding]]:
+        return [(k.weight, Finding(k.family, k.sentence, rows.ids_of(k.failed), k.p_value)) for k in looks]
 
-    found: list[tuple[float, Finding]] = []
-    looks, cases = told(examined.pairs, boxes.corrections), examined.cases
-    # A box that a correction mends has its cause already.
-    mended = {key for _, finding in found for key in finding.ids}
-    kept = np.ones(len(cases.ids), bool)
+    looks, count = chosen(examined.pairs, boxes.corrections)
+    found, cases = told(examined.pairs, looks), examined.cases
+    mended = {key for _, finding in found for key in finding.ids}  # these have their cause already
+    kept = np.full(len(cases.ids), not examined.is_layout)
     for weight, finding, left_out in lapses(cases):
         found.append((weight, finding))
         kept &= ~left_out
-    if not examined.is_layout:
-        looks += told(cases.mended(np.array([key in mended for key in cases.ids])).where(kept), _claims)
+    cases = cases.where(kept)
+    looks, more = chosen(cases, _claims, np.array([key in mended for key in cases.ids], bool))
     examined.notes += [finding.sentence for weight, finding in found if not weight]
-    found.sort(key=lambda pair: -pair[0])
-    return [finding for weight, finding in found[:MOST_FINDINGS] if weight], looks
+    found = sorted(found + told(cases, looks), key=lambda pair: -pair[0])
+    return [finding for weight, finding in found[:MOST_FINDINGS] if weight], count + more
 
 
 def diagnose(result: Result, metric: str | None = None) -> Diagnosis:

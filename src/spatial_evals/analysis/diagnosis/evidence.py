@@ -119,10 +119,13 @@ class Look:
         return float(self.covered.sum()) * self.gap**2 * (2 if self.is_cause else 1)
 
 
-def chosen(rows: _Rows, look_at: Callable[[_Rows], Iterable[Look]]) -> tuple[list[Look], int]:
+def chosen(
+    rows: _Rows, look_at: Callable[[_Rows], Iterable[Look]], explained: np.ndarray | None = None
+) -> tuple[list[Look], int]:
     """The claims that hold, with corrected p-values, and how many were tested.
 
-    One must still hold once the failures of the weightier ones are mended, or it only repeats those.
+    One must still hold once the ``explained`` failures and those of the weightier ones are mended, or it
+    only repeats those.
     """
     looks = list(look_at(rows)) if len(rows.ids) else []
     families = Counter(look.family for look in looks)
@@ -134,10 +137,13 @@ def chosen(rows: _Rows, look_at: Callable[[_Rows], Iterable[Look]]) -> tuple[lis
     left = holding(looks)
     found: list[Look] = []
     while left and len(found) < MOST_FINDINGS:
-        found.append(left.pop(max(left, key=lambda key: left[key].weight)))
-        rows = rows.mended(found[-1].failed)
-        again = holding(look_at(rows)) if left else {}
-        left = {key: look for key, look in left.items() if key in again}
+        if explained is not None and explained.any():
+            rows = rows.mended(explained)
+            again = holding(look_at(rows))
+            left = {key: look for key, look in left.items() if key in again}
+        if left:
+            found.append(left.pop(max(left, key=lambda key: left[key].weight)))
+            explained = found[-1].failed
     return found, len(looks)
 
 
