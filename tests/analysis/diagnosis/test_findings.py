@@ -91,9 +91,7 @@ def test_a_blind_spot_is_told_whatever_is_replied_there(own, count, reply):
         lambda item, dice: reply if "behind" in item.question.text else item.references[0]
     )
     (sentence,) = sentences(result)
-    assert (
-        sentence.startswith('Where the question or its answer says "behind"') and f" of {count} " in sentence
-    )
+    assert sentence.startswith('Where the question says "behind"') and f" of {count} " in sentence
 
 
 def test_a_blind_spot_shows_in_a_short_run_of_many_types():

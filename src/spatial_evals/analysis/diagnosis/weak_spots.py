@@ -29,11 +29,11 @@ _NOTABLE = 0.05  # the share of items from which a lapse is a finding, and not a
 
 def weak_spots(cases: Cases) -> Iterator[Look]:
     """Each part against the rest of its kind. Parts by the target go against items of the same stratum."""
-    pooled = replace(cases, stratum=cases.block)
+    pooled, everywhere = replace(cases, stratum=cases.block), np.ones(len(cases.ids), bool)
     # Guessing may pay on one skill and not on another, so a skill must be below the others' sure knowledge.
     wary = replace(pooled, chance=0 * cases.chance, slack=np.maximum(cases.slack, cases.chance.max(axis=1)))
     for skill in np.unique(cases.skill[cases.skill != OTHER]):
-        yield from _weak(wary, "skill", phrase("skill", skill), cases.skill == skill, cases.skill != "")
+        yield from _weak(wary, "skill", phrase("skill", skill), cases.skill == skill, everywhere)
     is_count, is_direction = cases.kind == "number", cases.kind == "direction"
     for number in np.unique(cases.reference[is_count]):
         place = f"the count is {'zero' if number == '0' else number}"
@@ -46,10 +46,6 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
             behind = " (behind the viewer)" * all("back" in side for side in some)
             place = f"the direction is {in_words(some, 'or')}{behind}"
             yield from _weak(pooled, "direction", place, np.isin(cases.reference, some), is_direction)
-    is_behind = cases.says_behind | np.isin(cases.reference, DIRECTIONS[3:6])
-    if cases.says_behind.any():
-        place = 'the question or its answer says "behind"'
-        yield from _weak(cases, "angle", place, is_behind, cases.skill != "")
     for axis, ranges in ranges_of(cases.facts).items():
         values = cases.facts[:, Facts._fields.index(axis.replace("-", "_"))]
         parts = {phrase(axis, name): inside for name, inside in ranges.items()}
@@ -59,6 +55,11 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
             parts["the target has look-alikes"] = values > 0
         for place, inside in parts.items():
             yield from _weak(cases, axis, place, inside, np.isfinite(values))
+    says, is_back = cases.says_behind, np.isin(cases.reference, DIRECTIONS[3:6])
+    yield from _weak(cases, "angle", 'the question says "behind"', says, everywhere)
+    if says.any() and is_back.any():
+        place = 'the question or its answer says "behind"'
+        yield from _weak(cases, "angle", place, says | is_back, everywhere)
 
 
 def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.ndarray) -> Iterator[Look]:
