@@ -26,7 +26,7 @@ from spatial_evals.scorers.layout.scorer import LayoutScorer
 from spatial_evals.scorers.metric import Metric
 
 _SKILL = "skill"
-_ALL = ("overall", "all items")
+_ALL = ("items", "all")  # their mean need not be the benchmark's overall score
 
 _Parts = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # by axis and name: which rows, and all scores
 
@@ -182,7 +182,7 @@ def differences(first: Result, second: Result, metric: str | None = None) -> Dif
         if gap.beyond_noise() and is_new:
             explained += inside * sign * rest[inside].mean()
             worse, better = sorted([(mine[key].value, first.label), (theirs[key].value, second.label)])
-            place = "Overall" if key == _ALL else f"Where {phrase(*key)}"
+            place = "Over all items" if key == _ALL else f"Where {phrase(*key)}"
             sentence = (
                 f"{place}, {better[1]} is ahead of {worse[1]}, {better[0]:.1f} to {worse[0]:.1f}: of "
                 f"{gap.n:,} it does better on {(inside & (lead > 0)).sum():,} and worse on "

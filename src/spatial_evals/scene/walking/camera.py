@@ -122,9 +122,8 @@ class WalkingCamera:
         return fitted(self._eyes.pictures(self._looks), 1 + self._steps)
 
     def step(self, move: str, amount: Any) -> Look:
-        if isinstance(amount, bool) or not (
-            isinstance(amount, Real) and amount <= _LARGEST and -amount <= _LARGEST
-        ):
+        is_number = isinstance(amount, Real) and not isinstance(amount, bool)
+        if not (is_number and abs(amount) <= _LARGEST):
             return self.waste(f"{move} takes a number of {MOVES[move][0]} from -{_LARGEST} to {_LARGEST}.")
         return self._spend(moved(self._eyes.space, self._eye, move, float(amount) + 0.0))
 
