@@ -37,7 +37,7 @@ def test_results_with_other_right_answers_are_not_set_against_each_other(run, tm
     one = write_result(tmp_path / "a.json", lambda at: True, context="graph")
     worse = write_result(tmp_path / "b.json", lambda at: at % 2, context="graph")
     mirrored = write_result(tmp_path / "c.json", lambda at: at % 2, context="graph", control="mirrored")
-    assert run("diagnose", one, worse, "--json").json["differences"]["overall"]["all items"]["value"] == 50
+    assert run("diagnose", one, worse, "--json").json["differences"]["items"]["all"]["value"] == 50
     found = run("diagnose", one, mirrored, "--intersect", "--json").json
     assert found["findings"] == [] and "They differ in control" in found["notes"][0]
     assert run("diagnose", one, worse, mirrored).status == 2

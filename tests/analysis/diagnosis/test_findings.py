@@ -267,5 +267,5 @@ def test_two_results_differ_where_one_has_a_fault_or_else_overall():
     assert [f.sentence[:49] for f in differences(faulty, good).findings] == [
         "Where the skill is count, 0.8 is ahead of faulty,"
     ]
-    assert [finding.kind for finding in differences(good, poor).findings] == ["overall"]
+    assert [finding.kind for finding in differences(good, poor).findings] == ["items"]
     assert differences(good, rooms.result(rooms.model(0.8, rooms.nonsense), seed=2)).findings == []

@@ -292,7 +292,7 @@ def test_check_lists_what_other_contexts_lack_too(tmp_path, run):
 
 def test_a_benchmark_with_its_own_videos_has_no_options_for_scans():
     with pytest.raises(SpatialEvalsError, match="no option 'marks'"):
-        Evaluation("vsibench", marks=True)
+        Evaluation("revsi", marks=True)
 
 
 def test_a_video_that_ends_early_is_refused(data):
