@@ -28,8 +28,8 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.benchmark import ANSWERS
 from spatial_evals.records import Item
 from spatial_evals.report import ScoredItem
-from spatial_evals.scorers.answers.words import is_sentence
 from spatial_evals.scorers.boxes.grounding import Targets
+from spatial_evals.scorers.qa.reasons import sentence_statistic
 
 _NO_TARGET = "no target"
 _FEW = "With so few scenes, a finding holds for these scenes and may not for others."
@@ -85,7 +85,7 @@ def cases_of(
         if question.pose and math.isnan(facts[at].angle):
             facts[at] = facts[at]._replace(angle=side_asked(question.text, reference))
         letter = letter_of(item.references[0]) if item.references else ""
-        is_prose = is_sentence(text) and not any(map(is_sentence, item.references))
+        is_prose = text and item.references and sentence_statistic(item, prediction)
         skills.append(skill)
         references.append(reference)
         answers.append(answer)
