@@ -1,3 +1,4 @@
+import gc
 import importlib.metadata
 import json
 import os
@@ -24,6 +25,12 @@ settings.load_profile("seeded")
 REFERENCE_DATA = Path(
     os.environ.get("SPATIAL_EVALS_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data"
 )
+
+
+def pytest_collection_finish():
+    """Searching the hosts' and torch's objects for garbage took a sixth of the tests' time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
