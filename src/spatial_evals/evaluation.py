@@ -32,7 +32,7 @@ from spatial_evals.errors import (
     warn_once,
 )
 from spatial_evals.extend import extensions
-from spatial_evals.extend.benchmark import Benchmark
+from spatial_evals.extend.benchmark import Benchmark, is_built_in
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
@@ -200,9 +200,6 @@ class Evaluation:
         for name in self._given:
             if name in known:
                 continue
-            for key, control in extensions.working("controls").items():
-                if name in control.options_model.model_fields:
-                    raise OptionError(f"The option {name} belongs to a control. Add control={key}.")
             # lm-eval gives every task of a run the same options, so another context's are no error.
             contexts = extensions.working("contexts", self.entry.context_names)
             owners = [
@@ -211,6 +208,9 @@ class Evaluation:
                 if name in context.for_benchmark(self.entry).options_model.model_fields
             ]
             if not owners:
+                for key, control in extensions.working("controls").items():
+                    if name in control.options_model.model_fields:
+                        raise OptionError(f"The option {name} belongs to a control. Add control={key}.")
                 choose("option", name, known, f"{self.entry.name} with the context {self.settings.context}")
             inform(
                 f"The option {name} has no effect with the context {self.settings.context}. "
@@ -429,7 +429,7 @@ class Evaluation:
         """The signature's ``prompt``, which rises with the benchmark's wording and with the context's."""
         own, added = self.benchmark.prompt_version, self.asking_context.wording_version - 1
         # A sum hides which of the two rose. That is known only of a benchmark that ships with its contexts.
-        is_plain = not added or (own == 1 and type(self.benchmark).__module__.startswith("spatial_evals."))
+        is_plain = not added or (own == 1 and is_built_in(type(self.benchmark)))
         options = ({} if is_plain else {"benchmark": own}) | ({"cue": True} if self.settings.cue else {})
         return with_options(f"v{own + added}", options)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,7 @@ class Report:
         """The line to quote beside the numbers."""
         return format_signature(self.signature_fields)
 
-    @property
+    @cached_property
     def usage(self) -> dict[str, Measured]:
         """Those of ``input_tokens``, ``output_tokens``, ``pictures`` and ``seconds`` that were measured.
 

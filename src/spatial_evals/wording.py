@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from spatial_evals.errors import InputError, OptionError, warn_once
-from spatial_evals.extend.benchmark import ANSWERS, Benchmark
+from spatial_evals.extend.benchmark import ANSWERS, Benchmark, is_built_in
 from spatial_evals.files.reading import read_text
 from spatial_evals.records import Item, Prediction, Presentation, Prompt, Question, Reply
 from spatial_evals.scorers.answers import FROM_PROSE, extraction
@@ -129,7 +129,7 @@ class Wording:
         from spatial_evals.scorers.answers.marks import after_firm_mark  # slow to load, and seldom needed
 
         # Our own readers know the mark, but for free text. A plugin's may expect the bare answer.
-        is_ours = type(benchmark).parse.__module__.startswith("spatial_evals.")
+        is_ours = is_built_in(type(benchmark).parse)
         marked = after_firm_mark(extraction.without_reasoning(text))
         if marked is None or (is_ours and benchmark.entry.extractor != "text"):
             return benchmark.predict(reply, item)

@@ -220,5 +220,10 @@ class Benchmark(ABC):
         raise SpatialEvalsError(f"{self.entry.name} has no submission format.")
 
 
+def is_built_in(code: Any) -> bool:
+    """Whether this class or function ships with the package, and is no plugin's."""
+    return bool(code.__module__.startswith("spatial_evals."))
+
+
 class _Ranked(tuple[str, ...]):
     """Several candidate answers, as opposed to one answer that is a sequence."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend.benchmark import is_built_in
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.item_scores import item_scores
 from spatial_evals.progress import tracked
@@ -93,7 +94,7 @@ class Reward:
         texts, items = list(map(_text_of, completions)), list(map(self._item, id))
         if len(texts) != len(items):
             raise InputError(f"There are {len(texts):,} completions and {len(items):,} ids. Give one each.")
-        if _is_ours(type(self._evaluation.benchmark)):
+        if is_built_in(type(self._evaluation.benchmark)):
             from spatial_evals.scorers.answers.marks import from_first_mark  # slow to load
 
             texts = [from_first_mark(without_reasoning(text)) for text in texts]
@@ -115,7 +116,7 @@ class Reward:
         from spatial_evals.scorers.answers.reading import DOUBT
 
         benchmark, said = self._evaluation.benchmark, without_reasoning(str(read.reply))
-        if _is_ours(benchmark.parse) and benchmark.entry.extractor in ("phrase", "letter", "number"):
+        if is_built_in(benchmark.parse) and benchmark.entry.extractor in ("phrase", "letter", "number"):
             said = str(read.answer)
         elif benchmark.settings.cot:
             said = after_firm_mark(said) or said
@@ -165,10 +166,6 @@ def _row(item_id: str, prompt: Prompt, chat: bool) -> dict[str, Any]:
     return {"id": item_id, "prompt": messages if chat else prompt.full_text, "images": images}
 
 
-def _is_ours(code: Any) -> bool:
-    return bool(code.__module__.startswith("spatial_evals."))
-
-
 def _rebuilt(benchmark: str, options: Mapping[str, Any]) -> Reward:
     return Reward(benchmark, **options)
 
@@ -181,7 +178,7 @@ def _measure_of(evaluation: Evaluation) -> tuple[Scorer, Metric]:
         for metric in scorer.metrics
         if scorer.standalone and metric.grades and metric.higher_is_better and metric.name not in _LENIENT
     }
-    if not fitting or (evaluation.entry.extractor == "text" and _is_ours(type(evaluation.benchmark))):
+    if not fitting or (evaluation.entry.extractor == "text" and is_built_in(type(evaluation.benchmark))):
         reason = "its answers are secret" if not evaluation.has_answers else "no rule scores one item alone"
         raise OptionError(f"{evaluation.label} gives no reward: {reason}. Choose another split or benchmark.")
     return fitting.get(evaluation.entry.headline) or next(iter(fitting.values()))

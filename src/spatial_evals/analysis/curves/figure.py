@@ -13,13 +13,12 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
-from spatial_evals.analysis.curves.lines import Curves, Line, Panel
+from spatial_evals.analysis.curves.lines import COLORS, Curves, Line, Panel
 from spatial_evals.analysis.naming import spelt
 from spatial_evals.analysis.tables.sheet import one_line
 from spatial_evals.errors import warn_once
 
-# Okabe and Ito's colours without the yellow. Markers and dashes tell the lines apart in grey too.
-_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# Markers and dashes tell the lines apart in grey too.
 _MARKERS = "os^DvP"
 _DASHES = ("-", "--", "-.", ":")
 _COLUMN, _PAGE, _ROW = 3.3, 6.9, 2.9  # inches
@@ -126,7 +125,7 @@ def _number_axis(axes: Any, values: Sequence[float], width: float) -> None:
 
 
 def _line(above: Any, below: Any, line: Line, places: Sequence[Any], is_joined: bool) -> Any:
-    color = _COLORS[line.series % len(_COLORS)]
+    color = COLORS[line.series % len(COLORS)]
     look = {"color": color, "marker": _MARKERS[line.series % len(_MARKERS)], "markersize": 3.5}
     look |= {"linewidth": 1.2, "linestyle": _DASHES[line.series % len(_DASHES)] if is_joined else "none"}
     changes = [point.change for point in line.points[1:]]

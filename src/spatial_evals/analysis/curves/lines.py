@@ -24,6 +24,9 @@ from spatial_evals.runs.suites import grouped
 from spatial_evals.scorers.differences import Difference, difference
 from spatial_evals.scorers.resampling import Estimate
 
+# Okabe and Ito's colours without the yellow. The page gives a run its line's.
+COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+
 
 @dataclass(frozen=True)
 class Point:

@@ -9,7 +9,7 @@ from statistics import fmean
 from spatial_evals.analysis.audit.roles import control_of
 from spatial_evals.analysis.comparison import main_metric
 from spatial_evals.analysis.conventions import load_conventions
-from spatial_evals.analysis.curves.lines import Curves
+from spatial_evals.analysis.curves.lines import COLORS, Curves
 from spatial_evals.analysis.naming import Name, input_name
 from spatial_evals.analysis.page.contests import Contest, Entry
 from spatial_evals.analysis.page.plots import Axis, axis_for
@@ -22,7 +22,7 @@ from spatial_evals.analysis.tables.sheet import Footnotes
 from spatial_evals.runs.suites import grouped
 from spatial_evals.scorers.resampling import Estimate
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000", "#888")  # Okabe and Ito
+_COLOURS = (*COLORS, "#888")
 _GOLDEN_ANGLE = 137.5  # degrees; keeps any number of further hues apart
 
 
