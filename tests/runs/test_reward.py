@@ -132,9 +132,10 @@ def test_any_reference_counts_and_no_part_of_one():
     assert Reward("words")(["It is on either side.", "either side"], [2] * 2) == [1, 0]
 
 
-def test_a_data_set_of_test_items_says_so(data, caplog):
-    assert len(Reward("vsibench", context="blind", data_dir=data).dataset())
-    assert "vsibench has no train split" in caplog.text
+def test_a_data_set_of_test_items_must_be_asked_for(data):
+    with pytest.raises(SpatialEvalsError, match="vsibench has no train split"):
+        Reward("vsibench", context="blind", data_dir=data).dataset()
+    assert len(Reward("vsibench", split="test", context="blind", data_dir=data).dataset())
 
 
 class _Contains(ItemScorer):

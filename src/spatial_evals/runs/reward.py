@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
 
-from spatial_evals.errors import InputError, OptionError, warn_once
+from spatial_evals.errors import InputError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.benchmark import is_built_in
 from spatial_evals.extend.catalogues import load_catalogue
@@ -39,6 +39,7 @@ class Reward:
         catalogue = load_catalogue()
         if TRAIN in catalogue.entry_with(*catalogue.unaliased(benchmark, options)).splits:
             options = {"split": TRAIN} | options
+        self._is_split_chosen = "split" in options
         self._evaluation = evaluation = Evaluation(benchmark, **options)
         self.__name__ = benchmark  # trainers log a reward under this
         settings = evaluation.settings
@@ -69,10 +70,10 @@ class Reward:
         import datasets
 
         evaluation = self._evaluation
-        if TRAIN not in evaluation.entry.splits:
-            warn_once(
-                f"{self.__name__} has no train split, so these are the items of {evaluation.settings.split}. "
-                "A model that trains on them cannot be tested on them."
+        if not self._is_split_chosen:
+            raise OptionError(
+                f"{self.__name__} has no train split, and a model that trains on its items cannot be tested "
+                f"on them. If you mean to, give split={evaluation.settings.split!r}."
             )
         refuse_exploring(evaluation, "A data set")
         if evaluation.asking_context.sends_points:
