@@ -91,7 +91,7 @@ def facts_of(evaluation: Evaluation, items: Sequence[Item]) -> tuple[list[Facts]
                 lacking.add(item.scene_id)
             else:
                 pose = control.viewer(pose, scenes.get(item.scene_id)) if control and pose else pose
-                facts = seen_from(pose, target[0].center, target[0].size, target[1]) if target else facts
+                facts = seen_from(pose, target[0].center, target[0].lengths, target[1]) if target else facts
         found.append(facts)
     note = f"The objects of {len(lacking):,} scenes are not at hand, so little is known of their targets."
     return found, [note] * bool(lacking)
