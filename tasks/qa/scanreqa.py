@@ -18,7 +18,7 @@ from spatial_evals.extend.context import Context
 from spatial_evals.extend.format import PLAIN, Format, OwnItems
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Shapes
-from spatial_evals.records import Hints, Item, Question, Scene
+from spatial_evals.records import Hints, Item, Prediction, Question, Reply, Scene
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.scanreqa import (
     AbsoluteScorer,
@@ -186,6 +186,14 @@ class Absolute(QuestionAnswering):
     def prepare(self, items: Sequence[Item]) -> None:
         if self.options.choices == "generated":
             self.scenes.with_true_objects.require(item.scene_id for item in items)
+
+    def predict(self, reply: Reply, item: Item) -> Prediction:
+        prediction = super().predict(reply, item)
+        is_unread = self.settings.extract == "none" and prediction.ok
+        if is_unread and re.fullmatch(r"[^A-D]*\d\.\d[^A-D]*", prediction.answer[:200]):
+            why = "coordinates, and upstream's scorer takes only letters. --extract answer reads them."
+            return Prediction(item.id, "unparsed", reply.content, foreign=why)
+        return prediction
 
     def parse(self, content: Any, item: Item) -> Any:
         # Generated options need the scene, so they are made only for a reply that may quote one.

@@ -317,7 +317,11 @@ def test_coordinates_that_are_scored_as_they_stand_say_how_to_have_them_read(tmp
     options = "".join(f"\n{letter}. ({n}.0, 1.0, 0.5)" for n, letter in enumerate("ABCD"))
     row = {"question_id": "a", "scene_id": "scene9001_00", "question": f"Where?{options}", "answers": ["B"]}
     save(tmp_path / "scanreqa/Abs_SpatialQA.json", [row])
+    with pytest.raises(SpatialEvalsError, match=r"1 of 1 replies are coordinates.* --extract answer"):
+        score("scanreqa_abs", {"a": "(1.0, 1.0, 0.5)"}, data_dir=tmp_path)
     for extract, accuracy in (("none", 0), ("answer", 100)):
-        report = score("scanreqa_abs", {"a": "(1.0, 1.0, 0.5)"}, extract=extract, data_dir=tmp_path)
+        report = score(
+            "scanreqa_abs", {"a": "(1.0, 1.0, 0.5)"}, extract=extract, keep_going=True, data_dir=tmp_path
+        )
         assert report["accuracy"] == accuracy
         assert any("--extract answer" in warning for warning in report.warnings) == (not accuracy)
