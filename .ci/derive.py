@@ -16,23 +16,12 @@ MARKER = "<!-- Derived from registry.yaml by .ci/derive.py. -->\n"
 
 
 def table(entries):
-    lines = [
-        "| Benchmark | Version | Splits | Contexts | Protocols | Data licence |",
-        "|---|---|---|---|---|---|",
-    ]
+    lines = ["| Benchmark | Splits and items | Data licence |", "|---|---|---|"]
     for entry in entries:
         splits = [
             f"{name} ({split.items:,})" if split.items else name for name, split in entry.splits.items()
         ]
-        cells = [
-            f"`{entry.name}`: {entry.title}",
-            str(entry.version),
-            ", ".join(splits),
-            ", ".join(entry.contexts) or "scored offline",
-            ", ".join(entry.protocols),
-            entry.licence,
-        ]
-        lines.append(f"| {' | '.join(cells)} |")
+        lines.append(f"| `{entry.name}`: {entry.title} | {', '.join(splits)} | {entry.licence} |")
     return "\n".join(lines) + "\n"
 
 
