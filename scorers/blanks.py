@@ -10,11 +10,12 @@ import re
 from collections.abc import Sequence
 
 from spatial_evals.records import Item, Prediction
+from spatial_evals.scorers.answers.words import LETTERS
 from spatial_evals.scorers.memo import memoised
 from spatial_evals.scorers.metric import Scorer
 
 _WORD = re.compile(r"[^\W_]")
-_LETTERS = frozenset("ABCDEFGHIJ")
+_LETTERS = frozenset(LETTERS)
 # An answer without a word that upstream keeps, or with an option's letter among other things.
 _DOUBTFUL = re.compile(r"\A[^a-zA-Z0-9]*\Z|\b[B-H]\b\W+\w|\w\W+\b[B-H]\b")
 

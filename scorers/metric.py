@@ -71,6 +71,11 @@ class Totals:
         return self.sum(key) / self.count(key)
 
 
+def mean_of_defined(values: np.ndarray) -> np.ndarray:
+    """The mean along the first axis, leaving out NaN."""
+    return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
+
+
 @dataclass(frozen=True, slots=True)
 class Metric:
     """A named function of the totals of per-item statistics, on a scale of 0 to 100."""
@@ -187,6 +192,13 @@ class Scorer(ABC):
     async def judge(self, item: Item, prediction: Prediction) -> Mapping[str, Any]:
         """A model's verdict as JSON. It becomes ``prediction.judgement``, which logs and results keep."""
         raise NotImplementedError
+
+
+def measured_again(
+    scorer: Scorer, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
+) -> Sequence[Statistics]:
+    """The ``within`` of a scorer that scores each part of a breakdown as if there were no other items."""
+    return [row | own for row, own in zip(rows, scorer.statistics(items, predictions), strict=True)]
 
 
 class ItemScorer(Scorer):

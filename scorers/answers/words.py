@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+LETTERS = "ABCDEFGHIJ"  # of a question's choices
 VERBS = (
     "is|are|was|were|be|has|have|does|do|would|should|must|can|could|may|might|seems?|appears?|fits?"
     "|match(?:es)?|stands?|sits?|lies|rests?|hangs?|touch(?:es)?|faces|satisf(?:y|ies)|meets?"
@@ -28,3 +29,8 @@ def is_sentence(text: str) -> bool:
 
 def word_count(text: str) -> float:
     return len(text.split()) + (0 if text.isascii() else len(_UNSPACED.findall(text)) / 3)
+
+
+def without_letter(letter: str, choice: str) -> str:
+    """A choice's text without its own label, such as "B. " or "(B) "."""
+    return re.sub(rf"^\(?{letter}[.):] ", "", choice)

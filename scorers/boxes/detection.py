@@ -17,7 +17,7 @@ import numpy as np
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.boxes.geometry import THRESHOLDS, Box, iou_with_runs, stack
-from spatial_evals.scorers.metric import Metric, SceneTable, Scorer, Statistics, Totals
+from spatial_evals.scorers.metric import Metric, SceneTable, Scorer, Statistics, Totals, mean_of_defined
 
 IGNORED = -1  # the class of a box whose label is not scored
 
@@ -97,8 +97,7 @@ class MeanAveragePrecision(Scorer):
         return self._average_precisions(totals)[level, index]
 
     def _mean(self, level: int, totals: Totals) -> np.ndarray:
-        precisions = self._average_precisions(totals)[level]
-        return np.nansum(precisions, axis=0) / np.isfinite(precisions).sum(axis=0)
+        return mean_of_defined(self._average_precisions(totals)[level])
 
     def _average_precisions(self, totals: Totals) -> np.ndarray:
         """(thresholds, classes, weightings), NaN where a class has no targets."""
@@ -109,13 +108,10 @@ class MeanAveragePrecision(Scorer):
             # Counts are exact in float32, and its precision is ample for resamples. The score keeps float64.
             weights = np.ascontiguousarray(totals.weights.T, np.float32 if len(totals.weights) > 1 else float)
             precisions = np.full((len(THRESHOLDS), len(self.class_names), len(totals.weights)), np.nan)
-            for index, (name, ranking) in enumerate(
-                zip(self.class_names, self._rankings[table], strict=True)
-            ):
-                if table.column(f"targets_{name}")[1].any():
-                    precisions[:, index] = (
-                        _envelope_areas(ranking, weights) / totals.sum(f"targets_{name}") * 100
-                    )
+            for index, ranking in enumerate(self._rankings[table]):
+                targets = f"targets_{self.class_names[index]}"
+                if table.column(targets)[1].any():
+                    precisions[:, index] = _envelope_areas(ranking, weights) / totals.sum(targets) * 100
             self._precisions[totals] = precisions
         return self._precisions[totals]
 

@@ -100,11 +100,8 @@ def iou_with_runs(
         block = slice(start, start + _PAIRS_PER_BLOCK)
         overlaps[block] = iou(boxes.take(own[block], axis=1), others.take(other[block], axis=1))
     best = np.maximum.reduceat(overlaps, firsts)
-    return (
-        overlaps,
-        best,
-        np.minimum.reduceat(np.where(overlaps == best[own], other, others.shape[1]), firsts),
-    )
+    first_best = np.minimum.reduceat(np.where(overlaps == best[own], other, others.shape[1]), firsts)
+    return overlaps, best, first_best
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
@@ -136,9 +133,8 @@ def matched_ious(
     firsts = offsets(target_counts)[contested]
     blocks = (firsts, offsets(lengths)[firsts], target_counts[contested], predicted_counts[contested])
     for first, start, rows, columns in zip(*(part.tolist() for part in blocks), strict=True):
-        matched[first : first + rows] = _assigned(
-            overlaps[start : start + rows * columns].reshape(rows, columns)
-        )
+        block = overlaps[start : start + rows * columns].reshape(rows, columns)
+        matched[first : first + rows] = _assigned(block)
     return matched, item_of
 
 

@@ -17,8 +17,6 @@ from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.boxes.geometry import THRESHOLDS, Box, matched_ious, pairwise_ious
 from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Scorer, Statistics
 
-# The grounding metrics in words, and why an answer missed.
-
 _SUBSETS = {
     "all": "all descriptions",
     "unique": "the descriptions whose target is the only one of its class in the scene",
@@ -35,54 +33,22 @@ _SUBSETS = {
     "st_w_d": "the descriptions with a single target among distractors",
     "mt": "the descriptions with several targets",
 }
+_NOWHERE: Box = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))  # for an id that names no object: it overlaps nothing
 
 
 def _among(subset: str) -> str:
     return _SUBSETS.get(subset, f"the descriptions of the subset {subset}")
 
 
-def box_accuracy(subset: str, limit: float) -> str:
+def _accuracy_meaning(subset: str, limit: float) -> str:
     return f"Of {_among(subset)}, the share whose box has an IoU of {limit} or more with the true one."
 
 
-def box_set_f1(subset: str, limit: float) -> str:
+def _f1_meaning(subset: str, limit: float) -> str:
+    among = _among(subset)
     if subset.startswith("zt"):
-        return f"Of {_among(subset)}, the share that get an empty list."
-    return (
-        f"The mean F1 over {_among(subset)}. A box counts if its IoU with its own target is {limit} or more."
-    )
-
-
-def id_accuracy(subset: str) -> str:
-    return f"Of {_among(subset)}, the share for which the right object is named."
-
-
-def overlap_reasons(iou: float, names: Sequence[str]) -> Iterator[Reason]:
-    for limit in THRESHOLDS:
-        metrics = [name for name in names if name.endswith(f"_{limit}")]
-        if not iou:
-            yield Reason(metrics, "no overlap", "The box does not overlap the true one.")
-        elif iou < limit:
-            text = f"Its IoU with the true box, in 3D, is {int(iou * 1000) / 1000}, and {limit} is needed."
-            yield Reason(metrics, "too little overlap", text)
-
-
-def unknown_id_reasons(
-    parts: Sequence[Any], known: Mapping[int, Any], metrics: Sequence[str]
-) -> Iterator[Reason]:
-    if unknown := [part for part in parts if isinstance(part, int) and part not in known]:
-        yield Reason(metrics, "no such object", f"The scene has no object with the id {unknown[0]}.")
-
-
-def count_reasons(given: int, targets: int, metrics: Sequence[str]) -> Iterator[Reason]:
-    if given != targets:
-        name = "too many objects" if given > targets else "too few objects"
-        yield Reason(metrics, name, f"Objects in the answer: {given:,}. Objects that fit: {targets:,}.")
-
-
-# The scorers.
-
-_NOWHERE: Box = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))  # for an id that names no object: it overlaps nothing
+        return f"Of {among}, the share that get an empty list."
+    return f"The mean F1 over {among}. A box counts if its IoU with its own target is {limit} or more."
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +75,12 @@ def _predicted_boxes(targets: Targets, answer: Sequence[Any]) -> Sequence[Box]:
     return [targets.candidates.get(part, _NOWHERE) if isinstance(part, int) else part for part in answer]
 
 
+def _unknown_id(targets: Targets, answer: Sequence[Any], metrics: Sequence[str]) -> Reason | None:
+    if unknown := [part for part in answer if isinstance(part, int) and part not in targets.candidates]:
+        return Reason(metrics, "no such object", f"The scene has no object with the id {unknown[0]}.")
+    return None
+
+
 class BoxAccuracy(Scorer):
     """ScanRefer's accuracy. An answer is one box or one object id."""
 
@@ -116,7 +88,7 @@ class BoxAccuracy(Scorer):
 
     def __init__(self, subsets: Sequence[str]):
         self.metrics = [
-            Metric.mean(f"{subset}_{limit}", meaning=box_accuracy(subset, limit))
+            Metric.mean(f"{subset}_{limit}", meaning=_accuracy_meaning(subset, limit))
             for limit in THRESHOLDS
             for subset in (*subsets, "all")
         ]
@@ -134,8 +106,17 @@ class BoxAccuracy(Scorer):
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         names = [metric.name for metric in self.metrics]
-        unknown = list(unknown_id_reasons([prediction.answer], item.truth.candidates, names))
-        yield from unknown or overlap_reasons(statistics.get("iou", 1.0), names)
+        if unknown := _unknown_id(item.truth, [prediction.answer], names):
+            yield unknown
+            return
+        iou = statistics.get("iou", 1.0)
+        for limit in THRESHOLDS:
+            metrics = [name for name in names if name.endswith(f"_{limit}")]
+            if not iou:
+                yield Reason(metrics, "no overlap", "The box does not overlap the true one.")
+            elif iou < limit:
+                found = f"Its IoU with the true box, in 3D, is {int(iou * 1000) / 1000}"
+                yield Reason(metrics, "too little overlap", f"{found}, and {limit} is needed.")
 
 
 class BoxSetF1(Scorer):
@@ -145,7 +126,7 @@ class BoxSetF1(Scorer):
 
     def __init__(self, subsets: Sequence[str]):
         texts = {
-            name: box_set_f1(subset, limit)
+            name: _f1_meaning(subset, limit)
             for subset in (*subsets, "all")
             for name, limit in zip(_metric_names(subset), THRESHOLDS, strict=True)
         }
@@ -156,8 +137,12 @@ class BoxSetF1(Scorer):
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         names = [metric.name for metric in self.metrics]
-        yield from unknown_id_reasons(prediction.answer, item.truth.candidates, names)
-        yield from count_reasons(len(prediction.answer), len(item.truth.boxes), names)
+        if unknown := _unknown_id(item.truth, prediction.answer, names):
+            yield unknown
+        given, fitting = len(prediction.answer), len(item.truth.boxes)
+        if given != fitting:
+            fault = "too many objects" if given > fitting else "too few objects"
+            yield Reason(names, fault, f"Objects in the answer: {given:,}. Objects that fit: {fitting:,}.")
 
     def check(self) -> None:
         import scipy.optimize  # noqa: F401 (a broken SciPy should show before the run, not at its end)
@@ -208,7 +193,8 @@ class IdAccuracy(ItemScorer):
     """Nr3D's accuracy. An answer is an object id."""
 
     def __init__(self, subsets: Sequence[str]):
-        self.metrics = [Metric.mean(subset, meaning=id_accuracy(subset)) for subset in (*subsets, "all")]
+        meaning = "Of {}, the share for which the right object is named."
+        self.metrics = [Metric.mean(name, meaning=meaning.format(_among(name))) for name in (*subsets, "all")]
 
     def measure(self, item: Item, prediction: Prediction) -> Statistics:
         right = prediction.ok and prediction.answer == item.truth.id and item.truth.is_shown

@@ -21,7 +21,7 @@ from spatial_evals.scorers.captions.forms import RAW, TextForm
 from spatial_evals.scorers.captions.meteor import meteor, meteor_of_item, meteor_totals
 from spatial_evals.scorers.captions.ngrams import ORDERS, bleu
 from spatial_evals.scorers.memo import memoised
-from spatial_evals.scorers.metric import Metric, Statistics, Totals, warning_about
+from spatial_evals.scorers.metric import Metric, Statistics, Totals, measured_again, warning_about
 
 LONGEST_ANSWER = 20_000  # characters; the caption metrics ignore the rest
 FEW_ITEMS = 20  # too few to tell CIDEr which words are rare
@@ -40,9 +40,7 @@ _MEANINGS = (
 
 
 def _corpus_bleu(totals: Totals, key: str, order: int) -> np.ndarray:
-    if not (sums := totals.sum(key))[0].shape:  # no item has the statistic
-        return np.full(len(sums), np.nan)
-    return 100 * bleu(sums, order)
+    return 100 * bleu(totals.sum(key), order)
 
 
 def _bleu_trials(totals: Totals, key: str, order: int) -> np.ndarray:
@@ -52,8 +50,7 @@ def _bleu_trials(totals: Totals, key: str, order: int) -> np.ndarray:
 
 
 def _corpus_meteor(totals: Totals, key: str) -> np.ndarray:
-    if not (sums := totals.sum(key))[0].shape:
-        return np.full(len(sums), np.nan)
+    sums = totals.sum(key)
     return np.where(sums[:, -1] > 0, 100 * meteor(*sums.T), 0.0)
 
 
@@ -93,6 +90,7 @@ class CaptionScorer(MindsBlanks):
     """Scores raw strings unless given another form. An item without an answer has no words and scores 0."""
 
     metrics: Sequence[Metric] = tuple(caption_metrics())
+    within = measured_again  # upstream scores each question type as a corpus, which changes CIDEr's weights
 
     def __init__(self, form: TextForm = RAW, engine: str = "builtin", credit_blanks: bool | None = None):
         self.form = form
@@ -109,9 +107,8 @@ class CaptionScorer(MindsBlanks):
         self._engine.check()
 
     def signature(self) -> dict[str, str]:
-        return super().signature() | (
-            {} if self._engine_name == "builtin" else {"captions": self._engine_name}
-        )
+        engine = {} if self._engine_name == "builtin" else {"captions": self._engine_name}
+        return super().signature() | engine
 
     def is_doubtful(self, prediction: Prediction) -> bool:
         if _ENGLISH.search(prediction.answer):
@@ -166,12 +163,6 @@ class CaptionScorer(MindsBlanks):
             "meteor": meteor_of_item(counts),
             "rouge_l": self._engine.rouge_l(answer, references),
         }
-
-    def within(
-        self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
-    ) -> list[Statistics]:
-        """Upstream scores each question type as a corpus of its own, which changes CIDEr's weights."""
-        return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         warnings, names = [], [metric.name for metric in self.metrics]

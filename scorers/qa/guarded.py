@@ -74,7 +74,7 @@ MEANING = {
 }
 
 
-# `em_guarded`: LEO's refined match without its loopholes. It is the same under every upstream protocol.
+# The match.
 
 LONGEST_ANSWER = 5_000  # characters; anything longer is no answer to a short question
 # How many other answers may come before the end of the sentence that names the reference.

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import re
 
+from spatial_evals.scorers.answers import words as english
 from spatial_evals.scorers.memo import memoised
 
-_NUMBERS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen twenty"
-)
-NUMBER_WORDS = _NUMBERS.split()
+NUMBER_WORDS = [word for word, value in english.NUMBER_WORDS.items() if value <= 20]  # each at its value
 _REPLACEMENTS = {
     "letf": "left",
     "let": "left",

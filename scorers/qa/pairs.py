@@ -79,5 +79,6 @@ class PairScorer(Scorer):
         return {"incomplete_pairs": sum(len(members) != 2 for members in groups_of(items))}
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
-        count = self.counts(items, rows)["incomplete_pairs"]
-        return [f"Pairs without both twins are left out of lift and both: {count:,}."] * bool(count)
+        if count := self.counts(items, rows)["incomplete_pairs"]:
+            return [f"Pairs without both twins are left out of lift and both: {count:,}."]
+        return []

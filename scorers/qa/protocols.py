@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from spatial_evals.options import choose
 from spatial_evals.scorers.captions.forms import PTB, TextForm
 from spatial_evals.scorers.captions.nltk_words import nltk_words
 from spatial_evals.scorers.metric import Scorer
@@ -81,7 +80,6 @@ def qa_scorers(
     protocol: str, family: Family, caption_engine: str = "builtin", credit_blanks: bool = False
 ) -> list[Scorer]:
     """The scorers of upstream's metrics for a family of benchmarks, and of ``em_guarded``."""
-    choose("protocol", protocol, PROTOCOLS[family], family)
     parts, matcher = PROTOCOLS[family][protocol], matcher_of(protocol, family, credit_blanks)
     scorers: list[Scorer] = [MatchScorer(matcher, protocol), GuardedScorer(protocol, parts.guarded)]
     if parts.ranks:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.blanks import MindsBlanks
-from spatial_evals.scorers.metric import Metric, Scorer, Statistics
+from spatial_evals.scorers.metric import Metric, Scorer, Statistics, measured_again
 from spatial_evals.scorers.qa.guarded import is_guarded_match
 from spatial_evals.scorers.qa.matching import REAL3DQA
 
@@ -31,6 +31,7 @@ class RotationScorer(MindsBlanks):
 
     metrics = tuple(Metric.mean(name, meaning=text) for name, text in _NAMES.items())
     count_names = ("incomplete_groups",)
+    within = measured_again  # a group that a breakdown splits belongs to none of its parts
 
     def __init__(
         self,
@@ -51,12 +52,6 @@ class RotationScorer(MindsBlanks):
                 rows[members[0]] = {"vrs": right / HEADINGS, **at_least}
         return rows
 
-    def within(
-        self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
-    ) -> list[Statistics]:
-        """A group that a breakdown splits belongs to none of its parts."""
-        return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
-
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {"incomplete_groups": sum(len(members) != HEADINGS for members in groups_of(items))}
 
@@ -70,15 +65,11 @@ class GuardedRotationScorer(Scorer):
     metrics = (
         Metric.mean("vrs_guarded", meaning="vrs by our guarded match: rival answers and lists are wrong."),
     )
+    within = measured_again
     _rotation = RotationScorer(is_guarded_match)
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
         return [{"vrs_guarded": row["vrs"]} for row in self._rotation.statistics(items, predictions)]
-
-    def within(
-        self, items: Sequence[Item], predictions: Sequence[Prediction], rows: Sequence[Statistics]
-    ) -> list[Statistics]:
-        return [row | own for row, own in zip(rows, self.statistics(items, predictions), strict=True)]
 
 
 def groups_of(items: Sequence[Item]) -> list[list[int]]:

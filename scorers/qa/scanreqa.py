@@ -75,11 +75,10 @@ class RelativeScorer(MindsBlanks):
 
     def __init__(self, credit_blanks: bool = False):
         self.credit_blanks = credit_blanks
+        self._matcher = replace(SCANREQA, credit_blanks=credit_blanks)
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> list[Statistics]:
-        return _statistics(
-            items, predictions, replace(SCANREQA, credit_blanks=bool(self.credit_blanks)).refined
-        )
+        return _statistics(items, predictions, self._matcher.refined)
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         tally = Counter(pair for row in rows for pair in row.items() if pair[0] in _NAMES)
@@ -171,14 +170,14 @@ class AbsoluteScorer(ItemScorer):
 
     def explain(self, item: Item, prediction: Prediction, statistics: Statistics) -> Iterator[Reason]:
         if len(prediction.answer) > 1 and not statistics.get("accuracy"):
-            yield Reason(
-                ["accuracy"], "not a bare letter", "Nothing is trimmed, so only a bare letter counts."
-            )
+            text = "Nothing is trimmed, so only a bare letter counts."
+            yield Reason(["accuracy"], "not a bare letter", text)
 
     def counts(self, items: Sequence[Item], rows: Sequence[Statistics]) -> dict[str, int]:
         return {"correct": sum(row["accuracy"] for row in rows)}
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
-        count = sum("off_format" in row for row in rows)
+        if not (count := sum("off_format" in row for row in rows)):
+            return []
         problem = f"{count:,} of {len(rows):,} replies are not a bare letter, and count as wrong."
-        return [f"{problem} --extract answer reads a choice from its coordinates too."] * bool(count)
+        return [f"{problem} --extract answer reads a choice from its coordinates too."]

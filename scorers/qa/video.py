@@ -18,7 +18,7 @@ import numpy as np
 from spatial_evals.records import Item, Prediction
 from spatial_evals.scorers.answers.kinds.numbers import first_number
 from spatial_evals.scorers.blanks import MindsBlanks
-from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics, Totals
+from spatial_evals.scorers.metric import ItemScorer, Metric, Reason, Statistics, Totals, mean_of_defined
 
 # 1 - linspace(0.5, 0.95, 10), spelled out: the last digits decide an error of exactly 20% or 45%.
 NUMPY_TOLERANCES = (
@@ -151,19 +151,18 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
             word = self.rules.letter(reply)
             readable = len(word) == 1 and word.isalpha()
             score = float(word.lower() == truth.lower())
-        return dict.fromkeys(("score", *self._means_of(group).values(), f"{group}_acc", kind), score) | {
-            "off_format": int(prediction.ok and not readable)
-        }
+        names = ("score", *self._means_of(group).values(), f"{group}_acc", kind)
+        return dict.fromkeys(names, score) | {"off_format": int(prediction.ok and not readable)}
 
     def statistics(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> Sequence[Statistics]:
         rows = super().statistics(items, predictions)
-        # Neither a bare file of replies nor a blind run beside one on boxes says what it is. Its types do.
         pairs = zip(items, predictions, strict=True)
         if self._has_no_overall({self._group_of[i.tags["type"]] for i, p in pairs if p.status != "missing"}):
             return [{name: value for name, value in row.items() if name != "score"} for row in rows]
         return rows
 
     def _has_no_overall(self, groups: set[str]) -> bool:
+        """Whether these are just the groups of a run on boxes, which a file shows in no other way."""
         return self._means.keys() == {OVERALL, BOX_TYPES} and groups == set(BOX_GROUPS)
 
     def is_doubtful(self, prediction: Prediction) -> bool:
@@ -178,9 +177,8 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
         elif group in NUMERIC_GROUPS and statistics.get(f"{group}_acc", 1) < 1:
             number, truth = self.rules.number(prediction.answer), float(item.references[0])
             if number is not None and truth:
-                text = (
-                    f"{number:g} is {abs(number / truth - 1):.1%} off. 5% scores 100, and over 50% nothing."
-                )
+                error = abs(number / truth - 1)
+                text = f"{number:g} is {error:.1%} off. 5% scores 100, and over 50% nothing."
                 yield Reason(metrics, "relative error", text)
 
     def within(
@@ -225,19 +223,15 @@ class VideoQAScorer(MindsBlanks, ItemScorer):
 
     def _group(self, group: str, totals: Totals) -> np.ndarray:
         means = np.array([totals.mean(kind) for kind in self.groups[group]])
-        return 100 * (means.mean(axis=0) if self.rules.needs_every_type else _mean_of_defined(means))
+        return 100 * (means.mean(axis=0) if self.rules.needs_every_type else mean_of_defined(means))
 
     def _mean(self, name: str, totals: Totals) -> np.ndarray:
         present = {group for group in self.groups if totals.table.column(f"{group}_acc")[1].any()}
-        if name == OVERALL and self._has_no_overall(present):  # a whole run, cut to those to be compared
+        if name == OVERALL and self._has_no_overall(present):  # a whole run, cut down for a comparison
             return np.full(len(totals.weights), np.nan)
-        return _mean_of_defined(np.array([self._group(group, totals) for group in self._means[name][1]]))
+        return mean_of_defined(np.array([self._group(group, totals) for group in self._means[name][1]]))
 
 
 def _own_score(row: Statistics) -> float:
     """Under its group's name, as the overall's statistic depends on the other items."""
     return float(max(value for name, value in row.items() if name.endswith("_acc")))
-
-
-def _mean_of_defined(values: np.ndarray) -> np.ndarray:
-    return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)

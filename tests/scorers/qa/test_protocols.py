@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spatial_evals.errors import OptionError
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.scorers.qa.normalising import normalise_leo
 from spatial_evals.scorers.qa.protocols import PROTOCOLS, qa_scorers
@@ -141,8 +140,3 @@ def test_any_text_gives_finite_statistics(protocol_and_family, answer, reference
 @pytest.mark.parametrize("family", PROTOCOLS)
 def test_the_catalogue_offers_every_protocol(family):
     assert set(load_catalogue().entry(family).protocols) == set(PROTOCOLS[family]) - {"unicode"}
-
-
-def test_an_unknown_protocol_lists_the_known_ones():
-    with pytest.raises(OptionError, match="chatscene"):
-        qa_scorers("revisiting", "sqa3d")
