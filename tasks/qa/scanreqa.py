@@ -49,8 +49,8 @@ def _with_choices(item: Item) -> Item:
 
 def _generated(row: Row, scene: Scene, seed: int) -> tuple[str, ...]:
     """The referred object's centre under the official letter, among three other objects' centres."""
-    letter, (target_id, *_) = row.texts("answers")[0].strip().upper(), row.integers("referred_obj_id")
-    centres = [thing.center for thing in scene.objects if thing.id == target_id]
+    letter, referred = row.texts("answers")[0].strip().upper(), row.integers("referred_obj_id")[:1]
+    centres = [thing.center for thing in scene.objects if thing.id in referred]
     if letter not in _LETTERS or not centres:
         return ()
     others = sorted(thing.center for thing in scene.objects if thing.label not in _SHELL)

@@ -227,6 +227,12 @@ def test_generated_options_hold_the_true_centre_under_the_official_letter(chat_s
         assert "not-comparable" in result.signature
 
 
+def test_no_options_are_generated_without_a_referred_object(data, run):
+    write_absolute(data, referred_obj_id=[])
+    outcome = run("show", "scanreqa_abs", "--choices", "generated")
+    assert outcome.status == 2 and "No options can be generated for 2 of 2 questions" in outcome.stderr
+
+
 def test_a_room_with_one_object_still_gets_four_generated_options(data):
     things = [{"id": 1, "label": "bed", "center_position": [1, 0, 0.5], "size": [1, 1, 1]}]
     save(data / "scenes/scannet_objects.json", {f"scene900{n}_00": {"objects": things} for n in (1, 2)})
