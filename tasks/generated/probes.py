@@ -27,7 +27,6 @@ from spatial_evals.tasks.generated.scan_site import ScanSite
 from spatial_evals.tasks.qa.base import FewShotOptions
 
 # The 137 scans of ScanQA val and of SQA3D val and test. Listed, so that `probes` needs no annotations.
-
 _ROOMS = """
 11 15 19 25 30 46 50 63 64 77 81 84 86 88 95 100 131 139 144 146 149 153 164 169 187 193 196 203 207 208 217
 221 222 231 246 249 251 256 257 277 278 300 304 307 314 316 328 329 334 338 342 343 351 353 354 355 356 357
@@ -36,6 +35,9 @@ _ROOMS = """
 645 648 651 652 653 655 658 663 664 665 670 671 678 685 686 689 690 693 695 696 697 699 700 702 704
 """
 DEFAULT_SCANS = tuple(f"scene{int(room):04}_00" for room in _ROOMS.split())
+_TYPES = [name for name in TYPES if name != "colour"]
+_TRIES = 400  # places tried in each scene
+_APART = 1.0  # metres along x or y, between two questions of one type about the same things
 
 
 def own_scene_ids(scenes: Scenes, benchmark: str) -> list[str] | None:
@@ -55,13 +57,6 @@ def with_scene_tags(items: Sequence[Item], scenes: Scenes) -> list[Item]:
     """The items with what their scenes' sources break scores down by, such as the data set."""
     tags = cache(lambda scene_id: scenes.source(scene_id).tags(scene_id))
     return [replace(item, tags={**item.tags, **tags(item.room or item.scene_id)}) for item in items]
-
-
-# probes: the exact, four-heading questions of `rooms`, asked about real scenes.
-
-_TYPES = [name for name in TYPES if name != "colour"]
-_TRIES = 400  # places tried in each scene
-_APART = 1.0  # metres along x or y, between two questions of one type about the same things
 
 
 class ProbesOptions(FewShotOptions):

@@ -18,14 +18,15 @@ from spatial_evals.scene.rooms.standpoint import Sighting, Standpoint, reach
 
 _T = TypeVar("_T")
 
-_SIDES = ("front", "left", "back", "right")
+SIDES = ("front", "left", "back", "right")
 _CORNERS = ("front-left", "back-left", "back-right", "front-right")
-_PLACES = ("in front of me", "on my left", "behind me", "on my right")
+PLACES = ("in front of me", "on my left", "behind me", "on my right")
 _HALVES = ("ahead of me", "to my left", "behind me", "to my right")
 _STEPS = ("forward", "to my left", "backward", "to my right")
 _TURNS = {1: "turn 90 degrees to my left", 2: "turn around", 3: "turn 90 degrees to my right"}
 _SIDE_FORM = "Answer with one word: front, back, left or right."
-_NAME_FORM = "Answer with the name of the object, as it is written in the question."
+NAME_FORM = "Answer with the name of the object, as it is written in the question."
+NUMBER_FORM = "Answer with a number."
 _DISTANCE_MARGIN = 0.3  # metres, between centres and between outlines alike
 
 
@@ -50,8 +51,9 @@ def _from_side(side: int, values: Sequence[_T]) -> list[_T]:
     return [values[(side + turn) % 4] for turn in range(4)]
 
 
-def _words_for(side: int, words: Sequence[str]) -> list[str]:
-    return [words[(side - turn) % 4] for turn in range(4)]
+def _where(text: str, form: str, words: Sequence[str], side: int, piece: Piece) -> Puzzle:
+    """One piece, whose side has another of the words after each turn."""
+    return Puzzle(text, form, [words[(side - turn) % 4] for turn in range(4)], [[piece]] * 4)
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -60,7 +62,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _choice(text: str, view: Standpoint, names: Sequence[str]) -> Puzzle:
-    return Puzzle(text, _NAME_FORM, names, [[view.names[name]] for name in names])
+    return Puzzle(text, NAME_FORM, names, [[view.names[name]] for name in names])
 
 
 def _length(x: float, y: float) -> float:
@@ -74,37 +76,32 @@ def _clearly_nearer(one: tuple[float, float], other: tuple[float, float]) -> boo
 def direction(view: Standpoint, dice: Dice) -> Puzzle | None:
     if not (target := _one_target(view, dice, Sighting.side)):
         return None
+    name, side = target
     wording = dice.pick(["Where is the {} from where I stand?", "In which direction is the {} from me?"])
-    return Puzzle(
-        wording.format(target[0]), _SIDE_FORM, _words_for(target[1], _SIDES), [[view.names[target[0]]]] * 4
-    )
+    return _where(wording.format(name), _SIDE_FORM, SIDES, side, view.names[name])
 
 
 def diagonal(view: Standpoint, dice: Dice) -> Puzzle | None:
     if not (target := _one_target(view, dice, Sighting.corner)):
         return None
-    text = f"Is the {target[0]} to my front-left, front-right, back-left or back-right?"
-    return Puzzle(
-        text,
-        "Answer with one of these four directions.",
-        _words_for(target[1], _CORNERS),
-        [[view.names[target[0]]]] * 4,
-    )
+    name, corner = target
+    text = f"Is the {name} to my front-left, front-right, back-left or back-right?"
+    return _where(text, "Answer with one of these four directions.", _CORNERS, corner, view.names[name])
 
 
 def turning(view: Standpoint, dice: Dice) -> Puzzle | None:
     if not (target := _one_target(view, dice, Sighting.side)):
         return None
-    quarters = dice.between(1, 3)
-    text = f"If I {_TURNS[quarters]}, in which direction will the {target[0]} be?"
-    return Puzzle(text, _SIDE_FORM, _words_for(target[1] - quarters, _SIDES), [[view.names[target[0]]]] * 4)
+    (name, side), quarters = target, dice.between(1, 3)
+    text = f"If I {_TURNS[quarters]}, in which direction will the {name} be?"
+    return _where(text, _SIDE_FORM, SIDES, side - quarters, view.names[name])
 
 
 def which_object(view: Standpoint, dice: Dice) -> Puzzle | None:
     if not all(view.by_side):
         return None
     names, side = [dice.pick(pieces).label for pieces in view.by_side], dice.between(0, 3)
-    text = f"Which of these is most directly {_PLACES[side]}: {_listed(names)}?"
+    text = f"Which of these is most directly {PLACES[side]}: {_listed(names)}?"
     return _choice(text, view, _from_side(side, names))
 
 
@@ -143,12 +140,10 @@ def colour(view: Standpoint, dice: Dice) -> Puzzle | None:
         return None
     pieces, side = dice.pick(choices), dice.between(0, 3)
     names = _listed([piece.label for piece in pieces])
-    text = f"What colour is whichever of these is most directly {_PLACES[side]}: {names}?"
+    text = f"What colour is whichever of these is most directly {PLACES[side]}: {names}?"
     meant = _from_side(side, pieces)
-    colours = [piece.colour for piece in meant]
-    return Puzzle(
-        text, "Answer with one basic colour word.", colours, [[piece] for piece in meant], [*COLOURS]
-    )
+    colours, targets = [piece.colour for piece in meant], [[piece] for piece in meant]
+    return Puzzle(text, "Answer with one basic colour word.", colours, targets, [*COLOURS])
 
 
 def count(view: Standpoint, dice: Dice) -> Puzzle | None:
@@ -163,7 +158,7 @@ def count(view: Standpoint, dice: Dice) -> Puzzle | None:
             text = f"How many {plural} are anywhere in the part of the room {_HALVES[side]}?"
             meant = _from_side(side, halves)
             numbers = [str(number) for number in range(max(20, len(alike) + 1))]
-            return Puzzle(text, "Answer with a number.", [str(len(half)) for half in meant], meant, numbers)
+            return Puzzle(text, NUMBER_FORM, [str(len(half)) for half in meant], meant, numbers)
     return None
 
 

@@ -72,6 +72,11 @@ _PLACE_NAMES = {
 }
 
 
+def check_seed(seed: int) -> None:
+    if seed >= 10**MAX_DIGITS:
+        raise OptionError(f"The seed becomes part of file names. Use at most {MAX_DIGITS} digits.")
+
+
 def standing_in(room: Room) -> str:
     return f"I am standing in {_PLACE_NAMES.get(room.kind, f'a {room.kind}')}."
 
@@ -80,8 +85,7 @@ class Rooms(FourHeadings):
     """One question in each of the rooms that the seed generates."""
 
     def load(self) -> Sequence[Item]:
-        if self.settings.seed >= 10**MAX_DIGITS:
-            raise OptionError(f"rooms takes a seed of at most {MAX_DIGITS} digits. Choose a smaller one.")
+        check_seed(self.settings.seed)
         return _generate(self.settings.seed, _FIRST_ROOM[self.settings.split], self.groups_wanted)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import chain, count, cycle, islice
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.data.folder import DataFolder
@@ -23,13 +23,12 @@ from spatial_evals.options import EXTERNAL, NO_SWITCH, PRESENT, Names, Options, 
 from spatial_evals.records import Hints, Item, Question, Scene
 from spatial_evals.scene.rooms import generate_room, parse_room_id
 from spatial_evals.scene.rooms.dice import Dice
-from spatial_evals.scene.rooms.generator import MAX_DIGITS
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.pairs import LEVELS, ODD, USUAL, Accuracy, PairScorer
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.generated.probes import DEFAULT_SCANS, own_scene_ids, with_scene_tags
-from spatial_evals.tasks.generated.rooms import TRAINING_ROOMS
+from spatial_evals.tasks.generated.rooms import TRAINING_ROOMS, check_seed
 from spatial_evals.tasks.generated.twins.answers import answer_in
 from spatial_evals.tasks.generated.twins.pairs import IN_ROOMS, IN_SCANS, in_rooms, in_scans
 from spatial_evals.tasks.generated.twins.scenes import Twin, TwinScenes
@@ -67,8 +66,8 @@ class TwinsOptions(FewShotOptions):
 
     @field_validator("skills", "level")
     @classmethod
-    def _known(cls, given: tuple[Any, ...], about: Any) -> tuple[Any, ...]:
-        known = tuple(IN_ROOMS) if about.field_name == "skills" else LEVELS
+    def _known(cls, given: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]:
+        known = tuple(IN_ROOMS) if info.field_name == "skills" else LEVELS
         if not set(given) <= set(known):
             raise ValueError(f"choose from {', '.join(map(str, known))}")
         return tuple(one for one in known if one in given)
@@ -92,20 +91,12 @@ class Twins(QuestionAnswering):
         self._rooms = scenes.for_making_questions()
         made = TwinScenes(self._rooms, lambda: self._made[1], lambda: [item.question for item in self.items])
         super().__init__(entry, settings, options, data, made)
-        if settings.seed >= 10**MAX_DIGITS:
-            raise OptionError(f"twins takes a seed of at most {MAX_DIGITS} digits. Choose a smaller one.")
+        check_seed(settings.seed)
         if source := self.options.source:
-            lenders = [
-                e.name
-                for e in load_catalogue().benchmarks.values()
-                if e.scene_sources and e.name != entry.name
-            ]
-            choose(
-                "source",
-                source.partition("/")[0],
-                dict.fromkeys([_ROOMS, _SCANNET, _VSI, *lenders]),
-                entry.name,
-            )
+            entries = load_catalogue().benchmarks.values()
+            others = [other.name for other in entries if other.scene_sources and other.name != entry.name]
+            known = dict.fromkeys([_ROOMS, _SCANNET, _VSI, *others])
+            choose("source", source.partition("/")[0], known, entry.name)
 
     # The rooms.
 
@@ -255,10 +246,8 @@ def _generate(
     """The items, and their scenes by id. ``rooms`` are scenes, generated rooms' ids, or none."""
     key = seed, split
     if rooms and isinstance(rooms[0], Scene):
-        found, content = (
-            in_scans(key, rooms, skills, levels),
-            {one.id: short_hash([repr(one.objects)]) for one in rooms},
-        )
+        found = in_scans(key, rooms, skills, levels)
+        content = {one.id: short_hash([repr(one.objects)]) for one in rooms}
     else:
         tested = chain(range(TRAINING_ROOMS.start), count(TRAINING_ROOMS.stop))
         own = ((seed, at) for at in (tested if split == "test" else count(_FIRST_TRAINING_ROOM)))
@@ -267,10 +256,8 @@ def _generate(
     items, twins = [], {}
     for number, pair in enumerate(islice(found, size)):
         puzzle = pair.puzzle
-        facts = [
-            repr((key, number, pair.room, content.get(pair.room), puzzle.text, puzzle.pose, pair.changes))
-        ]
-        group = f"twin-{seed}-{short_hash(facts, 12)}"
+        facts = (key, number, pair.room, content.get(pair.room), puzzle.text, puzzle.pose, pair.changes)
+        group = f"twin-{seed}-{short_hash([repr(facts)], 12)}"
         details = {"answer_form": puzzle.answer_form, ANSWERS: tuple(puzzle.possible)}
         from_above = "same" if pair.is_same_from_above else "different"
         tags = {"skill": pair.skill, "level": str(pair.level), "from_above": from_above}

@@ -143,9 +143,8 @@ class Furnished(Setting):
     def can_stand(self, x: float, y: float) -> bool:
         left, right, near, far = self.bounds
         body = (x - ELBOW_ROOM, y - ELBOW_ROOM, 0, x + ELBOW_ROOM, y + ELBOW_ROOM, 0.9)
-        return (
-            left + 0.7 <= x <= right - 0.7 and near + 0.7 <= y <= far - 0.7 and not meets(body, self._taken)
-        )
+        is_inside = left + 0.7 <= x <= right - 0.7 and near + 0.7 <= y <= far - 0.7
+        return is_inside and not meets(body, self._taken)
 
     def at_wall(self, piece: Piece, wall: int, offset: float, z: float | None = None) -> Piece:
         """With its back to a wall. Walls count anticlockwise from the one at -y."""
@@ -160,9 +159,8 @@ class Furnished(Setting):
     def has_space(self, piece: Piece) -> bool:
         """For a thing at a wall, with free space before it."""
         x0, y0, z0, x1, y1, z1 = _claim(piece, _IN_FRONT, 0.06)
-        return not meets((x0, y0, z0 - 0.1, x1, y1, z1 + 0.1), self._taken) and not meets(
-            extent(piece), self._rugs
-        )
+        space = (x0, y0, z0 - 0.1, x1, y1, z1 + 0.1)
+        return not meets(space, self._taken) and not meets(extent(piece), self._rugs)
 
     def on_top(self, piece: Piece, base: Piece) -> Piece | None:
         x0, y0, _, x1, y1, top = extent(base, -0.025)
@@ -178,9 +176,8 @@ class Furnished(Setting):
         half = max(piece.size[:2]) / 2
         lengthwise = (0.39 * table.dimensions[0] - half) * self.between(-1, 1)
         across = (table.dimensions[1] / 2 - half - self.between(0.04, 0.14)) * self.dice.pick((-1, 1))
-        placed = put(
-            piece, *step(step(table.center, table.yaw or 0, lengthwise), (table.yaw or 0) + 90, across)
-        )
+        yaw = table.yaw or 0
+        placed = put(piece, *step(step(table.center, yaw, lengthwise), yaw + 90, across))
         return placed if self.fits(placed, 0.03, but=table) and self._is_covered(placed, table) else None
 
     def tables(self, count: int = 2) -> list[Piece]:

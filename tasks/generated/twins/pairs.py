@@ -48,7 +48,7 @@ IN_SCANS: dict[str, Sequence[_Asker]] = {
     "count": (skills.count,),
 }
 _TRIES_IN_A_ROOM, _MOST_ROOMS = 3, 300  # for one pair
-_MANNERS = ((True, True), (False, True), (False, False))  # of a Scan, the best first
+_MANNERS = ((True, True), (False, True), (False, False))  # a Scan's plain_names and natural, the best first
 _MOST_TRIES = 60  # in vain and in a row, after which a scan is no longer tried for that kind of puzzle
 
 
@@ -109,7 +109,7 @@ def in_rooms(
 
     def make(turn: _Turn, dice: Dice) -> Pair | None:
         for _, room in zip(range(_MOST_ROOMS), rooms, strict=False):
-            for _ in range(_TRIES_IN_A_ROOM * (max(room.size) <= WIDEST)):
+            for _ in range(_TRIES_IN_A_ROOM if max(room.size) <= WIDEST else 0):
                 if pair := _staged(turn, Furnished(room, dice, turn.level), room.id):
                     return pair
         return None
@@ -135,7 +135,8 @@ def in_scans(
                 if pair := _staged(turn, Scanned(scan_of(at, manner), dice, turn.level), scenes[at].id):
                     queue.append((at, _MOST_TRIES))
                     return pair
-                queue += [(at, left - 1)] * (left > 1)
+                if left > 1:
+                    queue.append((at, left - 1))
         return None
 
     return _pairs(key, {name: IN_SCANS[name] for name in names}, levels, make)

@@ -56,10 +56,8 @@ class Scan:
         self.things = [piece for piece in pieces if not is_structure(piece.label)]
         self.is_open = len(self.things) == len(pieces)
         boxes = [extent(piece) for piece in pieces] or [(0.0,) * 6]
-        low, high = (
-            [most(box[axis + end] for box in boxes) for axis in range(3)]
-            for most, end in ((min, 0), (max, 3))
-        )
+        low = [min(box[axis] for box in boxes) for axis in range(3)]
+        high = [max(box[axis + 3] for box in boxes) for axis in range(3)]
         width = max(high[0] - low[0], high[1] - low[1])
         self.scale = min(max(width / _ROOM, 0.25), 1.0)
         more = [
@@ -137,9 +135,8 @@ class Scan:
         return put(piece, *piece.center[:2], self.floor + piece.size[2] / 2) if is_up else piece
 
     def _is_portable(self, piece: Piece) -> bool:
-        is_small = max(piece.size[:2]) <= (
-            _LONGEST if (down := self.set_down(piece)) is piece else _LONGEST / 2
-        )
+        down = self.set_down(piece)
+        is_small = max(piece.size[:2]) <= (_LONGEST if down is piece else _LONGEST / 2)
         is_solid = piece.size[2] >= _FLATTEST * self.scale
         if noun_of(piece.label) in _BUILT_IN or not (is_small and is_solid) or not self._is_alone(piece):
             return False
@@ -198,9 +195,8 @@ class Scanned(Setting):
             if abs(half - rival.size[2] / 2) > 0.7 * min(rise, drop):
                 continue
             if not scan.natural and not low <= rival.center[2] <= high:
-                shown = put(
-                    rival, *rival.center[:2], self.between(max(low, scan.floor + rival.size[2] / 2), high)
-                )
+                height = self.between(max(low, scan.floor + rival.size[2] / 2), high)
+                shown = put(rival, *rival.center[:2], height)
             others = [extent(piece) for piece in scan.things if piece != mover] if scan.natural else []
             places = [put(mover, x, y, shown.center[2] + shift) for shift in (rise, -drop)]
             if (

@@ -14,6 +14,7 @@ from spatial_evals.records import Pose
 from spatial_evals.scene.render.views import EYE_HEIGHT
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.standpoint import gap
+from spatial_evals.tasks.generated.questions import NAME_FORM, NUMBER_FORM, PLACES, SIDES
 from spatial_evals.tasks.generated.twins.setting import (
     ELBOW_ROOM,
     Point,
@@ -34,11 +35,8 @@ _NEARER_BY = ((0.95, 1.3), (0.65, 0.85), (0.44, 0.56), (0.3, 0.36))
 _HIGHER_BY = ((0.6, 0.75), (0.38, 0.5), (0.22, 0.3), (0.12, 0.16))
 _CLEAR_BY = ((0.7, 1.1), (0.42, 0.62), (0.2, 0.36), (0.06, 0.16))  # from a counted thing's edge to the line
 
-NAME_FORM = "Answer with the name of the object, as it is written in the question."
-NUMBER_FORM = "Answer with a number."
 NUMBERS = tuple(map(str, range(21)))
 _BY_CENTRES = "Go by the objects' centres."
-_SIDES = ("front", "left", "back", "right")
 
 
 def listed(room: Setting, names: Iterable[str]) -> tuple[str, list[str]]:
@@ -50,7 +48,9 @@ def listed(room: Setting, names: Iterable[str]) -> tuple[str, list[str]]:
 def plural(name: str) -> str:
     if name.endswith("shelf"):
         return f"{name[:-1]}ves"
-    return f"{name}es" if re.search("(?:ss|x|[cs]h)$", name) else name if name.endswith("s") else f"{name}s"
+    if re.search("(?:ss|x|[cs]h)$", name):
+        return f"{name}es"
+    return name if name.endswith("s") else f"{name}s"
 
 
 def _free(room: Setting, mover: Piece, viewer: Point, *points: Point) -> list[Piece] | None:
@@ -92,8 +92,8 @@ def direction_puzzle(
     """The first place is anticlockwise of the line, and the second clockwise."""
     wordings, form = _DIRECTIONS[lines]
     half = 180 // len(lines)
-    answers = [_SIDES[(line + turn) // 90 % 4] for turn in (half, -half)]
-    possible = [_SIDES[(other + half) // 90 % 4] for other in lines]
+    answers = [SIDES[(line + turn) // 90 % 4] for turn in (half, -half)]
+    possible = [SIDES[(other + half) // 90 % 4] for other in lines]
     text = room.dice.pick(wordings).format(room.name(places[0]))
     return Puzzle(places, pose, text, f"Go by its centre. {form}", answers, sorted(possible))
 
@@ -184,9 +184,8 @@ def height(room: Setting) -> Puzzle:
     other = f"the {answers[1]}'s at {rival.center[2]:.2f} m"
     notes = [f"Its centre is at a height of {at.center[2]:.2f} m, and {other}." for at in places]
     pose, answers = room.bystander(*places, rival), answers[:: _HEIGHTS[wording]]
-    return Puzzle(
-        places, pose, wording.format(names), NAME_FORM, answers, order, needs_viewer=False, note=notes
-    )
+    text = wording.format(names)
+    return Puzzle(places, pose, text, NAME_FORM, answers, order, needs_viewer=False, note=notes)
 
 
 # Perspective: mirror images in the line from one thing to another, so as far from either.
@@ -205,15 +204,11 @@ def perspective(room: Setting) -> Puzzle:
     for _ in range(2 * TRIES):
         start, goal = room.dice.pick(landmarks), room.dice.pick(landmarks)
         ahead, turn = bearing(start.center, goal.center), room.margin(ANGLES)
-        turn, radius = (
-            room.dice.pick((turn, turn, 180 - turn)[: 2 + (room.level < 3)]),
-            room.between(NEAREST, 3.5) * scale,
-        )
+        turn = room.dice.pick((turn, turn, 180 - turn) if room.level < 3 else (turn, turn))
+        radius = room.between(NEAREST, 3.5) * scale
         # Beside a broad thing, it would matter where at it one stands.
-        if (
-            radius * along(turn)[1] < 0.35 * max(start.size[:2])
-            or apart(start.center, goal.center) < NEAREST * scale
-        ):
+        is_beside = radius * along(turn)[1] < 0.35 * max(start.size[:2])
+        if is_beside or apart(start.center, goal.center) < NEAREST * scale:
             continue
         if places := room.places(mover, *(step(start.center, ahead + way * turn, radius) for way in (1, -1))):
             text = room.dice.pick(_PERSPECTIVES).format(*map(room.name, (start, goal, mover)))
@@ -224,7 +219,6 @@ def perspective(room: Setting) -> Puzzle:
 
 # Count: mirror images in the line that halves the room at the viewer.
 
-_HALVES = ("in front of me", "on my left", "behind me", "on my right")
 _COUNTS = ("How many {} are {}?", "How many {} are there {}?", "How many {} do I have {}?")
 
 
@@ -248,11 +242,10 @@ def count(room: Setting) -> Puzzle:
 
         if others := room.fellows(mover, is_clear):
             number = sum(_into(piece, viewer, way) > 0 for piece in others)
-            text = room.dice.pick(_COUNTS).format(plural(room.name(mover, *others)), _HALVES[side])
+            text = room.dice.pick(_COUNTS).format(plural(room.name(mover, *others)), PLACES[side])
             form = f"Count all that are on that side of me, however slightly. {NUMBER_FORM}"
-            return Puzzle(
-                places, Pose(*viewer, float(heading)), text, form, (str(number + 1), str(number)), NUMBERS
-            )
+            answers = str(number + 1), str(number)
+            return Puzzle(places, Pose(*viewer, float(heading)), text, form, answers, NUMBERS)
     raise UnfitError
 
 

@@ -13,6 +13,7 @@ from spatial_evals.scene.render.views import EYE_HEIGHT
 from spatial_evals.scene.rooms import Piece
 from spatial_evals.scene.rooms.sightlines import hidden, points_in
 from spatial_evals.scene.rooms.standpoint import gap
+from spatial_evals.tasks.generated.questions import NAME_FORM, NUMBER_FORM
 from spatial_evals.tasks.generated.twins.furnished import Furnished
 from spatial_evals.tasks.generated.twins.setting import (
     Puzzle,
@@ -28,9 +29,7 @@ from spatial_evals.tasks.generated.twins.setting import (
 )
 from spatial_evals.tasks.generated.twins.skills import (
     ANGLES,
-    NAME_FORM,
     NEAREST,
-    NUMBER_FORM,
     NUMBERS,
     TRIES,
     choose_lines,
@@ -83,9 +82,8 @@ def support_on(room: Furnished) -> Puzzle:
     """One twin has the thing where it belongs, and the other where nobody would expect it."""
 
     def on_anything(piece: Piece) -> None:
-        room.add(
-            _at(room.on_top, piece, room.dice.pick([p for p in room.things if p.label in _BASES] or [piece]))
-        )
+        bases = [thing for thing in room.things if thing.label in _BASES]
+        room.add(_at(room.on_top, piece, room.dice.pick(bases or [piece])))
 
     mover, (low, high) = room.new_mover(list(_SUPPORTS), on_anything), _SUPPORTS_APART[room.level - 1]
     for _ in range(TRIES):
@@ -197,9 +195,8 @@ def sight(room: Furnished) -> Puzzle:
             room.add(low)
     pose = Pose(*viewer, float(round(edge / 5) * 5 % 360))
     form = f"My eyes are {EYE_HEIGHT} m above the floor. Answer with one word: yes or no."
-    return Puzzle(
-        places, pose, room.dice.pick(_SIGHTS).format(room.name(mover)), form, ("yes", "no"), ("yes", "no")
-    )
+    text = room.dice.pick(_SIGHTS).format(room.name(mover))
+    return Puzzle(places, pose, text, form, ("yes", "no"), ("yes", "no"))
 
 
 def _widened(piece: Piece, by: float) -> Piece:
@@ -254,10 +251,8 @@ def facing(room: Furnished) -> Puzzle:
     is_clear = all(turn >= _RIVAL_ANGLES[room.level - 1][0] - 1 for turn in turns)
     if not is_clear or not all(_is_open(room, seat, option) for option in options):
         raise UnfitError
-    places, answers = (
-        [put(seat, *seat.center, yaw=(way - 90) % 360) for way in ways],
-        [room.name(p) for p in options],
-    )
+    places = [put(seat, *seat.center, yaw=(way - 90) % 360) for way in ways]
+    answers = [room.name(option) for option in options]
     names, order = listed(room, answers)
     text = room.dice.pick(_FACINGS).format(room.name(seat), names)
     form = f"Go by what lies most nearly straight ahead of it. {NAME_FORM}"

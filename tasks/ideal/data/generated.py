@@ -13,7 +13,6 @@ import numpy as np
 from PIL import Image
 
 from spatial_evals.data.cache import cache_folder
-from spatial_evals.errors import OptionError
 from spatial_evals.files.writing import write_json
 from spatial_evals.progress import tracked
 from spatial_evals.records import Geometry
@@ -21,11 +20,11 @@ from spatial_evals.scene.render import DRAWING_VERSION, Camera, Frame, draw
 from spatial_evals.scene.render.cache import save_png
 from spatial_evals.scene.rooms import KINDS, Piece, Room, generate_room
 from spatial_evals.scene.rooms.dice import Dice
-from spatial_evals.scene.rooms.generator import MAX_DIGITS
 from spatial_evals.scene.rooms.mesh import MESH_VERSION, furniture_mesh, joined, shell_mesh
 from spatial_evals.scorers.layout.records import Placed, rotated
 from spatial_evals.scorers.layout.scene import box_of
 from spatial_evals.signature import short_hash
+from spatial_evals.tasks.generated.rooms import check_seed
 from spatial_evals.tasks.ideal.data.annotations import (
     ANNOTATION_FILES,
     IN_VIEW_FILE,
@@ -134,9 +133,8 @@ def _object(room: Room, piece: Piece, number: int) -> tuple[Placed, Geometry]:
     halves = []
     for yaw in (piece.yaw or 0, (piece.yaw or 0) + 180):
         across, along = rotated(0, depth / 2, yaw)
-        halves.append(
-            furniture_mesh(piece.label, (x + across, y + along, z), piece.dimensions, yaw, piece.rgb)
-        )
+        center = (x + across, y + along, z)
+        halves.append(furniture_mesh(piece.label, center, piece.dimensions, yaw, piece.rgb))
     return placed._replace(dimensions=(width, 2 * depth, height)), joined(halves)
 
 
@@ -176,8 +174,7 @@ class GeneratedScenes(SceneSet):
     """The rooms of the ``rooms`` benchmark. They are kept in the cache unless a ``root`` is given."""
 
     def __init__(self, seed: int, per_type: int, root: Path | None = None):
-        if seed >= 10**MAX_DIGITS:
-            raise OptionError(f"The seed becomes part of file names. Use at most {MAX_DIGITS} digits.")
+        check_seed(seed)
         self._rooms = {}
         for index in range(per_type * len(KINDS)):
             room = generate_room(seed, index)
