@@ -195,10 +195,7 @@ class DenseCaptionScorer(CaptionScorer):
 
     def warnings(self, items: Sequence[Item], rows: Sequence[Statistics]) -> list[str]:
         missed = self.counts(items, rows)
-        found = [
-            *super().warnings(items, rows),
-            *self._box_warnings(rows, has_thresholds=bool(missed)),
-        ]
+        found = super().warnings(items, rows) + self._box_warnings(rows, has_thresholds=bool(missed))
         if any(missed.values()):
             each = " and ".join(
                 f"{count:,} at IoU {name.partition('_')[2]}" for name, count in missed.items()

@@ -1,4 +1,4 @@
-"""From a reply's text to the JSON document in it. No reply raises; cost is linear in its length."""
+"""From a reply's text to the JSON in it, and on to a layout. No reply raises, and cost is linear."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from spatial_evals.errors import InputError, examples, warn_once
 from spatial_evals.extend import extensions
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
-from spatial_evals.extend.plan import Plan
+from spatial_evals.extend.plan import Outline, Plan
 from spatial_evals.files.rows import Row
 from spatial_evals.options import EXTERNAL, Options, Shapes
 from spatial_evals.records import Hints, Item, Prediction, Presentation, Prompt, Question, Reply
@@ -37,7 +37,6 @@ from spatial_evals.tasks.grounding.box_layouts import (
     read_box_archive,
 )
 from spatial_evals.tasks.grounding.candidates import ShownBoxes, candidates_field
-from spatial_evals.tasks.grounding.plans import grounding_plan
 
 MAX_OBJECTS = 1000  # in one answer
 
@@ -104,7 +103,14 @@ class Grounding(Benchmark):
         return items
 
     def plan(self, item: Item, answer: Any) -> Plan:
-        return grounding_plan(item.truth, () if answer is None else answer if self.many else [answer])
+        parts = () if answer is None else answer if self.many else [answer]
+        if not isinstance(truth := item.truth, Targets):
+            return Plan(chosen_ids=parts, draws_answer=True)
+        boxes = (truth.candidates.get(part) if isinstance(part, int) else part for part in parts)
+        true = [Outline.between("true", box) for box in truth.boxes]
+        predicted = [Outline.between("predicted", box) for box in boxes if box]
+        room = (Outline.between("object", box) for box in truth.candidates.values())
+        return Plan(true + predicted, room=room, note="" if true else "No object fits.", draws_answer=True)
 
     def right_replies(self, item: Item) -> Sequence[str]:
         if not isinstance(truth := item.truth, Targets):
@@ -315,7 +321,8 @@ class BoxGrounding(Grounding):
         if (told := self.settings.box_format) and numbers_of(value, 6):
             return f"If it is not {told}, use --box-format {CENTER_SIZE if told == CORNERS else CORNERS}. "
         parts = value if self.many and isinstance(value, list) else [value]
-        return "If it is an id, use --answer ids. " * (self.answer_with != "ids" and all(map(_is_id, parts)))
+        may_be_ids = self.answer_with != "ids" and all(map(_is_id, parts))
+        return "If it is an id, use --answer ids. " if may_be_ids else ""
 
     @property
     def _for_proposals(self) -> str:

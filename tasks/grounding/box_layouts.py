@@ -1,4 +1,4 @@
-"""Boxes as other tools save them, made into a minimum and a maximum corner."""
+"""Boxes as other tools and the ground truth's archives hold them, made into two corners."""
 
 from __future__ import annotations
 

@@ -18,21 +18,21 @@ from spatial_evals.errors import InputError, MissingDataError, OptionError, exam
 from spatial_evals.extend import fields
 from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.format import PLAIN, Answers, Format
-from spatial_evals.extend.plan import Plan
+from spatial_evals.extend.plan import Outline, Plan
 from spatial_evals.files.opening import read_ids, read_records
 from spatial_evals.files.reading import parse_json, unwrapped
 from spatial_evals.files.rows import Row, read_rows
 from spatial_evals.options import Names, Options, Shapes, UserPath
 from spatial_evals.records import Item, Presentation, Prompt, Question, Scene
+from spatial_evals.scene.proposals.options import corners
 from spatial_evals.scene.scannet.scan import Scan
-from spatial_evals.scorers.answers.extraction import without_reasoning
+from spatial_evals.scorers.answers.traces import without_reasoning
 from spatial_evals.scorers.boxes.detection import IGNORED, Detections, MeanAveragePrecision
 from spatial_evals.scorers.boxes.geometry import BOX_FORMAT, Box, as_box, as_number
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.signature import short_hash
 from spatial_evals.tasks.columns import integer
 from spatial_evals.tasks.grounding.box_layouts import AmbiguousError, box_in
-from spatial_evals.tasks.grounding.plans import detection_plan
 
 # Ground truth for detection: a file of boxes by scene, or ScanNet's scans with its label table.
 
@@ -106,7 +106,7 @@ def truth_from_scans(scenes: Sequence[Scene], nyu40_ids: Mapping[str, int], tabl
         )
     return {
         scene.id: [
-            (SCANNET_CLASSES[nyu40_ids[thing.label]], _corners(thing.center, thing.size))
+            (SCANNET_CLASSES[nyu40_ids[thing.label]], corners(thing))
             for thing in scene.objects
             if nyu40_ids.get(thing.label) in SCANNET_CLASSES
         ]
@@ -114,16 +114,12 @@ def truth_from_scans(scenes: Sequence[Scene], nyu40_ids: Mapping[str, int], tabl
     }
 
 
-def _corners(center: Sequence[float], size: Sequence[float]) -> Box:
-    (x, y, z), (width, depth, height) = center, (side / 2 for side in size)
-    return (x - width, y - depth, z - height), (x + width, y + depth, z + height)
-
-
 # The benchmark.
 
 MAX_CLASSES = 2000
 
 _VALIDATION_SCANS = 312
+_MOST_DRAWN = 50  # a detector lists hundreds, which would hide the room
 _TRUTH_FILE = "detection/scenes.jsonl"
 _NAMES = tuple(SCANNET_CLASSES.values())
 _INDICES = tuple(map(str, range(len(_NAMES))))
@@ -178,11 +174,10 @@ class ScanNetDetection(Benchmark):
                 f"ScanNet publishes no objects for its test scans, so {examples(withheld)} cannot be scored. "
                 "Name annotated scans with --scene-list."
             )
-        self.scenes.with_true_objects.require(scene_ids)
-        self.scenes.with_true_objects.require_true_frame(scene_ids)
-        return truth_from_scans(
-            [self.scenes.with_true_objects.get(scene_id) for scene_id in scene_ids], nyu40_ids, table
-        )
+        scenes = self.scenes.with_true_objects
+        scenes.require(scene_ids)
+        scenes.require_true_frame(scene_ids)
+        return truth_from_scans(list(map(scenes.get, scene_ids)), nyu40_ids, table)
 
     def _scan_ids(self, folder: Path) -> list[str]:
         listing = self.options.scene_list or folder / "scannetv2_val.txt"
@@ -253,12 +248,10 @@ class ScanNetDetection(Benchmark):
         return short_hash(json.dumps(scene) for scene in sorted(self._truth.items()))
 
     def signature(self) -> dict[str, str]:
-        chosen = (
-            {"classes": f"{len(self._classes)}-{short_hash(sorted(self._classes))}"}
-            if self.options.classes
-            else {}
-        )
-        return chosen | ({"labels": "nyu40"} if self.options.labels == "nyu40" else {})
+        own = {}
+        if self.options.classes:
+            own["classes"] = f"{len(self._classes)}-{short_hash(sorted(self._classes))}"
+        return own | ({"labels": "nyu40"} if self.options.labels == "nyu40" else {})
 
     def prompt(self, question: Question, scene: Presentation) -> Prompt:
         raise OptionError(f"{self.entry.name} has no prompts. Use `spatial-evals score`.")
@@ -280,7 +273,14 @@ class ScanNetDetection(Benchmark):
             ) from None
 
     def plan(self, item: Item, answer: Any) -> Plan:
-        return detection_plan(item.truth, Detections(*(answer or ())), list(self._classes))
+        names = list(self._classes)
+        found = [row for row in zip(*Detections(*(answer or ())), strict=True) if row[0] != IGNORED]
+        best = sorted(found, key=lambda row: -row[2])[:_MOST_DRAWN]
+        true = zip(item.truth.classes, item.truth.boxes, strict=True)
+        outlines = [Outline.between("true", box, names[index]) for index, box in true]
+        outlines += [Outline.between("predicted", box, names[index]) for index, box, _ in best]
+        note = f"Of {len(found):,} detections, the {len(best)} with the highest scores are drawn."
+        return Plan(outlines, note=note if len(best) < len(found) else "", draws_answer=True)
 
     def _read(self, content: Any) -> Detections:
         box_format, is_text = self.settings.box_format, isinstance(content, str)
@@ -339,11 +339,9 @@ def _with_prediction(row: Row) -> Row:
             content = "{" + ", ".join(f'"{name}": {cell}' for name, cell in content.items()) + "}"
     elif content is None and row.has("box"):
         raise row.error("this is one detection. Give each scene one record, with a list of predictions.")
-    return (
-        row
-        if content is None or row.has("prediction")
-        else replace(row, fields={**row.fields, "prediction": content})
-    )
+    if content is None or row.has("prediction"):
+        return row
+    return replace(row, fields={**row.fields, "prediction": content})
 
 
 def spatial_evals_formats() -> dict[str, type[Format]]:

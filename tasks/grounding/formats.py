@@ -26,7 +26,7 @@ BOXES = tuple(s + n for s in ("pred_", "predicted_", "") for n in ("bbox", "box"
 _TARGETS = ("gt_id", "target_id", "object_id", "obj_id")
 _IDS = ("predicted_id", "pred_id", "pred_object_id", "predicted_object_id", "predicted_ids", "pred_ids")
 _SAME_BOX = 0.01  # metres
-_ENOUGH_ECHOES = 100  # no model is exact so often
+_ENOUGH_COPIES = 100  # no model is exact so often
 _ENOUGH_SWAPPED = 3
 _SAMPLE = 200  # records
 
@@ -77,14 +77,13 @@ class GroundingFiles(Format):
 
         if share_true(contents[::step]) < NEARLY_ALL:
             return
-        is_vague, problem = (
-            not re.search("resp|out", names),
-            f"{first.path}: the answers repeat the data set.",
-        )
-        is_echo = is_vague and len(answers) >= _ENOUGH_ECHOES and len(first.fields) > 2
-        if not self.flags.get("prediction_field") and (is_echo or any(map(is_rival, first.fields))):
+        problem = f"{first.path}: the answers repeat the data set."
+        is_vague = not re.search("resp|out", names)  # the name does not say that a model wrote it
+        is_copied = is_vague and len(answers) >= _ENOUGH_COPIES and len(first.fields) > 2
+        if not self.flags.get("prediction_field") and (is_copied or any(map(is_rival, first.fields))):
             raise InputError(f"{problem} Name the model's own field with --prediction-field.")
-        warn_once(*[f"{problem} Check that they are a model's."] * is_vague)
+        if is_vague:
+            warn_once(f"{problem} Check that they are a model's.")
 
     def _parts(self, content: Any) -> Sequence[Any] | None:
         """The ids or boxes that this gives."""

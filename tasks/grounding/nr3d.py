@@ -25,25 +25,8 @@ _STIMULUS = re.compile(r"([^-]+)-.+?-(\d{1,6})-\d+(?:-.*)?")  # scan, class, its
 _TOKEN = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 
 
-def _item(number: int, row: Row) -> Item:
-    stimulus = _STIMULUS.fullmatch(row.id("stimulus_id"))
-    if not stimulus:
-        raise row.error(
-            f"stimulus_id must look like scene0011_00-chair-2-5-7, but is {row.id('stimulus_id')[:60]!r}."
-        )
-    listed = row.id("tokens")
-    if not (listed.startswith("[") and listed.endswith("]")):
-        raise row.error(f"tokens must be a list such as ['the', 'chair'], but is {listed[:60]!r}.")
-    tokens = [single or double for single, double in _TOKEN.findall(listed)]
-    target = TargetId(
-        integer(row, "target_id"),
-        (
-            "easy" if int(stimulus[2]) <= 2 else "hard",
-            "view_indep" if VIEW_WORDS.isdisjoint(tokens) else "view_dep",
-        ),
-    )
-    text = row.text("utterance").strip() if row.has("utterance") else " ".join(tokens)
-    return Item(Question(str(number), stimulus[1], text), truth=target, hints=Hints((target.id,)))
+def _words(tokens: str) -> list[str]:
+    return [single or double for single, double in _TOKEN.findall(tokens)]
 
 
 class Nr3D(Grounding):
@@ -56,7 +39,20 @@ class Nr3D(Grounding):
         return [self.item(number, row) for number, row in enumerate(rows)]
 
     def item(self, number: int, row: Row) -> Item:
-        return _item(number, row)
+        stimulus = _STIMULUS.fullmatch(row.id("stimulus_id"))
+        if not stimulus:
+            raise row.error(
+                f"stimulus_id must look like scene0011_00-chair-2-5-7, but is {row.id('stimulus_id')[:60]!r}."
+            )
+        listed = row.id("tokens")
+        if not (listed.startswith("[") and listed.endswith("]")):
+            raise row.error(f"tokens must be a list such as ['the', 'chair'], but is {listed[:60]!r}.")
+        tokens = _words(listed)
+        difficulty = "easy" if int(stimulus[2]) <= 2 else "hard"
+        view = "view_indep" if VIEW_WORDS.isdisjoint(tokens) else "view_dep"
+        target = TargetId(integer(row, "target_id"), (difficulty, view))
+        text = row.text("utterance").strip() if row.has("utterance") else " ".join(tokens)
+        return Item(Question(str(number), stimulus[1], text), truth=target, hints=Hints((target.id,)))
 
     def scorers(self) -> list[Scorer]:
         return [IdAccuracy(SUBSETS)]
@@ -78,8 +74,7 @@ class Nr3DFiles(GroundingFiles):
 
     def wordings(self, item: Item) -> list[tuple[str, str]]:
         # Tools often save the tokens, whose spelling has been corrected.
-        tokens = _TOKEN.findall(self.benchmark.tokens[int(item.id)])
-        return [("", item.question.text), ("", " ".join(single or double for single, double in tokens))]
+        return [("", item.question.text), ("", " ".join(_words(self.benchmark.tokens[int(item.id)])))]
 
     def _other_stimulus(self, row: Row, item: Item) -> str:
         named = str(row.fields.get("stimulus_id") or "").strip()

@@ -255,9 +255,8 @@ def _lettered(row: Row, fields: Mapping[str, Any]) -> list[Any]:
     if "A" not in named or "B" not in named:
         return []
     given = list(takewhile(texts.__contains__, LETTERS))
-    if stray := [
-        letter for letter in takewhile(named.__contains__, LETTERS) if letter in texts.keys() - given
-    ]:
+    columns = takewhile(named.__contains__, LETTERS)
+    if stray := [letter for letter in columns if letter in texts and letter not in given]:
         raise row.error(f"choice {LETTERS[len(given)]} is blank but {stray[0]} is not. Leave no gap.")
     return [texts[letter] for letter in given]
 
@@ -370,11 +369,8 @@ def _references(row: Row, first_index: int | None) -> tuple[str, ...]:
 
 
 def _letter_at(answer: str, choices: Sequence[str], first_index: int) -> list[str]:
-    return [
-        LETTERS[at]
-        for at in range(len(choices))
-        if answer in (f"{at + first_index}", f"{at + first_index}.0")
-    ]
+    numbered = enumerate(LETTERS[: len(choices)], first_index)
+    return [letter for number, letter in numbered if answer in (f"{number}", f"{number}.0")]
 
 
 def _letters_meant(answer: str, choices: Sequence[str]) -> list[str]:

@@ -132,28 +132,36 @@ class RotationFiles(SituatedFiles):
     benchmarks = (Real3DQARotation,)
 
     def renumber(self, files: Sequence[tuple[Path, Sequence[str]]]) -> Sequence[Sequence[str]]:
-        return _name_turns(files)
+        """Give turned records the ids of the released files, where only their file tells the heading."""
+        named = [ids for _, ids in files]
+        if len(files) != len(_SUFFIXES):
+            return named
+        base, *turned = _by_angle([path for path, _ in files])
+        base_ids = set(named[base])
+        if any(item_id[:-2] in base_ids for item_id in base_ids):  # shards, each with all four headings
+            return named
+        for suffix, index in zip(_SUFFIXES[1:], turned, strict=True):
+            ids = named[index]
+            if _mostly_in(ids, base_ids):
+                named[index] = [item_id + suffix for item_id in ids]
+            elif _mostly_in([item_id[:-2] for item_id in ids], base_ids) and ids[0][-2:] not in _SUFFIXES:
+                # Upstream never looks at the suffix, so a file may have any.
+                named[index] = [item_id[:-2] + suffix for item_id in ids]
+        return named
 
     def own_items(self, found: OwnItems) -> Sequence[Item]:
-        return _grouped(super().own_items(found))
-
-
-def _name_turns(files: Sequence[tuple[Path, Sequence[str]]]) -> list[Sequence[str]]:
-    """Give turned records the ids of the released files, where only their file tells the heading."""
-    named = [ids for _, ids in files]
-    if len(files) != len(_SUFFIXES):
-        return named
-    base, *turned = _by_angle([path for path, _ in files])
-    base_ids = set(named[base])
-    if any(item_id[:-2] in base_ids for item_id in base_ids):  # shards, each with all four headings
-        return named
-    for suffix, index in zip(_SUFFIXES[1:], turned, strict=True):
-        ids = named[index]
-        if _mostly_in(ids, base_ids):
-            named[index] = [item_id + suffix for item_id in ids]
-        elif _mostly_in([item_id[:-2] for item_id in ids], base_ids) and ids[0][-2:] not in _SUFFIXES:
-            named[index] = [item_id[:-2] + suffix for item_id in ids]  # upstream never looks at the suffix
-    return named
+        """In their groups, each of which is about one scene."""
+        items = super().own_items(found)
+        if any(item.id.startswith("record") for item in items):
+            raise InputError("Some records have no question_id, which is what joins the four headings.")
+        groups = _groups_of({item.id for item in items})
+        ordered = sorted(items, key=lambda item: (groups[item.id], item.id))
+        scenes = {groups[item.id]: item.scene_id for item in reversed(ordered)}
+        return [
+            replace(item, group=group, question=replace(item.question, scene_id=scenes[group]))
+            for item in ordered
+            for group in [groups[item.id]]
+        ]
 
 
 def _mostly_in(ids: Sequence[str], others: Collection[str]) -> bool:
@@ -168,20 +176,6 @@ def _by_angle(paths: Sequence[Path]) -> Sequence[int]:
         if sorted(angles) == sorted(_ANGLES):
             return [angles.index(angle) for angle in _ANGLES]
     return range(len(paths))
-
-
-def _grouped(items: Sequence[Item]) -> list[Item]:
-    """Items from a file's own references in their groups, each of which is about one scene."""
-    if any(item.id.startswith("record") for item in items):
-        raise InputError("Some records have no question_id, which is what joins the four headings.")
-    groups = _groups_of({item.id for item in items})
-    ordered = sorted(items, key=lambda item: (groups[item.id], item.id))
-    scenes = {groups[item.id]: item.scene_id for item in reversed(ordered)}
-    return [
-        replace(item, group=group, question=replace(item.question, scene_id=scenes[group]))
-        for item in ordered
-        for group in [groups[item.id]]
-    ]
 
 
 def _groups_of(ids: Collection[str]) -> dict[str, str]:

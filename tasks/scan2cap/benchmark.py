@@ -180,9 +180,8 @@ class Scan2Cap(Benchmark):
     @property
     def decided_at(self) -> float | None:
         """Video-3D-LLM's scorer, given a file's own references, reports them at its default threshold."""
-        is_upstreams = (
-            self.settings.protocol == "video3d" and not self.entry.splits[self.settings.split].files
-        )
+        has_own_references = not self.entry.splits[self.settings.split].files
+        is_upstreams = self.settings.protocol == "video3d" and has_own_references
         return self.options.threshold or (0.5 if is_upstreams else None)
 
     def scorers(self) -> list[Scorer]:

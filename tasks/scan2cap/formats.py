@@ -276,7 +276,8 @@ class Video3D(CaptionFiles):
                     f"description in {self.benchmark.annotations.path}. Use the ScanRefer file that the "
                     "model was run on, in its own order."
                 )
-            references[hit] += [own] * bool(own)
+            if own:
+                references[hit].append(own)
             restated.append(
                 self.identified(row, item.id if item else row.id("sample_id"), hit=hit, scene=scene_id)
             )
@@ -308,24 +309,22 @@ class Keyed(CaptionFiles):
             raise row.error(f"the value {error}. Give a list of one text.") from None
 
 
+def _is_lone_proposal(row: Row) -> bool:
+    """Whether it is a box that names its scene, and no object under any field."""
+    if not row.has("scene_id") or not fields_named(row.fields, BOXES):
+        return False
+    holds_id = any(str(value).startswith(f"{row.id('scene_id')}_") for value in row.fields.values())
+    return not (holds_id or row.has("object_id") or fields.holds(row.fields, fields.IDS))
+
+
 class Proposals(CaptionFiles):
     """Scenes with lists of captioned boxes, or boxes that name a scene and no object."""
 
     def matches(self, rows: Sequence[Row]) -> bool:
         if self.is_inline or _is_tools(rows):
             return False
-        return any(
-            _is_scene(row) and row.id("id") in self.benchmark.annotations.boxes for row in rows
-        ) or all(
-            row.has("scene_id")
-            and fields_named(row.fields, BOXES)
-            and not any(
-                str(value).startswith(f"{row.id('scene_id')}_") for value in row.fields.values()
-            )  # an id
-            and not row.has("object_id")
-            and not fields.holds(row.fields, fields.IDS)
-            for row in rows
-        )
+        has_scenes = any(_is_scene(row) and row.id("id") in self.benchmark.annotations.boxes for row in rows)
+        return has_scenes or all(map(_is_lone_proposal, rows))
 
     def restated(self, rows: list[Row]) -> list[Row]:
         settings = self.benchmark.settings

@@ -50,6 +50,8 @@ leave the scores as they are.
 Reply with a JSON list and nothing else, one item for each candidate:
 [{{"image_id": "<id>", "{SCORE_KEY}": <score>, "rank": <rank>}}]"""
 
+_USER = "The reference comes first, then the candidates {}. Give one item for each candidate."
+
 _ABOUT_BOXES = """
 
 The candidates are diagrams. Each shows the room from the reference's camera and from above. Green \
@@ -61,20 +63,6 @@ the layout."""
 class Verdict(NamedTuple):
     score: int
     rank: int
-
-
-def system_message(boxes: bool) -> str:
-    return _SYSTEM + _ABOUT_BOXES if boxes else _SYSTEM
-
-
-def image_ids(count: int) -> list[str]:
-    return [f"image_{number}" for number in range(1, count + 1)]
-
-
-def user_message(ids: Sequence[str]) -> str:
-    return (
-        f"The reference comes first, then the candidates {', '.join(ids)}. Give one item for each candidate."
-    )
 
 
 def shuffled(models: Sequence[str], scene_id: str, base_seed: int) -> list[str]:
@@ -187,14 +175,15 @@ def judge_rounds(lineup: Lineup, client: JudgeClient, repeats: int, seed: int) -
 
 async def _ask(lineup: Lineup, client: JudgeClient, scene_id: str, repeat: int, seed: int) -> Round:
     reference, *candidates = lineup.pictures[scene_id]
-    order, ids = shuffled(lineup.models, scene_id, seed), image_ids(len(candidates))
+    order = shuffled(lineup.models, scene_id, seed)
+    ids = [f"image_{number}" for number in range(1, len(candidates) + 1)]
     images = (reference, *(candidates[lineup.models.index(name)] for name in order))
     sizes = [4 * math.ceil(image.path().stat().st_size / 3) for image in images]
     if max(sizes) > MAX_IMAGE_BYTES or sum(sizes) > MAX_REQUEST_BYTES:
         return Round(scene_id, repeat, order, error="its pictures exceed 5 MiB each or 31 MiB together")
-    system = system_message(boxes=lineup.renderer.startswith("boxes"))
+    system = _SYSTEM + _ABOUT_BOXES if lineup.renderer.startswith("boxes") else _SYSTEM
     answer = await client.ask(
-        Prompt(user_message(ids), images, system),
+        Prompt(_USER.format(", ".join(ids)), images, system),
         partial(read_verdicts, ids=ids),
         repeat,
         labels=[f"{label}:" for label in ("reference", *ids)],

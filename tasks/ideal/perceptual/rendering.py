@@ -132,9 +132,8 @@ def _draw(truth: Truth, objects: Sequence[Placed], camera: Camera, marks: Sequen
     for boxes, things, ink in ((true, truth.visible, TRUE_GREEN), (predicted, objects, _FRONT_INK)):
         lines += [(_front(box), ink) for box, p in zip(boxes, things, strict=True) if p.yaw is not None]
     if lines:
-        draw_lines(
-            frame, np.array([line for line, _ in lines]), [ink for _, ink in lines], [0.6] * len(lines)
-        )
+        ends, inks = zip(*lines, strict=True)
+        draw_lines(frame, np.array(ends), list(inks), [0.6] * len(lines))
     return frame.image
 
 
@@ -249,10 +248,8 @@ def render_all(
             for name, (evaluation, _) in models.items():
                 document = document_in(replies[name][scene.id], evaluation.settings.extract)
                 objects = drawable_objects(document, scene.annotations.truth.turn_deg)
-                note = {
-                    "renderer": setting,
-                    "key": short_hash([reference, repr((scene.annotations, objects))]),
-                }
+                key = short_hash([reference, repr((scene.annotations, objects))])
+                note = {"renderer": setting, "key": key}
                 path = folder / f"{name}.png"
                 try:
                     if _is_finished(path, note):
