@@ -84,50 +84,42 @@ def spatial_evals_model_clients() -> dict[str, str]:
     return _within("hosts", judge="inspect.models:JudgeModel", runs="inspect.sets:run_set")
 
 
-# The summaries stand here so that --help imports nothing.
+# By their headings in --help. The summaries stand here so that --help imports nothing.
 _COMMANDS = {
-    "list": ("cli.listing:list_benchmarks", "List the benchmarks, their contexts and whether data is ready."),
-    "fetch": ("cli.fetch:fetch", "Download annotations or scenes."),
-    "check": ("cli.check:check", "Name everything that a run would lack."),
-    "show": ("cli.prompts:show", "Print one prompt exactly as the model gets it."),
-    "export": ("cli.prompts:export", "Write all prompts for a model outside the hosts."),
-    "render": ("cli.render:render", "Draw a scene, a mesh or a point cloud."),
-    "score": ("cli.score:score", "Score prediction files or host logs."),
-    "compare": ("cli.compare:compare", "Paired differences between results, or a leaderboard."),
-    "diagnose": ("cli.diagnose:diagnose", "Say why a model fails, or where two differ."),
-    "audit": ("cli.audit:audit", "Find out whether a model uses the 3D scene."),
-    "debias": ("plugins.studies.debias:debias", "List the items that need the scene."),
-    "oracle": ("plugins.studies.oracle:oracle", "Best-of-N over views, with its controls."),
-    "principles": (
-        "plugins.studies.principles:principles",
-        "Have a judge model audit a benchmark's questions.",
-    ),
-    "correlate": (
-        "plugins.studies.correlate:correlate",
-        "Rank correlation between a metric and your ratings.",
-    ),
-    "report": ("cli.report:report", "Write an HTML report, or Markdown, CSV or LaTeX tables."),
-    "ideal": ("tasks.ideal.commands:ideal", "IDEAL-Bench's perceptual protocol, and fresh scenes for it."),
-    "real3dqa": ("tasks.qa.commands:real3dqa", "Set a model's SQA3D result beside its Real-3DQA subset."),
-    "attention": (
-        "plugins.studies.attention.commands:attention",
-        "Attention to sink and target tokens, layer by layer.",
-    ),
-    "logit-lens": (
-        "plugins.studies.attention.commands:logit_lens",
-        "The best token at each layer and position.",
-    ),
-    "capture": (
-        "plugins.studies.attention.capture:capture",
-        "Record a Hugging Face model's attention on scene graphs.",
-    ),
-    "include-path": (
-        "plugins.hosts.lm_eval.commands:include_path",
-        "Print the task folder for lm-eval's --include_path.",
-    ),
+    "Main commands": {
+        "list": ("cli.listing:list_benchmarks", "List the benchmarks, or the options of one."),
+        "fetch": ("cli.fetch:fetch", "Download a benchmark's questions or scenes."),
+        "score": ("cli.score:score", "Score predictions or logs."),
+        "report": ("cli.report:report", "Write a paper's table, a curve or an HTML page."),
+        "diagnose": ("cli.diagnose:diagnose", "Say why a model fails."),
+        "audit": ("cli.audit:audit", "Find out which spatial skills a model has."),
+        "compare": ("cli.compare:compare", "Test the differences between results."),
+    },
+    "Before a run": {
+        "check": ("cli.check:check", "Say what a run would cost, and what it lacks."),
+        "show": ("cli.prompts:show", "Print one prompt as the model gets it."),
+        "export": ("cli.prompts:export", "Write all prompts, for a model that runs elsewhere."),
+        "render": ("cli.render:render", "Draw a scene, a mesh or a point cloud."),
+        "include-path": ("plugins.hosts.lm_eval.commands:include_path", "Print lm-eval's --include_path."),
+    },
+    "Published studies": {
+        "real3dqa": ("tasks.qa.commands:real3dqa", "Real-3DQA: a model's drop from SQA3D."),
+        "debias": ("plugins.studies.debias:debias", "Real-3DQA: list the items that need the scene."),
+        "oracle": ("plugins.studies.oracle:oracle", "2D-Cheating: best-of-N over views."),
+        "principles": ("plugins.studies.principles:principles", "2D-Cheating: have questions judged."),
+        "correlate": ("plugins.studies.correlate:correlate", "2D-Cheating: check a metric against ratings."),
+        "capture": ("plugins.studies.attention.capture:capture", "ScanReQA: record a model's attention."),
+        "attention": ("plugins.studies.attention.commands:attention", "ScanReQA: plot that attention."),
+        "logit-lens": ("plugins.studies.attention.commands:logit_lens", "ScanReQA: each layer's best token."),
+        "ideal": ("tasks.ideal.commands:ideal", "IDEAL-Bench: generate, render and judge layouts."),
+    },
 }
 
 
 @hookimpl
-def spatial_evals_commands() -> dict[str, tuple[str, str]]:
-    return {name: (f"spatial_evals.{target}", summary) for name, (target, summary) in _COMMANDS.items()}
+def spatial_evals_commands() -> dict[str, tuple[str, str, str]]:
+    return {
+        name: (f"spatial_evals.{target}", summary, heading)
+        for heading, commands in _COMMANDS.items()
+        for name, (target, summary) in commands.items()
+    }

@@ -27,6 +27,14 @@ def test_help_imports_neither_host():
     assert not {"lm_eval", "inspect_ai", "torch", "numpy"} & imported
 
 
+def test_help_leads_with_the_main_commands_and_lists_the_studies_apart(run):
+    main, _, rest = run("--help").stdout.partition("Main commands:")[2].partition("\n\n")
+    assert [line.split()[0] for line in main.strip().splitlines()][:3] == ["list", "fetch", "score"]
+    others, studies = rest.split("Published studies:")
+    assert "oracle" in studies
+    assert "oracle" not in main + others
+
+
 @pytest.mark.parametrize("command", cli.list_commands(None))
 def test_every_command_has_help(run, command):
     assert "Usage:" in run(command, "--help").stdout

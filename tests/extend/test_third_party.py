@@ -132,4 +132,4 @@ def test_a_plugin_adds_a_log_reader_and_a_command(site, tmp_path):
     for problem in ("Careless is skipped", "'bare' is skipped", "'score' is skipped"):
         assert problem in done.stderr
     assert python("-m", "spatial_evals", "greet").stdout == "hello\n"
-    assert "Say hello." in python("-m", "spatial_evals", "--help").stdout
+    assert "Say hello." in python("-m", "spatial_evals", "--help").stdout.partition("From plugins:")[2]

@@ -17,12 +17,14 @@ from spatial_evals.extend import extensions
 from spatial_evals.files.writing import NO_ROOM
 
 
-def _commands() -> dict[str, tuple[Any, str]]:
+def _commands() -> dict[str, tuple[Any, str, str]]:
     commands = {}
     for name, given in extensions.supplied("commands").items():
         match given:
             case (click.Command() | str() as target, str(summary)):
-                commands[name] = (target, summary)
+                commands[name] = (target, summary, "From plugins")
+            case (click.Command() | str() as target, str(summary), str(heading)):
+                commands[name] = (target, summary, heading)
             case _:
                 warn_once(f"A plugin's command {name!r} is skipped: give a click command and its summary.")
     return commands
@@ -36,12 +38,16 @@ class _LazyGroup(click.Group):
         commands = _commands()
         if cmd_name not in commands:
             ctx.fail(f"No such command {cmd_name!r}. Choose from: {', '.join(commands)}.")
-        target, _ = commands[cmd_name]
+        target = commands[cmd_name][0]
         return extensions.load_object(target, cmd_name) if isinstance(target, str) else target
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in _commands().items()])
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for name, (_, summary, heading) in _commands().items():
+            sections.setdefault(heading, []).append((name, summary))
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         handler = logging.StreamHandler(sys.stderr)
@@ -67,7 +73,14 @@ class _LazyGroup(click.Group):
 @click.group("spatial-evals", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def cli() -> None:
-    """3D-scene benchmarks for lm-evaluation-harness and Inspect."""
+    """3D-scene benchmarks for lm-evaluation-harness and Inspect.
+
+    \b
+    Run a model in either of those, then bring its logs here:
+      lm_eval --tasks twins --model ... --log_samples --output_path logs
+      inspect eval spatial_evals/twins --model ... --log-dir logs
+      spatial-evals report logs -o report.html
+    """
 
 
 def main() -> None:

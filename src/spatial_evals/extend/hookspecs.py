@@ -65,8 +65,8 @@ def spatial_evals_log_readers() -> Mapping[str, type | str]:
 
 
 @hookspec
-def spatial_evals_commands() -> Mapping[str, tuple[Any, str]]:
-    """Subcommands of ``spatial-evals`` by name: a click command or ``"module:name"``, and a summary."""
+def spatial_evals_commands() -> Mapping[str, tuple[Any, str] | tuple[Any, str, str]]:
+    """Subcommands by name: a click command or ``"module:name"``, a summary, and any heading in ``--help``."""
     raise NotImplementedError
 
 
