@@ -198,6 +198,11 @@ def take(model: type[_Model], given: Mapping[str, Any]) -> _Model:
         ) from None
 
 
+def with_defaults(options: _Model, defaults: Mapping[str, Any]) -> _Model:
+    """The options with other defaults, such as a catalogue entry's ``settings``. What was given stays."""
+    return take(type(options), {**defaults, **options.model_dump(exclude_unset=True)})
+
+
 def choose(what: str, value: str, valid: Iterable[str], owner: str) -> None:
     """Refuse a value that is not among the valid ones, and list those."""
     valid = list(valid)
