@@ -13,7 +13,7 @@ from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import MissingDataError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import NO_SWITCH, Options, Settings, UserPath, take
+from spatial_evals.options import NO_SWITCH, Options, Settings, UserPath, with_defaults
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.graph.nodes import Captions, build_graph, captions_hash, read_captions
 from spatial_evals.scene.graph.relations import KINDS
@@ -63,9 +63,9 @@ class Graph(Context):
     options: GraphOptions
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
-        if "relations" in entry.settings and "relations" not in options.model_fields_set:
-            options = take(type(options), dict(options) | {"relations": entry.settings["relations"]})
-        super().__init__(entry, settings, options, scenes)
+        defaults = {"relations": entry.settings.get("relations", KINDS)}
+        super().__init__(entry, settings, with_defaults(options, defaults), scenes)
+        self._texts: dict[str, GraphText] = {}
 
     @property
     def privileged(self) -> bool:
@@ -75,15 +75,13 @@ class Graph(Context):
     def needs_true_ids(self) -> str | None:
         if self.privileged:
             return "finds item_captions by the objects' true ids"
-        return (
-            "finds captions by the objects' true ids"
-            if self.options.captions and self.scenes.predicted
-            else None
-        )
+        if self.options.captions and self.scenes.predicted:
+            return "finds captions by the objects' true ids"
+        return None
 
     @property
     def wording_version(self) -> int:
-        # Dim tints are no longer called white. Generated rooms have none, so their wording stayed.
+        # Version 3 differs from 2 only in the names of dim colours, which generated rooms do not have.
         return GRAPH_VERSION + (list(self.entry.scene_sources) != ["rooms"] or self.scenes.replaced)
 
     def present(self, question: Question, hints: Hints) -> Presentation:
@@ -110,10 +108,6 @@ class Graph(Context):
     @cached_property
     def _captions(self) -> Captions:
         return read_captions(self.options.captions) if self.options.captions else {}
-
-    @cached_property
-    def _texts(self) -> dict[str, GraphText]:
-        return {}
 
     def _written(self, scene_id: str) -> GraphText:
         if scene_id not in self._texts:

@@ -12,7 +12,7 @@ from pydantic import Field
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import MissingDataError, examples
 from spatial_evals.extend.context import Context
-from spatial_evals.options import Options, Settings, take
+from spatial_evals.options import Options, Settings, with_defaults
 from spatial_evals.records import Geometry, Hints, Presentation, Question, Scene
 from spatial_evals.scene.render.boxes import box_mesh, with_label_colors
 from spatial_evals.scene.render.schematic import as_box
@@ -39,8 +39,7 @@ class Points(Context):
     sends_points = True
 
     def __init__(self, entry: Entry, settings: Settings, options: Options, scenes: Scenes):
-        given = options.model_dump(exclude_unset=True)  # a catalogue entry may set other defaults
-        super().__init__(entry, settings, take(self.options_model, entry.settings | given), scenes)
+        super().__init__(entry, settings, with_defaults(options, entry.settings), scenes)
 
     @property
     def _colors_labels(self) -> bool:

@@ -15,7 +15,7 @@ from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import Options, Settings, UserPath, take
+from spatial_evals.options import Options, Settings, UserPath, take, with_defaults
 from spatial_evals.plugins.contexts.graph import Graph, SceneGraphOptions
 from spatial_evals.plugins.contexts.picture_files import PictureFolder, read_view_file
 from spatial_evals.records import Asset, Hints, Pose, Presentation, Question
@@ -39,8 +39,7 @@ from spatial_evals.scene.render.views import (
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
 
-# The options of the rendered contexts.
-
+_EGO = "ego"
 _Views = Annotated[tuple[str, ...], BeforeValidator(view_names)]
 
 
@@ -86,11 +85,6 @@ class ChosenSideOptions(OverviewOptions):
     )
 
 
-# The contexts.
-
-_EGO = "ego"
-
-
 def no_frame(entry: Entry, remedy: str) -> OptionError:
     return OptionError(
         f"{entry.name} asks for coordinates, and these pictures show neither an origin nor axes, so a model "
@@ -103,15 +97,13 @@ class _Rendered(Context):
     sends_images = True
 
     def __init__(self, entry: Entry, settings: Settings, options: Any, scenes: Scenes):
-        # A catalogue entry may set other defaults, such as `settings: {marks: true}`.
-        defaults = {} if options.pictures else entry.settings
-        given = {name: getattr(options, name) for name in options.model_fields_set}
-        super().__init__(entry, settings, take(self.options_model, defaults | given), scenes)
+        defaults = {} if options.pictures else entry.settings  # nothing is drawn on ready-made pictures
+        super().__init__(entry, settings, with_defaults(options, defaults), scenes)
         self._scene_pictures: dict[tuple[str, bool], ScenePictures] = {}
         self._folder = PictureFolder(options.pictures, options.size) if options.pictures else None
         self._graph = None
         if self.options.graph:
-            graph_options = take(SceneGraphOptions, dict(self.options))
+            graph_options = take(SceneGraphOptions, self.options.model_dump(exclude_unset=True))
             self._graph = Graph(entry, settings, graph_options, scenes)
 
     def refuses(self, control: Control) -> str | None:

@@ -16,7 +16,7 @@ from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import MissingDataError, OptionError, SpatialEvalsError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import Settings, take
+from spatial_evals.options import Settings, take, with_defaults
 from spatial_evals.plugins.contexts.frames import MAX_COUNT, TOP_VIEW_OPTIONS, ScanFrameOptions, VideoFrames
 from spatial_evals.plugins.contexts.rendered import BirdsEye, no_frame
 from spatial_evals.records import Hints, Presentation, Question
@@ -94,8 +94,8 @@ class ScanFrames(Context):
         return cls if _SCANNET in entry.scene_sources else VideoFrames
 
     def __init__(self, entry: Entry, settings: Settings, options: Any, scenes: Scenes):
-        given = {name: getattr(options, name) for name in options.model_fields_set}
-        options = take(ScanFrameOptions, entry.settings | given)  # such as marks, for grounding
+        given = options.model_fields_set
+        options = with_defaults(options, entry.settings)
         super().__init__(entry, settings, options, scenes)
         self.uses_scenes = options.marks or options.bev
         self._pictures_by_scene: dict[str, FramePictures] = {}

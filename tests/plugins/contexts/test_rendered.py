@@ -7,7 +7,7 @@ from PIL import Image
 from spatial_evals.errors import InputError, MissingDataError, OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.plugins.contexts.rendered import BirdsEye
-from spatial_evals.records import Pose
+from spatial_evals.records import Hints, Pose
 from spatial_evals.scene.render.overlay import ARROW_RED
 from support import scans
 from support.hosts import run_inspect, run_lm_eval
@@ -123,6 +123,19 @@ def test_a_catalogue_entry_sets_defaults_and_the_user_overrides_them(evaluation)
     for given, marks in (({}, True), ({"marks": False}, False)):
         context = BirdsEye(entry, plain.settings, BirdsEye.options_model(**given), plain.scenes)
         assert context.describe().get("marks", False) == marks
+
+
+@pytest.mark.parametrize(("given", "is_stated"), [({}, False), ({"relations": "all"}, True)])
+def test_beside_ready_made_pictures_the_graph_keeps_the_entrys_relations(
+    evaluation, tmp_path, given, is_stated
+):
+    plain = evaluation("scanqa", "bev")
+    question = plain.items[0].question
+    Image.new("RGB", (8, 8)).save(tmp_path / f"{question.scene_id}_bird.png")
+    entry = plain.entry.model_copy(update={"settings": {"marks": True, "relations": "none"}})
+    options = BirdsEye.options_model(graph=True, pictures=tmp_path, **given)
+    shown = BirdsEye(entry, plain.settings, options, plain.scenes).present(question, Hints())
+    assert ("its relations" in shown.text) == is_stated
 
 
 def test_his_faces_the_target_or_follows_the_studys_file(evaluation, tmp_path):
