@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from PIL import Image
 from pydantic import Field
@@ -13,23 +13,17 @@ from pydantic import Field
 from spatial_evals.errors import ControlError
 from spatial_evals.extend.context import Context
 from spatial_evals.files.video import check_video, require_decoder, sample_frames
-from spatial_evals.options import Options, Shapes, UserPath
+from spatial_evals.options import Options
 from spatial_evals.records import Asset, Hints, Presentation, Question
+from spatial_evals.scene.formats.identity import file_stamp
 from spatial_evals.scene.render.cache import cached_picture, draw_all
 from spatial_evals.scene.render.fitting import FIT_FIELD, frame_side
 from spatial_evals.scene.render.overlay import grid_shape, tile
-from spatial_evals.scene.render.style import MAX_SIZE, MIN_SIZE
-from spatial_evals.scene.scannet.scan import file_stamp
-
-# The options of the context `frames`.
 
 MAX_COUNT = 256
-TOP_VIEW_OPTIONS = ("size", "labels", "geometry", "arrow")
 
 
 class FrameOptions(Options):
-    """Of any video."""
-
     frames: int = Field(
         default=16, ge=1, le=MAX_COUNT, description="How many frames to take from each video."
     )
@@ -39,33 +33,6 @@ class FrameOptions(Options):
     frame_size: int = Field(
         default=384, ge=16, le=2048, description="The longest side of a frame, in pixels."
     )
-
-
-class ScanFrameOptions(FrameOptions):
-    """Of a scan's own photographs."""
-
-    frames_dir: Annotated[UserPath | None, Shapes.NOTHING] = Field(
-        default=None,
-        description="The scans' .sens files, frame folders or videos, if not in ScanNet's folder.",
-    )
-    frame_list: UserPath | None = Field(
-        default=None, description="A JSON file of each scene's pictures, in place of even sampling."
-    )
-    marks: bool = Field(default=False, description="Write each object's id on it.")
-    bev: bool = Field(default=False, description="Add the view from above, before the frames.")
-    size: int | None = Field(
-        default=None, ge=MIN_SIZE, le=MAX_SIZE, description="Width of the view from above, in pixels."
-    )
-    labels: bool | None = Field(
-        default=None, description="Write names on the view from above. By default only boxes get names."
-    )
-    geometry: Literal["auto", "boxes"] = Field(
-        default="auto", description="Draw the mesh or cloud where there is one, or always the boxes."
-    )
-    arrow: bool = Field(default=True, description="Draw the viewer on the view from above.")
-
-
-# The context.
 
 
 @lru_cache(maxsize=4)  # separate frames are stored one by one, but decoded together

@@ -96,9 +96,8 @@ class OwnImage(Context):
         if self._draws:
             return {} if surely_fits((self.options.image_size,) * 2, 1) else dict(FIT_FIELD)
         hashes, largest = [], 0
-        for name, asset in {
-            question.scene_id: question.assets["image"] for question in self.scenes.questions
-        }.items():
+        pictures = {question.scene_id: question.assets["image"] for question in self.scenes.questions}
+        for name, asset in pictures.items():
             with suppress(MissingDataError, OSError):  # scoring needs no pictures
                 hashes.append(f"{name}:{file_hash(asset.path())}")
                 largest = max(largest, asset.path().stat().st_size)

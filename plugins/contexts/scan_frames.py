@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from spatial_evals.controls import ControlledScenes
 from spatial_evals.data.catalogue import Entry
@@ -16,8 +17,8 @@ from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import MissingDataError, OptionError, SpatialEvalsError, examples, warn_once
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
-from spatial_evals.options import Settings, take, with_defaults
-from spatial_evals.plugins.contexts.frames import MAX_COUNT, TOP_VIEW_OPTIONS, ScanFrameOptions, VideoFrames
+from spatial_evals.options import Settings, Shapes, UserPath, take, with_defaults
+from spatial_evals.plugins.contexts.frames import MAX_COUNT, FrameOptions, VideoFrames
 from spatial_evals.plugins.contexts.rendered import BirdsEye, no_frame
 from spatial_evals.records import Hints, Presentation, Question
 from spatial_evals.scene.frames.marks import MARKS_VERSION, Marker, occlusion
@@ -26,11 +27,35 @@ from spatial_evals.scene.frames.store import FramePictures, FrameStore
 from spatial_evals.scene.render.cache import draw_all
 from spatial_evals.scene.render.fitting import FIT_FIELD, frame_side
 from spatial_evals.scene.render.overlay import grid_shape
+from spatial_evals.scene.render.style import MAX_SIZE, MIN_SIZE
 from spatial_evals.scene.scannet.ids import is_unannotated
 from spatial_evals.scene.store import Scenes
 from spatial_evals.signature import short_hash
 
-# What a prompt says about a scan's photographs. Each sentence must be true of the pictures that are sent.
+_SCANNET, _MIRRORED = "scannet", "mirrored"
+_TOP_VIEW_OPTIONS = ("size", "labels", "geometry", "arrow")
+
+
+class ScanFrameOptions(FrameOptions):
+    frames_dir: Annotated[UserPath | None, Shapes.NOTHING] = Field(
+        default=None,
+        description="The scans' .sens files, frame folders or videos, if not in ScanNet's folder.",
+    )
+    frame_list: UserPath | None = Field(
+        default=None, description="A JSON file of each scene's pictures, in place of even sampling."
+    )
+    marks: bool = Field(default=False, description="Write each object's id on it.")
+    bev: bool = Field(default=False, description="Add the view from above, before the frames.")
+    size: int | None = Field(
+        default=None, ge=MIN_SIZE, le=MAX_SIZE, description="Width of the view from above, in pixels."
+    )
+    labels: bool | None = Field(
+        default=None, description="Write names on the view from above. By default only boxes get names."
+    )
+    geometry: Literal["auto", "boxes"] = Field(
+        default="auto", description="Draw the mesh or cloud where there is one, or always the boxes."
+    )
+    arrow: bool = Field(default=True, description="Draw the viewer on the view from above.")
 
 
 def describe_frames(
@@ -72,11 +97,6 @@ def _what_they_are(count: int, filmed: bool, tiled: bool, after_top_view: bool) 
     return f"The {'second ' * after_top_view}image is {'a grid of ' * (count > 1)}{shown}."
 
 
-# The context.
-
-_SCANNET, _MIRRORED = "scannet", "mirrored"
-
-
 class _TopView(BirdsEye):
     def legend(self, question: Question) -> list[str]:
         return self._legend(question, self._sheets(question, Hints()))
@@ -101,9 +121,9 @@ class ScanFrames(Context):
         self._pictures_by_scene: dict[str, FramePictures] = {}
         self._top_view = None
         if options.bev:
-            drawing = {name: getattr(options, name) for name in ("marks", *TOP_VIEW_OPTIONS)}
+            drawing = {name: getattr(options, name) for name in ("marks", *_TOP_VIEW_OPTIONS)}
             self._top_view = _TopView(entry, settings, take(_TopView.options_model, drawing), scenes)
-        elif idle := [name for name in TOP_VIEW_OPTIONS if name in given]:
+        elif idle := [name for name in _TOP_VIEW_OPTIONS if name in given]:
             warn_once(f"With the context frames, {idle[0]} shapes only the view from above, and bev is off.")
 
     @property
@@ -253,7 +273,7 @@ class ScanFrames(Context):
         draw_all((self.sendable(asked, Hints()).images for asked in by_scene.values()), "Reading frames")
 
     def describe(self) -> dict[str, Any]:
-        unsigned = ("frames_dir", "frame_list", *TOP_VIEW_OPTIONS)
+        unsigned = ("frames_dir", "frame_list", *_TOP_VIEW_OPTIONS)
         described = {name: value for name, value in self.options.changed().items() if name not in unsigned}
         described |= {"frames": self._count or "all", "frame_layout": self.options.frame_layout}
         if self.options.frame_list:
