@@ -11,8 +11,8 @@ from collections import Counter
 import numpy as np
 
 from spatial_evals import Evaluation
-from spatial_evals.plugins.controls.scrambled import is_shell
 from spatial_evals.scene.graph.relations import find_relations
+from spatial_evals.scene.labels import is_structure
 
 
 def overlapping(things):
@@ -25,7 +25,9 @@ def overlapping(things):
 
 
 def counts(true, scrambled):
-    before, after = ([thing for thing in scene.objects if not is_shell(thing)] for scene in (true, scrambled))
+    before, after = (
+        [thing for thing in scene.objects if not is_structure(thing.label)] for scene in (true, scrambled)
+    )
     old, new = find_relations(true.objects), find_relations(scrambled.objects)
     supported = [key for key in old if "on" in old[key]]
     return {

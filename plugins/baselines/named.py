@@ -6,11 +6,14 @@ import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from spatial_evals.plugins.baselines.reading import Thing
 from spatial_evals.records import Pose
 from spatial_evals.scene.poses import offset_from
+from spatial_evals.scene.render.views import EYE_HEIGHT
+from spatial_evals.scene.rooms.sightlines import hidden
 
-_EYE_HEIGHT = 1.6
 _HALVES = {"in front of me": (1, 0), "on my left": (0, 1), "behind me": (-1, 0), "on my right": (0, -1)}
 
 
@@ -87,10 +90,7 @@ def _about(question: str, named: Sequence[Thing], things: Sequence[Thing], pose:
     if len(named) != 1 or pose is None:
         return None
     if re.search(r"\b(?:can i see|visible|clear view)\b", question):
-        eye = (pose.x, pose.y, _EYE_HEIGHT)
-        return (
-            "no" if any(_crosses(eye, named[0].center, one) for one in things if one != named[0]) else "yes"
-        )
+        return "no" if _is_hidden(named[0], things, pose) else "yes"
     ahead, left = offset_from(pose, named[0].center)
     leanings = {"front": ahead, "back": -ahead, "left": left, "right": -left}
     if re.search(r"\bleft\b.*\bright\b|\bright\b.*\bleft\b", question):
@@ -100,9 +100,9 @@ def _about(question: str, named: Sequence[Thing], things: Sequence[Thing], pose:
     )
 
 
-def _crosses(start: Sequence[float], end: Sequence[float], box: Thing) -> bool:
-    enters, leaves = 0.0, 1.0
-    for one, other, middle, size in zip(start, end, box.center, box.size, strict=True):
-        near, far = sorted((middle + side * size / 2 - one) / (other - one or 1e-12) for side in (-1, 1))
-        enters, leaves = max(enters, near), min(leaves, far)
-    return enters < leaves
+def _is_hidden(thing: Thing, things: Sequence[Thing], pose: Pose) -> bool:
+    """Whether another thing's box lies between its centre and the viewer's eyes."""
+    others = np.reshape([(one.center, one.size) for one in things if one != thing], (-1, 2, 3))
+    centers, halves = others[:, 0], others[:, 1] / 2
+    boxes = np.hstack([centers - halves, centers + halves])
+    return bool(hidden(np.array([thing.center]), np.array([pose.x, pose.y, EYE_HEIGHT]), boxes)[0])

@@ -1,4 +1,9 @@
-"""The control that puts the same objects in other places."""
+"""The control that puts the same objects in other places. Lengths are in metres.
+
+Objects that rest on or in one another move as a group. Groups are placed largest first, each at the first
+of a number of random places that is free. What backed onto a wall gets a parallel wall, with a half turn
+if that faces the other way. There are no quarter turns, as they would exchange a box's width and depth.
+"""
 
 from __future__ import annotations
 
@@ -13,20 +18,14 @@ from scipy.sparse.csgraph import connected_components
 from spatial_evals.errors import ControlError, examples, warn_once
 from spatial_evals.extend.control import Control
 from spatial_evals.records import Geometry, Scene, SceneObject
-from spatial_evals.scene.labels import is_structure
+from spatial_evals.scene.labels import THICKEST_WALL, is_structure
 from spatial_evals.scene.motion import Motion, with_moved_objects
 from spatial_evals.scene.rooms.dice import Dice
 
-# New places for a room's objects. Lengths are in metres.
-#
-# Objects that rest on or in one another move as a group. Groups are placed largest first, each at the first
-# of a number of random places that is free. What backed onto a wall gets a parallel wall, with a half turn
-# if that faces the other way. There are no quarter turns, as they would exchange a box's width and depth.
-
+MAX_OBJECTS = 1000  # each is tried against all others
 _TRIES = 96
 _FIRST_TRIES = 8  # most often enough, which spares weighing the rest
 _CONTACT = 0.1  # scanned boxes that touch may be this far apart
-_THICKEST_WALL = 0.7  # a thicker box holds a slanted or bent wall, and does not say where it runs
 _AT_WALL = 0.2
 _THINNEST = 0.24  # flat things are given this depth, so that nothing comes to stand flush in front of them
 _FAR = 1.0  # a shorter move is taken only for want of room
@@ -46,16 +45,11 @@ class _Face(NamedTuple):
     end: float
 
 
-def is_shell(thing: SceneObject) -> bool:
-    """Whether this is a wall, a floor or a ceiling, which stay."""
-    return is_structure(thing.label)
-
-
 def new_places(objects: Sequence[SceneObject], dice: Dice) -> list[Motion | None]:
-    """Each object's motion; None for the shell."""
+    """Each object's motion; None for the shell, which is the walls, the floor and the ceiling."""
     center, size = np.array([[thing.center, thing.size] for thing in objects], float).transpose(1, 0, 2)
     boxes = np.stack([center - size / 2, center + size / 2], axis=1)  # object, low or high, axis
-    in_shell = np.array(list(map(is_shell, objects)))
+    in_shell = np.array([is_structure(thing.label) for thing in objects])
     loose = np.flatnonzero(~in_shell)
     groups = [loose[members] for members in _groups(boxes[loose])]
     groups.sort(key=lambda members: -round(float(np.ptp(_around(boxes[members]), axis=0)[:2].prod()), 6))
@@ -98,7 +92,7 @@ class _Room:
         size = boxes[:, 1] - boxes[:, 0]
         breadth = size[:, :2].min(axis=1)
         level = in_shell & (size[:, 2] < breadth)  # floors and ceilings
-        self._walls = boxes[in_shell & ~level & (breadth <= _THICKEST_WALL)]
+        self._walls = boxes[in_shell & ~level & (breadth <= THICKEST_WALL)]
         # With few walls, the furniture would be taken for the outline.
         self._outline = boxes[~level] if (in_shell & ~level).sum() >= 3 else boxes[:0]
         self._bounds = _around(boxes[level | ~in_shell] if level.any() else boxes)[:, :2]
@@ -115,9 +109,8 @@ class _Room:
         past_low = points[..., None, :] >= self._outline[:, 0, :2] - _CONTACT
         short_of_high = points[..., None, :] <= self._outline[:, 1, :2] + _CONTACT
         abreast = (past_low & short_of_high)[..., ::-1]
-        return within & ((abreast & past_low).any(axis=-2) & (abreast & short_of_high).any(axis=-2)).all(
-            axis=-1
-        )
+        on_both_sides = (abreast & past_low).any(axis=-2) & (abreast & short_of_high).any(axis=-2)
+        return within & on_both_sides.all(axis=-1)
 
     def _find_faces(self) -> list[_Face]:
         faces = []
@@ -214,11 +207,6 @@ def _between(low: float, high: float, dice: Dice) -> float:
     return float(low + (high - low) * dice.between(0, 1000) / 1000)
 
 
-# The control.
-
-MAX_OBJECTS = 1000  # each is tried against all others
-
-
 class Scrambled(Control):
     """The shell and the viewer stay. Objects keep their ids, labels, colours, sizes and heights."""
 
@@ -246,7 +234,7 @@ class Scrambled(Control):
         return {}
 
     def _refuse_unfit(self, scene: Scene) -> None:
-        if all(map(is_shell, scene.objects)):
+        if all(is_structure(thing.label) for thing in scene.objects):
             raise ControlError(
                 f"The control scrambled moves labelled boxes, and {scene.id} has none. "
                 "Add its objects, or use the control mirrored."

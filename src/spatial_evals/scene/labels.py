@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+THICKEST_WALL = 0.7  # metres. A thicker box holds a slanted or bent wall, and does not say where it runs
+
 # What follows these is about something else, as in the description "A picture on the wall".
 _ASIDE = re.compile(r" (?:of|on|in|at|by|near|with|against|the|an?) ")
 
@@ -13,7 +15,8 @@ def _words(text: str) -> frozenset[str]:
 
 
 WALLS = _words("wall")
-STRUCTURE = WALLS | _words("floor ceiling")
+FLOORS = _words("floor")
+STRUCTURE = WALLS | FLOORS | _words("ceiling")
 COUNTERS = _words("counter countertop")
 TABLES = COUNTERS | _words("table desk bench piano")
 SEATS = _words("bed couch sofa chair armchair seat")

@@ -10,7 +10,7 @@ from spatial_evals.data.catalogue import Entry
 from spatial_evals.errors import InputError, MissingDataError, SpatialEvalsError, examples, warn_once
 from spatial_evals.options import PRESENT
 from spatial_evals.records import Geometry, Pose, Question, Scene
-from spatial_evals.scene.labels import WALLS, noun_of
+from spatial_evals.scene.labels import FLOORS, WALLS, noun_of
 from spatial_evals.scene.poses import place
 from spatial_evals.scene.scannet.ids import UNANNOTATED, is_unannotated
 from spatial_evals.scene.source import SceneSource
@@ -318,10 +318,8 @@ class Scenes:
 
 def _is_furniture_alone(scene: Scene) -> bool:
     is_estimated = scene.scan_center is None and len(scene.objects) >= _WHOLE_ROOM
-    # A ceiling does not count: scans hold only patches of it.
-    return is_estimated and {noun_of(thing.label) for thing in scene.objects}.isdisjoint(
-        (*WALLS, "floor", "floors")
-    )
+    nouns = (noun_of(thing.label) for thing in scene.objects)
+    return is_estimated and (WALLS | FLOORS).isdisjoint(nouns)  # scans hold only patches of a ceiling
 
 
 def _is_far(pose: Pose, scene: Scene) -> bool:

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spatial_evals.plugins.controls.scrambled import is_shell, new_places
+from spatial_evals.plugins.controls.scrambled import new_places
 from spatial_evals.records import Geometry, Pose, Scene, SceneObject
 from spatial_evals.scene.graph.relations import find_relations
+from spatial_evals.scene.labels import is_structure
 from spatial_evals.scene.motion import Motion, with_moved_objects
 from spatial_evals.scene.poses import offset_from, place
 from spatial_evals.scene.render.boxes import Box, box_mesh
@@ -95,12 +96,12 @@ def test_boxes_meshes_and_the_raw_frame_move_together(motion):
 
 
 @settings(max_examples=25)
-@given(scenes.filter(lambda scene: not all(map(is_shell, scene.objects))))
+@given(scenes.filter(lambda scene: not all(is_structure(thing.label) for thing in scene.objects)))
 def test_scrambling_keeps_every_label_colour_size_and_height_and_the_shell(scene):
     for old, new in zip(scene.objects, scrambled(scene), strict=True):
         assert replace(new, center=old.center, facing_deg=old.facing_deg) == old
         assert new.center[2] == old.center[2] and all(map(math.isfinite, new.center))
-        assert new == old or not is_shell(old)
+        assert new == old or not is_structure(old.label)
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from spatial_evals.errors import InputError
 from spatial_evals.records import Geometry, SceneObject
 from spatial_evals.scene.frames.recording import Lens, Recording
 from spatial_evals.scene.frames.selection import Selection
+from spatial_evals.scene.labels import THICKEST_WALL
 from spatial_evals.scene.render.boxes import visible_spots
 from spatial_evals.scene.render.camera import Camera, weighted_columns
 from spatial_evals.scene.render.drawing import draw
@@ -24,7 +25,6 @@ from spatial_evals.signature import short_hash
 _COLUMNS, _ROWS = 160, 120  # lines of sight
 _LEAST_SEEN = 16  # of those must end on an object
 _SLACK = 0.025  # metres by which measured depth and boxes may disagree
-_STRAIGHT = 0.7  # metres: a wall's box that is thicker goes round a corner
 _FOOT = 0.08  # metres at the bottom of a box, where what shows may be what the object stands on
 _HELD = 0.5  # a box with this share of its volume in a larger one lies on or in that object
 _SHALLOW = 0.5  # metres within a holder's box up to which a held object is taken to show
@@ -103,7 +103,7 @@ class Sight:
         points, inverse = eye + rays * np.where(measured > 0, measured, np.nan), _inverse(rays)
         owners, contested = np.full(len(x), -1), np.zeros(len(x), bool)
         for index, (center, half) in enumerate(zip(self._centers, self._halves, strict=True)):
-            if self._is_wall[index] and 2 * half.min() > _STRAIGHT:
+            if self._is_wall[index] and 2 * half.min() > THICKEST_WALL:
                 continue
             above_foot = points[2] >= center[2] - half[2] + _SLACK + min(_FOOT, (half[2, 0] - _SLACK) / 2)
             inside = (np.abs(points - center) <= half).all(axis=0) & above_foot
@@ -124,7 +124,7 @@ class Sight:
         owners, nearest = np.full(rays.shape[1], -1), np.full(rays.shape[1], np.inf)
         cores = []
         for index, (center, half) in enumerate(zip(self._centers - eye, self._halves, strict=True)):
-            if self._is_wall[index] and 2 * half.min() <= _STRAIGHT:  # its box is far thicker than it is
+            if self._is_wall[index] and 2 * half.min() <= THICKEST_WALL:  # its box is far thicker than it is
                 half = np.where(half == half.min(), 0, half)
             near, far = _crossing(center, half, inverse)
             core = _crossing(center, half * _CORE, inverse)[0]

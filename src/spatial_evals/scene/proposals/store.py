@@ -11,7 +11,7 @@ import numpy as np
 
 from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.records import Pose, Question, Scene, SceneObject
-from spatial_evals.scene.labels import WALLS, noun_of
+from spatial_evals.scene.labels import FLOORS, WALLS, noun_of
 from spatial_evals.scene.poses import moved, place
 from spatial_evals.scene.proposals.options import columns
 from spatial_evals.scene.proposals.source import OtherObjects
@@ -38,6 +38,7 @@ class ReplacedScenes(Scenes):
         self.predicted = other.predicted
         self._is_truth = False
         self._in_true_frame: set[str] = set()
+        self._rooms: dict[str, Scene | None] = {}
 
     @property
     def with_true_objects(self) -> Scenes:
@@ -69,10 +70,6 @@ class ReplacedScenes(Scenes):
                 room = replace(self.get(scene_id), objects=boxes)
             self._rooms[scene_id] = room if room and room.objects else None
         return self._rooms[scene_id]
-
-    @cached_property
-    def _rooms(self) -> dict[str, Scene | None]:
-        return {}
 
     def require(self, scene_ids: Iterable[str]) -> None:
         wanted = sorted(set(scene_ids))
@@ -114,7 +111,7 @@ class ReplacedScenes(Scenes):
         if self._labelled_room(scene_id) or shown.scan_center is not None:
             return True
         nouns = {noun_of(thing.label) for thing in shown.objects}
-        return not (self._other.detected or nouns.isdisjoint(WALLS) or nouns.isdisjoint(("floor", "floors")))
+        return not (self._other.detected or nouns.isdisjoint(WALLS) or nouns.isdisjoint(FLOORS))
 
     def _outside(self, scene_id: str) -> list[bool]:
         """For each object shown, whether it lies beyond the true room."""

@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from spatial_evals.records import SceneObject
+from spatial_evals.scene.labels import THICKEST_WALL
 from spatial_evals.scene.render.boxes import (
     FACES_PER_BOX,
     Box,
@@ -27,12 +28,12 @@ from spatial_evals.scene.render.labels import Spot
 from spatial_evals.scene.render.overlay import INK, draw_lines
 
 _FLOOR, _GRID, _WALL = (238, 236, 230), (205, 203, 197), (232, 236, 244)
-THICKEST_WALL = 0.7  # a thicker box holds a slanted or bent wall, and does not say where it runs
 _STUB_HEIGHT = 0.1
 _MAX_GRID_LINES = 60
 
 
 def is_structure(item: SceneObject) -> bool:
+    """Narrower than ``labels.is_structure``: a shower wall is drawn and tagged like any other object."""
     return item.label.strip().lower() in ("wall", "walls", "floor", "ceiling")
 
 

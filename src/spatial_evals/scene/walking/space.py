@@ -13,9 +13,9 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
 from spatial_evals.records import Eye, SceneObject
-from spatial_evals.scene.labels import STRUCTURE, WALLS, noun_of
+from spatial_evals.scene.labels import FLOORS, STRUCTURE, THICKEST_WALL, WALLS, noun_of
 from spatial_evals.scene.render.boxes import box_mesh
-from spatial_evals.scene.render.schematic import THICKEST_WALL, as_box
+from spatial_evals.scene.render.schematic import as_box
 
 _RADIUS = 0.15
 _LOWEST_EYE, _HIGHEST_EYE = 0.3, 2.0
@@ -47,7 +47,7 @@ class Space:
         turned, nouns = places / longest[:, None], [noun_of(item.label) for item in objects]
         halves = np.ptp([turned.real, turned.imag], axis=2) / 2
         is_wall, is_thing = np.isin(nouns, list(WALLS)), ~np.isin(nouns, list(STRUCTURE))
-        is_open = np.isin(nouns, ["floor", "floors"]) | (is_wall & (2 * halves[1] > THICKEST_WALL))
+        is_open = np.isin(nouns, list(FLOORS)) | (is_wall & (2 * halves[1] > THICKEST_WALL))
         is_solid = ~is_open & (heights.max(axis=1) > _ANKLE)
         self._middles, self._ways = places.mean(axis=1)[is_solid], longest[is_solid]
         self._halves = halves[:, is_solid]
