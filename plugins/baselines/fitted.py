@@ -1,4 +1,4 @@
-"""What the baselines that learn from a split share: choosing it, and refusing to be scored on it."""
+"""The baselines that learn answers from another split's questions, and never look at the scene."""
 
 from __future__ import annotations
 
@@ -80,9 +80,6 @@ class FittedBaseline(ABC):
             )
 
 
-# `spatial/prior`: answers from a question's first words, and never looks at the scene.
-
-
 class TextPrior(FittedBaseline):
     """The commonest answer to questions that start alike."""
 
@@ -95,11 +92,8 @@ class TextPrior(FittedBaseline):
         return self._prior.answer(asked.question)
 
 
-# `spatial/learned`: answers from all the words of a question and its situation, without the scene.
-
-
 class LearnedBaseline(FittedBaseline):
-    """The audit's blind floor, as a model."""
+    """A classifier on all the words of a question and its situation: the audit's blind floor."""
 
     name = "spatial/learned"
     telltale_start = 5  # it remembers much of its split, so even a short run there would mislead

@@ -14,8 +14,6 @@ from spatial_evals.plugins.baselines.named import answer_named
 from spatial_evals.plugins.baselines.reading import Asked, Thing, read_question, read_scene
 from spatial_evals.records import Pose
 
-# The objects of a scene graph as its viewer has them, and which of them some words refer to.
-
 FRONT, LEFT, BACK, RIGHT = range(4)  # anticlockwise
 _STRUCTURE = ("wall", "floor", "ceiling", "object")
 _SYNONYMS = {
@@ -40,6 +38,8 @@ def separation(one: Thing, other: Thing) -> float:
 
 
 class Surroundings:
+    """A scene graph's objects as its viewer has them, and which of them some words refer to."""
+
     def __init__(self, things: Sequence[Thing], pose: Pose | None):
         self.things = things
         self.pose = pose
@@ -100,8 +100,6 @@ class Surroundings:
         return [thing for thing in found if thing.colour and before.endswith(_plain(thing.colour))] or found
 
 
-# `spatial/geometry`: answers from the scene graph in the prompt, by rules, and guesses without one.
-
 _SIDE_PHRASES = re.compile(
     r"\b(?:(in front of me|ahead|forwards?|am i facing|i am facing|my front)|(my left)"
     r"|(behind me|backwards?|my back)|(my right))\b"
@@ -150,11 +148,8 @@ def _answer(asked: Asked, around: Surroundings) -> str:
         return _CORNERS[int(around.bearing(thing) // 90) % 4] if thing else _guess(asked, _CORNERS)
     if "left or right" in question or "right or left" in question:
         thing = _meant(question, None, around) if around.pose else None
-        return (
-            ("left" if around.bearing(thing) < 180 else "right")
-            if thing
-            else _guess(asked, ("left", "right"))
-        )
+        sides = ("left", "right")
+        return sides[around.bearing(thing) >= 180] if thing else _guess(asked, sides)
     if re.search(r"\b(?:which|what) (?:direction|way|side)\b|\bwhere\b", question):
         return _direction(asked, question, around)
     if question.startswith(_YES_NO):

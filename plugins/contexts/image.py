@@ -74,7 +74,7 @@ class OwnImage(Context):
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:
         if self._draws:
-            from spatial_evals.scene.render import draw_all
+            from spatial_evals.scene.render.cache import draw_all
 
             draw_all([asset] for asset in dict.fromkeys(self.present(*pair).images[0] for pair in questions))
 

@@ -17,7 +17,7 @@ from spatial_evals.scene.formats.scene_json import read_scene, scene_document
 from spatial_evals.scene.graph.nodes import build_graph
 from spatial_evals.scene.graph.text import GraphText
 from spatial_evals.scene.motion import Motion
-from spatial_evals.scene.render import box_mesh
+from spatial_evals.scene.render.boxes import box_mesh
 from spatial_evals.scene.render.schematic import as_box
 from spatial_evals.scene.turned import nearest_on_floor
 from spatial_evals.scene.units import scene_in_metres

@@ -62,7 +62,7 @@ class Motion:
         alignment = scene.alignment
         if alignment is not None:
             matrix = np.eye(4)
-            matrix[:3, :3] = replace(self, shift=(0.0, 0.0)).points(np.eye(3)).T
+            matrix[:3, :3] = Motion(self.mirror, self.quarter_turns).points(np.eye(3)).T
             matrix[:2, 3] = self.shift
             moved = matrix @ np.reshape(alignment, (4, 4)) @ np.linalg.inv(matrix)
             alignment = tuple((moved + 0.0).ravel().tolist())

@@ -73,7 +73,8 @@ def test_real_frames(reference_data):
         (at_desk, 7, (584, 364)),
         (at_couch, 66, (1207, 452)),
     ):
-        assert np.multiply(view.project(centers[key]), (1296, 968)) == pytest.approx(pixel, abs=1)
+        (x, y, z, _), (fx, fy, cx, cy) = np.linalg.solve(view.pose, [*centers[key], 1]), view.lens
+        assert z > 0 and (1296 * (fx * x / z + cx), 968 * (fy * y / z + cy)) == pytest.approx(pixel, abs=1)
 
     raw = np.fromfile(reference_data / "frames/scene0000_00/points.bin", "<f4").reshape(-1, 6)[:, :3]
     cloud, sight = Geometry(raw @ alignment[:3, :3].T + alignment[:3, 3]), Sight(scene.objects)

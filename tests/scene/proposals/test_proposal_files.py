@@ -11,7 +11,7 @@ from spatial_evals import Evaluation
 from spatial_evals.errors import InputError, MissingDataError, OptionError, SpatialEvalsError
 from spatial_evals.records import SceneObject
 from spatial_evals.scene.formats.scene_json import read_scene
-from spatial_evals.scene.proposals.options import cleaned
+from spatial_evals.scene.proposals.source import cleaned
 from support import scans
 from support.proposals import FOUND, KEPT, write_attributes, write_submission
 from support.scans import ROOM, SCENE_IDS

@@ -8,7 +8,9 @@ import pytest
 from PIL import Image
 
 from spatial_evals.errors import InputError
-from spatial_evals.scene.render import Box, box_mesh, cache, cached_picture, draw_all
+from spatial_evals.scene.render import Box, cache, cached_picture
+from spatial_evals.scene.render.boxes import box_mesh
+from spatial_evals.scene.render.cache import draw_all
 from spatial_evals.scene.render.pictures import ScenePictures
 from spatial_evals.scene.render.style import Style
 from support.pictures import RED, pixels
@@ -43,7 +45,7 @@ def test_threads_share_one_lazy_drawing(painter):
 def test_processes_share_one_drawing():
     script = (
         "import time; from PIL import Image\n"
-        "from spatial_evals.scene.render import cached_picture, draw_all\n"
+        "from spatial_evals.scene.render.cache import cached_picture, draw_all\n"
         "def paint(): print('drawn'); time.sleep(0.5); return Image.new('RGB', (8, 8))\n"
         "draw_all([[cached_picture('black', paint)]])"  # with no guard for the main module
     )

@@ -8,18 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from spatial_evals.records import Geometry
-from spatial_evals.scene.render import (
-    Box,
-    Camera,
-    Label,
-    box_mesh,
-    draw,
-    draw_boxes,
-    draw_labels,
-    draw_object,
-    draw_wireframes,
-)
-from spatial_evals.scene.render.labels import merge_crowded
+from spatial_evals.scene.render import Box, Camera, draw, draw_boxes, draw_wireframes
+from spatial_evals.scene.render.boxes import box_mesh
+from spatial_evals.scene.render.labels import Label, draw_labels, merge_crowded
+from spatial_evals.scene.render.objects import draw_object
 from support.pictures import BLUE, GREEN, RED, pixels, where
 
 DOWN = Camera.look_at((0, 0, 2), (0, 0, 0), (40, 40), fov_deg=90, up=(0, 1, 0))  # 10 pixels a metre at z = 0

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spatial_evals.records import Geometry, Pose, Scene
-from spatial_evals.scene.render import Box, box_mesh
+from spatial_evals.scene.render.boxes import Box, box_mesh
 from spatial_evals.scene.render.pictures import ScenePictures, facing_view
 from spatial_evals.scene.render.stage import Stage
 from spatial_evals.scene.render.style import Style

@@ -86,13 +86,9 @@ class FrameList:
         """Whether it names GPT4Scene's pictures, whose marks were chosen with the ground truth."""
         return any(_MARKED.search(str(entry)) for entries in self._document[0].values() for entry in entries)
 
-    def has(self, scene_id: str) -> bool:
-        """Whether the list names this scene."""
-        return scene_id in self._document[0]
-
     def require(self, scene_ids: Sequence[str]) -> None:
         """Raise unless the list names all these scenes."""
-        if missing := [scene_id for scene_id in scene_ids if not self.has(scene_id)]:
+        if missing := [scene_id for scene_id in scene_ids if scene_id not in self._document[0]]:
             raise MissingDataError(
                 f"{self.path} lists no pictures for {examples(missing)}. Use the list for this split."
             )

@@ -48,11 +48,6 @@ class View(NamedTuple):
     pose: np.ndarray
     lens: Lens
 
-    def project(self, point: Sequence[float]) -> tuple[float, float] | None:
-        """Where a point falls, as shares of the width and height; None behind the camera."""
-        x, y, z, _ = np.linalg.solve(self.pose, [*point, 1])
-        return (self.lens.fx * x / z + self.lens.cx, self.lens.fy * y / z + self.lens.cy) if z > 0 else None
-
     def rays(self) -> np.ndarray:
         """Each line of sight's step for a metre of depth: shape (3, rows x columns)."""
         x, y = _grid()

@@ -19,7 +19,6 @@ from spatial_evals.errors import InputError, MissingDataError
 
 MAX_SIDE = 8192  # of a photograph or depth map, in pixels
 MAX_FRAMES = 200_000  # of one scan
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "PPM")
 _SCANNET_SIZES = ((1296, 968), (640, 480))

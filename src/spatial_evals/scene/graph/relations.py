@@ -161,10 +161,8 @@ def _rests_on(box: _Box, other: _Box, ground: float) -> bool:
         return False
     if box.noun in labels.FLAT and other.noun not in labels.TABLES | labels.SHELVES | labels.CUPBOARDS:
         return False
-    if (
-        box.noun in labels.CABINETS and other.noun in labels.COUNTERS | labels.APPLIANCES
-    ):  # these hang on the wall behind it
-        return False
+    if box.noun in labels.CABINETS and other.noun in labels.COUNTERS | labels.APPLIANCES:
+        return False  # the cabinet hangs on the wall behind it
     if box.noun in labels.SHELVES and other.noun in labels.CLOTHS:  # the towel hangs from the rack
         return False
     if other.noun in labels.SHELVES:
@@ -172,10 +170,8 @@ def _rests_on(box: _Box, other: _Box, ground: float) -> bool:
     if other.noun in labels.SEATS:  # the backrest or headboard sets the top of the box
         on_seat = cover > 0.7 and box.bottom > other.bottom + 0.3 * other.size[2]
         return on_seat and box.noun not in labels.TABLES | labels.SEATS
-    if (
-        box.noun in labels.SEATS and rise < -_CONTACT / 2
-    ):  # a chair that is pushed in, scanned without its legs
-        return False
+    if box.noun in labels.SEATS and rise < -_CONTACT / 2:
+        return False  # a chair that is pushed in, scanned without its legs
     if box.noun == "sink" and box.top < other.top + _SINKING:
         return False
     if other.noun in labels.TABLES and box.bottom > ground + _TABLE_HEIGHT and cover > 0.7:

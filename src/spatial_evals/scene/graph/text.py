@@ -26,6 +26,7 @@ _TURNS = {
     "axes": "is tilted, and its three lengths run along those three directions, not along x, y and z",
 }
 _CLOCK = "12 o'clock is straight ahead and 3 o'clock is to the right"
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class GraphText:
@@ -227,10 +228,3 @@ def _number(value: float) -> str:
 
 def _point(point: Vector) -> str:
     return f"({', '.join(map(_number, point))})"
-
-
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
-
-
-def _dumps(value: Any) -> str:
-    return _ENCODER.encode(value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from spatial_evals.options import NO_SWITCH, Options, Shapes, UserPath
 from spatial_evals.records import SceneObject
 from spatial_evals.scene.units import Units
-from spatial_evals.scorers.boxes.geometry import Box, iou, stack
+from spatial_evals.scorers.boxes.geometry import Box, stack
 
 
 class ObjectOptions(Options):
@@ -47,11 +47,6 @@ class ObjectOptions(Options):
         return self
 
 
-# Dropping the proposals that score too low or repeat another.
-
-DUPLICATE_IOU = 0.9
-
-
 def corners(thing: SceneObject) -> Box:
     """The object's minimum and maximum corners."""
     (x, y, z), (width, depth, height) = thing.center, (side / 2 for side in thing.size)
@@ -61,22 +56,3 @@ def corners(thing: SceneObject) -> Box:
 def columns(objects: Sequence[SceneObject]) -> np.ndarray:
     """The objects' corners as a (6, N) array."""
     return stack([list(map(corners, objects))])[0]
-
-
-def cleaned(
-    objects: Sequence[SceneObject], scores: Mapping[int, float], min_score: float | None
-) -> tuple[SceneObject, ...]:
-    """Of two boxes that nearly coincide, whatever their labels, the surer stays, or else the lower id.
-
-    Ids stay as they are, so that a model's answer means the same under any threshold.
-    """
-    sure = [thing for thing in objects if min_score is None or scores[thing.id] >= min_score]
-    ranked = sorted(sure, key=lambda thing: (-scores.get(thing.id, 0.0), thing.id))
-    boxes = columns(ranked)
-    kept: list[int] = []
-    for index in range(len(ranked)):
-        own, others = boxes[:, [index]], boxes[:, kept]
-        # A flat box overlaps nothing, not even its own copy.
-        if not ((iou(own, others) > DUPLICATE_IOU) | (own == others).all(axis=0)).any():
-            kept.append(index)
-    return tuple(sorted((ranked[index] for index in kept), key=lambda thing: thing.id))

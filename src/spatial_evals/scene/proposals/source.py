@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.errors import InputError, MissingDataError, MissingFilesError, OptionError
 from spatial_evals.files.tensors import read_tensors
-from spatial_evals.records import Geometry, Pose, Scene
+from spatial_evals.records import Geometry, Pose, Scene, SceneObject
 from spatial_evals.scene.formats.scene_json import (
     MAX_OBJECTS,
     PROPOSALS_NAME,
@@ -24,11 +24,12 @@ from spatial_evals.scene.formats.scene_json import (
     read_table,
 )
 from spatial_evals.scene.poses import place
-from spatial_evals.scene.proposals.options import ObjectOptions, cleaned
+from spatial_evals.scene.proposals.options import ObjectOptions, columns
 from spatial_evals.scene.proposals.submission import Submission
 from spatial_evals.scene.source import SceneSource
 from spatial_evals.scene.store import Scenes
 from spatial_evals.scene.units import say_which, scene_in_metres
+from spatial_evals.scorers.boxes.geometry import iou
 from spatial_evals.signature import short_hash
 
 # Chat-Scene's attributes file: for each scene, `objects` (labels) and `locs` (centre, then size).
@@ -76,6 +77,7 @@ def _entry(held: Any, place: str) -> dict[str, Any]:
 
 _FETCH = "`spatial-evals fetch scenes --objects predicted --accept-scannet-terms`"
 _SAME_FRAME = 1e-3  # alignments are often saved with few decimals
+_DUPLICATE_IOU = 0.9
 
 
 class OtherObjects(SceneSource):
@@ -197,6 +199,25 @@ class OtherObjects(SceneSource):
             f"Fetch the proposals, if you accept ScanNet's terms of use: {_FETCH} writes {self.path}. "
             "They exist for ScanNet's validation scans; for others, give your own as object_table."
         )
+
+
+def cleaned(
+    objects: Sequence[SceneObject], scores: Mapping[int, float], min_score: float | None
+) -> tuple[SceneObject, ...]:
+    """Of two boxes that nearly coincide, whatever their labels, the surer stays, or else the lower id.
+
+    Ids stay as they are, so that a model's answer means the same under any threshold.
+    """
+    sure = [thing for thing in objects if min_score is None or scores[thing.id] >= min_score]
+    ranked = sorted(sure, key=lambda thing: (-scores.get(thing.id, 0.0), thing.id))
+    boxes = columns(ranked)
+    kept: list[int] = []
+    for index in range(len(ranked)):
+        own, others = boxes[:, [index]], boxes[:, kept]
+        # A flat box overlaps nothing, not even its own copy.
+        if not ((iou(own, others) > _DUPLICATE_IOU) | (own == others).all(axis=0)).any():
+            kept.append(index)
+    return tuple(sorted((ranked[index] for index in kept), key=lambda thing: thing.id))
 
 
 def _from_aligned(room: Scene) -> np.ndarray:

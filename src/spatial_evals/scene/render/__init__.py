@@ -6,30 +6,18 @@ draw_wireframes(frame, [Box(center, size, color=(0, 160, 0), yaw_deg=30)])
 asset = cached_picture(["my view", geometry_hash], lambda: frame.image)
 """
 
-from spatial_evals.scene.render.boxes import Box, box_mesh, draw_boxes, draw_wireframes, label_color
-from spatial_evals.scene.render.cache import DRAWING_VERSION, RENDERER_VERSION, cached_picture, draw_all
+from spatial_evals.scene.render.boxes import Box, draw_boxes, draw_wireframes
+from spatial_evals.scene.render.cache import DRAWING_VERSION, cached_picture
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import Frame, draw
-from spatial_evals.scene.render.labels import Label, draw_labels
-from spatial_evals.scene.render.objects import draw_object, object_picture
-from spatial_evals.scene.render.overlay import tile
 
 __all__ = [
     "DRAWING_VERSION",
-    "RENDERER_VERSION",
     "Box",
     "Camera",
     "Frame",
-    "Label",
-    "box_mesh",
     "cached_picture",
     "draw",
-    "draw_all",
     "draw_boxes",
-    "draw_labels",
-    "draw_object",
     "draw_wireframes",
-    "label_color",
-    "object_picture",
-    "tile",
 ]

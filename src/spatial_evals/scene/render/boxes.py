@@ -23,7 +23,7 @@ FACES_PER_BOX = 12
 _SIGNS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _SIDES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 _FACES = _SIDES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-_EDGES = np.array([(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a & bit])
+EDGES = np.array([(a, a | bit) for bit in (1, 2, 4) for a in range(8) if not a & bit])
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,10 @@ def draw_wireframes(
     color: Color | None = None,
 ) -> None:
     """Draw the boxes' edges onto the frame's image, each in its own colour unless one is given."""
-    segments = np.array([box.corners[_EDGES] for box in boxes]).reshape(-1, 2, 3)
-    colors = [color or box.color for box in boxes for _ in _EDGES]
+    segments = np.array([box.corners[EDGES] for box in boxes]).reshape(-1, 2, 3)
+    colors = [color or box.color for box in boxes for _ in EDGES]
     draw_lines(
-        frame, segments, colors, np.broadcast_to(hidden_opacity, len(boxes)).repeat(len(_EDGES)).tolist()
+        frame, segments, colors, np.broadcast_to(hidden_opacity, len(boxes)).repeat(len(EDGES)).tolist()
     )
 
 

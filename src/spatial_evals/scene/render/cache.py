@@ -7,7 +7,9 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from PIL import Image, PngImagePlugin
@@ -84,9 +86,6 @@ def draw_all(groups: Iterable[Sequence[Asset]], description: str = "Rendering") 
     Threads, not processes: NumPy and Pillow release the interpreter's lock, and threads neither import
     the host's main module again nor fail inside its worker processes.
     """
-    from concurrent.futures import ThreadPoolExecutor
-    from threading import Event
-
     distinct = [list(dict.fromkeys(group)) for group in groups]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     stopped = Event()

@@ -15,7 +15,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from spatial_evals.scene.render.drawing import WHITE
 from spatial_evals.scene.render.overlay import INK, SMOOTHING, lay_over, premultiplied
-from spatial_evals.scene.render.shading import Color
 
 _MAX_LABEL_LENGTH = 32
 _LABEL_STEPS = 0.85 * np.array(list(product(range(-14, 15), repeat=2)))  # in half heights of a label
@@ -34,7 +33,6 @@ class Label:
     text: str
     x: float
     y: float
-    color: Color = INK  # of the border and of the line to its object
     area: float = math.inf  # pixels of the object that show: a label keeps off a small object
 
 
@@ -90,11 +88,11 @@ def draw_labels(
         x, y = label.x * SMOOTHING, label.y * SMOOTHING
         if end != (x, y):
             line_pen.line([(x, y), end], premultiplied(WHITE, 170), 5)
-            line_pen.line([(x, y), end], (*label.color, 255), 3)
-            line_pen.ellipse([x - dot, y - dot, x + dot, y + dot], (*label.color, 255), (*WHITE, 255), 1)
+            line_pen.line([(x, y), end], (*INK, 255), 3)
+            line_pen.ellipse([x - dot, y - dot, x + dot, y + dot], (*INK, 255), (*WHITE, 255), 1)
     lay_over(image, lines)
-    for label, text, middle, box in placed:
-        pen.rounded_rectangle(box, 3, WHITE, label.color)
+    for _, text, middle, box in placed:
+        pen.rounded_rectangle(box, 3, WHITE, INK)
         pen.text((middle[0] + 0.5, middle[1]), text, (0, 0, 0), font, anchor="mm")
     return taken.astype(int).tolist()
 

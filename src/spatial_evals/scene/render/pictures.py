@@ -6,18 +6,17 @@ import base64
 import hashlib
 import io
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw
 
 from spatial_evals.errors import MissingDataError
 from spatial_evals.records import Asset, Geometry, Pose, Scene, SceneObject
-from spatial_evals.scene.render.boxes import box_mesh, with_label_colors
+from spatial_evals.scene.render.boxes import EDGES, Box, box_mesh, with_label_colors
 from spatial_evals.scene.render.cache import NOTE, cached_picture
 from spatial_evals.scene.render.camera import Camera
 from spatial_evals.scene.render.drawing import WHITE
@@ -38,46 +37,8 @@ from spatial_evals.scene.render.views import BIRD, side_towards
 if TYPE_CHECKING:
     from spatial_evals.scene.source import SceneSource
 
-# The outline of one object's box, drawn over a finished overview.
-
-MAGENTA = (255, 0, 200)  # rare in rooms, and not the viewer's red
-
-_SIGNS = np.array(list(product((-1, 1), repeat=3)))
-_EDGES = [pair for pair in combinations(range(8), 2) if (pair[0] ^ pair[1]).bit_count() == 1]
-
-
-def with_outline(overview: Image.Image, thing: SceneObject) -> Image.Image:
-    """A copy in which each view shows all the box's edges, hidden or not. Tags show through."""
-    sheet = overview.copy()
-    tiles = json.loads(sheet.info.pop(NOTE))["tiles"]
-    corners = np.array(thing.center) + _SIGNS * np.array(thing.size) / 2
-    for index, (lens, tags, _) in enumerate(tiles):
-        camera = Camera.from_json(lens)
-        (width, height), (row, column) = camera.size, divmod(index, grid_shape(len(tiles))[0])
-        window = (column * width, row * height, (column + 1) * width, (row + 1) * height)
-        plain, view = overview.crop(window), overview.crop(window)
-        lay_over(view, _edges(camera, corners))
-        for tag in tags:
-            outlined = view.crop(tag)
-            view.paste(Image.blend(outlined, plain.crop(tag), 0.5), tag)
-        sheet.paste(view, window)
-    return sheet
-
-
-def _edges(camera: Camera, corners: np.ndarray) -> Image.Image:
-    layer = Image.new("RGBa", (camera.size[0] * SMOOTHING, camera.size[1] * SMOOTHING))
-    pen, pixels = ImageDraw.Draw(layer), camera.project(corners) * SMOOTHING
-    lines = [pixels[list(edge)].ravel().tolist() for edge in _EDGES if np.isfinite(pixels[list(edge)]).all()]
-    thickness = SMOOTHING * max(2, round(min(camera.size) / 250))
-    for color, wide in ((WHITE, thickness + 2 * SMOOTHING), (MAGENTA, thickness)):
-        for line in lines:
-            pen.line(line, (*color, 255), wide)
-    return layer
-
-
-# The views.
-
 CENTRAL_SHARE = 0.4
+MAGENTA = (255, 0, 200)  # of an object's outline: rare in rooms, and not the viewer's red
 
 
 def drawn_key(source: SceneSource, scene_id: str, style: Style) -> str:
@@ -94,7 +55,7 @@ class ScenePictures:
         scene = with_label_colors(scene) if style.label_colors else scene
         self.scene, self.style = scene, style
         self.kind = geometry_key.partition(":")[0]  # mesh, points or boxes
-        self._geometry = (lambda: None) if self.kind == "boxes" else geometry
+        self.geometry = (lambda: None) if self.kind == "boxes" else geometry
         if self.kind == "boxes" and not scene.objects:
             raise MissingDataError(f"Scene {scene.id} has no boxes to draw. Add its objects.")
         look = [style.pixels, style.preset, style.marks, self.has_names, style.cuts_away, style.cut_height]
@@ -131,7 +92,7 @@ class ScenePictures:
         """The overview with this object's box outlined."""
         base = self.overview(views, None)
         key = [base.key, "outline", [float(number) for number in (*thing.center, *thing.size)]]
-        return cached_picture(key, lambda: with_outline(_decoded(base.path()), thing))
+        return cached_picture(key, lambda: _with_outline(_decoded(base.path()), thing))
 
     def ego(self, viewer: Pose, lift: float = 0.0) -> Asset:
         """The viewer stands ``lift`` metres over the floor that is drawn."""
@@ -145,7 +106,7 @@ class ScenePictures:
         size, paper = self.style.size or OBJECT_SIZE, self.style.preset == "paper"
 
         def draw() -> Image.Image:
-            geometry = self._geometry() or box_mesh([as_box(item) for item in self.scene.objects])
+            geometry = self.geometry() or box_mesh([as_box(item) for item in self.scene.objects])
             return draw_object(geometry, size, paper)
 
         return cached_picture([self._key, "object", size], draw)
@@ -160,13 +121,10 @@ class ScenePictures:
     def stage(self) -> Stage:
         return _stage(self)
 
-    def load(self) -> Stage:
-        return Stage(self.scene, self._geometry(), self.style)
-
     def _draw_viewer(self, base: Asset, views: Sequence[str], viewer: Pose) -> Image.Image:
         sheet = _decoded(base.path()).copy()
         note = json.loads(sheet.info[NOTE])
-        if not all(shows_viewer(Camera.from_json(lens), viewer, note["floor"]) for lens, *_ in note["tiles"]):
+        if not all(shows_viewer(camera, viewer, note["floor"]) for camera, *_ in _tiles(note)):
             sheet = self._draw_overview(views, viewer)
         return _with_viewer(sheet, viewer)
 
@@ -188,7 +146,7 @@ def _mask_as_text(mask: np.ndarray) -> str:
 
 @lru_cache(maxsize=4)
 def _stage(pictures: ScenePictures) -> Stage:
-    return pictures.load()
+    return Stage(pictures.scene, pictures.geometry(), pictures.style)
 
 
 @lru_cache(maxsize=8)
@@ -201,14 +159,42 @@ def _pose_key(pose: Pose) -> list[float]:
     return [float(pose.x), float(pose.y), float(pose.heading_deg % 360)]
 
 
+def _tiles(note: dict[str, Any]) -> Iterator[tuple[Camera, tuple[int, int, int, int], list[Any], str]]:
+    """Each view of an overview: its camera, its rectangle, its tags' rectangles, and its mask as text."""
+    columns, _ = grid_shape(len(note["tiles"]))
+    for index, (lens, tags, mask) in enumerate(note["tiles"]):
+        camera = Camera.from_json(lens)
+        (width, height), (row, column) = camera.size, divmod(index, columns)
+        yield camera, (column * width, row * height, (column + 1) * width, (row + 1) * height), tags, mask
+
+
+def _with_outline(overview: Image.Image, thing: SceneObject) -> Image.Image:
+    """A copy in which each view shows all the box's edges, hidden or not. Tags show through."""
+    sheet = overview.copy()
+    for camera, window, tags, _ in _tiles(json.loads(sheet.info.pop(NOTE))):
+        plain, view = overview.crop(window), overview.crop(window)
+        lay_over(view, _edges(camera, Box(thing.center, thing.size)))
+        for tag in tags:
+            view.paste(Image.blend(view.crop(tag), plain.crop(tag), 0.5), tag)
+        sheet.paste(view, window)
+    return sheet
+
+
+def _edges(camera: Camera, box: Box) -> Image.Image:
+    layer = Image.new("RGBa", (camera.size[0] * SMOOTHING, camera.size[1] * SMOOTHING))
+    pen, pixels = ImageDraw.Draw(layer), camera.project(box.corners) * SMOOTHING
+    lines = [ends.ravel().tolist() for ends in pixels[EDGES] if np.isfinite(ends).all()]
+    thickness = SMOOTHING * max(2, round(min(camera.size) / 250))
+    for color, wide in ((WHITE, thickness + 2 * SMOOTHING), (MAGENTA, thickness)):
+        for line in lines:
+            pen.line(line, (*color, 255), wide)
+    return layer
+
+
 def _with_viewer(sheet: Image.Image, viewer: Pose) -> Image.Image:
     note = json.loads(sheet.info.pop(NOTE))
-    columns, _ = grid_shape(len(note["tiles"]))
-    for index, (lens, boxes, mask) in enumerate(note["tiles"]):
-        camera = Camera.from_json(lens)
+    for camera, window, boxes, mask in _tiles(note):
         covered = Image.open(io.BytesIO(base64.b64decode(mask))).resize(camera.size)
-        (width, height), (row, column) = camera.size, divmod(index, columns)
-        window = (column * width, row * height, (column + 1) * width, (row + 1) * height)
         view = sheet.crop(window)
         tags = [(box, view.crop(box)) for box in boxes]
         draw_viewer(view, camera, viewer, note["floor"], covered)

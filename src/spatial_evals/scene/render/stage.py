@@ -20,13 +20,7 @@ from spatial_evals.scene.render.overlay import arrow_pixels
 from spatial_evals.scene.render.schematic import Schematic, is_structure, spot_at
 from spatial_evals.scene.render.shading import Color
 from spatial_evals.scene.render.style import Style
-from spatial_evals.scene.render.views import (
-    BIRD,
-    ego_camera,
-    eye_camera,
-    fitted_camera,
-    paper_camera,
-)
+from spatial_evals.scene.render.views import BIRD, ego_camera, eye_camera, fitted_camera, paper_camera
 
 _FRAMING_POINTS = 20_000
 _WHITISH = 240  # geometry that is mostly paler than this would vanish against white

@@ -18,13 +18,7 @@ from spatial_evals.data.download import download
 from spatial_evals.data.folder import DataFolder
 from spatial_evals.data.offline import HostError, NotFetchedError, how_to_download, is_offline
 from spatial_evals.data.retrying import in_parallel
-from spatial_evals.errors import (
-    InputError,
-    MissingDataError,
-    OptionError,
-    examples,
-    warn_once,
-)
+from spatial_evals.errors import InputError, MissingDataError, OptionError, examples, warn_once
 from spatial_evals.files.reading import read_bytes, read_json
 from spatial_evals.files.tensors import read_pickle
 from spatial_evals.files.writing import atomic, to_json
@@ -66,11 +60,7 @@ def _plain(value: Any, path: Path, nested: bool = False) -> Any:
         value = value.tolist()
     if isinstance(value, list) and not nested and len(value) <= _MAX_LENGTH:
         return [_plain(part, path, nested=True) for part in value]
-    if (
-        value is None
-        or isinstance(value, int | float)
-        or (isinstance(value, str) and len(value) <= _MAX_LENGTH)
-    ):
+    if isinstance(value, int | float | None) or (isinstance(value, str) and len(value) <= _MAX_LENGTH):
         return value
     raise InputError(f"{path} has a field that is not a number, a short text or a flat list. Get it again.")
 
@@ -98,11 +88,11 @@ def build_table(data: DataFolder, scene_ids: Iterable[str]) -> Path:
     if hidden := list(filter(is_unannotated, wanted)):
         raise MissingDataError(f"There are no boxes for {examples(hidden)}. {UNANNOTATED}")
     path = data.find(TABLE_NAME) or data.root / TABLE_NAME
-    extend_table(path, wanted, _fetch_scene, known_hashes())
+    _extend_table(path, wanted, _fetch_scene, known_hashes())
     return path
 
 
-def extend_table(
+def _extend_table(
     path: Path, wanted: Sequence[str], fetch: Callable[[str], Entry | None], hashed: Collection[str]
 ) -> list[str]:
     """Add the scenes that the table lacks. Returns those for which ``fetch`` says that nothing exists."""
@@ -163,11 +153,11 @@ def _entry(scene_id: str, boxes: Path, info: Path, expected: str | None) -> dict
     scene_type, alignment = read_scan_info(info)
     if alignment is None:
         raise InputError(f"{info} has no axisAlignment.")
-    objects = checked_entry(scene_id, boxes, _BOX_FIELDS + _FRONT_FIELDS, expected)
+    objects = _checked_entry(scene_id, boxes, _BOX_FIELDS + _FRONT_FIELDS, expected)
     return {"scene_type": scene_type, "axis_alignment": list(alignment)} | objects
 
 
-def checked_entry(scene_id: str, boxes: Path, fields: Sequence[str], expected: str | None) -> Entry:
+def _checked_entry(scene_id: str, boxes: Path, fields: Sequence[str], expected: str | None) -> Entry:
     """These fields of a downloaded file's objects, with its hash."""
     digest = file_hash(boxes)
     if expected and digest != expected:
@@ -205,7 +195,7 @@ def build_proposals(data: DataFolder, scene_ids: Iterable[str]) -> tuple[Path, i
     """Add these scenes' proposals, duplicates and all. Returns the table and how many of them it has."""
     wanted = sorted(set(scene_ids))
     path = data.find(PROPOSALS_NAME) or data.root / PROPOSALS_NAME
-    if unpublished := extend_table(path, wanted, _fetch_proposals, proposal_hashes()):
+    if unpublished := _extend_table(path, wanted, _fetch_proposals, proposal_hashes()):
         problem = (
             f"There are no ready-made proposals for {examples(unpublished)}: they exist for ScanNet's "
             "validation scans only. Give your own with the option object_table."
@@ -231,7 +221,7 @@ def _fetch_proposals(scene_id: str) -> Entry | None:
             return None
         raise
     try:
-        entry = checked_entry(scene_id, file, _FIELDS, expected)
+        entry = _checked_entry(scene_id, file, _FIELDS, expected)
         read_scores(scene_id, entry, file)
     except InputError:
         file.unlink(missing_ok=True)  # or the next attempt would meet the same file
