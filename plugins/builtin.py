@@ -122,7 +122,7 @@ _COMMANDS = {
         "Record a Hugging Face model's attention on scene graphs.",
     ),
     "include-path": (
-        "plugins.hosts.lm_eval.commands:include_path",
+        "plugins.hosts.lm_eval.discovery:print_task_folder",
         "Print the task folder for lm-eval's --include_path.",
     ),
 }

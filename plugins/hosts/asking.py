@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import mimetypes
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,8 +13,10 @@ from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.reading import read_bytes
 from spatial_evals.files.writing import require_writable
+from spatial_evals.options import QUOTING
 
 _Element = TypeVar("_Element")
+_TEXT_OPTIONS = ("system", "instruction")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -60,3 +62,22 @@ def hosted_evaluation(benchmark: str, options: Mapping[str, Any]) -> Evaluation:
 def data_url(picture: Path) -> str:
     kind = mimetypes.guess_type(picture.name)[0] or "image/png"
     return f"data:{kind};base64,{base64.b64encode(read_bytes(picture)).decode()}"
+
+
+def refuse_cut_by_yaml(options: Mapping[str, Any], words: Sequence[str]) -> None:
+    """Inspect reads -T as YAML, which drops what follows " #" and joins lines, and leaves no trace of it.
+
+    ``words`` are the values of -T as they were typed.
+    """
+    for name in _TEXT_OPTIONS:
+        typed = [found[1].strip() for word in words if (found := re.match(f"(?s){name}=(.*)", word))]
+        if name in options and typed and not typed[-1].startswith(("'", '"', "|", ">")):
+            value = options[name]
+            if (",".join(map(str, value)) if isinstance(value, list) else value) != typed[-1]:
+                raise OptionError(f"Inspect has changed the text of {name} to {value!r:.200}. {QUOTING}.")
+
+
+def refuse_cut_at_comma(keys: Iterable[str], options: Mapping[str, Any]) -> None:
+    """lm-eval takes "Use metres, with z=up" for a text and a further key."""
+    if any(name in options for name in _TEXT_OPTIONS) and (rest := [key for key in keys if " " in key]):
+        raise OptionError(f"lm-eval has cut a text at the comma before {rest[0].strip()!r}. {QUOTING}.")

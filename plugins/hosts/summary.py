@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import chain, count
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from spatial_evals.errors import logger
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json, write_text
@@ -99,6 +101,12 @@ class Summary(NamedTuple):
     def __str__(self) -> str:
         warnings = [f"Warning: {warning}" for warning in self.warnings]
         return "\n".join(["", *self.scores, *warnings, f"Signature: {self.signature}"])
+
+    def tell(self) -> None:
+        """For a program that calls a host, which gets the warnings through ``logging``."""
+        for warning in self.warnings:
+            logger.warning(warning)
+        print(*self.scores, f"Signature: {self.signature}", sep="\n", file=sys.stderr)
 
 
 def conclude(

@@ -6,7 +6,7 @@ import pytest
 
 from released.wording import DATA_FOLDERS, HERE, asking_benchmarks
 from spatial_evals import Evaluation, Prompt, Reply, SpatialEvalsError, evaluate
-from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_at_comma, refuse_cut_by_yaml
+from spatial_evals.plugins.hosts.asking import refuse_cut_at_comma, refuse_cut_by_yaml
 from spatial_evals.scoring import load_report
 from spatial_evals.tasks.qa.base import QAOptions
 from spatial_evals.tasks.qa.sqa3d import SQA3D

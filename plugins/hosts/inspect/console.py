@@ -11,7 +11,7 @@ import click
 from inspect_ai.util import display_type
 from rich.markup import escape
 
-from spatial_evals.errors import SpatialEvalsError, logger
+from spatial_evals.errors import SpatialEvalsError
 
 if TYPE_CHECKING:
     from spatial_evals.plugins.hosts.summary import Summary
@@ -45,11 +45,9 @@ _KEY = "spatial_evals.endings"
 def command_line() -> click.Context | None:
     """Inspect's own command, if that is what runs."""
     context = click.get_current_context(silent=True)
-    return (
-        context
-        if context and getattr(context.command.callback, "__module__", "").startswith("inspect_ai.")
-        else None
-    )
+    if context and getattr(context.command.callback, "__module__", "").startswith("inspect_ai."):
+        return context
+    return None
 
 
 class Closing:
@@ -68,15 +66,10 @@ class Closing:
     def summarise(self, summary: Summary) -> None:
         if self._endings is not None:
             self._endings[self._task_id] = summary  # a later attempt's replaces this
-            return
-        for warning in () if self._quiet else summary.warnings:
-            logger.warning(warning)
-        print(
-            *() if self._quiet else summary.scores,
-            f"Signature: {summary.signature}",
-            sep="\n",
-            file=sys.stderr,
-        )
+        elif self._quiet:
+            summary._replace(scores=(), warnings=()).tell()
+        else:
+            summary.tell()
 
     @contextmanager
     def on_error(self) -> Iterator[None]:

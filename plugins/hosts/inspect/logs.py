@@ -86,17 +86,16 @@ def _logs(
         }
         stored = migrations.task(stored, config.get("system_message"), _other_solvers(plan))
         status = header.get("status")
-        is_finished = status == "success" or (
-            status == "error" and header.get("results")
-        )  # only calls failed
+        only_calls_failed = status == "error" and bool(header.get("results"))
+        is_finished = status == "success" or only_calls_failed
         unfinished = [] if is_finished else [f"{path} is the log of an unfinished run ({status})."]
         cut = {(item_id, epoch): words for item_id, epoch, words in stored.get("cut", ())}
         facts = {
             "identity": identity_in(spec),
-            "is_finished": bool(is_finished),
+            "is_finished": is_finished,
             "generation": stored.get("generation") or generation_of(config, spec.get("model_args") or {}),
             "notes": [*stored.get("notes", ()), *unfinished],
-            "read_epochs": lambda: _epochs(samples(), path, events, bool(is_finished), cut),
+            "read_epochs": lambda: _epochs(samples(), path, events, is_finished, cut),
         }
         return [Log.of_task(path, stored, **facts)]
 
@@ -138,11 +137,8 @@ def _reply(sample: _Sample, events: _Events) -> Reply:
     if RECORD in (sample.get("metadata") or {}):
         reply = recorded_reply(item_id, sample["metadata"], output)
     elif output.get("choices"):  # release 0.1.0 scored a service's error as the reply
-        calls = (
-            []
-            if output.get("completion")
-            else [e.get("call") for e in events(sample) if e.get("event") == "model"]
-        )
+        logged = () if output.get("completion") else events(sample)
+        calls = [event.get("call") for event in logged if event.get("event") == "model"]
         reply = reply_of(item_id, output, (calls[-1] or {}).get("response") if calls else None)
     elif kept.get("content") is not None:
         reply = Reply(item_id, None, kept["truncated"])

@@ -51,10 +51,8 @@ async def replace_logged_images(state: TaskState) -> None:
             event.result = _parts_without_images(event.result)
         elif isinstance(event, StateEvent):
             for change in event.changes:
-                change.value, change.replaced = (
-                    _without_encoded(change.value),
-                    _without_encoded(change.replaced),
-                )
+                change.value = _without_encoded(change.value)
+                change.replaced = _without_encoded(change.replaced)
 
 
 def _without_images(message: ChatMessage) -> ChatMessage:

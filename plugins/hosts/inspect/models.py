@@ -29,9 +29,6 @@ def address_of(model: Model) -> str | None:
     return model.api.base_url or (used if used and used in named else None)
 
 
-# The baselines as Inspect models: `--model spatial/NAME`.
-
-
 class BaselineAPI(ModelAPI):
     def __init__(
         self,
@@ -54,10 +51,9 @@ class BaselineAPI(ModelAPI):
         return len(text.split())  # the default downloads a vocabulary
 
 
-# One connection to an Inspect model that serves as a judge or a reader.
-
-
 class JudgeModel:
+    """One connection to an Inspect model that serves as a judge or a reader."""
+
     def __init__(
         self, role: str, name: str, base_url: str | None, arguments: Mapping[str, Any], **settings: Any
     ):
@@ -76,11 +72,9 @@ class JudgeModel:
             output, response = await with_response(lambda: self._model.generate(asked, config=self._config))
         except Exception as error:
             found = of_exception(error)
-            is_late = "Timeout" in found.words.partition(":")[0]
-            return failed(
-                "",
-                failure("server", f"no reply within {self._config.attempt_timeout} s") if is_late else found,
-            )
+            if "Timeout" in found.words.partition(":")[0]:
+                found = failure("server", f"no reply within {self._config.attempt_timeout} s")
+            return failed("", found)
         return reply_of("", output.model_dump(), response)
 
     async def close(self) -> None:

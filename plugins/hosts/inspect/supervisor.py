@@ -30,12 +30,7 @@ from spatial_evals.plugins.hosts.inspect import transcripts
 from spatial_evals.plugins.hosts.inspect.console import Closing
 from spatial_evals.plugins.hosts.inspect.local import Local, is_local
 from spatial_evals.plugins.hosts.inspect.models import address_of
-from spatial_evals.plugins.hosts.inspect.outputs import (
-    RECORD,
-    generation_of,
-    recorded_reply,
-    scored_reply,
-)
+from spatial_evals.plugins.hosts.inspect.outputs import RECORD, generation_of, recorded_reply, scored_reply
 from spatial_evals.plugins.hosts.inspect.provider import Provider, route
 from spatial_evals.records import Failure, Item, Prompt, Reply
 from spatial_evals.runs.calls import Calls
@@ -46,6 +41,7 @@ if TYPE_CHECKING:
 
     from spatial_evals.scene.walking.camera import WalkingCamera
 
+# The trial lasts until a first call is answered. Meanwhile only a few calls are made at a time.
 _LONGEST_TRIAL = 60  # seconds. A batch, or a slow model, must not hold the other calls back for longer
 _TRIAL_RETRIES = 1  # Inspect's default is to retry for ever, and its clients retry twice within each try
 _TRIES = 3  # of a call whose response Inspect could not read, and so does not retry
@@ -138,13 +134,11 @@ def running() -> Attempt:
 
 
 class Attempt:
+    """One run of the task on one model. A retry is another."""
+
     def __init__(self, supervisor: Supervisor, spec: EvalSpec, asked: list[Item], epochs: int):
-        self.supervisor, self.evaluation, self.spec, self.asked = (
-            supervisor,
-            supervisor.evaluation,
-            spec,
-            asked,
-        )
+        self.supervisor, self.spec, self.asked = supervisor, spec, asked
+        self.evaluation = supervisor.evaluation
         self.identity = Identity.served("inspect", spec.model, spec.model_args, address_of(get_model()))
         self.calls = Calls(self.evaluation, len(asked) * epochs)
         self.closing = Closing(spec.task_id, supervisor.quiet)
@@ -173,16 +167,13 @@ class Attempt:
             if is_batched and reply.usage:  # its time is that of a queue, and of others' replies
                 reply = replace(reply, usage=replace(reply.usage, seconds=None))
             prompt = self.supervisor.prompts.get(item_id)
-            sent = (
-                transcripts.conversation_in(state, prompt, bool(camera))
-                if prompt and not reply.failure
-                else None
-            )
+            sent = None
             if not reply.failure:
+                sent = transcripts.conversation_in(state, prompt, bool(camera)) if prompt else None
                 state.output.completion = reply.content
+                if not self._generation:
+                    self._note_generation()
             state.metadata[RECORD] = {"truncated": False, **reply.facts, "sent": sent}
-            if not reply.failure and not self._generation:
-                self._note_generation()
             self.add_sent(item_id, sent)
             self.calls.record((item_id, state.epoch), reply)
             self._wake()

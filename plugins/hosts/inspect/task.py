@@ -17,7 +17,6 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import Options, take
 from spatial_evals.plugins.hosts import asking
-from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_by_yaml
 from spatial_evals.plugins.hosts.inspect.agent import explore
 from spatial_evals.plugins.hosts.inspect.console import command_line, plain_errors
 from spatial_evals.plugins.hosts.inspect.messages import messages, replace_logged_images
@@ -52,7 +51,7 @@ class _ByScene(MemoryDataset):
 def build_task(benchmark: str, options: Mapping[str, Any]) -> Task:
     with plain_errors():
         if context := command_line():
-            refuse_cut_by_yaml(options, context.params.get("t") or ())
+            asking.refuse_cut_by_yaml(options, context.params.get("t") or ())
         own = take(_InspectOptions, options)
         evaluation = asking.hosted_evaluation(
             benchmark, {k: v for k, v in options.items() if k not in type(own).model_fields}

@@ -7,7 +7,6 @@ import os
 import traceback
 import uuid
 from collections.abc import Iterable, Sequence
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -101,16 +100,6 @@ def is_chat(backend: Any) -> bool:
     return isinstance(backend, LocalChatCompletion | AnthropicChat)
 
 
-def continues_text(backend: Any, uses_chat_template: bool) -> bool:
-    """Whether the model gets a prompt as text to go on with. Our baselines answer it as it is."""
-    return not uses_chat_template and not hasattr(backend, "baseline")
-
-
-def check_chat(backend: Any, uses_chat_template: bool) -> None:
-    if is_chat(backend) and not uses_chat_template:
-        raise OptionError("A chat back end takes messages, not text. Add --apply_chat_template.")
-
-
 def require_sight(backend: Any, task: str, evaluation: Evaluation) -> None:
     if not getattr(backend, "MULTIMODAL", False):
         entry = evaluation.entry
@@ -136,6 +125,10 @@ def check_images(backend: Any, per_question: int) -> None:
         )
 
 
+def pictures_in(request: Any) -> list[Any]:
+    return [picture for extra in request.args[2:] for picture in extra["visual"]]
+
+
 def reply_limits(backend: Any, requests: Sequence[Any], wanted: int, may_lower: bool) -> list[int]:
     """The most tokens that each reply may take. Back ends make room by cutting the start: the scene."""
     cuts_prompts = backend.tokenized_requests if is_api(backend) else hasattr(backend, "tok_encode")
@@ -145,7 +138,7 @@ def reply_limits(backend: Any, requests: Sequence[Any], wanted: int, may_lower: 
     by_sizes: dict[Any, int] = {}
     lengths = []
     for request in requests:
-        sizes = tuple(picture.size for extra in request.args[2:] for picture in extra["visual"])
+        sizes = tuple(picture.size for picture in pictures_in(request))
         if sizes not in by_sizes:
             by_sizes[sizes] = _picture_tokens(backend, request)
         lengths.append(longest(backend, request.args[:1]) + by_sizes[sizes])
@@ -187,7 +180,7 @@ def _picture_tokens(backend: Any, request: Any) -> int:
     if len(request.args) < 3 or not _counts_pictures(backend):
         return 0
     text, _, extra = request.args
-    limits = (getattr(backend, f"image_{name}", None) for name in ("width", "height", "max_side"))
-    resized = partial(resize_image, **dict(zip(("width", "height", "max_dimension"), limits, strict=True)))
-    encoded = backend.tok_batch_multimodal_encode([text], [list(map(resized, extra["visual"]))])
+    width, height, side = (getattr(backend, f"image_{one}", None) for one in ("width", "height", "max_side"))
+    resized = [resize_image(picture, width, height, side) for picture in extra["visual"]]
+    encoded = backend.tok_batch_multimodal_encode([text], [resized])
     return max(0, int(encoded["input_ids"].shape[1]) - len(backend.tok_encode(text))) + _JOINS

@@ -8,7 +8,7 @@ from functools import cache
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from spatial_evals.errors import SpatialEvalsError, logger
+from spatial_evals.errors import SpatialEvalsError
 
 if TYPE_CHECKING:
     from spatial_evals.plugins.hosts.summary import Summary
@@ -35,9 +35,7 @@ def print_errors_plainly() -> None:
 def summarise(summary: Summary) -> None:
     """In a program that calls lm-eval, at once."""
     if not hasattr(sys.modules["__main__"], "cli_evaluate"):
-        for warning in summary.warnings:
-            logger.warning(warning)
-        print(*summary.scores, f"Signature: {summary.signature}", sep="\n", file=sys.stderr)
+        summary.tell()
         return
     if not _summaries:
         atexit.register(_print_summaries)

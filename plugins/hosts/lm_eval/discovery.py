@@ -10,6 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import click
+
 from spatial_evals.data.cache import cache_folder
 from spatial_evals.data.catalogue import Entry
 from spatial_evals.extend import extensions
@@ -50,10 +52,11 @@ def _all_files() -> dict[str, str]:
     return task_files(catalogue.benchmarks.values()) | group_files(catalogue.suites)
 
 
-def task_folder() -> Path:
-    """One folder that declares every task, plugins' included."""
-    files = _all_files()
-    return _cached_folder(files) if _unshipped(files) else SHIPPED_TASKS
+@click.command("include-path")
+def print_task_folder() -> None:
+    """Print the folder to give lm-eval's --include_path where the start-up hook does not run."""
+    files = _all_files()  # plugins' tasks included
+    click.echo(_cached_folder(files) if _unshipped(files) else SHIPPED_TASKS)
 
 
 def _unshipped(files: Mapping[str, str]) -> dict[str, str]:
@@ -91,9 +94,8 @@ def register() -> None:
 
 
 def _with_our_folders(include_path: Any) -> list[Any]:
-    listed = (
-        list(include_path) if isinstance(include_path, list | tuple) else list(filter(None, [include_path]))
-    )
+    given = include_path if isinstance(include_path, list | tuple) else filter(None, [include_path])
+    listed = list(given)
     unshipped = _unshipped(_all_files())
     ours = [SHIPPED_TASKS, *([_cached_folder(unshipped)] if unshipped else [])]
     taken = {Path(path).resolve() for path in listed}

@@ -43,13 +43,8 @@ class LazyImage(Image.Image):
 
     def save(self, fp: Any, format: str | None = None, **params: Any) -> None:
         # lm-eval encodes a picture for each request, to hash it for the sample log.
-        if (
-            self._is_png
-            and format == "PNG"
-            and not params
-            and self._own_pixels is None
-            and hasattr(fp, "write")
-        ):
+        is_as_stored = self._is_png and format == "PNG" and not params and self._own_pixels is None
+        if is_as_stored and hasattr(fp, "write"):
             fp.write(self._path.read_bytes())
         else:
             self.copy().save(fp, format, **params)
@@ -67,11 +62,8 @@ def lazy_images_work() -> bool:
             lazy = LazyImage(path)
             lazy.putpixel((0, 0), (0, 0, 255))  # must not reach the shared pixels
             other = LazyImage(path)
-            return (other.size, other.mode, other.convert("RGB").tobytes()) == (
-                (3, 2),
-                "RGB",
-                b"\xff\0\0" * 6,
-            )
+            is_still_red = other.convert("RGB").tobytes() == b"\xff\0\0" * 6
+            return is_still_red and other.size == (3, 2) and other.mode == "RGB"
         except Exception:
             return False
 

@@ -66,10 +66,7 @@ def _log(
     """``results`` is empty for a samples file that stands alone."""
     stored = migrations.task(stored, results.get("system_instruction"))
     generation = stored.get("generation") or _earlier_generation(stored, results)
-    facts = {
-        "generation": generation,
-        "identity": _earlier_identity(results),
-    }
+    facts = {"generation": generation, "identity": _earlier_identity(results)}
     return Log.of_task(
         path, stored, read_epochs=lambda: _epochs(lines(), damage.path), damage=[damage], **facts
     )

@@ -16,7 +16,7 @@ from spatial_evals.cut_prompts import cut_in
 from spatial_evals.data.cache import cache_folder
 from spatial_evals.errors import inform
 from spatial_evals.plugins.hosts.lm_eval.api import Service
-from spatial_evals.plugins.hosts.lm_eval.backend import Found, model_key
+from spatial_evals.plugins.hosts.lm_eval.backend import Found, model_key, pictures_in
 from spatial_evals.plugins.hosts.lm_eval.generation import RequestSettings
 from spatial_evals.plugins.hosts.lm_eval.likelihood import Likelihood
 from spatial_evals.plugins.hosts.lm_eval.local import Generate, Local
@@ -73,17 +73,12 @@ class Sender:
 
         def ask_again(_: Journal, reply: Reply) -> Reply:
             again: dict[int, Reply] = {}
-            self._ask(
-                {0: requests[min(places[reply.id].values())]},
-                generate,
-                Calls(evaluation, 1),
-                again.__setitem__,
-            )
+            request = requests[min(places[reply.id].values())]
+            self._ask({0: request}, generate, Calls(evaluation, 1), again.__setitem__)
             return again[0]
 
         def keep(at: int, reply: Reply) -> None:
-            pictures = [picture for extra in requests[at].args[2:] for picture in extra["visual"]]
-            replies[at] = reply = pictured(reply, len(pictures))
+            replies[at] = reply = pictured(reply, len(pictures_in(requests[at])))
             journal.add(names[at][0], reply, names[at][1])
 
         with resumed([journal], ask_again, self._description["generation"].get("temperature") != 0):

@@ -17,7 +17,6 @@ from spatial_evals import prompt_changes
 from spatial_evals.errors import OptionError
 from spatial_evals.identity import Identity
 from spatial_evals.plugins.hosts import asking, defaults, summary
-from spatial_evals.plugins.hosts.argument_quoting import refuse_cut_at_comma
 from spatial_evals.plugins.hosts.lm_eval import api, generation
 from spatial_evals.plugins.hosts.lm_eval import backend as lm_backend
 from spatial_evals.plugins.hosts.lm_eval.console import print_errors_plainly, summarise
@@ -41,7 +40,7 @@ def _options(config: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in (config.get("metadata") or {}).items()
         if key.startswith(_PREFIX) and key != _RUN
     }
-    refuse_cut_at_comma(config.get("metadata") or {}, options)
+    asking.refuse_cut_at_comma(config.get("metadata") or {}, options)
     options = (config.get("dataset_kwargs") or {}) | options  # a group's defaults
     context = config.get("dataset_name")
     if context and options.setdefault("context", context) != context:
@@ -158,8 +157,9 @@ class SpatialTask(ConfigurableTask):
     def build_all_requests(self, **arguments: Any) -> None:
         found = lm_backend.find(arguments.get("chat_template"))
         backend, has_template = found.backend, arguments.get("apply_chat_template", False)
-        lm_backend.check_chat(backend, has_template)
-        if lm_backend.continues_text(backend, has_template):
+        if lm_backend.is_chat(backend) and not has_template:
+            raise OptionError("A chat back end takes messages, not text. Add --apply_chat_template.")
+        if not has_template and not hasattr(backend, "baseline"):  # our baselines need no cue to answer
             self.evaluation = self.evaluation.for_plain_text()
         evaluation = self.evaluation
         is_served = api.can_serve(backend, evaluation.settings.keep_going)
