@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 from inspect_ai.util import display_type
@@ -71,16 +71,13 @@ class Closing:
         else:
             summary.tell()
 
-    @contextmanager
-    def on_error(self) -> Iterator[None]:
-        """Our errors within end the command with status 2."""
-        try:
-            yield
-        except SpatialEvalsError as error:
-            self.error = error
-            if self._endings is not None:
-                self._endings[self._task_id] = error
-            raise error.with_traceback(None) from None
+    def fail(self, error: SpatialEvalsError) -> NoReturn:
+        """End the task with this error, and the command with status 2."""
+        _rich_traceback_guard = True  # Inspect shows errors through rich, which drops all frames up to here
+        self.error = error
+        if self._endings is not None:
+            self._endings[self._task_id] = error
+        raise error.with_traceback(None) from None
 
 
 def _end(meta: dict[str, Any]) -> None:
@@ -90,7 +87,7 @@ def _end(meta: dict[str, Any]) -> None:
     for ending in endings.values():
         if ending not in errors:
             print(ending, file=sys.stderr)
-        elif display_type() in ("none", "log") or len(endings) > 1:  # otherwise it is the last thing shown
+        elif display_type() in ("none", "log") or len(endings) > 1:  # otherwise Inspect has just shown it
             print(f"\nError: {ending}", file=sys.stderr)
     if errors:
         raise SystemExit(2)  # `inspect eval` itself ends with 0 whatever became of its tasks

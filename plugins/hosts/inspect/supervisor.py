@@ -84,11 +84,13 @@ class Supervisor:
         asked = [self.evaluation.items_by_id[str(sample.id)] for sample in samples]
         self.last = attempt = Attempt(self, task, asked, epochs)
         _current.set(attempt)
-        with attempt.closing.on_error():
+        try:
             attempt.take_model()
             if len(self.prompts) < len(asked):
                 self.evaluation.check(asked)
             attempt.describe()
+        except SpatialEvalsError as error:
+            attempt.closing.fail(error)
         return "spatial_evals"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
@@ -112,14 +114,15 @@ class Supervisor:
             attempt.calls.take_over({(reply.id, epoch): reply})
 
     async def complete_task(self) -> dict[str, JsonValue]:
-        _rich_traceback_omit = True  # Inspect shows a task's error under a traceback
         attempt = running()
-        with attempt.closing.on_error():
+        try:
             try:
                 attempt.calls.check(self.rerun, self.afresh)
             finally:
                 attempt.describe()
             attempt.score()
+        except SpatialEvalsError as error:
+            attempt.closing.fail(error)
         return {}
 
 

@@ -140,7 +140,8 @@ def test_cut_prompts_stay_failed_beside_a_shard_with_a_larger_window(host, chat_
 @slow
 def test_the_log_of_a_retry_keeps_cut_prompts_failed(chat_server, tmp_path):
     chat_server.reply = with_window(1300)
-    inspect_command(chat_server, tmp_path / "cut", "--limit", 100, "--max-connections", 1)
+    _, output = inspect_command(chat_server, tmp_path / "cut", "--limit", 100, "--max-connections", 1)
+    assert "has no score" in output and "Traceback" not in output
     chat_server.reply = with_window(100_000)
     (log,) = (tmp_path / "cut").glob("*.eval")
     again = ("--log-dir", tmp_path / "retry", "--max-connections", 100)  # so that longer prompts get in
