@@ -68,7 +68,9 @@ class Supervisor:
         self.evaluation, self.prompts = evaluation, prompts  # the prompts by id, once they are built
         self.quiet = False
         self.rerun = "`inspect eval-retry LOG` asks what is left."
-        self.afresh: str | None = "Then start a new run without --cache: that, or a retry, keeps the replies."
+        self.afresh: str | None = (
+            "Then start a new run without --cache. A cache or a retry keeps old replies."
+        )
         self.last: Attempt | None = None
 
     def __deepcopy__(self, memo: Any) -> Supervisor:

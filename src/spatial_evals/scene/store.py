@@ -163,7 +163,7 @@ class Scenes:
             ways.append(f"Run without scenes: the task {self.entry.name}_blind, or the context blind.")
         listed = "".join(f"\n  {number}. {way}" for number, way in enumerate(ways, 1))
         raise MissingDataError(
-            f"No source has {scenes} {examples(missing)}.{' Ways on:' if ways else ''}{listed}"
+            f"No source has {scenes} {examples(missing)}.{' To go on:' if ways else ''}{listed}"
         )
 
     def _remedies(self) -> list[str]:
