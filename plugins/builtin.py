@@ -100,7 +100,10 @@ _COMMANDS = {
         "show": ("cli.prompts:show", "Print one prompt as the model gets it."),
         "export": ("cli.prompts:export", "Write all prompts, for a model that runs elsewhere."),
         "render": ("cli.render:render", "Draw a scene, a mesh or a point cloud."),
-        "include-path": ("plugins.hosts.lm_eval.commands:include_path", "Print lm-eval's --include_path."),
+        "include-path": (
+            "plugins.hosts.lm_eval.discovery:print_task_folder",
+            "Print our lm-eval task folder.",
+        ),
     },
     "Published studies": {
         "real3dqa": ("tasks.qa.commands:real3dqa", "Real-3DQA: a model's drop from SQA3D."),

@@ -74,7 +74,7 @@ class OwnImage(Context):
 
     def prepare(self, questions: Sequence[tuple[Question, Hints]]) -> None:
         if self._draws:
-            from spatial_evals.scene.render import draw_all
+            from spatial_evals.scene.render.cache import draw_all
 
             draw_all([asset] for asset in dict.fromkeys(self.present(*pair).images[0] for pair in questions))
 
@@ -96,9 +96,8 @@ class OwnImage(Context):
         if self._draws:
             return {} if surely_fits((self.options.image_size,) * 2, 1) else dict(FIT_FIELD)
         hashes, largest = [], 0
-        for name, asset in {
-            question.scene_id: question.assets["image"] for question in self.scenes.questions
-        }.items():
+        pictures = {question.scene_id: question.assets["image"] for question in self.scenes.questions}
+        for name, asset in pictures.items():
             with suppress(MissingDataError, OSError):  # scoring needs no pictures
                 hashes.append(f"{name}:{file_hash(asset.path())}")
                 largest = max(largest, asset.path().stat().st_size)

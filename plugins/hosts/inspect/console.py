@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 from inspect_ai.util import display_type
 from rich.markup import escape
 
-from spatial_evals.errors import SpatialEvalsError, logger
+from spatial_evals.errors import SpatialEvalsError
 
 if TYPE_CHECKING:
     from spatial_evals.plugins.hosts.summary import Summary
@@ -45,11 +45,9 @@ _KEY = "spatial_evals.endings"
 def command_line() -> click.Context | None:
     """Inspect's own command, if that is what runs."""
     context = click.get_current_context(silent=True)
-    return (
-        context
-        if context and getattr(context.command.callback, "__module__", "").startswith("inspect_ai.")
-        else None
-    )
+    if context and getattr(context.command.callback, "__module__", "").startswith("inspect_ai."):
+        return context
+    return None
 
 
 class Closing:
@@ -68,26 +66,18 @@ class Closing:
     def summarise(self, summary: Summary) -> None:
         if self._endings is not None:
             self._endings[self._task_id] = summary  # a later attempt's replaces this
-            return
-        for warning in () if self._quiet else summary.warnings:
-            logger.warning(warning)
-        print(
-            *() if self._quiet else summary.scores,
-            f"Signature: {summary.signature}",
-            sep="\n",
-            file=sys.stderr,
-        )
+        elif self._quiet:
+            summary._replace(scores=(), warnings=()).tell()
+        else:
+            summary.tell()
 
-    @contextmanager
-    def on_error(self) -> Iterator[None]:
-        """Our errors within end the command with status 2."""
-        try:
-            yield
-        except SpatialEvalsError as error:
-            self.error = error
-            if self._endings is not None:
-                self._endings[self._task_id] = error
-            raise error.with_traceback(None) from None
+    def fail(self, error: SpatialEvalsError) -> NoReturn:
+        """End the task with this error, and the command with status 2."""
+        _rich_traceback_guard = True  # Inspect shows errors through rich, which drops all frames up to here
+        self.error = error
+        if self._endings is not None:
+            self._endings[self._task_id] = error
+        raise error.with_traceback(None) from None
 
 
 def _end(meta: dict[str, Any]) -> None:
@@ -97,7 +87,7 @@ def _end(meta: dict[str, Any]) -> None:
     for ending in endings.values():
         if ending not in errors:
             print(ending, file=sys.stderr)
-        elif display_type() in ("none", "log") or len(endings) > 1:  # otherwise it is the last thing shown
+        elif display_type() in ("none", "log") or len(endings) > 1:  # otherwise Inspect has just shown it
             print(f"\nError: {ending}", file=sys.stderr)
     if errors:
         raise SystemExit(2)  # `inspect eval` itself ends with 0 whatever became of its tasks
