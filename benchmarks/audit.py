@@ -35,7 +35,7 @@ def one_seed(seed, options):
     empty = Report("twins", twins.options, twins.fixed_fields, {}, metrics, {})
     for name, model in models.items():
         predictions = [twins.predict(Reply(request.id, model(request))) for request in requests]
-        found = Twins(replace(empty, items=measure(twins.scorers, twins.items, predictions)), None)
+        found = Twins(replace(empty, items=measure(twins.scorers, twins.items, predictions)))
         yield name, found.geometry_rung().verdict, {skill for skill, s in found.skills.items() if s.verdict}
 
 

@@ -17,7 +17,7 @@ _COLORS = {"success": "#0072b2", "failure": "#d55e00", "all": "#555555"}
 _SCENE_COLUMNS, _RESPONSE_COLUMNS = 8, 14
 
 
-def plot_attention(summary: Mapping[str, Any], folder: Path) -> list[Path]:
+def plot_attention(summary: Mapping[str, Any], folder: Path) -> None:
     titles = {
         "sink": "Attention to the first objects, whatever they are",
         "target": "Attention to the objects asked about",
@@ -25,7 +25,8 @@ def plot_attention(summary: Mapping[str, Any], folder: Path) -> list[Path]:
     }
     figures = {name: _by_layer(summary[name], title) for name, title in titles.items() if name in summary}
     figures["window"] = _window(summary["window"]["slide"], summary["layers"])
-    return [_save(figure, folder / f"{name}.png") for name, figure in figures.items()]
+    for name, figure in figures.items():
+        _save(figure, folder / f"{name}.png")
 
 
 def _axes(title: str, across: str) -> tuple[Figure, Any]:
@@ -56,7 +57,7 @@ def _window(slide: list[float], layers: int) -> Figure:
     return figure
 
 
-def plot_lens(case_id: str, found: Mapping[str, Any], path: Path) -> Path:
+def plot_lens(case_id: str, found: Mapping[str, Any], path: Path) -> None:
     """The scene's last positions and the response's first, shaded by probability."""
     marker = found["probabilities"][0].index(None)
     columns = slice(max(0, marker - _SCENE_COLUMNS), marker + 1 + _RESPONSE_COLUMNS)
@@ -75,11 +76,10 @@ def plot_lens(case_id: str, found: Mapping[str, Any], path: Path) -> Path:
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_title(f"{case_id}: {str(found.get('question', ''))[:100]}", size=10, parse_math=False)
     figure.colorbar(image, label="probability of the best next token", pad=0.01)
-    return _save(figure, path)
+    _save(figure, path)
 
 
-def _save(figure: Figure, path: Path) -> Path:
+def _save(figure: Figure, path: Path) -> None:
     with warnings.catch_warnings(), atomic(path) as file:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a vocabulary holds every script
         figure.savefig(file, format="png", dpi=120)
-    return path

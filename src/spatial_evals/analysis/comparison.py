@@ -38,7 +38,8 @@ def obstacles(first: Result, second: Result, metric: str) -> list[Change]:
             binds = any(change.name in task for task in tasks)
         else:
             binds = change.side in ("questions", "scoring") and change.name not in conventions.noted_fields
-        found += [change] * binds
+        if binds:
+            found.append(change)
     return found
 
 
@@ -62,13 +63,9 @@ class Contrast:
     def lead(self) -> float:
         """By how much the first is better. What prints as 0.00 is no lead."""
         gap = self.gap.value or 0.0
-        return (
-            0.0
-            if abs(gap) < NEGLIGIBLE
-            else gap
-            if self.first.metrics[self.metric].higher_is_better
-            else -gap
-        )
+        if abs(gap) < NEGLIGIBLE:
+            return 0.0
+        return gap if self.first.metrics[self.metric].higher_is_better else -gap
 
     @property
     def better(self) -> Result | None:
@@ -107,9 +104,7 @@ class Standing:
     runs: Runs
     score: Estimate
     group: int  # of those that are ranked together, from 1
-    rank: int | None = (
-        None  # None where it has no rival or no score. Equal scores share one, as in 1, 2, 2, 4
-    )
+    rank: int | None = None  # None without a rival or a score. Equal scores share one, as in 1, 2, 2, 4
     tied_with: Sequence[Result] = ()  # the first runs of the rivals that are within noise of it
     leads: bool = False
     is_near_the_lead: bool = False
@@ -221,14 +216,9 @@ class Comparison:
         intersect: bool = False,
         data_dir: Path | str | None = None,
     ):
-        named = (
-            reports.items()
-            if isinstance(reports, Mapping)
-            else ((str(at), r) for at, r in enumerate(reports))
-        )
-        self.results = _aligned(
-            [r if isinstance(r, Result) else Result(label, r, data_dir) for label, r in named], intersect
-        )
+        named = reports if isinstance(reports, Mapping) else {str(at): r for at, r in enumerate(reports)}
+        results = [r if isinstance(r, Result) else Result(label, r, data_dir) for label, r in named.items()]
+        self.results = _aligned(results, intersect)
 
     @property
     def metrics(self) -> list[str]:
@@ -284,10 +274,11 @@ class Comparison:
         return by_run
 
     def _at(self, baseline: int | str) -> Result:
+        if not isinstance(baseline, str):
+            return self.results[baseline]
         labels = [result.label for result in self.results]
-        if isinstance(baseline, str):
-            choose("baseline", baseline, labels, "This comparison")
-        return self.results[labels.index(baseline) if isinstance(baseline, str) else baseline]
+        choose("baseline", baseline, labels, "This comparison")
+        return self.results[labels.index(baseline)]
 
     def differences(self, generation: bool = False) -> dict[str, list[Any]]:
         known = [r.report.generation if generation else r.recipe.fields for r in self.results]
@@ -301,7 +292,8 @@ class Comparison:
 
     def caution(self, metric: str) -> str:
         """How to read the differences, if some of the reports may not be ranked."""
-        rules = self.obstacles(metric)
+        if not (rules := self.obstacles(metric)):
+            return ""
         if rules == [PRIVILEGED]:
             return (
                 "Only some of the results had a privileged input, so they are not ranked against the others. "
@@ -310,7 +302,7 @@ class Comparison:
         return (
             f"The results differ in their task or in how they were scored ({', '.join(rules)}), so a "
             "difference need not be the models', and they are not ranked against each other."
-        ) * bool(rules)
+        )
 
 
 def _ids(result: Result, part: Breakdown) -> set[str]:
@@ -336,10 +328,8 @@ def _aligned(results: Sequence[Result], intersect: bool) -> list[Result]:
         if other.keys != first.keys and not intersect:
             raise InputError(
                 f"{first.label} has {len(first.keys):,} items and {other.label} has {len(other.keys):,}, "
-                "and they "
-                f"differ in {examples(sorted(dict(first.keys ^ other.keys)))}. "
-                "To use only the items they share, "
-                "add --intersect."
+                f"and they differ in {examples(sorted(dict(first.keys ^ other.keys)))}. "
+                "To use only the items they share, add --intersect."
             )
     if not (shared := first.keys.intersection(*(result.keys for result in results))):
         raise InputError(

@@ -1,4 +1,4 @@
-"""What catalogues say of tables: order, headings, presets and published rows."""
+"""What catalogues say of tables: order, headings, presets, published rows and which data is official."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 from spatial_evals.errors import InputError
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.files.reading import read_yaml
+from spatial_evals.report import Report
+from spatial_evals.signature import short_hash
 
 
 class _Strict(BaseModel):
@@ -89,8 +91,9 @@ class Conventions(_Strict):
     def title(self, benchmark: str) -> str:
         return self.style(benchmark).title or benchmark
 
-    def heading(self, benchmark: str, column: str) -> str | None:
-        return (self.headings | self.style(benchmark).headings).get(column)
+    def heading(self, benchmark: str, column: str, default: str = "") -> str:
+        """The catalogues' heading for it, else the default, else its own name."""
+        return (self.headings | self.style(benchmark).headings).get(column) or default or column
 
 
 def _note(by_start: Mapping[str, str], value: str, default: str) -> str:
@@ -123,3 +126,31 @@ def _read(path: Path) -> Conventions:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "the top"
         raise InputError(f"{path} is not a valid file of tables, at {place}: {problem['msg']}.") from None
+
+
+def other_data(report: Report) -> str:
+    """A name for the result's data, or nothing if that is the official data or there is no such thing."""
+    data = report.signature_fields.get("data", "")
+    if data.startswith("inline-"):
+        return f"own references {data.removeprefix('inline-')}"
+    return f"other data {data}" if data and not _may_be_official(report, data) else ""
+
+
+def is_partial(report: Report) -> bool:
+    """Whether it leaves out items of its split."""
+    return "subset" in report.signature_fields
+
+
+def _may_be_official(report: Report, data: str) -> bool:
+    catalogue, name = load_catalogue(), report.options["split"]
+    entry = catalogue.benchmarks.get(report.benchmark)
+    if entry is None or name not in entry.splits:
+        return True
+    split = entry.splits[name]
+    if marks := load_conventions().style(entry.name).official.get(name):
+        ids = (re.fullmatch(marks.ids, item.id) for item in report.items)
+        return all(ids) and marks.signature.items() <= report.signature_fields.items()
+    digests = [(file := catalogue.files.get(path)) and file.sha256 for path in split.files]
+    if digests and all(digests):
+        return data == short_hash(map(str, digests))
+    return not (split.files and split.items) or is_partial(report) or report.counts["items"] == split.items

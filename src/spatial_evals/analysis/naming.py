@@ -3,41 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from spatial_evals.analysis.result import Result
+from spatial_evals.analysis.result import Name, Result
 from spatial_evals.extend.context import boxes_shown
 from spatial_evals.options import EXTERNAL, NO_CONTROL, Shapes
 from spatial_evals.recipe import differing
 from spatial_evals.report import Report
-from spatial_evals.runs.suites import own_folder
+from spatial_evals.runs.suites import grouped, own_folder
 
 _LONGEST_VALUE = 24  # characters of an option, such as a system message
 _LONGEST_DIFFERENCE = 60
 _ENDINGS = (".gz", ".json", ".jsonl", ".eval")
-
-
-class Name(str):
-    """A result's name, which remembers its parts."""
-
-    source: str  # the file
-    subject: str  # the user's label, else the model, else the file's name
-    is_label: bool
-
-    @classmethod
-    def made(cls, text: str, source: str, subject: str, is_label: bool = False) -> Name:
-        """A name with these parts."""
-        name = cls(text)
-        name.source, name.subject, name.is_label = source, subject, is_label
-        return name
-
-    @classmethod
-    def of(cls, key: str, report: Report) -> Name:
-        """The key of a mapping of reports as a name."""
-        return key if isinstance(key, cls) else cls.made(key, key, report.model or key)
 
 
 def input_name(result: Result, but: str = "") -> str:
@@ -99,13 +78,11 @@ def named(results: Sequence[tuple[str, Report]], labels: Mapping[str, str]) -> d
         lambda run, _: files[run.label],
     ]
     for aspect in aspects:
-        alike = defaultdict(list)
-        for at in range(len(runs)):
-            alike[full(at)].append(at)
-        for members in (members for members in alike.values() if len(members) > 1):
+        for members in (alike for alike in grouped(range(len(runs)), full) if len(alike) > 1):
             texts = [aspect(runs[at], [runs[other] for other in members]) for at in members]
             for at, text in zip(members, texts, strict=True):
-                further[at] += [text] if text and len(set(texts)) > 1 else []
+                if text and len(set(texts)) > 1:
+                    further[at].append(text)
     found: dict[str, Report] = {}
     for at, run in enumerate(runs):
         found[Name.made(unused(full(at), found), run.label, subjects[at], run.label in labels)] = run.report
@@ -143,18 +120,15 @@ def described(result: Result, names: Iterable[str]) -> str:
 
 
 def spelt(value: Any) -> str:
-    return (
-        f"{value:g}" if isinstance(value, float) else value if isinstance(value, str) else json.dumps(value)
-    )
+    if isinstance(value, float):
+        return f"{value:g}"
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _settings(run: Result, others: Sequence[Result]) -> str:
     names = dict.fromkeys(name for other in others[1:] for name in differences(others[0], other))
-    return (
-        described(run, names)
-        if all(len(described(one, names)) <= _LONGEST_DIFFERENCE for one in others)
-        else ""
-    )
+    is_short = all(len(described(one, names)) <= _LONGEST_DIFFERENCE for one in others)
+    return described(run, names) if is_short else ""
 
 
 def seed_name(run: Result, others: Sequence[Result]) -> str:

@@ -28,6 +28,25 @@ Key = tuple[str, str]  # an item's id and scene
 Breakdown = tuple[str, str]  # a tag and one of its values
 
 
+class Name(str):
+    """A result's name, which remembers its parts."""
+
+    source: str  # the file
+    subject: str  # the user's label, else the model, else the file's name
+    is_label: bool
+
+    @classmethod
+    def made(cls, text: str, source: str, subject: str, is_label: bool = False) -> Name:
+        name = cls(text)
+        name.source, name.subject, name.is_label = source, subject, is_label
+        return name
+
+    @classmethod
+    def of(cls, key: str, report: Report) -> Name:
+        """The key of a mapping of reports as a name."""
+        return key if isinstance(key, cls) else cls.made(key, key, report.model or key)
+
+
 class Result:
     """``items`` are the report's, unless ``on`` made this. Data is read only where a score needs it."""
 
@@ -35,6 +54,7 @@ class Result:
         if not isinstance(report, Report):
             raise InputError(f"{report!r:.80} is no report. Open a file with load_result first.")
         self.label, self.report, self.data_dir = label, report, data_dir
+        self.name = Name.of(label, report)
         self.items: Sequence[ScoredItem] = report.items
         self._whole = self
         self._parts: dict[frozenset[Key], Result] = {}

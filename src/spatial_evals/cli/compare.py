@@ -11,8 +11,8 @@ import click
 
 from spatial_evals.analysis.comparison import Comparison, Contrast, contrast, obstacles
 from spatial_evals.analysis.curves.lines import curves_along
-from spatial_evals.analysis.naming import Name, named
-from spatial_evals.analysis.result import Result
+from spatial_evals.analysis.naming import named
+from spatial_evals.analysis.result import Name, Result
 from spatial_evals.analysis.tables.comparisons import ablation_table, leaderboard_table, pair_table
 from spatial_evals.analysis.tables.sheet import Sheet
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
@@ -196,7 +196,7 @@ def _baselines(baseline: Path, reports: Mapping[str, Report]) -> list[Name]:
 
 
 def _file(result: Result) -> dict[str, str]:
-    return {"label": result.label, "file": Name.of(result.label, result.report).source}
+    return {"label": result.label, "file": result.name.source}
 
 
 def _source(result: Result) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from spatial_evals.analysis.diagnosis.records import (
     Differences,
     Finding,
     by_chance,
+    times_given,
 )
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Result
@@ -97,7 +98,7 @@ def _print_diagnosis(found: Diagnosis) -> None:
 
 
 def _print_confusion(title: str, table: Confusion, chance: Mapping[str, Mapping[str, float]]) -> None:
-    given = Counter(answer for row in table.values() for answer, ids in row.items() for _ in ids)
+    given = times_given(table)
     # Rare answers join the others, so that the table fits and its rows add up.
     column = dict.fromkeys(given, OTHER) | {answer: answer for answer, _ in given.most_common(_MOST_COLUMNS)}
     columns, rows = sorted(set(column.values()), key=in_order), []

@@ -11,8 +11,9 @@ from typing import Any
 import click
 
 from spatial_evals.analysis.curves.lines import curves_along
-from spatial_evals.analysis.naming import Name, named, unused
+from spatial_evals.analysis.naming import named, unused
 from spatial_evals.analysis.page.page import render_page
+from spatial_evals.analysis.result import Name
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.analysis.tables.published import LEADING

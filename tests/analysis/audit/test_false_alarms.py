@@ -19,7 +19,7 @@ def weighed(twins, replies):
     predictions = [twins.predict(Reply(i.id, reply)) for i, reply in zip(twins.items, replies, strict=True)]
     metrics = dict.fromkeys(metric.name for metric in twins.metrics)
     report = Report("twins", twins.options, twins.fixed_fields, {}, metrics, {})
-    return Twins(replace(report, items=measure(twins.scorers, twins.items, predictions)), None)
+    return Twins(replace(report, items=measure(twins.scorers, twins.items, predictions)))
 
 
 @pytest.mark.parametrize("source", ["rooms", "sqa3d", "folder"])

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from spatial_evals import score
-from spatial_evals.analysis.conventions import load_conventions
-from spatial_evals.analysis.official import other_data
+from spatial_evals.analysis.conventions import load_conventions, other_data
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.catalogues import FRAGMENTS_VARIABLE, load_catalogue

@@ -268,11 +268,11 @@ def _on_twins(
     fault = confounded("true", TWINS, _unlike(runs.reports[runs.main], plain)) if plain else None
     if plain is None or fault:
         return None, without(GEOMETRY, TWINS, fault), without(STABILITY, TWINS, fault)
-    twins = Twins(plain, turned)
+    twins = Twins(plain)
     if turned is None:
         return twins, twins.geometry_rung(), without(STABILITY, roles.TWINS_TURNED)
     changes = mismatches(Result(TWINS, plain), Result(roles.TWINS_TURNED, turned))
-    return twins, twins.geometry_rung(), twins.stability_rung(confounded(*ON_TWINS, changes))
+    return twins, twins.geometry_rung(), twins.stability_rung(turned, confounded(*ON_TWINS, changes))
 
 
 def _unlike(true: Report, twins: Report) -> list[Change]:

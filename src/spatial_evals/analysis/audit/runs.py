@@ -92,7 +92,7 @@ class Runs:
         return found.estimate if (found := part.score(self.metric.name)) else Estimate(None)
 
     def gain(self, first: str, second: str) -> Gain:
-        """The first run's score minus the second's. A rung and the figures both ask, and it is resampled."""
+        """The first run's score minus the second's. It is kept, since resampling is slow."""
         if (first, second) not in self._gains:
             self._gains[first, second] = self._gain(first, second)
         return self._gains[first, second]
@@ -144,12 +144,13 @@ def other_model(first: Report, second: Report) -> list[Change]:
 
 
 def confounded(first: str, second: str, changes: Sequence[Change]) -> str | None:
-    for change in changes:
-        return (
-            f"The {first} and {second} runs also differ in their {change.name} ({both(change)}), "
-            "which could pass for the scene's effect or hide it. Make both alike."
-        )
-    return None
+    """Why the two runs cannot be set against each other, going by the first of these differences."""
+    if not changes:
+        return None
+    return (
+        f"The {first} and {second} runs also differ in their {changes[0].name} ({both(changes[0])}), "
+        "which could pass for the scene's effect or hide it. Make both alike."
+    )
 
 
 def too_many_lost(report: Report, role: str, must_answer: bool = False) -> str | None:

@@ -7,7 +7,6 @@ have either lift equally often, whatever else they depend on, and exchanging twi
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -20,6 +19,7 @@ from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, Pair, an
 from spatial_evals.errors import in_words
 from spatial_evals.options import EXTERNAL
 from spatial_evals.report import Report
+from spatial_evals.runs.suites import grouped
 from spatial_evals.scorers.differences import ALPHA, Difference, least_p_value
 from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, estimate
@@ -48,19 +48,16 @@ def _lift_on(pairs: Sequence[Pair]) -> Gain:
 
 @dataclass(frozen=True)
 class Twins:
-    """A model's run on twins, and perhaps one on some of them turned."""
+    """A model's run on twins: pairs of scenes that differ only in where one object is."""
 
     report: Report
-    turned: Report | None
 
     @cached_property
     def pairs(self) -> list[Pair]:
         """Those to which the model replied twice. A pair's statistics stand with its first item."""
-        groups = defaultdict(list)
-        for item in self.report.items:
-            if item.prediction.status not in LOST:
-                groups[item.group].append(item)
-        return [(own[0], own[1]) for own in groups.values() if len(own) == 2 and "lift" in own[0].statistics]
+        replied = (item for item in self.report.items if item.prediction.status not in LOST)
+        groups = grouped(replied, lambda item: item.group)
+        return [(own[0], own[1]) for own in groups if len(own) == 2 and "lift" in own[0].statistics]
 
     @cached_property
     def _by_skill(self) -> dict[str, list[Pair]]:
@@ -80,14 +77,13 @@ class Twins:
     @cached_property
     def datasets(self) -> dict[str, Difference]:
         """The lift in each data set's scenes, where a source has several. It decides nothing."""
-        names = sorted({name for first, _ in self.pairs if (name := first.tags.get("dataset"))})
-        return {
-            n: _lift_on([p for p in self.pairs if p[0].tags.get("dataset") == n]).difference for n in names
-        }
+        groups = grouped(self.pairs, lambda pair: pair[0].tags.get("dataset"))
+        by_name = {name: pairs for pairs in groups if (name := pairs[0][0].tags.get("dataset"))}
+        return {name: _lift_on(by_name[name]).difference for name in sorted(by_name)}
 
     @property
     def _alpha(self) -> float:
-        """The level, shared among the looks: one at each skill, and one at all together."""
+        """The significance level, divided among the tests: one for each skill, and one for all together."""
         return ALPHA / (len(self._lifts) + (len(self._lifts) != 1))
 
     @cached_property
@@ -182,13 +178,12 @@ class Twins:
         found = f"{lift.value:+.1f}{span(self.pooled)}"
         return f"Over {lift.n:,} pairs of twins in {source}{given}, its lift is {found}."
 
-    def stability_rung(self, fault: str | None) -> Rung:
+    def stability_rung(self, turned: Report, fault: str | None) -> Rung:
         """Skill by skill, as the answers that a turn cannot touch would dilute those that it does."""
-        assert self.turned
-        both = answered(self.report.items, self.turned.items)
+        both = answered(self.report.items, turned.items)
         changed = _changed(both)
         evidence = [Evidence.of("answers that change, %", changed)]
-        if fault := fault or too_many_lost(self.turned, "turned twins") or self._unmeasured:
+        if fault := fault or too_many_lost(turned, "turned twins") or self._unmeasured:
             return Rung(STABILITY, "withheld", f"There is no verdict on stability. {fault}", evidence)
         by_skill = {
             name: _changed([p for p in both if p[0].tags["skill"] == name]) for name in self._by_skill

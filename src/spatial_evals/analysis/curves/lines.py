@@ -11,8 +11,8 @@ from typing import Any
 from spatial_evals.analysis.comparison import Comparison, holm, mean_score
 from spatial_evals.analysis.conventions import load_conventions
 from spatial_evals.analysis.curves.positions import Axis, Position
-from spatial_evals.analysis.naming import Name, described, input_name, spelt, unused
-from spatial_evals.analysis.result import Result
+from spatial_evals.analysis.naming import described, input_name, spelt, unused
+from spatial_evals.analysis.result import Name, Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.columns import subject_of
 from spatial_evals.analysis.tables.listings import metric_names
@@ -49,8 +49,7 @@ class Point:
 
     def to_dict(self) -> dict[str, Any]:
         runs = [
-            {"label": run.label, "file": Name.of(run.label, run.report).source, "score": score}
-            | {"signature": run.report.signature}
+            {"label": run.label, "file": run.name.source, "score": score, "signature": run.report.signature}
             for run, score in zip(self.runs, self.scores, strict=True)
         ]
         change = asdict(self.change) | {"p_corrected": self.p_corrected} if self.change else None
@@ -75,7 +74,11 @@ class Panel:
 
     @property
     def heading(self) -> str:
-        return load_conventions().heading(self.benchmark, self.metric) or self.metric
+        return load_conventions().heading(self.benchmark, self.metric)
+
+    def to_dict(self) -> dict[str, Any]:
+        lines = [{"name": line.name, "points": [p.to_dict() for p in line.points]} for line in self.lines]
+        return {"benchmark": self.benchmark, "split": self.split, "metric": self.metric, "lines": lines}
 
 
 @dataclass(frozen=True)
@@ -94,15 +97,7 @@ class Curves:
         return any(point.runs[1:] for _, line in self.lines for point in line.points)
 
     def to_dict(self) -> dict[str, Any]:
-        panels = [
-            {"benchmark": panel.benchmark, "split": panel.split, "metric": panel.metric}
-            | {
-                "lines": [
-                    {"name": one.name, "points": [p.to_dict() for p in one.points]} for one in panel.lines
-                ]
-            }
-            for panel in self.panels
-        ]
+        panels = [panel.to_dict() for panel in self.panels]
         return {"along": self.along, "values": self.values, "panels": panels, "left_out": self.left_out}
 
 
@@ -155,7 +150,7 @@ def curves_along(
 
 
 def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool) -> tuple[Panel, set[str]]:
-    """With all that keeps its lines apart."""
+    """One benchmark's panel, and the names of the settings in which its lines differ."""
 
     def apart(one: Position, other: Position) -> list[str]:
         return [name for name in axis.apart(one, other, metric) if not (intersect and name == "subset")]
@@ -166,8 +161,10 @@ def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool
         fitting = [group for group in groups if not any(apart(position, other) for other in group)]
         for group in fitting:  # but only where the line has no run of its own at that value
             taken = [other.order for other in group if _is_controlled(other) and not _is_controlled(position)]
-            group += [position] * (position.order not in taken)
-        groups += [] if fitting else [[position]]
+            if position.order not in taken:
+                group.append(position)
+        if not fitting:
+            groups.append([position])
     groups.sort(key=lambda group: min(map(members.index, group)))
     causes = {
         name for one in groups for other in groups if one is not other for name in apart(one[0], other[0])
@@ -182,9 +179,8 @@ def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool
             seed = f"seed {part[0].run.seeds[0]}" * (len(parts) > 1)
             further = ", ".join(filter(None, [described(part[0].run, dict.fromkeys(told)), seed]))
             own = f"{title} ({further})" if further else title
-            lines.append(
-                Line(unused(own, [line.name for line in lines]), _points(axis, part, metric, intersect))
-            )
+            name = unused(own, [line.name for line in lines])
+            lines.append(Line(name, _points(axis, part, metric, intersect)))
         causes |= {"the seed that chose the items"} if parts[1:] else set()
     subject = subject_of(members[0].run.report)
     title = f"{load_conventions().title(subject.benchmark)} {subject.data or subject.split} {subject.variant}"
@@ -199,7 +195,7 @@ def _title(axis: Axis, position: Position) -> str:
     identity = position.identity
     stated = [value for value in identity.arguments.values() if value != "*" and "*" in str(value)]
     model = [position.called] if position.called and not identity.name else [identity.name, position.called]
-    if Name.of(position.run.label, position.run.report).is_label:
+    if position.run.name.is_label:
         model, stated = [position.called], []
     parts = [str(part).strip("*/-_,( )") for part in (*model, *stated)]
     return ", ".join(filter(None, [*parts, input_name(position.run, but=axis.name)])) or "model"
@@ -227,7 +223,7 @@ def _points(axis: Axis, group: Sequence[Position], metric: str, intersect: bool)
         value, (repeats, *others) = alike[0].value, experiments([position.run for position in alike])
         if others:
             raise InputError(
-                f"{examples(Name.of(p.run.label, p.run.report).source for p in alike)} all have {axis.name} "
+                f"{examples(p.run.name.source for p in alike)} all have {axis.name} "
                 f"{spelt(value)}, and may be of different models. Give each model a --label."
             )
         runs = [scored[run] for run in repeats]
@@ -235,8 +231,7 @@ def _points(axis: Axis, group: Sequence[Position], metric: str, intersect: bool)
             raise InputError(f"{runs[0].label} has no {metric} on the items that its line shares.")
         is_paired = points and {run.keys for run in runs} == {run.keys for run in points[0].runs}
         start = mean_score(points[0].runs, metric) if is_paired else None
-        points.append(
-            Point(value, runs, score.values, score.estimate, difference(score, start) if start else None)
-        )
+        change = difference(score, start) if start else None
+        points.append(Point(value, runs, score.values, score.estimate, change))
     corrected = holm([point.change.p_value if point.change else None for point in points])
     return [replace(point, p_corrected=p) for point, p in zip(points, corrected, strict=True)]

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any
 
-from spatial_evals.analysis.naming import Name, short_names, spelt
+from spatial_evals.analysis.naming import short_names, spelt
 from spatial_evals.analysis.result import Result
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError
@@ -43,7 +43,7 @@ _SETTINGS: dict[str, Callable[[Result], Mapping[str, Any]]] = {
         | {**run.evaluation.values, **run.report.options}
     ),
     "generation": lambda run: run.report.generation,
-    "model": lambda run: {"model": run.report.model or _name(run).subject, **run.report.identity.arguments},
+    "model": lambda run: {"model": run.report.model or run.name.subject, **run.report.identity.arguments},
 }
 
 
@@ -72,9 +72,9 @@ class Axis:
         if varied:
             self.positions = [self._at(run, value) for run, value in values[self._kind].items()]
         elif name in _STATED:
-            files = _own_paths([_name(run).source for run in runs])
+            files = _own_paths([run.name.source for run in runs])
             found = (
-                [_at_step(run, files[_name(run).source], form) for run in runs]
+                [_at_step(run, files[run.name.source], form) for run in runs]
                 for form in (_STATED[name], _BARE)
             )
             self.positions = list(filter(None, next(filter(any, found), ())))
@@ -85,7 +85,7 @@ class Axis:
         self._signed = cache(_signed_today)
 
     def _at(self, run: Result, given: Any) -> Position:
-        value, identity, name = _value(given), run.report.identity, _name(run)
+        value, identity, name = _value(given), run.report.identity, run.name
         stated = re.compile(
             rf"({re.escape(self.name)}[-_=: ]?)?(?<![^\W_]){re.escape(spelt(value))}(?![\w.])"
         )
@@ -101,7 +101,7 @@ class Axis:
         """The names of all else in which two runs differ, other than their seeds."""
         first, second = one.run, other.run
         names = [] if one.called == other.called else ["name"]
-        if not (_name(first).is_label and _name(second).is_label):  # a label vouches for the model
+        if not (first.name.is_label and second.name.is_label):  # a label vouches for the model
             names += one.identity.differences(other.identity)
         free = {"seed": None} | ({self.name: None} if self._kind == "generation" else {})
         names += [c.name for c in differing(*({**run.report.generation, **free} for run in (first, second)))]
@@ -156,10 +156,6 @@ def _signed_today(benchmark: str, options: tuple[tuple[str, Any], ...]) -> dict[
         return Evaluation(benchmark, **dict(options)).recipe().fields
 
 
-def _name(run: Result) -> Name:
-    return Name.of(run.label, run.report)
-
-
 def _value(given: Any) -> float | str:
     """A number, also from a host's text, or else text."""
     if isinstance(given, list):
@@ -194,7 +190,7 @@ def _at_step(run: Result, path: Sequence[str], form: re.Pattern[str]) -> Positio
     def without_step(text: str) -> str:
         return _PROGRESS.sub("", form.sub(_BLANK, text)) if form.search(text) else text
 
-    identity, name = run.report.identity, _name(run)
+    identity, name = run.report.identity, run.name
     arguments = {key: f"{key}={value}" for key, value in identity.arguments.items()}
     places = {
         "model": _steps([identity.name, *arguments.values()], form),

@@ -22,6 +22,7 @@ _PAIRS = (
     ("above", "below"),
     ("up", "down"),
 )
+_TURNS = {1: "a quarter turn to the left", 2: "a half turn", 3: "a quarter turn to the right"}
 _COIN = 0.1  # a coin flip is shown to be right 40 to 60% of the time
 _UNEVEN = 0.01  # the p-value at which one skill is seen to do better than that
 _CONSTANT = 0.95  # the share that makes a favourite of an answer that is never right
@@ -151,9 +152,9 @@ def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Look]:
     among, turn = (true >= 0) & (said >= 0), (said - true) % 4
     if len(np.unique(true[among])) < 4:
         return
-    for quarters, words in enumerate(
-        ("a quarter turn to the left", "a half turn", "a quarter turn to the right"), 1
-    ):
+    subject = "directions" if "left" in four else "diagonal directions"
+    right = (among & (turn == 0)).sum()
+    for quarters, words in _TURNS.items():
         is_so = among & (turn == quarters)
         # It must hold on both axes, which an exchange of one pair does not.
         p_value = max(
@@ -161,14 +162,9 @@ def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Look]:
             for rival in {0, 1, 2, 3} - {quarters}
             for axis in (0, 1)
         )
-        right, subject = (
-            (among & (turn == 0)).sum(),
-            "directions" if "left" in four else "diagonal directions",
-        )
         sentence = f"Its {subject} are off by {words} in {of(is_so, among)} answers, and right in {right:,}."
-        yield Look(
-            "turned", subject + words, p_value, among, is_so, (is_so.sum() - right) / among.sum(), sentence
-        )
+        gap = (is_so.sum() - right) / among.sum()
+        yield Look("turned", subject + words, p_value, among, is_so, gap, sentence)
 
 
 def _slants(cases: Cases) -> Iterator[Look]:

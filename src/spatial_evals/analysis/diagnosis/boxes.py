@@ -115,9 +115,8 @@ def layout_pairs(
 
 
 def _on_target(pairs: Pairs, centres: np.ndarray) -> np.ndarray:
-    is_near = (np.abs(centres - pairs.true[:, :3]) <= (pairs.true[:, 3:6] / 2).clip(POSITION_LIMIT)).all(
-        axis=1
-    )
+    reach = (pairs.true[:, 3:6] / 2).clip(POSITION_LIMIT)
+    is_near = (np.abs(centres - pairs.true[:, :3]) <= reach).all(axis=1)
     return (pairs.is_matched | is_near) & np.isfinite(pairs.given[:, :6]).all(axis=1)
 
 
@@ -163,11 +162,10 @@ def corrections(pairs: Pairs) -> Iterator[Look]:
     given, true, has_box = pairs.given[:, :3], pairs.true[:, :3], np.isfinite(pairs.given[:, 0])
     reach = [np.linalg.norm(centres[:, :2], axis=1).clip(_TINY) for centres in (given, true)]
     scale, shift = _usual(np.log(reach[0] / reach[1])), np.array([*map(_usual, (given - true).T)])
+    shifted = "are shifted by ({:+.2f}, {:+.2f}, {:+.2f}) m".format(*shift.round(2) + 0)
     moves: dict[str, Callable[[int], np.ndarray]] = {
         f"are at {_times(scale)}": lambda sign: given / math.exp(sign * scale),
-        "are shifted by ({:+.2f}, {:+.2f}, {:+.2f}) m".format(*shift.round(2) + 0): lambda sign: (
-            given - sign * shift
-        ),
+        shifted: lambda sign: given - sign * shift,
         "are mirrored in x": lambda sign: given * (-sign, 1, 1),
         "are mirrored in y": lambda sign: given * (1, -sign, 1),
         "are turned by a half turn": lambda sign: given * (-sign, -sign, 1),

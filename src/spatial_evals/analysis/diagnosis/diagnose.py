@@ -135,12 +135,8 @@ def diagnose(result: Result, metric: str | None = None) -> Diagnosis:
     """Raises InputError without the result's data, and for captions and detections."""
     examined = _Examined(result, metric)
     cases, rows = examined.cases, examined.rows
-    slices = _by_axis(
-        {
-            key: Slice(one.estimate, rows.ids_of(examined.parts[key][0]))
-            for key, one in examined.scores().items()
-        }
-    )
+    scores, parts = examined.scores(), examined.parts
+    slices = _by_axis({key: Slice(one.estimate, rows.ids_of(parts[key][0])) for key, one in scores.items()})
     return Diagnosis(
         examined.measure,
         slices.pop(_SKILL, {}),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -101,13 +102,14 @@ def _told(findings: Sequence[Finding], looks: int, notes: Sequence[str]) -> dict
     return {"findings": sentences, "evidence": [*map(asdict, findings)], "looks": looks, "notes": [*notes]}
 
 
+def times_given(table: Confusion) -> Counter[str]:
+    return Counter(answer for row in table.values() for answer, ids in row.items() for _ in ids)
+
+
 def by_chance(table: Confusion) -> dict[str, dict[str, float]]:
     """How often each cell would be met if the same answers were dealt to the items at random."""
-    given: dict[str, int] = {}
-    for row in table.values():
-        for answer, ids in row.items():
-            given[answer] = given.get(answer, 0) + len(ids)
-    total = sum(given.values())
+    given = times_given(table)
+    total = given.total()
     return {
         reference: {answer: count * sum(map(len, row.values())) / total for answer, count in given.items()}
         for reference, row in table.items()

@@ -7,16 +7,36 @@ from dataclasses import asdict
 from typing import Any
 
 from spatial_evals import prompt_changes
-from spatial_evals.analysis.page.floor_plans import Draughtsman, Drawings
+from spatial_evals.analysis.page.floor_plans import Draughtsman, Drawing, Outlines
 from spatial_evals.analysis.page.packing import Numbering, cut, fitted, packed, thumbnails
 from spatial_evals.analysis.page.results import Section, Shown
-from spatial_evals.analysis.page.walks import Walks
-from spatial_evals.analysis.tables.listings import as_text
+from spatial_evals.analysis.tables.listings import as_text, references_of
 from spatial_evals.errors import SpatialEvalsError
-from spatial_evals.records import Asset, Item
+from spatial_evals.records import Asset, Item, Look, Question
 from spatial_evals.report import ScoredItem
 
 # A run's prompts, rebuilt from its options. None is shown unless the signature says that it is the run's.
+
+
+class Walks:
+    """Where a viewer went and what it saw: the run's own walks, or else those that its context scripts."""
+
+    def __init__(self, result: Shown):
+        self._evaluation, self._context = result.evaluation, result.evaluation.asking_context
+        calls = (item.prediction.call for item in result.report.items)
+        self._own = {call.id: call.walk.looks for call in calls if call and call.walk}
+
+    def _of(self, item: Item) -> tuple[Question, Sequence[Look]]:
+        question = self._evaluation.shown.show(self._evaluation.question(item))
+        return question, self._own.get(item.id) or self._context.looks(question)
+
+    def path(self, item: Item, _: Any) -> list[Any] | None:
+        """Each look's words, and unless it was a bad call its x, y and heading."""
+        looks = self._of(item)[1]
+        return [[words, eye and [round(number, 2) for number in eye[:3]]] for words, eye in looks] or None
+
+    def pictures(self, item: Item) -> Sequence[Asset]:
+        return self._context.seen(*self._of(item))
 
 
 class Prompts:
@@ -89,7 +109,8 @@ class _Browser:
         self._questions: Numbering[tuple[Any, ...]] = Numbering()
         self._replies: Numbering[str] = Numbering()
         self._reasons: Numbering[tuple[Any, ...]] = Numbering()
-        self._drawings = Drawings()
+        self._rooms: Numbering[Outlines] = Numbering()
+        self._drawings: Numbering[Drawing] = Numbering()
         self._prompts = Prompts(_MOST_PICTURES // len(self._results))
         self._items = {result: self._columns(result) for result in self._results}
         self._sections = sections
@@ -109,13 +130,8 @@ class _Browser:
         texts = ("", "", "", "")
         if item:
             asked = item.question
-            references = " | ".join(item.references or (f"#{target}" for target in item.hints.target_ids))
-            texts = (
-                asked.situation,
-                asked.text,
-                "\n".join(asked.choices),
-                cut(references, _LONGEST_REFERENCES),
-            )
+            references = cut(references_of(item), _LONGEST_REFERENCES)
+            texts = (asked.situation, asked.text, "\n".join(asked.choices), references)
         return self._questions.add((scored.id, scored.scene_id, tuple(scored.tags.items()), *texts))
 
     def _answer(self, item: ScoredItem) -> int | None:
@@ -153,7 +169,7 @@ class _Browser:
         if not is_same_scene and (evaluation.scenes.replaced or evaluation.control):
             result.lack("the scenes as they were shown", cause)
         if is_same_scene or not evaluation.scenes.replaced:
-            draw = Draughtsman(evaluation, self._drawings, is_same_scene).draw
+            draw = Draughtsman(evaluation, self._rooms, self._drawings, is_same_scene).draw
             columns["drawings"] = found = _each(result, "some scenes", draw)
             if evaluation.entry.scene_sources and not all(found):
                 why = "they were not at hand. Run spatial-evals fetch scenes, or give --data-dir."
@@ -190,8 +206,8 @@ class _Browser:
                 "sections": list(map(self._section, self._sections)),
                 "questions": self._questions.values,
                 "reasons": self._reasons.values,
-                "rooms": self._drawings.rooms.values,
-                "drawings": self._drawings.drawings.values,
+                "rooms": self._rooms.values,
+                "drawings": self._drawings.values,
                 "paragraphs": paragraphs,
             }
         )
@@ -211,9 +227,7 @@ class _Browser:
                 why = "it is cut out at […] to keep the page small. Search misses it; --table items has all."
                 result.lack(f"the middle of {count:,} long replies", why)
             if any(prompt and cut_paragraphs.intersection(prompt[0]) for prompt in columns.get("prompt", ())):
-                why = (
-                    "it is cut out at […] to keep the page small. spatial-evals show gives any prompt whole."
-                )
+                why = "it is cut out at […] to keep the page small. spatial-evals show gives it whole."
                 result.lacks["the middle of long prompts"] = why
 
 

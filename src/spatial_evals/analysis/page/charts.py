@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from spatial_evals.analysis.diagnosis.diagnose import diagnose, differences
-from spatial_evals.analysis.diagnosis.records import OTHER, Confusion, Finding, by_chance
+from spatial_evals.analysis.diagnosis.records import OTHER, Confusion, Finding, by_chance, times_given
 from spatial_evals.analysis.page.packing import cut
 from spatial_evals.analysis.page.results import Shown
 from spatial_evals.analysis.page.verdict_text import Pair
@@ -85,7 +85,7 @@ class Charts:
         return Pick(name, len(places))
 
     def _grid(self, title: str, table: Confusion, chance: Mapping[str, Mapping[str, float]]) -> Grid:
-        given = dict.fromkeys(answer for row in table.values() for answer in row)
+        given = times_given(table)
         answers = dict.fromkeys([*filter(given.__contains__, table), *given])
         rows = {
             true: {said: self._pick(f"{title}: {true}, answered {said}", ids) for said, ids in row.items()}

@@ -28,7 +28,7 @@ class Entry:
 
     row: Entrant
     standing: Standing
-    aside: str  # why it may not lead
+    aside: str  # why it may not lead: it is a control, or had a privileged input. Empty if it may
 
     def __str__(self) -> str:
         return f"“{name_of(self.row)}”"
@@ -91,11 +91,8 @@ class Contest:
             )
         if higher := [one for one in self.entries if one.standing.leads and one.standing.group == group]:
             return f"The control {higher[0]} scores highest, so no model leads."
-        return (
-            "None leads, as all score 0."
-            if abs(top.standing.score.value or 0) < NEGLIGIBLE
-            else "None leads."
-        )
+        is_zero = abs(top.standing.score.value or 0) < NEGLIGIBLE
+        return "None leads, as all score 0." if is_zero else "None leads."
 
 
 def _aside(run: Result) -> str:

@@ -18,29 +18,26 @@ _MOST_OUTLINES = 300
 _LONGEST_LABEL = 40
 _FARTHEST = 1e6  # metres; a model's box may lie anywhere
 
+Outlines = tuple[tuple[Any, ...], ...]
+
 
 class Drawing(NamedTuple):
     title: str
     room: int  # among the shared rooms
-    outlines: tuple[tuple[Any, ...], ...]
+    outlines: Outlines
     viewer: tuple[float, ...] | None  # x, y, the heading and, for a camera, how wide it sees
     note: str
     lacks_boxes: bool  # the answer should have been drawn, and there is nothing to draw
 
 
-class Drawings:
-    """The page's rooms and drawings, each stored once."""
-
-    def __init__(self) -> None:
-        self.rooms: Numbering[tuple[tuple[Any, ...], ...]] = Numbering()
-        self.drawings: Numbering[Drawing] = Numbering()
-
-
 class Draughtsman:
     """Draws one run's items. ``as_shown`` says that its control would still change the scenes alike."""
 
-    def __init__(self, evaluation: Evaluation, shared: Drawings, as_shown: bool):
-        self._evaluation, self._shared, self._as_shown = evaluation, shared, as_shown
+    def __init__(
+        self, evaluation: Evaluation, rooms: Numbering[Outlines], drawings: Numbering[Drawing], as_shown: bool
+    ):
+        self._evaluation, self._as_shown = evaluation, as_shown
+        self._all_rooms, self._drawings = rooms, drawings  # of the whole page
         self._rooms: dict[str, int] = {}
         self._true_items = {item.id: item for item in evaluation.benchmark.items}
 
@@ -74,7 +71,7 @@ class Draughtsman:
         self, title: str, scene: Scene | None, key: str, plan: Plan, pose: Pose | None, targets: Sequence[int]
     ) -> int:
         if key not in self._rooms:
-            self._rooms[key] = self._shared.rooms.add(_packed(_room(scene) if scene else plan.room))
+            self._rooms[key] = self._all_rooms.add(_packed(_room(scene) if scene else plan.room))
         objects = scene.objects if scene else ()
         marked = [] if plan.outlines else [_outline(box, "target") for box in objects if box.id in targets]
         chosen = [
@@ -88,9 +85,7 @@ class Draughtsman:
         view = [plan.view_deg] if plan.view_deg else []
         viewer = _rounded(pose.x, pose.y, pose.heading_deg, *view) if pose else None
         lacks_boxes = plan.draws_answer and not any(one.kind in ("predicted", "outside") for one in wanted)
-        return self._shared.drawings.add(
-            Drawing(title, self._rooms[key], outlines, viewer, note, lacks_boxes)
-        )
+        return self._drawings.add(Drawing(title, self._rooms[key], outlines, viewer, note, lacks_boxes))
 
 
 def _room(scene: Scene) -> list[Outline]:
@@ -106,7 +101,7 @@ def _outline(box: SceneObject, kind: Any) -> Outline:
     return Outline.of(kind, box, f"#{box.id} {box.label}")
 
 
-def _packed(outlines: Iterable[Outline]) -> tuple[tuple[Any, ...], ...]:
+def _packed(outlines: Iterable[Outline]) -> Outlines:
     return tuple(
         (one.kind, *_rounded(*numbers), one.label[:_LONGEST_LABEL], one.yaw_deg, has_tick)
         for one in outlines

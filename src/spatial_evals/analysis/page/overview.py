@@ -10,10 +10,9 @@ from spatial_evals.analysis.audit.roles import control_of
 from spatial_evals.analysis.comparison import main_metric
 from spatial_evals.analysis.conventions import load_conventions
 from spatial_evals.analysis.curves.lines import COLORS, Curves
-from spatial_evals.analysis.naming import Name, input_name
+from spatial_evals.analysis.naming import input_name
 from spatial_evals.analysis.page.contests import Contest, Entry
-from spatial_evals.analysis.page.plots import Axis, axis_for
-from spatial_evals.analysis.page.results import Section
+from spatial_evals.analysis.page.results import Axis, Section, axis_for
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.columns import Subject, default_split, subject_of
@@ -32,7 +31,7 @@ def styles_of(results: Sequence[Result], curves: Curves | None) -> dict[str, str
     A run on a curve has that line's colour.
     """
     results = sorted(results, key=lambda result: bool(control_of(result.report)))  # these are hollow
-    keys = [Name.of(result.label, result.report).subject for result in results]
+    keys = [result.name.subject for result in results]
     keys = keys if len(set(keys)) > 1 else list(map(input_name, results))
     lines = sorted((line for _, line in curves.lines), key=lambda line: line.series) if curves else []
     on_line = {run.label: line.name for line in lines for point in line.points for run in point.runs}

@@ -19,16 +19,15 @@ from spatial_evals import __version__
 from spatial_evals.analysis.audit.findings import Audit, audits_in
 from spatial_evals.analysis.audit.roles import CONTROLS, TWINS, control_of
 from spatial_evals.analysis.audit.twins import SkillLift, Twins
+from spatial_evals.analysis.conventions import other_data
 from spatial_evals.analysis.curves.lines import Curves
 from spatial_evals.analysis.curves.table import curve_table
-from spatial_evals.analysis.naming import Name
-from spatial_evals.analysis.official import other_data
 from spatial_evals.analysis.page.browser import browser_data
 from spatial_evals.analysis.page.charts import Diagnoses
 from spatial_evals.analysis.page.overview import Overview, styles_of
-from spatial_evals.analysis.page.plots import Axis, plots
-from spatial_evals.analysis.page.results import Section, sections_of
+from spatial_evals.analysis.page.results import Axis, Section, plots, sections_of
 from spatial_evals.analysis.page.verdict_text import apart, noise_text, p_text, verdict
+from spatial_evals.analysis.result import Name
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.analysis.tables.rows import Entrant, entrants
@@ -125,7 +124,7 @@ def _is_one_audit(reports: Mapping[str, Report], audits: Sequence[Audit]) -> boo
 
 def _twins_of(audit: Audit) -> tuple[str, Twins, Mapping[str, SkillLift]] | None:
     role = TWINS if TWINS in audit.reports else next(iter(audit.reports))
-    return (audit.labels[role], Twins(audit.reports[role], None), audit.skills) if audit.skills else None
+    return (audit.labels[role], Twins(audit.reports[role]), audit.skills) if audit.skills else None
 
 
 def _grid_of(twins: Twins) -> dict[str, dict[str, Estimate]]:
@@ -158,6 +157,7 @@ def _summary(section: Section, every_audit: Sequence[Audit], rows: Sequence[Entr
     pairs = standings[section.headline].pairs if standings else ()
     first = [pairs[0].first, pairs[0].second] if pairs else []  # the list's A and B
     is_official = not any(map(other_data, reports.values()))
+    published = listings.published(evaluation.entry.name, evaluation.settings.split) if is_official else None
     return {
         "section": section,
         "entry": evaluation.entry,
@@ -169,14 +169,12 @@ def _summary(section: Section, every_audit: Sequence[Audit], rows: Sequence[Entr
         "standings": standings,
         "audits": audits,
         "twins": {
-            label: Twins(report, None)
+            label: Twins(report)
             for label, report in reports.items()
             if report.benchmark == TWINS and not control_of(report) and label not in audited
         },
         "costs": [name for name in MEASURES if any(name in report.usage for report in reports.values())],
         "control_roles": CONTROLS,
         "plots": {name: plots(section, name) for name in section.measures},
-        "published": listings.published(evaluation.entry.name, evaluation.settings.split)
-        if is_official
-        else None,
+        "published": published,
     }

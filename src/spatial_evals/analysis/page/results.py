@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from spatial_evals.item_scores import by_preference
 from spatial_evals.records import Item
 from spatial_evals.report import Report
 from spatial_evals.scorers.metric import Metric
+from spatial_evals.scorers.resampling import Estimate
 
 _DECIMALS = 3  # of an item's score, for the page and for all that is counted on it
 _RIGHT = 100
@@ -26,15 +28,11 @@ _RIGHT = 100
 class Shown(Result):
     """A result, with what the page cannot show of it."""
 
-    @cached_property
-    def lacks(self) -> dict[str, str]:
-        """Each such thing, and why."""
-        return {}
-
-    @cached_property
-    def picks(self) -> dict[str, tuple[str, list[int]]]:
-        """By name, choices of its items: a sentence on each, and the steps from item to item."""
-        return {}
+    def __init__(self, label: str, report: Report, data_dir: Path | str | None):
+        super().__init__(label, report, data_dir)
+        self.lacks: dict[str, str] = {}  # each such thing, and why
+        # The items of each finding, bar and cell, by name: a sentence, and the gaps between their indices.
+        self.picks: dict[str, tuple[str, list[int]]] = {}
 
     def lack(self, what: str, why: str, error: Exception | None = None) -> None:
         """Errors name folders of this machine, so they go to the terminal and not into the page."""
@@ -142,3 +140,45 @@ def sections_of(reports: Mapping[str, Report], data_dir: Path | str | None) -> l
         )
         members.setdefault(result.evaluation.label, []).append(result)
     return [Section(title, results) for title, results in members.items()]
+
+
+# Interval plots, as positions for the templates to draw.
+
+
+@dataclass(frozen=True)
+class Axis:
+    bottom: float
+    top: float
+
+    def place(self, value: float) -> float:
+        """In per cent of the axis."""
+        return round(100 * (value - self.bottom) / (self.top - self.bottom), 1)
+
+
+@dataclass(frozen=True)
+class Plot:
+    tag: str
+    parts: dict[str, dict[str, Estimate]]  # by the tag's value, then by run
+    axis: Axis
+
+
+def axis_for(scores: Sequence[Estimate]) -> Axis:
+    ends = [0, *(end for score in scores for end in (score.value, score.low, score.high) if end is not None)]
+    step = 20 if max(ends) > 4 else 1  # an error in metres is small
+    top = max(step, step * math.ceil(max(ends) / step - 1e-9))
+    reach = max(top, step * math.ceil(-min(ends) / step))  # a lift may be negative
+    return Axis(-reach, reach) if min(ends) < 0 else Axis(0, top)
+
+
+def plots(section: Section, metric: str) -> list[Plot]:
+    """The metric by each breakdown."""
+    found: dict[str, dict[str, dict[str, Estimate]]] = {}
+    for result in section.results:
+        for tag, parts in result.report.breakdown.items():
+            for part, scores in parts.items():
+                if (score := scores.get(metric)) and score.value is not None:
+                    found.setdefault(tag, {}).setdefault(part, {})[result.label] = score
+    return [
+        Plot(tag, parts, axis_for([score for runs in parts.values() for score in runs.values()]))
+        for tag, parts in found.items()
+    ]

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from statistics import fmean
 
-from spatial_evals.analysis.conventions import load_conventions
-from spatial_evals.analysis.official import other_data
+from spatial_evals.analysis.conventions import load_conventions, other_data
 from spatial_evals.analysis.result import Result
 from spatial_evals.extend.catalogues import load_catalogue
 from spatial_evals.scorers.qa.reasons import many_sentences

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from spatial_evals.analysis.conventions import Conventions, PublishedRow
-from spatial_evals.analysis.official import is_partial, other_data
+from spatial_evals.analysis.conventions import Conventions, PublishedRow, is_partial, other_data
 from spatial_evals.analysis.tables.sheet import Column
 from spatial_evals.errors import OptionError
 from spatial_evals.extend.catalogues import load_catalogue
@@ -56,21 +55,25 @@ class Score:
 
     @property
     def part(self) -> tuple[str, str] | None:
-        tag, _, value = self.key.partition(":")[2].partition("=")
-        return (tag, value) if tag else None
+        return _part(self.key)
 
     def of(self, report: Report) -> Estimate | None:
         """None if the result is on something else, or lacks this score."""
         is_own = subject_of(report) == self.subject and self.partial in (None, is_partial(report))
-        return self.among(report) if is_own else None
+        return _stored(report, self.key) if is_own else None
 
-    def among(self, report: Report) -> Estimate | None:
-        """The score, whatever the result is on."""
-        part = self.part
-        score = (report.breakdown.get(part[0], {}).get(part[1], {}) if part else report.metrics).get(
-            self.metric
-        )
-        return score if score and score.value is not None else None
+
+def _part(key: str) -> tuple[str, str] | None:
+    tag, _, value = key.partition(":")[2].partition("=")
+    return (tag, value) if tag else None
+
+
+def _stored(report: Report, key: str) -> Estimate | None:
+    """The report's score for a column's key, if it has a value."""
+    part = _part(key)
+    scores = report.breakdown.get(part[0], {}).get(part[1], {}) if part else report.metrics
+    score = scores.get(key.partition(":")[0])
+    return score if score and score.value is not None else None
 
 
 def subject_of(report: Report) -> Subject:
@@ -122,10 +125,6 @@ def _has_figures(subject: Subject, conventions: Conventions) -> bool:
     return not subject.qualifiers and any(figures_on(subject.benchmark, subject.split, row) for row in rows)
 
 
-def _has(report: Report, key: str) -> bool:
-    return Score(Subject(report.benchmark, ""), key).among(report) is not None
-
-
 def _defaults(reports: Sequence[Report], conventions: Conventions) -> list[str]:
     style = conventions.style(reports[0].benchmark)
     entry = load_catalogue().benchmarks.get(reports[0].benchmark)
@@ -133,7 +132,7 @@ def _defaults(reports: Sequence[Report], conventions: Conventions) -> list[str]:
     keys = list(style.columns)
     for report in reports:
         choices = [style.columns, *style.instead, main, *([name] for name in report.metrics)]
-        keys += next(filter(None, ([key for key in keys if _has(report, key)] for keys in choices)), [])
+        keys += next(filter(None, ([key for key in keys if _stored(report, key)] for keys in choices)), [])
     return keys if any(report.metrics for report in reports) else []
 
 
@@ -169,7 +168,7 @@ def _keys(reports: Sequence[Report], near: str) -> list[str]:
     keys += [
         f"{metric}:{tag}={part}" for r in reports for tag, parts in r.breakdown.items() for part in parts
     ]
-    return [key for key in dict.fromkeys(keys) if any(_has(report, key) for report in reports)]
+    return [key for key in dict.fromkeys(keys) if any(_stored(report, key) for report in reports)]
 
 
 def title_of(measure: Score, measures: Sequence[Score], conventions: Conventions) -> str:
@@ -184,14 +183,8 @@ def column_of(measure: Score, measures: Sequence[Score], conventions: Convention
     own = [
         other for other in measures if (other.subject, other.partial) == (measure.subject, measure.partial)
     ]
-    heading = conventions.heading(benchmark, measure.metric) or measure.metric
-    if measure.part:
-        part = conventions.heading(benchmark, measure.key) or measure.part[1]
-        heading = part if len({other.metric for other in own}) == 1 else f"{heading} {part}"
-    title = title_of(measure, measures, conventions)
+    title, heading = title_of(measure, measures, conventions), conventions.heading(benchmark, measure.metric)
+    part = conventions.heading(benchmark, measure.key, measure.part[1]) if measure.part else ""
     if any(other.part for other in own) and len({other.metric for other in own}) == 1:
-        title, heading = (
-            f"{title} {conventions.heading(benchmark, measure.metric) or measure.metric}",
-            (heading if measure.part else "All"),
-        )
-    return Column(heading, title)
+        return Column(part if measure.part else "All", f"{title} {heading}")
+    return Column(f"{heading} {part}" if measure.part else heading, title)

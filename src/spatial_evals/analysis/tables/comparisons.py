@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from spatial_evals.analysis.comparison import Comparison, Contrast, contrast
-from spatial_evals.analysis.conventions import load_conventions
-from spatial_evals.analysis.official import other_data
+from spatial_evals.analysis.conventions import load_conventions, other_data
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
 from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Footnotes, Line, Sheet, bounds, figure
@@ -41,15 +40,8 @@ def pair_table(found: Comparison, metric: str) -> Sheet:
     """A row for each metric, then one for each part by the main metric."""
 
     def row(title: str, one: Contrast) -> Line:
-        return Line(
-            [title],
-            [
-                *map(_score, one.scores),
-                change_cell(one.gap),
-                p_cell(one.gap.p_value),
-                p_cell(one.p_corrected),
-            ],
-        )
+        tests = [p_cell(one.gap.p_value), p_cell(one.p_corrected)]
+        return Line([title], [*map(_score, one.scores), change_cell(one.gap), *tests])
 
     (first, second), (breakdown,) = found.results, found.breakdowns(metric, baseline=1)
     overall = [contrast(first, second, name) for name in found.metrics]
@@ -61,9 +53,8 @@ def pair_table(found: Comparison, metric: str) -> Sheet:
     columns = [Column(text) for text in (first.label, second.label, "Δ", "p", "p (Holm)")]
     legend = ["Δ is the first result minus the second.", _METHOD, "Holm's correction is over the parts."]
     legend += [f"{result.label}: {note}" for result in found.results for note in caveats([result])]
-    return _sheet(
-        found, metric, "Metric", columns, [Block(some) for some in (rows, parts) if some], legend, {}
-    )
+    blocks = [Block(some) for some in (rows, parts) if some]
+    return _sheet(found, metric, "Metric", columns, blocks, legend, {})
 
 
 def leaderboard_table(found: Comparison, metric: str) -> Sheet:
@@ -73,13 +64,9 @@ def leaderboard_table(found: Comparison, metric: str) -> Sheet:
     blocks: dict[int, list[Line]] = {}
     for standing in standings:
         score, tied = standing.score, " ".join(map(ranks.__getitem__, standing.tied_with))
-        cells = [
-            Cell(str(standing.rank)) if standing.rank else None,
-            _score(score.value, bounds(score.low, score.high)),
-        ]
-        blocks.setdefault(standing.group, []).append(
-            _row(standing.runs[0], [*cells, Cell(tied) if tied else None], footnotes)
-        )
+        rank = Cell(str(standing.rank)) if standing.rank else None
+        cells = [rank, _score(score.value, bounds(score.low, score.high)), Cell(tied) if tied else None]
+        blocks.setdefault(standing.group, []).append(_row(standing.runs[0], cells, footnotes))
     columns = [Column("Rank"), Column(_heading(found, metric)), Column("Within noise of rank")]
     legend = ["In brackets: 95% intervals, from resampling scenes. Within noise: paired, p of 0.05 or more."]
     return _sheet(
@@ -113,16 +100,12 @@ def _sheet(
 
 
 def _heading(found: Comparison, metric: str) -> str:
-    return load_conventions().heading(found.results[0].report.benchmark, metric) or metric
+    return load_conventions().heading(found.results[0].report.benchmark, metric)
 
 
 def _row(result: Result, cells: Sequence[Cell | None], footnotes: Footnotes, role: str = "") -> Line:
-    return Line(
-        [result.label + role],
-        cells,
-        footnotes.marks(caveats([result])),
-        {"signature": result.report.signature},
-    )
+    marks = footnotes.marks(caveats([result]))
+    return Line([result.label + role], cells, marks, {"signature": result.report.signature})
 
 
 def _score(value: float | None, interval: tuple[str, str] | None = None) -> Cell | None:
@@ -130,11 +113,9 @@ def _score(value: float | None, interval: tuple[str, str] | None = None) -> Cell
 
 
 def change_cell(gap: Difference) -> Cell | None:
-    return (
-        None
-        if gap.value is None
-        else Cell(figure(gap.value, signed=True), interval=bounds(gap.low, gap.high, signed=True))
-    )
+    if gap.value is None:
+        return None
+    return Cell(figure(gap.value, signed=True), interval=bounds(gap.low, gap.high, signed=True))
 
 
 def _starred(found: Contrast) -> Cell | None:

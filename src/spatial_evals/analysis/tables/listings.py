@@ -14,7 +14,6 @@ from spatial_evals.analysis.tables.columns import figures_on
 from spatial_evals.analysis.tables.published import cited, protocol_on
 from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Line, Sheet
 from spatial_evals.errors import SpatialEvalsError, warn_once
-from spatial_evals.evaluation import Evaluation
 from spatial_evals.files.writing import to_json
 from spatial_evals.item_scores import by_item, by_preference
 from spatial_evals.records import Item
@@ -55,12 +54,8 @@ def _rounded(figure: _Figure) -> Cell | None:
 
 
 def _about(label: str, report: Report) -> list[str]:
-    return [
-        label,
-        report.model or "",
-        f"{report.benchmark} {report.options['split']}",
-        report.options.get("context", ""),
-    ]
+    task = f"{report.benchmark} {report.options['split']}"
+    return [label, report.model or "", task, report.options.get("context", "")]
 
 
 def metric_names(reports: Mapping[str, Report]) -> list[str]:
@@ -90,26 +85,21 @@ def breakdown(reports: Mapping[str, Report], exact: bool) -> Sheet:
     return _sheet("Scores by part.", [*_ABOUT, "part"], ["n", *names], rows, exact)
 
 
-def item_scores(report: Report, evaluation: Evaluation) -> list[dict[str, float]]:
+def _item_scores(result: Result) -> list[dict[str, float]]:
     """Each item's own scores, led by the one that best says whether it is right."""
-    metrics = {
-        metric.name: metric
-        for metric in evaluation.metrics
-        if metric.name in report.metrics and (metric.scale or metric.name in (evaluation.headline, "judge"))
-    }
-    return by_item([metrics[name] for name in by_preference(evaluation.headline, metrics)], report.items)
+    headline, metrics = result.evaluation.headline, result.metrics
+    names = [name for name, metric in metrics.items() if metric.scale or name in (headline, "judge")]
+    return by_item([metrics[name] for name in by_preference(headline, names)], result.items)
 
 
 def items(reports: Mapping[str, Report], data_dir: str | None, exact: bool) -> Sheet:
-    results = {label: Result(label, report, data_dir) for label, report in reports.items()}
-    found_scores = {
-        label: item_scores(report, results[label].evaluation) for label, report in reports.items()
-    }
+    results = [Result(label, report, data_dir) for label, report in reports.items()]
+    found_scores = {result: _item_scores(result) for result in results}
     names = list(dict.fromkeys(name for rows in found_scores.values() for row in rows for name in row))
     rows: list[_Row] = []
-    for label, report in reports.items():
-        known = _known_items(results[label])
-        for item, own in zip(report.items, found_scores[label], strict=True):
+    for result in results:
+        label, known = result.label, _known_items(result)
+        for item, own in zip(result.items, found_scores[result], strict=True):
             found = item.prediction
             replied = [found.status, as_text(found.reply), as_text(found.answer)]
             kind = item.tags.get("type") or ", ".join(item.tags.values())
@@ -128,18 +118,20 @@ def _known_items(result: Result) -> Mapping[str, Item]:
         return {}
 
 
+def references_of(item: Item) -> str:
+    """Its right answers or, where it asks for objects, their ids."""
+    return " | ".join(item.references or [f"#{target}" for target in item.hints.target_ids])
+
+
 def _asked(item: Item | None) -> list[str]:
-    if item is None:
-        return ["", "", ""]
-    references = item.references or [f"#{target}" for target in item.hints.target_ids]
-    return [item.question.situation, item.question.text, " | ".join(references)]
+    return [item.question.situation, item.question.text, references_of(item)] if item else ["", "", ""]
 
 
 def as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else to_json(value)
 
 
-def published(benchmark: str, split: str, default_split: str | None = None) -> Sheet:
+def published(benchmark: str, split: str) -> Sheet:
     """What papers report on this split."""
     conventions = load_conventions()
     rows: list[dict[str, Any]] = [

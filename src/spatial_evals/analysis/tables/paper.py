@@ -13,16 +13,19 @@ from spatial_evals.analysis.conventions import Conventions, load_conventions
 from spatial_evals.analysis.naming import described
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.caveats import caveats
-from spatial_evals.analysis.tables.columns import Score, column_of, measures_for
-from spatial_evals.analysis.tables.costs import COST_LEGEND, cost_columns
+from spatial_evals.analysis.tables.columns import Score, column_of, measures_for, title_of
 from spatial_evals.analysis.tables.published import LEADING, published_block
 from spatial_evals.analysis.tables.rows import Entrant, Experiment, entrants, has_own_seeds
-from spatial_evals.analysis.tables.sheet import Block, Cell, Footnotes, Line, Sheet, bounds, figure
-from spatial_evals.errors import InputError, SpatialEvalsError, examples, warn_once
+from spatial_evals.analysis.tables.sheet import Block, Cell, Column, Footnotes, Line, Sheet, bounds, figure
+from spatial_evals.errors import InputError, SpatialEvalsError, examples, in_words, warn_once
 from spatial_evals.report import Report
+from spatial_evals.runs.suites import grouped
 from spatial_evals.scorers.resampling import Estimate
+from spatial_evals.usage import MEASURES, usage_of
 
 _Noted = tuple[Cell, list[str]]  # a cell, and its footnotes before they have letters
+_COST_LEGEND = "Per item: measured means of input tokens, output tokens with reasoning, pictures and seconds."
+_COST_HEADINGS = dict(zip(MEASURES, ("In", "Out", "Pics", "Sec."), strict=True))
 
 
 def paper_table(
@@ -44,39 +47,34 @@ def paper_table(
     rows = entrants([Result(name, report, data_dir) for name, report in shown.items()])
     by_column = [_column(rows, measure, conventions, intervals) for measure in measures]
     headings = [column_of(measure, measures, conventions) for measure in measures]
-    costs = dict(cost_columns(rows, measures, conventions)) if cost else {}
+    costs = _cost_columns(rows, measures, conventions) if cost else {}
     if cost and not costs:
         warn_once("No result records its tokens, pictures or time, so the table has no column for them.")
 
     footnotes = Footnotes()
     stubs = ["Model", "Input"] if published or any(row.input for row in rows) else ["Model"]
-    own = [
-        _row(
-            row,
-            [cells.get(at) for cells, _ in by_column],
-            [cells.get(at) for cells in costs.values()],
-            len(stubs),
-            footnotes,
-        )
-        for at, row in enumerate(rows)
-    ]
+    own = []
+    for at, row in enumerate(rows):
+        scores = [cells.get(at) for cells, _ in by_column]
+        own.append(_row(row, scores, [cells.get(at) for cells in costs.values()], len(stubs), footnotes))
     blocks = [Block(own)]
     legend = [_protocols(rows, measures, conventions), *_legend(own, any(mixed for _, mixed in by_column))]
-    legend += [COST_LEGEND] * bool(costs)
+    legend += [_COST_LEGEND] * bool(costs)
     comments = [f"Written by spatial-evals {__version__}."]
     comments += [f"{name}: {report.signature}" for name, report in shown.items()]
     if published:
         wanted = [LEADING] if isinstance(published, bool) else published
         block, sentences, origins = published_block(measures, conventions, footnotes, wanted)
         block = replace(block, rows=[replace(r, cells=[*r.cells, *[None] * len(costs)]) for r in block.rows])
-        if not block.rows:
+        if block.rows:
+            blocks.append(block)
+        else:
             warn_once(
                 "No published figures are known for these columns. They stand only beside official data."
             )
-        blocks += [block] if block.rows else []
         legend, comments = legend + sentences, comments + origins
-    *others, last = dict.fromkeys(conventions.title(measure.benchmark) for measure in measures)
-    caption = f"Results on {' and '.join(filter(None, [', '.join(others), last]))}."
+    titles = list(dict.fromkeys(conventions.title(measure.benchmark) for measure in measures))
+    caption = f"Results on {in_words(titles)}."
     return Sheet(caption, stubs, [*headings, *costs], blocks, legend, footnotes.by_mark, comments)
 
 
@@ -120,11 +118,32 @@ def _column(
         )
         notes = caveats(runs)
         if len(values) > 1:
-            notes.append(
-                f"Mean and standard deviation of {len(runs)} {'seeds' if has_own_seeds(runs) else 'runs'}."
-            )
+            repeats = "seeds" if has_own_seeds(runs) else "runs"
+            notes.append(f"Mean and standard deviation of {len(runs)} {repeats}.")
         cells[at] = cell, [*notes, *_rule_notes(runs[0], firsts, measure.metric, conventions)]
     return cells, is_mixed
+
+
+def _cost_columns(
+    rows: Sequence[Entrant], measures: Sequence[Score], conventions: Conventions
+) -> dict[Column, dict[int, _Noted]]:
+    """For each group of scores, a column for each cost that some row records, with its cells by row."""
+    columns = {}
+    for own in grouped(measures, lambda measure: (measure.subject, measure.partial)):
+        title = f"{title_of(own[0], measures, conventions)} per item"
+        used = {
+            at: usage_of(item.prediction for run in runs for item in run.items)
+            for at, row in enumerate(rows)
+            if (runs := row.experiments.get(own[0].subject)) and any(m.of(runs[0].report) for m in own)
+        }
+        for name, heading in _COST_HEADINGS.items():
+            known = {at: usage[name] for at, usage in used.items() if name in usage}
+            if any(one.total for one in known.values()):
+                columns[Column(heading, title)] = {
+                    at: (Cell(str(one)), [f"Known for {one.n:,} of {one.of:,} items."] * (one.n < one.of))
+                    for at, one in known.items()
+                }
+    return columns
 
 
 def _rule_notes(

@@ -91,13 +91,13 @@ def _notes(joined: _Joined, measure: Score, hidden: Sequence[_Joined]) -> list[s
 
 def _chosen(word: str, versions: Sequence[_Joined], conventions: Conventions) -> list[_Joined]:
     """One row for each model that the word names, unless it asks for all."""
-    rows = [row for source in conventions.published for row in source.rows]
-    names = {name.casefold(): name for row in rows for name in (row.family, row.model)}
-    name = names.get(word.strip().casefold())
     if word == ALL:
         return list(versions)
     if word == LEADING:
         return _leading(versions, conventions)
+    rows = [row for source in conventions.published for row in source.rows]
+    names = {name.casefold(): name for row in rows for name in (row.family, row.model)}
+    name = names.get(word.strip().casefold())
     if name is None and "," in word:
         parts = re.split(",(?! )" if re.search(",(?! )", word) else ",", word)  # a name may hold ", "
         return [one for part in parts for one in _chosen(part.strip(), versions, conventions)]
@@ -124,12 +124,8 @@ def _leading(versions: Sequence[_Joined], conventions: Conventions) -> list[_Joi
 def _fullness(one: _Joined) -> tuple[int, bool, int, float]:
     """Of a model's versions, the one on most benchmarks, by its authors, with most figures, or the best."""
     is_own = any(row.by == "authors" for _, row, _ in one.sources)
-    return (
-        len({m.subject for m in one.figures}),
-        is_own,
-        len(one.figures),
-        sum(map(float, one.figures.values())),
-    )
+    benchmarks = {measure.subject for measure in one.figures}
+    return len(benchmarks), is_own, len(one.figures), sum(map(float, one.figures.values()))
 
 
 def _joined(measures: Sequence[Score], conventions: Conventions) -> list[_Joined]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import PurePath
 
-from spatial_evals.analysis.naming import Name, described, differences, input_name, seed_name, unused
+from spatial_evals.analysis.naming import described, differences, input_name, seed_name, unused
 from spatial_evals.analysis.result import Result
 from spatial_evals.analysis.tables.columns import Subject, subject_of
 from spatial_evals.errors import examples, warn_once
@@ -16,9 +16,8 @@ from spatial_evals.options import EXTERNAL
 from spatial_evals.runs.suites import grouped, own_folder
 
 _TOLD_BY_CELLS = ("benchmark", "data", "extract", "protocol", "subset")  # their footnotes name these
-Experiment = list[
-    Result
-]  # runs of one model on one benchmark and split that differ in nothing but their seeds
+# Runs of one model on one benchmark and split that differ in nothing but their seeds.
+Experiment = list[Result]
 
 
 @dataclass
@@ -40,7 +39,7 @@ def entrants(results: Sequence[Result]) -> list[Entrant]:
     rows = []
     for members in grouped(results, _row_key):
         by_subject = grouped(members, lambda result: subject_of(result.report))
-        rows += _rows(_name(members[0]).subject, [experiments(alike) for alike in by_subject])
+        rows += _rows(members[0].name.subject, [experiments(alike) for alike in by_subject])
     taken: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         peers = taken[row.input + row.difference]
@@ -53,17 +52,11 @@ def has_own_seeds(runs: Experiment) -> bool:
     return len({run.seeds for run in runs}) == len(runs)
 
 
-def _name(result: Result) -> Name:
-    return Name.of(result.label, result.report)
-
-
 def _row_key(result: Result) -> Hashable:
-    name = _name(result)
-    return (
-        name.subject
-        if name.is_label
-        else (name.subject, input_name(result), result.report.model or name.source)
-    )
+    name = result.name
+    if name.is_label:
+        return name.subject
+    return name.subject, input_name(result), result.report.model or name.source
 
 
 def experiments(results: Sequence[Result]) -> list[Experiment]:
@@ -73,8 +66,7 @@ def experiments(results: Sequence[Result]) -> list[Experiment]:
     for result in sorted(results, key=lambda result: result.report.identity.key is None):
         if twin := next((run for runs in found for run in runs if _is_copy(result, run)), None):
             warn_once(
-                f"{_name(result).source} has the seed and the replies of {_name(twin).source}, "
-                "and counts once."
+                f"{result.name.source} has the seed and the replies of {twin.name.source}, and counts once."
             )
         elif runs := next((runs for runs in found if all(_are_repeats(result, run) for run in runs)), None):
             runs.append(result)
@@ -83,7 +75,7 @@ def experiments(results: Sequence[Result]) -> list[Experiment]:
     for runs in found:
         if not has_own_seeds(runs):
             warn_once(
-                f"{examples(_name(run).source for run in runs)} have one model, input and signature, so they "
+                f"{examples(run.name.source for run in runs)} have one model, input and signature, so they "
                 "are averaged, though no seed tells them apart. If they are not repeats of one experiment, "
                 "name them with --label."
             )
@@ -100,7 +92,7 @@ def _are_repeats(one: Result, other: Result) -> bool:
     # Other replies without chance to explain them mean other weights behind the name.
     may_vary = identity.is_named or one.seeds != other.seeds or one.report.generation.get("temperature") != 0
     is_one_model = identity.key is not None and identity.key == other.report.identity.key and may_vary
-    return (_name(one).is_label or is_one_model) and not _apart(one, other)
+    return (one.name.is_label or is_one_model) and not _apart(one, other)
 
 
 def _is_copy(one: Result, other: Result) -> bool:
@@ -113,7 +105,7 @@ def _is_copy(one: Result, other: Result) -> bool:
 
 def _place(runs: Experiment, rivals: Sequence[Experiment]) -> str:
     """By preference a folder, which a checkpoint's logs of all benchmarks share."""
-    source, sources = _name(runs[0]).source, [_name(other[0]).source for other in rivals]
+    source, sources = runs[0].name.source, [other[0].name.source for other in rivals]
     folder = own_folder(source, sources)
     is_its_own = [own_folder(other, sources) for other in sources].count(folder) == 1
     return folder if folder and is_its_own else PurePath(source).name
