@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import click
@@ -13,7 +12,7 @@ from spatial_evals.analysis.comparison import Comparison
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Result
 from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
-from spatial_evals.cli.output import print_json
+from spatial_evals.cli.output import print_either
 from spatial_evals.cli.result_flags import data_dir_flag, intersect_flag
 from spatial_evals.errors import InputError, OptionError, warn_once
 from spatial_evals.files.writing import write_json, write_text
@@ -21,36 +20,13 @@ from spatial_evals.options import EXTERNAL
 from spatial_evals.scoring import load_report
 
 
-@dataclass(frozen=True)
-class Debiased:
-    metric: str
-    items: int
-    removed_by_pairs: int
-    removed_by_text_only: int
-    ids: list[str]
-
-
-def filtered(
-    pairs: Sequence[tuple[Result, Result]],
-    text_only: Sequence[Result],
-    metric: str | None,
-    threshold: float,
-) -> Debiased:
-    """Remove what any model and its blind twin both get right, then what any text-only model gets right."""
-    results = [result for pair in pairs for result in pair] + list(text_only)
-    name = _deciding_metric(Comparison(results), metric)
-    values = {result: result.item_values(name) for result in results}
+def _right(results: Sequence[Result], metric: str, threshold: float) -> dict[Result, set[str]]:
+    """The ids that each result gets right."""
+    values = {result: result.item_values(metric) for result in results}
     if unscored := sum(all(math.isnan(own[item.id]) for own in values.values()) for item in results[0].items):
-        warn_once(f"{unscored:,} items have no {name} of their own, and are kept.")
-
-    def right(result: Result) -> set[str]:
-        # A mean of full scores may fall short by rounding.
-        return {key for key, value in values[result].items() if round(value, 9) >= threshold}
-
-    by_pairs = {item_id for full, blind in pairs for item_id in right(full) & right(blind)}
-    by_text = {item_id for result in text_only for item_id in right(result)} - by_pairs
-    ids = [item.id for item in results[0].items if item.id not in by_pairs and item.id not in by_text]
-    return Debiased(name, len(results[0].items), len(by_pairs), len(by_text), ids)
+        warn_once(f"{unscored:,} items have no {metric} of their own, and are kept.")
+    # A mean of full scores may fall short by rounding.
+    return {result: {key for key in own if round(own[key], 9) >= threshold} for result, own in values.items()}
 
 
 def _deciding_metric(found: Comparison, wanted: str | None) -> str:
@@ -66,9 +42,6 @@ def _deciding_metric(found: Comparison, wanted: str | None) -> str:
             f"Choose --metric from: {', '.join(valid) or 'none'}."
         )
     return name
-
-
-# The command.
 
 
 @click.command()
@@ -114,27 +87,35 @@ def debias(
         raise OptionError("Give at least one --pair FULL BLIND or --text-only RESULT.")
     refuse_overwriting(output, paths)
     reports = named([(str(path), load_report(path, data_dir=data_dir)) for path in paths], {})
-    results = Comparison(reports, intersect, data_dir).results
+    found = Comparison(reports, intersect, data_dir)
+    results, items = found.results, found.results[0].items
     paired, unpaired = results[: 2 * len(pairs)], results[2 * len(pairs) :]
     couples = list(zip(paired[::2], paired[1::2], strict=True))
     for some in (*couples, *([result] for result in unpaired)):
         _require_blind(some)
-    found = filtered(couples, unpaired, metric, threshold)
-    if not found.ids:
-        raise InputError(
-            f"All {found.items:,} items are answered without the scene, so there are no ids to write."
-        )
+    metric = _deciding_metric(found, metric)
+    right = _right(results, metric, threshold)
+    by_pairs = {key for full, blind in couples for key in right[full] & right[blind]}
+    by_text = {key for result in unpaired for key in right[result]} - by_pairs
+    ids = [item.id for item in items if item.id not in by_pairs and item.id not in by_text]
+    if not ids:
+        raise InputError(f"All {len(items):,} items are answered without the scene, so no id is left.")
     if output.suffix == ".json":
-        write_json(output, found.ids)
+        write_json(output, ids)
     else:
-        write_text(output, "".join(f"{item_id}\n" for item_id in found.ids))
-    if as_json:
-        print_json({"benchmark": results[0].report.benchmark, "kept": len(found.ids), **asdict(found)})
-        return
-    click.echo(
-        f"Of {found.items:,} items, by {found.metric}: {found.removed_by_pairs:,} are right with and "
-        f"without the scene, and {found.removed_by_text_only:,} more from text alone.\n"
-        f"The other {len(found.ids):,} are in {output}. Run or score them with the option subset."
+        write_text(output, "".join(f"{item_id}\n" for item_id in ids))
+    about = {
+        "benchmark": results[0].report.benchmark,
+        "kept": len(ids),
+        "metric": metric,
+        "items": len(items),
+    }
+    print_either(
+        as_json,
+        about | {"removed_by_pairs": len(by_pairs), "removed_by_text_only": len(by_text), "ids": ids},
+        f"Of {len(items):,} items, by {metric}: {len(by_pairs):,} are right with and without the scene, and "
+        f"{len(by_text):,} more from text alone.\n"
+        f"The other {len(ids):,} are in {output}. Run or score them with the option subset.",
     )
 
 

@@ -222,11 +222,8 @@ def _check_alike(runs: Sequence[Log], options: Mapping[str, Any]) -> list[str]:
             is_rule = change.name in evaluations[0].scoring_fields or change.side == "scoring"
             if is_rule and change.name not in options:
                 raise InputError(f"{difference} The oracle needs runs that differ only in their view.")
-            if not (
-                is_rule
-                or change.name in unchecked
-                or (change.name in _INPUT_FIELDS and None in change.values)
-            ):
+            is_expected = change.name in unchecked or (change.name in _INPUT_FIELDS and None in change.values)
+            if not is_rule and not is_expected:
                 warnings.append(difference)
     if any(run.identity.differences(other.identity) for run, other in combinations(runs, 2)):
         models = examples(dict.fromkeys(run.model for run in runs if run.model))
@@ -429,29 +426,15 @@ def _print(report: OracleReport) -> None:
     for name, found in report.metrics.items():
         rows += [
             [name, "k = 1", *with_interval(found.k1), "", ""],
-            [
-                "",
-                "split-half",
-                *with_interval(found.split_half),
-                *with_interval(found.split_half_gain, signed=True),
-            ],
-            [
-                "",
-                "Best-of-N",
-                *with_interval(found.best_of_n),
-                *with_interval(found.best_of_n_gain, signed=True),
-            ],
+            ["", "split-half", *with_interval(found.split_half), *with_interval(found.split_half_gain, True)],
+            ["", "Best-of-N", *with_interval(found.best_of_n), *with_interval(found.best_of_n_gain, True)],
         ]
     headers = ["metric", "estimator", "value", "95% interval", "gain", "95% interval"]
     print_table(headers, rows, text_columns=2)
     click.echo()
-    print_table(
-        ["each view alone", *report.metrics],
-        [
-            [view, *(number(found.views[view].value) for found in report.metrics.values())]
-            for view in report.views
-        ],
-    )
+    alone = report.metrics.values()
+    rows = [[view, *(number(found.views[view].value) for found in alone)] for view in report.views]
+    print_table(["each view alone", *report.metrics], rows)
     click.echo(f"\n{counts(report.counts)}")
     click.echo("Best-of-N uses the answers and gains from noise alone. Split-half does not gain from noise.")
     click.echo(f"Signature: {report.signature}")

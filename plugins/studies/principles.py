@@ -139,15 +139,11 @@ def audit_questions(evaluation: Evaluation, items: Sequence[Item], judge: JudgeO
             return await asyncio.gather(*map(review, items, prompts))
 
         verdicts = asyncio.run(review_all())
-    errors = [
-        failure("judge", one.judgement["error"])
-        for one in verdicts
-        if one.judgement and "error" in one.judgement
-    ]
-    if not evaluation.settings.keep_going and not may_be_scored(errors, len(items) - len(errors)):
-        raise no_score(
-            evaluation.label, errors, len(items) - len(errors), len(items), "Run the command again."
-        )
+    judgements = (one.judgement or {} for one in verdicts)
+    errors = [failure("judge", one["error"]) for one in judgements if "error" in one]
+    answered = len(items) - len(errors)
+    if not evaluation.settings.keep_going and not may_be_scored(errors, answered):
+        raise no_score(evaluation.label, errors, answered, len(items), "Run the command again.")
 
     unused = ("prompt", "extract", "protocol", "shots")  # no model answers here
     fields = {name: value for name, value in evaluation.signature_fields(items).items() if name not in unused}

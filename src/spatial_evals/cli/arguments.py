@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -21,7 +21,18 @@ _SWITCHES = (bool, bool | None)
 _YES_OR_NO = ("true", "false", "yes", "no", "on", "off")
 
 
-def option_types(typed: str) -> Iterator[dict[str, Any]]:
+def together(*flags: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several click options as one decorator."""
+
+    def add(command: Any) -> Any:
+        for option in reversed(flags):
+            command = option(command)
+        return command
+
+    return add
+
+
+def _option_types(typed: str) -> Iterator[dict[str, Any]]:
     """The fields of each option model, imported only when reached. Those named in ``typed`` come first."""
     yield _types(Settings)
     from spatial_evals.scene.proposals.options import ObjectOptions
@@ -86,7 +97,7 @@ class EvaluationCommand(click.Command):
         words = [word.replace("_", "-") for word in args]
         typed = {word.partition("=")[0] for word in words if word.startswith("--")}
         options: dict[str, click.Option] = {}
-        for types in option_types(" ".join(args)):
+        for types in _option_types(" ".join(args)):
             for name, annotation in types.items():
                 if flag(name) not in own and flag(name) not in options:
                     options |= {one.opts[0]: one for one in _options(name, annotation in _SWITCHES, words)}
@@ -119,10 +130,7 @@ def _options(name: str, is_switch: bool, words: Sequence[str]) -> list[click.Opt
                 raise OptionError(f"{flag(name)} is given twice, as {first!r} and {value!r}. Give it once.")
 
     def option(spelling: str, **kind: Any) -> click.Option:
-        names = [
-            flag(spelling),
-            f"option_{spelling}",
-        ]  # apart from the command's own, which may be called alike
+        names = [flag(spelling), f"option_{spelling}"]  # the command may have a parameter of that name
         return click.Option(names, multiple=True, hidden=True, expose_value=False, callback=keep, **kind)
 
     if not is_switch:

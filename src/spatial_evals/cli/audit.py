@@ -16,7 +16,7 @@ from spatial_evals.auditing.plan import AuditPlan
 from spatial_evals.cli.arguments import PATH, evaluation_command, json_flag
 from spatial_evals.cli.check import tokenizer_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
-from spatial_evals.cli.output import interval, number, p_value, print_json, print_table
+from spatial_evals.cli.output import p_value, print_json, print_table, with_interval
 from spatial_evals.cli.result_flags import intersect_flag
 from spatial_evals.errors import OptionError, ServiceError
 from spatial_evals.extend.context import boxes_shown
@@ -150,8 +150,7 @@ def _state_cost(benchmark: str, plan: AuditPlan, meter: Meter, as_json: bool) ->
 
 def _print(found: Audit) -> None:
     rows = [
-        [_name(role, found), number(score.value), interval(score), f"{score.n:,}"]
-        for role, score in found.scores.items()
+        [_name(role, found), *with_interval(score), f"{score.n:,}"] for role, score in found.scores.items()
     ]
     print_table(["input", found.metric, "95% interval", "n"], rows)
 
@@ -185,7 +184,7 @@ def _print(found: Audit) -> None:
 
 def _row(evidence: Evidence, indent: str = "") -> list[str]:
     ends = Estimate(evidence.value, low=evidence.low, high=evidence.high)
-    cells = [number(evidence.value, evidence.signed), interval(ends, evidence.signed)]
+    cells = with_interval(ends, evidence.signed)
     return [indent + evidence.label, *cells, p_value(evidence.p_value) if evidence.signed else ""]
 
 

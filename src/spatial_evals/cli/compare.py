@@ -15,30 +15,13 @@ from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Name, Result
 from spatial_evals.analysis.tables.comparisons import ablation_table, leaderboard_table, pair_table
 from spatial_evals.analysis.tables.sheet import Sheet
-from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
-from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
-from spatial_evals.cli.output import interval, number, p_value, print_json, print_table, with_interval
-from spatial_evals.cli.result_flags import (
-    TABLE_FORMATS,
-    bare_flag,
-    benchmark_flag,
-    data_dir_flag,
-    deliver,
-    format_flag,
-    format_of,
-    found_in,
-    intersect_flag,
-    is_same_file,
-    is_within,
-    label_flag,
-    output_flag,
-    typeset,
-)
+from spatial_evals.cli.arguments import PATH, refuse_overwriting
+from spatial_evals.cli.destination import FORMATS, deliver, destination_flags, format_of, give_curves, typeset
+from spatial_evals.cli.output import number, p_value, print_json, print_table, with_interval
+from spatial_evals.cli.result_flags import found_in, is_same_file, is_within, result_flags
 from spatial_evals.errors import InputError, OptionError, examples, inform, warn_once
 from spatial_evals.report import Report
 from spatial_evals.runs.suites import grouped
-
-_FORMATS = TABLE_FORMATS | FIGURE_FORMATS
 
 
 @click.command()
@@ -47,15 +30,8 @@ _FORMATS = TABLE_FORMATS | FIGURE_FORMATS
 @click.option(
     "--baseline", type=PATH, help="Set every other result against this one, with corrected p-values."
 )
-@along_flag
-@benchmark_flag
-@label_flag
-@output_flag
-@format_flag(_FORMATS)
-@bare_flag
-@intersect_flag
-@data_dir_flag
-@json_flag
+@destination_flags(FORMATS)
+@result_flags
 def compare(
     files: Sequence[Path],
     metric: str | None,
@@ -74,8 +50,7 @@ def compare(
 
     Two results give paired differences, A minus B; more give a leaderboard.
     """
-    kind = format_of(kind, output, _FORMATS)
-    check_figure(kind, along, output)
+    kind = format_of(kind, output, along, FORMATS)
     if along and baseline:
         raise OptionError("--along sets each point against its line's first. Leave out --baseline.")
     if baseline and baseline.exists() and not any(is_same_file(baseline, file) for file in files):
@@ -235,13 +210,8 @@ def _contrasts(found: Comparison, metric: str, baseline: int) -> list[dict[str, 
 
 
 def _ablation_document(found: Comparison, metric: str) -> dict[str, Any]:
-    comparisons = _contrasts(found, metric, 0)
-    return {
-        "metric": metric,
-        "baseline": found.results[0].label,
-        "correction": "holm",
-        "comparisons": comparisons,
-    }
+    baseline, comparisons = found.results[0].label, _contrasts(found, metric, 0)
+    return {"metric": metric, "baseline": baseline, "correction": "holm", "comparisons": comparisons}
 
 
 def _flips(found: Comparison, metric: str) -> dict[str, Any] | None:
@@ -270,11 +240,7 @@ def _ranks_document(found: Comparison, metric: str) -> dict[str, Any]:
 
 
 def _tested(found: Contrast) -> list[str]:
-    return [
-        number(found.gap.value, signed=True),
-        interval(found.gap, signed=True),
-        p_value(found.gap.p_value),
-    ]
+    return [*with_interval(found.gap, signed=True), p_value(found.gap.p_value)]
 
 
 def _print_pair(found: Comparison, metric: str) -> None:
@@ -322,16 +288,12 @@ def _print_ranks(found: Comparison, metric: str) -> None:
     standings = found.ranking(metric)
     ranks = {one.runs[0]: str(one.rank or "-") for one in standings}
     for group, members in groupby(standings, lambda one: one.group):
-        rows = [
-            [
-                ranks[one.runs[0]],
-                one.runs[0].label,
-                *with_interval(one.score),
-                " ".join(map(ranks.__getitem__, one.tied_with)),
-            ]
-            for one in members
-        ]
-        click.echo("\nNot ranked against those above:\n" * (group > 1), nl=False)
+        rows = []
+        for one in members:
+            run, tied = one.runs[0], " ".join(ranks[other] for other in one.tied_with)
+            rows.append([ranks[run], run.label, *with_interval(one.score), tied])
+        if group > 1:
+            click.echo("\nNot ranked against those above:")
         print_table(["rank", "result", metric, "95% interval", "within noise of rank"], rows, text_columns=2)
 
 

@@ -24,9 +24,9 @@ from spatial_evals.analysis.diagnosis.records import (
 )
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Result
-from spatial_evals.cli.arguments import PATH, json_flag
-from spatial_evals.cli.output import interval, number, p_value, print_json, print_table, with_interval
-from spatial_evals.cli.result_flags import benchmark_flag, data_dir_flag, found_in, intersect_flag, label_flag
+from spatial_evals.cli.arguments import PATH
+from spatial_evals.cli.output import number, p_value, print_json, print_table, with_interval
+from spatial_evals.cli.result_flags import found_in, result_flags
 from spatial_evals.errors import InputError, OptionError, examples
 
 _MOST_COLUMNS = 12
@@ -36,11 +36,7 @@ _MOST_COLUMNS = 12
 @click.argument("files", metavar="RESULT [OTHER]", nargs=-1, required=True, type=PATH)
 @click.option("--items", "wanted", metavar="N", type=click.IntRange(1), help="List the items of finding N.")
 @click.option("--metric", help="What makes an item right. By default the headline, if items have it.")
-@benchmark_flag
-@label_flag
-@intersect_flag
-@data_dir_flag
-@json_flag
+@result_flags
 def diagnose(
     files: Sequence[Path],
     wanted: int | None,
@@ -67,9 +63,10 @@ def diagnose(
         _list_items(found.findings[wanted - 1], results, as_json)
     elif as_json:
         print_json({"benchmark": results[0].report.benchmark, "results": list(reports), **found.to_dict()})
+    elif isinstance(found, Differences):
+        _print_differences(found, *reports)
     else:
-        _print_differences(found, *reports) if isinstance(found, Differences) else _print_diagnosis(found)
-        _print_findings(found)
+        _print_diagnosis(found)
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -95,6 +92,7 @@ def _print_diagnosis(found: Diagnosis) -> None:
     )
     rows = [[one.answer, f"{len(one.ids):,}", f"{one.references:,}"] for one in found.favourites]
     _table(["favourite answer", "given", "the reference"], rows)
+    _print_findings(found)
 
 
 def _print_confusion(title: str, table: Confusion, chance: Mapping[str, Mapping[str, float]]) -> None:
@@ -114,10 +112,11 @@ def _print_differences(found: Differences, first: str, second: str) -> None:
         click.echo(f"{first} minus {second}\n")
     for axis, parts in found.gaps.items():
         rows = [
-            [name, number(gap.value, True), interval(gap, True), p_value(gap.p_value), f"{gap.n:,}"]
+            [name, *with_interval(gap, signed=True), p_value(gap.p_value), f"{gap.n:,}"]
             for name, gap in parts.items()
         ]
         _table([axis, "difference", "95% interval", "corrected p", "n"], rows)
+    _print_findings(found)
 
 
 def _print_findings(found: Diagnosis | Differences) -> None:

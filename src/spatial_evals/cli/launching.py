@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import yaml
 
-from spatial_evals.cli.arguments import PATH
+from spatial_evals.cli.arguments import PATH, together
 from spatial_evals.errors import OptionError
 from spatial_evals.runs.launch import Launch
 
-_Function = TypeVar("_Function", bound=Callable[..., None])
-_FLAGS = (
+# The flags that `launch_from` takes. Collect them with **flags.
+launch_flags = together(
     click.option("--model", help="An Inspect model, such as openai/gpt-4o or spatial/geometry."),
     click.option("--model-base-url", "base_url", metavar="URL", help="The model's server."),
     click.option("-M", "model_args", metavar="KEY=VALUE", multiple=True, help="A model argument. Repeats."),
@@ -25,13 +24,6 @@ _FLAGS = (
         "--log-dir", type=PATH, default=Path("logs"), show_default=True, help="Where logs go and resume from."
     ),
 )
-
-
-def launch_flags(command: _Function) -> _Function:
-    """Adds the flags that ``launch_from`` takes. Collect them with ``**flags``."""
-    for flag in reversed(_FLAGS):
-        command = flag(command)
-    return command
 
 
 def launch_from(model: str | None, model_args: tuple[str, ...], **flags: Any) -> Launch | None:

@@ -34,13 +34,8 @@ def list_benchmarks(name: str | None, data_dir: str | None, as_json: bool) -> No
         print_json({"data_dir": str(root), "benchmarks": records})
         return
     rows = [
-        [
-            record["name"],
-            " ".join(record["splits"]),
-            " ".join(record["contexts"]) or "(scored offline)",
-            record["status"],
-        ]
-        for record in records
+        [one["name"], " ".join(one["splits"]), " ".join(one["contexts"]) or "(scored offline)", one["status"]]
+        for one in records
     ]
     print_table(["benchmark", "splits", "contexts", "data"], rows, text_columns=4)
     click.echo(f"\nThe first split and context are the defaults. Data folder: {root}")

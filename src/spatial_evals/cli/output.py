@@ -73,7 +73,7 @@ def interval(score: Estimate | Difference, signed: bool = False) -> str:
     return "-" if score.low is None else f"{number(score.low, signed)} to {number(score.high, signed)}"
 
 
-def with_interval(score: Estimate, signed: bool = False) -> list[str]:
+def with_interval(score: Estimate | Difference, signed: bool = False) -> list[str]:
     return [number(score.value, signed), interval(score, signed)]
 
 

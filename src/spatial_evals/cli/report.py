@@ -17,35 +17,22 @@ from spatial_evals.analysis.result import Name
 from spatial_evals.analysis.tables import listings
 from spatial_evals.analysis.tables.paper import paper_table
 from spatial_evals.analysis.tables.published import LEADING
-from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
-from spatial_evals.cli.curves import FIGURE_FORMATS, along_flag, check_figure, give_curves
+from spatial_evals.analysis.tables.sheet import Sheet
+from spatial_evals.cli.arguments import PATH, refuse_overwriting
+from spatial_evals.cli.destination import FORMATS, deliver, destination_flags, format_of, give_curves, typeset
 from spatial_evals.cli.output import print_json
-from spatial_evals.cli.result_flags import (
-    TABLE_FORMATS,
-    bare_flag,
-    benchmark_flag,
-    data_dir_flag,
-    deliver,
-    format_flag,
-    format_of,
-    found_in,
-    intersect_flag,
-    label_flag,
-    output_flag,
-    typeset,
-)
+from spatial_evals.cli.result_flags import found_in, result_flags
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import OptionError
 from spatial_evals.report import Report
 from spatial_evals.runs.merging import task_of
 
-_FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
+_FORMATS = {"html": "html", "htm": "html", **FORMATS}
 
 
 @click.command()
 @click.argument("files", metavar="RESULT...", nargs=-1, required=True, type=PATH)
-@output_flag
-@format_flag(_FORMATS)
+@destination_flags(_FORMATS)
 @click.option(
     "--table",
     type=click.Choice(["paper", "scores", "breakdown", "items"]),
@@ -69,14 +56,8 @@ _FORMATS = {"html": "html", "htm": "html", **TABLE_FORMATS, **FIGURE_FORMATS}
 )
 @click.option("--cost", is_flag=True, help="Add tokens, pictures and seconds per item to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
-@along_flag
 @click.option("--metric", help="The metric of the curves. By default each benchmark's headline.")
-@intersect_flag
-@bare_flag
-@benchmark_flag
-@label_flag
-@data_dir_flag
-@json_flag
+@result_flags
 def report(
     files: Sequence[Path],
     output: Path | None,
@@ -97,8 +78,7 @@ def report(
     as_json: bool,
 ) -> None:
     """Write results, logs or folders as one offline HTML page, or as a table in Markdown, CSV or LaTeX."""
-    kind = format_of(kind, output, _FORMATS) or "md"
-    check_figure(kind, along, output)
+    kind = format_of(kind, output, along, _FORMATS) or "md"
     words = [word.strip() for given in columns for word in given.split(",") if word.strip()]
     cited = [LEADING] * published + list(published_models)
     asks_for_paper = bool(columns or cited or intervals or cost)
@@ -121,52 +101,36 @@ def report(
     with without_downloads():  # a report shows what is at hand
         curves = curves_along(along, reports, data_dir, metric, intersect) if along else None
         document |= {"curves": curves.to_dict()} if curves else {}
-        if curves and kind != "html":
-            if output or not as_json:
+        is_paper = table == "paper" and kind != "html"
+        sheet = paper_table(reports, data_dir, words, cited, intervals, cost) if is_paper else None
+        document |= {"table": asdict(sheet)} if sheet else {}
+        if output or not as_json:
+            if kind == "html":
+                deliver(render_page(reports, data_dir, cited, intervals, cost, curves), output)
+            elif curves:
                 give_curves(curves, kind, output, bare)
-        elif table == "paper" and kind != "html":
-            sheet = paper_table(reports, data_dir, words, cited, intervals, cost)
-            document["table"] = asdict(sheet)
-            if output or not as_json:
+            else:
+                sheet = sheet or _listing(reports, table, data_dir, exact=kind == "csv")
                 deliver(typeset(sheet, kind, bare), output)
-        elif kind == "html" and (output or not as_json):
-            deliver(render_page(reports, data_dir, cited, intervals, cost, curves), output)
-        elif output or not as_json:
-            deliver(_text(reports, kind, table, data_dir, bare), output)
     if as_json:
         print_json(document)
 
 
-def _text(
-    reports: Mapping[str, Report],
-    kind: str,
-    table: str,
-    data_dir: str | None,
-    bare: bool,
-) -> str:
-    exact = kind == "csv"
+def _listing(reports: Mapping[str, Report], table: str, data_dir: str | None, exact: bool) -> Sheet:
     if table == "items":
-        return typeset(listings.items(reports, data_dir, exact), kind, bare)
-    listing = listings.scores if table == "scores" else listings.breakdown
-    return typeset(listing(reports, exact), kind, bare)
+        return listings.items(reports, data_dir, exact)
+    return listings.scores(reports, exact) if table == "scores" else listings.breakdown(reports, exact)
 
 
 def _by_file(reports: Mapping[str, Report]) -> dict[str, Any]:
     """Programs look a result up by the path that they gave."""
-    names = [Name.of(key, found) for key, found in reports.items()]
     tasks = defaultdict(set)
-    for name in names:
-        tasks[name.source].add(" ".join(task_of(reports[name])))
+    for label, one in reports.items():
+        tasks[Name.of(label, one).source].add(task_of(one))
     documents: dict[str, Any] = {}
-    for name in names:
-        key = (
-            f"{name.source} ({' '.join(task_of(reports[name]))})"
-            if len(tasks[name.source]) > 1
-            else name.source
-        )
-        documents[unused(key, documents)] = reports[name].to_dict() | {
-            "label": name,
-            "model": reports[name].model,
-            "usage": reports[name].usage,
-        }
+    for label, one in reports.items():
+        source = Name.of(label, one).source
+        key = f"{source} ({' '.join(task_of(one))})" if len(tasks[source]) > 1 else source
+        about = {"label": label, "model": one.model, "usage": one.usage}
+        documents[unused(key, documents)] = one.to_dict() | about
     return documents

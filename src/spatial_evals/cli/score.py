@@ -206,9 +206,9 @@ def _print_runs(reports: Mapping[str, Report], shown: Sequence[str], headline: s
             if name == headline:
                 row["95% interval"] = interval(score) if score else "-"
         row |= {name: f"{report.counts[name]:,}" for name in ("items", "missing", "unparsed")}
-        rows.append(
-            row | ({"signature": str(signatures.index(report.signature) + 1)} if signatures[1:] else {})
-        )
+        if signatures[1:]:
+            row["signature"] = str(signatures.index(report.signature) + 1)
+        rows.append(row)
     print_table(list(rows[0]), [list(row.values()) for row in rows])
     click.echo()
     for label, report in reports.items():
