@@ -172,10 +172,10 @@ def _centred_ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 @click.command()
 @click.argument("result", type=PATH)
 @click.argument("ratings", type=PATH)
-@click.option("--metric", "wanted", multiple=True, help="A per-item metric. Repeats. By default, all.")
+@click.option("--metric", "wanted", multiple=True, help="A per-item metric. Repeatable. By default, all.")
 @click.option("--id-field", metavar="NAME", help="The column or key that holds the item's id.")
 @click.option("--rating-field", metavar="NAME", help="The column or key that holds the rating.")
-@click.option("--data-dir", type=PATH, help="The data folder, for scoring a host's log.")
+@click.option("--data-dir", type=PATH, help="The data folder, which logs need in order to be scored.")
 @json_flag
 def correlate(
     result: Path,
@@ -188,7 +188,7 @@ def correlate(
 ) -> None:
     """Spearman's rho, times 100, between each metric of RESULT and your RATINGS of its answers.
 
-    RESULT is a result file or a host's log. RATINGS is CSV or JSON Lines with an id and a rating.
+    RESULT is a result file or a log. RATINGS is CSV or JSON Lines with an id and a rating.
     """
     rated = read_ratings(ratings, id_field, rating_field)
     report = load_report(result, data_dir=data_dir)

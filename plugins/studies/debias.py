@@ -52,11 +52,9 @@ def _deciding_metric(found: Comparison, wanted: str | None) -> str:
     multiple=True,
     type=PATH,
     metavar="FULL BLIND",
-    help="One model's results with and without the scene. Repeats.",
+    help="One model's results with and without the scene. Repeatable.",
 )
-@click.option(
-    "--text-only", multiple=True, type=PATH, metavar="RESULT", help="A text-only model's result. Repeats."
-)
+@click.option("--text-only", multiple=True, type=PATH, help="A text-only model's result. Repeatable.")
 @click.option(
     "-o", "--output", type=PATH, required=True, help="The file of ids: one a line, or a list if named .json."
 )
@@ -81,7 +79,10 @@ def debias(
     data_dir: str | None,
     as_json: bool,
 ) -> None:
-    """Write the ids of the items that need the scene, for the option `subset`."""
+    """Write the ids of the items that need the scene, for the option `subset`.
+
+    An item is dropped if both runs of any --pair get it right, or any --text-only model does.
+    """
     paths = [path for pair in pairs for path in pair] + list(text_only)
     if not paths:
         raise OptionError("Give at least one --pair FULL BLIND or --text-only RESULT.")

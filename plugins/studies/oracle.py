@@ -333,15 +333,17 @@ _TEMPERATURE = 0.8
 
 @evaluation_command()
 @click.argument("inputs", metavar="[NAME] [[VIEW=]FILE]...", nargs=-1, required=True)
-@click.option("--metric", "metrics", multiple=True, help="A per-item metric. Repeats. By default, all.")
+@click.option("--metric", "metrics", multiple=True, help="A per-item metric. Repeatable. By default, all.")
 @click.option(
     "--samples",
     type=click.IntRange(1),
     help=f"Samples of each view: {_SAMPLES} from a model, or all that the files have.",
 )
 @launch_flags
-@click.option("--view", "views", multiple=True, help=f"Of {', '.join(_VIEWS)}. Repeats. By default, all.")
-@click.option("--temperature", type=click.FloatRange(0, 2), help=f"The model's. By default, {_TEMPERATURE}.")
+@click.option("--view", "views", multiple=True, help=f"{', '.join(_VIEWS)}. Repeatable. By default, all.")
+@click.option(
+    "--temperature", type=click.FloatRange(0, 2), help=f"For the model. By default, {_TEMPERATURE}."
+)
 @click.option("--dry-run", is_flag=True, help="State the number of requests, and stop.")
 @json_flag
 def oracle(
@@ -355,9 +357,11 @@ def oracle(
     options: dict[str, Any],
     **flags: Any,
 ) -> None:
-    """Best-of-N: the score if each question got its best view, beside k = 1 and a split-half control.
+    """Score each question by its best view (Best-of-N), beside the mean of single views (k = 1).
 
-    Give result files or host logs: each context is a view, and epochs or repeated files are its samples.
+    Best-of-N gains from noise, so split-half picks each view on half of its samples and scores the rest.
+
+    Give result files or logs: each context is a view, and epochs or repeated files are its samples.
     Or give a benchmark's NAME and --model, and the study's five views are run through Inspect.
     """
     name = inputs[0] if inputs[0] in load_catalogue().benchmarks else None
@@ -415,7 +419,7 @@ def _announce(evaluations: dict[str, Evaluation], launch: Launch) -> dict[str, A
     items = len(next(iter(evaluations.values())).items[: launch.limit])
     click.echo(
         f"{requests:,} requests to {launch.model}: {items:,} items x {len(evaluations)} views x "
-        f"{launch.epochs} samples. An unfinished run under {launch.log_dir} goes on.",
+        f"{launch.epochs} samples. An unfinished run under {launch.log_dir} is resumed.",
         err=True,
     )
     return {"requests": requests, "items": items, "views": list(evaluations), "samples": launch.epochs}

@@ -158,8 +158,8 @@ def audit_questions(evaluation: Evaluation, items: Sequence[Item], judge: JudgeO
 @evaluation_command()
 @click.argument("name")
 @click.option("--judge", metavar="MODEL", help="An Inspect model that takes images, such as openai/gpt-4o.")
-@click.option("--limit", type=click.IntRange(1), help="Only the first so many items.")
-@click.option("--sample", type=click.IntRange(1), help="Only so many items, drawn at random by --seed.")
+@click.option("--limit", type=click.IntRange(1), help="Only this many items, from the first on.")
+@click.option("--sample", type=click.IntRange(1), help="Only this many items, drawn at random by --seed.")
 @click.option("-o", "--output", type=PATH, help="Write each item's verdicts here, as JSON Lines.")
 @json_flag
 def principles(

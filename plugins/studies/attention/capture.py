@@ -126,10 +126,10 @@ def _record(
 @click.option("-o", "--output", type=PATH, required=True, help="A new folder for the cache.")
 @click.option("--limit", type=click.IntRange(1), default=100, show_default=True, help="The most items.")
 @click.option(
-    "--max-tokens", type=click.IntRange(1), default=32, show_default=True, help="The longest reply."
+    "--max-tokens", type=click.IntRange(1), default=32, show_default=True, help="The most tokens in a reply."
 )
-@click.option("--hidden-states", is_flag=True, help="Also keep what logit-lens needs. They are large.")
-@click.option("--device", default="cpu", show_default=True)
+@click.option("--hidden-states", is_flag=True, help="Also keep the hidden states (large), for logit-lens.")
+@click.option("--device", default="cpu", show_default=True, help="The torch device.")
 @json_flag
 def capture(
     name: str,

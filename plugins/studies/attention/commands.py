@@ -22,7 +22,7 @@ from spatial_evals.progress import tracked
 _caches = click.argument("caches", metavar="CACHE...", nargs=-1, required=True, type=PATH)
 _output = click.option("-o", "--output", type=PATH, help="A folder for the JSON and the plots.")
 _limit = click.option(
-    "--limit", type=click.IntRange(1), default=10_000, show_default=True, help="The most cases."
+    "--limit", type=click.IntRange(1), default=10_000, show_default=True, help="The most questions to read."
 )
 
 
@@ -41,7 +41,10 @@ def attention(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Attention to the first objects (sinks) and to the targets, in right against wrong answers."""
+    """Compare right and wrong answers' attention to the first objects listed (sinks) and to the targets.
+
+    CACHE is a folder or a file of tensors, from `capture` or from ScanReQA's authors.
+    """
     outcomes = read_outcomes(results or find_outcomes(caches))
     cases = tracked(islice(read_cases(caches), limit), "Cases")
     summary = analysis.summarise([analysis.profile(case, per_token) for case in cases], outcomes)
@@ -72,13 +75,13 @@ def attention(
 @click.command("logit-lens")
 @_caches
 @click.option("--model", help="The Hugging Face model whose final norm and output matrix to use.")
-@click.option("--head", type=PATH, help="Or a file with norm_weight, rms_norm_eps, lm_head_weight and vocab.")
-@click.option("--device", default="cpu", show_default=True)
+@click.option("--head", type=PATH, help="A file with norm_weight, rms_norm_eps, lm_head_weight and vocab.")
+@click.option("--device", default="cpu", show_default=True, help="The torch device for --model.")
 @click.option(
     "--last-layer-normalised", is_flag=True, help="The last stored layer has been through the final norm."
 )
 @click.option(
-    "--plots", type=click.IntRange(0), default=10, show_default=True, help="How many cases to draw."
+    "--plots", type=click.IntRange(0), default=10, show_default=True, help="How many questions to draw."
 )
 @_output
 @_limit
@@ -94,7 +97,10 @@ def logit_lens(
     limit: int,
     as_json: bool,
 ) -> None:
-    """The best next token at every layer, for the scene's positions and the response's."""
+    """Give the likeliest next token at every layer, for the scene's positions and the response's.
+
+    CACHE is a folder or a file of tensors, from `capture --hidden-states` or from ScanReQA's authors.
+    """
     if (model is None) == (head is None):
         raise OptionError("Give either --model or --head.")
     reader = read_head(head) if head else OpenModel(str(model), device).head()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +19,7 @@ from spatial_evals.options import choose
 from spatial_evals.records import Item
 from spatial_evals.report import Report
 from spatial_evals.runs.cost import most_requests
+from spatial_evals.runs.suites import grouped
 from spatial_evals.scene.handedness import mirror_item
 from spatial_evals.scene.rooms.dice import Dice
 
@@ -89,15 +89,11 @@ def spend(
 
 
 def _spread(items: Sequence[Item], seed: int, whole_groups: bool) -> list[list[str]]:
-    """Groups of ids, in an order that takes one from every scene and then more in step with its size."""
-    groups: dict[tuple[bool, str], list[Item]] = defaultdict(list)
-    for item in items:
-        groups[(True, item.group) if whole_groups and item.group else (False, item.id)].append(item)
-    scenes = defaultdict(list)
-    for group in groups.values():
-        scenes[group[0].scene_id].append(sorted(item.id for item in group))
+    """Groups of ids, ordered so that the first cover every scene and the rest follow the scenes' sizes."""
+    groups = grouped(items, lambda item: (True, item.group) if whole_groups and item.group else item.id)
     places = []
-    for scene_id, units in scenes.items():
+    for of_scene in grouped(groups, lambda group: group[0].scene_id):
+        scene_id, units = of_scene[0][0].scene_id, [sorted(item.id for item in group) for group in of_scene]
         dice = Dice("budget", seed, scene_id)
         start = dice.between(0, 999_999) / 1e6
         for rank, unit in enumerate(dice.shuffled(sorted(units))):
@@ -256,6 +252,7 @@ def _whole_number(pairs: Any) -> int | None:
 
 
 def _cost_of(pairs: int) -> int:
+    """The questions for so many pairs of twins, with those that are also asked turned."""
     return 2 * (pairs + int(pairs * _TURNED_PAIRS))
 
 

@@ -27,32 +27,33 @@ from spatial_evals.scorers.differences import Difference
 from spatial_evals.scorers.resampling import Estimate
 
 _FOR_PYTHON_TOO = ("model", "limit", "log_dir")
+_FLOOR = "The blind floor is a model that sees no scene, and is fitted on the answers of another split."
+_TWINS = (
+    "Twins are two scenes that differ only in where one object is. The lift is 100 if the answers always "
+    "follow that object, and 0 if they ignore it."
+)
 
 
 @evaluation_command()
 @click.argument("name")
 @click.argument("files", metavar="[RESULT]...", nargs=-1, type=PATH)
 @launch_flags
-@click.option("--batch-size", type=click.IntRange(1), help="Give a Python model lists of so many requests.")
-@click.option("--budget", type=click.IntRange(1), help="The most requests in all.")
-@click.option("--images", is_flag=True, help="The model sees images: also run bev and multiview.")
+@click.option("--batch-size", type=click.IntRange(1), help="Call a Python model with lists of this length.")
+@click.option("--budget", type=click.IntRange(1), help="The most requests to send, over all runs.")
+@click.option("--images", is_flag=True, help="Also ask with pictures: the contexts bev and multiview.")
 @click.option(
-    "--render",
-    "renders",
-    multiple=True,
-    metavar="CONTEXT",
-    help="Run this rendered context instead. Repeats.",
+    "--render", "renders", multiple=True, metavar="CONTEXT", help="Ask with these pictures. Repeatable."
 )
-@click.option("--blind", type=PATH, help="A result, or predictions, without the scene.")
-@click.option("--swapped", type=PATH, help="Likewise with another scene.")
-@click.option("--scrambled", type=PATH, help="Likewise with the objects in other places.")
-@click.option("--mirrored", type=PATH, help="Likewise with the scene mirrored.")
-@click.option("--turned", type=PATH, help="Likewise with the scene turned.")
-@click.option("--rendered", type=PATH, help="Likewise from pictures.")
-@click.option("--twins", type=PATH, help="A result, or predictions, on twins. They decide uses_geometry.")
-@click.option("--twins-turned", type=PATH, help="Likewise on turned twins. They decide stable.")
-@click.option("--metric", help="The metric to judge by; by default the benchmark's headline.")
-@click.option("--dry-run", is_flag=True, help="Only state the requests, input tokens and images.")
+@click.option("--blind", type=PATH, help="A finished run without the scene.")
+@click.option("--swapped", type=PATH, help="A finished run with the wrong scene.")
+@click.option("--scrambled", type=PATH, help="A finished run with the objects in other places.")
+@click.option("--mirrored", type=PATH, help="A finished run with the scene mirrored.")
+@click.option("--turned", type=PATH, help="A finished run with the scene turned.")
+@click.option("--rendered", type=PATH, help="A finished run with pictures of the scene.")
+@click.option("--twins", type=PATH, help="A finished run on twins, which tests the use of geometry.")
+@click.option("--twins-turned", type=PATH, help="A finished run on turned twins, which tests stability.")
+@click.option("--metric", help="The metric to judge by. By default, the benchmark's main one.")
+@click.option("--dry-run", is_flag=True, help="Count the requests, input tokens and images, and stop.")
 @tokenizer_flag
 @click.option("-o", "--output", type=PATH, help="A folder in which to save each run as a result file.")
 @intersect_flag
@@ -75,9 +76,11 @@ def audit(
 ) -> None:
     """Find out whether a model uses the objects of the benchmark NAME, and which spatial skills it has.
 
-    --model takes an Inspect model, or a Python function as FILE.py:NAME. It is asked about the scene, its
-    controls, and twins made of it; run the command again to resume. Finished results, logs and prediction
-    files take the place of runs.
+    --model takes an Inspect model, or a Python function as FILE.py:NAME. It is asked the questions with the
+    right scene, with none, and with wrong or altered ones. It is also asked about twins: pairs of scenes that
+    differ only in where one object is (--pairs N sets how many). Run the command again to resume.
+
+    A run that is given as a result file, a log or a file of predictions is not made again.
     """
     flagged = {role: flags.pop(role) for role in roles.FLAGGED}
     model = _model(flags, batch_size)
@@ -105,7 +108,7 @@ def audit(
     # A script must not take it for a finished audit.
     if found.uses_geometry is None and roles.TWINS in auditor.broken:
         raise ServiceError(
-            f"There is no verdict. {' '.join(auditor.broken.values())} Mend that, and run it again."
+            f"There is no verdict. {' '.join(auditor.broken.values())} Fix that, and run the audit again."
         )
     if output:
         found.save(output)
@@ -127,8 +130,8 @@ def _announce(plan: AuditPlan, model: str, log_dir: Path) -> None:
     parts = ", ".join(f"{role} {count:,}" for role, count in plan.requests.items()) or "all runs are finished"
     most = "up to " * any(run.requests > len(run.items) for run in plan.runs.values())
     click.echo(
-        f"This audit sends {most}{sum(plan.requests.values()):,} requests to {model} ({parts}), "
-        f"less any that an unfinished audit has left in {log_dir}.",
+        f"This audit sends {most}{sum(plan.requests.values()):,} requests to {model} ({parts}). "
+        f"It reuses any replies that an unfinished audit left in {log_dir}.",
         err=True,
     )
     for role, reason in plan.skipped.items():
@@ -176,6 +179,10 @@ def _print(found: Audit) -> None:
         rows += [_row(evidence, indent="     ") for evidence in rung.evidence]
     click.echo()
     print_table(["ladder", "value", "95% interval", "p"], rows)
+    if roles.PRIOR in found.reports:
+        click.echo(_FLOOR)
+    if found.twin_lift:
+        click.echo(_TWINS)
     for rung in found.ladder:
         if rung.status == "not_tested" and rung.sentence not in found.conclusion:
             click.echo(f"\n{rung.sentence}")
@@ -194,7 +201,7 @@ def _name(role: str, found: Audit) -> str:
     return {
         roles.SCENE: str(report.options["context"]),
         roles.PRIOR: f"floor: {report.model}",
-        roles.MIRRORED: "mirrored, left or right only",
+        roles.MIRRORED: "mirrored (left-or-right questions)",
         roles.POSE: "graph, viewer=pose",
         roles.RELATIVE: "graph, viewer=relative",
     }.get(role, role) + (f", geometry={boxes}" if boxes else "")

@@ -22,7 +22,7 @@ _NO_COST = dict.fromkeys(Cost().to_dict())
 tokenizer_flag = click.option(
     "--tokenizer",
     metavar="NAME",
-    help="Count input tokens exactly, with this Hugging Face model's or folder's tokenizer.json.",
+    help="Count input tokens exactly, with the tokenizer.json of this Hugging Face model or folder.",
 )
 
 
@@ -31,7 +31,7 @@ tokenizer_flag = click.option(
 @tokenizer_flag
 @json_flag
 def check(name: str, tokenizer: str | None, as_json: bool, options: dict[str, Any]) -> None:
-    """Name everything that a run of the benchmark NAME would lack, and what it would send.
+    """Check that a run of the benchmark NAME has all it needs, and count what it would send.
 
     Downloads no data and draws nothing.
     """

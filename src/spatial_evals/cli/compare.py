@@ -26,9 +26,9 @@ from spatial_evals.runs.suites import grouped
 
 @click.command()
 @click.argument("files", metavar="RESULT RESULT...", nargs=-1, required=True, type=PATH)
-@click.option("--metric", help="The metric to rank by, to break down and to list flipped items for.")
+@click.option("--metric", help="The metric to rank and break down by. By default, the benchmark's main one.")
 @click.option(
-    "--baseline", type=PATH, help="Set every other result against this one, with corrected p-values."
+    "--baseline", type=PATH, help="Compare every other result with this one, with corrected p-values."
 )
 @destination_flags(FORMATS)
 @result_flags
@@ -46,13 +46,13 @@ def compare(
     data_dir: str | None,
     as_json: bool,
 ) -> None:
-    """Compare results, logs or their folders, benchmark by benchmark.
+    """Compare result files, logs or folders of them, benchmark by benchmark.
 
     Two results give paired differences, A minus B; more give a leaderboard.
     """
     kind = format_of(kind, output, along, FORMATS)
     if along and baseline:
-        raise OptionError("--along sets each point against its line's first. Leave out --baseline.")
+        raise OptionError("--along compares each point with its curve's first. Leave out --baseline.")
     if baseline and baseline.exists() and not any(is_same_file(baseline, file) for file in files):
         files = [baseline, *files]
     refuse_overwriting(output, files)

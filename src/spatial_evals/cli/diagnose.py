@@ -35,7 +35,7 @@ _MOST_COLUMNS = 12
 @click.command()
 @click.argument("files", metavar="RESULT [OTHER]", nargs=-1, required=True, type=PATH)
 @click.option("--items", "wanted", metavar="N", type=click.IntRange(1), help="List the items of finding N.")
-@click.option("--metric", help="What makes an item right. By default the headline, if items have it.")
+@click.option("--metric", help="The metric that says whether an item is right. By default, the main one.")
 @result_flags
 def diagnose(
     files: Sequence[Path],
@@ -47,7 +47,7 @@ def diagnose(
     data_dir: str | None,
     as_json: bool,
 ) -> None:
-    """Say why a model fails, from a result or a log. With two, say where they differ."""
+    """Say where and how a model fails, from a result file or a log. With two, say where they differ."""
     stored = found_in(files, data_dir, labels, benchmark, keep_order=True)
     reports = named(stored.results, stored.labels)
     if len(reports) > 2:
@@ -59,7 +59,7 @@ def diagnose(
     found = differences(results[0], results[1], metric) if results[1:] else diagnosis_of(results[0], metric)
     if wanted:
         if wanted > len(found.findings):
-            raise OptionError(f"There is no finding {wanted}: the findings number {len(found.findings)}.")
+            raise OptionError(f"There is no finding {wanted}: this diagnosis has {len(found.findings)}.")
         _list_items(found.findings[wanted - 1], results, as_json)
     elif as_json:
         print_json({"benchmark": results[0].report.benchmark, "results": list(reports), **found.to_dict()})
@@ -80,10 +80,12 @@ def _print_diagnosis(found: Diagnosis) -> None:
     for axis, parts in {"skill": found.skills, **found.slices}.items():
         rows = [[name, *with_interval(part.score), f"{part.score.n:,}"] for name, part in parts.items()]
         _table([axis, "score", "95% interval", "n"], rows)
-    _print_confusion("direction \\ answer (by chance)", found.directions, by_chance(found.directions))
-    _print_confusion("count \\ answer", found.counts, {})
+    _print_confusion(
+        "true direction \\ answer (expected by chance)", found.directions, by_chance(found.directions)
+    )
+    _print_confusion("true count \\ answer", found.counts, {})
     _table(
-        ["bias", "median", "items above", "items below", "n"],
+        ["error", "median", "items too high", "items too low", "n"],
         [
             [name, f"{number(one.median, one.unit != 'times')} {one.unit}"]
             + [f"{count:,}" for count in (len(one.above), len(one.below), one.n)]
@@ -91,7 +93,7 @@ def _print_diagnosis(found: Diagnosis) -> None:
         ],
     )
     rows = [[one.answer, f"{len(one.ids):,}", f"{one.references:,}"] for one in found.favourites]
-    _table(["favourite answer", "given", "the reference"], rows)
+    _table(["favourite answer", "times given", "times it is the reference"], rows)
     _print_findings(found)
 
 
@@ -122,7 +124,7 @@ def _print_differences(found: Differences, first: str, second: str) -> None:
 def _print_findings(found: Diagnosis | Differences) -> None:
     for note in found.notes:
         click.echo(note)
-    corrected = f", corrected for {found.looks:,} looks" * (found.looks > 1)
+    corrected = f", corrected for {found.looks:,} tests" * (found.looks > 1)
     click.echo(
         f"Findings{corrected}" + (". --items N lists the items of one." if found.findings else ": none.")
     )

@@ -29,7 +29,7 @@ _SCENES = "scenes"
 @evaluation_command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--accept-scannet-terms", is_flag=True, help="State that you accept ScanNet's Terms of Use.")
-@click.option("--scene", "scene_ids", multiple=True, help="With `scenes`: fetch just this scene. Repeats.")
+@click.option("--scene", "scene_ids", multiple=True, help="With `scenes`, only this one. Repeatable.")
 @json_flag
 def fetch(
     names: tuple[str, ...],

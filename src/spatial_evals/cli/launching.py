@@ -15,13 +15,19 @@ from spatial_evals.runs.launch import Launch
 # The flags that `launch_from` takes. Collect them with **flags.
 launch_flags = together(
     click.option("--model", help="An Inspect model, such as openai/gpt-4o or spatial/geometry."),
-    click.option("--model-base-url", "base_url", metavar="URL", help="The model's server."),
-    click.option("-M", "model_args", metavar="KEY=VALUE", multiple=True, help="A model argument. Repeats."),
-    click.option("--limit", type=click.IntRange(1), help="Ask only the first so many items."),
+    click.option("--model-base-url", "base_url", metavar="URL", help="The address of the model's server."),
+    click.option(
+        "-M",
+        "model_args",
+        metavar="KEY=VALUE",
+        multiple=True,
+        help="An argument of the model. Repeatable.",
+    ),
+    click.option("--limit", type=click.IntRange(1), help="Ask only this many items, from the first on."),
     click.option("--max-tokens", type=click.IntRange(1), help="The most tokens in a reply."),
     click.option("--max-connections", type=click.IntRange(1), help="The most requests at a time."),
     click.option(
-        "--log-dir", type=PATH, default=Path("logs"), show_default=True, help="Where logs go and resume from."
+        "--log-dir", type=PATH, default=Path("logs"), show_default=True, help="The folder for the logs."
     ),
 )
 

@@ -58,13 +58,13 @@ def show(name: str, item_id: str | None, as_json: bool, options: dict[str, Any])
 @evaluation_command()
 @click.argument("name")
 @click.option("-o", "--output", type=PATH, required=True, help="The JSON Lines file to write.")
-@click.option("--limit", type=click.IntRange(1), help="Only the first so many items.")
+@click.option("--limit", type=click.IntRange(1), help="Only this many items, from the first on.")
 @click.option("--answers", is_flag=True, help="Add each item's right answers. For train splits only.")
 @json_flag
 def export(
     name: str, output: Path, limit: int | None, answers: bool, as_json: bool, options: dict[str, Any]
 ) -> None:
-    """Write the prompts of the benchmark NAME as JSON Lines. Pictures and clouds go in folders beside it."""
+    """Write the prompts of the benchmark NAME as JSON Lines. Pictures and points go in folders beside it."""
     evaluation = Evaluation(name, **options)
     if answers and evaluation.settings.split != TRAIN:
         remedy = "Add --split train" if TRAIN in evaluation.entry.splits else f"{name} has none"

@@ -37,13 +37,15 @@ class _RenderCommand(EvaluationCommand):
 )
 @click.argument("scene")
 @click.option(
-    "--view", "views", multiple=True, help=f"One of {', '.join(_VIEWS)}. May repeat. [default: bev]"
+    "--view",
+    "views",
+    multiple=True,
+    help="bev (from above, the default), multiview (four corners), ego (from --pose), his (facing --target), "
+    f"object (a lone object), or one camera: {', '.join([BIRD, *SIDES])}. Repeatable.",
 )
 @click.option("-o", "--output", type=PATH, default=".", help="The folder for the pictures.")
-@click.option(
-    "--pose", metavar="X,Y,DEGREES", help="The viewer, for ego and the arrow; anticlockwise from +x."
-)
-@click.option("--target", "targets", type=int, multiple=True, help="An object id for his. May repeat.")
+@click.option("--pose", metavar="X,Y,DEGREES", help="The viewer's place, and heading anticlockwise from +x.")
+@click.option("--target", "targets", type=int, multiple=True, help="An object's id. Repeatable.")
 @click.option("--separate", is_flag=True, help="Write multiview as four pictures.")
 @click.option("--up", type=click.Choice("yz"), help="A file's upward axis. [default: y for GLB, else z]")
 @click.option("--data-dir", type=PATH, help="The data folder.")

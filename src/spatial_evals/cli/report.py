@@ -36,13 +36,13 @@ _FORMATS = {"html": "html", "htm": "html", **FORMATS}
 @click.option(
     "--table",
     type=click.Choice(["paper", "scores", "breakdown", "items"]),
-    help="Which table to write as Markdown, CSV or LaTeX. By default scores, or paper with one of its flags.",
+    help="Which table to write. By default scores, or paper if one of the paper table's flags is given.",
 )
 @click.option(
     "--columns",
     multiple=True,
     metavar="COLUMN,...",
-    help="The paper table's columns: a preset such as standard, a benchmark's name for its own table, "
+    help="The paper table's columns: a preset such as standard, a benchmark's name for its usual columns, "
     "METRIC, BENCHMARK:METRIC or BENCHMARK:METRIC:TAG=VALUE.",
 )
 @click.option(
@@ -52,11 +52,11 @@ _FORMATS = {"html": "html", "htm": "html", **FORMATS}
     "--published-models",
     multiple=True,
     metavar="MODEL,...",
-    help="Add these models' published rows, by name or `all`. With --published, beside the dozen.",
+    help="Add the published rows of these models, or of `all`, to the paper table.",
 )
 @click.option("--cost", is_flag=True, help="Add tokens, pictures and seconds per item to the paper table.")
 @click.option("--intervals", is_flag=True, help="Add 95% intervals to the paper table.")
-@click.option("--metric", help="The metric of the curves. By default each benchmark's headline.")
+@click.option("--metric", help="The metric for --along. By default, each benchmark's main one.")
 @result_flags
 def report(
     files: Sequence[Path],

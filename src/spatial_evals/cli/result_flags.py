@@ -31,7 +31,7 @@ result_flags = together(
         "labels",
         metavar="FILE=NAME",
         multiple=True,
-        help="Call the result in this file or folder NAME, in place of its model and input. May be repeated.",
+        help="Call the result in this file or folder NAME, in place of its model and input. Repeatable.",
     ),
     intersect_flag,
     data_dir_flag,

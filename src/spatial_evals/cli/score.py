@@ -32,14 +32,15 @@ _Scored = tuple[Evaluation, Report]
     "-o",
     "--output",
     type=PATH,
-    help="Write a result file or, without answers, a submission. For several runs, a folder of them.",
+    help="The result file to write, or a folder for several runs. A split without public answers gives "
+    "a submission file.",
 )
 @json_flag
 @click.option("--all-metrics", is_flag=True, help="Print every metric, and not only the main ones.")
 @click.option("--protocol", help="Whose scoring rules to follow; `all` prints them side by side.")
-@click.option("--export", type=PATH, metavar="FILE", help="Take the options and the items of this export.")
+@click.option("--export", type=PATH, metavar="FILE", help="Use the options and items of an `export`.")
 @click.option("--partial", is_flag=True, help="Score only the items given; otherwise the rest are wrong.")
-@click.option("--inline-references", is_flag=True, help="Use the files' own response_gt and no data set.")
+@click.option("--inline-references", is_flag=True, help="Score against the files' own response_gt field.")
 @click.option("--skip-damaged", is_flag=True, help="Skip lines that cannot be read, with a warning.")
 @click.option("--skip-unknown", is_flag=True, help="Leave out and count records that are of other splits.")
 @click.option("--id-field", metavar="NAME", help="The field or column that holds the id, such as doc.id.")
@@ -63,7 +64,7 @@ def score(
     options: dict[str, Any],
     **flags: Any,
 ) -> None:
-    """Score prediction files, host logs or result files.
+    """Score prediction files, lm-eval or Inspect logs, or result files on the benchmark NAME.
 
     Several files are merged by id. A folder of logs gives a row for each run in it.
     """

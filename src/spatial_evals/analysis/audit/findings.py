@@ -276,7 +276,7 @@ def _on_twins(
 
 
 def _unlike(true: Report, twins: Report) -> list[Change]:
-    """Twins speak for the model that answered them, and for the input that it had."""
+    """How the two runs' models and inputs differ. Twins say nothing of another model or input."""
     inputs = roles.input_of(true), roles.input_of(twins)
     graphs = bool(true.options.get("graph")), bool(twins.options.get("graph"))  # beside pictures
     shown = [] if EXTERNAL in inputs else [Change("context", inputs), Change("graph", graphs)]
@@ -352,7 +352,7 @@ def _companions(own: Result, results: Sequence[Result]) -> dict[str, str]:
         elif other.benchmark == TWINS != true.benchmark and other.model == true.model:
             is_elsewhere = other.signature_fields["source"].partition("/")[0] != true.benchmark
             if (role := roles.role_on_twins(other)) in ON_TWINS and not _unlike(true, other):
-                flaws[role][result.label] = roles.has_ready_made(other), is_elsewhere
+                flaws[role][result.label] = roles.has_copyable_words(other), is_elsewhere
     best = {role: [n for n in found if found[n] == min(found.values())] for role, found in flaws.items()}
     for role, labels in best.items():
         if len(labels) > 1:

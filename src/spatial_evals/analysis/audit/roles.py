@@ -37,7 +37,7 @@ def input_of(report: Report) -> str:
     return str(report.options["context"])
 
 
-def has_ready_made(report: Report) -> bool:
+def has_copyable_words(report: Report) -> bool:
     """Whether a graph in a run on twins stated relations or directions, which a model can copy."""
     options = report.options
     has_graph = options.get("graph", input_of(report) not in RENDERED)

@@ -167,17 +167,18 @@ def _weigh(
 
 def _describe(runs: Runs, role: str, gains: Mapping[str, Gain]) -> str:
     parts = " and ".join(points(gain, _THAN[control]) for control, gain in gains.items())
-    return f"{'with it' if role == SCENE else f'with {role} pictures'}, {runs.metric.name} is {parts}"
+    given = "the right scene" if role == SCENE else f"{role} pictures"
+    return f"with {given}, {runs.metric.name} is {parts}"
 
 
 # The closing sentences.
 
 _REACHED = {
-    None: "It reaches no rung of the ladder, which starts at the floor.",
-    FLOOR: "It reaches rung 1 of 4: it beats the blind floor.",
-    OBJECTS: "It reaches rung 2 of 4: it uses the objects, which a list of labels would also give.",
-    GEOMETRY: "It reaches rung 3 of 4: it uses the objects' geometry.",
-    STABILITY: "It reaches rung 4 of 4: it uses the objects' geometry, whichever way the world is turned.",
+    None: "no rung of the ladder, of which the first is to beat the blind floor.",
+    FLOOR: "rung 1 of 4: it beats the blind floor.",
+    OBJECTS: "rung 2 of 4: it uses the objects, which a list of labels would also give.",
+    GEOMETRY: "rung 3 of 4: it uses the objects' geometry.",
+    STABILITY: "rung 4 of 4: it uses the objects' geometry, whichever way the world is turned.",
 }
 
 
@@ -190,9 +191,11 @@ def reached(ladder: Sequence[Rung]) -> str | None:
 def conclusion(ladder: Sequence[Rung]) -> str:
     """The skills, what the benchmark's own score owes to the scene, and the rung."""
     floor, objects, geometry, stability = ladder
-    sentences = [geometry.sentence, *[stability.sentence] * bool(geometry.verdict), objects.sentence]
+    told = [geometry, stability, objects] if geometry.verdict else [geometry, objects]
     top = reached(ladder)
-    sentences += [floor.sentence] * (top in (None, FLOOR) and floor.status != "withheld")
+    if top in (None, FLOOR) and floor.status != "withheld":
+        told.append(floor)
     # A rung that the runs left open was not missed.
     is_open = next((rung.verdict is None for rung in ladder if not rung.verdict), False)
-    return " ".join([*sentences, _REACHED[top].replace("It", "On these runs it", is_open)])
+    last = f"{'On these runs it' if is_open else 'It'} reaches {_REACHED[top]}"
+    return " ".join([*(rung.sentence for rung in told), last])

@@ -149,7 +149,7 @@ def confounded(first: str, second: str, changes: Sequence[Change]) -> str | None
         return None
     return (
         f"The {first} and {second} runs also differ in their {changes[0].name} ({both(changes[0])}), "
-        "which could pass for the scene's effect or hide it. Make both alike."
+        "which could pass for the scene's effect or hide it. Use the same for both."
     )
 
 

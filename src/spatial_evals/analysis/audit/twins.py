@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spatial_evals.analysis.audit.roles import TWINS, has_ready_made, input_of
+from spatial_evals.analysis.audit.roles import TWINS, has_copyable_words, input_of
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Evidence, Rung, Status, span
 from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, Pair, answered, lift_of, too_many_lost
 from spatial_evals.errors import in_words
@@ -48,7 +48,10 @@ def _lift_on(pairs: Sequence[Pair]) -> Gain:
 
 @dataclass(frozen=True)
 class Twins:
-    """A model's run on twins: pairs of scenes that differ only in where one object is."""
+    """A model's run on twins: pairs of scenes that differ only in where one object is.
+
+    A pair's lift is 1 if both answers fit the twin shown, and -1 if both fit only the other.
+    """
 
     report: Report
 
@@ -94,7 +97,7 @@ class Twins:
         }
 
     def _shows(self, lift: Gain) -> bool:
-        return lift.better(self._alpha) and not has_ready_made(self.report)
+        return lift.better(self._alpha) and not has_copyable_words(self.report)
 
     def _verdict(self, skill: str) -> bool | None:
         lift, items = self._lifts[skill], [item for pair in self._by_skill[skill] for item in pair]
@@ -106,18 +109,18 @@ class Twins:
 
     @cached_property
     def _unmeasured(self) -> str | None:
-        """Why a lift of nothing would say nothing. One that is found stands, unless it may be copied."""
-        if has_ready_made(self.report):
+        """Why the absence of a lift would not show the absence of a skill."""
+        if has_copyable_words(self.report):
             return _COPYABLE
         if lost := too_many_lost(self.report, TWINS, must_answer=True):
             return lost
         items = self.report.items
         if sum(item.statistics["accuracy"] for item in items) < int(_LEAST_RIGHT * len(items)):
-            return "Hardly a reply is among the answers that twins offer. Read some of them."
+            return "Almost no reply is an answer that the twins' questions offer. Read some of them."
         return None
 
     def _findable(self, skills: Sequence[str]) -> int | None:
-        """The least lift that the pairs of each of these show four times in five, however the errors fall."""
+        """The least lift that each of these skills' tests would find four times in five."""
         from scipy.stats import binom  # slow to load
 
         pairs = min(self.skills[name].n for name in skills)
@@ -136,7 +139,7 @@ class Twins:
         wrong_way = ""
         if reversed_ or self.pooled.worse(self._alpha):
             wrong_way = f"On {in_words(reversed_) or 'the whole'} it follows the scene the wrong way round."
-            wrong_way += " Check the handedness of its frame."
+            wrong_way += " Check whether its coordinates are mirrored."
         status, claim = self._claim()
         if status != "passed" and (fault := wrong_way or self._unmeasured):
             return Rung(GEOMETRY, "withheld", f"There is no verdict on geometry. {fault}", evidence)
@@ -163,8 +166,8 @@ class Twins:
             yield f"It does not show {in_words(absent, 'or')}, where {reach}."
         if open_ := [n for n, lift in self.skills.items() if lift.verdict is None and n not in reversed_]:
             least = self._findable(open_)
-            reach = f": this run would have found a lift of {least} in replies that it can read"
-            yield f"Skill by skill, it takes more to tell of {in_words(open_)}{reach if least else ''}."
+            reach = f": this run would have found a lift of {least} in readable replies"
+            yield f"Skill by skill, there is no verdict on {in_words(open_)}{reach if least else ''}."
 
     def _overall(self) -> str:
         lift, options, fields = self.pooled.difference, self.report.options, self.report.signature_fields
@@ -197,11 +200,11 @@ class Twins:
             not changed.value or max(changed.high or math.inf, by_skill[worst].value or 0) <= _MOST_CHANGED
         )
         if any((share.low or 0) > _MOST_CHANGED for share in (changed, *by_skill.values())):
-            found += ". It leans on the axes, or replies vary"
+            found += ". It relies on the coordinate axes, or its replies vary by chance"
             return Rung(STABILITY, "failed", f"It is not stable when the world turns: {found}.", evidence)
         if is_steady and changed.n >= FEWEST_ITEMS:
             return Rung(STABILITY, "passed", f"It is stable when the world turns: {found}.", evidence)
-        return Rung(STABILITY, "too_few", f"It takes more to tell whether it is stable: {found}.", evidence)
+        return Rung(STABILITY, "too_few", f"It takes more twins to judge stability: {found}.", evidence)
 
 
 def _changed(both: Sequence[Pair]) -> Estimate:

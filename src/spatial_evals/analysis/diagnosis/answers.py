@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from spatial_evals.analysis.diagnosis.cases import Cases
-from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, of
+from spatial_evals.analysis.diagnosis.evidence import FEWEST, Claim, of
 from spatial_evals.analysis.diagnosis.questions import DIRECTIONS, opposite
 from spatial_evals.analysis.diagnosis.records import OTHER, Bias, Confusion, Favourite
 from spatial_evals.errors import in_words
@@ -81,7 +81,7 @@ def biases(cases: Cases) -> dict[str, Bias]:
     }
 
 
-def habits(cases: Cases) -> Iterator[Look]:
+def habits(cases: Cases) -> Iterator[Claim]:
     for pair in _PAIRS:
         yield from _sides(cases, *pair)
     for four in (DIRECTIONS[::2], DIRECTIONS[1::2]):
@@ -90,7 +90,7 @@ def habits(cases: Cases) -> Iterator[Look]:
     yield from _favours(cases)
 
 
-def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
+def _sides(cases: Cases, one: str, other: str) -> Iterator[Claim]:
     """Two opposites are exchanged, or told apart no better than by a coin.
 
     It goes by the answers that are the reference or its mirror image, as "right of bed" is for "left of bed".
@@ -107,7 +107,7 @@ def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
     rivals = [some for some in (~asked, ~asked & np.isin(cases.reference, _PAIRS)) if some.sum() >= FEWEST]
     levels = [cases.score[some].sum() / (some.sum() + 1) for some in rivals]
 
-    def look(name: str, rows: np.ndarray, p_value: float, claim: str) -> Look:
+    def tested(name: str, rows: np.ndarray, p_value: float, claim: str) -> Claim:
         lower = (
             len(rivals) * cases.p_below(rows, right, level, 1 + rows.sum() / some.sum())
             for some, level in zip(rivals, levels, strict=True)
@@ -117,7 +117,7 @@ def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
         family = "left and right" if one == "left" else "opposites"
         gap = max(levels, default=1) - right[rows].mean()
         p_value = max(p_value, min(lower, default=0))
-        return Look(family, f"{name} {one}", p_value, rows, rows & wrong, gap, f"{claim}: {tally}.")
+        return Claim(family, f"{name} {one}", p_value, rows, rows & wrong, gap, f"{claim}: {tally}.")
 
     def p_exchanged(rows: np.ndarray) -> float:
         """Both ways round, or it merely favours one."""
@@ -125,13 +125,13 @@ def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
         return max(cases.p_below(rows, right, 0.5), float(p_each > 0.25))
 
     claim = f"It exchanges {one} and {other}"
-    yield look("exchanged", among, p_exchanged(among), claim)
+    yield tested("exchanged", among, p_exchanged(among), claim)
     skills = {name: among & (cases.skill == name) for name in np.unique(cases.skill[among]).tolist()}
     skills = {name: rows for name, rows in skills.items() if rows.sum() >= FEWEST}
     if 0 < len(some := [name for name, rows in skills.items() if right[rows].mean() < 0.5]) < len(skills):
         rows = among & np.isin(cases.skill, some)  # one of all the sets of skills that might have been chosen
         claim += f" where the skill is {in_words(some, 'or')}"
-        yield look("partly exchanged", rows, 2 ** len(skills) * p_exchanged(rows), claim)
+        yield tested("partly exchanged", rows, 2 ** len(skills) * p_exchanged(rows), claim)
     if rivals:
         is_bare = among & (cases.kind != "")  # where most are, the numbers are those of the table
         rows = is_bare if 2 * is_bare.sum() > among.sum() else among
@@ -140,10 +140,10 @@ def _sides(cases: Cases, one: str, other: str) -> Iterator[Look]:
         says_one = (truly_one == right)[rows].mean()
         p_uneven = min((cases.p_below(part, 1 - right, 0.5 - _COIN) for part in skills.values()), default=1)
         p_coin = max(p_coin, float(abs(says_one - 0.5) > 0.25 or p_uneven < _UNEVEN))
-        yield look("coin", rows, p_coin, f"Between {one} and {other} it does no better than a coin flip")
+        yield tested("coin", rows, p_coin, f"Between {one} and {other} it does no better than a coin flip")
 
 
-def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Look]:
+def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Claim]:
     """Four directions, a quarter turn apart, are all off by the same angle."""
     true, said = (
         np.select([column == name for name in four], range(4), -1)
@@ -164,10 +164,10 @@ def _turns(cases: Cases, four: Sequence[str]) -> Iterator[Look]:
         )
         sentence = f"Its {subject} are off by {words} in {of(is_so, among)} answers, and right in {right:,}."
         gap = (is_so.sum() - right) / among.sum()
-        yield Look("turned", subject + words, p_value, among, is_so, gap, sentence)
+        yield Claim("turned", subject + words, p_value, among, is_so, gap, sentence)
 
 
-def _slants(cases: Cases) -> Iterator[Look]:
+def _slants(cases: Cases) -> Iterator[Claim]:
     """Wrong numbers follow the truth, and lie on one side of it. Numbers drawn at random do not follow it."""
     truth, given = cases.numbers.T
     for name, among, errors in _amounts(cases):
@@ -195,7 +195,7 @@ def _slants(cases: Cases) -> Iterator[Look]:
                 sentence += f" The median is {np.median(errors[among]):.2f} times the truth."
             lean = (2.0 * is_so - wrong).sum() / wrong.sum()  # 1 if all errors are on that side
             gap = lean * (1 - cases.score[is_so]).sum() / among.sum()
-            yield Look("numbers", f"{name} {word}", p_value, among, is_so, gap, sentence)
+            yield Claim("numbers", f"{name} {word}", p_value, among, is_so, gap, sentence)
 
 
 def _centred_ranks(values: np.ndarray) -> np.ndarray:
@@ -203,7 +203,7 @@ def _centred_ranks(values: np.ndarray) -> np.ndarray:
     return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / len(values) - 1
 
 
-def _favours(cases: Cases) -> Iterator[Look]:
+def _favours(cases: Cases) -> Iterator[Claim]:
     """One answer is given far more often than it is right, and than any way of guessing would give it."""
     pools = {"questions": (cases.reference != "", cases.reference, cases.answer)}
     pools["multiple-choice questions"] = (cases.letters[:, 0] != "", *cases.letters.T)
@@ -237,6 +237,6 @@ def _favours(cases: Cases) -> Iterator[Look]:
             f"and it is the reference of {times[at]:,}."
         )
         gap = (said[at] - shares[at]) / (1 - shares[at])
-        yield Look(
+        yield Claim(
             "favourite", name, p_value, among & ~is_true, among & is_said & (cases.score < 1), gap, sentence
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, Rows, are_few, codes, of
+from spatial_evals.analysis.diagnosis.evidence import FEWEST, Claim, Rows, are_few, codes, of
 from spatial_evals.analysis.diagnosis.records import Bias
 from spatial_evals.analysis.diagnosis.targets import seen_from
 from spatial_evals.extend.benchmark import Benchmark
@@ -157,7 +157,7 @@ def _times(logarithm: float) -> str:
     return f"{name} the true scale ({factor:.2f} times)" if name else f"{factor:.3g} times the true scale"
 
 
-def corrections(pairs: Pairs) -> Iterator[Look]:
+def corrections(pairs: Pairs) -> Iterator[Claim]:
     """For the positions, the sizes and the yaws, the one correction that mends most."""
     given, true, has_box = pairs.given[:, :3], pairs.true[:, :3], np.isfinite(pairs.given[:, 0])
     reach = [np.linalg.norm(centres[:, :2], axis=1).clip(_TINY) for centres in (given, true)]
@@ -209,7 +209,7 @@ def _best(
     before: np.ndarray,
     fits: dict[str, list[np.ndarray]],
     right: str,
-) -> Iterator[Look]:
+) -> Iterator[Claim]:
     """``fits`` has the boxes that are right after each correction, and after its opposite.
 
     Noise is mended as much by either, so a correction must beat its opposite too.
@@ -222,4 +222,4 @@ def _best(
         tally = f"{of(among & before, among)} are {right}, and {(among & after).sum():,} would be"
         sentence = f"Its {subject} {words}: {tally} if that were corrected."
         gap = (1.0 * after - before)[among].mean() * (words == best)
-        yield Look(family, words, p_value, among, among & after & ~before, gap, sentence)
+        yield Claim(family, words, p_value, among, among & after & ~before, gap, sentence)

@@ -12,7 +12,7 @@ import numpy as np
 from spatial_evals.analysis.comparison import Comparison, holm, obstacles
 from spatial_evals.analysis.diagnosis import answers, boxes
 from spatial_evals.analysis.diagnosis.cases import Cases, cases_of
-from spatial_evals.analysis.diagnosis.evidence import MOST_FINDINGS, Look, Rows, chosen
+from spatial_evals.analysis.diagnosis.evidence import MOST_FINDINGS, Claim, Rows, chosen
 from spatial_evals.analysis.diagnosis.records import Diagnosis, Differences, Finding, Slice
 from spatial_evals.analysis.diagnosis.targets import phrase, ranges_of
 from spatial_evals.analysis.diagnosis.weak_spots import lapses, weak_spots
@@ -65,7 +65,7 @@ class _Examined:
         self.is_layout = layout is not None
         if layout:
             self.rows = pairs = replace(self.pairs, score=1.0 * self.pairs.placed(self.pairs.given[:, :3]))
-            self.measure = "the share of visible objects that are right; ranges go by position"
+            self.measure = "the share of visible objects that are right (by position, except in the skills)"
             everywhere = np.ones(len(pairs.ids), bool)
             skills = {
                 "recognition": (everywhere, np.isfinite(pairs.given[:, 0])),
@@ -108,26 +108,26 @@ def _by_axis(parts: Mapping[tuple[str, str], Any]) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _claims(cases: Cases) -> Iterator[Look]:
+def _claims(cases: Cases) -> Iterator[Claim]:
     yield from answers.habits(cases)
     yield from weak_spots(cases)
 
 
 def _findings(examined: _Examined) -> tuple[list[Finding], int]:
-    def told(rows: Rows, looks: Sequence[Look]) -> list[tuple[float, Finding]]:
-        return [(k.weight, Finding(k.family, k.sentence, rows.ids_of(k.failed), k.p_value)) for k in looks]
+    def told(rows: Rows, claims: Sequence[Claim]) -> list[tuple[float, Finding]]:
+        return [(c.weight, Finding(c.family, c.sentence, rows.ids_of(c.failed), c.p_value)) for c in claims]
 
-    looks, count = chosen(examined.pairs, boxes.corrections)
-    found, cases = told(examined.pairs, looks), examined.cases
+    claims, count = chosen(examined.pairs, boxes.corrections)
+    found, cases = told(examined.pairs, claims), examined.cases
     mended = {key for _, finding in found for key in finding.ids}  # these have their cause already
     kept = np.full(len(cases.ids), not examined.is_layout)
     for weight, finding, left_out in lapses(cases):
         found.append((weight, finding))
         kept &= ~left_out
     cases = cases.where(kept)
-    looks, more = chosen(cases, _claims, np.array([key in mended for key in cases.ids], bool))
+    claims, more = chosen(cases, _claims, np.array([key in mended for key in cases.ids], bool))
     examined.notes += [finding.sentence for weight, finding in found if not weight]
-    found = sorted(found + told(cases, looks), key=lambda pair: -pair[0])
+    found = sorted(found + told(cases, claims), key=lambda pair: -pair[0])
     return [finding for weight, finding in found[:MOST_FINDINGS] if weight], count + more
 
 
@@ -171,7 +171,7 @@ def differences(first: Result, second: Result, metric: str | None = None) -> Dif
     for key, gap in sorted(gaps.items(), key=lambda pair: -pair[1].n * (pair[1].value or 0) ** 2):
         (inside, values), sign = one.parts[key], math.copysign(1, gap.value or 0)
         lead = sign * (1.0 * values - other.parts[key][1][order])
-        # A part is told only if the gaps that are told already do not account for it.
+        # A part is a finding only if the earlier findings do not account for its gap.
         explained = told if values is one.rows.score else 0 * told
         rest = lead - sign * explained
         is_new = not explained[inside].any() or one.rows.p_positive(inside, rest) < ALPHA / len(gaps)

@@ -1,4 +1,4 @@
-"""Tests that take the scene as the unit, and the choice of findings among all that was looked at."""
+"""Tests that take the scene as the unit, and the choice of findings among all the claims tested."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from spatial_evals.scorers.differences import ALPHA
 from spatial_evals.scorers.resampling import ROUNDING
 
 MOST_FINDINGS = 5
-FEWEST = 6  # items that are worth a look
+FEWEST = 6  # items that are worth a test
 FEW_SCENES = 6  # fewer cannot stand for scenes at large
 _FEWEST_UNITS = 4
 LEAST_GAP = 0.05  # a smaller one is not worth a finding, however certain
@@ -47,7 +47,7 @@ class Rows:
 
     ids: np.ndarray
     scene: np.ndarray  # the unit of the tests; with few scenes, the item
-    stratum: np.ndarray  # like questions: of one skill, level and kind of answer
+    stratum: np.ndarray  # similar questions: of one skill, level and kind of answer
     score: np.ndarray  # 0 to 1
 
     def mended(self: _Rows, failed: np.ndarray) -> _Rows:
@@ -73,7 +73,7 @@ class Rows:
         return float(np.clip(shared / (own / len(off)), 0, 1))
 
     def p_positive(self, among: np.ndarray, values: np.ndarray, widening: float = 1.0) -> float:
-        """That those rows' values are above 0 on the whole: Student's test on the scenes' sums."""
+        """The p-value for those rows' mean being above 0, by Student's test on the scenes' sums."""
         from scipy.special import stdtr
 
         scenes = _effective(np.bincount(self.scene[among]))
@@ -85,9 +85,9 @@ class Rows:
         return float(stdtr(scenes - 1, -mean * len(off) / spread))
 
     def p_below(self, among: np.ndarray, values: np.ndarray, bound: Any, widening: float = 1.0) -> float:
-        """That their values, from 0 to 1, are below the bound on the whole.
+        """The p-value for those rows' mean, of values from 0 to 1, being below the bound.
 
-        It takes both the scenes' test and the binomial tail, in which items that are alike count less.
+        It is the larger of the test on scenes and a binomial tail in which correlated items count less.
         """
         from scipy.special import betainc
 
@@ -101,8 +101,8 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
-    """One claim, tested. Claims of one ``family`` share its part of the 5%."""
+class Claim:
+    """A possible finding with its test. Families share the 5% risk equally, as do the claims of one."""
 
     family: str
     name: str
@@ -120,31 +120,31 @@ class Look:
 
 
 def chosen(
-    rows: _Rows, look_at: Callable[[_Rows], Iterable[Look]], explained: np.ndarray | None = None
-) -> tuple[list[Look], int]:
+    rows: _Rows, claims_about: Callable[[_Rows], Iterable[Claim]], explained: np.ndarray | None = None
+) -> tuple[list[Claim], int]:
     """The claims that hold, with corrected p-values, and how many were tested.
 
-    One must still hold once the ``explained`` failures and those of the weightier ones are mended, or it
-    only repeats those.
+    A claim must still hold when the ``explained`` failures, and those that weightier claims explain, are
+    counted as right. Otherwise it only repeats those claims.
     """
-    looks = list(look_at(rows)) if len(rows.ids) else []
-    families = Counter(look.family for look in looks)
+    claims = list(claims_about(rows)) if len(rows.ids) else []
+    families = Counter(claim.family for claim in claims)
 
-    def holding(some: Iterable[Look]) -> dict[tuple[str, str], Look]:
+    def holding(some: Iterable[Claim]) -> dict[tuple[str, str], Claim]:
         fair = (replace(one, p_value=one.p_value * len(families) * families[one.family]) for one in some)
         return {(one.family, one.name): one for one in fair if one.p_value < ALPHA and one.gap >= LEAST_GAP}
 
-    left = holding(looks)
-    found: list[Look] = []
+    left = holding(claims)
+    found: list[Claim] = []
     while left and len(found) < MOST_FINDINGS:
         if explained is not None and explained.any():
             rows = rows.mended(explained)
-            again = holding(look_at(rows))
-            left = {key: look for key, look in left.items() if key in again}
+            again = holding(claims_about(rows))
+            left = {key: claim for key, claim in left.items() if key in again}
         if left:
             found.append(left.pop(max(left, key=lambda key: left[key].weight)))
             explained = found[-1].failed
-    return found, len(looks)
+    return found, len(claims)
 
 
 def of(part: Any, whole: Any) -> str:

@@ -37,7 +37,7 @@ _PHRASES = {
     "skill": "the skill is {}",
     "distance": "the target is {} from the viewer",
     "size": "the target's longest side is {}",
-    "look-alikes": "the target's look-alikes number {}",
+    "look-alikes": "the number of other objects with the target's label is {}",
     "angle ahead": "the target is ahead of the viewer",
     "angle behind": "the target is behind the viewer",
     "angle left": "the target is on the viewer's left",
@@ -93,5 +93,8 @@ def facts_of(evaluation: Evaluation, items: Sequence[Item]) -> tuple[list[Facts]
                 pose = control.viewer(pose, scenes.get(item.scene_id)) if control and pose else pose
                 facts = seen_from(pose, target[0].center, target[0].lengths, target[1]) if target else facts
         found.append(facts)
-    note = f"The objects of {len(lacking):,} scenes are not at hand, so little is known of their targets."
+    note = (
+        f"The objects of {len(lacking):,} scenes are missing, so their targets' places and look-alikes are "
+        "unknown. Run `spatial-evals fetch scenes`."
+    )
     return found, [note] * bool(lacking)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from spatial_evals.analysis.diagnosis.cases import Cases
-from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, chosen, of
+from spatial_evals.analysis.diagnosis.evidence import FEWEST, Claim, chosen, of
 from spatial_evals.analysis.diagnosis.questions import DIRECTIONS
 from spatial_evals.analysis.diagnosis.records import OTHER, Finding
 from spatial_evals.analysis.diagnosis.targets import Facts, phrase, ranges_of
@@ -23,11 +23,11 @@ _LAPSES = {
 }
 _ANSWERS = ("unparsed", "sentence")  # the model's own doing: a few of them are wrong answers like any other
 _FEWEST_OTHERS = 3
-_DOUBT = 0.25  # of a failure, granted to the other items, so that they never foretell a sure success
-_NOTABLE = 0.05  # the share of items from which a lapse is a finding, and not a note
+_DOUBT = 0.25  # of a failure, granted to the other items, so that they never predict a sure success
+_NOTABLE = 0.05  # the share of items from which missing answers are a finding, and not a note
 
 
-def weak_spots(cases: Cases) -> Iterator[Look]:
+def weak_spots(cases: Cases) -> Iterator[Claim]:
     """Each part against the rest of its kind. Parts by the target go against items of the same stratum."""
     pooled, everywhere = replace(cases, stratum=cases.block), np.ones(len(cases.ids), bool)
     # Guessing may pay on one skill and not on another, so a skill must be below the others' sure knowledge.
@@ -62,8 +62,8 @@ def weak_spots(cases: Cases) -> Iterator[Look]:
         yield from _weak(cases, "angle", place, says | is_back, everywhere)
 
 
-def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.ndarray) -> Iterator[Look]:
-    """The score inside is below what the other items foretell, however the model may guess."""
+def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.ndarray) -> Iterator[Claim]:
+    """The claim that the score inside is below what the other items predict, however the model guesses."""
     inside, outside, stratum = inside & among, among & ~inside, cases.stratum
 
     def total(values: np.ndarray | float, rows: np.ndarray = outside) -> np.ndarray:
@@ -73,12 +73,12 @@ def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.n
     tested = inside & (others >= _FEWEST_OTHERS)
     if tested.sum() < FEWEST:
         return
-    foretold = []
+    predicted = []
     for chance in cases.chance.T:
         luck = total(np.maximum(chance, cases.slack))
         knowledge, own_luck = (earned - luck) / (others - luck + _DOUBT), chance * (cases.slack == 0)
-        foretold.append(own_luck + (1 - own_luck) * knowledge)
-    least = min(foretold, key=lambda values: values[tested].sum())
+        predicted.append(own_luck + (1 - own_luck) * knowledge)
+    least = min(predicted, key=lambda values: values[tested].sum())
     widening = 1 + (total(1.0, inside)[tested] / others[tested]).mean()
     p_value = cases.p_below(tested, cases.score, least, widening)
     own, elsewhere = cases.score[inside], (earned[tested] / others[tested]).mean()
@@ -86,10 +86,12 @@ def _weak(cases: Cases, family: str, place: str, inside: np.ndarray, among: np.n
     scores = (
         f"scores {own.mean():.0%} on {len(own):,} items" if is_graded else f"gets {of(own, len(own))} right"
     )
-    rivals = f"other {family}s" if family in ("skill", "count", "direction") else "like questions elsewhere"
+    rivals = (
+        f"other {family}s" if family in ("skill", "count", "direction") else "similar questions elsewhere"
+    )
     sentence = f"Where {place}, it {scores}, against {elsewhere:.0%} on {rivals}."
     gap = elsewhere - cases.score[tested].mean()
-    yield Look(family, place, p_value, inside, inside & (cases.score < 1), gap, sentence, is_cause=False)
+    yield Claim(family, place, p_value, inside, inside & (cases.score < 1), gap, sentence, is_cause=False)
 
 
 def lapses(cases: Cases) -> Iterator[tuple[float, Finding, np.ndarray]]:
