@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -35,6 +35,7 @@ class Noisy(Control):
 
     options_model = NoiseOptions
     options: NoiseOptions
+    neutral_options: ClassVar = {"noise": 0}
 
     def scene(self, scene: Scene) -> Scene:
         labels = sorted(thing.label for thing in scene.objects if not is_structure(thing.label))

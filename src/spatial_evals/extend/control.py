@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from spatial_evals.errors import ControlError
@@ -35,6 +35,8 @@ class Control(ABC):
     """The room moves as one and the answers are to stay right, so items that name its axes are left out."""
     keeps_relations: ClassVar[bool] = False
     """Whatever words said of the objects still holds, left and right included."""
+    neutral_options: ClassVar[Mapping[str, Any]] = {}
+    """The values at which its options change nothing. Curves put a run without a control there."""
     takes: ClassVar[str] = "the items that it can score"
     """Which items ``item`` keeps, worded to follow "takes only"."""
 

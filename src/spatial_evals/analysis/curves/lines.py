@@ -10,7 +10,7 @@ from typing import Any
 
 from spatial_evals.analysis.comparison import Comparison, holm, mean_score
 from spatial_evals.analysis.conventions import load_conventions
-from spatial_evals.analysis.curves.positions import Axis, Position
+from spatial_evals.analysis.curves.positions import Axis, Position, is_controlled
 from spatial_evals.analysis.naming import described, input_name, spelt, unused
 from spatial_evals.analysis.result import Name, Result
 from spatial_evals.analysis.tables.caveats import caveats
@@ -18,7 +18,7 @@ from spatial_evals.analysis.tables.columns import subject_of
 from spatial_evals.analysis.tables.listings import metric_names
 from spatial_evals.analysis.tables.rows import experiments
 from spatial_evals.errors import InputError, examples, warn_once
-from spatial_evals.options import NO_CONTROL, choose
+from spatial_evals.options import choose
 from spatial_evals.report import Report
 from spatial_evals.runs.suites import grouped
 from spatial_evals.scorers.differences import Difference, difference
@@ -157,11 +157,11 @@ def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool
 
     groups: list[list[Position]] = []
     # A run without the control comes last, since it starts each line that differs only in the control.
-    for position in sorted(members, key=lambda position: not _is_controlled(position)):
+    for position in sorted(members, key=lambda position: not is_controlled(position.run)):
         fitting = [group for group in groups if not any(apart(position, other) for other in group)]
         for group in fitting:  # but only where the line has no run of its own at that value
-            taken = [other.order for other in group if _is_controlled(other) and not _is_controlled(position)]
-            if position.order not in taken:
+            taken = [other.order for other in group if is_controlled(other.run)]
+            if is_controlled(position.run) or position.order not in taken:
                 group.append(position)
         if not fitting:
             groups.append([position])
@@ -185,10 +185,6 @@ def _panel(axis: Axis, members: Sequence[Position], metric: str, intersect: bool
     subject = subject_of(members[0].run.report)
     title = f"{load_conventions().title(subject.benchmark)} {subject.data or subject.split} {subject.variant}"
     return Panel(subject.benchmark, subject.split, title.strip(), metric, lines), causes
-
-
-def _is_controlled(position: Position) -> bool:
-    return position.run.report.options.get("control", NO_CONTROL) != NO_CONTROL
 
 
 def _title(axis: Axis, position: Position) -> str:
@@ -215,7 +211,7 @@ def _by_items(group: Sequence[Position]) -> list[list[Position]]:
 
 def _points(axis: Axis, group: Sequence[Position], metric: str, intersect: bool) -> list[Point]:
     scored = {position.run: position.run for position in group}
-    if intersect or any(map(_is_controlled, group)):  # a control may leave items out
+    if intersect or any(map(is_controlled, scored)):  # a control may leave items out
         for some in grouped(list(scored), _draw):
             scored |= zip(some, Comparison(some, intersect=True).results, strict=True)
     points: list[Point] = []

@@ -15,6 +15,7 @@ from spatial_evals.analysis.result import Result
 from spatial_evals.data.offline import without_downloads
 from spatial_evals.errors import InputError, OptionError, SpatialEvalsError
 from spatial_evals.evaluation import Evaluation
+from spatial_evals.extend import extensions
 from spatial_evals.files.writing import to_json
 from spatial_evals.identity import Identity
 from spatial_evals.options import NO_CONTROL, Shapes, choose
@@ -33,15 +34,23 @@ _PROGRESS = re.compile(
     rf"[-_, ]?(?<![a-z])({'|'.join(_WORDS.values())}|tokens|(val_)?loss)[-_= ]?\d+(\.\d+)?[kmbt]?", re.I
 )
 _POWERS = {"": 1, "k": 1000, "m": 1_000_000}
-_UNCONTROLLED = {"noise": 0}  # the value of a control's option at which it changes nothing
 _DEGREES = ("none", "minimal", "low", "medium", "high", "xhigh")  # of reasoning effort or picture detail
 _BLANK = "*"
 
+
+def _options(run: Result) -> dict[str, Any]:
+    """A run without a control counts as having each control's options at their neutral values."""
+    controls = {} if is_controlled(run) else extensions.working("controls")
+    neutral = {name: value for one in controls.values() for name, value in one.neutral_options.items()}
+    return {**neutral, **run.evaluation.values, **run.report.options}
+
+
+def is_controlled(run: Result) -> bool:
+    return run.report.options.get("control", NO_CONTROL) != NO_CONTROL
+
+
 _SETTINGS: dict[str, Callable[[Result], Mapping[str, Any]]] = {
-    "option": lambda run: (
-        (_UNCONTROLLED if run.report.options.get("control", NO_CONTROL) == NO_CONTROL else {})
-        | {**run.evaluation.values, **run.report.options}
-    ),
+    "option": _options,
     "generation": lambda run: run.report.generation,
     "model": lambda run: {"model": run.report.model or run.name.subject, **run.report.identity.arguments},
 }
