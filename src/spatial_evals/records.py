@@ -6,6 +6,7 @@ Geometry is in metres, right-handed, with z up.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
@@ -108,6 +109,11 @@ class Question:
     assets: Mapping[str, Asset] = field(default_factory=dict)  # "image", "points" or "video"
     details: Mapping[str, Any] = field(default_factory=dict)  # for the benchmark's own prompt
     subject: SceneObject | None = None  # the object to describe: its id and box in the scene shown
+
+
+def without_letter(choice: str) -> str:
+    """A choice's text, which may begin with its letter, as in ``B. left`` or ``(b) left``."""
+    return re.sub(r"^\(?[A-Za-z][.):] +", "", choice)
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,6 +65,8 @@ def test_the_answer_must_be_one_side(references, mirrored):
 
 def test_with_choices_the_letter_changes():
     assert mirror_item(item(references=("C",), choices=("Right", "behind", "Left"))).references == ("A",)
+    for choices in (("A. left", "B. right"), ("(a) left", "(b) right")):
+        assert mirror_item(item(references=("A",), choices=choices)).references == ("B",)
     assert mirror_item(item(references=("B",), choices=("right", "behind", "left"))) is None
     assert mirror_item(item(references=("A",), choices=("left", "behind"))) is None
     assert mirror_item(item(references=("A",), choices=("left", "right", "back left"))) is None

@@ -9,7 +9,7 @@ import re
 from dataclasses import replace
 from string import ascii_uppercase
 
-from spatial_evals.records import Item, Question
+from spatial_evals.records import Item, Question, without_letter
 
 _HOUR = r"(?:1[0-2]|0?[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _COMPASS = r"\b(?:(?:north|south)(?:east|west)?|east|west)(?:ern|erly|wards?)?(?:most)?\b"
@@ -73,7 +73,7 @@ def mirror_item(item: Item) -> Item | None:
 
 
 def _side(text: str) -> str | None:
-    word = re.sub(r"^[A-Z]\. ", "", text).strip(" .").lower()  # a choice may begin with its letter
+    word = without_letter(text).strip(" .").lower()
     return word if word in _OTHER else None
 
 

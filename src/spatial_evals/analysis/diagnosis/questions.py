@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from spatial_evals.records import Item
+from spatial_evals.records import Item, without_letter
 from spatial_evals.scorers.answers.words import BARE_WORDS, NUMBER_WORDS
 from spatial_evals.scorers.qa.guarded import KIND, MEANING
 
@@ -81,7 +81,7 @@ def option_text(text: str, choices: Sequence[str]) -> str:
     at = ascii_uppercase.find(letter_of(text) or "?") if choices else -1
     if not 0 <= at < len(choices):
         return text
-    return _LETTER.sub("", choices[at], 1) if letter_of(choices[at]) == ascii_uppercase[at] else choices[at]
+    return without_letter(choices[at]) if letter_of(choices[at]) == ascii_uppercase[at] else choices[at]
 
 
 def measured(item: Item, answer: str) -> tuple[Value, Value] | None:

@@ -10,12 +10,11 @@ from spatial_evals.extend import fields
 from spatial_evals.joining.ids import File, either, id_advice
 from spatial_evals.joining.records import Record, loosely
 from spatial_evals.joining.texts import Finder, shares_words
-from spatial_evals.records import Item
+from spatial_evals.records import Item, without_letter
 
 _VERBATIM = ("question", "problem", "query", "utterance")  # never a tool's own wording alone
 _TRUTHS = (*fields.REFERENCES, "ground_truth", "gt_answer", "gt")  # as tools copy them from the data set
 FEWEST_COMPARED = 10
-_LETTER = re.compile(r"^\(?[A-Z][.):] +")
 _ROW_NUMBER = re.compile(r"\d{1,6}")
 
 
@@ -97,7 +96,7 @@ def _is_shuffled(record: Record, item: Item) -> bool:
         or (given := record.listed_texts(("options", "choices"))) == item.question.choices
     ):
         return False
-    own, true = ([_LETTER.sub("", text) for text in texts] for texts in (given, item.question.choices))
+    own, true = ([without_letter(text) for text in texts] for texts in (given, item.question.choices))
     return own != true and sorted(own) == sorted(true)
 
 
