@@ -11,7 +11,7 @@ import click
 from spatial_evals.analysis.comparison import Comparison
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Result
-from spatial_evals.cli.arguments import PATH, json_flag, refuse_overwriting
+from spatial_evals.cli.arguments import PATH, NumberRange, json_flag, refuse_overwriting
 from spatial_evals.cli.output import print_either
 from spatial_evals.cli.result_flags import data_dir_flag, intersect_flag
 from spatial_evals.errors import InputError, OptionError, warn_once
@@ -61,7 +61,7 @@ def _deciding_metric(found: Comparison, wanted: str | None) -> str:
 @click.option("--metric", help="The metric that says whether an item is right.")
 @click.option(
     "--threshold",
-    type=click.FloatRange(0, min_open=True),
+    type=NumberRange(0, min_open=True),
     default=100.0,
     show_default=True,
     help="The item score that counts as right.",

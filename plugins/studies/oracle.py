@@ -12,7 +12,7 @@ from typing import Any
 import click
 import numpy as np
 
-from spatial_evals.cli.arguments import evaluation_command, json_flag
+from spatial_evals.cli.arguments import NumberRange, evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.output import counts, number, print_json, print_table, with_interval
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
@@ -341,9 +341,7 @@ _TEMPERATURE = 0.8
 )
 @launch_flags
 @click.option("--view", "views", multiple=True, help=f"{', '.join(_VIEWS)}. Repeatable. By default, all.")
-@click.option(
-    "--temperature", type=click.FloatRange(0, 2), help=f"For the model. By default, {_TEMPERATURE}."
-)
+@click.option("--temperature", type=NumberRange(0, 2), help=f"For the model. By default, {_TEMPERATURE}.")
 @click.option("--dry-run", is_flag=True, help="State the number of requests, and stop.")
 @json_flag
 def oracle(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -19,6 +20,16 @@ PATH = click.Path(path_type=Path)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead of tables.")
 _SWITCHES = (bool, bool | None)
 _YES_OR_NO = ("true", "false", "yes", "no", "on", "off")
+
+
+class NumberRange(click.FloatRange):
+    """Also refuses NaN, which click takes to lie in every range, and infinity."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
 def together(*flags: Callable[[Any], Any]) -> Callable[[Any], Any]:

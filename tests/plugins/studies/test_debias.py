@@ -47,3 +47,10 @@ def test_a_score_of_groups_cannot_decide(run, tmp_path):
     text = write_result(tmp_path / "text", lambda at: at < 4, 8, context="blind")
     outcome = run("debias", "--text-only", text, "--metric", "p4", "-o", tmp_path / "ids")
     assert outcome.status == 2 and "from: accuracy." in outcome.stderr
+
+
+def test_a_threshold_that_is_not_finite_is_refused(run, tmp_path):
+    text = write_result(tmp_path / "text", lambda at: at < 4, 8, context="blind")
+    for threshold in ("nan", "inf"):
+        outcome = run("debias", "--text-only", text, "--threshold", threshold, "-o", tmp_path / "ids")
+        assert outcome.status == 2 and not (tmp_path / "ids").exists()

@@ -51,7 +51,7 @@ class _Examined:
         if not metric or not items or not (layout or all(map(_is_diagnosable, items))):
             raise InputError(
                 f"Cannot diagnose {result.label}: that takes question answering, grounding or layouts, with "
-                "answers that are each right or wrong."
+                "a metric by which each answer is right or wrong (see --metric)."
             )
         self.metric = self.measure = metric
         self.rows: Rows
