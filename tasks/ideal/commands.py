@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spatial_evals.cli.arguments import PATH, EvaluationCommand, json_flag
+from spatial_evals.cli.arguments import PATH, EvaluationCommand, NumberRange, json_flag
 from spatial_evals.cli.output import print_either, print_json, print_table, with_interval
 from spatial_evals.errors import OptionError, SpatialEvalsError, warn_once
 from spatial_evals.failures import failure, may_be_scored, no_score
@@ -69,7 +69,7 @@ def generate(output: Path, seed: int, per_type: int, as_json: bool) -> None:
 @click.option("--blender", "program", metavar="PROGRAM", help="Blender, or a Python that has bpy.")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0.001, 1e6),
+    type=NumberRange(0.001, 1e6),
     default=1800,
     show_default=True,
     help="Seconds per render.",
