@@ -85,7 +85,7 @@ def _print_diagnosis(found: Diagnosis) -> None:
     )
     _print_confusion("true count \\ answer", found.counts, {})
     _table(
-        ["error", "median", "items too high", "items too low", "n"],
+        ["bias", "median", "items too high", "items too low", "n"],
         [
             [name, f"{number(one.median, one.unit != 'times')} {one.unit}"]
             + [f"{count:,}" for count in (len(one.above), len(one.below), one.n)]

@@ -116,7 +116,7 @@ class Twins:
             return lost
         items = self.report.items
         if sum(item.statistics["accuracy"] for item in items) < int(_LEAST_RIGHT * len(items)):
-            return "Almost no reply is an answer that the twins' questions offer. Read some of them."
+            return "Almost no reply is among the answers that the questions offer. Read some of them."
         return None
 
     def _findable(self, skills: Sequence[str]) -> int | None:
@@ -139,7 +139,7 @@ class Twins:
         wrong_way = ""
         if reversed_ or self.pooled.worse(self._alpha):
             wrong_way = f"On {in_words(reversed_) or 'the whole'} it follows the scene the wrong way round."
-            wrong_way += " Check whether its coordinates are mirrored."
+            wrong_way += " Check the handedness of its coordinates."
         status, claim = self._claim()
         if status != "passed" and (fault := wrong_way or self._unmeasured):
             return Rung(GEOMETRY, "withheld", f"There is no verdict on geometry. {fault}", evidence)
