@@ -12,7 +12,7 @@ from typing import Any
 import click
 import numpy as np
 
-from spatial_evals.cli.arguments import evaluation_command, json_flag
+from spatial_evals.cli.arguments import NumberRange, evaluation_command, json_flag
 from spatial_evals.cli.launching import launch_flags, launch_from
 from spatial_evals.cli.output import counts, number, print_json, print_table, with_interval
 from spatial_evals.errors import InputError, OptionError, examples, warn_once
@@ -222,11 +222,8 @@ def _check_alike(runs: Sequence[Log], options: Mapping[str, Any]) -> list[str]:
             is_rule = change.name in evaluations[0].scoring_fields or change.side == "scoring"
             if is_rule and change.name not in options:
                 raise InputError(f"{difference} The oracle needs runs that differ only in their view.")
-            if not (
-                is_rule
-                or change.name in unchecked
-                or (change.name in _INPUT_FIELDS and None in change.values)
-            ):
+            is_expected = change.name in unchecked or (change.name in _INPUT_FIELDS and None in change.values)
+            if not is_rule and not is_expected:
                 warnings.append(difference)
     if any(run.identity.differences(other.identity) for run, other in combinations(runs, 2)):
         models = examples(dict.fromkeys(run.model for run in runs if run.model))
@@ -336,15 +333,15 @@ _TEMPERATURE = 0.8
 
 @evaluation_command()
 @click.argument("inputs", metavar="[NAME] [[VIEW=]FILE]...", nargs=-1, required=True)
-@click.option("--metric", "metrics", multiple=True, help="A per-item metric. Repeats. By default, all.")
+@click.option("--metric", "metrics", multiple=True, help="A per-item metric. Repeatable. By default, all.")
 @click.option(
     "--samples",
     type=click.IntRange(1),
     help=f"Samples of each view: {_SAMPLES} from a model, or all that the files have.",
 )
 @launch_flags
-@click.option("--view", "views", multiple=True, help=f"Of {', '.join(_VIEWS)}. Repeats. By default, all.")
-@click.option("--temperature", type=click.FloatRange(0, 2), help=f"The model's. By default, {_TEMPERATURE}.")
+@click.option("--view", "views", multiple=True, help=f"{', '.join(_VIEWS)}. Repeatable. By default, all.")
+@click.option("--temperature", type=NumberRange(0, 2), help=f"For the model. By default, {_TEMPERATURE}.")
 @click.option("--dry-run", is_flag=True, help="State the number of requests, and stop.")
 @json_flag
 def oracle(
@@ -358,9 +355,11 @@ def oracle(
     options: dict[str, Any],
     **flags: Any,
 ) -> None:
-    """Best-of-N: the score if each question got its best view, beside k = 1 and a split-half control.
+    """Score each question by its best view (Best-of-N), beside the mean of single views (k = 1).
 
-    Give result files or host logs: each context is a view, and epochs or repeated files are its samples.
+    Best-of-N gains from noise, so split-half picks each view on half of its samples and scores the rest.
+
+    Give result files or logs: each context is a view, and epochs or repeated files are its samples.
     Or give a benchmark's NAME and --model, and the study's five views are run through Inspect.
     """
     name = inputs[0] if inputs[0] in load_catalogue().benchmarks else None
@@ -418,7 +417,7 @@ def _announce(evaluations: dict[str, Evaluation], launch: Launch) -> dict[str, A
     items = len(next(iter(evaluations.values())).items[: launch.limit])
     click.echo(
         f"{requests:,} requests to {launch.model}: {items:,} items x {len(evaluations)} views x "
-        f"{launch.epochs} samples. An unfinished run under {launch.log_dir} goes on.",
+        f"{launch.epochs} samples. An unfinished run under {launch.log_dir} is resumed.",
         err=True,
     )
     return {"requests": requests, "items": items, "views": list(evaluations), "samples": launch.epochs}
@@ -429,29 +428,15 @@ def _print(report: OracleReport) -> None:
     for name, found in report.metrics.items():
         rows += [
             [name, "k = 1", *with_interval(found.k1), "", ""],
-            [
-                "",
-                "split-half",
-                *with_interval(found.split_half),
-                *with_interval(found.split_half_gain, signed=True),
-            ],
-            [
-                "",
-                "Best-of-N",
-                *with_interval(found.best_of_n),
-                *with_interval(found.best_of_n_gain, signed=True),
-            ],
+            ["", "split-half", *with_interval(found.split_half), *with_interval(found.split_half_gain, True)],
+            ["", "Best-of-N", *with_interval(found.best_of_n), *with_interval(found.best_of_n_gain, True)],
         ]
     headers = ["metric", "estimator", "value", "95% interval", "gain", "95% interval"]
     print_table(headers, rows, text_columns=2)
     click.echo()
-    print_table(
-        ["each view alone", *report.metrics],
-        [
-            [view, *(number(found.views[view].value) for found in report.metrics.values())]
-            for view in report.views
-        ],
-    )
+    alone = report.metrics.values()
+    rows = [[view, *(number(found.views[view].value) for found in alone)] for view in report.views]
+    print_table(["each view alone", *report.metrics], rows)
     click.echo(f"\n{counts(report.counts)}")
     click.echo("Best-of-N uses the answers and gains from noise alone. Split-half does not gain from noise.")
     click.echo(f"Signature: {report.signature}")

@@ -20,12 +20,13 @@ from spatial_evals.analysis.diagnosis.records import (
     Differences,
     Finding,
     by_chance,
+    times_given,
 )
 from spatial_evals.analysis.naming import named
 from spatial_evals.analysis.result import Result
-from spatial_evals.cli.arguments import PATH, json_flag
-from spatial_evals.cli.output import interval, number, p_value, print_json, print_table, with_interval
-from spatial_evals.cli.result_flags import benchmark_flag, data_dir_flag, found_in, intersect_flag, label_flag
+from spatial_evals.cli.arguments import PATH
+from spatial_evals.cli.output import number, p_value, print_json, print_table, with_interval
+from spatial_evals.cli.result_flags import found_in, result_flags
 from spatial_evals.errors import InputError, OptionError, examples
 
 _MOST_COLUMNS = 12
@@ -34,12 +35,8 @@ _MOST_COLUMNS = 12
 @click.command()
 @click.argument("files", metavar="RESULT [OTHER]", nargs=-1, required=True, type=PATH)
 @click.option("--items", "wanted", metavar="N", type=click.IntRange(1), help="List the items of finding N.")
-@click.option("--metric", help="What makes an item right. By default the headline, if items have it.")
-@benchmark_flag
-@label_flag
-@intersect_flag
-@data_dir_flag
-@json_flag
+@click.option("--metric", help="The metric that says whether an item is right. By default, the main one.")
+@result_flags
 def diagnose(
     files: Sequence[Path],
     wanted: int | None,
@@ -50,7 +47,7 @@ def diagnose(
     data_dir: str | None,
     as_json: bool,
 ) -> None:
-    """Say why a model fails, from a result or a log. With two, say where they differ."""
+    """Say where and how a model fails, from a result file or a log. With two, say where they differ."""
     stored = found_in(files, data_dir, labels, benchmark, keep_order=True)
     reports = named(stored.results, stored.labels)
     if len(reports) > 2:
@@ -62,13 +59,14 @@ def diagnose(
     found = differences(results[0], results[1], metric) if results[1:] else diagnosis_of(results[0], metric)
     if wanted:
         if wanted > len(found.findings):
-            raise OptionError(f"There is no finding {wanted}: the findings number {len(found.findings)}.")
+            raise OptionError(f"There is no finding {wanted}: this diagnosis has {len(found.findings)}.")
         _list_items(found.findings[wanted - 1], results, as_json)
     elif as_json:
         print_json({"benchmark": results[0].report.benchmark, "results": list(reports), **found.to_dict()})
+    elif isinstance(found, Differences):
+        _print_differences(found, *reports)
     else:
-        _print_differences(found, *reports) if isinstance(found, Differences) else _print_diagnosis(found)
-        _print_findings(found)
+        _print_diagnosis(found)
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -82,10 +80,12 @@ def _print_diagnosis(found: Diagnosis) -> None:
     for axis, parts in {"skill": found.skills, **found.slices}.items():
         rows = [[name, *with_interval(part.score), f"{part.score.n:,}"] for name, part in parts.items()]
         _table([axis, "score", "95% interval", "n"], rows)
-    _print_confusion("direction \\ answer (by chance)", found.directions, by_chance(found.directions))
-    _print_confusion("count \\ answer", found.counts, {})
+    _print_confusion(
+        "true direction \\ answer (expected by chance)", found.directions, by_chance(found.directions)
+    )
+    _print_confusion("true count \\ answer", found.counts, {})
     _table(
-        ["bias", "median", "items above", "items below", "n"],
+        ["bias", "median", "items too high", "items too low", "n"],
         [
             [name, f"{number(one.median, one.unit != 'times')} {one.unit}"]
             + [f"{count:,}" for count in (len(one.above), len(one.below), one.n)]
@@ -93,11 +93,12 @@ def _print_diagnosis(found: Diagnosis) -> None:
         ],
     )
     rows = [[one.answer, f"{len(one.ids):,}", f"{one.references:,}"] for one in found.favourites]
-    _table(["favourite answer", "given", "the reference"], rows)
+    _table(["favourite answer", "times given", "times it is the reference"], rows)
+    _print_findings(found)
 
 
 def _print_confusion(title: str, table: Confusion, chance: Mapping[str, Mapping[str, float]]) -> None:
-    given = Counter(answer for row in table.values() for answer, ids in row.items() for _ in ids)
+    given = times_given(table)
     # Rare answers join the others, so that the table fits and its rows add up.
     column = dict.fromkeys(given, OTHER) | {answer: answer for answer, _ in given.most_common(_MOST_COLUMNS)}
     columns, rows = sorted(set(column.values()), key=in_order), []
@@ -113,16 +114,17 @@ def _print_differences(found: Differences, first: str, second: str) -> None:
         click.echo(f"{first} minus {second}\n")
     for axis, parts in found.gaps.items():
         rows = [
-            [name, number(gap.value, True), interval(gap, True), p_value(gap.p_value), f"{gap.n:,}"]
+            [name, *with_interval(gap, signed=True), p_value(gap.p_value), f"{gap.n:,}"]
             for name, gap in parts.items()
         ]
         _table([axis, "difference", "95% interval", "corrected p", "n"], rows)
+    _print_findings(found)
 
 
 def _print_findings(found: Diagnosis | Differences) -> None:
     for note in found.notes:
         click.echo(note)
-    corrected = f", corrected for {found.looks:,} looks" * (found.looks > 1)
+    corrected = f", corrected for {found.looks:,} tests" * (found.looks > 1)
     click.echo(
         f"Findings{corrected}" + (". --items N lists the items of one." if found.findings else ": none.")
     )

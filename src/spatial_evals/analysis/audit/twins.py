@@ -7,19 +7,19 @@ have either lift equally often, whatever else they depend on, and exchanging twi
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
 
-from spatial_evals.analysis.audit.roles import TWINS, has_ready_made, input_of
+from spatial_evals.analysis.audit.roles import TWINS, has_copyable_words, input_of
 from spatial_evals.analysis.audit.rungs import GEOMETRY, STABILITY, Evidence, Rung, Status, span
 from spatial_evals.analysis.audit.runs import FEWEST_ITEMS, LOST, Gain, Pair, answered, lift_of, too_many_lost
 from spatial_evals.errors import in_words
 from spatial_evals.options import EXTERNAL
 from spatial_evals.report import Report
+from spatial_evals.runs.suites import grouped
 from spatial_evals.scorers.differences import ALPHA, Difference, least_p_value
 from spatial_evals.scorers.metric import Metric
 from spatial_evals.scorers.resampling import Estimate, estimate
@@ -48,19 +48,19 @@ def _lift_on(pairs: Sequence[Pair]) -> Gain:
 
 @dataclass(frozen=True)
 class Twins:
-    """A model's run on twins, and perhaps one on some of them turned."""
+    """A model's run on twins: pairs of scenes that differ only in where one object is.
+
+    A pair's lift is 1 if both answers fit the twin shown, and -1 if both fit only the other.
+    """
 
     report: Report
-    turned: Report | None
 
     @cached_property
     def pairs(self) -> list[Pair]:
         """Those to which the model replied twice. A pair's statistics stand with its first item."""
-        groups = defaultdict(list)
-        for item in self.report.items:
-            if item.prediction.status not in LOST:
-                groups[item.group].append(item)
-        return [(own[0], own[1]) for own in groups.values() if len(own) == 2 and "lift" in own[0].statistics]
+        replied = (item for item in self.report.items if item.prediction.status not in LOST)
+        groups = grouped(replied, lambda item: item.group)
+        return [(own[0], own[1]) for own in groups if len(own) == 2 and "lift" in own[0].statistics]
 
     @cached_property
     def _by_skill(self) -> dict[str, list[Pair]]:
@@ -80,14 +80,13 @@ class Twins:
     @cached_property
     def datasets(self) -> dict[str, Difference]:
         """The lift in each data set's scenes, where a source has several. It decides nothing."""
-        names = sorted({name for first, _ in self.pairs if (name := first.tags.get("dataset"))})
-        return {
-            n: _lift_on([p for p in self.pairs if p[0].tags.get("dataset") == n]).difference for n in names
-        }
+        groups = grouped(self.pairs, lambda pair: pair[0].tags.get("dataset"))
+        by_name = {name: pairs for pairs in groups if (name := pairs[0][0].tags.get("dataset"))}
+        return {name: _lift_on(by_name[name]).difference for name in sorted(by_name)}
 
     @property
     def _alpha(self) -> float:
-        """The level, shared among the looks: one at each skill, and one at all together."""
+        """The significance level, divided among the tests: one for each skill, and one for all together."""
         return ALPHA / (len(self._lifts) + (len(self._lifts) != 1))
 
     @cached_property
@@ -98,7 +97,7 @@ class Twins:
         }
 
     def _shows(self, lift: Gain) -> bool:
-        return lift.better(self._alpha) and not has_ready_made(self.report)
+        return lift.better(self._alpha) and not has_copyable_words(self.report)
 
     def _verdict(self, skill: str) -> bool | None:
         lift, items = self._lifts[skill], [item for pair in self._by_skill[skill] for item in pair]
@@ -110,18 +109,18 @@ class Twins:
 
     @cached_property
     def _unmeasured(self) -> str | None:
-        """Why a lift of nothing would say nothing. One that is found stands, unless it may be copied."""
-        if has_ready_made(self.report):
+        """Why the absence of a lift would not show the absence of a skill."""
+        if has_copyable_words(self.report):
             return _COPYABLE
         if lost := too_many_lost(self.report, TWINS, must_answer=True):
             return lost
         items = self.report.items
         if sum(item.statistics["accuracy"] for item in items) < int(_LEAST_RIGHT * len(items)):
-            return "Hardly a reply is among the answers that twins offer. Read some of them."
+            return "Almost no reply is among the answers that the questions offer. Read some of them."
         return None
 
     def _findable(self, skills: Sequence[str]) -> int | None:
-        """The least lift that the pairs of each of these show four times in five, however the errors fall."""
+        """The least lift that each of these skills' tests would find four times in five."""
         from scipy.stats import binom  # slow to load
 
         pairs = min(self.skills[name].n for name in skills)
@@ -140,7 +139,7 @@ class Twins:
         wrong_way = ""
         if reversed_ or self.pooled.worse(self._alpha):
             wrong_way = f"On {in_words(reversed_) or 'the whole'} it follows the scene the wrong way round."
-            wrong_way += " Check the handedness of its frame."
+            wrong_way += " Check the handedness of its coordinates."
         status, claim = self._claim()
         if status != "passed" and (fault := wrong_way or self._unmeasured):
             return Rung(GEOMETRY, "withheld", f"There is no verdict on geometry. {fault}", evidence)
@@ -167,8 +166,8 @@ class Twins:
             yield f"It does not show {in_words(absent, 'or')}, where {reach}."
         if open_ := [n for n, lift in self.skills.items() if lift.verdict is None and n not in reversed_]:
             least = self._findable(open_)
-            reach = f": this run would have found a lift of {least} in replies that it can read"
-            yield f"Skill by skill, it takes more to tell of {in_words(open_)}{reach if least else ''}."
+            reach = f": this run would have found a lift of {least} in readable replies"
+            yield f"Skill by skill, there is no verdict on {in_words(open_)}{reach if least else ''}."
 
     def _overall(self) -> str:
         lift, options, fields = self.pooled.difference, self.report.options, self.report.signature_fields
@@ -182,13 +181,12 @@ class Twins:
         found = f"{lift.value:+.1f}{span(self.pooled)}"
         return f"Over {lift.n:,} pairs of twins in {source}{given}, its lift is {found}."
 
-    def stability_rung(self, fault: str | None) -> Rung:
+    def stability_rung(self, turned: Report, fault: str | None) -> Rung:
         """Skill by skill, as the answers that a turn cannot touch would dilute those that it does."""
-        assert self.turned
-        both = answered(self.report.items, self.turned.items)
+        both = answered(self.report.items, turned.items)
         changed = _changed(both)
         evidence = [Evidence.of("answers that change, %", changed)]
-        if fault := fault or too_many_lost(self.turned, "turned twins") or self._unmeasured:
+        if fault := fault or too_many_lost(turned, "turned twins") or self._unmeasured:
             return Rung(STABILITY, "withheld", f"There is no verdict on stability. {fault}", evidence)
         by_skill = {
             name: _changed([p for p in both if p[0].tags["skill"] == name]) for name in self._by_skill
@@ -202,11 +200,11 @@ class Twins:
             not changed.value or max(changed.high or math.inf, by_skill[worst].value or 0) <= _MOST_CHANGED
         )
         if any((share.low or 0) > _MOST_CHANGED for share in (changed, *by_skill.values())):
-            found += ". It leans on the axes, or replies vary"
+            found += ". It relies on the coordinate axes, or its replies vary by chance"
             return Rung(STABILITY, "failed", f"It is not stable when the world turns: {found}.", evidence)
         if is_steady and changed.n >= FEWEST_ITEMS:
             return Rung(STABILITY, "passed", f"It is stable when the world turns: {found}.", evidence)
-        return Rung(STABILITY, "too_few", f"It takes more to tell whether it is stable: {found}.", evidence)
+        return Rung(STABILITY, "too_few", f"It takes more twins to judge stability: {found}.", evidence)
 
 
 def _changed(both: Sequence[Pair]) -> Estimate:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatial_evals.analysis.diagnosis.evidence import FEWEST, Look, Rows, are_few, codes, of
+from spatial_evals.analysis.diagnosis.evidence import FEWEST, Claim, Rows, are_few, codes, of
 from spatial_evals.analysis.diagnosis.records import Bias
 from spatial_evals.analysis.diagnosis.targets import seen_from
 from spatial_evals.extend.benchmark import Benchmark
@@ -115,9 +115,8 @@ def layout_pairs(
 
 
 def _on_target(pairs: Pairs, centres: np.ndarray) -> np.ndarray:
-    is_near = (np.abs(centres - pairs.true[:, :3]) <= (pairs.true[:, 3:6] / 2).clip(POSITION_LIMIT)).all(
-        axis=1
-    )
+    reach = (pairs.true[:, 3:6] / 2).clip(POSITION_LIMIT)
+    is_near = (np.abs(centres - pairs.true[:, :3]) <= reach).all(axis=1)
     return (pairs.is_matched | is_near) & np.isfinite(pairs.given[:, :6]).all(axis=1)
 
 
@@ -158,16 +157,15 @@ def _times(logarithm: float) -> str:
     return f"{name} the true scale ({factor:.2f} times)" if name else f"{factor:.3g} times the true scale"
 
 
-def corrections(pairs: Pairs) -> Iterator[Look]:
+def corrections(pairs: Pairs) -> Iterator[Claim]:
     """For the positions, the sizes and the yaws, the one correction that mends most."""
     given, true, has_box = pairs.given[:, :3], pairs.true[:, :3], np.isfinite(pairs.given[:, 0])
     reach = [np.linalg.norm(centres[:, :2], axis=1).clip(_TINY) for centres in (given, true)]
     scale, shift = _usual(np.log(reach[0] / reach[1])), np.array([*map(_usual, (given - true).T)])
+    shifted = "are shifted by ({:+.2f}, {:+.2f}, {:+.2f}) m".format(*shift.round(2) + 0)
     moves: dict[str, Callable[[int], np.ndarray]] = {
         f"are at {_times(scale)}": lambda sign: given / math.exp(sign * scale),
-        "are shifted by ({:+.2f}, {:+.2f}, {:+.2f}) m".format(*shift.round(2) + 0): lambda sign: (
-            given - sign * shift
-        ),
+        shifted: lambda sign: given - sign * shift,
         "are mirrored in x": lambda sign: given * (-sign, 1, 1),
         "are mirrored in y": lambda sign: given * (1, -sign, 1),
         "are turned by a half turn": lambda sign: given * (-sign, -sign, 1),
@@ -211,7 +209,7 @@ def _best(
     before: np.ndarray,
     fits: dict[str, list[np.ndarray]],
     right: str,
-) -> Iterator[Look]:
+) -> Iterator[Claim]:
     """``fits`` has the boxes that are right after each correction, and after its opposite.
 
     Noise is mended as much by either, so a correction must beat its opposite too.
@@ -224,4 +222,4 @@ def _best(
         tally = f"{of(among & before, among)} are {right}, and {(among & after).sum():,} would be"
         sentence = f"Its {subject} {words}: {tally} if that were corrected."
         gap = (1.0 * after - before)[among].mean() * (words == best)
-        yield Look(family, words, p_value, among, among & after & ~before, gap, sentence)
+        yield Claim(family, words, p_value, among, among & after & ~before, gap, sentence)
