@@ -1,8 +1,7 @@
-"""Writes docs/reference.md from the docstrings of every public name. With --check it only compares."""
+"""Writes docs/reference.md from the options and the docstrings. With --check it only compares."""
 
 import ast
 import inspect
-import json
 import re
 import sys
 import textwrap
@@ -10,9 +9,10 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from pkgutil import resolve_name
 
-from pydantic import BaseModel
-
 import spatial_evals
+from spatial_evals.cli.listing import option_records, spell
+from spatial_evals.extend import extensions
+from spatial_evals.extend.catalogues import load_catalogue
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
 # Public besides spatial_evals.__all__.
@@ -29,34 +29,99 @@ PATHS = [
         for name in ("Box", "Camera", "cached_picture", "draw", "draw_boxes", "draw_wireframes")
     ),
 ]
-# What is listed binds every later release, so a member is listed only by choice: here, or in a release.
-CHOSEN = {
-    "Audit": "twin_lift skills datasets",
-    "Benchmark": "possible_answers right_replies",
-    "Comparison": "metrics main_metric ranking contrasts breakdowns",
-    "Control": "candidate",
-    "Evaluation": "recipe",
-    "Failure": "kind words",
-    "Format": "benchmarks marks id id_parts scene question answer others protocol open matches read "
-    "wordings fits renumber ignores convert own_items",
-    "Item": "room skill",
-    "Metric": "bounds trials reward",
-    "Prediction": "as_reply",
-    "QuestionAnswering": "options",
+# What is listed binds every later release, so a member is listed only by choice.
+LISTED = {
+    "Request": "id prompt question scene points camera",
+    "Audit": "benchmark split model input metric items uses_scene conclusion ladder scores gains mirror_lift "
+    "blind_share rendered_gap relative_over_pose rotation reports skipped twin_lift skills datasets "
+    "uses_geometry stable reached to_dict save",
+    "Report": "benchmark options signature_fields counts metrics breakdown warnings items model generation "
+    "sent identity format without_reader signature usage exploring to_dict save",
     "Recipe": "parts fields differences",
-    "Reply": "failure usage ending",
-    "Report": "identity format without_reader usage exploring",
+    "Comparison": "metrics main_metric ranking contrasts breakdowns",
+    "Accumulator": "ids missing_ids update merge reset compute report",
     "Reward": "dataset",
-    "SceneObject": "lengths",
-    "Request": "camera",
-    "Run": "identity",
+    "Evaluation": "options items_by_id items metrics headline check prepare prompt signature run score "
+    "report submission",
+    "Item": "question references truth hints group tags room skill id scene_id",
+    "Question": "id scene_id text situation pose choices assets details subject",
+    "Pose": "x y heading_deg frame",
+    "Hints": "target_ids captions",
+    "Asset": "key path",
+    "Scene": "id objects alignment scan_center",
+    "SceneObject": "id label center size rgb facing_deg lengths",
+    "Geometry": "vertices colors faces",
+    "Presentation": "text images",
+    "Prompt": "text images system full_text",
+    "Reply": "id content truncated judgement failure usage ending",
+    "Failure": "kind words",
+    "Prediction": "id status reply answer ranked judgement ok as_reply",
+    "Run": "options asked replies model generation identity",
+    "Benchmark": "options_model prompt_version fetches_on_demand holds_coordinates load prompt in_context "
+    "instruction_for possible_answers right_replies as_asked example_text scorers items files "
+    "missing_files scene_ids needs_true_ids scores_candidates selected askable moved_truth "
+    "prepare prepare_scoring parse predict plan data_hash signature submission",
+    "QuestionAnswering": "options family instruction",
+    "Plan": "outlines chosen_ids room camera view_deg note",
+    "Outline": "kind x y width depth label yaw_deg between",
+    "Format": "benchmarks marks id id_parts scene question answer others protocol open matches read wordings "
+    "fits renumber ignores convert own_items",
+    "Row": "fields path place from_table error has value id text texts number integers nested",
+    "SceneSource": "options_model whose has load without_objects listed geometry_key geometry fingerprint "
+    "remedy",
+    "Context": "options_model uses_scenes sends_images sends_points for_benchmark privileged needs_true_ids "
+    "wording_version present points refuses check examine prepare describe signature",
+    "Control": "options_model version alters rigid keeps_relations takes scene viewer geometry box candidate "
+    "item check describe",
+    "Options": "changed",
+    "Shapes": "NOTHING PROMPT SELECTION SCORE ALL",
+    "Metric": "name combine statistic higher_is_better scale meaning grades bounds trials reward mean",
+    "Reason": "metrics name text",
+    "Scorer": "metrics count_names always_shown statistics within counts warnings explain signature "
+    "signature_of signature_from check wants_judgement judge",
+    "ItemScorer": "measure",
+    "MetricPlugin": "options_model",
+    "LogReader": "patterns read_file read_json",
+    "Log": "path benchmark options signature_fields model read_epochs generation unanswered notes damage "
+    "report sent of_task of_report epochs warnings",
+    "SpatialMetric": "ids reset update forward compute report",
+    "scene.render.Box": "center size color label yaw_deg corners",
+    "scene.render.Camera": "position axes focal size look_at from_pose project fitted moved",
 }
-RELEASED = {
-    f"{path.replace(':', '.').removeprefix('spatial_evals.')}.{member}"
-    for file in PAGE.parents[1].glob("tests/released/*/surface.json")
-    for path, members in json.loads(file.read_text())["names"].items()
-    for member in members
+# Each heading's options, as the classes that declare them.
+OPTIONS = {
+    "Every benchmark": "Settings",
+    "Examples and caption metrics": "FewShotOptions QAOptions",
+    "Scenes and objects": "ScanNetOptions ObjectOptions FolderOptions MeshOptions",
+    "The scene graph": "SceneGraphOptions GraphOptions",
+    "Rendered pictures": "Style PictureOptions OverviewOptions MultiViewOptions ChosenSideOptions",
+    "Photographs and video": "FrameOptions ScanFrameOptions",
+    "Points": "PointOptions",
+    "Looking around": "WalkOptions",
+    "The control noisy": "NoiseOptions",
+    "The judge and the reader": "JudgeOptions GradingOptions ReaderOptions",
+    "Twins": "TwinsOptions",
+    "Probes": "ProbesOptions",
+    "ScanReQA": "AbsoluteOptions",
+    "Grounding": "BoxOptions",
+    "Scan2Cap": "Scan2CapOptions",
+    "Detection": "DetectionOptions",
+    "IDEAL-Bench": "IdealOptions",
+    "Single objects": "ImageOptions SingleObjectOptions",
 }
+INTRODUCTION = """# Reference
+
+<!-- Derived from the source by .ci/reference.py. -->
+
+The [options](#options) come first, and then the [Python names](#running-and-scoring), which are imported
+from `spatial_evals`. All keep working in later releases. `spatial-evals COMMAND --help` lists a command's
+flags.
+
+## Options
+
+These work [in both hosts, on the command line and in Python](running/hosts.md#options). The usual default
+is in brackets. `spatial-evals list NAME` gives one benchmark's own options, defaults and choices.
+"""
 HOOK_MARK = "Marks a function of a plugin as one of the [hooks](extending.md#hooks)."
 undocumented = []
 
@@ -72,7 +137,7 @@ def call(node):
 
 
 def is_listed(name, member):
-    return f"{name}.{member}" in RELEASED or member in CHOSEN.get(name, "").split()
+    return member in LISTED.get(name, "").split()
 
 
 def members(name, thing, node, lines):
@@ -91,9 +156,7 @@ def members(name, thing, node, lines):
             kind = f": {ast.unparse(part.annotation)}" if isinstance(part, ast.AnnAssign) else ""
             comment = lines[part.end_lineno - 1].partition("  # ")[2]
             about = following.value.value if isinstance(following, ast.Expr) else comment
-            if is_listed(name, field) or (
-                issubclass(thing, BaseModel) and not field.startswith(("_", "model_"))
-            ):
+            if is_listed(name, field):
                 yield f"- `{field}{kind}`" + (f": {prose(about, True)}" if about else "")
 
 
@@ -121,9 +184,38 @@ def section(path):
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def declared_options():
+    """The options that each class declares itself, over all built-in benchmarks, contexts and controls."""
+    models = {control.options_model for control in extensions.working("controls").values()}
+    for entry in load_catalogue().benchmarks.values():
+        for context in (*entry.contexts, "external"):
+            models |= set(map(type, spatial_evals.Evaluation(entry.name, context=context).option_sets))
+    classes = {base for model in models for base in model.__mro__ if issubclass(base, spatial_evals.Options)}
+    found = {}
+    for one in classes:
+        records = option_records(one.model_construct())
+        # An excluded field only reads another class's option.
+        names = [name for name, field in one.model_fields.items() if not field.exclude]
+        if own := {name: records[name] for name in inspect.get_annotations(one) if name in names}:
+            found[one.__name__] = own
+    return found
+
+
+def option_sections():
+    declared = declared_options()
+    for title, classes in OPTIONS.items():
+        lines = []
+        for name, option in (pair for one in classes.split() for pair in declared.pop(one).items()):
+            default = f" (`{spelled}`)" if (spelled := spell(option["default"])) else ""
+            values = ", ".join(f"`{value}`" for value in option["values"])
+            lines.append(f"- `{name}`{default}: {option['description']}{values and f' One of {values}.'}\n")
+        yield f"### {title}\n\n{''.join(lines)}"
+    if declared:
+        sys.exit(f"These classes of options have no heading: {', '.join(declared)}")
+
+
 def main():
-    parts = ["# Python reference\n\n<!-- Derived from the docstrings by .ci/reference.py. -->\n"]
-    parts.append("Each name is imported from `spatial_evals`, and keeps working in every later release.\n")
+    parts = [INTRODUCTION, *option_sections()]
     groups = {
         title: [f"spatial_evals.{name}" for name in names] for title, names in spatial_evals._API.items()
     }

@@ -68,7 +68,7 @@ def _describe(entry: Entry, data_dir: str | None, as_json: bool) -> None:
         click.echo(f"{key.capitalize()}: {record[key]}")
     click.echo(f"lm-eval tasks: {', '.join(entry.task_names) or 'none'}\n")
     rows = [
-        [name, _spell(option["default"]), " ".join(option["contexts"]), _meaning(option)]
+        [name, spell(option["default"]), " ".join(option["contexts"]), _meaning(option)]
         for name, option in record["options"].items()
     ]
     print_table(["option", "default", "only with", "meaning"], rows, text_columns=4)
@@ -82,7 +82,7 @@ def _options(entry: Entry) -> dict[str, dict[str, Any]]:
         "protocol": list(entry.protocols),
     }
     general = Evaluation(entry.name, context="external")
-    options = {name: option for part in general.option_sets for name, option in _option_records(part).items()}
+    options = {name: option for part in general.option_sets for name, option in option_records(part).items()}
     for name, values in choices.items():
         options[name] |= {"default": next(iter(values), None), "values": values}
     for context in entry.context_names:
@@ -91,13 +91,13 @@ def _options(entry: Entry) -> dict[str, dict[str, Any]]:
         except SpatialEvalsError as error:
             warn_once(str(error))
             continue
-        for name, option in _option_records(own).items():
+        for name, option in option_records(own).items():
             if name not in Settings.model_fields:
                 options.setdefault(name, option)["contexts"].append(context)
     return options
 
 
-def _option_records(options: Options) -> dict[str, dict[str, Any]]:
+def option_records(options: Options) -> dict[str, dict[str, Any]]:
     defaults = options.model_dump(mode="json")
     return {
         name: {
@@ -115,7 +115,7 @@ def _meaning(option: dict[str, Any]) -> str:
     return option["description"] + values
 
 
-def _spell(value: Any) -> str:
+def spell(value: Any) -> str:
     if isinstance(value, list):
         return ",".join(map(str, value))
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
