@@ -170,3 +170,30 @@ def test_items_that_an_export_never_asked_are_not_wrong(run, tmp_path, form):
         score("rooms", replies)
     for flags in ({"export": path}, {"partial": True}, FEW):
         assert score("rooms", replies, **flags)["accuracy"] == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("scanrefer", "{}"),
+        ("scanrefer", "The answer is {}."),
+        ("multi3drefer", "[{}]"),
+        ("nr3d", "Answer: {}"),
+    ],
+)
+def test_replies_that_only_an_exports_options_read_have_no_score_without_them(tmp_path, name, form):
+    options = {"data_dir": grounding.write_grounding(tmp_path)}
+    items = Evaluation(name, **options).items
+    replies = {item.id: form.format(", ".join(item.question.text.split()[1:])) for item in items}
+    with pytest.raises(
+        SpatialEvalsError, match=r"answers only to.*--export FILE.*--context graph --extract answer"
+    ):
+        score(name, replies, **options)
+    headline = Evaluation(name, **options).headline
+    assert score(name, replies, context="graph", extract="answer", **options)[headline] == 100
+    assert (
+        score(name, replies, context="external", extract="none", **options).counts["unparsed"]
+        > len(items) / 2
+    )
+    assert score(name, dict.fromkeys(replies, "I cannot tell."), **options)[headline] == 0
+    assert evaluate(name, lambda _: "Answer: 2", extract="none", progress=False, **options)[headline] == 0

@@ -40,6 +40,7 @@ FIELD = "export"  # of each line, and the option that names the file
 _PLAIN = {"context": EXTERNAL, "extract": "none"}
 _ALTERED_SCENE = re.compile(r"(.+)-[0-9a-f]{12}")
 _MAX_LINE = 1 << 23
+_SAMPLE = 200  # replies
 
 
 def describe_export(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
@@ -262,6 +263,7 @@ class Origin:
         if export is None:
             if not any(self._stamps) and self._flags.get("context") != EXTERNAL:
                 self._heed_neighbours(paths, given, is_cut)
+            self._refuse_wrong_defaults(run)
             return run
         if self._ids:
             exported = set(map(self.restored, self._ids))
@@ -282,6 +284,28 @@ class Origin:
         )
         recorded = export.signature if is_scored_alike else evaluation.scored_otherwise(export.signature)
         return replace(run, replies=replies, options={**lost, **run.options}, recorded=recorded)
+
+    def _refuse_wrong_defaults(self, run: Run) -> None:
+        """Raise if most replies hold no answer under a plain file's defaults, but do under an export's."""
+        evaluation, entry = self.evaluation, self.evaluation.entry
+        sample = run.replies[:: len(run.replies) // _SAMPLE + 1]
+        texts = [reply for reply in sample if isinstance(reply, Reply) and isinstance(reply.content, str)]
+        try:
+            unread = [reply for reply in texts if not evaluation.predict(reply).ok]
+            if 2 * len(unread) <= len(sample) or not entry.contexts:
+                return
+            context = evaluation.settings.context if evaluation.context else entry.contexts[0]
+            wording = self._with(evaluation.options | {"context": context, "extract": "answer"}).wording
+            read = [reply for reply in unread if wording.predict(reply, evaluation.items_by_id[reply.id]).ok]
+        except SpatialEvalsError:  # scoring says what is wrong, and where
+            return
+        if 2 * len(read) > len(sample):
+            raise OptionError(
+                f"{run.places[read[0].id]}: most replies, like {read[0].content!r:.60}, are answers only to "
+                f"the prompt of {entry.name}. Name their export with --export FILE, or say how they were "
+                f"asked, as with --context {context} --extract answer. To count them wrong, give "
+                f"--context {evaluation.settings.context} --extract {evaluation.settings.extract}."
+            )
 
     def _heed_neighbours(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
         """Bare replies tell no options, but the exports near them may contradict the flags."""
