@@ -345,6 +345,10 @@ class Evaluation:
     def check(self, items: Sequence[Item] | None = None) -> None:
         """Raise now, before any model call, if the run would lack anything."""
         self.check_prompts(items or self.items)
+        self.check_scoring()
+
+    def check_scoring(self) -> None:
+        """The part of ``check`` that concerns the scorers and the reader."""
         for scorer in self.scorers:
             scorer.check()
         if self.reader:

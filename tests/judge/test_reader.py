@@ -297,3 +297,8 @@ def test_a_host_gives_no_score_while_the_reader_fails(host, chat_server, server,
     assert "has no score" in output
     assert "to the reader failed" in " ".join(output.split())
     assert len(server.requests) <= 3
+
+
+def test_check_names_a_reader_that_cannot_be_set_up(run):
+    outcome = run("check", "rooms", "--context", "blind", "--sample", 8, "--reader", "nobody/x")
+    assert outcome.status == 2 and "the reader nobody/x" in outcome.stderr

@@ -51,10 +51,7 @@ class Accumulator:
             raise OptionError(f"{self.evaluation.label} has no public answers. Choose another split.")
         # Missing data should stop a run now, and not after an epoch of training.
         self._items = self.evaluation.items
-        for scorer in self.evaluation.scorers:
-            scorer.check()
-        if self.evaluation.reader:
-            self.evaluation.reader.client.check()
+        self.evaluation.check_scoring()
         self._predictions: dict[str, Prediction] = {}
         self._notes: tuple[str, ...] = ()
         self._repeated: frozenset[str] = frozenset()

@@ -135,6 +135,8 @@ def _look_at_each_scene(evaluation: Evaluation, found: Readiness) -> None:
 def _check_scorers(evaluation: Evaluation, found: Readiness) -> None:
     for scorer in evaluation.scorers:
         found.attempt(scorer.check)
+    if evaluation.reader:
+        evaluation.reader.client.check()
 
 
 def _missing_file(evaluation: Evaluation, name: str) -> str:
