@@ -37,8 +37,8 @@ def test_a_tokenizer_counts_exactly_whatever_its_own_limit(run, tmp_path):
     flags = ["--context", "blind", "--sample", 8, "--system", "Be brief.", "--tokenizer", tmp_path]
     found = run("check", "rooms", *flags, "--json").json
     assert (found["input_tokens"], found["tokens_estimated"]) == (wanted, False)
-    twice = Meter(str(tmp_path)).cost(evaluation, epochs=2)
-    assert sum([twice, twice], Cost()) == Cost(32, 4 * wanted, 0, str(tmp_path))
+    once = Meter(str(tmp_path)).cost(evaluation)
+    assert sum([once, once], Cost()) == Cost(16, 2 * wanted, 0, str(tmp_path))
 
 
 def test_a_folder_without_a_tokenizer_is_refused(run, tmp_path):

@@ -21,7 +21,6 @@ from spatial_evals.errors import ControlError, InputError, OptionError
 from spatial_evals.files.reading import read_yaml
 from spatial_evals.signature import file_hash
 
-FRAGMENTS_VARIABLE = "SPATIAL_EVALS_CATALOGUE"
 _QUESTION_FILES = "spatial_evals.tasks.qa.custom:CustomQuestions"
 
 # Modules of `tasks` that a stored catalogue of release 0.1.0 may name, and where their loaders are now.

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
-from spatial_evals.data.cache import lock
+from spatial_evals.data.cache import cache_folder, lock
 from spatial_evals.data.catalogue import DataFile, Origin
 from spatial_evals.data.hub import Repository
-from spatial_evals.data.hub_tables import fetch_table
 from spatial_evals.data.offline import HostError, NotFetchedError, how_to_download, is_offline
 from spatial_evals.data.retrying import DownloadError, Outage, Refusal, retried, waiting
 from spatial_evals.data.revisions import Revisions
 from spatial_evals.data.transfer import cached, explained, mirrored, save, store, unzipped
 from spatial_evals.errors import inform
+from spatial_evals.files.writing import to_json, write_text
 
 _GITHUB, _GITHUB_TOKEN = "https://raw.githubusercontent.com/", "SPATIAL_EVALS_GITHUB_TOKEN"
+_TABLE_SUFFIXES = {".parquet", ".jsonl", ".json", ".csv", ".tsv", ".arrow"}
 
 
 def download(file: DataFile, target: Path, quiet: bool = False, revisions: Revisions | None = None) -> None:
@@ -47,9 +49,8 @@ def first_of(ways: Mapping[str, Callable[[], None]], target: Path, instructions:
                 return
             except DownloadError as error:
                 failures[name] = error
-    failed = f"Could not download {target.name}:" + "".join(
-        f"\n  {way}: {why}" for way, why in failures.items()
-    )
+    causes = "".join(f"\n  {way}: {why}" for way, why in failures.items())
+    failed = f"Could not download {target.name}:{causes}"
     if any(isinstance(why, Outage | Refusal) or why.status in (401, 403) for why in failures.values()):
         raise HostError(
             f"{failed}\nWhat has arrived is kept, so run the command again later, or name a mirror in "
@@ -73,11 +74,36 @@ def _fetch(origin: Origin, known: DataFile, target: Path, quiet: bool, revisions
         return
     repository = Repository(origin.hub, origin.revision, revisions)
     if origin.split:
-        fetch_table(repository, origin.config, origin.split, target)
+        _fetch_table(repository, origin.config, origin.split, target)
     else:
         with repository.open(origin.path or "", keep=shared) as file:
             _take(file, origin, target, known)
     repository.record(target)
+
+
+def _fetch_table(repository: Repository, config: str | None, split: str, target: Path) -> None:
+    """Store one split of a data set as JSON Lines."""
+    with tempfile.TemporaryDirectory(dir=cache_folder("downloads")) as scratch:
+        copy = Path(scratch, "repository")
+        for name in repository.files():  # the card, README.md, says which files make up each configuration
+            if name == "README.md" or _TABLE_SUFFIXES.intersection(PurePosixPath(name).suffixes):
+                with repository.open(name, keep=True) as file:  # for the other splits
+                    store(file, copy / name)
+        import datasets
+
+        try:
+            table = datasets.load_dataset(
+                str(copy),
+                config,
+                split=split,
+                cache_dir=str(Path(scratch, "cache")),
+                verification_mode="no_checks",
+                keep_in_memory=True,
+            )
+        except Exception as error:  # whatever its card, format and Arrow readers raise
+            cause = " ".join(str(error.__cause__ or error).split())[:300].rstrip(".")
+            raise DownloadError(f"cannot load the table: {cause}") from None
+        write_text(target, "".join(to_json(row) + "\n" for row in table.to_list()))
 
 
 def _open(address: str, quiet: bool, keep: bool) -> AbstractContextManager[IO[bytes]]:

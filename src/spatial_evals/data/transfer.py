@@ -95,9 +95,8 @@ def explained() -> Iterator[None]:
         status, pause = response.status_code, _asked_pause(response.headers)
         if status == 429 or (status in (403, 503) and "Retry-After" in response.headers):
             raise Refusal(f"HTTP {status}, too many requests", status, pause) from None
-        raise (Outage if status >= 500 or status == 408 else DownloadError)(
-            f"HTTP {status}", status
-        ) from None
+        kind = Outage if status >= 500 or status == 408 else DownloadError
+        raise kind(f"HTTP {status}", status) from None
 
 
 def _asked_pause(headers: Mapping[str, str]) -> float | None:

@@ -100,8 +100,8 @@ class Meter:
         self._tokenizer = tokenizer
         self._count = estimate_tokens if tokenizer is None else exact_counter(tokenizer)
 
-    def cost(self, evaluation: Evaluation, items: Sequence[Item] | None = None, epochs: int = 1) -> Cost:
-        """Of asking these items, by default the run's, ``epochs`` times."""
+    def cost(self, evaluation: Evaluation, items: Sequence[Item] | None = None) -> Cost:
+        """Of asking these items, by default the run's."""
         items = evaluation.items if items is None else items
         tokens, images = 0.0, 0
         with without_downloads():
@@ -109,6 +109,6 @@ class Meter:
                 prompts = [evaluation.prompt(item) for item in items[start : start + _BATCH]]
                 tokens += self._count([prompt.full_text for prompt in prompts])
                 images += sum(len(prompt.images) for prompt in prompts)
-        steps, calls = evaluation.asking_context.steps, epochs * most_requests(evaluation)
+        steps, calls = evaluation.asking_context.steps, most_requests(evaluation)
         images = images * calls + len(items) * calls * steps // 2  # each sends all the pictures so far
         return Cost(len(items) * calls, round(tokens) * calls, images, self._tokenizer, steps > 0)
