@@ -14,7 +14,6 @@ from spatial_evals.extend.benchmark import Benchmark
 from spatial_evals.extend.context import Context
 from spatial_evals.extend.control import Control
 from spatial_evals.records import Geometry, Item, Pose, Question, Scene
-from spatial_evals.report import Report
 from spatial_evals.scene.handedness import names_axes
 from spatial_evals.scene.scannet.ids import room_of
 from spatial_evals.scene.source import SceneSource
@@ -36,12 +35,6 @@ def renamed(question: Question, scene_id: str, pose: Pose | None) -> Question:
     return replace(question, scene_id=scene_id, pose=pose, assets={}, details=details)
 
 
-# The scenes that contexts get under a control.
-#
-# They have ids of their own. An unaltered scene keeps its id, so that its photographs and files are found.
-# An altered one gets an id that no file has, so that nothing can fetch the true scan by mistake.
-
-
 class _ShownQuestion(Question):
     """Already in the shown scene's terms, so it must not be changed a second time."""
 
@@ -49,7 +42,11 @@ class _ShownQuestion(Question):
 
 
 class ControlledScenes(Scenes):
-    """The control's scenes. What is known of the split and its poses comes from the true ones."""
+    """The scenes that contexts get under a control. Facts about the split and its poses are the true ones'.
+
+    An unaltered scene keeps its id, so that its photographs and files are found. An altered one gets an id
+    that no file has, so that nothing can fetch the true scan by mistake.
+    """
 
     def __init__(self, control: Control):
         self.control, self.true = control, control.scenes
@@ -69,14 +66,14 @@ class ControlledScenes(Scenes):
         own, pose = question.scene_id, self.true.pose(question)
         scene = self.true.get(own)
         shown_id = self._alias(own) if self.control.alters else self.control.scene(scene).id
-        return _renamed(question, shown_id, pose and self.control.viewer(pose, scene))
+        return _as_shown(question, shown_id, pose and self.control.viewer(pose, scene))
 
     def _listed(self, question: Question) -> Question:
         # A signature lists the whole split, and must not need its scenes.
         try:
             return self.show(question)
         except SpatialEvalsError:
-            return _renamed(question, self._alias(question.scene_id), None)
+            return _as_shown(question, self._alias(question.scene_id), None)
 
     def _alias(self, scene_id: str) -> str:
         alias = f"{self.control.name}-{short_hash([self._salt, scene_id], 12)}"
@@ -147,7 +144,7 @@ class ControlledScenes(Scenes):
         return self.true.agreement
 
 
-def _renamed(question: Question, scene_id: str, pose: Pose | None) -> Question:
+def _as_shown(question: Question, scene_id: str, pose: Pose | None) -> Question:
     same = _ShownQuestion(*(getattr(question, field.name) for field in fields(Question)))
     return renamed(same, scene_id, pose)
 
@@ -185,9 +182,6 @@ class _AlteredSource(SceneSource):
 
     def remedy(self) -> str:
         return self._source.remedy()
-
-
-# Refusals, and the changed items.
 
 
 def refuse_misfit(control: Control, benchmark: Benchmark, context: Context | None) -> None:
@@ -246,13 +240,3 @@ def none_qualify(control: Control, among: str) -> ControlError:
         f"The control {control.name} takes only {control.takes}, and {among} has none. "
         "Choose another control, or other items."
     )
-
-
-def with_left_out(report: Report, control: Control | None, count: int, total: int) -> Report:
-    """The report with the count of the split's items that the control left out, and the reason."""
-    if control is None or not count:
-        return report
-    note = (
-        f"The control {control.name} leaves out {count:,} of {total:,} items. It takes only {control.takes}."
-    )
-    return replace(report, counts={**report.counts, "left_out": count}, warnings=[note, *report.warnings])

@@ -102,7 +102,7 @@ class Evaluation:
         self.option_sets: list[Options] = []
         self._shapes: dict[str, Shapes] = {}
 
-        self.settings = settings = self._take(Settings, Shapes.SCORE, self._plugins_names())
+        self.settings = settings = self._take(Settings, Shapes.SCORE, self._shadowed_names())
         choose("split", settings.split, [*entry.splits, *entry.split_aliases], entry.name)
         choose("protocol", settings.protocol, entry.protocols, entry.name)
         if settings.context != EXTERNAL:
@@ -112,7 +112,7 @@ class Evaluation:
 
         objects = ObjectOptions()
         if entry.scene_sources:
-            objects = self._take(ObjectOptions, Shapes.NOTHING, self._plugins_names())
+            objects = self._take(ObjectOptions, Shapes.NOTHING, self._shadowed_names())
         sources = {
             name: source(entry, self._take(source.options_model, Shapes.NOTHING), self.data)
             for name, source in extensions.working("scene_sources", entry.scene_sources).items()
@@ -149,9 +149,9 @@ class Evaluation:
             controls.refuse_misfit(self.control, self.benchmark, self.context)
         viewer = self.context and self.context.uses_scenes and getattr(self.context.options, "viewer", True)
         self.scenes.shows_viewer = bool(viewer) and viewer != "none"
-        self._unmoved: dict[str, MissingDataError] = {}
+        self._unmoved: dict[str, MissingDataError] = {}  # by id, why a control cannot move an item's truth
         self.wording = Wording(self.benchmark, bool(self.context and self.context.sends_points))
-        self.reader = self._reader(self._take(ReaderOptions, Shapes.SCORE, self._plugins_names()))
+        self.reader = self._reader(self._take(ReaderOptions, Shapes.SCORE, self._shadowed_names()))
 
         self._plugins: list[Scorer] = []
         for name in dict.fromkeys(entry.metrics + settings.metrics):
@@ -182,8 +182,8 @@ class Evaluation:
             if part and (reason := part.needs_true_ids):
                 self.scenes.require_true_ids(f"{name} {reason}", (item.scene_id for item in items))
 
-    def _plugins_names(self) -> set[str]:
-        """The given settings that a component takes as options of its own."""
+    def _shadowed_names(self) -> set[str]:
+        """The given options that a component defines too, and which then are that component's alone."""
         names = self._given.keys() & {*SHADOWABLE, *ObjectOptions.model_fields}
         return names and names & _own_options(self.entry, self._given["context"]).keys()
 
@@ -304,7 +304,7 @@ class Evaluation:
 
     @cached_property
     def _unaskable(self) -> set[str]:
-        """The ids of those. A finished run is scored without the files that only its prompts needed."""
+        """The ids of the selected items that nobody could ask. Empty if telling them needs absent files."""
         try:
             with without_downloads():
                 return {item.id for item in self.selection} - {item.id for item in self.items}
@@ -489,12 +489,8 @@ class Evaluation:
         if recorded.get("context", EXTERNAL) == EXTERNAL:
             return {"context": EXTERNAL}  # nothing was recorded of its prompts
         asking = [n for n in self.benchmark.options_model.model_fields if Shapes.PROMPT in self.shapes(n)]
-        stale = set(dropwhile("extract".__ne__, recorded)) - {
-            "extract",
-            "protocol",
-            prompt_changes.FIELD,
-            *asking,
-        }
+        kept = {"extract", "protocol", prompt_changes.FIELD, *asking}
+        stale = set(dropwhile(lambda name: name != "extract", recorded)) - kept  # scoring's fields come last
         return {name: value for name, value in recorded.items() if name not in stale}
 
     def recipe(
@@ -580,12 +576,9 @@ class Evaluation:
             if malformed == "raise":
                 raise
             prediction = Prediction(reply.id, "unparsed", reply.content)
-        has_facts = reply.truncated or reply.failure or reply.usage
-        return (
-            replace(prediction, call=replace(reply, judgement=None, reading=None))
-            if has_facts
-            else prediction
-        )
+        if reply.truncated or reply.failure or reply.usage:
+            return replace(prediction, call=replace(reply, judgement=None, reading=None))
+        return prediction
 
     def run(self, replies: Iterable[Reply | Prediction], partial: bool = False, **others: Any) -> Run:
         """The replies as a run of this evaluation's items or, with ``partial``, of those with a reply."""
@@ -605,8 +598,8 @@ class Evaluation:
         asked = set(run.asked) - self.left_out
         if not run.recorded and asked - by_id.keys() and self._unaskable.isdisjoint(by_id):
             asked -= self._unaskable  # an export has none of them
-        for item_id in sorted(self._unmoved.keys() & asked):
-            raise self._unmoved[item_id]
+        if unmoved := self._unmoved.keys() & asked:
+            raise self._unmoved[min(unmoved)]
         items = [item for item_id, item in self.items_by_id.items() if item_id in asked]
         if self.entry.privileged_scenes:  # what those cannot answer has no score, even with a reply
             items = list(self.benchmark.askable(items))
@@ -627,15 +620,15 @@ class Evaluation:
         items, predictions = self.read(run)
         failures = [found for p in predictions if p.call and (found := p.call.failure)]
         self._require_scorable(failures, predictions, "Ask those items again.")
-        self._require_own_terms(predictions)
+        self._refuse_foreign_replies(predictions)
         predictions = self.with_readings(predictions)
-        self._require_heard("reader", [p.reading for p in predictions], predictions)
+        self._require_answers_from("reader", [p.reading for p in predictions], predictions)
         predictions = judge_all(self.scorers, items, predictions)
-        self._require_heard("judge", [p.judgement for p in predictions], predictions)
+        self._require_answers_from("judge", [p.judgement for p in predictions], predictions)
         return items, measure(self.scorers, items, predictions)
 
-    def _require_own_terms(self, predictions: list[Prediction]) -> None:
-        """A few foreign replies are slips, and wrong. A run of them says nothing of the model."""
+    def _refuse_foreign_replies(self, predictions: list[Prediction]) -> None:
+        """A few replies that only another set-up could read are wrong. A run of mostly such has no score."""
         if not (foreign := [p.foreign for p in predictions if p.foreign]):
             return
         answered = sum(prediction.reply is not None for prediction in predictions)
@@ -644,7 +637,7 @@ class Evaluation:
             raise InputError(f"{self.label} has no score: {problem} The option keep_going counts them wrong.")
         warn_once(f"{problem} They are unparsed.")
 
-    def _require_heard(self, role: str, records: list[Any], predictions: list[Prediction]) -> None:
+    def _require_answers_from(self, role: str, records: list[Any], predictions: list[Prediction]) -> None:
         failures = [failure(role, str(one["error"])) for one in records if one and "error" in one]
         self._require_scorable(failures, predictions, "Score the replies again to retry them.")
 
@@ -662,29 +655,37 @@ class Evaluation:
     @_noting
     def score(self, run: Run) -> Report:
         """Score a run. Raises while it has a failed call that can be mended, unless ``keep_going`` is set."""
-        run = self._own(run)
+        run = self._with_own_options(run)
         items, scored = self.measure(run)
         fields = self.signature_fields(items, run.recorded)
         for scorer in self.scorers:
             fields |= scorer.signature_of([item.prediction for item in scored])
             revealed = scorer.signature_from([item.statistics for item in scored])
             fields |= {name: value for name, value in revealed.items() if name not in fields}
-        unasked = (
-            len(self._unaskable - {item.id for item in items}) if len(items) < len(self.selection) else 0
-        )
+        # Ahead of the notes, as the benchmark says in one why it leaves these out.
+        is_whole = len(items) >= len(self.selection)
+        unaskable = 0 if is_whole else len(self._unaskable - {item.id for item in items})
         run = replace(run, notes=list(dict.fromkeys([*run.notes, *self.notes])))
         report = build_report(self.entry.name, run, fields, self.scorers, items, scored)
         if self.reader:
             report = replace(report, without_reader=self._without_reader(items, scored))
-        if "benchmark" in run.recorded and len(items) + unasked < len(self.selection):
-            note = f"Scored over the {len(items):,} items that were asked, of {len(self.selection):,}."
-            report = replace(report, warnings=[note, *report.warnings])
-        report = controls.with_left_out(report, self.control, len(self.left_out), len(self.items_by_id))
-        counts = {**report.counts, "left_out": len(self.left_out) + unasked}
-        return replace(report, counts=counts) if unasked else report
+        return self._with_left_out(report, unaskable, is_recorded="benchmark" in run.recorded)
 
-    def _own(self, run: Run) -> Run:
-        """The run with the options that it is scored under. Without a record, this signs its prompts too."""
+    def _with_left_out(self, report: Report, unaskable: int, is_recorded: bool) -> Report:
+        """The report with the count of the items that could not be asked, and why it covers fewer."""
+        asked, selected, notes = len(report.items), len(self.selection), []
+        if self.control and self.left_out:
+            notes.append(
+                f"The control {self.control.name} leaves out {len(self.left_out):,} of "
+                f"{len(self.items_by_id):,} items. It takes only {self.control.takes}."
+            )
+        if is_recorded and asked + unaskable < selected:
+            notes.append(f"Scored over the {asked:,} items that were asked, of {selected:,}.")
+        counts = {"left_out": count} if (count := len(self.left_out) + unaskable) else {}
+        return replace(report, counts={**report.counts, **counts}, warnings=[*notes, *report.warnings])
+
+    def _with_own_options(self, run: Run) -> Run:
+        """The run with this evaluation's options. Without a recorded signature, its prompts must fit."""
         if not run.recorded and "context" in run.options and run.options != self.options:
             asked = Evaluation(self.entry.name, **run.options).values
             for name, value in self.values.items():
