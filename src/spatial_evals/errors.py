@@ -31,6 +31,14 @@ class MissingDataError(SpatialEvalsError):
     """Something a run needs is absent and could not be fetched."""
 
 
+class MissingFilesError(MissingDataError):
+    """Files are absent. The message names a few, and ``files`` has every one, for `check --json`."""
+
+    def __init__(self, message: str, files: Iterable[Path] = ()):
+        super().__init__(message)
+        self.files = tuple(files)
+
+
 class ServiceError(SpatialEvalsError):
     """Calls failed, so that a score would describe the failures and not the model."""
 
@@ -93,19 +101,8 @@ def in_words(parts: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def examples(values: Iterable[object], limit: int = 3) -> str:
-    """The first few values for a message, as in ``a, b, c and 7 more``."""
+def examples(values: Iterable[object], limit: int = 3, whole: bool = False) -> str:
+    """The first few values for a message, as in ``a, b, c and 7 more``. ``whole`` keeps long ones uncut."""
     texts = [str(value) for value in values]
-    shown = ", ".join(text if len(text) <= 60 else text[:57] + "..." for text in texts[:limit])
+    shown = ", ".join(text if whole or len(text) <= 60 else text[:57] + "..." for text in texts[:limit])
     return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
-
-
-# An error that keeps the whole list of what its message abridges.
-
-
-class MissingFilesError(MissingDataError):
-    """Files are absent. ``files`` has every one, for `check --json`."""
-
-    def __init__(self, message: str, files: Iterable[Path] = ()):
-        super().__init__(message)
-        self.files = tuple(files)

@@ -60,10 +60,8 @@ def with_guarded_headline(
             groups[item.get("group")].append(item)
     items = []
     for item in document["items"]:
-        row, right = (
-            item["statistics"],
-            [one["statistics"]["em_guarded"] for one in groups[item.get("group")]],
-        )
+        row = item["statistics"]
+        right = [one["statistics"]["em_guarded"] for one in groups[item.get("group")]]
         items.append(item if row.get(lax) is None else item | {"statistics": row | {name: combine(right)}})
 
     def scores(stored: Mapping[str, Any], tags: Mapping[str, str]) -> dict[str, Any]:

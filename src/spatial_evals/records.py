@@ -316,8 +316,6 @@ class Prediction:
     def as_reply(self) -> Reply:
         """The reply that this was read from, with how it ended and what it took."""
         call = self.call or Reply(self.id, self.reply, self.status == "truncated")
-        return (
-            replace(call, judgement=self.judgement, reading=self.reading)
-            if self.judgement or self.reading
-            else call
-        )
+        if self.judgement or self.reading:
+            return replace(call, judgement=self.judgement, reading=self.reading)
+        return call

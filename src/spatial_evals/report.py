@@ -187,16 +187,13 @@ def build_report(
     for scorer in scorers:
         counts |= scorer.counts(items, rows)
         warnings += scorer.warnings(items, rows)
-    scores = (
-        estimates(scorers, items, rows),
-        _breakdown(scorers, items, predictions, rows) if scorers else {},
-    )
     return Report(
         benchmark,
         run.options,
         signature_fields,
         counts,
-        *scores,
+        estimates(scorers, items, rows),
+        _breakdown(scorers, items, predictions, rows) if scorers else {},
         warnings,
         scored,
         model=run.model,

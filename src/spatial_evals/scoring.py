@@ -26,7 +26,7 @@ from spatial_evals.runs.inputs import Input, Reading, open_inputs
 from spatial_evals.runs.log import Log
 from spatial_evals.runs.merging import joined, logs_for, logs_with, task_of
 from spatial_evals.runs.rescoring import run_from_logs
-from spatial_evals.runs.suites import StoredRun, by_model, current, look_like_shards, runs_in
+from spatial_evals.runs.suites import StoredRun, as_one, by_model, current, look_like_shards, runs_in
 
 _Scored = TypeVar("_Scored")
 _MOST_LISTED = 10
@@ -80,7 +80,7 @@ def stored_runs(
     name = options.get("model")
     are_parts = bool(name) and len(runs) == len(inputs)
     if runs[1:] and (are_parts or look_like_shards(runs) if has_folder else is_one):
-        return [StoredRun([log for run in runs for log in run.logs], runs[0].given)]
+        return [as_one(runs)]
     return sorted(
         [run for run in runs if name and name in (run.first.model, run.model)] or runs, key=by_model
     )

@@ -22,17 +22,16 @@ from spatial_evals.joining.records import Record
 from spatial_evals.records import Item
 from spatial_evals.signature import short_hash
 
-# A sample of a split whose score estimates the whole split's.
-#
-# Every item has the same chance, so a scene with twice the questions has twice the weight. Each scene and
-# each question type gets its share to within one, by unbiased controlled rounding (Cox, JASA 82, 1987).
-
 _Cell = tuple[str, str]  # a row and a column, whose names never coincide
 _SPARE_ROW, _SPARE_COLUMN = "row", "column"
 
 
 def sample_of(items: Sequence[Item], size: int, seed: int) -> list[Item]:
-    """``size`` items in their own order, or fewer where groups do not add up to that."""
+    """``size`` items in their own order, or fewer where groups do not add up to that.
+
+    Every item has the same chance, so a scene with twice the questions has twice the weight. Each scene and
+    each question type gets its share to within one, by unbiased controlled rounding (Cox, JASA 82, 1987).
+    """
     if size >= len(items):
         return list(items)
     groups: dict[tuple[bool, str], list[Item]] = defaultdict(list)
@@ -94,9 +93,6 @@ def _cycle(fractions: Mapping[str, dict[str, _Cell]], start: str) -> list[_Cell]
         if line in place:
             return [fractions[one][other] for one, other in pairwise(path[place[line] :])]
         place[line] = len(path) - 1
-
-
-# Subsets and shards.
 
 
 def subset_of(benchmark: Benchmark, items: Sequence[Item], owner: str) -> list[Item]:

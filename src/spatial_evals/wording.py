@@ -18,14 +18,17 @@ from spatial_evals.signature import short_hash
 if TYPE_CHECKING:
     from spatial_evals.template import Template
 
-# The line of a prompt that says what form the answer takes: finding it, and asking for reasoning instead.
-
 COT_VERSION = 1
+VARIABLES = ("scene", "situation", "question", "choices", "examples", "instruction", "images", "prompt")
 
 _COT = 'Think step by step. Then end with a last line of the form "Answer: ..."'
 _ORDER = re.compile(r"(?:Please )?(?:answer|reply|respond|give|output|say|write|return) \w", re.I)
 _FORM = re.compile(r"(?:^|(?<=\. ))(?:Answer|Reply|Respond) (?:only )?(?:with|in|using) ")
 _BREVITY = re.compile(r" (?:alone|only|and nothing else)(?=[.,:]|$)")
+_NEXT_QUESTION = ("\nQuestion:", "\nSituation:")
+_STOPS = {"layout": (), "boxes": ("\n\n",), "text": ("\n\n",)}  # other answers take one line
+_MAX_TEMPLATE_BYTES = 1 << 18
+_LAYOUT = re.compile(r"\\u00[0-9a-f]{2}|\\[nt]|[\W_]")  # what filters change without losing anything
 
 
 def closing_order(text: str, question: Question, scene: Presentation) -> str | None:
@@ -42,15 +45,6 @@ def with_reasoning(instruction: str) -> str:
         form = _BREVITY.sub("", instruction[found.end() :])
         return f"{instruction[: found.start()]}{_COT}, giving {form}"
     return f"{_COT}. For that line only: {instruction}" if instruction else f"{_COT}."
-
-
-# The options `system`, `instruction`, `cot` and `prompt_file`, applied to a benchmark's prompts.
-
-VARIABLES = ("scene", "situation", "question", "choices", "examples", "instruction", "images", "prompt")
-_NEXT_QUESTION = ("\nQuestion:", "\nSituation:")
-_STOPS = {"layout": (), "boxes": ("\n\n",), "text": ("\n\n",)}  # other answers take one line
-_MAX_TEMPLATE_BYTES = 1 << 18
-_LAYOUT = re.compile(r"\\u00[0-9a-f]{2}|\\[nt]|[\W_]")  # what filters change without losing anything
 
 
 class Wording:
@@ -195,16 +189,12 @@ class Wording:
         for name, part, is_needed in parts:
             if part not in text and _bare(part) not in _bare(text):
                 use = '{{ choices | join("\\n") }}' if name == "choices" else f"{{{{ {name} }}}}"
-                what = (
-                    "the text that goes with the scene"
-                    if name == "scene" and not is_needed
-                    else f"the {name}"
-                )
                 if is_needed:
                     remedy = ", or use the context blind" if name == "scene" else ""
                     raise InputError(
-                        f"{path} leaves out {what} of the item {question.id}. Add {use}{remedy}."
+                        f"{path} leaves out the {name} of the item {question.id}. Add {use}{remedy}."
                     )
+                what = "the text that goes with the scene" if name == "scene" else f"the {name}"
                 warn_once(f"{path} leaves out {what}, so the model does not get that. {use} adds it.")
         return text
 

@@ -1,1 +1,1 @@
-"""Reading, writing and downloading files."""
+"""Reading and writing files."""

@@ -102,15 +102,12 @@ def read_ids(path: Path) -> list[str]:
     content = Content.of(path)
     lines = [line for line in content.text.splitlines() if not line.lstrip().startswith("#")]
     headers = [n for n, line in enumerate(lines) if field_key(line.strip("\"',;")) in _ID_KEYS]
+    ids: list[str] = []
     if headers and not content.is_json:  # a header alone, under which a line may hold several ids
         ids = _words(lines[headers[0] + 1 :])
-    else:
+    elif lines or content.sheets:
         try:
-            rows = (
-                read_records(content, _ID_FIELDS, partial(_json_rows, path))
-                if lines or content.sheets
-                else []
-            )
+            rows = read_records(content, _ID_FIELDS, partial(_json_rows, path))
             ids = [item_id for row in rows for item_id in _ids_of(row)]
         except NoTableError:
             cells = [cell for sheet in content.sheets.values() for _, row in sheet for cell in row]

@@ -1,4 +1,8 @@
-"""Files of named tensors: PyTorch's archives, NPZ and JSON. None needs torch, and no pickle is run."""
+"""Files of named tensors: PyTorch's archives, NPZ and JSON. None needs torch, and no pickle is run.
+
+No name in a pickle is imported or called. The few that NumPy and PyTorch use to store arrays are answered
+by the plain functions here, and any other is refused.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +19,21 @@ import numpy as np
 from spatial_evals.errors import InputError
 from spatial_evals.files.reading import MAX_DEPTH, read_json
 
-# Reading the data in a pickle without running it.
-#
-# No name in the file is imported or called. The few that NumPy and PyTorch use to store arrays are
-# answered by the plain functions here, and any other is refused.
+MAX_BYTES = 64 << 30  # of one archive's content
+
+_BFLOAT16 = "bfloat16"
+_STORAGES = {
+    "Double": "f8",
+    "Float": "f4",
+    "Half": "f2",
+    "BFloat16": _BFLOAT16,
+    "Long": "i8",
+    "Int": "i4",
+    "Short": "i2",
+    "Char": "i1",
+    "Byte": "u1",
+    "Bool": "?",
+}
 
 
 class _DType:
@@ -127,25 +142,6 @@ def _finished(value: Any, depth: int, done: dict[int, Any]) -> Any:
         else:
             done[id(value)] = [_finished(part, depth + 1, done) for part in value]
     return done[id(value)]
-
-
-# The files.
-
-MAX_BYTES = 64 << 30  # of one archive's content
-
-_BFLOAT16 = "bfloat16"
-_STORAGES = {
-    "Double": "f8",
-    "Float": "f4",
-    "Half": "f2",
-    "BFloat16": _BFLOAT16,
-    "Long": "i8",
-    "Int": "i4",
-    "Short": "i2",
-    "Char": "i1",
-    "Byte": "u1",
-    "Bool": "?",
-}
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from spatial_evals.records import Item, Prediction, Prompt
 
-# Showing a judge text that must not be able to instruct it.
+VERSION = "v1"
 
 
 def quoted(fields: Mapping[str, str | Sequence[str]]) -> str:
@@ -22,10 +22,6 @@ def _escaped(found: re.Match[str]) -> str:
         return f"\\u{ord(character):04x}"
     return character if character.isprintable() else json.dumps(character)[1:-1]
 
-
-# The prompt.
-
-VERSION = "v1"
 
 _SYSTEM = (
     "You grade answers to questions about 3D objects and scenes. Each case is one line of JSON. "

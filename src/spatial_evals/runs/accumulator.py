@@ -22,6 +22,7 @@ from spatial_evals.scorers.metric import SceneTable
 from spatial_evals.scorers.resampling import combine
 
 _MOST_PADDING = 8  # items that a sampler may repeat to even out its shares, however small the split
+_SCALARS = frozenset((str, float, int, bool, type(None)))
 
 
 class Accumulator:
@@ -81,8 +82,8 @@ class Accumulator:
             one.evaluation.recipe(one.evaluation.signature_fields(one.evaluation.benchmark.items))
             for one in (self, *others)
         )
-        for change in (change for recipe in theirs for change in own.differences(recipe)):
-            raise OptionError(f"Cannot merge accumulators with another {change.name}: {change}.")
+        if changes := [change for recipe in theirs for change in own.differences(recipe)]:
+            raise OptionError(f"Cannot merge accumulators with another {changes[0].name}: {changes[0]}.")
         if len({one.evaluation.settings.box_format for one in (self, *others)}) > 1:
             raise OptionError("Cannot merge accumulators with another box_format.")
         self._add([prediction for other in others for prediction in other._predictions.values()])
@@ -217,9 +218,6 @@ def _id(value: Any) -> str:
         return value.strip()
     value = _plain(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-_SCALARS = frozenset((str, float, int, bool, type(None)))
 
 
 def _plain(value: Any) -> Any:

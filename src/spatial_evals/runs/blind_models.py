@@ -14,10 +14,13 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.options import EXTERNAL
 from spatial_evals.records import Item
 
-# The text prior: the commonest answer to questions that start with the same words, on another split.
-
 _WORDS = 3  # the longest opening that is looked up
 _MIN_QUESTIONS = 3  # a rarer opening backs off to a shorter one
+# The classifier's weights are a table of terms by answers, so these two bound its memory.
+_MAX_ANSWERS = 300
+_MAX_TERMS = 10_000  # of the questions, and again of the situations
+_SITUATION_WEIGHT = 0.5
+_PENALTY = 0.3  # LinearSVC's C, from cross-validation over the scenes of SQA3D val
 
 
 def _opening(question: str) -> tuple[str, ...]:
@@ -25,6 +28,8 @@ def _opening(question: str) -> tuple[str, ...]:
 
 
 class Prior:
+    """The commonest answer to the questions that start with the same words."""
+
     def __init__(self, items: Iterable[Item]):
         votes: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
         questions: Counter[tuple[str, ...]] = Counter()
@@ -95,15 +100,6 @@ def _overlaps(evaluation: Evaluation, items: Iterable[Item]) -> bool:
     return any((item.id, item.scene_id, item.question.text) in own for item in items)
 
 
-# A blind classifier: a linear model on the TF-IDF of a question's and its situation's words and pairs.
-
-# The weights are a table of terms by answers, so these two bound the memory, whatever the split's size.
-_MAX_ANSWERS = 300
-_MAX_TERMS = 10_000  # of the questions, and again of the situations
-_SITUATION_WEIGHT = 0.5
-_PENALTY = 0.3  # LinearSVC's C, from cross-validation over the scenes of SQA3D val
-
-
 def _terms(text: str) -> list[str]:
     words = re.findall(r"\w+", text.lower())
     return words + [" ".join(pair) for pair in pairwise(words)]
@@ -116,25 +112,21 @@ def _commonest(values: Iterable[str], limit: int) -> list[str]:
     return sorted(recurring, key=lambda value: (-counts[value], value))[:limit]
 
 
-class _Weighting:
-    """The TF-IDF of one kind of text."""
+def _fitted_tfidf(texts: Sequence[str]) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
 
-    def __init__(self, texts: Sequence[str]):
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
-        terms = _commonest((term for text in texts for term in set(_terms(text))), _MAX_TERMS)
-        # The vocabulary may not be empty, as it would be for a benchmark without situations.
-        tfidf = TfidfVectorizer(analyzer=_terms, vocabulary=terms or [""], sublinear_tf=True)
-        self.transform = tfidf.fit(texts).transform
+    terms = _commonest((term for text in texts for term in set(_terms(text))), _MAX_TERMS)
+    # The vocabulary may not be empty, as it would be for a benchmark without situations.
+    return TfidfVectorizer(analyzer=_terms, vocabulary=terms or [""], sublinear_tf=True).fit(texts)
 
 
 class Classifier:
-    """Answers from the wording alone. The same items give the same answers, in whatever order they come."""
+    """A linear model on the words and word pairs of a question and its situation."""
 
     def __init__(self, items: Iterable[Item]):
         from sklearn.svm import LinearSVC
 
-        examples = sorted(
+        examples = sorted(  # so that the items' order has no effect
             (item.question.situation, item.question.text, answer)
             for item in items
             for answer in {reference.strip() for reference in item.references} - {""}
@@ -146,7 +138,7 @@ class Classifier:
                 "fewer. Fit it on a larger split, or use spatial/prior."
             )
         situations, questions, answers = zip(*(row for row in examples if row[2] in known), strict=True)
-        self._situations, self._questions = _Weighting(situations), _Weighting(questions)
+        self._situations, self._questions = _fitted_tfidf(situations), _fitted_tfidf(questions)
         self._model = LinearSVC(C=_PENALTY, dual=True, tol=0.1, random_state=0)
         self._model.fit(self._features(situations, questions), answers)
 

@@ -23,11 +23,8 @@ class Calls:
         self.failures: dict[Any, Failure] = {}
         self.answered = 0  # also counts the replies that are kept from an earlier attempt
         self.stopped = False
-        self._label, self._planned, self._keep_going = (
-            evaluation.label,
-            planned,
-            evaluation.settings.keep_going,
-        )
+        self._label, self._planned = evaluation.label, planned
+        self._keep_going = evaluation.settings.keep_going
         self.on_trial = not self._keep_going  # no call has been answered yet
         self._started = self._ended = self._in_a_row = self._mendable = 0
         self._kinds: set[str] = set()

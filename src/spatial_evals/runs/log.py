@@ -1,4 +1,4 @@
-"""The base of every log reader."""
+"""A log: one task's replies as a host or a result file stored them, and the base of its readers."""
 
 from __future__ import annotations
 
@@ -19,8 +19,6 @@ from spatial_evals.identity import Identity, identity_of
 from spatial_evals.records import Item, Reply
 from spatial_evals.report import Report
 from spatial_evals.signature import format_signature
-
-# A log: the runs of one task as a host or a result file stored them, one for each epoch.
 
 
 @dataclass
@@ -121,18 +119,16 @@ def describe_run(
 ) -> dict[str, Any]:
     """What a log keeps of its task, for ``Log.of_task``. ``sent`` is by item, and adds to the signature."""
     fields = evaluation.signature_fields(items, prompt_changes.signature_field((sent or {}).values()))
-    description = {
+    description: dict[str, Any] = {
         "benchmark": evaluation.entry.name,
         "options": evaluation.options,
         "signature": format_signature(fields),
         "signature_fields": fields,
         "notes": list(evaluation.notes),
     }
-    return (
-        description
-        | ({} if sent is None else {"sent": prompt_changes.kept(sent)})
-        | json.loads(to_json(asking))
-    )
+    if sent is not None:
+        description["sent"] = prompt_changes.kept(sent)
+    return description | json.loads(to_json(asking))
 
 
 def reading_log(path: Path) -> AbstractContextManager[None]:

@@ -27,9 +27,8 @@ def merge(replies: Iterable[tuple[str, Reply]]) -> list[Reply]:
         if first.failure and not reply.failure:
             merged[reply.id] = where, reply
         elif first is not reply and not reply.failure and not _same(first.content, reply.content):
-            conflicts.setdefault(
-                reply.id, f"{_shown(first.content)} ({first_where}) and {_shown(reply.content)} ({where})"
-            )
+            one, other = (examples([repr(given.content)]) for given in (first, reply))
+            conflicts.setdefault(reply.id, f"{one} ({first_where}) and {other} ({where})")
     if conflicts:
         item_id, both = next(iter(conflicts.items()))
         raise InputError(
@@ -44,10 +43,6 @@ def _same(one: Any, other: Any) -> bool:
         return bool(one == other) or to_json(one) == to_json(other)
     except (ValueError, RuntimeError):  # arrays and tensors have no single truth value
         return to_json(one) == to_json(other)
-
-
-def _shown(content: Any) -> str:
-    return examples([repr(content)])
 
 
 def task_of(stored: Log | Report) -> tuple[str, str]:
@@ -79,10 +74,8 @@ def joined(
     logs: Sequence[Log], evaluation: Evaluation, rescored: Collection[str] = (), model: str | None = None
 ) -> Log:
     """Shards as one log. They may differ only in their items, and in scoring that is ``rescored``."""
-    logs = [
-        replace(log, model=model or log.model, identity=log.identity.called(model)) if model else log
-        for log in logs
-    ]
+    if model:
+        logs = [replace(log, model=model, identity=log.identity.called(model)) for log in logs]
     if len(logs) == 1:
         return logs[0]
     # What one log leaves unknown, two others may disagree on.

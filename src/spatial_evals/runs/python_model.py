@@ -22,13 +22,7 @@ from types import CodeType
 from typing import Any
 
 from spatial_evals.data.cache import cache_folder
-from spatial_evals.errors import (
-    OptionError,
-    ServiceError,
-    SpatialEvalsError,
-    inform,
-    own_warnings,
-)
+from spatial_evals.errors import OptionError, ServiceError, SpatialEvalsError, inform, own_warnings
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.failures import failure
 from spatial_evals.files.writing import require_writable, write_json
@@ -47,11 +41,13 @@ from spatial_evals.scene.walking.camera import Halt, OutOfStepsError
 from spatial_evals.signature import file_hash, short_hash
 from spatial_evals.usage import usage_line
 
-# A Python model that is named on the command line, as FILE.py:NAME.
+Model = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
 class ModelFile:
+    """A Python model that is named on the command line, as FILE.py:NAME."""
+
     path: Path
     attribute: str
 
@@ -99,11 +95,6 @@ class ModelFile:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(self.path)]
         place = f"{self.path}, line {lines[-1]}" if lines else self.path
         return SpatialEvalsError(f"{place} raised {type(error).__name__}: {error!s:.500}")
-
-
-# Asking a function.
-
-Model = Callable[[Any], Any]
 
 
 @own_warnings()
@@ -252,12 +243,8 @@ class Job(Journal):
             if self.first_error and not calls.answered:
                 raise self.first_error from None
             raise error from self.first_error
-        facts: dict[str, Any] = {
-            "model": self._identity.name,
-            "identity": self._identity,
-            "malformed": "wrong",
-        }
-        report = evaluation.score(evaluation.run(replies.values(), partial=True, **facts))
+        run = evaluation.run(replies.values(), partial=True, malformed="wrong")
+        report = evaluation.score(replace(run, model=self._identity.name, identity=self._identity))
         self.is_done = True
         return report
 

@@ -15,12 +15,13 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.progress import tracked
 from spatial_evals.records import Item, Question
 
-# Every scene and file that a run lacks. Error messages name only the first few.
+_FETCH, _SUPPLY = "fetch it", "supply it"
+_SHOWN = 3
 
 
 @dataclass
 class Inventory:
-    """What is absent or damaged."""
+    """Every scene and file that is absent or damaged. Error messages name only the first few."""
 
     scenes: dict[str, list[str]] = field(default_factory=dict)  # each scene's problems
     files: list[Path] = field(default_factory=list)
@@ -38,43 +39,6 @@ class Inventory:
             )
             if str(error) not in problems:
                 problems.append(str(error))
-
-
-def take_inventory(evaluation: Evaluation, check_failed: bool) -> Inventory:
-    """Look at each scene alone, so that one's fault does not hide another's."""
-    context, found = evaluation.asking_context, Inventory()
-    by_scene: dict[str, list[Question]] = {}
-
-    def file_by_scene(item: Item) -> None:
-        question = evaluation.shown.show(item.question)  # a control may need another scene's files
-        by_scene.setdefault(evaluation.shown.unaltered_id(question.scene_id), []).append(question)
-
-    with _without_warnings():  # they were given for the whole run
-        for item in evaluation.items:
-            found.attempt(item.scene_id, partial(file_by_scene, item))
-        for scene_id, questions in tracked(sorted(by_scene.items()), "Checking scenes"):
-            if check_failed:
-                found.attempt(scene_id, partial(context.check, questions))
-            found.attempt(scene_id, partial(context.examine, questions))
-    return found
-
-
-@contextmanager
-def _without_warnings() -> Iterator[None]:
-    def errors_only(record: logging.LogRecord) -> bool:
-        return record.levelno > logging.WARNING
-
-    logger.addFilter(errors_only)
-    try:
-        yield
-    finally:
-        logger.removeFilter(errors_only)
-
-
-# The check.
-
-_FETCH, _SUPPLY = "fetch it", "supply it"
-_SHOWN = 3
 
 
 @dataclass
@@ -105,9 +69,8 @@ def examine(evaluation: Evaluation) -> Readiness:
             found.attempt(lambda: found.notes.extend(_counts(evaluation)))
         if found.problems:
             if evaluation.context and evaluation.context.uses_scenes:
-                found.notes.append(
-                    "Scenes can be checked once the questions are there. " + _scene_ways(evaluation)
-                )
+                ways = " ".join(source.remedy() for source in evaluation.scenes.sources.values())
+                found.notes.append(f"Scenes can be checked once the questions are there. {ways}")
             return found
         if context := evaluation.context:
             found.attempt(lambda: evaluation.check_prompts(evaluation.items))
@@ -125,11 +88,37 @@ def examine(evaluation: Evaluation) -> Readiness:
 
 
 def _look_at_each_scene(evaluation: Evaluation, found: Readiness) -> None:
-    found.missing = missing = take_inventory(evaluation, check_failed=bool(found.problems))
+    """Each alone, so that one's fault does not hide another's."""
+    context, missing = evaluation.asking_context, found.missing
+    by_scene: dict[str, list[Question]] = {}
+
+    def file_by_scene(item: Item) -> None:
+        question = evaluation.shown.show(item.question)  # a control may need another scene's files
+        by_scene.setdefault(evaluation.shown.unaltered_id(question.scene_id), []).append(question)
+
+    with _without_warnings():  # they were given for the whole run
+        for item in evaluation.items:
+            missing.attempt(item.scene_id, partial(file_by_scene, item))
+        for scene_id, questions in tracked(sorted(by_scene.items()), "Checking scenes"):
+            if found.problems:
+                missing.attempt(scene_id, partial(context.check, questions))
+            missing.attempt(scene_id, partial(context.examine, questions))
     if not found.problems:
         found.problems += [*missing.others, *(problems[0] for problems in missing.scenes.values())][:_SHOWN]
     asked = {item.scene_id for item in evaluation.items}
     found.left_out_scenes = sorted({item.scene_id for item in evaluation.selection} - asked)
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    def errors_only(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.WARNING
+
+    logger.addFilter(errors_only)
+    try:
+        yield
+    finally:
+        logger.removeFilter(errors_only)
 
 
 def _check_scorers(evaluation: Evaluation, found: Readiness) -> None:
@@ -148,10 +137,6 @@ def _missing_file(evaluation: Evaluation, name: str) -> str:
     else:
         remedy = file.instructions if file else "Put it there."
     return f"{evaluation.data.root / name} is missing. {remedy}"
-
-
-def _scene_ways(evaluation: Evaluation) -> str:
-    return " ".join(source.remedy() for source in evaluation.scenes.sources.values())
 
 
 def _counts(evaluation: Evaluation) -> list[str]:

@@ -45,7 +45,7 @@ class Reward:
         settings = evaluation.settings
         lenient = {"extract=none": settings.extract == "none", "reader": evaluation.reader}
         lenient |= {"credit_blanks": settings.credit_blanks, "likelihood": settings.likelihood}
-        for name in filter(lenient.get, lenient):
+        if name := next(filter(lenient.get, lenient), None):
             raise OptionError(f"A reward reads each completion by its own strict rule. Leave out {name}.")
         self._scorer, self._metric = _measure_of(evaluation)
 

@@ -1,4 +1,4 @@
-"""Telling a suite's logs apart into runs: shards are joined, and what another log outdoes is passed over."""
+"""Telling a suite's logs apart into runs: shards are joined, and logs that add nothing are passed over."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from spatial_evals import prompt_changes
-from spatial_evals.errors import InputError, inform
+from spatial_evals.errors import InputError, examples, inform
 from spatial_evals.files.writing import to_json
 from spatial_evals.options import Settings, Shapes, declared_shapes
 from spatial_evals.runs.inputs import Input
@@ -98,12 +98,12 @@ def runs_in(inputs: Sequence[Input]) -> list[StoredRun]:
     for family in grouped((run for run in logs if not run.is_attempt), _family):
         own = [run for some in grouped(family, lambda run: run.given) for run in _runs_of_folder(some)]
         for pool in grouped(own, _shard_count):
-            runs += [_as_one(pool)] if _shard_count(pool[0]) and _are_disjoint(pool) else pool
+            runs += [as_one(pool)] if _shard_count(pool[0]) and _are_disjoint(pool) else pool
     for attempts in grouped((run for run in logs if run.is_attempt), _sharding):
         # A shard that failed holds up its run, or the others would pass for all of it.
         key = _sharding(attempts[0])
         rest = next((run for run in runs if _shard_count(run) and _sharding(run) == key), None)
-        runs = [run for run in runs if run is not rest] + [_as_one([rest, *attempts] if rest else attempts)]
+        runs = [run for run in runs if run is not rest] + [as_one([rest, *attempts] if rest else attempts)]
     places = {given.path: at for at, given in reversed(list(enumerate(inputs)))}
     found = {id(log): at for at, log in enumerate(log for given in inputs for log in given.logs)}
     return sorted(runs, key=lambda run: (places[run.given], by_model(run), found[id(run.first)]))
@@ -121,7 +121,7 @@ def current(inputs: Sequence[Input]) -> list[StoredRun]:
         answered = {key for run in finished for key in run.replies}
         outdone += [run for run in tries if finished and run.is_attempt and run.replies.keys() <= answered]
     if outdone:
-        files = listed(run.first.path for run in outdone)
+        files = examples(dict.fromkeys(run.first.path for run in outdone), whole=True)  # their ends differ
         inform(f"Passed over as failed or unfinished, since a finished run has their items: {files}.")
     passed = set(outdone)
     return [run for run in stored.values() if run not in passed]
@@ -179,12 +179,6 @@ def grouped(members: Iterable[_Member], key: Callable[[_Member], Hashable]) -> l
     return list(groups.values())
 
 
-def listed(paths: Iterable[Path]) -> str:
-    """Unabridged, since logs' names differ at their ends."""
-    names = list(dict.fromkeys(map(str, paths)))
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
-
-
 def _runs_of_folder(logs: Sequence[StoredRun]) -> list[StoredRun]:
     """From finished logs that differ only in their items."""
     pools = grouped(_not_outdone(logs), _shard_count)
@@ -193,7 +187,7 @@ def _runs_of_folder(logs: Sequence[StoredRun]) -> list[StoredRun]:
 
 def _assembled(pool: Sequence[StoredRun]) -> list[StoredRun]:
     if _are_disjoint(pool):
-        return [_as_one(pool)]
+        return [as_one(pool)]
     if not _shard_count(pool[0]):
         return list(pool)
     # Only folders can say which of two replies belongs with the other shards. Otherwise scoring refuses.
@@ -201,7 +195,7 @@ def _assembled(pool: Sequence[StoredRun]) -> list[StoredRun]:
     parts = grouped(pool, lambda run: run.first.path.parent.parts[: depth + 1])
     shards = {frozenset(run.first.options["shard"] for run in part) for part in parts}
     is_rerun = len(parts) > 1 and len(shards) == 1
-    return [run for part in parts for run in _assembled(part)] if is_rerun else [_as_one(pool)]
+    return [run for part in parts for run in _assembled(part)] if is_rerun else [as_one(pool)]
 
 
 def _not_outdone(runs: Sequence[StoredRun]) -> list[StoredRun]:
@@ -238,7 +232,7 @@ def _choices(log: Log) -> list[tuple[str, Any]]:
     return [(name, value) for name, value in log.options.items() if name not in (*idle, "shard", "sample")]
 
 
-def _as_one(runs: Sequence[StoredRun]) -> StoredRun:
+def as_one(runs: Sequence[StoredRun]) -> StoredRun:
     return StoredRun([log for run in runs for log in run.logs], runs[0].given) if runs[1:] else runs[0]
 
 

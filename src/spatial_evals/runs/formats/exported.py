@@ -101,7 +101,7 @@ class Export:
         return Evaluation(self.benchmark, **{**self.options, **files})
 
 
-class Origin:
+class Provenance:
     """Where a set of replies comes from. ``evaluation`` is final once ``settle`` has seen them."""
 
     def __init__(self, benchmark: str, flags: Mapping[str, Any]):
@@ -262,7 +262,7 @@ class Origin:
             )
         if export is None:
             if not any(self._stamps) and self._flags.get("context") != EXTERNAL:
-                self._heed_neighbours(paths, given, is_cut)
+                self._check_nearby_exports(paths, given, is_cut)
             self._refuse_wrong_defaults(run)
             return run
         if self._ids:
@@ -307,7 +307,7 @@ class Origin:
                 f"--context {evaluation.settings.context} --extract {evaluation.settings.extract}."
             )
 
-    def _heed_neighbours(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
+    def _check_nearby_exports(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
         """Bare replies tell no options, but the exports near them may contradict the flags."""
         is_external, others = self.evaluation.context is None, []
         folders = {path.parent for path in paths}
@@ -323,7 +323,8 @@ class Origin:
                     if not changes:
                         return
                     others.append((export.path, changes[0].name, asked.values.get(changes[0].name)))
-        for path, name, value in others:
+        if others:
+            path, name, value = others[0]
             raise OptionError(
                 f"The export {path} has these replies' ids and was made with {name} {value}, unlike these "
                 f"options. Give --export {path}, or the export that they do answer. If they answer none, "

@@ -23,7 +23,7 @@ from spatial_evals.runs.formats import batches
 from spatial_evals.runs.formats.answers import read_answers
 from spatial_evals.runs.formats.checks import check_descriptions, count_unknown
 from spatial_evals.runs.formats.containers import Containers, in_scene
-from spatial_evals.runs.formats.exported import FIELD, Origin
+from spatial_evals.runs.formats.exported import FIELD, Provenance
 from spatial_evals.runs.formats.general import GENERAL, format_of, records_of
 from spatial_evals.runs.inputs import Input, Reading
 from spatial_evals.runs.log import Damage
@@ -42,7 +42,7 @@ def run_from_files(
         raise OptionError("An export's items are those of the data set. Leave out --inline-references.")
     notes: dict[str, None] = {}
     with collecting(notes):
-        origin = Origin(name, flags)
+        origin = Provenance(name, flags)
         files = _files(origin, sources, reading, {**flags, **asdict(reading)})
         evaluation, records, unknown = origin.evaluation, [record for file in files for record in file], 0
         if reading.inline_references:
@@ -77,7 +77,9 @@ def run_from_files(
     return evaluation, run if reading.inline_references else origin.confirmed(run, paths, reading.partial)
 
 
-def _files(origin: Origin, sources: Sequence[Input], reading: Reading, flags: dict[str, Any]) -> list[File]:
+def _files(
+    origin: Provenance, sources: Sequence[Input], reading: Reading, flags: dict[str, Any]
+) -> list[File]:
     refuse_removed_hooks(origin.evaluation.benchmark)
     formats = formats_of(origin.evaluation.benchmark, flags, GENERAL)
     tables = [table for source in sources for table in _tables(source, formats, reading)]

@@ -88,7 +88,7 @@ def format_of(rows: Sequence[Row], formats: Mapping[str, Format]) -> Format:
     names = [name for name in matching if name not in GENERAL] or matching or [PLAIN]
     if names[1:]:
         raise InputError(
-            f"{rows[0].path} has the marks of the formats {' and '.join(names)}. "
+            f"{rows[0].path} fits the formats {' and '.join(names)}. "
             f"Choose with {either('prediction-format', names)}."
         )
     return formats[names[0]]
