@@ -191,9 +191,7 @@ def test_replies_that_only_an_exports_options_read_have_no_score_without_them(tm
         score(name, replies, **options)
     headline = Evaluation(name, **options).headline
     assert score(name, replies, context="graph", extract="answer", **options)[headline] == 100
-    assert (
-        score(name, replies, context="external", extract="none", **options).counts["unparsed"]
-        > len(items) / 2
-    )
+    for chosen in ({"context": "external", "extract": "none"}, {"keep_going": True}):
+        assert score(name, replies, **chosen, **options).counts["unparsed"] > len(items) / 2
     assert score(name, dict.fromkeys(replies, "I cannot tell."), **options)[headline] == 0
     assert evaluate(name, lambda _: "Answer: 2", extract="none", progress=False, **options)[headline] == 0

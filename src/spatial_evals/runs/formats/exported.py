@@ -291,8 +291,9 @@ class Provenance:
         sample = run.replies[:: len(run.replies) // _SAMPLE + 1]
         texts = [reply for reply in sample if isinstance(reply, Reply) and isinstance(reply.content, str)]
         try:
-            unread = [reply for reply in texts if not evaluation.predict(reply).ok]
-            if 2 * len(unread) <= len(sample) or not entry.contexts:
+            # Scoring refuses foreign replies itself, with their own cause.
+            unread = [p.as_reply() for p in map(evaluation.predict, texts) if not (p.ok or p.foreign)]
+            if 2 * len(unread) <= len(sample) or not entry.contexts or evaluation.settings.keep_going:
                 return
             context = evaluation.settings.context if evaluation.context else entry.contexts[0]
             wording = self._with(evaluation.options | {"context": context, "extract": "answer"}).wording
@@ -303,8 +304,8 @@ class Provenance:
             raise OptionError(
                 f"{run.places[read[0].id]}: most replies, like {read[0].content!r:.60}, are answers only to "
                 f"the prompt of {entry.name}. Name their export with --export FILE, or say how they were "
-                f"asked, as with --context {context} --extract answer. To count them wrong, give "
-                f"--context {evaluation.settings.context} --extract {evaluation.settings.extract}."
+                f"asked, as with --context {context} --extract answer. The option keep_going counts them "
+                "wrong."
             )
 
     def _check_nearby_exports(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
