@@ -92,10 +92,12 @@ def check_descriptions(evaluation: Evaluation, file: File) -> None:
 
 
 def _is_shuffled(record: Record, item: Item) -> bool:
-    choices = item.question.choices
-    if not choices or (given := record.listed_texts(("options", "choices"))) == choices:
+    if (
+        not item.question.choices
+        or (given := record.listed_texts(("options", "choices"))) == item.question.choices
+    ):
         return False
-    own, true = ([_LETTER.sub("", text) for text in texts] for texts in (given, choices))
+    own, true = ([_LETTER.sub("", text) for text in texts] for texts in (given, item.question.choices))
     return own != true and sorted(own) == sorted(true)
 
 
