@@ -22,6 +22,7 @@ from spatial_evals.scorers.metric import SceneTable
 from spatial_evals.scorers.resampling import combine
 
 _MOST_PADDING = 8  # items that a sampler may repeat to even out its shares, however small the split
+_SCALARS = frozenset((str, float, int, bool, type(None)))
 
 
 class Accumulator:
@@ -51,10 +52,7 @@ class Accumulator:
             raise OptionError(f"{self.evaluation.label} has no public answers. Choose another split.")
         # Missing data should stop a run now, and not after an epoch of training.
         self._items = self.evaluation.items
-        for scorer in self.evaluation.scorers:
-            scorer.check()
-        if self.evaluation.reader:
-            self.evaluation.reader.client.check()
+        self.evaluation.check_scoring()
         self._predictions: dict[str, Prediction] = {}
         self._notes: tuple[str, ...] = ()
         self._repeated: frozenset[str] = frozenset()
@@ -84,8 +82,8 @@ class Accumulator:
             one.evaluation.recipe(one.evaluation.signature_fields(one.evaluation.benchmark.items))
             for one in (self, *others)
         )
-        for change in (change for recipe in theirs for change in own.differences(recipe)):
-            raise OptionError(f"Cannot merge accumulators with another {change.name}: {change}.")
+        if changes := [change for recipe in theirs for change in own.differences(recipe)]:
+            raise OptionError(f"Cannot merge accumulators with another {changes[0].name}: {changes[0]}.")
         if len({one.evaluation.settings.box_format for one in (self, *others)}) > 1:
             raise OptionError("Cannot merge accumulators with another box_format.")
         self._add([prediction for other in others for prediction in other._predictions.values()])
@@ -220,9 +218,6 @@ def _id(value: Any) -> str:
         return value.strip()
     value = _plain(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-_SCALARS = frozenset((str, float, int, bool, type(None)))
 
 
 def _plain(value: Any) -> Any:

@@ -40,6 +40,7 @@ FIELD = "export"  # of each line, and the option that names the file
 _PLAIN = {"context": EXTERNAL, "extract": "none"}
 _ALTERED_SCENE = re.compile(r"(.+)-[0-9a-f]{12}")
 _MAX_LINE = 1 << 23
+_SAMPLE = 200  # replies
 
 
 def describe_export(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
@@ -100,7 +101,7 @@ class Export:
         return Evaluation(self.benchmark, **{**self.options, **files})
 
 
-class Origin:
+class Provenance:
     """Where a set of replies comes from. ``evaluation`` is final once ``settle`` has seen them."""
 
     def __init__(self, benchmark: str, flags: Mapping[str, Any]):
@@ -261,7 +262,8 @@ class Origin:
             )
         if export is None:
             if not any(self._stamps) and self._flags.get("context") != EXTERNAL:
-                self._heed_neighbours(paths, given, is_cut)
+                self._check_nearby_exports(paths, given, is_cut)
+            self._refuse_wrong_defaults(run)
             return run
         if self._ids:
             exported = set(map(self.restored, self._ids))
@@ -283,7 +285,30 @@ class Origin:
         recorded = export.signature if is_scored_alike else evaluation.scored_otherwise(export.signature)
         return replace(run, replies=replies, options={**lost, **run.options}, recorded=recorded)
 
-    def _heed_neighbours(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
+    def _refuse_wrong_defaults(self, run: Run) -> None:
+        """Raise if most replies hold no answer under a plain file's defaults, but do under an export's."""
+        evaluation, entry = self.evaluation, self.evaluation.entry
+        sample = run.replies[:: len(run.replies) // _SAMPLE + 1]
+        texts = [reply for reply in sample if isinstance(reply, Reply) and isinstance(reply.content, str)]
+        try:
+            # Scoring refuses foreign replies itself, with their own cause.
+            unread = [p.as_reply() for p in map(evaluation.predict, texts) if not (p.ok or p.foreign)]
+            if 2 * len(unread) <= len(sample) or not entry.contexts or evaluation.settings.keep_going:
+                return
+            context = evaluation.settings.context if evaluation.context else entry.contexts[0]
+            wording = self._with(evaluation.options | {"context": context, "extract": "answer"}).wording
+            read = [reply for reply in unread if wording.predict(reply, evaluation.items_by_id[reply.id]).ok]
+        except SpatialEvalsError:  # scoring says what is wrong, and where
+            return
+        if 2 * len(read) > len(sample):
+            raise OptionError(
+                f"{run.places[read[0].id]}: most replies, like {read[0].content!r:.60}, are answers only to "
+                f"the prompt of {entry.name}. Name their export with --export FILE, or say how they were "
+                f"asked, as with --context {context} --extract answer. The option keep_going counts them "
+                "wrong."
+            )
+
+    def _check_nearby_exports(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
         """Bare replies tell no options, but the exports near them may contradict the flags."""
         is_external, others = self.evaluation.context is None, []
         folders = {path.parent for path in paths}
@@ -299,7 +324,8 @@ class Origin:
                     if not changes:
                         return
                     others.append((export.path, changes[0].name, asked.values.get(changes[0].name)))
-        for path, name, value in others:
+        if others:
+            path, name, value = others[0]
             raise OptionError(
                 f"The export {path} has these replies' ids and was made with {name} {value}, unlike these "
                 f"options. Give --export {path}, or the export that they do answer. If they answer none, "
