@@ -102,7 +102,7 @@ class Settings(Options):
     )
     control: Annotated[str, Shapes.ALL] = Field(
         default=NO_CONTROL,
-        description="Change the scene before the context shows it: swapped, scrambled, mirrored or turned.",
+        description="Change the scene first: swapped, scrambled, mirrored, turned or noisy.",
     )
     split: Annotated[str, Shapes.ALL] = Field(description="Which questions to ask.")
     protocol: Annotated[str, Shapes.SCORE] = Field(description="Whose scoring rules to follow.")
@@ -154,14 +154,14 @@ class Settings(Options):
     )
     opaque_ids: Annotated[bool | None, Shapes.NOTHING] = Field(
         default=None,
-        description="Hide items' ids in every request and export, or in none. Unset: if blind or controlled.",
+        description="Hide items' ids in requests and exports. By default only if blind or controlled.",
     )
     keep_going: Annotated[bool, Shapes.NOTHING] = Field(
         default=False, description="Give a score despite failed calls, which count as wrong."
     )
     resume: Annotated[Literal["checked", "unchecked", "never"], Shapes.NOTHING] = Field(
         default="checked",
-        description="Whether an unfinished run goes on only if the model answers as before.",
+        description="Resume an unfinished run if the model still answers alike, always, or never.",
     )
     metrics: Annotated[Names, Shapes.SCORE] = Field(default=(), description="Further metrics from plugins.")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,11 @@ from spatial_evals.plugins.hosts.inspect.outputs import reply_of
 from spatial_evals.plugins.hosts.inspect.transcripts import with_response
 from spatial_evals.records import Prompt, Reply
 from spatial_evals.runs.responses import failed, of_exception
+
+
+def plain_message(error: Exception) -> str:
+    """An error of Inspect's on one line, without the markup for its console."""
+    return " ".join(re.sub(r"\[/?(bold|blue)\]", "", str(error)).split())
 
 
 def address_of(model: Model) -> str | None:
@@ -62,8 +68,7 @@ class JudgeModel:
         try:
             self._model = get_model(name, base_url=base_url, memoize=False, **arguments)
         except Exception as error:
-            reason = " ".join(str(error).replace("[bold]", "").replace("[/bold]", "").split())
-            raise OptionError(f"Cannot set up the {role} {name}: {reason}") from None
+            raise OptionError(f"Cannot set up the {role} {name}: {plain_message(error)}") from None
         self.base_url = address_of(self._model)
 
     async def generate(self, prompt: Prompt, labels: Sequence[str]) -> Reply:

@@ -21,7 +21,7 @@ from spatial_evals.identity import Identity
 from spatial_evals.options import Shapes
 from spatial_evals.plugins.hosts.inspect import registry
 from spatial_evals.plugins.hosts.inspect.logs import InspectLogs
-from spatial_evals.plugins.hosts.inspect.models import address_of
+from spatial_evals.plugins.hosts.inspect.models import address_of, plain_message
 from spatial_evals.plugins.hosts.inspect.supervisor import Supervisor
 from spatial_evals.records import Reply
 from spatial_evals.runs.launch import Launch
@@ -121,7 +121,7 @@ class _Folder(Store):
             return get_model(launch.model, base_url=launch.base_url, **launch.model_args)
         except Exception as error:  # whatever its providers raise
             raise OptionError(
-                f"Inspect cannot use the model {launch.model}: {getattr(error, 'message', error)}"
+                f"Inspect cannot use the model {launch.model}: {plain_message(error)}"
             ) from None
 
 

@@ -186,7 +186,7 @@ def test_replies_that_only_an_exports_options_read_have_no_score_without_them(tm
     items = Evaluation(name, **options).items
     replies = {item.id: form.format(", ".join(item.question.text.split()[1:])) for item in items}
     with pytest.raises(
-        SpatialEvalsError, match=r"answers only to.*--export FILE.*--context graph --extract answer"
+        SpatialEvalsError, match=r"only as replies.*--export FILE.*--context graph --extract answer"
     ):
         score(name, replies, **options)
     headline = Evaluation(name, **options).headline

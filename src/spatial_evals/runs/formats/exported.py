@@ -302,10 +302,10 @@ class Provenance:
             return
         if 2 * len(read) > len(sample):
             raise OptionError(
-                f"{run.places[read[0].id]}: most replies, like {read[0].content!r:.60}, are answers only to "
-                f"the prompt of {entry.name}. Name their export with --export FILE, or say how they were "
-                f"asked, as with --context {context} --extract answer. The option keep_going counts them "
-                "wrong."
+                f"{run.places[read[0].id]}: most replies, like {read[0].content!r:.60}, can be read only as "
+                f"replies to the prompt of {entry.name}. Name their export with --export FILE, or say how "
+                f"they were asked, as with --context {context} --extract answer. The option keep_going "
+                "counts them wrong, as upstream does."
             )
 
     def _check_nearby_exports(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
