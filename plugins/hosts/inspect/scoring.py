@@ -81,27 +81,23 @@ def _logged_item(item_id: str, metadata: Mapping[str, Any]) -> Item:
     return Item(question, tuple(metadata["references"]), group=metadata["group"], tags=metadata["tags"])
 
 
-class _Report:
-    """The metric: one table of numbers for the whole run."""
+@metric(name="report", scores="unreduced")  # a reduced score keeps only the first epoch's metadata
+def report_metric(headline: str = "items") -> Any:
+    """One table of numbers for the whole run. A live run sets the metric's ``supervisor``."""
 
-    def __init__(self, headline: str):
-        self.headline = headline
-        self.supervisor: Supervisor | None = None
-
-    def __call__(self, scores: list[SampleScore]) -> dict[str, float]:
-        attempt = self.supervisor.attempt if self.supervisor else None
+    # A plain function, since Inspect reads its annotations to choose what to pass.
+    def report(scores: list[SampleScore]) -> dict[str, float]:
+        supervisor: Supervisor | None = getattr(report, "supervisor", None)
+        attempt = supervisor.attempt if supervisor else None
         if attempt and attempt.table:
             return attempt.table
         # Inspect asks every second for its display, and full reports would add a tenth to a run.
         if attempt or not scores:
-            return _running_means(scores, self.headline)
+            return _running_means(scores, headline)
         with plain_errors():
             return _table_of_log(scores)
 
-
-@metric(name="report", scores="unreduced")  # a reduced score keeps only the first epoch's metadata
-def report_metric(headline: str = "items") -> Any:
-    return _Report(headline)
+    return report
 
 
 def _running_means(scores: list[SampleScore], headline: str) -> dict[str, float]:

@@ -412,9 +412,7 @@ def blind_lift(items, folds):
         labels.append(own < twin)
     groups = np.arange(len(items)) // 2 if isinstance(folds, GroupKFold) else None
     features = CountVectorizer().fit_transform(texts)
-    guesses = cross_val_predict(
-        LogisticRegression(solver="liblinear"), features, labels, groups=groups, cv=folds
-    )
+    guesses = cross_val_predict(LogisticRegression(max_iter=1000), features, labels, groups=groups, cv=folds)
     gains = np.where(guesses == labels, 1, -1).reshape(-1, 2).mean(axis=1)
     return gains.sum() / max(1, np.linalg.norm(gains))
 
