@@ -16,6 +16,7 @@ from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend.context import boxes_shown
 from spatial_evals.files.writing import to_json, write_text
 from spatial_evals.item_scores import by_item
+from spatial_evals.options import NO_CONTROL
 from spatial_evals.records import Item, Prediction
 from spatial_evals.report import WALK_COUNTS, Report, exploring_line, measure
 from spatial_evals.scorers.resampling import Estimate
@@ -25,6 +26,7 @@ from spatial_evals.usage import usage_line, usage_of
 
 _COUNTS = ("items", "missing", "unparsed", "truncated", "from_prose")
 _READER_COUNTS = ("from_reader", "reader_rejected", "reader_failures")
+_LEFT_OUT = "left_out"  # a count that is given only where there are some
 _WITHOUT = "_without_reader"
 
 
@@ -65,7 +67,7 @@ def table(evaluation: Evaluation, items: Sequence[Item], report: Report) -> dict
     for name in count_names(evaluation):
         values[name] = report.counts.get(name, 0)
     if left_out := len(evaluation.left_out) + len(evaluation.selection) - len(evaluation.items):
-        values["left_out"] = left_out
+        values[_LEFT_OUT] = left_out
     return {name: math.nan if value is None else value for name, value in values.items()}
 
 
@@ -90,7 +92,7 @@ def shown(evaluation: Evaluation, values: Mapping[str, float]) -> dict[str, floa
         return dict(values)
     parts = ("", "_stderr", _WITHOUT) if evaluation.reader else ("", "_stderr")
     main = [name + part for name in main_metrics(evaluation) for part in parts]
-    return {name: values[name] for name in (*main, *count_names(evaluation))}
+    return {name: values[name] for name in (*main, *count_names(evaluation), _LEFT_OUT) if name in values}
 
 
 class Summary(NamedTuple):
@@ -115,15 +117,15 @@ def conclude(
     """``reports`` has one for each epoch, and ``table`` their means. Writes the submission, if one is due."""
     counts = [
         f"{round(table[name], 1):,.10g} {name.replace('_', ' ')}"
-        for name in count_names(evaluation)
-        if table[name] or name in ("items", "missing", "unparsed")
+        for name in dict.fromkeys([*count_names(evaluation), _LEFT_OUT])
+        if table.get(name) or name in ("items", "missing", "unparsed")
     ]
     epochs = f", mean of {len(reports)} epochs" if len(reports) > 1 else ""
     model = f", {reports[0].model}" if reports[0].model else ""
     geometry = f", geometry={boxes}" if (boxes := boxes_shown(reports[0].signature_fields)) else ""
-    lines = [
-        f"{evaluation.label}, {evaluation.settings.context}{geometry}{model}{epochs}: {', '.join(counts)}"
-    ]
+    settings = evaluation.settings
+    given = settings.context + ("" if settings.control == NO_CONTROL else f", {settings.control}")
+    lines = [f"{evaluation.label}, {given}{geometry}{model}{epochs}: {', '.join(counts)}"]
     names = main_metrics(evaluation)
     for name in names:
         value, low, high = (table[name + part] for part in ("", "_low", "_high"))

@@ -31,6 +31,6 @@ def word_count(text: str) -> float:
     return len(text.split()) + (0 if text.isascii() else len(_UNSPACED.findall(text)) / 3)
 
 
-def without_letter(letter: str, choice: str) -> str:
+def without_own_letter(letter: str, choice: str) -> str:
     """A choice's text without its own label, such as "B. " or "(B) "."""
     return re.sub(rf"^\(?{letter}[.):] ", "", choice)

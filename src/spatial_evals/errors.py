@@ -27,6 +27,10 @@ class InputError(SpatialEvalsError):
     """A file or prediction that cannot be read without guessing."""
 
 
+class UnreadError(InputError):
+    """Replies that are of the right items, but can be read only with other options."""
+
+
 class MissingDataError(SpatialEvalsError):
     """Something a run needs is absent and could not be fetched."""
 

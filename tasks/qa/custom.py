@@ -22,7 +22,7 @@ from spatial_evals.files.tables import field_key, undressed_id
 from spatial_evals.options import NO_SWITCH, Shapes
 from spatial_evals.records import Hints, Item, Pose, Prediction, Question
 from spatial_evals.scorers.answers.kinds.letters import read_letter
-from spatial_evals.scorers.answers.words import LETTERS, without_letter
+from spatial_evals.scorers.answers.words import LETTERS, without_own_letter
 from spatial_evals.scorers.metric import Scorer
 from spatial_evals.scorers.qa.protocols import matcher_of
 from spatial_evals.scorers.qa.quantities import FORMS, Target, Tolerance, Tolerant, quantity, target_of
@@ -305,7 +305,7 @@ def _choices(row: Row) -> tuple[str, ...]:
     choices = tuple(" ".join(text.split()) for text in row.texts("choices")) if row.has("choices") else ()
     if choices and not 2 <= len(choices) <= len(LETTERS):
         raise row.error(f"choices must list 2 to {len(LETTERS)} texts (in a table, with | between them).")
-    bare = tuple(map(without_letter, LETTERS, choices))
+    bare = tuple(map(without_own_letter, LETTERS, choices))
     are_labelled = all(text != choice for text, choice in zip(bare, choices, strict=True))
     return bare if are_labelled else choices
 

@@ -11,7 +11,7 @@ from spatial_evals.scorers.answers.kinds.numbers import Number, amount
 from spatial_evals.scorers.answers.markup import cleaned, tidied
 from spatial_evals.scorers.answers.reading import read
 from spatial_evals.scorers.answers.statements import Claim, Clause, Stated
-from spatial_evals.scorers.answers.words import LETTERS, VERBS, without_letter
+from spatial_evals.scorers.answers.words import LETTERS, VERBS, without_own_letter
 
 _OPTION = r"(?i:(?:option|choice|letter|选项?) ?)"
 _LABELLED = cues.cue(rf"{_OPTION}?[(\[]{{0,2}}([a-j])(?:[)\]]{{0,2}}[.:]?|(?:[.:)\]]{{1,2}} ?| - | )(.+))")
@@ -76,7 +76,7 @@ class Letter(Stated[str]):
     def __init__(self, choices: Sequence[str], question: str = ""):
         self._letters, self._question = LETTERS[: len(choices) or 4], _OFFERED.sub("", question[-2000:])
         pairs = zip(LETTERS, choices, strict=False)
-        self._choices = {own: cleaned(without_letter(own, text)) for own, text in pairs}
+        self._choices = {own: cleaned(without_own_letter(own, text)) for own, text in pairs}
         self._texts = {own: _plain(text) for own, text in self._choices.items()}
         self.asked = cues.stems(self._question) - cues.stems(" ".join(self._texts.values()))
         # Choices that are coordinates, by their values, as a point has many spellings.

@@ -19,6 +19,7 @@ from spatial_evals.errors import (
     OptionError,
     ServiceError,
     SpatialEvalsError,
+    UnreadError,
     own_warnings,
     warn_once,
 )
@@ -102,6 +103,9 @@ class _Reader:
         for options in self._twins_options(role) if role in ON_TWINS else [self._plain_options(role)]:
             try:
                 evaluation, run = read_run(name, inputs, options | self.reading)
+            except UnreadError as error:  # their ids fit, so this is their source
+                errors = [error]
+                break
             except SpatialEvalsError as error:
                 errors.append(error)
             else:

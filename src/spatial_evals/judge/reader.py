@@ -16,7 +16,7 @@ from spatial_evals.judge.options import ReaderOptions
 from spatial_evals.judge.prompt import quoted
 from spatial_evals.records import Item, Prediction, Prompt, Question, Reply
 from spatial_evals.scorers.answers.traces import without_reasoning, without_tokens
-from spatial_evals.scorers.answers.words import LETTERS, is_sentence, without_letter
+from spatial_evals.scorers.answers.words import LETTERS, is_sentence, without_own_letter
 from spatial_evals.signature import short_hash
 
 VERSION = "v1"  # of the prompt, and of the check on what the reader says
@@ -101,7 +101,7 @@ class Reader:
     def _prompt(self, item: Item, prediction: Prediction) -> Prompt:
         question = item.question
         choices = [
-            choice if without_letter(letter, choice) != choice else f"{letter}. {choice}"
+            choice if without_own_letter(letter, choice) != choice else f"{letter}. {choice}"
             for letter, choice in zip(LETTERS, question.choices, strict=False)
         ]
         case = {"question": question.text, "choices": choices, "reply": _shown(prediction.reply)}

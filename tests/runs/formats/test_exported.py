@@ -173,25 +173,34 @@ def test_items_that_an_export_never_asked_are_not_wrong(run, tmp_path, form):
 
 
 @pytest.mark.parametrize(
-    ("name", "form"),
+    ("name", "form", "remedy"),
     [
-        ("scanrefer", "{}"),
-        ("scanrefer", "The answer is {}."),
-        ("multi3drefer", "[{}]"),
-        ("nr3d", "Answer: {}"),
+        ("scanrefer", "{}", {"answer": "ids"}),
+        ("scanrefer", "The answer is {}.", {"answer": "ids"}),
+        ("multi3drefer", "[{}]", {"answer": "ids"}),
+        ("nr3d", "Answer: {}", {}),
     ],
 )
-def test_replies_that_only_an_exports_options_read_have_no_score_without_them(tmp_path, name, form):
+def test_replies_that_only_other_options_read_have_no_score_without_them(tmp_path, name, form, remedy):
     options = {"data_dir": grounding.write_grounding(tmp_path)}
     items = Evaluation(name, **options).items
     replies = {item.id: form.format(", ".join(item.question.text.split()[1:])) for item in items}
-    with pytest.raises(
-        SpatialEvalsError, match=r"only as replies.*--export FILE.*--context graph --extract answer"
-    ):
+    flags = "".join(f"--{option} {value} " for option, value in remedy.items())
+    with pytest.raises(SpatialEvalsError, match=f"Give {flags}--extract answer to read.*--export FILE"):
         score(name, replies, **options)
     headline = Evaluation(name, **options).headline
-    assert score(name, replies, context="graph", extract="answer", **options)[headline] == 100
-    for chosen in ({"context": "external", "extract": "none"}, {"keep_going": True}):
+    read = score(name, replies, extract="answer", **remedy, **options)
+    assert read[headline] == 100 and "context:external" in read.signature
+    for chosen in ({"extract": "none"}, {"keep_going": True}):
         assert score(name, replies, **chosen, **options).counts["unparsed"] > len(items) / 2
     assert score(name, dict.fromkeys(replies, "I cannot tell."), **options)[headline] == 0
     assert evaluate(name, lambda _: "Answer: 2", extract="none", progress=False, **options)[headline] == 0
+
+
+@pytest.mark.slow
+def test_the_audit_names_the_remedy_for_twins_that_it_cannot_read():
+    true = evaluate("rooms", lambda _: "left", limit=8, progress=False)
+    items = Evaluation("twins", pairs=8).items
+    replies = {item.id: f"Left or right, yes or no, 1 or 2?\nAnswer: {item.references[0]}" for item in items}
+    with pytest.raises(SpatialEvalsError, match="Give --extract answer to read"):
+        audit("rooms", results=[true], twins=replies, pairs=8)

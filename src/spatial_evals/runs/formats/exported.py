@@ -16,10 +16,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from spatial_evals.controls import names_scene
-from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, examples
+from spatial_evals.errors import InputError, OptionError, SpatialEvalsError, UnreadError, examples
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.extend import extensions, fields
 from spatial_evals.files.opening import read_records
@@ -286,27 +286,31 @@ class Provenance:
         return replace(run, replies=replies, options={**lost, **run.options}, recorded=recorded)
 
     def _refuse_wrong_defaults(self, run: Run) -> None:
-        """Raise if most replies hold no answer under a plain file's defaults, but do under an export's."""
-        evaluation, entry = self.evaluation, self.evaluation.entry
+        """Raise if most replies hold no answer under a plain file's defaults, but do under other options."""
+        evaluation = self.evaluation
+        if self._flags.get("extract") == "none" or evaluation.settings.keep_going:
+            return
         sample = run.replies[:: len(run.replies) // _SAMPLE + 1]
         texts = [reply for reply in sample if isinstance(reply, Reply) and isinstance(reply.content, str)]
-        try:
-            # Scoring refuses foreign replies itself, with their own cause.
+        unread: list[Reply] = []
+        with suppress(SpatialEvalsError):  # scoring says what is wrong, and where
             unread = [p.as_reply() for p in map(evaluation.predict, texts) if not (p.ok or p.foreign)]
-            if 2 * len(unread) <= len(sample) or not entry.contexts or evaluation.settings.keep_going:
-                return
-            context = evaluation.settings.context if evaluation.context else entry.contexts[0]
-            wording = self._with(evaluation.options | {"context": context, "extract": "answer"}).wording
-            read = [reply for reply in unread if wording.predict(reply, evaluation.items_by_id[reply.id]).ok]
-        except SpatialEvalsError:  # scoring says what is wrong, and where
+        if 2 * len(unread) <= len(sample):
             return
-        if 2 * len(read) > len(sample):
-            raise OptionError(
-                f"{run.places[read[0].id]}: most replies, like {read[0].content!r:.60}, can be read only as "
-                f"replies to the prompt of {entry.name}. Name their export with --export FILE, or say how "
-                f"they were asked, as with --context {context} --extract answer. The option keep_going "
-                "counts them wrong, as upstream does."
-            )
+        for options in _other_readings(evaluation):
+            read = []
+            with suppress(SpatialEvalsError):  # these options do not suit this run
+                wording = self._with(evaluation.options | options).wording
+                read = [
+                    reply for reply in unread if wording.predict(reply, evaluation.items_by_id[reply.id]).ok
+                ]
+            if 2 * len(read) > len(sample):
+                flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items())
+                raise UnreadError(
+                    f"{run.places[read[0].id]}: most replies, like {read[0].content[:60]!r}, hold no answer "
+                    f"as they stand. Give {flags} to read them or, if they answer an export, --export FILE. "
+                    "With --extract none they count as wrong."
+                )
 
     def _check_nearby_exports(self, paths: Sequence[Path], given: set[str], is_cut: bool) -> None:
         """Bare replies tell no options, but the exports near them may contradict the flags."""
@@ -374,3 +378,12 @@ def _contradiction(where: object, name: str, exported: Any, given: Any) -> Optio
 
 def _several(one: object, other: object) -> InputError:
     return InputError(f"{one} and {other} are not of one export. Score the replies to each export alone.")
+
+
+def _other_readings(evaluation: Evaluation) -> Iterator[dict[str, str]]:
+    """Taking answers out of replies, alone and then with each choice that the benchmark's options offer."""
+    yield {"extract": "answer"}
+    for name, option in evaluation.benchmark.options_model.model_fields.items():
+        for kind in (option.annotation, *get_args(option.annotation)):
+            if get_origin(kind) is Literal:
+                yield from ({name: value, "extract": "answer"} for value in get_args(kind))
