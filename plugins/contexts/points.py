@@ -91,9 +91,10 @@ class Points(Context):
         name = self.scenes.unaltered_id
         if bare := [name(key) for key in scene_ids if not self._kind(key)]:
             raise MissingDataError(
-                f"The context points needs a mesh or cloud, and there is none for {examples(bare)}. Add the "
-                "scans (for ScanNet, name your download with scannet_dir), or set geometry=boxes to sample "
-                "the faces of the objects' boxes, which is not comparable with scores on scans."
+                f"The context points needs a mesh or cloud, and there is none for {examples(bare)}. For "
+                "ScanNet, scannet_dir must hold a folder for each scan, with its SCENE_vh_clean_2.ply. Or "
+                "set geometry=boxes to sample the faces of the objects' boxes, which is not comparable with "
+                "scores on scans."
             )
         if self.options.geometry == "boxes" and (
             empty := [name(key) for key in scene_ids if not self.scenes.get(key).objects]

@@ -3,6 +3,7 @@ import io
 
 import pytest
 
+import spatial_evals
 from support.predictions import SCANQA, save, write_scanqa
 from support.results import rooms_items
 from support.tables import rooms_report, share
@@ -112,3 +113,17 @@ def test_each_type_is_a_corpus_of_its_own_for_cider(run, tmp_path):
     assert {kind: part["cider"]["a"] for kind, part in found.items()} == pytest.approx(
         {kind: part["cider"]["value"] for kind, part in stored["breakdown"]["type"].items()}
     )
+
+
+@pytest.mark.slow
+def test_an_ablation_for_a_page_has_one_breakdown_and_a_label(run, tmp_path):
+    for answer in ("left", "right"):
+        report = spatial_evals.evaluate("rooms", lambda _, answer=answer: answer, limit=80, name=answer)
+        report.save(tmp_path / f"{answer}.json")
+    flags = ["compare", tmp_path / "left.json", "--baseline", tmp_path / "right.json", "-o"]
+    for name in ("my {ablation}.tex", "all.csv"):
+        assert run(*flags, tmp_path / name).status == 0
+    page = (tmp_path / "my {ablation}.tex").read_text()
+    assert "by type" in page and "by room" not in page
+    assert r"\label{tab:my--ablation-}" in page
+    assert "by room" in (tmp_path / "all.csv").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from spatial_evals.runs.cost import Cost, Meter, estimate_tokens
 
 
 def test_the_estimate_is_a_token_for_two_bytes():
-    assert estimate_tokens(["#12 desk", "椅子"]) == (8 + 6) / 2
+    assert estimate_tokens(["#12 desk", "椅子"]) == [8 / 2, 6 / 2]
 
 
 def test_the_estimate_is_close_for_scene_graphs():
@@ -33,12 +33,14 @@ def test_a_tokenizer_counts_exactly_whatever_its_own_limit(run, tmp_path):
     words.enable_truncation(5)
     words.save(str(tmp_path / "tokenizer.json"))
     evaluation = Evaluation("rooms", context="blind", sample=8, system="Be brief.")
-    wanted = sum(len(evaluation.prompt(item).text.split()) + 2 for item in evaluation.items)
+    lengths = [len(evaluation.prompt(item).text.split()) + 2 for item in evaluation.items]
+    wanted = sum(lengths)
     flags = ["--context", "blind", "--sample", 8, "--system", "Be brief.", "--tokenizer", tmp_path]
     found = run("check", "rooms", *flags, "--json").json
     assert (found["input_tokens"], found["tokens_estimated"]) == (wanted, False)
     once = Meter(str(tmp_path)).cost(evaluation)
-    assert sum([once, once], Cost()) == Cost(16, 2 * wanted, 0, str(tmp_path))
+    assert sum([once, once], Cost()) == Cost(16, 2 * wanted, 0, str(tmp_path), longest=max(lengths))
+    assert f"The longest prompt has {max(lengths)} tokens." in run("check", "rooms", *flags).stdout
 
 
 def test_a_folder_without_a_tokenizer_is_refused(run, tmp_path):

@@ -45,7 +45,10 @@ def check(name: str, tokenizer: str | None, as_json: bool, options: dict[str, An
     settings = evaluation.settings
     subject = f"{evaluation.entry.name} (split {settings.split}, context {settings.context})"
     document = {"benchmark": name} | _record(found) | (costs[0].to_dict() if costs else _NO_COST)
-    notes = [*found.notes, *(f"A run sends {cost}." for cost in costs)]
+    notes = list(found.notes)
+    for cost in costs:
+        longest = f"{'' if tokenizer else 'about '}{cost.longest:,}"
+        notes.append(f"A run sends {cost}. The longest prompt has {longest} tokens.")
     print_either(
         as_json, document, "\n".join([f"{subject} is {'not ' if found.problems else ''}ready.", *notes])
     )

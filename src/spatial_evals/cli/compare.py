@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,7 +29,10 @@ from spatial_evals.runs.suites import grouped
 @click.argument("files", metavar="RESULT RESULT...", nargs=-1, required=True, type=PATH)
 @click.option("--metric", help="The metric to rank and break down by. By default, the benchmark's main one.")
 @click.option(
-    "--baseline", type=PATH, help="Compare every other result with this one, with corrected p-values."
+    "--baseline",
+    type=PATH,
+    metavar="FILE|NAME",
+    help="Compare every other result with this one, with corrected p-values.",
 )
 @destination_flags(FORMATS)
 @result_flags
@@ -72,7 +76,7 @@ def compare(
         if len(subjects) > 1 and (cause := _why_not(reports, metric, baseline)):
             skipped[title] = cause
         else:
-            parts.append(_compared(title, reports, metric, baseline, intersect, data_dir))
+            parts.append(_compared(title, reports, metric, baseline, intersect, data_dir, kind))
     causes = [f"{title} {cause}" for title, cause in skipped.items()]
     if not parts:
         raise InputError(
@@ -82,7 +86,7 @@ def compare(
     if kind == "csv" and parts[1:] and (output or not as_json):
         raise OptionError(f"A CSV file holds one table. Choose from {', '.join(subjects)} with --benchmark.")
     if kind and (output or not as_json):
-        deliver("\n".join(typeset(one.table(one.found, one.metric), kind, bare) for one in parts), output)
+        deliver(typeset([one.table(one.found, one.metric) for one in parts], kind, bare, output), output)
     if as_json:
         documents = [_about(one.found, one.metric) | one.document(one.found, one.metric) for one in parts]
         document = {"benchmarks": documents, "not_compared": skipped} if len(subjects) > 1 else documents[0]
@@ -125,6 +129,7 @@ def _compared(
     baseline: Path | None,
     intersect: bool,
     data_dir: str | None,
+    kind: str | None,
 ) -> _Part:
     if baseline:
         if len(names := _baselines(baseline, reports)) != 1:
@@ -138,7 +143,9 @@ def _compared(
     found = Comparison(reports, intersect, data_dir)
     facts = title, found, _checked_metric(found, metric)
     if baseline:
-        return _Part(*facts, ablation_table, _ablation_document, _print_ablation)
+        return _Part(
+            *facts, partial(ablation_table, in_full=kind == "csv"), _ablation_document, _print_ablation
+        )
     if len(reports) == 2:
         return _Part(*facts, pair_table, _pair_document, _print_pair)
     return _Part(*facts, leaderboard_table, _ranks_document, _print_ranks)

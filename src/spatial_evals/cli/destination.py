@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +53,12 @@ def format_of(
     return name and formats[name]
 
 
-def typeset(sheet: Sheet, kind: str, bare: bool) -> str:
-    return latex(sheet, floating=False) if bare and kind == "tex" else SHEET_WRITERS[kind](sheet)
+def typeset(sheets: Sequence[Sheet], kind: str, bare: bool, output: Path | None) -> str:
+    """LaTeX floats are labelled by their file, as in tab:main, and then tab:main-2."""
+    if kind != "tex":
+        return "\n".join(map(SHEET_WRITERS[kind], sheets))
+    labels = [output and output.stem + f"-{at + 1}" * bool(at) for at in range(len(sheets))]
+    return "\n".join(latex(sheet, not bare, label) for sheet, label in zip(sheets, labels, strict=True))
 
 
 def deliver(text: str, output: Path | None) -> None:
@@ -75,7 +79,7 @@ def give_curves(curves: Curves, kind: str | None, output: Path | None, bare: boo
             file.write(drawn(curves, kind))
         click.echo(f"Wrote {output}.", err=True)
     elif kind:
-        deliver(typeset(curve_table(curves), kind, bare), output)
+        deliver(typeset([curve_table(curves)], kind, bare, output), output)
     else:
         _print(curves)
 

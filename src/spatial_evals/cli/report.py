@@ -111,7 +111,7 @@ def report(
                 give_curves(curves, kind, output, bare)
             else:
                 sheet = sheet or _listing(reports, table, data_dir, exact=kind == "csv")
-                deliver(typeset(sheet, kind, bare), output)
+                deliver(typeset([sheet], kind, bare, output), output)
     if as_json:
         print_json(document)
 

@@ -12,15 +12,15 @@ from spatial_evals.errors import OptionError
 from spatial_evals.evaluation import Evaluation
 from spatial_evals.records import Item
 
-TokenCounter = Callable[[Sequence[str]], float]  # of all the texts together
+TokenCounter = Callable[[Sequence[str]], list[float]]  # of each text
 
 # Right for scene graphs, which are full of digits and make the dear runs. English prose has about 4.
 _BYTES_PER_TOKEN = 2
 _BATCH = 64  # prompts in memory at a time
 
 
-def estimate_tokens(texts: Sequence[str]) -> float:
-    return sum(len(text.encode("utf-8", "replace")) for text in texts) / _BYTES_PER_TOKEN
+def estimate_tokens(texts: Sequence[str]) -> list[float]:
+    return [len(text.encode("utf-8", "replace")) / _BYTES_PER_TOKEN for text in texts]
 
 
 def exact_counter(name: str) -> TokenCounter:
@@ -42,9 +42,9 @@ def exact_counter(name: str) -> TokenCounter:
     tokenizer.no_truncation()
     tokenizer.no_padding()
 
-    def count(texts: Sequence[str]) -> float:
+    def count(texts: Sequence[str]) -> list[float]:
         valid = [text.encode("utf-8", "replace").decode() for text in texts]
-        return sum(map(len, tokenizer.encode_batch_fast(valid, add_special_tokens=False)))
+        return [len(tokens) for tokens in tokenizer.encode_batch_fast(valid, add_special_tokens=False)]
 
     return count
 
@@ -63,6 +63,7 @@ class Cost:
     images: int = 0
     tokenizer: str | None = None  # None for an estimate
     is_most: bool = False  # as if a model that explores took every step
+    longest: int = 0  # the tokens of one prompt, to set against a model's window
 
     def __add__(self, other: Cost) -> Cost:
         return Cost(
@@ -71,6 +72,7 @@ class Cost:
             self.images + other.images,
             self.tokenizer or other.tokenizer,
             self.is_most or other.is_most,
+            max(self.longest, other.longest),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,7 +105,8 @@ class Meter:
     def cost(self, evaluation: Evaluation, items: Sequence[Item] | None = None) -> Cost:
         """Of asking these items, by default the run's."""
         items = evaluation.items if items is None else items
-        tokens, images = 0.0, 0
+        tokens: list[float] = []
+        images = 0
         with without_downloads():
             for start in range(0, len(items), _BATCH):
                 prompts = [evaluation.prompt(item) for item in items[start : start + _BATCH]]
@@ -111,4 +114,5 @@ class Meter:
                 images += sum(len(prompt.images) for prompt in prompts)
         steps, calls = evaluation.asking_context.steps, most_requests(evaluation)
         images = images * calls + len(items) * calls * steps // 2  # each sends all the pictures so far
-        return Cost(len(items) * calls, round(tokens) * calls, images, self._tokenizer, steps > 0)
+        total, longest = round(sum(tokens)) * calls, round(max(tokens, default=0))
+        return Cost(len(items) * calls, total, images, self._tokenizer, steps > 0, longest)

@@ -146,7 +146,7 @@ def _counts(evaluation: Evaluation) -> list[str]:
     published = evaluation.entry.splits[evaluation.settings.split].items
     if published and published != len(evaluation.items_by_id):
         notes.append(
-            f"The split here has {len(evaluation.items_by_id):,} items; the published one has {published:,}."
+            f"The split here has {len(evaluation.items_by_id):,} items; the standard one has {published:,}."
         )
     return notes
 

@@ -161,7 +161,7 @@ def _weigh(
     sentence = f"On the benchmark's own questions it shows no clear use of the scene: {found}."
     if not any(gain.rules_out(MISSABLE, alpha) for gain in unclear.values()):
         verdict = None if uses_geometry else False
-        return "too_few", verdict, f"{sentence} There are too few items or scenes to rule it out."
+        return "too_few", verdict, f"{sentence} There are too few items or scenes to tell."
     return "no_evidence", False, sentence
 
 

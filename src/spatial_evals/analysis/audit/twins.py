@@ -162,7 +162,9 @@ class Twins:
 
     def _not_shown(self, reversed_: Sequence[str]) -> Iterator[str]:
         if absent := [name for name, lift in self.skills.items() if lift.verdict is False]:
-            reach = f"A run of this size would have found a lift of {self._findable(absent)}"
+            reach = (
+                f"In a single skill, a run of this size would have found a lift of {self._findable(absent)}"
+            )
             yield f"It does not show {in_words(absent, 'or')}. {reach}."
         if open_ := [n for n, lift in self.skills.items() if lift.verdict is None and n not in reversed_]:
             least = self._findable(open_)

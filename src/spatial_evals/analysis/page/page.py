@@ -60,7 +60,7 @@ def render_page(
     data = browser_data(sections)
     data["first"] = {summary["section"].title: summary["first"] for summary in summaries}
     try:
-        sheet = paper_table(reports, data_dir, published=published, intervals=intervals, cost=cost)
+        sheet = paper_table(reports, data_dir, (), published, intervals, cost, is_audit=bool(audits))
         data["paper"] = {ending: write(sheet) for ending, write in SHEET_WRITERS.items()}
     except OptionError:
         raise

@@ -45,7 +45,7 @@ _SET_UP = "ßæœøłÆŒØŁ–—‘’“”…×°·"  # what pdflatex knows
 _OGONEK = "\u0328"
 
 
-def latex(sheet: Sheet, floating: bool = True) -> str:
+def latex(sheet: Sheet, floating: bool = True, label: str | None = None) -> str:
     """Without ``floating``, only what goes inside a ``table`` or ``table*`` of the user's."""
     stubs = len(sheet.stubs)
     lines = [
@@ -70,6 +70,7 @@ def latex(sheet: Sheet, floating: bool = True) -> str:
     lines.append("\\par\\endgroup")
     if floating:
         caption = f"\\caption{{{_wrapping(sheet.caption)}}}"
+        caption += f"\\label{{tab:{re.sub('[^A-Za-z0-9_]', '-', label)}}}" if label else ""
         lines = ["\\begin{table*}[tp]", caption, *lines, "\\end{table*}"]
     comments = [
         "Needs booktabs. With graphicx, a table of very many columns is shrunk to fit.",

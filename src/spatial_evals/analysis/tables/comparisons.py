@@ -16,10 +16,14 @@ _METHOD = "Differences are paired, and in brackets is their 95% interval, from r
 _STAR = "*"
 
 
-def ablation_table(found: Comparison, metric: str) -> Sheet:
-    """A row for each run: its score, and its difference from the first overall and in each part."""
+def ablation_table(found: Comparison, metric: str, in_full: bool = False) -> Sheet:
+    """A row for each run: its score, and its difference from the first overall and in each part.
+
+    A page has room for one breakdown, so only the items' first is shown unless the table is ``in_full``.
+    """
     contrasts, breakdowns, footnotes = found.contrasts(metric), found.breakdowns(metric), Footnotes()
-    parts = sorted({part for breakdown in breakdowns for part in breakdown})
+    first = next((tag for item in found.results[0].items for tag in item.tags), None)
+    parts = sorted({part for breakdown in breakdowns for part in breakdown if in_full or part[0] == first})
     columns = [Column(_heading(found, metric)), Column("Δ"), Column("p (Holm)")]
     columns += [Column(value, f"Δ by {tag.replace('_', ' ')}") for tag, value in parts]
     base = [_score(contrasts[0].scores[1]), *[None] * (len(columns) - 1)]

@@ -35,8 +35,12 @@ def paper_table(
     published: bool | Sequence[str] = False,
     intervals: bool = False,
     cost: bool = False,
+    is_audit: bool = False,
 ) -> Sheet:
-    """``columns`` are the words of its flag, and ``published`` may be those of ``--published-models``."""
+    """``columns`` are the words of its flag, and ``published`` may be those of ``--published-models``.
+
+    An audit's runs differ on purpose, so it is no surprise that they are not all ranked together.
+    """
     conventions = load_conventions()
     measures = measures_for(list(reports.values()), columns, conventions, bool(published))
     shown = {name: report for name, report in reports.items() if any(m.of(report) for m in measures)}
@@ -45,7 +49,7 @@ def paper_table(
     if absent := [name for name in reports if name not in shown]:
         warn_once(f"The table has no column for {examples(absent)}. Choose others with --columns.")
     rows = entrants([Result(name, report, data_dir) for name, report in shown.items()])
-    by_column = [_column(rows, measure, conventions, intervals) for measure in measures]
+    by_column = [_column(rows, measure, conventions, intervals, is_audit) for measure in measures]
     headings = [column_of(measure, measures, conventions) for measure in measures]
     costs = _cost_columns(rows, measures, conventions) if cost else {}
     if cost and not costs:
@@ -79,7 +83,7 @@ def paper_table(
 
 
 def _column(
-    rows: Sequence[Entrant], measure: Score, conventions: Conventions, intervals: bool
+    rows: Sequence[Entrant], measure: Score, conventions: Conventions, intervals: bool, is_audit: bool
 ) -> tuple[dict[int, _Noted], bool]:
     """The cells by row, and whether any two of them cannot be compared."""
     present: dict[int, Experiment] = {}
@@ -97,7 +101,7 @@ def _column(
     firsts = [runs[0] for runs in present.values()]
     is_ranked = measure.metric not in conventions.style(measure.benchmark).unranked
     is_mixed = is_ranked and len({standing.group for standing in standings}) > 1
-    if is_mixed:
+    if is_mixed and not is_audit:
         binding = dict.fromkeys(
             c.name for other in firsts for c in obstacles(firsts[0], other, measure.metric)
         )
