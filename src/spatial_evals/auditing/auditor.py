@@ -99,7 +99,8 @@ class _Reader:
         }
 
     def _plain(self, inputs: Sequence[Input], role: str | None) -> Report:
-        name, errors = TWINS if role in ON_TWINS else self.benchmark, []
+        name = TWINS if role in ON_TWINS else self.benchmark
+        errors: list[SpatialEvalsError] = []
         for options in self._twins_options(role) if role in ON_TWINS else [self._plain_options(role)]:
             try:
                 evaluation, run = read_run(name, inputs, options | self.reading)

@@ -57,7 +57,7 @@ def typeset(sheets: Sequence[Sheet], kind: str, bare: bool, output: Path | None)
     """LaTeX floats are labelled by their file, as in tab:main, and then tab:main-2."""
     if kind != "tex":
         return "\n".join(map(SHEET_WRITERS[kind], sheets))
-    labels = [output and output.stem + f"-{at + 1}" * bool(at) for at in range(len(sheets))]
+    labels = [output.stem + f"-{at + 1}" * bool(at) if output else None for at in range(len(sheets))]
     return "\n".join(latex(sheet, not bare, label) for sheet, label in zip(sheets, labels, strict=True))
 
 
