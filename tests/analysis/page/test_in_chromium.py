@@ -430,7 +430,7 @@ def test_an_audit_opens_with_its_skills_and_shows_any_pair(browse):
     page = browse(page_of({r: one for r, one in found.reports.items() if r != "prior"}))
     assert "1 of 2 spatial skills" in page.locator(".lead:visible").first.inner_text()
     rows = [row.inner_text().split() for row in page.locator(".grid:visible tbody tr").all()]
-    assert rows[0][:3] == ["direction", "not", "shown"] and rows[1][:3] + rows[1][-4:] == [
+    assert rows[0][:3] == ["direction", "no", "evidence"] and rows[1][:3] + rows[1][-4:] == [
         "height",
         "shown",
         *["100"] * 5,
